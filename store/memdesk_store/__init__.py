@@ -1,0 +1,1 @@
+"""Every rule and all persistence. Internal: programs use the `memdesk` package."""

@@ -1,0 +1,1 @@
+"""Reading the log and checking the store against it."""

@@ -1,0 +1,23 @@
+"""The one JSON spelling that is hashed and signed: sorted keys, no spaces, ASCII only."""
+
+import json
+from datetime import UTC, datetime
+
+
+def timestamp(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+def _spell(value: object) -> str:
+    if isinstance(value, datetime):
+        return timestamp(value)
+    if isinstance(value, bytes):
+        return value.hex()
+    raise TypeError(f"{type(value).__name__} has no canonical form")
+
+
+_ENCODER = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=_spell)
+
+
+def canonical(value: object) -> bytes:
+    return _ENCODER.encode(value).encode("ascii")

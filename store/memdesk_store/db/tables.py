@@ -1,0 +1,212 @@
+"""The schema.
+
+Columns hold ids, fixed words, numbers, times and keyed hashes. Content goes into `sealed`, under the
+id of the row that it belongs to.
+"""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import BigInteger, Double, Index, Integer, MetaData, String, Text
+from sqlmodel import Field, SQLModel
+
+from memdesk_store.vocabulary import ActorKind, Contact, Decision, Layer, State, StepKind
+
+# On SQLite only INTEGER makes a primary key the rowid; it is 64 bits wide there anyway.
+_Big: Any = BigInteger().with_variant(Integer(), "sqlite")
+
+
+class Table(SQLModel):
+    # Not SQLModel's shared metadata: the application that imports us may have tables of its own.
+    metadata = MetaData()
+
+
+class Logged(Table):
+    """A row that changes only with an event, which records the row's digest."""
+
+    id: str = Field(primary_key=True)
+    written: int = Field(sa_type=_Big)  # the event that wrote it last
+
+
+class Listed(Logged):
+    """A row that callers find by an id prefix and page through, within their tenant."""
+
+    tenant: str
+    born: int = Field(sa_type=_Big)  # the event that created it
+
+
+class SealedRow(Logged, table=True):
+    __tablename__ = "sealed"
+
+    tenant: str
+    slot: int = Field(sa_type=_Big)
+    owner_slot: int = Field(sa_type=_Big)
+    wrap: bytes | None
+    body: bytes | None
+    erased: bool
+
+
+class OwnerRow(Listed, table=True):
+    """A subject, or the project that owns records about nobody. Its slot guards all that it owns."""
+
+    __tablename__ = "owners"
+
+    slot: int = Field(sa_type=_Big)
+
+
+class NameRow(Logged, table=True):
+    """One id or alias of a subject, under its pseudonym. The row outlasts an erasure; the name does not."""
+
+    __tablename__ = "names"
+
+    subject: str | None = Field(foreign_key="owners.id", index=True)
+    born: int = Field(sa_type=_Big)
+    lookalike: str | None = Field(index=True)  # shared by names that differ only in case or punctuation
+    do_not_remember: bool
+    erased_by: int | None = Field(sa_type=_Big)  # the event that last erased this subject
+
+
+class ActorRow(Logged, table=True):
+    __tablename__ = "actors"
+
+    kind: ActorKind = Field(sa_type=String)
+
+
+class RunRow(Listed, table=True):
+    __tablename__ = "runs"
+    __table_args__ = (Index("ix_runs_order", "tenant", "started_at", "born"),)
+
+    label: str | None = Field(index=True)
+    agent: str = Field(foreign_key="actors.id")
+    owner: str = Field(foreign_key="owners.id")
+    subject: str | None = Field(foreign_key="owners.id", index=True)
+    parent: str | None = Field(foreign_key="runs.id", index=True)
+    locator: str | None = Field(index=True)
+    memory: bool
+    recorded: bool
+    started_at: datetime
+    ended_at: datetime | None
+    has_transcript: bool
+    closed: bool  # it saw something that was erased since, so it may write no more
+
+
+class StepRow(Listed, table=True):
+    __tablename__ = "steps"
+    __table_args__ = (Index("ix_steps_order", "run", "born"),)
+
+    run: str = Field(foreign_key="runs.id")
+    kind: StepKind = Field(sa_type=String)
+    at: datetime
+    mark: int | None = Field(sa_type=_Big)  # its place in an imported transcript
+
+
+class MemoryRow(Listed, table=True):
+    __tablename__ = "memories"
+    __table_args__ = (
+        Index("ix_memories_locator", "locator", "born"),
+        Index("ix_memories_order", "tenant", "born"),
+        Index("ix_memories_waiting", "tenant", "waiting_since"),
+        Index("ix_memories_scope", "scope", "written"),
+        Index("ix_memories_subject", "subject", "written"),
+        Index("ix_memories_shard", "shard", "written"),
+    )
+
+    layer: Layer = Field(sa_type=String)
+    state: State = Field(sa_type=String)
+    owner: str = Field(foreign_key="owners.id")
+    subject: str | None = Field(foreign_key="owners.id")
+    scope: str
+    shard: str
+    locator: str | None  # the caller's key, or its place in an import
+    live: int | None  # the version that recall returns
+    pending: int | None  # the version that waits for review
+    latest: int
+    waiting_since: int | None = Field(sa_type=_Big)  # the event that put it into the inbox
+    expires_at: datetime | None
+
+
+class VersionRow(Logged, table=True):
+    __tablename__ = "versions"
+
+    memory: str = Field(foreign_key="memories.id", index=True)
+    number: int
+    author: str = Field(foreign_key="actors.id")
+    run: str | None = Field(foreign_key="runs.id", index=True)
+    created_at: datetime
+    decision: Decision = Field(sa_type=String)
+    decided_by: int | None = Field(sa_type=_Big)  # the event
+
+
+class LineageRow(Logged, table=True):
+    """Says that a version was made from a version of another memory."""
+
+    __tablename__ = "lineage"
+
+    child: str = Field(foreign_key="versions.id", index=True)
+    parent: str = Field(foreign_key="versions.id", index=True)
+
+
+class ContactRow(Logged, table=True):
+    """Says that a step met a version. Steps hold memories only by this reference."""
+
+    __tablename__ = "contacts"
+
+    step: str = Field(foreign_key="steps.id", index=True)
+    version: str = Field(foreign_key="versions.id", index=True)
+    how: Contact = Field(sa_type=String)
+    rank: int
+    score: float | None = Field(sa_type=Double)
+    exact: bool  # False where a transcript shows the memory with a text that no version has
+
+
+class ErasureRow(Listed, table=True):
+    """A request to erase, from when it is received until its receipt is signed."""
+
+    __tablename__ = "erasures"
+
+    subject: str | None = Field(foreign_key="owners.id", index=True)
+    pseudonyms: str  # of all the subject's names, separated by spaces
+    plan: str | None = Field(sa_type=Text)  # ids, slots and hashes; set when it starts
+    closed_by: int | None = Field(sa_type=_Big, index=True)  # the event that ended it
+
+
+class HoldRow(Listed, table=True):
+    """A legal hold, which keeps a subject, a memory or a run from being erased."""
+
+    __tablename__ = "holds"
+
+    target: str = Field(index=True)
+    until: datetime | None
+    released: bool
+
+
+class EventRow(Table, table=True):
+    """A leaf of the log. Triggers refuse to update or delete one."""
+
+    __tablename__ = "events"
+
+    seq: int = Field(sa_type=_Big, primary_key=True, sa_column_kwargs={"autoincrement": False})
+    format: int
+    tenant: str
+    at: datetime
+    action: str
+    actor: str
+    run: str | None = Field(index=True)
+    step: str | None
+    memory: str | None = Field(index=True)
+    version: int | None
+    subject: str | None = Field(index=True)
+    once: str | None = Field(index=True, unique=True)  # the idempotency key, hashed
+    detail: str | None = Field(sa_type=Text)  # JSON
+    changes: str = Field(sa_type=Text)  # JSON: table, then row id, then the row's digest
+    nodes: bytes  # not part of the leaf: the hashes of the subtrees that end here
+
+
+class HeadRow(Table, table=True):
+    """The single row that holds the log's current checkpoint."""
+
+    __tablename__ = "head"
+
+    id: int = Field(primary_key=True, sa_column_kwargs={"autoincrement": False})
+    checkpoint: str
+    slots: int = Field(sa_type=_Big)  # how many the key store had

@@ -1,0 +1,1 @@
+"""Erasing by destroying keys, and proving it."""

@@ -1,0 +1,73 @@
+"""Bringing the tables into line with a set of erased records."""
+
+from collections.abc import Collection, Iterable
+
+from memdesk_store import subjects
+from memdesk_store.db.tables import ContactRow, MemoryRow, NameRow, RunRow, SealedRow, StepRow, VersionRow
+from memdesk_store.erasure.records import kind_of
+from memdesk_store.ids import Ref, version_id
+from memdesk_store.transaction import Writing
+from memdesk_store.vocabulary import SHOWN
+
+
+def hide(tx: Writing, record_ids: Collection[str]) -> None:
+    """From this commit on, nothing returns these records, though their keys may still exist."""
+    tx.preload(SealedRow, record_ids)
+    for record in record_ids:
+        tx.update(SealedRow, record, erased=True)
+        if kind_of(record) == "run":
+            tx.update(RunRow, record, label=None, locator=None, closed=True)
+        elif kind_of(record) == "name" and "." not in record:
+            for name in subjects.name_rows(tx, record):
+                tx.update(NameRow, name.id, subject=None, lookalike=None)
+    erased = [record for record in record_ids if kind_of(record) == "version"]
+    for memory in tx.having_any(MemoryRow, "id", (Ref.parse(version).id for version in erased)):
+        _settle(tx, memory)
+    close_runs_that_met(tx, erased)
+
+
+def close_runs_that_met(tx: Writing, version_ids: Iterable[str]) -> None:
+    """Such a run may still hold the words, and nothing could recognise them in a later write."""
+    contacts = (c for c in tx.having_any(ContactRow, "version", version_ids) if c.how in (*SHOWN, "wrote"))
+    steps = tx.having_any(StepRow, "id", (contact.step for contact in contacts))
+    for run in tx.having_any(RunRow, "id", (step.run for step in steps)):
+        if not run.closed:
+            tx.update(RunRow, run.id, closed=True)
+
+
+def cut_off(tx: Writing, pseudonyms: Iterable[str]) -> None:
+    """Refuse writes about these subjects from any run that has already begun."""
+    for pseudonym in pseudonyms:
+        if tx.maybe(NameRow, pseudonym):
+            tx.update(NameRow, pseudonym, erased_by=tx.seq)
+        else:
+            tx.insert(NameRow, pseudonym, born=tx.seq, do_not_remember=False, erased_by=tx.seq)
+
+
+def drop_ciphertext(tx: Writing, record_ids: Collection[str]) -> None:
+    tx.preload(SealedRow, record_ids)
+    for record in record_ids:
+        tx.update(SealedRow, record, wrap=None, body=None)
+
+
+def _settle(tx: Writing, memory: MemoryRow) -> None:
+    def surviving(number: int | None) -> int | None:
+        return number if number and not tx.get(SealedRow, version_id(memory.id, number)).erased else None
+
+    live, pending = surviving(memory.live), surviving(memory.pending)
+    if memory.pending and not pending:
+        tx.update(VersionRow, version_id(memory.id, memory.pending), decision="withdrawn", decided_by=tx.seq)
+    state = memory.state
+    if not any(surviving(number) for number in range(1, memory.latest + 1)):
+        state = "erased"
+    elif not live and state in ("active", "pending"):
+        state = "pending" if pending else "superseded"
+    tx.update(
+        MemoryRow,
+        memory.id,
+        state=state,
+        live=live,
+        pending=pending,
+        waiting_since=memory.waiting_since if pending else None,
+        locator=None if state == "erased" else memory.locator,
+    )

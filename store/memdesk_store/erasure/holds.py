@@ -1,0 +1,111 @@
+"""Legal holds, and "do not remember": the standing orders that erasure and writing obey."""
+
+from datetime import datetime
+from typing import Literal
+
+from memdesk_store import inputs, runs, subjects
+from memdesk_store.db.tables import HoldRow, MemoryRow, NameRow, RunRow
+from memdesk_store.erasure.views import Hold, Target
+from memdesk_store.errors import ConflictError, InputError
+from memdesk_store.ids import new_id
+from memdesk_store.memories import versions
+from memdesk_store.store import Caller
+from memdesk_store.transaction import Reading
+
+_KINDS: dict[str, Literal["subject", "memory", "run"]] = {"p": "subject", "m": "memory", "r": "run"}
+
+
+def place(caller: Caller, target: Target, reason: str, until: datetime | str | None = None) -> Hold:
+    inputs.name(reason, "reason")
+    with caller.deciding() as tx:
+        ends = None if until is None else inputs.moment(until, tx.now)
+        if ends and ends <= tx.now:
+            raise InputError("The hold would have ended already. Give a time in the future.")
+        held = _resolve(tx, target)
+        owner, about = _about(tx, held)
+        hold = tx.insert(HoldRow, new_id("h"), target=held, until=ends, released=False)
+        tx.seal(hold.id, {"reason": reason}, owner)
+        tx.log(
+            "hold.placed",
+            detail={"hold": hold.id, "until": ends},
+            note={"reason": reason},
+            owner=owner,
+            **about,
+        )
+        return view(tx, hold)
+
+
+def release(caller: Caller, hold_id: str, reason: str | None = None) -> Hold:
+    note = {"reason": inputs.remark(reason, "reason")}
+    with caller.deciding() as tx:
+        hold = tx.find(HoldRow, hold_id, "hold")
+        if not _is_active(tx, hold):
+            raise ConflictError(f"Hold {hold.id} has already ended.")
+        owner, about = _about(tx, hold.target)
+        tx.update(HoldRow, hold.id, released=True)
+        tx.log("hold.released", detail={"hold": hold.id}, note=note, owner=owner, **about)
+        return view(tx, hold)
+
+
+def listing(caller: Caller) -> list[Hold]:
+    with caller.reading() as tx:
+        return [view(tx, hold) for hold in active(tx)]
+
+
+def active(tx: Reading) -> list[HoldRow]:
+    return [
+        hold
+        for hold in tx.where(HoldRow, HoldRow.tenant == tx.tenant, order=[HoldRow.born])
+        if _is_active(tx, hold)
+    ]
+
+
+def view(tx: Reading, hold: HoldRow) -> Hold:
+    kind = _KINDS[hold.target[0]]
+    target = subjects.display_name(tx, hold.target) if kind == "subject" else hold.target
+    return Hold(hold.id, kind, target, tx.field(hold.id, "reason"), hold.until, _is_active(tx, hold))
+
+
+def set_do_not_remember(caller: Caller, name: str, *, on: bool = True) -> None:
+    """Works for someone the store has never seen, and keeps nothing of them but a pseudonym."""
+    with caller.deciding() as tx:
+        known = subjects.name_row(tx, name)
+        subject = known.subject if known else None
+        if known is None and not on:
+            subjects.require(tx, name)
+        rows = subjects.name_rows(tx, subject) if subject else [known] if known else []
+        for row in rows:
+            tx.update(NameRow, row.id, do_not_remember=on)
+        if not rows:
+            tx.insert(NameRow, subjects.pseudonym(tx, name), born=tx.seq, do_not_remember=True)
+        if on and subject:
+            for run in tx.having(RunRow, "subject", subject):
+                tx.update(RunRow, run.id, recorded=False)  # in case it is still going, or is resumed
+        tx.log("subject.do_not_remember" if on else "subject.remember", subject=subject)
+
+
+def _is_active(tx: Reading, hold: HoldRow) -> bool:
+    return not hold.released and (hold.until is None or hold.until > tx.now)
+
+
+def _resolve(tx: Reading, target: Target) -> str:
+    if target.kind == "subject":
+        return subjects.require(tx, target.id)
+    if target.kind == "run":
+        run = runs.find(tx, target.id)
+        held, erased = run.id, tx.unseal(run.id) is None
+    else:
+        memory = tx.get(MemoryRow, versions.resolve(tx, target.id).memory)
+        held, erased = memory.id, memory.state == "erased"
+    if erased:
+        raise ConflictError(f"The {target.kind} {held} has already been erased.")
+    return held
+
+
+def _about(tx: Reading, held: str) -> tuple[str, dict[str, str | None]]:
+    """The owner of a held thing, and how an event refers to it."""
+    kind = _KINDS[held[0]]
+    if kind == "subject":
+        return held, {"subject": held}
+    row = tx.get(MemoryRow, held) if kind == "memory" else tx.get(RunRow, held)
+    return row.owner, {kind: held, "subject": row.subject}

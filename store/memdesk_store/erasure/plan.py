@@ -1,0 +1,199 @@
+"""Settling what an erasure does with each record: erase it, redact it or keep it."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from hashlib import sha256
+
+from memdesk_store import inputs, subjects
+from memdesk_store.canonical import canonical
+from memdesk_store.db.tables import HoldRow
+from memdesk_store.erasure import holds, mentions, records
+from memdesk_store.erasure.mentions import Candidate
+from memdesk_store.erasure.reach import Reach
+from memdesk_store.erasure.views import Count, Mention, Preview, Residue, Target, Verdict
+from memdesk_store.errors import InputError
+from memdesk_store.ids import Ref
+from memdesk_store.memories.present import memory_views
+from memdesk_store.text.needles import Needles
+from memdesk_store.transaction import Reading
+
+Decisions = Mapping[str, str]
+"""A mention's id, or "all" for the rest, to "erase", "redact" or "keep: REASON"."""
+
+KINDS = {
+    "memory": "memories",
+    "version": "versions",
+    "evidence": "evidence",
+    "run": "runs",
+    "message": "messages",
+    "tool_call": "tool_calls",
+    "recall": "queries",
+    "output": "outputs",
+    "review_note": "review_notes",
+    "name": "names",
+    "other": "other_records",
+}
+_VERDICTS: tuple[Verdict, ...] = ("erase", "redact", "keep")
+
+
+@dataclass(frozen=True)
+class Plan:
+    target: Target
+    reach: Reach
+    needles: Needles
+    erase: list[str]
+    held: dict[str, HoldRow]
+    mentions: list[Candidate]
+    import_roots: set[str]
+
+    @property
+    def redact(self) -> list[str]:
+        chosen = (candidate for candidate in self.mentions if candidate.mention.decision == "redact")
+        return [record for candidate in chosen for record in candidate.records]
+
+    @property
+    def confirm(self) -> str:
+        decided = sorted((c.mention.id, c.mention.decision or "") for c in self.mentions)
+        return sha256(canonical([sorted(self.erase), sorted(self.held), decided])).hexdigest()[:16]
+
+    def counts(self) -> dict[str, Count]:
+        found, remaining = _tally(self.reach, list(self.reach.content)), _tally(self.reach, list(self.held))
+        return {
+            name: Count(found[kind], found[kind] - remaining[kind], remaining[kind])
+            for kind, name in KINDS.items()
+        }
+
+    def holds(self) -> list[HoldRow]:
+        return list({hold.id: hold for hold in self.held.values()}.values())
+
+    def preview(self, residue: Residue) -> Preview:
+        tx = self.reach.tx
+        found = memory_views(
+            tx, [version for version in self.reach.ids("version") if self.reach.content[version]]
+        )
+        newest = {
+            memory.id: memory
+            for memory in sorted(found, key=lambda memory: (memory.created_at, memory.version))
+        }
+        return Preview(
+            target=self.target,
+            confirm=self.confirm,
+            names=self.reach.names(),
+            lookalikes=subjects.lookalikes(tx, self.target.id) if self.reach.subject else [],
+            counts=self.counts(),
+            versions_by_layer=dict(Counter(memory.layer for memory in found)),
+            versions_by_state=dict(Counter(memory.state for memory in found)),
+            memories=[memory for memory in newest.values() if memory.ref not in self.reach.derived],
+            derived=[memory for memory in newest.values() if memory.ref in self.reach.derived],
+            mentions=[candidate.mention for candidate in self.mentions],
+            holds=[holds.view(tx, hold) for hold in self.holds()],
+            residue=residue,
+        )
+
+
+def make_plan(tx: Reading, target: Target, decisions: Decisions) -> Plan:
+    verdicts = {key: _parse(key, text) for key, text in decisions.items()}
+    active = {hold.target: hold for hold in holds.active(tx)}
+    reach = Reach.of(tx, target)
+    listed: dict[str, Candidate] = {}
+    while True:  # erasing a memory that was mentioned can bring more quotations to light
+        needles = reach.needles()
+        findings = mentions.search(reach, needles)
+        reach.add_steps(findings.quoting_steps)
+        listed = {
+            key: candidate for key, candidate in listed.items() if candidate.mention.decision == "erase"
+        }
+        fresh = [
+            _decided(tx, c, verdicts, active) for key, c in findings.candidates.items() if key not in listed
+        ]
+        listed |= {candidate.mention.id: candidate for candidate in fresh}
+        known = len(reach.ids("version")), len(reach.ids("run"))
+        _take(reach, [candidate.mention for candidate in fresh if candidate.mention.decision == "erase"])
+        if known == (len(reach.ids("version")), len(reach.ids("run"))):
+            break
+    if unknown := sorted(verdicts.keys() - listed.keys() - {"all"} - _taken_ids(reach)):
+        raise InputError(f"{unknown[0]!r} is not one of the mentions in the preview.")
+    held = _held(reach, active)
+    erase = [record for record in reach.content if record not in held]
+    return Plan(target, reach, needles, erase, held, list(listed.values()), findings.import_roots)
+
+
+def _parse(key: str, text: str) -> tuple[Verdict, str | None]:
+    word, _, reason = inputs.name(text, "decision").partition(":")
+    verdict = inputs.choice(word.strip(), "decision", _VERDICTS)
+    if verdict == "keep" and not reason.strip():
+        raise InputError(f"Keeping {key} needs a reason, as in 'keep: needed for an open invoice'.")
+    return verdict, reason.strip() if verdict == "keep" else None
+
+
+def _decided(
+    tx: Reading,
+    candidate: Candidate,
+    verdicts: Mapping[str, tuple[Verdict, str | None]],
+    active: Mapping[str, HoldRow],
+) -> Candidate:
+    mention = candidate.mention
+    verdict, reason = verdicts.get(mention.id) or verdicts.get("all") or (None, None)
+    if verdict == "redact" and (hold := _hold_on(tx, candidate.records[0], active)):
+        verdict, reason = "keep", f"Under legal hold {hold.id}."
+    elif verdict == "redact" and not mention.redactable:
+        if mention.id in verdicts:
+            raise InputError(f"{mention.id} has no words that can be picked out. Erase it, or keep it.")
+        verdict = None
+    return Candidate(replace(mention, decision=verdict, kept_because=reason), candidate.records)
+
+
+def _take(reach: Reach, chosen: list[Mention]) -> None:
+    def ids(kind: str) -> list[str]:
+        return [mention.id for mention in chosen if records.kind_of(mention.id) == kind]
+
+    reach.add_memories(ids("version"))
+    reach.add_runs(ids("run"))
+    reach.add_steps(ids("step"))
+    reach.add_records(ids("note"))
+
+
+def _taken_ids(reach: Reach) -> set[str]:
+    return {record.partition("@")[0] for record in reach.content}
+
+
+def _hold_on(tx: Reading, record: str, active: Mapping[str, HoldRow]) -> HoldRow | None:
+    if records.kind_of(record) == "hold":
+        return active.get(tx.get(HoldRow, record).target)
+    place = records.place_of(tx, record)
+    return next(
+        (active[key] for key in (place.subject, place.memory, place.run) if key and key in active), None
+    )
+
+
+def _held(reach: Reach, active: Mapping[str, HoldRow]) -> dict[str, HoldRow]:
+    if not active:
+        return {}
+    held = {record: hold for record in reach.content if (hold := _hold_on(reach.tx, record, active))}
+    for record, hold in held.items():
+        if reach.subject and records.place_of(reach.tx, record).subject == reach.subject:
+            # Without the subject's names, nobody could find what the hold keeps, or erase it later.
+            return dict.fromkeys(reach.ids("name"), hold) | held
+    return held
+
+
+def _tally(reach: Reach, record_ids: list[str]) -> Counter[str]:
+    memories = {Ref.parse(record).id for record in record_ids if records.kind_of(record) == "version"}
+    partly = {Ref.parse(record.id).id for record in reach.surviving_versions(memories)}
+    return Counter({"memory": len(memories - partly)}) + Counter(
+        k for r in record_ids for k in _kinds(reach, r)
+    )
+
+
+def _kinds(reach: Reach, record: str) -> Iterator[str]:
+    content, kind = reach.content[record] or {}, records.kind_of(record)
+    if kind == "step":
+        kind = records.place_of(reach.tx, record).kind
+    elif kind == "note" and "reason" in content:
+        kind = "review_note"
+    elif record == reach.subject:  # a second copy of the first name
+        kind = "other"
+    yield kind if kind in KINDS else "other"
+    if "evidence" in content:
+        yield "evidence"

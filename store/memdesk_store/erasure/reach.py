@@ -1,0 +1,172 @@
+"""Following provenance from a target to every record that belongs to it or derives from it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from memdesk_store import runs, subjects
+from memdesk_store.db.tables import (
+    ContactRow,
+    EventRow,
+    HoldRow,
+    MemoryRow,
+    OwnerRow,
+    RunRow,
+    SealedRow,
+    StepRow,
+    VersionRow,
+)
+from memdesk_store.erasure import records
+from memdesk_store.erasure.views import Target
+from memdesk_store.errors import InputError, NotFoundError
+from memdesk_store.ids import Ref, note_id
+from memdesk_store.keys.sealing import Content
+from memdesk_store.memories import versions
+from memdesk_store.provenance.impact import descendants
+from memdesk_store.text.needles import Needles
+from memdesk_store.transaction import Reading
+from memdesk_store.vocabulary import SHOWN
+
+
+@dataclass
+class Reach:
+    """The records that an erasure takes, unless a hold keeps them."""
+
+    tx: Reading
+    target: str = ""  # the internal id
+    subject: str | None = None
+    content: dict[str, Content | None] = field(default_factory=dict)  # by record id; None if it is damaged
+    derived: set[str] = field(default_factory=set)
+
+    @classmethod
+    def of(cls, tx: Reading, target: Target) -> "Reach":
+        reach = cls(tx)
+        match target.kind:
+            case "subject":
+                reach.target = reach.subject = subjects.require(tx, target.id)
+                reach.add_memories(row.id for row in tx.having(MemoryRow, "subject", reach.subject))
+                reach.add_runs(row.id for row in tx.having(RunRow, "subject", reach.subject))
+                owned = tx.having(SealedRow, "owner_slot", tx.get(OwnerRow, reach.subject).slot)
+                reach.add_records(record.id for record in owned)
+            case "memory":
+                if Ref.parse(target.id).version is not None:
+                    raise InputError(
+                        f"{target.id} names one version. Erase it as a version, or give the bare id."
+                    )
+                reach.target = versions.resolve(tx, target.id).memory
+                reach.add_memories([reach.target])
+            case "version":
+                if Ref.parse(target.id).version is None:
+                    raise InputError(f"Name the version to erase, as in {target.id}@1.")
+                version = versions.resolve(tx, target.id)
+                reach.target = version.id
+                reach.add_versions(_with_same_text(tx, version))
+            case "run":
+                reach.target = runs.find(tx, target.id).id
+                reach.add_runs([reach.target])
+                reach.add_versions(row.id for row in tx.having_any(VersionRow, "run", reach.ids("run")))
+        if not reach.content:
+            raise NotFoundError(f"The {target.kind} {target.id!r} has already been erased.")
+        return reach
+
+    def ids(self, kind: str) -> list[str]:
+        return [record for record in self.content if records.kind_of(record) == kind]
+
+    def add_records(self, record_ids: Iterable[str]) -> None:
+        for record in self.tx.having_any(SealedRow, "id", (i for i in record_ids if i not in self.content)):
+            if not record.erased:
+                self.content[record.id] = records.read(self.tx, record)
+
+    def add_memories(self, memory_ids: Iterable[str]) -> None:
+        self.add_versions(row.id for row in self.tx.having_any(VersionRow, "memory", memory_ids))
+
+    def add_versions(self, version_ids: Iterable[str]) -> None:
+        own = list(version_ids)
+        derived = [row.id for row in descendants(self.tx, own) if row.id not in self.content]
+        self.derived.update(derived)
+        self.add_records(own + derived)
+        memories = {Ref.parse(version).id for version in own + derived}
+        whole = {memory for memory in memories if not self.surviving_versions([memory])}
+        events = self.tx.having_any(EventRow, "memory", memories)
+        self.add_records(
+            note_id(e.seq) for e in events if e.memory in whole or f"{e.memory}@{e.version}" in self.content
+        )
+        self._add_holds(whole)
+
+    def add_runs(self, run_ids: Iterable[str]) -> None:
+        """With their child runs, except those that are about someone else."""
+        level = self.tx.having_any(RunRow, "id", run_ids)
+        while level:
+            by_id = {run.id: run for run in level}
+            self.add_records([*by_id, *(step.id for step in self.tx.having_any(StepRow, "run", by_id))])
+            self.add_records(
+                note_id(e.seq) for e in self.tx.having_any(EventRow, "run", by_id) if not e.memory
+            )
+            self._add_holds(by_id)
+            children = self.tx.having_any(RunRow, "parent", by_id)
+            level = [run for run in children if run.subject in (None, by_id[str(run.parent)].subject)]
+
+    def add_steps(self, step_ids: Iterable[str]) -> None:
+        steps = self.tx.having_any(StepRow, "id", step_ids)
+        self.add_records(
+            [*(step.id for step in steps), *(note_id(step.born) for step in steps if step.kind != "write")]
+        )
+
+    def surviving_versions(self, memory_ids: Iterable[str]) -> list[SealedRow]:
+        others = (
+            row.id
+            for row in self.tx.having_any(VersionRow, "memory", memory_ids)
+            if row.id not in self.content
+        )
+        return [record for record in self.tx.having_any(SealedRow, "id", others) if not record.erased]
+
+    def contacts(self) -> list[tuple[RunRow, ContactRow]]:
+        """Each time that a run wrote, or was shown, one of the versions."""
+        found = [
+            c
+            for c in self.tx.having_any(ContactRow, "version", self.ids("version"))
+            if c.how in (*SHOWN, "wrote")
+        ]
+        steps = {
+            step.id: step for step in self.tx.having_any(StepRow, "id", (contact.step for contact in found))
+        }
+        self.tx.preload(RunRow, (step.run for step in steps.values()))
+        return [(self.tx.get(RunRow, steps[contact.step].run), contact) for contact in found]
+
+    def linked_runs(self) -> set[str]:
+        writers = (row.run for row in self.tx.having_any(VersionRow, "id", self.ids("version")))
+        return {run.id for run, _ in self.contacts()} | set(filter(None, writers))
+
+    def names(self) -> list[str]:
+        return subjects.names(self.tx, self.subject) if self.subject else []
+
+    def needles(self) -> Needles:
+        contents = [self.content[version] or {} for version in self.ids("version")]
+        texts = [
+            text
+            for content in contents
+            for text in (
+                content.get("text"),
+                content.get("evidence"),
+                content.get("details", {}).get("description"),
+                content.get("details", {}).get("index"),
+            )
+            if text
+        ]
+        survivors = self.surviving_versions(Ref.parse(version).id for version in self.ids("version"))
+        return Needles(
+            self.names(), texts, ((records.read(self.tx, row) or {}).get("text", "") for row in survivors)
+        )
+
+    def _add_holds(self, targets: Iterable[str]) -> None:
+        """A hold's reason is about its target, and goes with it once the hold has ended."""
+        self.add_records(hold.id for hold in self.tx.having_any(HoldRow, "target", targets))
+
+
+def _with_same_text(tx: Reading, version: VersionRow) -> list[str]:
+    """A roll-back copies a text, so erasing one version means erasing its twins."""
+    text = tx.field(version.id, "text")
+    return [
+        row.id
+        for row in tx.having(VersionRow, "memory", version.memory)
+        if text and tx.field(row.id, "text") == text
+    ]

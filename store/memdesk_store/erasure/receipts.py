@@ -1,0 +1,172 @@
+"""Writing a receipt, and finding it again."""
+
+from dataclasses import asdict
+
+from sqlmodel import col
+
+from memdesk_store import inputs, subjects
+from memdesk_store.canonical import timestamp
+from memdesk_store.db.tables import ErasureRow, EventRow, SealedRow
+from memdesk_store.erasure import checks, records, verifier
+from memdesk_store.erasure.plan import Plan
+from memdesk_store.erasure.views import Check, Kept, Receipt, Residue
+from memdesk_store.errors import NotFoundError
+from memdesk_store.keys.sealing import Content
+from memdesk_store.log.checkpoint import Checkpoint, to_base64
+from memdesk_store.log.events import leaf_of
+from memdesk_store.log.tree import Tree
+from memdesk_store.store import Caller
+from memdesk_store.transaction import Reading, Writing
+from memdesk_store.vocabulary import SHOWN
+
+NOT_COVERED = [
+    "A copy of the keys made before the erasure, together with a copy of the data, can recover these "
+    "records. Key backups that Memdesk made are listed; disks and file system snapshots may keep others.",
+    "Text that was already sent to an agent, a model provider or an export is out of Memdesk's reach.",
+    "Files outside the store were searched only where listed, and none was changed.",
+    "Other records were searched for the subject's ids and for quotations, but not for paraphrases.",
+    "The sizes and times of the erased records, and the links between them, remain.",
+]
+
+
+def draft_id(erasure: str) -> str:
+    return f"{erasure}.draft"
+
+
+def draft(
+    tx: Writing, plan: Plan, erasure: str, request: Content, outside: Residue, code: str | None
+) -> Content:
+    """All that can be known only while the records are readable. Free text is cleaned of their words."""
+    clean = plan.needles.redact
+    kept = _kept(tx, plan)
+    target = {"kind": plan.target.kind, "id": plan.reach.target}
+    if code:
+        target["pseudonym"] = subjects.pseudonym(tx, plan.target.id)
+        target["commitment"] = verifier.commitment(code, plan.target.id)
+    return {
+        "format": verifier.FORMAT,
+        "id": erasure,
+        "status": "complete" if all(item["why"] == "decision" for item in kept) else "partial",
+        "cause": "request",
+        "target": target,
+        "request": request
+        | {n: request[n] and clean(request[n]) for n in ("reference", "ground", "authorised_by")},
+        "erased_by": clean(tx.acting.name),
+        "started_at": timestamp(tx.now),
+        "counts": {kind: asdict(count) for kind, count in plan.counts().items()},
+        "redacted": len(plan.redact),
+        "kept": [item | {"reason": item["reason"] and clean(item["reason"])} for item in kept],
+        "checks": [checks.tally("readable_before", (plan.reach.content[r] is not None for r in plan.erase))],
+        "recipients": {
+            kind: [clean(name) for name in names] for kind, names in _recipients(tx, plan).items()
+        },
+        "copies": {
+            "scanned": [clean(path) for path in outside.scanned],
+            "remaining": [clean(copy.path) for copy in outside.copies],
+            "unread": [clean(problem) for problem in outside.unread],
+        },
+        "key_backups": [timestamp(moment) for moment in tx.keys.backups()],
+        "not_covered": NOT_COVERED,
+    }
+
+
+def complete(tx: Writing, erasure: str, results: list[Check]) -> Content:
+    body = dict(tx.unseal(draft_id(erasure)) or {})
+    body |= {"checks": body["checks"] + results, "completed_at": timestamp(tx.now)}
+    if any(check["passed"] < check["tested"] for check in results):
+        body["status"] = "failed"
+    tx.seal(_body_id(erasure), body, tx.project_owner())
+    return body
+
+
+def by_id(caller: Caller, erasure_id: str) -> Receipt:
+    with caller.reading() as tx:
+        erasure = tx.find(ErasureRow, erasure_id, "receipt")
+        receipt = _receipt(caller, tx, erasure)
+    if receipt is None:
+        cause = (
+            "is still open"
+            if erasure.closed_by is None
+            else "was withdrawn, or is newer than this restored data"
+        )
+        raise NotFoundError(f"Request {erasure.id} has no receipt here: it {cause}.")
+    return receipt
+
+
+def listing(caller: Caller, *, subject: str | None = None, limit: int | None = None) -> list[Receipt]:
+    """Newest first. A subject's receipts are found by pseudonym, under any name that they had."""
+    with caller.reading() as tx:
+        closed = col(ErasureRow.closed_by)
+        rows = tx.where(
+            ErasureRow, ErasureRow.tenant == tx.tenant, closed.is_not(None), order=[closed.desc()]
+        )
+        if subject is not None:
+            pseudonym = subjects.pseudonym(tx, inputs.name(subject, "subject"))
+            rows = [row for row in rows if pseudonym in row.pseudonyms.split()]
+        rows = [row for row in rows if row.plan is not None][: inputs.limit(limit)]
+        return [receipt for row in rows if (receipt := _receipt(caller, tx, row))]
+
+
+def _body_id(erasure: str) -> str:
+    return f"{erasure}.receipt"
+
+
+def _receipt(caller: Caller, tx: Reading, erasure: ErasureRow) -> Receipt | None:
+    """The proof is against the log as it stood at the closing event, so it is the same every time."""
+    if erasure.closed_by is None or tx.maybe(SealedRow, _body_id(erasure.id)) is None:
+        return None
+    tree, size, signer = Tree(tx.connection), erasure.closed_by + 1, caller.store.signer
+    head = signer.public.open(tree.note())
+    checkpoint = Checkpoint(head.origin, size, tree.frontier(size).root())
+    tree.check_extends(checkpoint, head)  # never sign a root that the signed head does not vouch for
+    proof = {
+        "event": leaf_of(tree.event(erasure.closed_by)).decode(),
+        "inclusion": [to_base64(node) for node in tree.inclusion_proof(erasure.closed_by, size)],
+        "checkpoint": signer.sign(checkpoint),
+    }
+    return Receipt(**tx.unseal(_body_id(erasure.id)) or {}, proof=proof)
+
+
+def _kept(tx: Reading, plan: Plan) -> list[Kept]:
+    kept = [
+        Kept(
+            id=h.id,
+            kind="hold",
+            why="hold",
+            reason=tx.field(h.id, "reason"),
+            until=timestamp(h.until) if h.until else None,
+        )
+        for h in plan.holds()
+    ]
+    for mention in (candidate.mention for candidate in plan.mentions):
+        if mention.decision in (None, "keep"):
+            kept.append(
+                Kept(
+                    id=mention.id,
+                    kind=mention.kind,
+                    why="decision" if mention.decision else "undecided",
+                    reason=mention.kept_because,
+                    until=None,
+                )
+            )
+    return kept
+
+
+def _recipients(tx: Reading, plan: Plan) -> dict[str, list[str]]:
+    reach = plan.reach
+    agents = {tx.actor(run.agent).name for run, contact in reach.contacts() if contact.how in SHOWN}
+    sources = {
+        content["source"]["format"] for content in reach.content.values() if content and "source" in content
+    }
+    return {"agents": sorted(agents), "exports": _exports(tx, plan), "sources": sorted(sources)}
+
+
+def _exports(tx: Reading, plan: Plan) -> list[str]:
+    """When the store, or one of these subjects, was exported while it held any of the records."""
+    first = min(tx.get(SealedRow, record).written for record in plan.reach.content)
+    about = {records.place_of(tx, record).subject for record in plan.reach.content}
+    is_export = col(EventRow.action).in_(["export.store", "export.subject"])
+    exports = tx.where(
+        EventRow, EventRow.tenant == tx.tenant, EventRow.seq > first, is_export, order=[EventRow.seq]
+    )
+    return [timestamp(event.at) for event in exports if event.subject is None or event.subject in about]

@@ -1,0 +1,52 @@
+"""Owner-only files that survive a power cut."""
+
+import os
+import sys
+from io import FileIO
+from pathlib import Path
+
+if sys.platform == "darwin":
+    import fcntl
+
+
+def sync(descriptor: int) -> None:
+    if sys.platform == "darwin":
+        fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)  # plain fsync stops at the drive's cache there
+    else:
+        os.fsync(descriptor)
+
+
+def sync_folder(folder: Path) -> None:
+    if sys.platform != "win32":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            sync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def make_private_folder(folder: Path) -> None:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    sync_folder(folder.parent)
+
+
+def open_private(path: Path) -> FileIO:
+    """Open for unbuffered reading and writing, creating the file for its owner alone."""
+    return FileIO(path, "r+", opener=lambda name, flags: os.open(name, flags | os.O_CREAT, 0o600))
+
+
+def write_at(file: FileIO, offset: int, data: bytes) -> None:
+    file.seek(offset)
+    while data:
+        data = data[file.write(data) :]
+
+
+def replace_private(path: Path, data: bytes) -> None:
+    """Write a whole file, so that a crash leaves either the old one or the new one."""
+    draft = path.with_name(path.name + ".new")
+    with open_private(draft) as file:
+        file.truncate(0)
+        write_at(file, 0, data)
+        sync(file.fileno())
+    draft.replace(path)
+    sync_folder(path.parent)

@@ -1,0 +1,49 @@
+"""Idempotency keys: a write that is delivered twice is stored once."""
+
+from dataclasses import dataclass
+from hashlib import sha256
+
+from memdesk_store import inputs
+from memdesk_store.canonical import canonical
+from memdesk_store.db.tables import EventRow
+from memdesk_store.errors import ConflictError, RefusedError
+from memdesk_store.ids import note_id
+from memdesk_store.transaction import Reading
+
+
+@dataclass(frozen=True)
+class Once:
+    """A key and the request that it stands for.
+
+    The key's hash goes into the event. The request's fingerprint is derived from content, so it is
+    sealed in the event's note and erased with it.
+    """
+
+    key: str | None = None
+    request: str | None = None
+
+    @classmethod
+    def of(cls, tx: Reading, key: str | None, *request: object) -> "Once":
+        if key is None:
+            return cls()
+        return cls(
+            tx.lookup("once", inputs.name(key, "idempotency key")), sha256(canonical(request)).hexdigest()
+        )
+
+    def earlier(self, tx: Reading) -> EventRow | None:
+        """The event of the first delivery, if this is a repeat."""
+        for event in tx.having(EventRow, "once", self.key) if self.key else ():
+            request = tx.field(note_id(event.seq), "request")
+            if request is None:
+                raise RefusedError(
+                    "What this idempotency key wrote has been erased, so it was not saved again."
+                )
+            if request != self.request:
+                raise ConflictError(
+                    "This idempotency key was used for a different write. Give each its own key."
+                )
+            return event
+        return None
+
+
+NO_KEY = Once()

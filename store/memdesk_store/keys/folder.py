@@ -1,0 +1,155 @@
+"""The key store as a folder of small files.
+
+identity.json    the store's name, its signing key and the key of its look-up hashes
+slots            32-byte keys, side by side; a destroyed one holds a tombstone
+erasures.jsonl   one line for each erasure
+backups.jsonl    one line for each time that the keys were copied
+checkpoint       the newest checkpoint of the log
+"""
+
+import json
+import os
+import secrets
+import threading
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from io import FileIO
+from pathlib import Path
+
+from memdesk_store.canonical import canonical
+from memdesk_store.errors import StorageError
+from memdesk_store.files import open_private, replace_private, sync, write_at
+from memdesk_store.keys.interface import ErasureEntry, Identity, Slot
+from memdesk_store.keys.journal import Journal
+
+FORMAT = 1
+SLOT_BYTES = 32
+TOMBSTONE = b"memdesk: this key was destroyed\n"
+FILES = (
+    "slots",
+    "erasures.jsonl",
+    "backups.jsonl",
+    "checkpoint",
+    "identity.json",
+)  # the last marks a whole set
+
+_FIRST_BATCH, _LARGEST_BATCH = 8, 256
+_CHECKPOINT_BYTES = 512  # one disk sector, so overwriting it cannot tear
+
+
+class KeyFolder:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.identity = _read_identity(folder / "identity.json")
+        self._seeking = threading.Lock()
+        self._slots = _open(folder / "slots")
+        self._checkpoint = _open(folder / "checkpoint")
+        self._erasures = Journal(folder / "erasures.jsonl", ErasureEntry.parse)
+        self._backups = Journal(folder / "backups.jsonl", datetime.fromisoformat)
+        self._spare: Iterator[Slot] = iter(())
+        self._batch = _FIRST_BATCH
+
+    @staticmethod
+    def exists(folder: Path) -> bool:
+        return (folder / "identity.json").exists()
+
+    @staticmethod
+    def create(folder: Path) -> None:
+        for name in FILES[:-1]:
+            open_private(folder / name).close()
+        identity = {
+            "format": FORMAT,
+            "name": f"memdesk/{secrets.token_hex(8)}",
+            "signing_key": secrets.token_bytes(32),
+            "lookup_key": secrets.token_bytes(32),
+        }
+        replace_private(folder / "identity.json", canonical(identity))
+
+    def fresh(self) -> Slot:
+        slot = next(self._spare, None)
+        if slot is None:
+            self._spare = iter(self._append_batch())
+            slot = next(self._spare)
+        return slot
+
+    def _append_batch(self) -> list[Slot]:
+        """Slots belong to the process that appended them, so none is handed out twice."""
+        first = self.size()
+        keys = [secrets.token_bytes(SLOT_BYTES) for _ in range(self._batch)]
+        self._write(self._slots, first * SLOT_BYTES, b"".join(keys))
+        sync(self._slots.fileno())
+        self._batch = min(self._batch * 2, _LARGEST_BATCH)
+        return [Slot(number, key) for number, key in enumerate(keys, first)]
+
+    def key(self, slot: int) -> bytes | None:
+        # Never cached: another process may have destroyed it a moment ago.
+        key = self._read(self._slots, slot * SLOT_BYTES, SLOT_BYTES)
+        if len(key) < SLOT_BYTES or not any(key):
+            raise StorageError(
+                f"Key {slot} is missing from {self._folder / 'slots'}. The file is damaged, "
+                "or older than the data. Put the newest copy of the keys back."
+            )
+        return None if key == TOMBSTONE else key
+
+    def size(self) -> int:
+        return os.fstat(self._slots.fileno()).st_size // SLOT_BYTES
+
+    def destroy(self, slots: Iterable[int]) -> None:
+        for slot in slots:
+            self._write(self._slots, slot * SLOT_BYTES, TOMBSTONE)
+        sync(self._slots.fileno())
+
+    def erasures(self) -> list[ErasureEntry]:
+        return self._erasures.read()
+
+    def add_erasure(self, entry: ErasureEntry) -> None:
+        self._erasures.append(vars(entry))
+
+    def backups(self) -> list[datetime]:
+        return self._backups.read()
+
+    def add_backup(self, at: datetime) -> None:
+        self._backups.append(at)
+
+    def newest_checkpoint(self) -> str | None:
+        return (
+            self._read(self._checkpoint, 0, _CHECKPOINT_BYTES).rstrip(b"\0").decode(errors="replace") or None
+        )
+
+    def keep_checkpoint(self, note: str, *, durably: bool = False) -> None:
+        self._write(self._checkpoint, 0, note.encode().ljust(_CHECKPOINT_BYTES, b"\0"))
+        if durably:
+            sync(self._checkpoint.fileno())
+
+    def close(self) -> None:
+        self._slots.close()
+        self._checkpoint.close()
+
+    def _read(self, file: FileIO, offset: int, length: int) -> bytes:
+        with self._seeking:
+            file.seek(offset)
+            return file.read(length)
+
+    def _write(self, file: FileIO, offset: int, data: bytes) -> None:
+        if not file.writable():
+            raise StorageError(f"{file.name} is read-only, so nothing was saved.")
+        with self._seeking:
+            write_at(file, offset, data)
+
+
+def _open(path: Path) -> FileIO:
+    return FileIO(path, "r+" if os.access(path, os.W_OK) else "r")
+
+
+def _read_identity(path: Path) -> Identity:
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["format"] > FORMAT:
+            raise StorageError(
+                f"The keys in {path.parent} were made by a newer Memdesk. Upgrade to open them."
+            )
+        return Identity(
+            stored["name"], bytes.fromhex(stored["signing_key"]), bytes.fromhex(stored["lookup_key"])
+        )
+    except (ValueError, TypeError, KeyError) as error:
+        raise StorageError(f"{path} is damaged. Put a copy of the keys back.") from error

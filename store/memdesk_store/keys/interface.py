@@ -1,0 +1,71 @@
+"""What the rest of the store needs from a key store."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple, Protocol
+
+
+@dataclass(frozen=True)
+class Identity:
+    """The keys that last as long as the store does. Neither opens any content."""
+
+    name: str
+    signing_key: bytes = field(repr=False)
+    lookup_key: bytes = field(repr=False)
+
+
+class Slot(NamedTuple):
+    number: int
+    key: bytes
+
+
+@dataclass(frozen=True)
+class ErasureEntry:
+    """The key store's own memory of an erasure, which outlives any copy of the data."""
+
+    id: str
+    tenant: str
+    at: datetime
+    slots: list[int]
+    pseudonyms: list[str]
+    locators: list[str]
+
+    @classmethod
+    def parse(cls, stored: dict[str, Any]) -> "ErasureEntry":
+        stored["at"] = datetime.fromisoformat(stored["at"])
+        return cls(**stored)
+
+
+class KeyStore(Protocol):
+    """Callers hold the write lock for everything that changes it."""
+
+    @property
+    def identity(self) -> Identity: ...
+
+    def fresh(self) -> Slot:
+        """A durable random key, in a slot that was never handed out before."""
+
+    def key(self, slot: int) -> bytes | None:
+        """The slot's key, or None if it was destroyed. A missing key raises: that is damage."""
+
+    def size(self) -> int:
+        """How many slots exist."""
+
+    def destroy(self, slots: Iterable[int]) -> None:
+        """Durably overwrite these keys with tombstones."""
+
+    def erasures(self) -> list[ErasureEntry]: ...
+
+    def add_erasure(self, entry: ErasureEntry) -> None: ...
+
+    def backups(self) -> list[datetime]:
+        """When the keys were copied. Each copy can undo the erasures that came after it."""
+
+    def add_backup(self, at: datetime) -> None: ...
+
+    def newest_checkpoint(self) -> str | None: ...
+
+    def keep_checkpoint(self, note: str, *, durably: bool = False) -> None: ...
+
+    def close(self) -> None: ...

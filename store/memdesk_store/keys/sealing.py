@@ -1,0 +1,66 @@
+"""Sealing content, so that destroying either of two keys erases it."""
+
+import hmac
+import json
+import secrets
+from typing import Any, NamedTuple
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+from cryptography.hazmat.primitives.keywrap import InvalidUnwrap, aes_key_unwrap, aes_key_wrap
+
+from memdesk_store.canonical import canonical
+from memdesk_store.errors import RefusedError, StorageError
+from memdesk_store.keys.interface import KeyStore
+
+Content = dict[str, Any]
+
+FORMAT = b"\x01"
+_NONCE_BYTES = 12
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
+
+
+class Envelope(NamedTuple):
+    slot: int
+    owner_slot: int
+    wrap: bytes  # the data key, wrapped under both slots
+    body: bytes  # format byte, nonce, AES-GCM ciphertext
+
+
+def seal(keys: KeyStore, record_id: str, content: Content, owner_slot: int) -> Envelope:
+    owner_key = keys.key(owner_slot)
+    if owner_key is None:
+        raise RefusedError("The subject of this record has been erased, so it was not saved.")
+    own = keys.fresh()
+    data_key, nonce = AESGCM.generate_key(256), secrets.token_bytes(_NONCE_BYTES)
+    plain = _ENCODER.encode(content).encode("utf-8", "surrogatepass")
+    body = FORMAT + nonce + AESGCM(data_key).encrypt(nonce, plain, FORMAT + record_id.encode())
+    return Envelope(own.number, owner_slot, aes_key_wrap(_wrapping_key(own.key, owner_key), data_key), body)
+
+
+def unseal(keys: KeyStore, record_id: str, envelope: Envelope) -> Content | None:
+    """The content, or None if one of its keys was destroyed."""
+    own_key, owner_key = keys.key(envelope.slot), keys.key(envelope.owner_slot)
+    if own_key is None or owner_key is None:
+        return None
+    body, split = envelope.body, len(FORMAT) + _NONCE_BYTES
+    try:
+        data_key = aes_key_unwrap(_wrapping_key(own_key, owner_key), envelope.wrap)
+        plain = AESGCM(data_key).decrypt(body[1:split], body[split:], body[:1] + record_id.encode())
+    except (InvalidUnwrap, InvalidTag, ValueError):
+        raise StorageError(
+            f"Record {record_id} does not open with its key: one of them was altered. Run `memdesk verify`."
+        ) from None
+    content: Content = json.loads(plain.decode("utf-8", "surrogatepass"))
+    return content
+
+
+def lookup_hash(keys: KeyStore, *parts: object) -> str:
+    """A keyed hash for finding a row by a name that the database must not see. Never for content."""
+    return hmac.digest(keys.identity.lookup_key, canonical(parts), "sha256")[:16].hex()
+
+
+def _wrapping_key(own_key: bytes, owner_key: bytes) -> bytes:
+    return HKDF(SHA256(), 32, salt=None, info=b"memdesk wrap 1").derive(own_key + owner_key)

@@ -1,0 +1,69 @@
+"""How an event becomes a leaf, and how it pins the rows that it wrote."""
+
+import json
+from hashlib import sha256
+from typing import Any, Literal, get_args
+
+from memdesk_store.canonical import canonical, timestamp
+from memdesk_store.db.tables import EventRow, Logged
+from memdesk_store.log.checkpoint import to_base64
+
+FORMAT = 1
+
+Action = Literal[
+    "log.created",
+    "log.restored",
+    "run.started",
+    "run.imported",
+    "run.resumed",
+    "run.ended",
+    "run.message",
+    "run.tool_call",
+    "run.recall",
+    "run.write",
+    "run.output",
+    "memory.noted",
+    "memory.proposed",
+    "memory.imported",
+    "memory.promoted",
+    "memory.approved",
+    "memory.rejected",
+    "memory.edited",
+    "memory.rolled_back",
+    "memory.expired",
+    "subject.aliased",
+    "subject.do_not_remember",
+    "subject.remember",
+    "hold.placed",
+    "hold.released",
+    "export.subject",
+    "export.store",
+    "backup.data",
+    "backup.keys",
+    "erasure.requested",
+    "erasure.withdrawn",
+    "erasure.started",
+    "erasure.destroyed",
+    "erasure.completed",
+]
+ACTIONS: tuple[Action, ...] = get_args(Action)
+
+# Left out of a sealed record's digest, so that it can move under other keys without a new history.
+_KEY_COLUMNS = frozenset({"slot", "owner_slot", "wrap"})
+
+
+def leaf_fields(event: EventRow) -> dict[str, Any]:
+    fields = {name: value for name, value in vars(event).items() if value is not None and name != "nodes"}
+    parsed = {name: json.loads(fields[name]) for name in ("detail", "changes") if name in fields}
+    return fields | parsed | {"at": timestamp(event.at)}
+
+
+def leaf_of(event: EventRow) -> bytes:
+    return canonical(leaf_fields(event))
+
+
+def row_digest(row: Logged) -> str:
+    """Empty columns are left out, so adding one to a table leaves its old digests valid."""
+    left_out = _KEY_COLUMNS if hasattr(row, "wrap") else frozenset()
+    columns = {name: value for name, value in vars(row).items() if value is not None and name not in left_out}
+    return to_base64(sha256(canonical(columns)).digest())

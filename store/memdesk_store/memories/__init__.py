@@ -1,0 +1,1 @@
+"""Memories and their versions: writing, reviewing and reading them."""

@@ -1,0 +1,96 @@
+"""Browsing runs and their steps."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+from sqlmodel import col
+
+from memdesk_store import inputs, runs, subjects
+from memdesk_store.db.tables import ContactRow, RunRow, SealedRow, StepRow, VersionRow
+from memdesk_store.memories.present import memory_views
+from memdesk_store.store import Caller
+from memdesk_store.transaction import Condition, Reading
+from memdesk_store.views import RunSummary, RunTrace, Step, StepMemory
+
+
+def listing(
+    caller: Caller, *, subject: str | None = None, limit: int | None = None, after: str | None = None
+) -> list[RunSummary]:
+    """Newest first. `after` is the last id on the previous page."""
+    with caller.reading() as tx:
+        started, born = col(RunRow.started_at), col(RunRow.born)
+        conditions: list[Condition] = [RunRow.tenant == tx.tenant]
+        if subject is not None:
+            conditions.append(subjects.is_about(tx, col(RunRow.subject), subject))
+        if after is not None:
+            last = tx.find(RunRow, after, "run")
+            conditions.append(
+                sa.or_(started < last.started_at, (started == last.started_at) & (born < last.born))
+            )
+        rows = tx.where(RunRow, *conditions, order=[started.desc(), born.desc()], limit=inputs.limit(limit))
+        tx.preload(SealedRow, (record for row in rows for record in (row.id, row.subject)))
+        return [run_view(tx, row) for row in rows]
+
+
+def trace(caller: Caller, id_or_label: str) -> RunTrace:
+    with caller.reading() as tx:
+        return trace_view(tx, runs.find(tx, id_or_label))
+
+
+def trace_view(tx: Reading, run: RunRow) -> RunTrace:
+    written = sorted(tx.having(VersionRow, "run", run.id), key=lambda row: (row.created_at, row.id))
+    children = sorted(tx.having(RunRow, "parent", run.id), key=lambda row: row.born)
+    return RunTrace(
+        **vars(run_view(tx, run)),
+        steps=step_views(tx, steps_of(tx, run.id)),
+        wrote=memory_views(tx, [row.id for row in written if tx.actor(row.author).kind != "person"]),
+        children=[run_view(tx, child) for child in children],
+    )
+
+
+def steps_of(tx: Reading, run_id: str) -> list[StepRow]:
+    return sorted(tx.having(StepRow, "run", run_id), key=lambda step: step.born)
+
+
+def run_view(tx: Reading, run: RunRow) -> RunSummary:
+    content = tx.unseal(run.id)
+    return RunSummary(
+        id=run.id,
+        agent=tx.actor(run.agent).name,
+        subject=subjects.display_name(tx, run.subject),
+        parent_id=run.parent,
+        memory=run.memory,
+        recorded=run.recorded,
+        started_at=run.started_at,
+        ended_at=run.ended_at,
+        has_transcript=run.has_transcript,
+        erased=content is None,
+        **{name: tx.field(run.id, name) for name in runs.SEALED_FIELDS},
+    )
+
+
+def step_views(tx: Reading, steps: Sequence[StepRow]) -> list[Step]:
+    tx.preload(SealedRow, (step.id for step in steps))
+    contacts = sorted(
+        tx.having_any(ContactRow, "step", (step.id for step in steps)), key=lambda row: row.rank
+    )
+    met: dict[str, list[StepMemory]] = defaultdict(list)
+    for contact, memory in zip(contacts, memory_views(tx, [row.version for row in contacts]), strict=True):
+        met[contact.step].append(
+            StepMemory(memory.id, memory.version, memory.text, memory.state, contact.how, contact.score)
+        )
+    return [
+        Step(
+            id=step.id,
+            kind=step.kind,
+            at=step.at,
+            text=tx.field(step.id, "text"),
+            name=tx.field(step.id, "name"),
+            erased=tx.unseal(step.id) is None,
+            run=tx.field(step.run, "label"),
+            run_id=step.run,
+            memories=met[step.id],
+        )
+        for step in steps
+    ]

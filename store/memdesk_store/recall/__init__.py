@@ -1,0 +1,1 @@
+"""Finding memories by their words: an agent's recall and a reviewer's search."""

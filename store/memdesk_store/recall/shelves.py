@@ -1,0 +1,85 @@
+"""Keeping the in-memory indexes level with the log."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Literal
+
+from sqlmodel import col
+
+from memdesk_store.db.rows import batches, rows_of, select_matching
+from memdesk_store.db.tables import MemoryRow, SealedRow
+from memdesk_store.ids import version_id
+from memdesk_store.text.index import Document, Shelf
+from memdesk_store.transaction import Reading
+
+Grouping = Literal["scope", "subject", "shard"]
+"""The column of `memories` whose value a shelf stands for."""
+
+Holding = Literal["approved", "waiting", "all"]
+"""Waiting texts have shelves of their own, so that they cannot sway the ranking of approved ones."""
+
+
+@contextmanager
+def current(
+    tx: Reading, grouping: Grouping, groups: Sequence[str], holdings: Sequence[Holding]
+) -> Iterator[dict[Holding, list[Shelf]]]:
+    """A shelf for each holding and group, up to date with this transaction."""
+    keys = [(tx.tenant, grouping, group, holding) for holding in holdings for group in groups]
+    with tx.shelves.borrow(keys) as borrowed:
+        shelves = {
+            (group, holding): shelf for (_, _, group, holding), shelf in zip(keys, borrowed, strict=True)
+        }
+        head = tx.position()
+        behind: dict[int, list[str]] = defaultdict(list)
+        for group in groups:
+            position = min(shelves[group, holding].position for holding in holdings)
+            if position < head:
+                behind[position].append(group)
+        for position, stale in behind.items():
+            for memory, records in _changed(tx, grouping, stale, position):
+                for holding in holdings:
+                    documents = _documents(tx, memory, records, holding)
+                    shelves[getattr(memory, grouping), holding].replace(memory.born, documents)
+            for key in ((group, holding) for group in stale for holding in holdings):
+                shelves[key].advance(head)
+        yield {holding: [shelves[group, holding] for group in groups] for holding in holdings}
+
+
+def _changed(
+    tx: Reading, grouping: Grouping, groups: list[str], since: int
+) -> Iterator[tuple[MemoryRow, dict[str, SealedRow]]]:
+    """Read past the transaction's cache, which would otherwise come to hold a whole shelf."""
+    in_groups = col(getattr(MemoryRow, grouping)).in_(groups)
+    for batch in batches(tx.stream(MemoryRow, in_groups, MemoryRow.written > since), 200):
+        memories = [memory for memory in batch if memory.tenant == tx.tenant]
+        wanted = [version for memory in memories for version in _versions(memory, "all")]
+        result = tx.connection.execute(select_matching(SealedRow, "id"), {"values": wanted})
+        records = {record.id: record for record in rows_of(SealedRow, result) if not record.erased}
+        yield from ((memory, records) for memory in memories)
+
+
+def _versions(memory: MemoryRow, holding: Holding) -> list[str]:
+    numbers = {
+        "approved": [memory.live],
+        "waiting": [memory.pending],
+        "all": [memory.live, memory.pending] if memory.live else [memory.latest],
+    }[holding]
+    return [version_id(memory.id, number) for number in numbers if number]
+
+
+def _documents(
+    tx: Reading, memory: MemoryRow, records: dict[str, SealedRow], holding: Holding
+) -> list[Document]:
+    expires = (
+        0.0 if memory.state == "expired" else memory.expires_at.timestamp() if memory.expires_at else None
+    )
+    return [
+        Document(version, "\n".join([content["text"], *_described(content.get("details", {}))]), expires)
+        for version in _versions(memory, holding)
+        if version in records and (content := tx.open(records[version]))
+    ]
+
+
+def _described(details: dict[str, str]) -> list[str]:
+    return [value for name, value in details.items() if name != "type"]

@@ -1,0 +1,214 @@
+"""Recording runs and their steps."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import NamedTuple
+
+from memdesk_store import inputs, subjects
+from memdesk_store.db.tables import ContactRow, RunRow, StepRow
+from memdesk_store.errors import InputError, NotFoundError, RefusedError
+from memdesk_store.idempotency import NO_KEY, Once
+from memdesk_store.ids import new_id
+from memdesk_store.keys.sealing import Content
+from memdesk_store.log.events import Action
+from memdesk_store.store import Caller
+from memdesk_store.transaction import Reading, Writing
+from memdesk_store.views import Actor
+from memdesk_store.vocabulary import Contact, ScopeLabel, StepKind
+
+SEALED_FIELDS = ("label", "project", "task", "conversation", "model", "agent_version")
+STEP_ACTIONS: dict[StepKind, Action] = {
+    "message": "run.message",
+    "tool_call": "run.tool_call",
+    "recall": "run.recall",
+    "write": "run.write",
+    "output": "run.output",
+}
+
+
+@dataclass(frozen=True)
+class NewRun:
+    label: str | None = None
+    subject: str | None = None
+    project: str | None = None
+    task: str | None = None
+    conversation: str | None = None
+    model: str | None = None
+    agent_version: str | None = None
+    parent: str | None = None
+    memory: bool = True
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if name != "memory":
+                inputs.optional_name(value, f"run's {name.replace('_', ' ')}")
+
+
+class Imported(NamedTuple):
+    """Where a run that happened in another tool was found."""
+
+    locator: str
+    started_at: datetime | None
+    transcript: Content | None
+
+
+class Met(NamedTuple):
+    """A version that a step met."""
+
+    version: str
+    how: Contact
+    score: float | None = None
+    exact: bool = True
+
+
+def start(caller: Caller, new: NewRun, idempotency_key: str | None = None) -> str:
+    """Start a run of the calling agent. Returns its id."""
+    with caller.writing() as tx:
+        once = Once.of(tx, idempotency_key, "run", caller.actor.name, vars(new))
+        if earlier := once.earlier(tx):
+            run = tx.get(RunRow, str(earlier.run))
+            _reopen(tx, run)
+            return run.id
+        return create(tx, new, caller.actor, once=once).id
+
+
+def create(
+    tx: Writing, new: NewRun, agent: Actor, *, once: Once = NO_KEY, imported: Imported | None = None
+) -> RunRow:
+    parent = tx.find(RunRow, new.parent, "run").id if new.parent else None
+    name = subjects.name_row(tx, new.subject) if new.subject else None
+    recorded = not (name and name.do_not_remember)
+    if not recorded:  # the agent goes on working; we keep the shape of its run and none of its words
+        new = replace(new, label=None, subject=None, task=None, conversation=None)
+        once = NO_KEY
+    subject = subjects.ensure(tx, new.subject) if new.subject else None
+    run = tx.insert(
+        RunRow,
+        new_id("r"),
+        label=label_hash(tx, new.label) if new.label else None,
+        agent=tx.enrol(agent),
+        owner=subject or tx.project_owner(new.project),
+        subject=subject,
+        parent=parent,
+        locator=imported.locator if imported else None,
+        memory=new.memory,
+        recorded=recorded,
+        started_at=(imported and imported.started_at) or tx.now,
+        has_transcript=imported is None or imported.transcript is not None,
+        closed=False,
+    )
+    tx.seal(
+        run.id,
+        {name: getattr(new, name) for name in SEALED_FIELDS} | {"source": imported and imported.transcript},
+        run.owner,
+    )
+    tx.log(
+        "run.imported" if imported else "run.started",
+        run=run.id,
+        subject=subject,
+        once=once.key,
+        note={"request": once.request},
+        owner=run.owner,
+    )
+    return run
+
+
+def resume(caller: Caller, run_id: str) -> tuple[str, Caller]:
+    """Carry on an earlier run. Returns its full id and the agent that it belongs to."""
+    with caller.reading() as reading:
+        found = reading.find(RunRow, run_id, "run")
+        agent = caller.as_agent(reading.actor(found.agent).name)
+    with agent.writing() as tx:
+        _reopen(tx, tx.get(RunRow, found.id))
+    return found.id, agent
+
+
+def end(caller: Caller, run_id: str, *, failed: bool = False) -> None:
+    with caller.writing() as tx:
+        run = tx.find(RunRow, run_id, "run")
+        if run.ended_at is None:
+            tx.update(RunRow, run.id, ended_at=tx.now)
+            tx.log("run.ended", run=run.id, subject=run.subject, detail={"failed": True} if failed else None)
+
+
+def open_run(tx: Writing, run_id: str) -> RunRow:
+    """The run, if the caller may add a step to it."""
+    run = tx.find(RunRow, run_id, "run")
+    _check_may_continue(tx, run)
+    if run.ended_at:
+        raise RefusedError(f"Run {run.id} has ended. Resume it by its id, or start a new run.")
+    return run
+
+
+def labels(tx: Reading, run: RunRow) -> dict[ScopeLabel, str | None]:
+    content = tx.unseal(run.id) or {}
+    own = content.get("label", run.id)
+    return {
+        "user": run.subject,
+        "project": content.get("project"),
+        "agent": tx.actor(run.agent).name,
+        "task": content.get("task", own),
+        "conversation": content.get("conversation", own),
+    }
+
+
+def add_step(
+    tx: Writing,
+    run: RunRow,
+    kind: StepKind,
+    content: Content | None = None,
+    met: Iterable[Met] = (),
+    *,
+    at: datetime | None = None,
+    mark: int | None = None,
+) -> StepRow:
+    """Write a step. Its event is the caller's to log."""
+    step = tx.insert(StepRow, new_id("s"), run=run.id, kind=kind, at=at or tx.now, mark=mark)
+    tx.seal(step.id, content if content and run.recorded else {}, run.owner)
+    for rank, contact in enumerate(met, 1):
+        tx.insert(ContactRow, f"{step.id}.{rank}", step=step.id, rank=rank, **contact._asdict())
+    return step
+
+
+def log_step(tx: Writing, run: RunRow, step: StepRow, once: Once = NO_KEY) -> None:
+    once = once if run.recorded else NO_KEY
+    about = {"run": run.id, "step": step.id, "subject": run.subject, "once": once.key}
+    tx.log(STEP_ACTIONS[step.kind], note={"request": once.request}, owner=run.owner, detail=None, **about)
+
+
+def find(tx: Reading, id_or_label: str) -> RunRow:
+    """A run by its label, or by its id. A label that several runs share must be narrowed to an id."""
+    named = labelled(tx, id_or_label)
+    if len(named) > 1:
+        listed = ", ".join(run.id for run in named[:5]) + (", …" if len(named) > 5 else "")
+        raise InputError(f"{len(named)} runs have the label {id_or_label!r}. Give one of their ids: {listed}")
+    if not named and not tx.starting_with(RunRow, id_or_label, "run"):
+        raise NotFoundError(f"No run has the id or label {id_or_label!r}.")
+    return named[0] if named else tx.find(RunRow, id_or_label, "run")
+
+
+def labelled(tx: Reading, label: str) -> Sequence[RunRow]:
+    """Newest first."""
+    runs = tx.having(RunRow, "label", label_hash(tx, inputs.name(label, "run")))
+    return sorted(runs, key=lambda run: (run.started_at, run.born), reverse=True)
+
+
+def label_hash(tx: Reading, label: str) -> str:
+    return tx.lookup("run label", label)
+
+
+def _reopen(tx: Writing, run: RunRow) -> None:
+    _check_may_continue(tx, run)
+    if run.ended_at:
+        tx.update(RunRow, run.id, ended_at=None)
+        tx.log("run.resumed", run=run.id, subject=run.subject)
+
+
+def _check_may_continue(tx: Writing, run: RunRow) -> None:
+    if run.agent != tx.actor_id(tx.acting):
+        raise RefusedError(f"Run {run.id} belongs to another agent.")
+    if run.closed:
+        raise RefusedError(
+            f"Something that run {run.id} saw has been erased since, so nothing was saved. Start a new run."
+        )

@@ -1,0 +1,152 @@
+"""Putting a home's memories and transcripts together."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from memdesk_store import inputs
+from memdesk_store.errors import InputError
+from memdesk_store.sources.claude_code.layout import discover, topic_files
+from memdesk_store.sources.claude_code.memory_files import INDEX, Index, parse_index, parse_topic
+from memdesk_store.sources.claude_code.transcripts import Transcript, fact_locator, file_locator, session
+from memdesk_store.sources.lines import Meter, read_text
+from memdesk_store.sources.records import (
+    Locator,
+    Problem,
+    Progress,
+    Record,
+    SourceMemory,
+    SourceRun,
+    SourceStep,
+)
+
+_MAX_INDEX = 4 * 2**20
+_NEVER = datetime.min.replace(tzinfo=UTC)
+
+
+class _Write(NamedTuple):
+    at: datetime | None
+    transcript: Transcript
+    text: str | None
+
+
+def recognises(path: Path) -> bool:
+    layout = discover(path)
+    return bool(layout.folders or layout.transcripts)
+
+
+def read(path: Path, progress: Progress) -> Iterator[Record]:
+    """Transcripts are read twice: memories need to know their writers, and steps need the memories."""
+    layout = discover(path)
+    if not (layout.folders or layout.transcripts):
+        raise InputError(f"{path} holds no Claude Code memory folder and no transcript.")
+    topics = [file for folder in layout.folders for file in topic_files(folder)]
+    meter = Meter(sum(file.stat().st_size for file in [*topics, *layout.transcripts * 2]), progress)
+    home = _Home([Transcript(file, layout) for file in layout.transcripts], meter)
+    keep_apart = len({folder.parent for folder in layout.folders if folder.name == "memory"}) > 1
+    for folder in layout.folders:
+        yield from home.memories(folder, home.project_of(folder) if keep_apart else None)
+    for transcript in home.transcripts:
+        yield from transcript.steps(meter.advance)
+
+
+class _Home:
+    def __init__(self, transcripts: list[Transcript], meter: Meter) -> None:
+        self.transcripts = transcripts
+        self._meter = meter
+        self._writes: dict[Locator, list[_Write]] = {}
+        for transcript in transcripts:
+            for step in transcript.steps(meter.advance):
+                if isinstance(step, SourceStep) and step.kind == "write":
+                    for sighting in step.sightings:
+                        self._writes.setdefault(sighting.locator, []).append(
+                            _Write(step.at, transcript, sighting.text)
+                        )
+        self._runs = {transcript.run.locator: transcript.run for transcript in transcripts}
+        for transcript in transcripts:
+            if parent := transcript.run.parent:
+                transcript.run = replace(transcript.run, parent=self._runs.get(parent.locator, parent))
+
+    def project_of(self, folder: Path) -> str | None:
+        """The folder's own name cannot be decoded, so a transcript beside it names the project if one can."""
+        beside = (t.run.project for t in self.transcripts if t.path.parent == folder.parent and t.run.project)
+        return min(beside, key=len, default=folder.parent.name) if folder.name == "memory" else None
+
+    def memories(self, folder: Path, project: str | None) -> Iterator[SourceMemory | Problem]:
+        index = Index()
+        if (folder / INDEX).is_file():
+            try:
+                index = parse_index(read_text(folder / INDEX, _MAX_INDEX))
+            except (InputError, OSError) as error:
+                yield _problem(folder / INDEX, error)
+        files = {file.relative_to(folder).as_posix(): file for file in topic_files(folder)}
+        for name, file in files.items():
+            try:
+                yield replace(self._topic(folder, name, index), project=project)
+                self._meter.advance(file.stat().st_size)
+            except (InputError, OSError) as error:
+                yield _problem(file, error)
+        for line, text, links in index.entries:
+            if not any(link in files for link in links):  # the fact stands only here
+                locator = fact_locator(folder, text)
+                write = self._last_write(locator, text)
+                run, at = (write.transcript.run, write.at) if write else (None, None)
+                yield SourceMemory(
+                    locator,
+                    text,
+                    folder / INDEX,
+                    line,
+                    has_id=False,
+                    project=project,
+                    created_at=at,
+                    run=run,
+                    loaded_by_source=True,
+                )
+
+    def _topic(self, folder: Path, name: str, index: Index) -> SourceMemory:
+        topic = parse_topic(read_text(folder / name, inputs.MAX_MEMORY))
+        locator, fields = file_locator(folder, name), topic.fields
+        run, at = self._writer(locator, topic.text, fields.get("originSessionId"))
+        with suppress(KeyError, InputError):
+            at = inputs.parse_time(fields["modified"])
+        details = {
+            "title": fields.get("name"),
+            "description": fields.get("description"),
+            "type": fields.get("type"),
+            "index": index.lines_by_file.get(name),
+        }
+        return SourceMemory(
+            locator,
+            topic.text,
+            folder / name,
+            created_at=at,
+            run=run,
+            details={key: value for key, value in details.items() if value},
+            loaded_by_source=True,
+        )
+
+    def _writer(
+        self, locator: Locator, text: str, origin: str | None
+    ) -> tuple[SourceRun | None, datetime | None]:
+        """Who wrote this very text; else the file's stated origin; else whoever wrote to the file last."""
+        write = self._last_write(locator, text)
+        if write is None and origin and origin not in ("null", "~"):
+            stated = session(origin[: inputs.MAX_NAME])
+            return self._runs.get(stated.locator, stated), None
+        write = write or self._last_write(locator, None)
+        return (write.transcript.run, write.at) if write else (None, None)
+
+    def _last_write(self, locator: Locator, text: str | None) -> _Write | None:
+        writes = (write for write in self._writes.get(locator, ()) if text in (None, write.text))
+        return max(writes, key=lambda write: write.at or _NEVER, default=None)
+
+
+def _problem(path: Path, error: InputError | OSError) -> Problem:
+    return Problem(
+        str(path),
+        None,
+        f"Cannot read the file: {error.strerror}." if isinstance(error, OSError) else str(error),
+    )

@@ -1,0 +1,95 @@
+"""What a reader of another tool's files hands to the importer."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+from memdesk_store.vocabulary import Contact, Layer, StepKind
+
+Locator = tuple[object, ...]
+"""What tells a record apart from all others, import after import. Never its words: see `by_shape`."""
+
+
+def by_shape(text: str, *context: object) -> Locator:
+    """The locator of a record that has no id.
+
+    An erasure leaves its locators behind, and a hash of a short fact could be guessed. The length gives
+    away no more than the ciphertext did, and still finds the record when its file is reordered.
+    """
+    return (*context, len(text))
+
+
+@dataclass(frozen=True)
+class SourceRun:
+    locator: Locator
+    label: str
+    agent: str
+    subject: str | None = None
+    project: str | None = None
+    model: str | None = None
+    agent_version: str | None = None
+    parent: "SourceRun | None" = None
+    started_at: datetime | None = None
+    transcript: Path | None = None
+
+
+@dataclass(frozen=True)
+class SourceMemory:
+    locator: Locator
+    text: str
+    path: Path
+    line: int | None = None
+    has_id: bool = True  # otherwise its locator is `by_shape`, and another text is another memory
+    subject: str | None = None
+    project: str | None = None
+    layer: Layer = "long_term"
+    created_at: datetime | None = None
+    run: SourceRun | None = None
+    details: dict[str, str] = field(default_factory=dict)
+    loaded_by_source: bool = False
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A transcript's trace of a memory. `text` is the memory as it read then, where that is known."""
+
+    locator: Locator
+    how: Contact
+    text: str | None = None
+    field: str = "text"  # or the detail that `text` is to be compared with
+    has_id: bool = True
+
+
+@dataclass(frozen=True)
+class SourceStep:
+    run: SourceRun
+    mark: int  # grows along the transcript, so that a later import can take up where this one stopped
+    kind: StepKind
+    at: datetime | None = None
+    text: str | None = None
+    name: str | None = None
+    sightings: Sequence[Sighting] = ()
+
+
+@dataclass(frozen=True)
+class Problem:
+    path: str
+    line: int | None
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}: {self.message}" if self.line else f"{self.path}: {self.message}"
+
+
+Record = SourceMemory | SourceStep | Problem
+Progress = Callable[[int, int], None]
+"""Called with the bytes read so far, and the bytes in all."""
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    description: str
+    recognises: Callable[[Path], bool]
+    read: Callable[[Path, Progress], Iterator[Record]]

@@ -1,0 +1,118 @@
+"""Subjects: the people whom records are about, found by the keyed hash of any of their names."""
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped
+
+from memdesk_store import inputs
+from memdesk_store.db.tables import NameRow, OwnerRow
+from memdesk_store.errors import ConflictError, NotFoundError, RefusedError
+from memdesk_store.ids import new_id
+from memdesk_store.store import Caller
+from memdesk_store.text.tokens import fold
+from memdesk_store.transaction import Condition, Reading, Writing
+
+
+def pseudonym(tx: Reading, name: str) -> str:
+    return tx.lookup("subject", name)
+
+
+def name_row(tx: Reading, name: str) -> NameRow | None:
+    return tx.maybe(NameRow, pseudonym(tx, inputs.name(name, "subject")))
+
+
+def find(tx: Reading, name: str) -> str | None:
+    row = name_row(tx, name)
+    return row.subject if row else None
+
+
+def is_about(tx: Reading, column: Mapped[str | None], name: str) -> Condition:
+    """A filter for listings, in which an unknown subject matches nothing."""
+    subject = find(tx, name)
+    return column == subject if subject else sa.false()
+
+
+def require(tx: Reading, name: str) -> str:
+    row = name_row(tx, name)
+    if row and row.subject:
+        return row.subject
+    if row and row.erased_by is not None:
+        raise NotFoundError(f"The subject {name!r} was erased, and nothing has been stored on them since.")
+    similar = " or ".join(repr(other) for other in lookalikes(tx, name))
+    raise NotFoundError(f"No subject has the id {name!r}." + (f" Did you mean {similar}?" if similar else ""))
+
+
+def ensure(tx: Writing, name: str) -> str:
+    subject = find(tx, name)
+    if subject is None:
+        subject = tx.insert(OwnerRow, new_id("p"), slot=tx.keys.fresh().number).id
+        _attach(tx, subject, name)
+    return subject
+
+
+def check_may_write(tx: Reading, name: str, *, since: int) -> None:
+    """Refuse a write about this subject by work that began at event `since`."""
+    row = name_row(tx, name)
+    if row and row.do_not_remember:
+        raise RefusedError("This subject is set to 'do not remember', so nothing about them was saved.")
+    if row and row.erased_by is not None and row.erased_by > since:
+        raise RefusedError(
+            "This subject was erased after the run began, so nothing was saved. Start a new run."
+        )
+
+
+def name_rows(tx: Reading, subject: str) -> list[NameRow]:
+    return sorted(tx.having(NameRow, "subject", subject), key=lambda row: row.born)
+
+
+def names(tx: Reading, subject: str) -> list[str]:
+    """The subject's id, then its aliases."""
+    return [name for row in name_rows(tx, subject) if (name := tx.field(name_record(subject, row), "name"))]
+
+
+def name_record(subject: str, row: NameRow) -> str:
+    """Where a name is sealed. A subject who starts afresh after an erasure gets new records."""
+    return f"{subject}.{row.id}"
+
+
+def display_name(tx: Reading, subject: str | None) -> str | None:
+    name: str | None = tx.field(subject, "name")
+    return name
+
+
+def lookalikes(tx: Reading, name: str) -> list[str]:
+    """Other subjects' ids that differ from this one only in case, width, spacing or punctuation."""
+    own = find(tx, name)
+    return [
+        other
+        for row in tx.having(NameRow, "lookalike", _lookalike(tx, name))
+        if row.subject and row.subject != own and (other := tx.field(name_record(row.subject, row), "name"))
+    ]
+
+
+def add_alias(caller: Caller, subject: str, alias: str) -> list[str]:
+    """Let `alias` stand for the subject everywhere. Returns all of its names."""
+    with caller.deciding() as tx:
+        owner, taken = require(tx, subject), name_row(tx, alias)
+        if taken and taken.subject not in (None, owner):
+            raise ConflictError(f"{alias!r} is already another subject, with records of its own.")
+        if not (taken and taken.subject):
+            check_may_write(tx, subject, since=tx.seq)
+            check_may_write(tx, alias, since=tx.seq)
+            _attach(tx, owner, alias, first=False)
+            tx.log("subject.aliased", subject=owner)
+        return names(tx, owner)
+
+
+def _attach(tx: Writing, subject: str, name: str, *, first: bool = True) -> None:
+    values = {"subject": subject, "born": tx.seq, "lookalike": _lookalike(tx, name)}
+    if known := name_row(tx, name):
+        row = tx.update(NameRow, known.id, **values)
+    else:
+        row = tx.insert(NameRow, pseudonym(tx, name), do_not_remember=False, **values)
+    tx.seal(name_record(subject, row), {"name": name}, subject)
+    if first:  # kept under the subject's own id too, so that showing it takes one read
+        tx.seal(subject, {"name": name}, subject)
+
+
+def _lookalike(tx: Reading, name: str) -> str:
+    return tx.lookup("lookalike", "".join(filter(str.isalnum, fold(name))))

@@ -1,0 +1,1 @@
+"""Working with unsealed text. Nothing here writes to disk."""

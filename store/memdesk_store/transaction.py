@@ -1,0 +1,238 @@
+"""One operation's view of the store: rows, sealed content and, when writing, the log."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import Any, TypeVar, cast
+
+import sqlalchemy as sa
+from sqlmodel import col
+
+from memdesk_store import ids
+from memdesk_store.canonical import canonical
+from memdesk_store.db import rows
+from memdesk_store.db.rows import Row, table_of
+from memdesk_store.db.tables import ActorRow, EventRow, Listed, Logged, OwnerRow, SealedRow
+from memdesk_store.errors import InputError, NotFoundError, StorageError
+from memdesk_store.keys import sealing
+from memdesk_store.keys.interface import KeyStore
+from memdesk_store.keys.sealing import Content
+from memdesk_store.log import events
+from memdesk_store.log.merkle import Frontier
+from memdesk_store.text.index import ShelfCache
+from memdesk_store.views import Actor
+
+_Logged = TypeVar("_Logged", bound=Logged)
+_Listed = TypeVar("_Listed", bound=Listed)
+Condition = sa.ColumnExpressionArgument[bool] | bool
+
+
+class Reading:
+    """A consistent snapshot of one tenant. A row is read once and then shared."""
+
+    def __init__(
+        self, connection: sa.Connection, keys: KeyStore, shelves: ShelfCache, tenant: str, now: datetime
+    ) -> None:
+        self.connection = connection
+        self.keys = keys
+        self.shelves = shelves
+        self.tenant = tenant
+        self.now = now
+        self._rows: dict[tuple[type[Logged], str], Logged] = {}
+        self._opened: dict[str, Content | None] = {}
+
+    def maybe(self, model: type[_Logged], row_id: str) -> _Logged | None:
+        if (model, row_id) not in self._rows:
+            self.having(model, "id", row_id)
+        return cast(_Logged | None, self._rows.get((model, row_id)))
+
+    def get(self, model: type[_Logged], row_id: str) -> _Logged:
+        """A row that another row refers to, and that must therefore exist."""
+        row = self.maybe(model, row_id)
+        if row is None:
+            raise StorageError(f"Row {row_id} is missing from {model.__tablename__}. Run `memdesk verify`.")
+        return row
+
+    def find(self, model: type[_Listed], prefix: object, noun: str) -> _Listed:
+        """The one row whose id begins with what a caller typed."""
+        matches = self.starting_with(model, prefix, noun)
+        if not matches:
+            raise NotFoundError(f"No {noun} has the id {prefix!r}.")
+        if len(matches) > 1:
+            examples = " and ".join(row.id for row in matches)
+            raise InputError(f"More than one {noun} has an id that begins {prefix!r}, such as {examples}.")
+        return matches[0]
+
+    def starting_with(self, model: type[_Listed], prefix: object, noun: str) -> list[_Listed]:
+        if not isinstance(prefix, str):
+            raise InputError(f"The {noun} id must be text, not {type(prefix).__name__}.")
+        first = prefix.strip().lower()
+        if not (first.isascii() and first.isalnum()):
+            return []
+        span = col(model.id).between(first, first.ljust(ids.LENGTH, ids.ALPHABET[-1]))
+        return self.where(model, span, model.tenant == self.tenant, order=[model.id], limit=2)
+
+    def having(self, model: type[Row], column: str, value: object) -> list[Row]:
+        return self._shared(model, self.connection.execute(rows.select_one(model, column), {"value": value}))
+
+    def having_any(self, model: type[Row], column: str, values: Iterable[object]) -> list[Row]:
+        statement = rows.select_matching(model, column)
+        return [
+            row
+            for batch in rows.batches(dict.fromkeys(value for value in values if value is not None))
+            for row in self._shared(model, self.connection.execute(statement, {"values": batch}))
+        ]
+
+    def preload(self, model: type[Logged], row_ids: Iterable[str | None]) -> None:
+        self.having_any(model, "id", (i for i in row_ids if i and (model, i) not in self._rows))
+
+    def where(
+        self, model: type[Row], *conditions: Condition, order: Iterable[Any] = (), limit: int | None = None
+    ) -> list[Row]:
+        statement = _select(model, conditions, order).limit(limit)
+        return self._shared(model, self.connection.execute(statement))
+
+    def stream(self, model: type[Row], *conditions: Condition, order: Iterable[Any] = ()) -> Iterator[Row]:
+        """Rows one at a time, for scans. They are not shared, so never update one."""
+        with self.connection.execute(_select(model, conditions, order)) as result:
+            yield from rows.rows_of(model, result)
+
+    def count(self, model: type[Row], *conditions: Condition) -> int:
+        statement = _select(model, conditions, ()).with_only_columns(
+            sa.func.count(), maintain_column_froms=True
+        )
+        return int(self.connection.scalar(statement) or 0)
+
+    def forget(self) -> None:
+        """Drop what has been read, so that a long scan does not hold the whole store."""
+        self._rows.clear()
+        self._opened.clear()
+
+    def position(self) -> int:
+        """The newest event in this snapshot."""
+        return int(self.connection.scalar(_NEWEST_EVENT) or 0)
+
+    def unseal(self, record_id: str) -> Content | None:
+        """The content sealed under a row's id, or None if it has been erased."""
+        if record_id not in self._opened:
+            record = self.get(SealedRow, record_id)
+            self._opened[record_id] = None if record.erased else self.open(record)
+        return self._opened[record_id]
+
+    def open(self, record: SealedRow) -> Content | None:
+        """What the keys can still get from a record, whatever its row says."""
+        if record.wrap is None or record.body is None:
+            return None
+        envelope = sealing.Envelope(record.slot, record.owner_slot, record.wrap, record.body)
+        return sealing.unseal(self.keys, record.id, envelope)
+
+    def field(self, record_id: str | None, name: str) -> Any:
+        return (self.unseal(record_id) or {}).get(name) if record_id else None
+
+    def lookup(self, *parts: object) -> str:
+        return sealing.lookup_hash(self.keys, self.tenant, *parts)
+
+    def actor_id(self, actor: Actor) -> str:
+        return self.lookup("actor", actor.kind, actor.name)
+
+    def actor(self, actor_id: str) -> Actor:
+        return Actor(self.get(ActorRow, actor_id).kind, self.field(actor_id, "name"))
+
+    def _shared(self, model: type[Row], result: sa.CursorResult[Any]) -> list[Row]:
+        found = list(rows.rows_of(model, result))
+        if not issubclass(model, Logged):
+            return found
+        shared = [self._rows.setdefault((model, row.id), row) for row in cast(list[Logged], found)]
+        return cast(list[Row], shared)
+
+
+class Writing(Reading):
+    """A transaction under the write lock. Rows that it writes are pinned by the next call of `log`."""
+
+    def __init__(self, reading: Reading, acting: Actor, frontier: Frontier) -> None:
+        super().__init__(reading.connection, reading.keys, reading.shelves, reading.tenant, reading.now)
+        self.acting = acting
+        self.frontier = frontier
+        self.unlogged: dict[tuple[str, str], Logged] = {}
+
+    @property
+    def seq(self) -> int:
+        """The number that the next event will get."""
+        return self.frontier.size
+
+    def insert(self, model: type[_Logged], row_id: str, **values: Any) -> _Logged:
+        if issubclass(model, Listed):
+            values |= {"tenant": self.tenant, "born": self.seq}
+        row = rows.make_row(model, values | {"id": row_id, "written": self.seq})
+        self.connection.execute(rows.insert_into(model), vars(row))
+        self._rows[model, row_id] = self.unlogged[table_of(model).name, row_id] = row
+        return row
+
+    def update(self, model: type[_Logged], row_id: str, **values: Any) -> _Logged:
+        row = self.get(model, row_id)
+        values["written"] = self.seq
+        self.connection.execute(rows.update_one(model), values | {"row_id": row_id})
+        vars(row).update(values)
+        self.unlogged[table_of(model).name, row_id] = row
+        self._opened.pop(row_id, None)
+        return row
+
+    def seal(self, record_id: str, content: Content, owner: str, *, replacing: bool = False) -> None:
+        """Store content under a row's id. Whoever replaces a record must destroy its old key."""
+        content = {name: value for name, value in content.items() if value is not None}
+        envelope = sealing.seal(self.keys, record_id, content, self.get(OwnerRow, owner).slot)
+        write = self.update if replacing else self.insert
+        write(SealedRow, record_id, tenant=self.tenant, erased=False, **envelope._asdict())
+        self._opened[record_id] = content
+
+    def project_owner(self, project: str | None = None) -> str:
+        """The owner of records that are about nobody."""
+        owner = self.lookup("owner", project)
+        if self.maybe(OwnerRow, owner) is None:
+            self.insert(OwnerRow, owner, slot=self.keys.fresh().number)
+        return owner
+
+    def enrol(self, actor: Actor) -> str:
+        actor_id = self.actor_id(actor)
+        if self.maybe(ActorRow, actor_id) is None:
+            self.insert(ActorRow, actor_id, kind=actor.kind)
+            self.seal(actor_id, {"name": actor.name}, self.project_owner())
+        return actor_id
+
+    def log(
+        self,
+        action: events.Action,
+        *,
+        note: Content | None = None,
+        owner: str | None = None,
+        detail: Content | None = None,
+        **about: str | int | None,
+    ) -> int:
+        """Append the event for everything written since the last one.
+
+        `about` names the run, step, memory, version and subject. `detail` is public, so it holds no
+        content; `note` is sealed for `owner`.
+        """
+        seq, actor = self.seq, self.enrol(self.acting)
+        if note and any(value is not None for value in note.values()):
+            self.seal(ids.note_id(seq), note, owner or self.project_owner())
+        changes: dict[str, dict[str, str]] = {}
+        for (table, row_id), row in self.unlogged.items():
+            changes.setdefault(table, {})[row_id] = events.row_digest(row)
+        self.unlogged.clear()
+        header = {"seq": seq, "format": events.FORMAT, "tenant": self.tenant, "at": self.now}
+        body = {
+            "detail": canonical(detail).decode() if detail else None,
+            "changes": canonical(changes).decode(),
+        }
+        event = rows.make_row(EventRow, header | {"action": action, "actor": actor} | about | body)
+        event.nodes = b"".join(self.frontier.append(events.leaf_of(event)))
+        self.connection.execute(rows.insert_into(EventRow), vars(event))
+        return seq
+
+
+_NEWEST_EVENT = sa.select(sa.func.max(table_of(EventRow).c.seq))
+
+
+def _select(model: type[Row], conditions: Iterable[Condition], order: Iterable[Any]) -> sa.Select[Any]:
+    # SQLModel types `Model.column == value` as bool, though it is an SQL expression.
+    return sa.select(table_of(model)).where(*cast(Any, conditions)).order_by(*order)

@@ -1,0 +1,250 @@
+"""What operations return. Each field is also a field of the JSON output.
+
+A text is None once it has been erased.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, overload
+
+from memdesk_store.ids import version_id
+from memdesk_store.vocabulary import (
+    ActorKind,
+    Contact,
+    Decision,
+    Layer,
+    ScopeLabel,
+    Shown,
+    State,
+    StepKind,
+    Withheld,
+)
+
+
+@dataclass(frozen=True)
+class Actor:
+    kind: ActorKind
+    name: str
+
+
+@dataclass(frozen=True)
+class Flag:
+    kind: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where an imported memory came from."""
+
+    format: str
+    path: str
+    line: int | None
+    live: bool  # its own tool still loads it from there, whatever was decided here
+
+
+@dataclass(frozen=True)
+class Event:
+    seq: int
+    at: datetime
+    action: str
+    actor: Actor
+    reason: str | None
+    run: str | None
+    run_id: str | None
+    step_id: str | None
+    memory_id: str | None
+    version: int | None
+    subject: str | None
+    detail: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class VersionRef:
+    id: str
+    version: int
+
+    @property
+    def ref(self) -> str:
+        """`ID@VERSION`, which makes a decision fail if the memory has changed since."""
+        return version_id(self.id, self.version)
+
+
+@dataclass(frozen=True)
+class Memory(VersionRef):
+    """A memory as one of its versions reads. `state` is that version's: an older one is `superseded`."""
+
+    text: str | None
+    state: State
+    layer: Layer
+    subject: str | None
+    run: str | None
+    run_id: str | None
+    flags: list[Flag]
+    evidence: str | None
+    scope: dict[ScopeLabel, str]
+    key: str | None
+    details: dict[str, str]  # an imported file's title, description and the like
+    source: Source | None
+    author: Actor
+    created_at: datetime
+    expires_at: datetime | None
+    live_version: int | None
+    pending_version: int | None
+    replaces: str | None  # for a pending edit, the text that stays live until it is decided
+
+
+@dataclass(frozen=True)
+class Version(VersionRef):
+    text: str | None
+    evidence: str | None
+    author: Actor
+    run: str | None
+    run_id: str | None
+    created_at: datetime
+    decision: Decision
+    decided_by: Actor | None
+    decided_at: datetime | None
+    reason: str | None
+    derived_from: list[VersionRef]
+
+
+@dataclass(frozen=True)
+class MemoryHistory(Memory):
+    versions: list[Version]
+    events: list[Event]
+
+
+@dataclass(frozen=True)
+class Hit(VersionRef):
+    text: str
+    score: float
+    layer: Layer
+
+
+@dataclass(frozen=True)
+class WithheldMatch(VersionRef):
+    reason: Withheld
+
+
+@dataclass(frozen=True)
+class Recall(Sequence[Hit]):
+    """A sequence of the hits, best first."""
+
+    id: str
+    run_id: str
+    hits: list[Hit]
+    withheld: list[WithheldMatch]
+
+    @overload
+    def __getitem__(self, index: int) -> Hit: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Hit]: ...
+    def __getitem__(self, index: int | slice) -> Hit | list[Hit]:
+        return self.hits[index]
+
+    def __iter__(self) -> Iterator[Hit]:
+        return iter(self.hits)
+
+    def __len__(self) -> int:
+        return len(self.hits)
+
+
+@dataclass(frozen=True)
+class StepMemory(VersionRef):
+    text: str | None
+    state: State
+    how: Contact
+    score: float | None
+
+
+@dataclass(frozen=True)
+class Step:
+    id: str
+    kind: StepKind
+    at: datetime
+    text: str | None  # a message, a tool's input, a query or an output
+    name: str | None  # a message's role or a tool's name
+    erased: bool
+    run: str | None
+    run_id: str
+    memories: list[StepMemory]
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    id: str
+    label: str | None
+    agent: str
+    subject: str | None
+    project: str | None
+    task: str | None
+    conversation: str | None
+    model: str | None
+    agent_version: str | None
+    parent_id: str | None
+    memory: bool  # False where the run had memory off
+    recorded: bool  # False where its subject is set to "do not remember"
+    started_at: datetime
+    ended_at: datetime | None
+    has_transcript: bool  # False where an import names the run but its transcript is gone
+    erased: bool
+
+
+@dataclass(frozen=True)
+class RunTrace(RunSummary):
+    steps: list[Step]
+    wrote: list[Memory]
+    children: list[RunSummary]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One way in which a memory reached a run. None of them shows that it caused an output."""
+
+    kind: Shown
+    step_id: str
+    query: str | None
+    rank: int | None
+    score: float | None
+    exact: bool  # False where the run saw the memory with a text that no stored version has
+
+
+@dataclass(frozen=True)
+class Influence(VersionRef):
+    """A memory as it read at the time, the run that wrote it, and how it reached the output's run."""
+
+    text: str | None
+    run: str | None
+    run_id: str | None
+    evidence: list[Evidence]
+    state: State
+    subject: str | None
+    author: Actor
+    source: Source | None
+
+
+@dataclass(frozen=True)
+class Why:
+    output: Step
+    memories: list[Influence]
+
+
+@dataclass(frozen=True)
+class AffectedOutput:
+    id: str
+    run: str | None
+    run_id: str
+    subject: str | None
+    at: datetime
+    text: str | None
+    via: list[VersionRef]
+    cited: bool
+
+
+@dataclass(frozen=True)
+class Impact:
+    memory: Memory
+    outputs: list[AffectedOutput]
+    derived: list[Memory]

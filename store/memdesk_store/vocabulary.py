@@ -1,0 +1,29 @@
+"""The fixed words of the model."""
+
+from typing import Literal, get_args
+
+Layer = Literal["session", "task", "long_term", "external"]
+State = Literal["pending", "active", "rejected", "quarantined", "superseded", "expired", "erased"]
+ScopeLabel = Literal["user", "project", "agent", "task", "conversation"]
+Role = Literal["user", "assistant", "system", "tool"]
+ActorKind = Literal["person", "agent", "import", "system"]
+StepKind = Literal["message", "tool_call", "recall", "write", "output"]
+
+# "unreviewed" is a note, which needs no review. While it waited, a "replaced" version gave way to a newer
+# proposal and a "withdrawn" one was erased.
+Decision = Literal["pending", "approved", "rejected", "replaced", "withdrawn", "unreviewed"]
+
+# How a step met a version. "loaded" is its line in an index file; "read" is the file itself.
+Shown = Literal["returned", "loaded", "read", "cited"]
+Withheld = Literal["pending", "expired", "over_budget", "below_limit"]
+Contact = Shown | Withheld | Literal["wrote"]
+
+LAYERS: tuple[Layer, ...] = get_args(Layer)
+STATES: tuple[State, ...] = get_args(State)
+SCOPE_LABELS: tuple[ScopeLabel, ...] = get_args(ScopeLabel)
+ROLES: tuple[Role, ...] = get_args(Role)
+SHOWN: tuple[Shown, ...] = get_args(Shown)
+WITHHELD: tuple[Withheld, ...] = get_args(Withheld)
+
+NOTE_LAYERS: tuple[Layer, ...] = ("session", "task")
+GATED_LAYERS: tuple[Layer, ...] = ("long_term", "external")
