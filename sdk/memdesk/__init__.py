@@ -1,0 +1,56 @@
+"""Review, audit and provably erase what AI agents remember.
+
+The names in `__all__` are Memdesk's whole Python interface. The `memdesk_*` packages are internal.
+"""
+
+from memdesk.desk import Desk
+from memdesk.run import Run
+from memdesk_store.erasure.verifier import verify_receipt
+from memdesk_store.erasure.views import Preview, Receipt, Request
+from memdesk_store.errors import (
+    ConflictError,
+    InputError,
+    MemdeskError,
+    NotFoundError,
+    RefusedError,
+    StorageError,
+    VerificationError,
+)
+from memdesk_store.views import (
+    Event,
+    Hit,
+    Impact,
+    Memory,
+    MemoryHistory,
+    Recall,
+    RunSummary,
+    RunTrace,
+    Step,
+    Why,
+)
+
+__all__ = [
+    "ConflictError",
+    "Desk",
+    "Event",
+    "Hit",
+    "Impact",
+    "InputError",
+    "MemdeskError",
+    "Memory",
+    "MemoryHistory",
+    "NotFoundError",
+    "Preview",
+    "Recall",
+    "Receipt",
+    "RefusedError",
+    "Request",
+    "Run",
+    "RunSummary",
+    "RunTrace",
+    "Step",
+    "StorageError",
+    "VerificationError",
+    "Why",
+    "verify_receipt",
+]

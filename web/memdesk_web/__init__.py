@@ -1,0 +1,1 @@
+"""The web UI. Internal: not part of the public surface."""
