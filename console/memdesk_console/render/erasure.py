@@ -1,0 +1,176 @@
+"""What an erasure would do, what it did, and what lies beyond its reach."""
+
+from collections.abc import Mapping, Sequence
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from memdesk_console.render.layout import (
+    Block,
+    bullet,
+    fields,
+    indented,
+    lines,
+    listed,
+    paragraphs,
+    quoted,
+    section,
+)
+from memdesk_console.render.memories import memory_brief
+from memdesk_console.render.words import (
+    BAD,
+    CAUTION,
+    GOOD,
+    caution,
+    dim,
+    ident,
+    joined,
+    layer_label,
+    line,
+    when,
+)
+from memdesk_store.erasure.views import Check, Copy, Count, Hold, Kept, Mention, Preview, Receipt, Residue
+from memdesk_store.text.display import counted
+
+_REASONS = {
+    "names_subject": "names the subject",
+    "quotes": "repeats the text",
+    "was_shown": "came after the memory was given",
+    "written_in_run": "was written in an erased run",
+}
+_STATUSES = {
+    "complete": (GOOD, None),
+    "partial": (CAUTION, "Some records are under a hold or were left undecided. See Kept."),
+    "failed": (BAD, "A check did not pass. See Checks."),
+}
+_KEPT_BECAUSE = {"hold": "legal hold", "decision": "by decision", "undecided": "undecided"}
+
+
+def preview(plan: Preview) -> RenderableType:
+    heading = joined(Text(f"Erasing {plan.target.kind}", "bold"), line(plan.target.id), by=" ")
+    aliases = [name for name in plan.names if name != plan.target.id]
+    lookalikes = plan.lookalikes and joined(_names(plan.lookalikes), caution("(not erased)"), by=" ")
+    undecided = any(mention.decision is None for mention in plan.mentions)
+    mentions = lines(
+        *map(mention_card, plan.mentions),
+        caution("An undecided mention stays, and makes the receipt partial.") if undecided else None,
+    )
+    summary = fields(
+        ("Aliases", _names(aliases)),
+        ("Similar ids", lookalikes or None),
+        ("Erases", _counts(plan.counts)),
+        ("By layer", _tally(plan.versions_by_layer)),
+        ("By state", _tally(plan.versions_by_state)),
+    )
+    return paragraphs(
+        lines(heading, summary),
+        section("Legal holds, which keep what they cover", listed(plan.holds, _hold)),
+        section("Memories", listed(plan.memories, memory_brief)),
+        section("Derived from them, and erased too", listed(plan.derived, memory_brief)),
+        section("Mentions in other records", mentions if plan.mentions else None),
+        section("Copies outside the store", residue(plan.residue)),
+    )
+
+
+def mention_card(mention: Mention) -> RenderableType:
+    heading = joined(
+        ident(mention.id), f"{mention.kind.replace('_', ' ')} {_REASONS[mention.reason]}", verdict(mention)
+    )
+    facts = fields(
+        ("About", mention.subject and line(mention.subject)),
+        ("Kept because", mention.kept_because and line(mention.kept_because)),
+    )
+    return lines(heading, indented(lines(quoted(mention.excerpt, brief=True), facts)))
+
+
+def verdict(mention: Mention) -> Text:
+    return Text(mention.decision, "bold") if mention.decision else caution("undecided")
+
+
+def residue(found: Residue) -> RenderableType:
+    if not found.scanned and not found.unread:
+        return dim("No files were searched.")
+    if found.copies:
+        headline = caution(f"Found in {counted(len(found.copies), 'file')}, which Memdesk does not change:")
+    else:
+        headline = Text("No copy was found.")
+    return lines(
+        headline,
+        listed(found.copies, _copy),
+        fields(("Searched", listed(found.scanned, line)), ("Not read", listed(found.unread, line))),
+    )
+
+
+def receipt(signed: Receipt) -> RenderableType:
+    style, explanation = _STATUSES[signed.status]
+    heading = joined(Text("Receipt", "bold"), ident(signed.id), Text(signed.status, f"bold {style}"))
+    summary = fields(
+        ("Target", joined(signed.target["kind"], ident(signed.target["id"]), by=" ")),
+        ("Completed", joined(when(signed.completed_at), "by", line(signed.erased_by), by=" ")),
+        *(
+            (name.replace("_", " ").capitalize(), line(value))
+            for name in ("reference", "ground", "authorised_by")
+            if (value := signed.request.get(name))
+        ),
+        ("Erased", _counts({kind: Count(**count) for kind, count in signed.counts.items()})),
+        ("Redacted", counted(signed.redacted, "record") if signed.redacted else None),
+        ("Keys", f"{signed.keys_destroyed:,} destroyed"),
+    )
+    recipients = fields(*((kind.capitalize(), _names(names)) for kind, names in signed.recipients.items()))
+    backups = listed(signed.key_backups, lambda moment: Text(when(moment)))
+    return paragraphs(
+        lines(heading, explanation and Text(explanation, style), summary),
+        section("Customer code, shown only this once", _customer_code(signed.customer_code)),
+        section("Kept", listed(signed.kept, _kept)),
+        section("Checks", listed(signed.checks, _check)),
+        section("Who had received the text", recipients),
+        section("Copies that remain outside the store", listed(signed.copies["remaining"], line)),
+        section("Files that could not be searched", listed(signed.copies["unread"], line)),
+        section("Key backups that can still undo this", backups),
+        section("Not covered", listed(signed.not_covered, lambda limit: bullet(dim(line(limit).plain)))),
+    )
+
+
+def _names(names: Sequence[str]) -> Text:
+    shown, rest = names[:10], len(names) - 10
+    return joined(joined(*map(line, shown), by=", "), dim(f"and {rest:,} more") if rest > 0 else None, by=" ")
+
+
+def _counts(counts: Mapping[str, Count]) -> RenderableType:
+    found = {kind.replace("_", " "): count for kind, count in counts.items() if count.found}
+    erased = _tally({kind: count.erased for kind, count in found.items()})
+    held = _tally({kind: count.remaining for kind, count in found.items()})
+    return lines(erased or Text("nothing"), caution(f"held back: {held.plain}") if held else None)
+
+
+def _tally(numbers: Mapping[str, int]) -> Text:
+    return Text(", ".join(f"{layer_label(name)} {number:,}" for name, number in numbers.items() if number))
+
+
+def _hold(hold: Hold) -> RenderableType:
+    until = f"until {when(hold.until)}" if hold.until else None
+    heading = joined(ident(hold.id), joined("on", hold.kind, line(hold.target), until, by=" "))
+    return lines(heading, indented(line(hold.reason)))
+
+
+def _copy(copy: Copy) -> RenderableType:
+    places = joined(counted(copy.matches, "match", "matches"), _names(copy.places), by=": ")
+    return bullet(lines(line(copy.path), dim(places.plain)))
+
+
+def _customer_code(code: str | None) -> Block:
+    use = "Give it to the customer. It ties this receipt to them, and is not stored."
+    return lines(Text(code, "bold"), dim(use)) if code else None
+
+
+def _kept(kept: Kept) -> RenderableType:
+    until = f"until {when(kept['until'])}" if kept["until"] else None
+    heading = joined(ident(kept["id"]), kept["kind"].replace("_", " "), _KEPT_BECAUSE[kept["why"]], until)
+    return lines(heading, indented(kept["reason"] and line(kept["reason"])))
+
+
+def _check(check: Check) -> Text:
+    outcome = Text("passed", GOOD) if check["passed"] == check["tested"] else Text("FAILED", f"bold {BAD}")
+    return joined(
+        outcome, check["name"].replace("_", " "), dim(f"{check['passed']:,} of {check['tested']:,}")
+    )

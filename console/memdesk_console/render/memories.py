@@ -1,0 +1,134 @@
+"""A memory, its versions and its events."""
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from memdesk_console.render.layout import (
+    Block,
+    Hanging,
+    fields,
+    indented,
+    lines,
+    listed,
+    paragraphs,
+    quoted,
+    section,
+)
+from memdesk_console.render.words import (
+    BAD,
+    CAUTION,
+    GOOD,
+    actor,
+    caution,
+    dim,
+    ident,
+    joined,
+    layer_label,
+    line,
+    plain,
+    run_name,
+    state_label,
+    when,
+)
+from memdesk_store.views import Event, Memory, MemoryHistory, Source, Version
+from memdesk_store.vocabulary import Decision
+
+_DECISION_STYLES: dict[Decision, str] = {"approved": GOOD, "pending": CAUTION, "rejected": BAD}
+
+
+def memory_card(memory: Memory) -> RenderableType:
+    heading = joined(
+        ident(memory.ref),
+        state_label(memory.state),
+        layer_label(memory.layer),
+        caution("live at source") if memory.source and memory.source.live else None,
+    )
+    return paragraphs(lines(heading, quoted(memory.text)), _facts(memory))
+
+
+def memory_history(history: MemoryHistory) -> RenderableType:
+    """Versions and events come newest first, so that it is the oldest that a long list leaves out."""
+    versions = listed(
+        history.versions[::-1],
+        lambda version: version_card(version, live=version.version == history.live_version, brief=True),
+        arrange=paragraphs,
+    )
+    return paragraphs(
+        memory_card(history),
+        section("Versions", versions),
+        section("Events", listed(history.events[::-1], _event)),
+    )
+
+
+def memory_brief(memory: Memory) -> RenderableType:
+    """Enough to recognise a memory in a list."""
+    heading = joined(ident(memory.ref), state_label(memory.state), dim(layer_label(memory.layer)))
+    return lines(heading, indented(line(memory.text, 150)))
+
+
+def version_card(version: Version, *, live: bool, brief: bool = False) -> RenderableType:
+    heading = joined(ident(version.ref), decision_label(version.decision), "current" if live else None)
+    decided = None
+    if version.decided_by and version.decided_at:
+        decided = joined(when(version.decided_at), "by", actor(version.decided_by), by=" ")
+    return lines(
+        heading,
+        quoted(version.text, brief=brief),
+        fields(
+            ("Evidence", plain(version.evidence) if version.evidence and not brief else None),
+            ("Written", _written(version)),
+            ("Run", version.run_id and run_name(version.run, version.run_id)),
+            ("Based on", listed(version.derived_from, lambda parent: ident(parent.ref))),
+            ("Decided", decided),
+            ("Reason", version.reason and plain(version.reason)),
+        ),
+    )
+
+
+def decision_label(decision: Decision) -> Text:
+    return Text(decision, _DECISION_STYLES.get(decision, "dim"))
+
+
+def source_name(source: Source) -> Text:
+    return joined(line(source.path), str(source.line) if source.line else None, by=":")
+
+
+def _facts(memory: Memory) -> Block:
+    if memory.state == "erased":
+        return fields(("Written", _written(memory)), ("Run", memory.run_id and ident(memory.run_id)))
+    scope = [joined(label, line(value), by=" ") for label, value in memory.scope.items()]
+    waiting = memory.pending_version not in (None, memory.version)
+    return fields(
+        ("Flags", listed(memory.flags, lambda flag: joined(caution(flag.kind), line(flag.reason)))),
+        ("Replaces", memory.replaces and lines(plain(memory.replaces), dim("live until this is decided"))),
+        ("Waiting", caution(f"version {memory.pending_version} waits for review") if waiting else None),
+        ("Evidence", memory.evidence and plain(memory.evidence)),
+        *((line(name, 14).plain.capitalize(), line(value)) for name, value in memory.details.items()),
+        ("Subject", line(memory.subject) if memory.subject else dim("nobody")),
+        ("Scope", joined(*scope, by=", ") or dim("every run")),
+        ("Key", memory.key and line(memory.key)),
+        ("Written", _written(memory)),
+        ("Run", memory.run_id and run_name(memory.run, memory.run_id)),
+        ("Expiry", when(memory.expires_at) if memory.expires_at else None),
+        ("Source", _source(memory.source) if memory.source else None),
+    )
+
+
+def _source(source: Source) -> RenderableType:
+    note = f"{source.format} still loads it from there, whatever is decided here."
+    return lines(source_name(source), caution(note) if source.live else None)
+
+
+def _written(version: Memory | Version) -> Text:
+    return joined(when(version.created_at), "by", actor(version.author), by=" ")
+
+
+def _event(event: Event) -> RenderableType:
+    what = joined(
+        event.action.removeprefix("memory.").replace("_", " ").replace(".", " "),
+        f"version {event.version}" if event.version else None,
+        "by",
+        actor(event.actor),
+        by=" ",
+    )
+    return Hanging(dim(f"{when(event.at)}  "), lines(what, event.reason and plain(event.reason)))

@@ -1,0 +1,100 @@
+"""A run and its timeline."""
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from memdesk_console.render.layout import Block, fields, indented, lines, listed, paragraphs, quoted, section
+from memdesk_console.render.memories import memory_brief
+from memdesk_console.render.words import caution, dim, ident, joined, line, run_name, state_label, when
+from memdesk_store.views import RunSummary, RunTrace, Step, StepMemory
+from memdesk_store.vocabulary import WITHHELD, Contact
+
+_STEP_LIMIT = 200
+
+_CONTACTS: dict[Contact, str] = {
+    "returned": "returned",
+    "loaded": "loaded its index line",
+    "read": "read its file",
+    "cited": "cited",
+    "wrote": "wrote",
+    "pending": "withheld: not approved",
+    "expired": "withheld: expired",
+    "over_budget": "withheld: over the budget",
+    "below_limit": "withheld: below the limit",
+}
+
+
+def run_trace(trace: RunTrace) -> RenderableType:
+    steps = listed(trace.steps, lambda step: step_card(step, brief=True), limit=_STEP_LIMIT)
+    return paragraphs(
+        run_card(trace),
+        section("Timeline", steps),
+        section("Wrote", listed(trace.wrote, memory_brief)),
+        section("Child runs", listed(trace.children, _child)),
+    )
+
+
+def run_card(run: RunSummary) -> RenderableType:
+    def unless_label(name: str | None) -> Block:
+        return line(name) if name and name != run.label else None
+
+    heading = joined(Text("Run", "bold"), run_name(run.label, run.id), run_notes(run))
+    facts = fields(
+        ("Agent", joined(*(line(part) for part in (run.agent, run.agent_version) if part), by=" ")),
+        ("Model", run.model and line(run.model)),
+        ("Subject", run.subject and line(run.subject)),
+        ("Project", run.project and line(run.project)),
+        ("Task", unless_label(run.task)),
+        ("Conversation", unless_label(run.conversation)),
+        ("Parent", run.parent_id and ident(run.parent_id)),
+        ("Started", when(run.started_at)),
+        ("Ended", when(run.ended_at) if run.ended_at else None),
+    )
+    return lines(heading, facts)
+
+
+def run_notes(run: RunSummary) -> Text:
+    """Why a run holds less than one would expect."""
+    notes = {
+        "erased": run.erased,
+        "transcript gone": not run.has_transcript,
+        "memory off": not run.memory,
+        "not recorded": not run.recorded,
+    }
+    return caution(", ".join(note for note, applies in notes.items() if applies))
+
+
+def step_card(step: Step, *, brief: bool = False) -> RenderableType:
+    heading = joined(dim(step_time(step)), ident(step.id), step_kind(step))
+    text = quoted(step.text, brief=brief) if step.text or step.erased else None
+    memories = listed(step.memories, _met)
+    if step.kind == "recall" and not memories and not step.erased:
+        memories = dim("nothing was returned")
+    return lines(heading, indented(text), indented(memories))
+
+
+def step_time(step: Step) -> str:
+    return f"{step.at.astimezone():%H:%M:%S}"
+
+
+def step_kind(step: Step) -> Text:
+    kind = Text(step.kind.replace("_", " "), "bold" if step.kind == "output" else "")
+    return joined(kind, dim(line(step.name).plain) if step.name else None, by=" ")
+
+
+def contact_label(how: Contact) -> Text:
+    return caution(_CONTACTS[how]) if how in WITHHELD else Text(_CONTACTS[how])
+
+
+def _met(memory: StepMemory) -> RenderableType:
+    heading = joined(
+        contact_label(memory.how),
+        ident(memory.ref),
+        joined(dim("now"), state_label(memory.state), by=" "),
+        dim(f"score {memory.score:.2f}") if memory.score is not None else None,
+    )
+    return lines(heading, indented(memory.text and line(memory.text, 150)))
+
+
+def _child(run: RunSummary) -> Text:
+    return joined(run_name(run.label, run.id), line(run.agent), dim(when(run.started_at)), run_notes(run))
