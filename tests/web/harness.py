@@ -1,0 +1,50 @@
+"""A real server and a real browser, as plain context managers."""
+
+from contextlib import closing, contextmanager
+from queue import SimpleQueue
+from threading import Thread
+
+from playwright.sync_api import sync_playwright
+
+from memdesk_web.server import Server, listen
+from tests.browser import find_chromium
+
+CHROMIUM = find_chromium()  # now, while HOME still leads to a browser that Playwright installed
+OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-domain-reliability",
+    "--disable-sync",
+    "--no-pings",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+]
+
+
+@contextmanager
+def running_site(caller):
+    """Serve on a free port, and yield the sign-in link."""
+    links = SimpleQueue()
+    with listen(0) as listener:
+        server = Server(caller, listener, links.put)
+        thread = Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            yield links.get(timeout=60)
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+@contextmanager
+def browser_page(**options):
+    """Yield a page; `options` go to Playwright's `new_context`.
+
+    Playwright keeps an event loop in this thread until the block ends, so async code must run outside it.
+    """
+    assert CHROMIUM, "No Chromium was found. `python -m tests.browser` installs one."
+    with (
+        sync_playwright() as playwright,
+        closing(playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)) as browser,
+    ):
+        yield browser.new_context(**options).new_page()

@@ -1,0 +1,25 @@
+"""The fields that forms send."""
+
+from typing import Annotated
+from urllib.parse import quote, unquote
+
+from fastapi import Form, Path
+
+from memdesk_store.errors import InputError
+
+Field = Annotated[str, Form()]
+
+ExactRef = Annotated[str, Path(pattern=r"^\w+@\d+$")]
+"""`ID@VERSION`. A change is always made to the version that the page showed."""
+
+
+def pack(text: str) -> str:
+    """For a hidden field. A browser would alter line ends, NUL and lone surrogates in a stored id."""
+    return quote(text, errors="surrogatepass")
+
+
+def unpack(packed: str) -> str:
+    try:
+        return unquote(packed, errors="surrogatepass")
+    except UnicodeError:
+        raise InputError("The form is damaged. Reload the page.") from None

@@ -1,0 +1,37 @@
+"""The templates, and what they may call."""
+
+from collections.abc import Mapping
+from datetime import datetime
+
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from memdesk_store.errors import ConflictError
+from memdesk_store.text.display import counted, local_time, one_line, visible
+from memdesk_web import wording
+from memdesk_web.forms import pack
+from memdesk_web.links import url
+
+_templates = Environment(
+    loader=PackageLoader("memdesk_web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.globals.update(url=url, words=wording)
+_templates.tests.update(conflict=lambda error: isinstance(error, ConflictError))
+_templates.filters.update(
+    counted=counted,
+    local_time=local_time,
+    moment=datetime.fromisoformat,
+    one_line=one_line,
+    pack=pack,
+    span=wording.span,
+    spaced=wording.spaced,
+)
+
+
+def render(template: str, context: Mapping[str, object], status_code: int = 200) -> HTMLResponse:
+    # The whole page goes through `visible`, so that no template can forget it for one field.
+    return HTMLResponse(visible(_templates.get_template(template).render(context)), status_code)

@@ -1,0 +1,48 @@
+"""What a route needs from its request: who is asking, and how to answer them."""
+
+from typing import Annotated
+
+from fastapi import Depends, Request, Response
+from fastapi.responses import RedirectResponse
+
+from memdesk_store.memories import browse
+from memdesk_store.store import Caller
+from memdesk_web.access import Access
+from memdesk_web.links import url
+from memdesk_web.rendering import render
+
+
+def wants_fragment(request: Request) -> bool:
+    return request.headers.get("HX-Request-Type") == "partial"
+
+
+class Visit:
+    def __init__(self, request: Request) -> None:
+        self.caller: Caller = request.app.state.caller
+        self.access: Access = request.app.state.access
+        self.wants_fragment = wants_fragment(request)
+        self._request = request
+
+    def page(self, template: str, status_code: int = 200, /, **context: object) -> Response:
+        frame = {
+            "reviewer": self.caller.actor,
+            "csrf_token": self.access.csrf,
+            "status": browse.status(self.caller),
+            "now": self.caller.store.clock(),
+            "done": self._request.query_params.get("done"),
+            "here": self._here,
+        }
+        return render(template, frame | context, status_code)
+
+    def _here(self, /, **changes: object) -> str:
+        """This page's address, with some of its query changed."""
+        query = {**self._request.query_params, "done": None, **changes}
+        return url(*self._request.scope["path"].split("/"), **query)
+
+
+def redirect(*segments: str, done: str | None = None) -> Response:
+    """After a form. `done` is a key of `wording.DONE`, which the next page shows."""
+    return RedirectResponse(url(*segments, done=done), 303)
+
+
+CurrentVisit = Annotated[Visit, Depends()]
