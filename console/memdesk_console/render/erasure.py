@@ -29,8 +29,19 @@ from memdesk_console.render.words import (
     line,
     when,
 )
-from memdesk_store.erasure.views import Check, Copy, Count, Hold, Kept, Mention, Preview, Receipt, Residue
+from memdesk_store.erasure.views import (
+    Check,
+    Copy,
+    Count,
+    Kept,
+    Mention,
+    OpenRequest,
+    Preview,
+    Receipt,
+    Residue,
+)
 from memdesk_store.text.display import counted
+from memdesk_store.views import Hold
 
 _REASONS = {
     "names_subject": "names the subject",
@@ -43,33 +54,52 @@ _STATUSES = {
     "partial": (CAUTION, "Some records are under a hold or were left undecided. See Kept."),
     "failed": (BAD, "A check did not pass. See Checks."),
 }
+_IRREGULAR = {
+    "memories": ("memory", "memories"),
+    "queries": ("query", "queries"),
+    "evidence": ("piece of evidence", "pieces of evidence"),
+}
 _KEPT_BECAUSE = {"hold": "legal hold", "decision": "by decision", "undecided": "undecided"}
 
 
+def request_card(request: OpenRequest) -> RenderableType:
+    facts = fields(
+        ("Subject", line(request.subject)),
+        ("Received", when(request.received)),
+        ("Due", when(request.due)),
+        ("Reference", request.reference and line(request.reference)),
+        ("Ground", request.ground and line(request.ground)),
+        ("Authorised by", request.authorised_by and line(request.authorised_by)),
+    )
+    return lines(joined(Text("Erasure request", "bold"), ident(request.id)), facts)
+
+
 def preview(plan: Preview) -> RenderableType:
-    heading = joined(Text(f"Erasing {plan.target.kind}", "bold"), line(plan.target.id), by=" ")
-    aliases = [name for name in plan.names if name != plan.target.id]
-    lookalikes = plan.lookalikes and joined(_names(plan.lookalikes), caution("(not erased)"), by=" ")
-    undecided = any(mention.decision is None for mention in plan.mentions)
-    mentions = lines(
-        *map(mention_card, plan.mentions),
-        caution("An undecided mention stays, and makes the receipt partial.") if undecided else None,
-    )
-    summary = fields(
-        ("Aliases", _names(aliases)),
-        ("Similar ids", lookalikes or None),
-        ("Erases", _counts(plan.counts)),
-        ("By layer", _tally(plan.versions_by_layer)),
-        ("By state", _tally(plan.versions_by_state)),
-    )
     return paragraphs(
-        lines(heading, summary),
+        preview_summary(plan),
         section("Legal holds, which keep what they cover", listed(plan.holds, _hold)),
         section("Memories", listed(plan.memories, memory_brief)),
         section("Derived from them, and erased too", listed(plan.derived, memory_brief)),
-        section("Mentions in other records", mentions if plan.mentions else None),
+        section("Mentions in other records", listed(plan.mentions, mention_card, limit=None)),
         section("Copies outside the store", residue(plan.residue)),
     )
+
+
+def preview_summary(plan: Preview) -> RenderableType:
+    heading = joined(Text(f"Erasing {plan.target.kind}", "bold"), line(plan.target.id), by=" ")
+    lookalikes = joined(_names(plan.lookalikes), caution("(not erased)"), by=" ")
+    undecided = sum(mention.decision is None for mention in plan.mentions)
+    staying = caution(f"{counted(undecided, 'mention')} would stay, making the receipt partial")
+    copies = len(plan.residue.copies)
+    facts = fields(
+        ("Aliases", _names([name for name in plan.names if name != plan.target.id])),
+        ("Similar ids", lookalikes if plan.lookalikes else None),
+        ("Erases", _counts(plan.counts)),
+        ("Versions", joined(_tally(plan.versions_by_layer), _tally(plan.versions_by_state), by="; ")),
+        ("Undecided", staying if undecided else None),
+        ("Outside", caution(f"{counted(copies, 'file')} would still hold a copy") if copies else None),
+    )
+    return lines(heading, facts)
 
 
 def mention_card(mention: Mention) -> RenderableType:
@@ -103,7 +133,7 @@ def residue(found: Residue) -> RenderableType:
 
 def receipt(signed: Receipt) -> RenderableType:
     style, explanation = _STATUSES[signed.status]
-    heading = joined(Text("Receipt", "bold"), ident(signed.id), Text(signed.status, f"bold {style}"))
+    heading = joined(Text("Receipt", "bold"), ident(signed.id), receipt_status(signed))
     summary = fields(
         ("Target", joined(signed.target["kind"], ident(signed.target["id"]), by=" ")),
         ("Completed", joined(when(signed.completed_at), "by", line(signed.erased_by), by=" ")),
@@ -131,20 +161,29 @@ def receipt(signed: Receipt) -> RenderableType:
     )
 
 
+def receipt_status(signed: Receipt) -> Text:
+    style, _ = _STATUSES[signed.status]
+    return Text(signed.status, f"bold {style}")
+
+
 def _names(names: Sequence[str]) -> Text:
     shown, rest = names[:10], len(names) - 10
     return joined(joined(*map(line, shown), by=", "), dim(f"and {rest:,} more") if rest > 0 else None, by=" ")
 
 
 def _counts(counts: Mapping[str, Count]) -> RenderableType:
-    found = {kind.replace("_", " "): count for kind, count in counts.items() if count.found}
-    erased = _tally({kind: count.erased for kind, count in found.items()})
-    held = _tally({kind: count.remaining for kind, count in found.items()})
-    return lines(erased or Text("nothing"), caution(f"held back: {held.plain}") if held else None)
+    erased = ", ".join(_records(count.erased, kind) for kind, count in counts.items() if count.erased)
+    held = ", ".join(_records(count.remaining, kind) for kind, count in counts.items() if count.remaining)
+    return lines(Text(erased or "nothing"), caution(f"held back: {held}") if held else None)
 
 
-def _tally(numbers: Mapping[str, int]) -> Text:
-    return Text(", ".join(f"{layer_label(name)} {number:,}" for name, number in numbers.items() if number))
+def _records(number: int, kind: str) -> str:
+    plural = kind.replace("_", " ")
+    return counted(number, *_IRREGULAR.get(kind, (plural.removesuffix("s"), plural)))
+
+
+def _tally(versions: Mapping[str, int]) -> Text:
+    return Text(", ".join(f"{number:,} {layer_label(name)}" for name, number in versions.items() if number))
 
 
 def _hold(hold: Hold) -> RenderableType:

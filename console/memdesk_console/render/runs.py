@@ -67,7 +67,7 @@ def run_notes(run: RunSummary) -> Text:
 def step_card(step: Step, *, brief: bool = False) -> RenderableType:
     heading = joined(dim(step_time(step)), ident(step.id), step_kind(step))
     text = quoted(step.text, brief=brief) if step.text or step.erased else None
-    memories = listed(step.memories, _met)
+    memories = listed(step.memories, lambda memory: met_card(memory, brief=True))
     if step.kind == "recall" and not memories and not step.erased:
         memories = dim("nothing was returned")
     return lines(heading, indented(text), indented(memories))
@@ -86,14 +86,14 @@ def contact_label(how: Contact) -> Text:
     return caution(_CONTACTS[how]) if how in WITHHELD else Text(_CONTACTS[how])
 
 
-def _met(memory: StepMemory) -> RenderableType:
+def met_card(memory: StepMemory, *, brief: bool = False) -> RenderableType:
     heading = joined(
         contact_label(memory.how),
         ident(memory.ref),
         joined(dim("now"), state_label(memory.state), by=" "),
         dim(f"score {memory.score:.2f}") if memory.score is not None else None,
     )
-    return lines(heading, indented(memory.text and line(memory.text, 150)))
+    return lines(heading, indented(memory.text and line(memory.text, 150)) if brief else quoted(memory.text))
 
 
 def _child(run: RunSummary) -> Text:

@@ -1,0 +1,1 @@
+"""One screen each. Pages know each other only through `links`."""

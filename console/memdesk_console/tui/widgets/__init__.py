@@ -1,0 +1,1 @@
+"""The areas that pages are made of."""
