@@ -8,6 +8,7 @@ from fastapi import Query
 
 SIZE = 50
 PROBE = SIZE + 1  # the limit to ask the store for: one more tells whether another page follows
+MAX_LISTED = 200  # for a list that cannot turn pages, such as one inside a form
 
 PageNumber = Annotated[int, Query(ge=1)]
 

@@ -11,6 +11,7 @@ from memdesk_store.text.display import counted, local_time, one_line, visible
 from memdesk_web import wording
 from memdesk_web.forms import pack
 from memdesk_web.links import url
+from memdesk_web.paging import MAX_LISTED
 
 _templates = Environment(
     loader=PackageLoader("memdesk_web"),
@@ -19,7 +20,7 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals.update(url=url, words=wording)
+_templates.globals.update(url=url, words=wording, max_listed=MAX_LISTED)
 _templates.tests.update(conflict=lambda error: isinstance(error, ConflictError))
 _templates.filters.update(
     counted=counted,

@@ -5,7 +5,7 @@ from datetime import timedelta
 from memdesk_store.text.display import counted
 
 DONE = {
-    "approved": "Approved. Agents can recall it now.",
+    "approved": "Approved.",
     "rejected": "Rejected.",
     "saved": "Saved as a new version.",
     "rolled_back": "Rolled back. The earlier text is live again, as a new version.",
@@ -78,4 +78,4 @@ def span(length: timedelta) -> str:
     for unit in ("day", "hour", "minute"):
         if count := max(length, timedelta()) // timedelta(**{f"{unit}s": 1}):
             return counted(count, unit)
-    return "less than a minute"
+    return "under a minute"

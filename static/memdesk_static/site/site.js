@@ -34,6 +34,11 @@ for (const button of document.querySelectorAll("[data-go-back]")) {
 const address = document.querySelector("[data-address]")?.dataset.address;
 if (address) history.replaceState(null, "", address);
 
+// A decided card shrinks, so the second half of a double click could land on the next card's button.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("article button")) event.preventDefault();
+});
+
 // A second click would abandon the first answer, and an erasure shows the customer's code only in that one.
 document.addEventListener("submit", (event) => {
   const form = event.target;

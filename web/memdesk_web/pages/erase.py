@@ -17,7 +17,6 @@ from memdesk_web.visit import CurrentVisit, Visit, redirect
 router = APIRouter(prefix="/erase")
 
 RECENT_RECEIPTS = 10
-MAX_LISTED = 200  # of each list in a preview; one choice covers all further mentions
 
 
 @router.get("")
@@ -85,5 +84,4 @@ def _preview(visit: Visit, form: EraseForm, *, decided: bool, error: MemdeskErro
         form=form,
         deciding=bool(planned.mentions) and not decided,
         error=error,
-        max_listed=MAX_LISTED,
     )

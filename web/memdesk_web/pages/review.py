@@ -99,4 +99,4 @@ def _card(
 def _done(visit: Visit, memory: Memory, origin: Origin, done: str) -> Response:
     if visit.wants_fragment:
         return visit.page("decided_fragment.html", memory=memory, done=done)
-    return redirect("inbox", done=done) if origin == "inbox" else redirect("memories", memory.id, done=done)
+    return redirect("inbox", done=done) if origin == "inbox" else redirect("memories", memory.ref, done=done)
