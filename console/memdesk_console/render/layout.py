@@ -10,9 +10,11 @@ from rich.segment import Segment
 from rich.text import Text
 
 from memdesk_console.render.words import dim, line, plain
+from memdesk_store.text.display import counted
 
 LIST_LIMIT = 20
 _BRIEF = 300
+_LONGEST_STEP = 10_000
 
 Block = RenderableType | None
 Item = TypeVar("Item")
@@ -58,6 +60,14 @@ def quoted(text: str | None, *, brief: bool = False) -> Hanging:
     """Stored text behind a bar, so that none of its lines can pass for one of ours."""
     shown = line(text, _BRIEF) if brief else plain(text and text.rstrip("\n"))
     return Hanging(dim("│ "), shown, repeat=True)
+
+
+def quoted_step(text: str | None, *, brief: bool = False) -> RenderableType:
+    """A step can hold a megabyte of tool output, which would take many seconds to lay out."""
+    if brief or text is None or len(text) <= _LONGEST_STEP:
+        return quoted(text, brief=brief)
+    rest = counted(len(text) - _LONGEST_STEP, "more character")
+    return lines(quoted(text[:_LONGEST_STEP]), dim(f"and {rest}"))
 
 
 def fields(*rows: tuple[str, Block]) -> Block:

@@ -3,7 +3,7 @@
 from rich.console import RenderableType
 from rich.text import Text
 
-from memdesk_console.render.layout import fields, lines, listed, paragraphs, quoted, section
+from memdesk_console.render.layout import fields, lines, listed, paragraphs, quoted, quoted_step, section
 from memdesk_console.render.memories import memory_brief, source_name
 from memdesk_console.render.words import actor, caution, dim, ident, joined, line, run_name, state_label, when
 from memdesk_store.text.display import counted
@@ -35,7 +35,7 @@ def impact(found: Impact) -> RenderableType:
 def output_card(output: Step) -> RenderableType:
     run = run_name(output.run, output.run_id)
     heading = joined(Text("Output", "bold"), ident(output.id), "of run", run, dim(when(output.at)), by=" ")
-    return lines(heading, quoted(output.text))
+    return lines(heading, quoted_step(output.text))
 
 
 def influence_card(memory: Influence, *, brief: bool = False) -> RenderableType:
@@ -55,7 +55,7 @@ def influence_card(memory: Influence, *, brief: bool = False) -> RenderableType:
 def affected_card(output: AffectedOutput, *, brief: bool = False) -> RenderableType:
     return lines(
         joined(ident(output.id), dim(when(output.at)), "cited it" if output.cited else None),
-        quoted(output.text, brief=brief),
+        quoted_step(output.text, brief=brief),
         fields(
             ("Run", run_name(output.run, output.run_id)),
             ("Subject", output.subject and line(output.subject)),

@@ -3,7 +3,17 @@
 from rich.console import RenderableType
 from rich.text import Text
 
-from memdesk_console.render.layout import Block, fields, indented, lines, listed, paragraphs, quoted, section
+from memdesk_console.render.layout import (
+    Block,
+    fields,
+    indented,
+    lines,
+    listed,
+    paragraphs,
+    quoted,
+    quoted_step,
+    section,
+)
 from memdesk_console.render.memories import memory_brief
 from memdesk_console.render.words import caution, dim, ident, joined, line, run_name, state_label, when
 from memdesk_store.views import RunSummary, RunTrace, Step, StepMemory
@@ -66,7 +76,7 @@ def run_notes(run: RunSummary) -> Text:
 
 def step_card(step: Step, *, brief: bool = False) -> RenderableType:
     heading = joined(dim(step_time(step)), ident(step.id), step_kind(step))
-    text = quoted(step.text, brief=brief) if step.text or step.erased else None
+    text = quoted_step(step.text, brief=brief) if step.text or step.erased else None
     memories = listed(step.memories, lambda memory: met_card(memory, brief=True))
     if step.kind == "recall" and not memories and not step.erased:
         memories = dim("nothing was returned")

@@ -16,7 +16,7 @@ _UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60))
 
 def age(moment: datetime) -> str:
     seconds = int((datetime.now(UTC) - moment).total_seconds())
-    return next((counted(seconds // size, unit) for unit, size in _UNITS if seconds >= size), "just now")
+    return next((counted(seconds // size, unit) for unit, size in _UNITS if seconds >= size), "<1 minute")
 
 
 def gist(text: str | None) -> Text:
@@ -27,11 +27,12 @@ def row(label: Text | str, *rest: Text | str | None, width: int = 10) -> Text:
     """`label` in a column of its own, then the rest."""
     column = Text.assemble(label)
     column.truncate(width, overflow="ellipsis", pad=True)
-    return joined(column, joined(*rest), by=" ")
+    return joined(column, *rest)
 
 
 def waiting(memory: Memory) -> Text:
-    return row(dim(age(memory.created_at)), caution("edit") if memory.replaces else None, _summary(memory))
+    written = dim(f"{memory.created_at.astimezone():%Y-%m-%d}")
+    return row(written, caution("edit") if memory.replaces else None, _summary(memory))
 
 
 def memory(memory: Memory) -> Text:

@@ -67,6 +67,12 @@ def test_a_timeline_says_what_a_recall_withheld(desk):
     assert f"withheld: not approved {waiting.ref}" in words(render.run_trace(desk.runs(run.id)))
 
 
+def test_a_huge_output_is_cut_and_says_by_how_much(desk):
+    with desk.run("ticket-1") as run:
+        output = run.output("word " * 3_000)
+    assert "and 5,000 more characters" in words(render.why(desk.why(output.id)))
+
+
 def test_a_run_says_why_it_is_empty(desk):
     run_id = propose(desk, "Alice likes tea.").run_id
     assert "transcript gone" in words(render.run_trace(replace(desk.runs(run_id), has_transcript=False)))

@@ -104,7 +104,8 @@ class PreviewPage(ListPage):
         name = one_line(self._plan.preview.target.id)
         request = Text.assemble("This cannot be undone. Type ", (name, "bold"), " to erase.")
         question = paragraphs(preview_summary(self._plan.preview), request)
-        prompt = Prompt("Erase for good", question, partial(self._erase, self._plan), classes="-danger")
+        erase = partial(self._erase, self._plan)
+        prompt = Prompt("Erase for good", question, erase, placeholder="Type the id", classes="-danger")
         self.ask(prompt, lambda receipt: self.post_message(Erased(receipt)))
 
     def _decide(self, mention: Mention | None, decision: str | None) -> None:
