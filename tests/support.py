@@ -4,10 +4,17 @@ import json
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
+from subprocess import PIPE
 
 import pytest
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from cryptography.hazmat.primitives.keywrap import InvalidUnwrap, aes_key_unwrap
+
+from memdesk_store.keys.folder import TOMBSTONE
+from memdesk_store.keys.sealing import _wrapping_key
+from memdesk_store.text.display import to_json
 
 ROOT = Path(__file__).parent.parent
 ALICE, BOB = "alice@example.com", "bob@example.com"
@@ -50,4 +57,35 @@ def write_jsonl(path, *records):
 def python(code, *arguments):
     """Start another process on the same store."""
     command = [sys.executable, "-c", code, *map(str, arguments)]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, cwd=ROOT)
+    return subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, text=True, cwd=ROOT)
+
+
+def everything(desk):
+    """All that a reviewer can get out of the store, but for receipts, as one string."""
+    memories = [desk.show(memory.id) for memory in desk.list() + desk.list(state="erased")]
+    runs = [desk.runs(run.id) for run in desk.runs()]
+    return to_json([memories, runs, desk.log(), desk.holds(), desk.requests()])
+
+
+def readable_with_any_key(database, keys):
+    """Whatever a copy of the data gives up to someone who tries every surviving key on every record."""
+    data = (keys / "slots").read_bytes()
+    slots = {
+        number: key for number in range(len(data) // 32) if (key := data[number * 32 :][:32]) != TOMBSTONE
+    }
+    with closing(sqlite3.connect(database)) as connection:
+        records = connection.execute(
+            "SELECT id, slot, owner_slot, wrap, body FROM sealed WHERE body NOT NULL"
+        ).fetchall()
+    owners = [slots[number] for number in {record[2] for record in records} if number in slots]
+    every_pair = [_wrapping_key(own, owner) for own in slots.values() for owner in owners]
+    opened = []
+    for record_id, slot, owner_slot, wrap, body in records:
+        intact = slot in slots and owner_slot in slots
+        for key in (
+            [_wrapping_key(slots[slot], slots[owner_slot])] if intact else [*every_pair, *slots.values()]
+        ):
+            with suppress(InvalidUnwrap):
+                cipher = AESGCM(aes_key_unwrap(key, wrap))
+                opened.append(cipher.decrypt(body[1:13], body[13:], body[:1] + record_id.encode()))
+    return b"\n".join(opened).decode(errors="replace")

@@ -5,6 +5,7 @@ The names in `__all__` are Memdesk's whole Python interface. The `memdesk_*` pac
 
 from memdesk.desk import Desk
 from memdesk.run import Run
+from memdesk_store.audit.offline import verify_log
 from memdesk_store.erasure.verifier import verify_receipt
 from memdesk_store.erasure.views import Preview, Receipt, Request
 from memdesk_store.errors import (
@@ -52,5 +53,6 @@ __all__ = [
     "StorageError",
     "VerificationError",
     "Why",
+    "verify_log",
     "verify_receipt",
 ]

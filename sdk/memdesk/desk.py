@@ -2,18 +2,24 @@
 
 import builtins
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
 from typing import Literal, Self, overload
 
 from memdesk.run import Run
-from memdesk_store import runs, subjects
+from memdesk_store import holds, runs, subjects
 from memdesk_store.audit import trail, verify
 from memdesk_store.audit.verify import Verification
-from memdesk_store.erasure import holds, job, receipts, requests
+from memdesk_store.erasure import job, receipts, requests
 from memdesk_store.erasure.residue import Paths
-from memdesk_store.erasure.views import Hold, OpenRequest, Preview, Receipt, Request, Residue, Target
+from memdesk_store.erasure.views import OpenRequest, Preview, Receipt, Request, Residue
+from memdesk_store.exports import writing
+from memdesk_store.exports.writing import Destination
 from memdesk_store.home import Home
+from memdesk_store.maintenance import backup, doctor, restore
+from memdesk_store.maintenance.backup import Backup, Location
+from memdesk_store.maintenance.doctor import Finding
+from memdesk_store.maintenance.restore import Restored
 from memdesk_store.memories import browse, review
 from memdesk_store.memories.browse import Status
 from memdesk_store.opening import open_store
@@ -21,7 +27,7 @@ from memdesk_store.provenance import impact, traces, why
 from memdesk_store.recall.search import search
 from memdesk_store.sources.importer import ImportReport, import_path
 from memdesk_store.store import Caller, Store
-from memdesk_store.views import Event, Impact, Memory, MemoryHistory, RunSummary, RunTrace, Why
+from memdesk_store.views import Event, Hold, Impact, Memory, MemoryHistory, RunSummary, RunTrace, Target, Why
 
 
 class Desk:
@@ -51,6 +57,11 @@ class Desk:
 
     def close(self) -> None:
         self._caller.store.close()
+
+    @property
+    def warning(self) -> str | None:
+        """Why the store opened for reading only, if it did."""
+        return self._caller.store.warning
 
     # Agents
 
@@ -91,12 +102,13 @@ class Desk:
         subject: str | None = None,
         state: str | None = None,
         layer: str | None = None,
+        at: datetime | str | None = None,
         limit: int | None = None,
         after: str | None = None,
     ) -> builtins.list[Memory]:
-        """Memories, newest first, without the erased ones unless `state` asks for them."""
+        """Memories, newest first, now or as they stood `at` a time. Erased ones only if `state` asks."""
         return browse.listing(
-            self._caller, subject=subject, state=state, layer=layer, limit=limit, after=after
+            self._caller, subject=subject, state=state, layer=layer, at=at, limit=limit, after=after
         )
 
     def search(
@@ -243,6 +255,7 @@ class Desk:
         scan: Paths = (),
         request: Request | None = None,
         confirm: str | None = None,
+        idempotency_key: str | None = None,
         dry_run: Literal[False] = False,
     ) -> Receipt: ...
     def erase(
@@ -256,6 +269,7 @@ class Desk:
         scan: Paths = (),
         request: Request | None = None,
         confirm: str | None = None,
+        idempotency_key: str | None = None,
         dry_run: bool = False,
     ) -> Preview | Receipt:
         """Erase one target with what derives from it, for good. `dry_run` returns a preview instead.
@@ -268,7 +282,13 @@ class Desk:
         if dry_run:
             return job.preview(self._caller, target, decisions=decisions, scan=scan)
         return job.erase(
-            self._caller, target, request=request, decisions=decisions, confirm=confirm, scan=scan
+            self._caller,
+            target,
+            request=request,
+            decisions=decisions,
+            confirm=confirm,
+            scan=scan,
+            idempotency_key=idempotency_key,
         )
 
     def residue(self, paths: Paths = (), *, subject: str | None = None, memory: str | None = None) -> Residue:
@@ -330,14 +350,33 @@ class Desk:
     def log(
         self,
         *,
+        actor: str | None = None,
+        action: str | None = None,
         memory: str | None = None,
         run: str | None = None,
         subject: str | None = None,
+        since: datetime | str | None = None,
+        until: datetime | str | None = None,
         limit: int | None = None,
         before: int | None = None,
     ) -> builtins.list[Event]:
         """Events, newest first. `before` is the `seq` of the last event on the previous page."""
-        return trail.events(self._caller, memory=memory, run=run, subject=subject, limit=limit, before=before)
+        return trail.events(
+            self._caller,
+            actor=actor,
+            action=action,
+            memory=memory,
+            run=run,
+            subject=subject,
+            since=since,
+            until=until,
+            limit=limit,
+            before=before,
+        )
+
+    def log_leaves(self) -> Iterator[str]:
+        """The whole log as it is hashed, in JSON Lines without content, for `verify_log` to check."""
+        return trail.leaves(self._caller)
 
     def checkpoint(self) -> str:
         """The log's signed size and root, to keep where this machine cannot change it."""
@@ -347,6 +386,45 @@ class Desk:
         """The public key that checks this store's checkpoints and receipts."""
         return trail.public_key(self._caller)
 
-    def verify(self) -> Verification:
-        """Check every event and row. Raises VerificationError at the first that is not as it was signed."""
-        return verify.verify(self._caller)
+    def verify(self, *, checkpoint: str | None = None) -> Verification:
+        """Check every event and row, and that the log extends a `checkpoint` that was kept elsewhere.
+
+        Raises VerificationError at the first thing that is not as it was signed.
+        """
+        return verify.verify(self._caller, checkpoint=checkpoint)
+
+    # Upkeep
+
+    def export(
+        self, to: Destination, *, subject: str | None = None, format: Literal["json", "html"] = "json"
+    ) -> None:
+        """Write a subject's data, or everything as JSON Lines that `import_` reads, to a path or a stream."""
+        writing.export(self._caller, to, name=subject, format=format)
+
+    def backup(self, data: Location = None, *, keys: Location = None, erasures: Location = None) -> Backup:
+        """Copy the data and, only if asked, the keys to new folders, and the list of erasures to a file."""
+        return backup.back_up(self._caller, data, keys=keys, erasures=erasures)
+
+    @staticmethod
+    def restore(
+        data: Location = None,
+        *,
+        keys: Location = None,
+        erasures: Location = None,
+        assume_no_erasures: bool = False,
+        home: Location = None,
+        actor: str | None = None,
+    ) -> Restored:
+        """Put a backup in place and erase again what was erased since. It needs no store that opens."""
+        return restore.restore(
+            Home.locate(home),
+            data,
+            keys=keys,
+            erasures=erasures,
+            assume_no_erasures=assume_no_erasures,
+            actor=actor,
+        )
+
+    def doctor(self) -> builtins.list[Finding]:
+        """Write, find and erase a canary, and check the permissions and the keys."""
+        return doctor.examine(self._caller)

@@ -2,8 +2,13 @@
 
 import os
 import sys
-from io import FileIO
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from io import BufferedWriter, FileIO, TextIOWrapper
 from pathlib import Path
+from typing import TextIO
+
+from memdesk_store.errors import InputError
 
 if sys.platform == "darwin":
     import fcntl
@@ -50,3 +55,29 @@ def replace_private(path: Path, data: bytes) -> None:
         sync(file.fileno())
     draft.replace(path)
     sync_folder(path.parent)
+
+
+def overwrite_private(path: Path, data: bytes) -> None:
+    """Rewrite a file in place, for the sake of other processes that have it open."""
+    with open_private(path) as file:
+        write_at(file, 0, data)
+        file.truncate(len(data))
+        sync(file.fileno())
+
+
+@contextmanager
+def written_privately(path: Path) -> Iterator[TextIO]:
+    """A text file for its owner alone. If writing fails, whatever was at `path` is still there."""
+    if path.exists() and not path.is_file():
+        raise InputError(f"Cannot write {path}: it is not an ordinary file.")
+    draft = path.with_name(f"{path.name}.part")
+    try:
+        with TextIOWrapper(BufferedWriter(open_private(draft)), "utf-8", newline="\n") as file:
+            file.truncate(0)
+            yield file
+        draft.replace(path)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()

@@ -6,6 +6,10 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
+from memdesk_store.errors import InputError
+
+DATABASE = "memdesk.db"
+
 
 @dataclass(frozen=True)
 class Home:
@@ -15,8 +19,11 @@ class Home:
     @classmethod
     def locate(cls, folder: str | os.PathLike[str] | None = None) -> "Home":
         """The store in `folder`, else in MEMDESK_HOME, else in the platform's data folder."""
-        root = _absolute(folder or os.environ.get("MEMDESK_HOME") or user_data_path("memdesk", False))
-        return cls(root / "data", _absolute(os.environ.get("MEMDESK_KEYS") or root / "keys"))
+        given = folder or os.environ.get("MEMDESK_HOME") or user_data_path("memdesk", appauthor=False)
+        if "://" in os.fspath(given):
+            raise InputError(f"A store is a folder on this machine, but {given} is an address.")
+        root = absolute(given)
+        return cls(root / "data", absolute(os.environ.get("MEMDESK_KEYS") or root / "keys"))
 
     @classmethod
     def within(cls, folder: Path) -> "Home":
@@ -25,8 +32,8 @@ class Home:
 
     @property
     def database(self) -> Path:
-        return self.data / "memdesk.db"
+        return self.data / DATABASE
 
 
-def _absolute(path: str | os.PathLike[str]) -> Path:
+def absolute(path: str | os.PathLike[str]) -> Path:
     return Path(path).expanduser().absolute()

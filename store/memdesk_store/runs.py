@@ -48,7 +48,7 @@ class NewRun:
 class Imported(NamedTuple):
     """Where a run that happened in another tool was found."""
 
-    locator: str
+    locator: Sequence[object]
     started_at: datetime | None
     transcript: Content | None
 
@@ -91,18 +91,15 @@ def create(
         owner=subject or tx.project_owner(new.project),
         subject=subject,
         parent=parent,
-        locator=imported.locator if imported else None,
+        locator=tx.lookup("source", *imported.locator) if imported else None,
         memory=new.memory,
         recorded=recorded,
         started_at=(imported and imported.started_at) or tx.now,
         has_transcript=imported is None or imported.transcript is not None,
         closed=False,
     )
-    tx.seal(
-        run.id,
-        {name: getattr(new, name) for name in SEALED_FIELDS} | {"source": imported and imported.transcript},
-        run.owner,
-    )
+    origin = {"source": imported.transcript, "locator": imported.locator} if imported else {}
+    tx.seal(run.id, {name: getattr(new, name) for name in SEALED_FIELDS} | origin, run.owner)
     tx.log(
         "run.imported" if imported else "run.started",
         run=run.id,
@@ -166,9 +163,13 @@ def add_step(
     """Write a step. Its event is the caller's to log."""
     step = tx.insert(StepRow, new_id("s"), run=run.id, kind=kind, at=at or tx.now, mark=mark)
     tx.seal(step.id, content if content and run.recorded else {}, run.owner)
+    add_contacts(tx, step, met)
+    return step
+
+
+def add_contacts(tx: Writing, step: StepRow, met: Iterable[Met]) -> None:
     for rank, contact in enumerate(met, 1):
         tx.insert(ContactRow, f"{step.id}.{rank}", step=step.id, rank=rank, **contact._asdict())
-    return step
 
 
 def log_step(tx: Writing, run: RunRow, step: StepRow, once: Once = NO_KEY) -> None:
@@ -210,5 +211,6 @@ def _check_may_continue(tx: Writing, run: RunRow) -> None:
         raise RefusedError(f"Run {run.id} belongs to another agent.")
     if run.closed:
         raise RefusedError(
-            f"Something that run {run.id} saw has been erased since, so nothing was saved. Start a new run."
+            f"Run {run.id} is closed, so nothing was saved: something that it saw has been erased, or its "
+            "subject is no longer to be remembered. Start a new run."
         )

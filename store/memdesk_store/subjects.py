@@ -45,7 +45,8 @@ def ensure(tx: Writing, name: str) -> str:
     subject = find(tx, name)
     if subject is None:
         subject = tx.insert(OwnerRow, new_id("p"), slot=tx.keys.fresh().number).id
-        _attach(tx, subject, name)
+        tx.seal(subject, {"name": name}, subject)  # under its own id too, so that showing it takes one read
+        attach(tx, subject, name)
     return subject
 
 
@@ -66,7 +67,8 @@ def name_rows(tx: Reading, subject: str) -> list[NameRow]:
 
 def names(tx: Reading, subject: str) -> list[str]:
     """The subject's id, then its aliases."""
-    return [name for row in name_rows(tx, subject) if (name := tx.field(name_record(subject, row), "name"))]
+    found = [name for row in name_rows(tx, subject) if (name := tx.field(name_record(subject, row), "name"))]
+    return sorted(found, key=lambda name: name != display_name(tx, subject))
 
 
 def name_record(subject: str, row: NameRow) -> str:
@@ -98,20 +100,18 @@ def add_alias(caller: Caller, subject: str, alias: str) -> list[str]:
         if not (taken and taken.subject):
             check_may_write(tx, subject, since=tx.seq)
             check_may_write(tx, alias, since=tx.seq)
-            _attach(tx, owner, alias, first=False)
+            attach(tx, owner, alias)
             tx.log("subject.aliased", subject=owner)
         return names(tx, owner)
 
 
-def _attach(tx: Writing, subject: str, name: str, *, first: bool = True) -> None:
+def attach(tx: Writing, subject: str, name: str) -> None:
     values = {"subject": subject, "born": tx.seq, "lookalike": _lookalike(tx, name)}
     if known := name_row(tx, name):
         row = tx.update(NameRow, known.id, **values)
     else:
         row = tx.insert(NameRow, pseudonym(tx, name), do_not_remember=False, **values)
     tx.seal(name_record(subject, row), {"name": name}, subject)
-    if first:  # kept under the subject's own id too, so that showing it takes one read
-        tx.seal(subject, {"name": name}, subject)
 
 
 def _lookalike(tx: Reading, name: str) -> str:

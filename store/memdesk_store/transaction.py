@@ -17,13 +17,16 @@ from memdesk_store.keys import sealing
 from memdesk_store.keys.interface import KeyStore
 from memdesk_store.keys.sealing import Content
 from memdesk_store.log import events
-from memdesk_store.log.merkle import Frontier
+from memdesk_store.log.merkle import Frontier, leaf_hash
 from memdesk_store.text.index import ShelfCache
 from memdesk_store.views import Actor
 
 _Logged = TypeVar("_Logged", bound=Logged)
 _Listed = TypeVar("_Listed", bound=Listed)
 Condition = sa.ColumnExpressionArgument[bool] | bool
+
+NO_SLOT = -1
+"""For a record that arrived already erased, and so never had a key here."""
 
 
 class Reading:
@@ -125,6 +128,11 @@ class Reading:
         envelope = sealing.Envelope(record.slot, record.owner_slot, record.wrap, record.body)
         return sealing.unseal(self.keys, record.id, envelope)
 
+    def has_keys(self, record: SealedRow) -> bool:
+        return record.slot != NO_SLOT and all(
+            self.keys.key(slot) for slot in (record.slot, record.owner_slot)
+        )
+
     def field(self, record_id: str | None, name: str) -> Any:
         return (self.unseal(record_id) or {}).get(name) if record_id else None
 
@@ -152,7 +160,7 @@ class Writing(Reading):
         super().__init__(reading.connection, reading.keys, reading.shelves, reading.tenant, reading.now)
         self.acting = acting
         self.frontier = frontier
-        self.unlogged: dict[tuple[str, str], Logged] = {}
+        self.unlogged: dict[tuple[type[Logged], str], str | None] = {}  # with each row's digest before
 
     @property
     def seq(self) -> int:
@@ -164,24 +172,28 @@ class Writing(Reading):
             values |= {"tenant": self.tenant, "born": self.seq}
         row = rows.make_row(model, values | {"id": row_id, "written": self.seq})
         self.connection.execute(rows.insert_into(model), vars(row))
-        self._rows[model, row_id] = self.unlogged[table_of(model).name, row_id] = row
+        self._rows[model, row_id], self.unlogged[model, row_id] = row, None
         return row
 
     def update(self, model: type[_Logged], row_id: str, **values: Any) -> _Logged:
         row = self.get(model, row_id)
+        if (model, row_id) not in self.unlogged:
+            self.unlogged[model, row_id] = events.row_digest(row)
         values["written"] = self.seq
         self.connection.execute(rows.update_one(model), values | {"row_id": row_id})
         vars(row).update(values)
-        self.unlogged[table_of(model).name, row_id] = row
         self._opened.pop(row_id, None)
         return row
 
-    def seal(self, record_id: str, content: Content, owner: str, *, replacing: bool = False) -> None:
+    def seal(self, record_id: str, content: Content | None, owner: str, *, replacing: bool = False) -> None:
         """Store content under a row's id. Whoever replaces a record must destroy its old key."""
-        content = {name: value for name, value in content.items() if value is not None}
-        envelope = sealing.seal(self.keys, record_id, content, self.get(OwnerRow, owner).slot)
+        if content is None:
+            envelope = {"slot": NO_SLOT, "owner_slot": NO_SLOT}
+        else:
+            content = {name: value for name, value in content.items() if value is not None}
+            envelope = sealing.seal(self.keys, record_id, content, self.get(OwnerRow, owner).slot)._asdict()
         write = self.update if replacing else self.insert
-        write(SealedRow, record_id, tenant=self.tenant, erased=False, **envelope._asdict())
+        write(SealedRow, record_id, tenant=self.tenant, erased=content is None, **envelope)
         self._opened[record_id] = content
 
     def project_owner(self, project: str | None = None) -> str:
@@ -215,9 +227,10 @@ class Writing(Reading):
         seq, actor = self.seq, self.enrol(self.acting)
         if note and any(value is not None for value in note.values()):
             self.seal(ids.note_id(seq), note, owner or self.project_owner())
-        changes: dict[str, dict[str, str]] = {}
-        for (table, row_id), row in self.unlogged.items():
-            changes.setdefault(table, {})[row_id] = events.row_digest(row)
+        changes: dict[str, dict[str, tuple[str | None, str]]] = {}
+        for (model, row_id), before in self.unlogged.items():
+            after = events.row_digest(self.get(model, row_id))
+            changes.setdefault(table_of(model).name, {})[row_id] = before, after
         self.unlogged.clear()
         header = {"seq": seq, "format": events.FORMAT, "tenant": self.tenant, "at": self.now}
         body = {
@@ -225,7 +238,7 @@ class Writing(Reading):
             "changes": canonical(changes).decode(),
         }
         event = rows.make_row(EventRow, header | {"action": action, "actor": actor} | about | body)
-        event.nodes = b"".join(self.frontier.append(events.leaf_of(event)))
+        event.nodes = b"".join(self.frontier.append(leaf_hash(events.leaf_of(event))))
         self.connection.execute(rows.insert_into(EventRow), vars(event))
         return seq
 

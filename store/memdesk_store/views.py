@@ -6,8 +6,9 @@ A text is None once it has been erased.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, overload
+from typing import Any, Literal, overload
 
+from memdesk_store.errors import InputError
 from memdesk_store.ids import version_id
 from memdesk_store.vocabulary import (
     ActorKind,
@@ -18,6 +19,7 @@ from memdesk_store.vocabulary import (
     Shown,
     State,
     StepKind,
+    TargetKind,
     Withheld,
 )
 
@@ -248,3 +250,27 @@ class Impact:
     memory: Memory
     outputs: list[AffectedOutput]
     derived: list[Memory]
+
+
+@dataclass(frozen=True)
+class Target:
+    kind: TargetKind
+    id: str
+
+    @classmethod
+    def one_of(cls, **given: str | None) -> "Target":
+        kinds: tuple[TargetKind, ...] = ("subject", "memory", "version", "run")
+        targets = [cls(kind, value) for kind in kinds if (value := given.get(kind)) is not None]
+        if len(targets) != 1:
+            raise InputError(f"Name exactly one of: {', '.join(given)}.")
+        return targets[0]
+
+
+@dataclass(frozen=True)
+class Hold:
+    id: str
+    kind: Literal["subject", "memory", "run"]
+    target: str | None
+    reason: str | None
+    until: datetime | None
+    active: bool

@@ -7,6 +7,7 @@ State = Literal["pending", "active", "rejected", "quarantined", "superseded", "e
 ScopeLabel = Literal["user", "project", "agent", "task", "conversation"]
 Role = Literal["user", "assistant", "system", "tool"]
 ActorKind = Literal["person", "agent", "import", "system"]
+TargetKind = Literal["subject", "memory", "version", "run"]
 StepKind = Literal["message", "tool_call", "recall", "write", "output"]
 
 # "unreviewed" is a note, which needs no review. While it waited, a "replaced" version gave way to a newer

@@ -12,6 +12,14 @@ from memdesk_store.home import Home
 from memdesk_store.opening import open_store
 from memdesk_store.store import Store
 
+TOUR = """\
+Six weeks of a tea shop's support agent, in a store that is deleted when you stop. Things to try:
+
+  Inbox   A web page has planted an instruction. Reject it.
+  Why     Look up ticket-107. Where did the discount come from, and who else was promised one?
+  Erase   cleo@example.com has asked to be forgotten. Do it, and keep the receipt.
+"""
+
 
 class _StoryClock:
     """Runs in the past while the story plays, and tells the real time afterwards."""

@@ -1,38 +1,59 @@
 """Reading the log."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from datetime import datetime
+from typing import get_args
 
 from sqlmodel import col
 
 from memdesk_store import inputs, runs, subjects
-from memdesk_store.db.tables import EventRow, MemoryRow, SealedRow
+from memdesk_store.canonical import timestamp
+from memdesk_store.db.tables import ErasureRow, EventRow, MemoryRow, SealedRow
+from memdesk_store.errors import InputError
 from memdesk_store.ids import Ref, note_id
+from memdesk_store.log.checkpoint import to_base64
+from memdesk_store.log.events import ACTIONS, leaf_of
+from memdesk_store.log.merkle import leaf_hash
 from memdesk_store.log.tree import Tree
 from memdesk_store.store import Caller
 from memdesk_store.transaction import Condition, Reading
-from memdesk_store.views import Event
+from memdesk_store.views import Actor, Event
+from memdesk_store.vocabulary import ActorKind
 
 
 def events(
     caller: Caller,
     *,
+    actor: str | None = None,
+    action: str | None = None,
     memory: str | None = None,
     run: str | None = None,
     subject: str | None = None,
+    since: datetime | str | None = None,
+    until: datetime | str | None = None,
     limit: int | None = None,
     before: int | None = None,
 ) -> list[Event]:
     """Newest first. `before` is the `seq` of the last event on the previous page."""
     with caller.reading() as tx:
         conditions: list[Condition] = [EventRow.tenant == tx.tenant]
+        if actor is not None:
+            of_any_kind = [tx.actor_id(Actor(kind, actor)) for kind in get_args(ActorKind)]
+            conditions.append(col(EventRow.actor).in_(of_any_kind))
+        if action is not None:
+            conditions.append(col(EventRow.action).in_(_actions(action)))
         if memory is not None:
             conditions.append(EventRow.memory == tx.find(MemoryRow, Ref.parse(memory).id, "memory").id)
         if run is not None:
             named = runs.labelled(tx, run) or [runs.find(tx, run)]
             conditions.append(col(EventRow.run).in_([row.id for row in named]))
         if subject is not None:
-            conditions.append(EventRow.subject == subjects.require(tx, subject))
+            conditions.append(col(EventRow.subject).in_(_identities(tx, subject)))
+        if since is not None:
+            conditions.append(EventRow.at >= inputs.moment(since, tx.now, past=True))
+        if until is not None:
+            conditions.append(EventRow.at <= inputs.moment(until, tx.now, past=True))
         if before is not None:
             conditions.append(EventRow.seq < before)
         found = tx.where(EventRow, *conditions, order=[col(EventRow.seq).desc()], limit=inputs.limit(limit))
@@ -61,6 +82,25 @@ def event_views(tx: Reading, rows: Sequence[EventRow]) -> list[Event]:
     ]
 
 
+def exports_of(tx: Reading, about: Collection[str | None], *, since: int) -> list[str]:
+    """When the whole tenant, or one of these subjects, was exported after event `since`."""
+    is_export = col(EventRow.action).in_(["export.store", "export.subject"])
+    found = tx.where(
+        EventRow, EventRow.tenant == tx.tenant, EventRow.seq > since, is_export, order=[EventRow.seq]
+    )
+    return [timestamp(event.at) for event in found if event.subject is None or event.subject in about]
+
+
+def leaves(caller: Caller) -> Iterator[str]:
+    """The log exactly as it is hashed, oldest first, and then its checkpoint. It holds no content."""
+    with caller.reading() as tx:
+        for event in tx.stream(EventRow, order=[EventRow.seq]):
+            leaf = leaf_of(event)
+            own = event.tenant == tx.tenant
+            yield json.dumps({"leaf": leaf.decode()} if own else {"hash": to_base64(leaf_hash(leaf))}) + "\n"
+        yield json.dumps({"checkpoint": Tree(tx.connection).note()}) + "\n"
+
+
 def checkpoint(caller: Caller) -> str:
     """The log's current signed checkpoint."""
     with caller.reading() as tx:
@@ -69,3 +109,19 @@ def checkpoint(caller: Caller) -> str:
 
 def public_key(caller: Caller) -> str:
     return str(caller.store.signer.public)
+
+
+def _actions(wanted: str) -> list[str]:
+    """`memory.approved`, or either half of it."""
+    matching: list[str] = [action for action in ACTIONS if wanted in (action, *action.split("."))]
+    if not matching:
+        raise InputError(f"There is no action {wanted!r}. The actions are: {', '.join(ACTIONS)}.")
+    return matching
+
+
+def _identities(tx: Reading, name: str) -> list[str]:
+    """The subject's internal ids: today's, and those that were erased."""
+    erasures = tx.where(ErasureRow, ErasureRow.tenant == tx.tenant, ErasureRow.pseudonyms != "")
+    pseudonym, current = subjects.pseudonym(tx, name), subjects.find(tx, name)
+    found = [row.subject for row in erasures if row.subject and pseudonym in row.pseudonyms.split()]
+    return found if found and not current else [*found, subjects.require(tx, name)]

@@ -87,7 +87,7 @@ class RunRow(Listed, table=True):
     started_at: datetime
     ended_at: datetime | None
     has_transcript: bool
-    closed: bool  # it saw something that was erased since, so it may write no more
+    closed: bool  # by an erasure or by "do not remember": it may write no more
 
 
 class StepRow(Listed, table=True):
@@ -198,7 +198,7 @@ class EventRow(Table, table=True):
     subject: str | None = Field(index=True)
     once: str | None = Field(index=True, unique=True)  # the idempotency key, hashed
     detail: str | None = Field(sa_type=Text)  # JSON
-    changes: str = Field(sa_type=Text)  # JSON: table, then row id, then the row's digest
+    changes: str = Field(sa_type=Text)  # JSON: table, then row id, then the row's digests before and after
     nodes: bytes  # not part of the leaf: the hashes of the subtrees that end here
 
 

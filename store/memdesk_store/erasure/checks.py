@@ -1,11 +1,13 @@
 """The checks that a receipt reports, made after the keys are destroyed and before the ciphertext goes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from memdesk_store.db.tables import MemoryRow, SealedRow
+from memdesk_store import runs
+from memdesk_store.db.tables import MemoryRow, RunRow, SealedRow, StepRow
 from memdesk_store.erasure.records import kind_of
 from memdesk_store.erasure.views import Check
-from memdesk_store.ids import Ref
+from memdesk_store.exports import whole
+from memdesk_store.ids import Ref, version_id
 from memdesk_store.recall import shelves
 from memdesk_store.transaction import Reading
 
@@ -27,7 +29,7 @@ def after(tx: Reading, record_ids: Sequence[str], slots: Sequence[int]) -> list[
         tally("unreadable_after", (tx.open(record) is None for record in sealed)),
         tally("absent_from_search", (version not in searchable for version in erased)),
         tally("absent_from_recall", (version not in recallable for version in erased)),
-        tally("absent_from_export", (tx.unseal(record) is None for record in record_ids)),
+        tally("absent_from_export", _absent_from_export(tx, record_ids, memories)),
     ]
 
 
@@ -36,3 +38,16 @@ def _indexed(
 ) -> set[str]:
     with shelves.current(tx, grouping, sorted(groups), holdings) as found:
         return {version for held in found.values() for shelf in held for version in shelf.versions()}
+
+
+def _absent_from_export(tx: Reading, record_ids: Sequence[str], memories: list[MemoryRow]) -> Iterator[bool]:
+    """Run the exporter on each erased version, run and step, and look at what it would write."""
+    erased = set(record_ids)
+    for memory in memories:
+        for number, entry in enumerate(whole.memory_line(tx, memory).versions, 1):
+            if version_id(memory.id, number) in erased:
+                yield not (entry.text or entry.evidence or entry.details or entry.source)
+    for run in tx.having_any(RunRow, "id", erased):
+        yield not any(getattr(whole.run_line(tx, run), name) for name in (*runs.SEALED_FIELDS, "source"))
+    for step in tx.having_any(StepRow, "id", erased):
+        yield whole.step_line(tx, step).text is None

@@ -22,13 +22,15 @@ from memdesk_store.erasure import checks, hiding, mentions, receipts, records, r
 from memdesk_store.erasure.plan import Decisions, Plan, make_plan
 from memdesk_store.erasure.reach import Reach
 from memdesk_store.erasure.residue import Paths
-from memdesk_store.erasure.views import Preview, Receipt, Request, Residue, Target
+from memdesk_store.erasure.views import Preview, Receipt, Request, Residue
 from memdesk_store.errors import ConflictError
+from memdesk_store.idempotency import Once
 from memdesk_store.ids import Ref, new_id
 from memdesk_store.keys.interface import ErasureEntry
 from memdesk_store.log.tree import Tree
 from memdesk_store.store import DEFAULT_TENANT, SYSTEM, Caller, Store
 from memdesk_store.transaction import Reading, Writing
+from memdesk_store.views import Target
 
 
 @dataclass(frozen=True)
@@ -67,10 +69,14 @@ def erase(
     decisions: Decisions | None = None,
     confirm: str | None = None,
     scan: Paths = (),
+    idempotency_key: str | None = None,
 ) -> Receipt:
     store = caller.store
     finish_interrupted(store)
     with caller.reading() as reading:  # the slow searches, while others can still write
+        once = Once.of(reading, idempotency_key, "erase", target.kind, reading.lookup("target", target.id))
+        if earlier := once.earlier(reading):
+            return receipts.by_id(caller, json.loads(str(earlier.detail))["erasure"])
         first = make_plan(reading, target, decisions or {})
         position = reading.position()
         outside = _outside(caller, first, scan)
@@ -85,9 +91,8 @@ def erase(
                     "The records have changed since the preview, so nothing was erased. Preview again."
                 )
             code = verifier.new_code() if plan.reach.subject else None
-            erasure = _start(tx, plan, request or Request(), outside, code)
-        _finish(caller, erasure)
-    return replace(receipts.by_id(caller, erasure), customer_code=code)
+            erasure = _start(tx, plan, request or Request(), outside, code, once)
+        return replace(_finish(caller, erasure), customer_code=code)
 
 
 def finish_interrupted(store: Store) -> None:
@@ -108,7 +113,7 @@ def _outside(caller: Caller, plan: Plan, scan: Paths) -> Residue:
     return residue.scan([*residue.existing(scan), *sources], plan.needles, caller.store.home)
 
 
-def _start(tx: Writing, plan: Plan, request: Request, outside: Residue, code: str | None) -> str:
+def _start(tx: Writing, plan: Plan, request: Request, outside: Residue, code: str | None, once: Once) -> str:
     subject = plan.reach.subject
     waiting = requests.open_for(tx, subject)
     erasure = waiting or tx.insert(ErasureRow, new_id("x"), subject=subject, pseudonyms="")
@@ -134,11 +139,12 @@ def _start(tx: Writing, plan: Plan, request: Request, outside: Residue, code: st
     hiding.cut_off(tx, pseudonyms)
     tx.seal(receipts.draft_id(erasure.id), draft, tx.project_owner())
     tx.update(ErasureRow, erasure.id, pseudonyms=" ".join(pseudonyms), plan=canonical(vars(work)).decode())
-    tx.log("erasure.started", detail={"erasure": erasure.id}, **_about(tx, plan))
+    note = {"request": once.request}
+    tx.log("erasure.started", detail={"erasure": erasure.id}, once=once.key, note=note, **_about(tx, plan))
     return erasure.id
 
 
-def _finish(caller: Caller, erasure_id: str) -> None:
+def _finish(caller: Caller, erasure_id: str) -> Receipt:
     keys = caller.store.keys
     with caller.reading() as reading:
         erasure = reading.get(ErasureRow, erasure_id)
@@ -147,7 +153,17 @@ def _finish(caller: Caller, erasure_id: str) -> None:
         keys.keep_checkpoint(Tree(reading.connection).note(), durably=True)
     if all(entry.id != erasure_id for entry in keys.erasures()):
         at, pseudonyms = datetime.fromisoformat(work.at), erasure.pseudonyms.split()
-        keys.add_erasure(ErasureEntry(erasure_id, erasure.tenant, at, work.slots, pseudonyms, work.locators))
+        keys.add_erasure(
+            ErasureEntry(
+                erasure_id,
+                erasure.tenant,
+                at,
+                work.records + work.redacted,
+                work.slots,
+                pseudonyms,
+                work.locators,
+            )
+        )
     keys.destroy(work.slots)
 
     with caller.writing() as tx:
@@ -158,6 +174,9 @@ def _finish(caller: Caller, erasure_id: str) -> None:
         tx.update(ErasureRow, erasure_id, closed_by=tx.seq)
         detail = {"erasure": erasure_id, "receipt": verifier.digest(body)}
         tx.log("erasure.completed", subject=erasure.subject, detail=detail)
+    receipt = receipts.by_id(caller, erasure_id)
+    keys.add_receipt(json.loads(receipt.to_json()))
+    return receipt
 
 
 def _redact(tx: Writing, plan: Plan) -> None:

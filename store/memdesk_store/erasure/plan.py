@@ -5,18 +5,19 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from hashlib import sha256
 
-from memdesk_store import inputs, subjects
+from memdesk_store import holds, inputs, subjects
 from memdesk_store.canonical import canonical
 from memdesk_store.db.tables import HoldRow
-from memdesk_store.erasure import holds, mentions, records
+from memdesk_store.erasure import mentions, records
 from memdesk_store.erasure.mentions import Candidate
 from memdesk_store.erasure.reach import Reach
-from memdesk_store.erasure.views import Count, Mention, Preview, Residue, Target, Verdict
+from memdesk_store.erasure.views import Count, Mention, Preview, Residue, Verdict
 from memdesk_store.errors import InputError
 from memdesk_store.ids import Ref
 from memdesk_store.memories.present import memory_views
 from memdesk_store.text.needles import Needles
 from memdesk_store.transaction import Reading
+from memdesk_store.views import Target
 
 Decisions = Mapping[str, str]
 """A mention's id, or "all" for the rest, to "erase", "redact" or "keep: REASON"."""

@@ -16,7 +16,6 @@ from memdesk_store.db.tables import (
     VersionRow,
 )
 from memdesk_store.erasure import records
-from memdesk_store.erasure.views import Target
 from memdesk_store.errors import InputError, NotFoundError
 from memdesk_store.ids import Ref, note_id
 from memdesk_store.keys.sealing import Content
@@ -24,6 +23,7 @@ from memdesk_store.memories import versions
 from memdesk_store.provenance.impact import descendants
 from memdesk_store.text.needles import Needles
 from memdesk_store.transaction import Reading
+from memdesk_store.views import Target
 from memdesk_store.vocabulary import SHOWN
 
 

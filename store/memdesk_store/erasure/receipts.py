@@ -1,12 +1,14 @@
 """Writing a receipt, and finding it again."""
 
 from dataclasses import asdict
+from itertools import islice
 
 from sqlmodel import col
 
 from memdesk_store import inputs, subjects
+from memdesk_store.audit.trail import exports_of
 from memdesk_store.canonical import timestamp
-from memdesk_store.db.tables import ErasureRow, EventRow, SealedRow
+from memdesk_store.db.tables import ErasureRow, SealedRow
 from memdesk_store.erasure import checks, records, verifier
 from memdesk_store.erasure.plan import Plan
 from memdesk_store.erasure.views import Check, Kept, Receipt, Residue
@@ -27,6 +29,10 @@ NOT_COVERED = [
     "Other records were searched for the subject's ids and for quotations, but not for paraphrases.",
     "The sizes and times of the erased records, and the links between them, remain.",
 ]
+AFTER_A_RESTORE = (
+    "This store was once restored from a backup. Records that exist only in the data which that replaced "
+    "are unknown to it, and stay readable until that data is deleted."
+)
 
 
 def draft_id(erasure: str) -> str:
@@ -66,7 +72,7 @@ def draft(
             "unread": [clean(problem) for problem in outside.unread],
         },
         "key_backups": [timestamp(moment) for moment in tx.keys.backups()],
-        "not_covered": NOT_COVERED,
+        "not_covered": NOT_COVERED + ([AFTER_A_RESTORE] if _was_restored(tx) else []),
     }
 
 
@@ -87,7 +93,7 @@ def by_id(caller: Caller, erasure_id: str) -> Receipt:
         cause = (
             "is still open"
             if erasure.closed_by is None
-            else "was withdrawn, or is newer than this restored data"
+            else "was withdrawn, or its receipt was lost in a restore"
         )
         raise NotFoundError(f"Request {erasure.id} has no receipt here: it {cause}.")
     return receipt
@@ -103,8 +109,8 @@ def listing(caller: Caller, *, subject: str | None = None, limit: int | None = N
         if subject is not None:
             pseudonym = subjects.pseudonym(tx, inputs.name(subject, "subject"))
             rows = [row for row in rows if pseudonym in row.pseudonyms.split()]
-        rows = [row for row in rows if row.plan is not None][: inputs.limit(limit)]
-        return [receipt for row in rows if (receipt := _receipt(caller, tx, row))]
+        found = (receipt for row in rows if (receipt := _receipt(caller, tx, row)))
+        return list(islice(found, inputs.limit(limit)))
 
 
 def _body_id(erasure: str) -> str:
@@ -113,8 +119,10 @@ def _body_id(erasure: str) -> str:
 
 def _receipt(caller: Caller, tx: Reading, erasure: ErasureRow) -> Receipt | None:
     """The proof is against the log as it stood at the closing event, so it is the same every time."""
-    if erasure.closed_by is None or tx.maybe(SealedRow, _body_id(erasure.id)) is None:
+    if erasure.closed_by is None:
         return None
+    if tx.maybe(SealedRow, _body_id(erasure.id)) is None:  # the data was restored to before the erasure
+        return next((Receipt(**kept) for kept in tx.keys.receipts() if kept["id"] == erasure.id), None)
     tree, size, signer = Tree(tx.connection), erasure.closed_by + 1, caller.store.signer
     head = signer.public.open(tree.note())
     checkpoint = Checkpoint(head.origin, size, tree.frontier(size).root())
@@ -125,6 +133,10 @@ def _receipt(caller: Caller, tx: Reading, erasure: ErasureRow) -> Receipt | None
         "checkpoint": signer.sign(checkpoint),
     }
     return Receipt(**tx.unseal(_body_id(erasure.id)) or {}, proof=proof)
+
+
+def _was_restored(tx: Reading) -> bool:
+    return not Tree(tx.connection).note().startswith(f"{tx.keys.identity.name}\n")
 
 
 def _kept(tx: Reading, plan: Plan) -> list[Kept]:
@@ -165,8 +177,4 @@ def _exports(tx: Reading, plan: Plan) -> list[str]:
     """When the store, or one of these subjects, was exported while it held any of the records."""
     first = min(tx.get(SealedRow, record).written for record in plan.reach.content)
     about = {records.place_of(tx, record).subject for record in plan.reach.content}
-    is_export = col(EventRow.action).in_(["export.store", "export.subject"])
-    exports = tx.where(
-        EventRow, EventRow.tenant == tx.tenant, EventRow.seq > first, is_export, order=[EventRow.seq]
-    )
-    return [timestamp(event.at) for event in exports if event.subject is None or event.subject in about]
+    return exports_of(tx, about, since=first)

@@ -58,7 +58,7 @@ def read(tx: Reading, record: SealedRow) -> Content | None:
         return None
 
 
-_NOT_WORDS = frozenset({"request", "user", "format"})  # a fingerprint, an internal id and our own word
+_NOT_WORDS = frozenset({"request", "user", "format", "kind", "decided_at"})  # our own values
 
 
 def texts_in(content: Content) -> Iterator[str]:

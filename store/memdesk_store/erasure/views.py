@@ -1,29 +1,17 @@
 """What erasure's operations take and return."""
 
+import json
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, TypedDict
 
-from memdesk_store.errors import InputError
+from memdesk_store import documents
 from memdesk_store.text.display import to_json
+from memdesk_store.views import Hold as Hold
 from memdesk_store.views import Memory
+from memdesk_store.views import Target as Target
 
-TargetKind = Literal["subject", "memory", "version", "run"]
 Verdict = Literal["erase", "redact", "keep"]
-
-
-@dataclass(frozen=True)
-class Target:
-    kind: TargetKind
-    id: str
-
-    @classmethod
-    def one_of(cls, **given: str | None) -> "Target":
-        kinds: tuple[TargetKind, ...] = ("subject", "memory", "version", "run")
-        targets = [cls(kind, value) for kind in kinds if (value := given.get(kind)) is not None]
-        if len(targets) != 1:
-            raise InputError(f"Name exactly one of: {', '.join(given)}.")
-        return targets[0]
 
 
 @dataclass(frozen=True)
@@ -46,16 +34,6 @@ class Mention:
     redactable: bool
     decision: Verdict | None
     kept_because: str | None
-
-
-@dataclass(frozen=True)
-class Hold:
-    id: str
-    kind: Literal["subject", "memory", "run"]
-    target: str | None
-    reason: str | None
-    until: datetime | None
-    active: bool
 
 
 @dataclass(frozen=True)
@@ -163,3 +141,8 @@ class Receipt:
 
     def to_json(self) -> str:
         return to_json(self) + "\n"
+
+    def to_html(self) -> str:
+        """A one-page form for the customer. It shows the customer's code where this receipt has one."""
+        digest = json.loads(self.proof["event"])["detail"]["receipt"]
+        return documents.render("receipt.html", vars(self) | {"digest": digest})

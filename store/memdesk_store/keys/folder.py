@@ -3,6 +3,7 @@
 identity.json    the store's name, its signing key and the key of its look-up hashes
 slots            32-byte keys, side by side; a destroyed one holds a tombstone
 erasures.jsonl   one line for each erasure
+receipts.jsonl   a copy of each receipt
 backups.jsonl    one line for each time that the keys were copied
 checkpoint       the newest checkpoint of the log
 """
@@ -15,6 +16,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from io import FileIO
 from pathlib import Path
+from typing import Any
 
 from memdesk_store.canonical import canonical
 from memdesk_store.errors import StorageError
@@ -28,6 +30,7 @@ TOMBSTONE = b"memdesk: this key was destroyed\n"
 FILES = (
     "slots",
     "erasures.jsonl",
+    "receipts.jsonl",
     "backups.jsonl",
     "checkpoint",
     "identity.json",
@@ -40,11 +43,12 @@ _CHECKPOINT_BYTES = 512  # one disk sector, so overwriting it cannot tear
 class KeyFolder:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self.identity = _read_identity(folder / "identity.json")
+        self.identity = read_identity(folder)
         self._seeking = threading.Lock()
         self._slots = _open(folder / "slots")
         self._checkpoint = _open(folder / "checkpoint")
         self._erasures = Journal(folder / "erasures.jsonl", ErasureEntry.parse)
+        self._receipts: Journal[dict[str, Any]] = Journal(folder / "receipts.jsonl", dict)
         self._backups = Journal(folder / "backups.jsonl", datetime.fromisoformat)
         self._spare: Iterator[Slot] = iter(())
         self._batch = _FIRST_BATCH
@@ -105,6 +109,12 @@ class KeyFolder:
     def add_erasure(self, entry: ErasureEntry) -> None:
         self._erasures.append(vars(entry))
 
+    def receipts(self) -> list[dict[str, Any]]:
+        return self._receipts.read()
+
+    def add_receipt(self, receipt: dict[str, Any]) -> None:
+        self._receipts.append(receipt)
+
     def backups(self) -> list[datetime]:
         return self._backups.read()
 
@@ -141,13 +151,12 @@ def _open(path: Path) -> FileIO:
     return FileIO(path, "r+" if os.access(path, os.W_OK) else "r")
 
 
-def _read_identity(path: Path) -> Identity:
+def read_identity(folder: Path) -> Identity:
+    path = folder / "identity.json"
     try:
         stored = json.loads(path.read_bytes())
         if stored["format"] > FORMAT:
-            raise StorageError(
-                f"The keys in {path.parent} were made by a newer Memdesk. Upgrade to open them."
-            )
+            raise StorageError(f"The keys in {folder} were made by a newer Memdesk. Upgrade to open them.")
         return Identity(
             stored["name"], bytes.fromhex(stored["signing_key"]), bytes.fromhex(stored["lookup_key"])
         )

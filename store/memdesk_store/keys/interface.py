@@ -27,6 +27,7 @@ class ErasureEntry:
     id: str
     tenant: str
     at: datetime
+    records: list[str]
     slots: list[int]
     pseudonyms: list[str]
     locators: list[str]
@@ -58,6 +59,11 @@ class KeyStore(Protocol):
     def erasures(self) -> list[ErasureEntry]: ...
 
     def add_erasure(self, entry: ErasureEntry) -> None: ...
+
+    def receipts(self) -> list[dict[str, Any]]:
+        """Copies of the signed receipts, so that restoring older data loses none."""
+
+    def add_receipt(self, receipt: dict[str, Any]) -> None: ...
 
     def backups(self) -> list[datetime]:
         """When the keys were copied. Each copy can undo the erasures that came after it."""

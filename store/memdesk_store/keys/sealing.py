@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from cryptography.hazmat.primitives.keywrap import InvalidUnwrap, aes_key_unwrap, aes_key_wrap
 
-from memdesk_store.canonical import canonical
+from memdesk_store.canonical import canonical, timestamp
 from memdesk_store.errors import RefusedError, StorageError
 from memdesk_store.keys.interface import KeyStore
 
@@ -19,7 +19,7 @@ Content = dict[str, Any]
 
 FORMAT = b"\x01"
 _NONCE_BYTES = 12
-_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=timestamp)
 
 
 class Envelope(NamedTuple):

@@ -24,6 +24,11 @@ def from_base64(text: str) -> bytes:
     return data
 
 
+def as_saved(note: str) -> str:
+    """A note after a trip through an editor or a mail: without a BOM or CRs, and with its last newline."""
+    return note.removeprefix("\ufeff").replace("\r\n", "\n").strip() + "\n"
+
+
 @dataclass(frozen=True)
 class Checkpoint:
     origin: str
@@ -50,6 +55,7 @@ class PublicKey:
 
     @classmethod
     def parse(cls, text: str) -> "PublicKey":
+        text = as_saved(text)
         try:
             name, _id, encoded = text.strip().split("+", 2)
             key = cls(name, from_base64(encoded)[1:])

@@ -31,6 +31,7 @@ Action = Literal[
     "memory.edited",
     "memory.rolled_back",
     "memory.expired",
+    "subject.imported",
     "subject.aliased",
     "subject.do_not_remember",
     "subject.remember",

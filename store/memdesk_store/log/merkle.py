@@ -37,8 +37,8 @@ class Frontier:
         return cls(size, peaks)
 
     def append(self, leaf: bytes) -> list[bytes]:
-        """Add a leaf. Returns the hash of each full subtree that it completes, by height."""
-        completed = [leaf_hash(leaf)]
+        """Add a leaf by its hash. Returns the hash of each full subtree that it completes, by height."""
+        completed = [leaf]
         while self.size >> len(completed) - 1 & 1:
             completed.append(node_hash(self.peaks.pop(), completed[-1]))
         self.peaks.append(completed[-1])

@@ -1,7 +1,8 @@
 """Reading memories as a reviewer: in every state, and without leaving a recall in the log."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import islice
 
 import sqlalchemy as sa
 from sqlmodel import col
@@ -9,12 +10,12 @@ from sqlmodel import col
 from memdesk_store import inputs, subjects
 from memdesk_store.audit.trail import event_views
 from memdesk_store.db.tables import EventRow, LineageRow, MemoryRow, VersionRow
-from memdesk_store.ids import Ref, version_id
-from memdesk_store.memories import versions
+from memdesk_store.ids import Ref, note_id, version_id
+from memdesk_store.memories import past, versions
 from memdesk_store.memories.present import memory_view, memory_views, version_ref
 from memdesk_store.store import Caller
 from memdesk_store.transaction import Condition, Reading
-from memdesk_store.views import Event, Memory, MemoryHistory, Version
+from memdesk_store.views import Actor, Event, Memory, MemoryHistory, Version
 from memdesk_store.vocabulary import LAYERS, STATES, State
 
 
@@ -31,9 +32,10 @@ def inbox(caller: Caller, *, limit: int | None = None, after: str | None = None)
     with caller.reading() as tx:
         conditions = _waiting(tx)
         if after is not None:
-            conditions.append(col(MemoryRow.waiting_since) > (_find(tx, after).waiting_since or 0))
+            last = _find(tx, after)  # which may have been decided since
+            conditions.append(col(MemoryRow.waiting_since) > (last.waiting_since or last.born))
         rows = tx.where(MemoryRow, *conditions, order=[MemoryRow.waiting_since], limit=inputs.limit(limit))
-        found = memory_views(tx, [version_id(row.id, row.latest) for row in rows])
+        found = memory_views(tx, [f"{row.id}@{row.pending}" for row in rows])
         return [memory for memory in found if memory.state != "erased"]
 
 
@@ -55,19 +57,25 @@ def listing(
     subject: str | None = None,
     state: str | None = None,
     layer: str | None = None,
+    at: datetime | str | None = None,
     limit: int | None = None,
     after: str | None = None,
 ) -> list[Memory]:
-    """Newest first, without erased memories unless `state` asks for them."""
+    """Newest first, without erased memories unless `state` asks for them. `at` looks at a past time."""
     wanted = None if state is None else inputs.choice(state, "state", STATES)
     with caller.reading() as tx:
-        conditions = [MemoryRow.tenant == tx.tenant, _in_state(tx, wanted)]
+        conditions: list[Condition] = [MemoryRow.tenant == tx.tenant]
         if subject is not None:
             conditions.append(subjects.is_about(tx, col(MemoryRow.subject), subject))
         if layer is not None:
             conditions.append(MemoryRow.layer == inputs.choice(layer, "layer", LAYERS))
         if after is not None:
             conditions.append(MemoryRow.born < _find(tx, after).born)
+        if at is not None:
+            then = past.as_of(tx, inputs.moment(at, tx.now, past=True), *conditions)
+            matching = (m for m in then if (m.state == wanted if wanted else m.state != "erased"))
+            return list(islice(matching, inputs.limit(limit)))
+        conditions.append(_in_state(tx, wanted))
         rows = tx.where(MemoryRow, *conditions, order=[col(MemoryRow.born).desc()], limit=inputs.limit(limit))
         found = memory_views(tx, [_shown(tx, row, wanted) for row in rows])
         # Data that is older than its keys does not know yet what was erased.
@@ -76,14 +84,16 @@ def listing(
 
 def show(caller: Caller, ref: str) -> MemoryHistory:
     with caller.reading() as tx:
-        prefix, number = Ref.parse(ref)
-        memory = tx.find(MemoryRow, prefix, "memory")
-        shown = tx.get(VersionRow, _shown(tx, memory)) if number is None else versions.get(tx, memory, number)
-        events = event_views(tx, sorted(tx.having(EventRow, "memory", memory.id), key=lambda row: row.seq))
-        by_seq = {event.seq: event for event in events}
-        rows = sorted(tx.having(VersionRow, "memory", memory.id), key=lambda row: row.number)
-        history = [_version_view(tx, row, by_seq.get(row.decided_by or -1)) for row in rows]
-        return MemoryHistory(**vars(memory_view(tx, shown)), versions=history, events=events)
+        return history(tx, _find(tx, ref), Ref.parse(ref).version)
+
+
+def history(tx: Reading, memory: MemoryRow, number: int | None = None) -> MemoryHistory:
+    shown = tx.get(VersionRow, _shown(tx, memory)) if number is None else versions.get(tx, memory, number)
+    events = event_views(tx, sorted(tx.having(EventRow, "memory", memory.id), key=lambda row: row.seq))
+    by_seq = {event.seq: event for event in events}
+    rows = sorted(tx.having(VersionRow, "memory", memory.id), key=lambda row: row.number)
+    entries = [_version_view(tx, row, by_seq.get(row.decided_by or -1)) for row in rows]
+    return MemoryHistory(**vars(memory_view(tx, shown)), versions=entries, events=events)
 
 
 def _find(tx: Reading, ref: str) -> MemoryRow:
@@ -126,6 +136,12 @@ def _in_state(tx: Reading, wanted: State | None) -> Condition:
 
 
 def _version_view(tx: Reading, row: VersionRow, decision: Event | None) -> Version:
+    if decision and decision.action == "memory.imported":  # decided in the store that it was exported from
+        earlier = tx.field(note_id(decision.seq), "earlier_decision")
+        by, at = (
+            (Actor(**earlier["decided_by"]), earlier["decided_at"]) if earlier else (decision.actor, None)
+        )
+        decision = replace(decision, actor=by, at=datetime.fromisoformat(at) if at else decision.at)
     return Version(
         id=row.memory,
         version=row.number,

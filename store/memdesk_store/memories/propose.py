@@ -68,7 +68,7 @@ def _write(caller: Caller, run_id: str, new: NewMemory, layer: Layer, idempotenc
             subjects.check_may_write(tx, name, since=run.born)
         subject = subjects.ensure(tx, name) if name else None
         labels = scopes.choose(runs.labels(tx, run) | {"user": subject}, layer, new.scope)
-        locator = tx.lookup("key", layer, subject, labels, new.key) if new.key else None
+        locator = versions.key_locator(tx, layer, subject, labels, new.key) if new.key else None
         target = _replaced(tx, run, new.replaces, layer) if new.replaces is not None else _keyed(tx, locator)
         expires_at = _expiry(tx, new, layer, target)
 

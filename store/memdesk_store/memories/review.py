@@ -102,7 +102,7 @@ def expire(
 ) -> Memory:
     """Stop recalling a memory now or at a time. A later time revives one that has expired."""
 
-    def change(tx: Writing, memory: MemoryRow, seen: int | None) -> tuple[VersionRow, Content]:
+    def change(tx: Writing, memory: MemoryRow, seen: int | None) -> tuple[VersionRow, None]:
         number = memory.live or memory.pending
         if number is None:
             raise ConflictError(f"Memory {memory.id} is {memory.state}, so there is nothing to expire.")
@@ -112,7 +112,7 @@ def expire(
         # Stored as a state too, so that a clock which is set back cannot revive it.
         state = "expired" if moment <= tx.now else "active" if memory.live else "pending"
         tx.update(MemoryRow, memory.id, expires_at=moment, state=state)
-        return versions.get(tx, memory, number), {"expires_at": moment}
+        return versions.get(tx, memory, number), None
 
     return _decide(caller, "memory.expired", ref, change, reason, idempotency_key, at)
 

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, TypedDict
 
 from memdesk_store import scopes
+from memdesk_store.canonical import timestamp
 from memdesk_store.db.tables import LineageRow, MemoryRow, VersionRow
 from memdesk_store.errors import NotFoundError, RefusedError
 from memdesk_store.idempotency import NO_KEY, Once
@@ -28,6 +29,16 @@ class Draft:
     created_at: datetime | None = None
 
 
+class Standing(TypedDict):
+    """How an event left a memory. It is in the log, which can therefore tell any past state."""
+
+    state: State
+    live: int | None
+    pending: int | None
+    latest: int
+    expires_at: str | None
+
+
 def create(
     tx: Writing,
     draft: Draft,
@@ -44,10 +55,7 @@ def create(
         MemoryRow,
         memory_id,
         layer=layer,
-        owner=subject or tx.project_owner(labels.get("project")),
-        subject=subject,
-        scope=scopes.scope_id(tx, labels),
-        shard=(subject or memory_id)[1],  # by subject, so that an erasure disturbs one shard of the search
+        **placement(tx, memory_id, subject, labels),
         locator=locator,
         latest=1,
         expires_at=expires_at,
@@ -56,6 +64,22 @@ def create(
         else {"state": "active", "live": 1},
     )
     return _store(tx, memory, draft, labels)
+
+
+def placement(
+    tx: Writing, memory_id: str, subject: str | None, labels: scopes.Labels
+) -> dict[str, str | None]:
+    """The columns that say whose a memory is and who may recall it."""
+    return {
+        "owner": subject or tx.project_owner(labels.get("project")),
+        "subject": subject,
+        "scope": scopes.scope_id(tx, labels),
+        "shard": (subject or memory_id)[1],  # by subject, so that an erasure disturbs one shard of the search
+    }
+
+
+def key_locator(tx: Reading, layer: Layer, subject: str | None, labels: scopes.Labels, key: str) -> str:
+    return tx.lookup("key", layer, subject, labels, key)
 
 
 def append(tx: Writing, memory: MemoryRow, draft: Draft) -> VersionRow:
@@ -82,6 +106,11 @@ def approve_pending(tx: Writing, memory: MemoryRow) -> VersionRow:
     return version
 
 
+def approve_on_import(tx: Writing, memory: MemoryRow) -> None:
+    if not has_expired(tx, memory):
+        log(tx, "memory.approved", approve_pending(tx, memory), detail={"on_import": True})
+
+
 def reject_pending(tx: Writing, memory: MemoryRow) -> VersionRow:
     version = _decide(tx, memory, "rejected")
     state = "rejected" if memory.live is None else memory.state
@@ -98,6 +127,7 @@ def log(
     once: Once = NO_KEY,
     step: str | None = None,
     detail: Content | None = None,
+    earlier_decision: Content | None = None,
 ) -> None:
     """Log a change to a memory. The event names the run that the version came from."""
     memory = tx.get(MemoryRow, version.memory)
@@ -109,9 +139,20 @@ def log(
         run=version.run,
         step=step,
         once=once.key,
-        note={"reason": reason, "request": once.request},
+        note={"reason": reason, "request": once.request, "earlier_decision": earlier_decision},
         owner=memory.owner,
-        detail=detail,
+        detail={"after": standing(memory), **(detail or {})},
+    )
+
+
+def standing(memory: MemoryRow) -> Standing:
+    expires_at = timestamp(memory.expires_at) if memory.expires_at else None
+    return Standing(
+        state=memory.state,
+        live=memory.live,
+        pending=memory.pending,
+        latest=memory.latest,
+        expires_at=expires_at,
     )
 
 

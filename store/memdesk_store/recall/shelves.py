@@ -10,6 +10,7 @@ from sqlmodel import col
 from memdesk_store.db.rows import batches, rows_of, select_matching
 from memdesk_store.db.tables import MemoryRow, SealedRow
 from memdesk_store.ids import version_id
+from memdesk_store.log.tree import Tree
 from memdesk_store.text.index import Document, Shelf
 from memdesk_store.transaction import Reading
 
@@ -25,7 +26,8 @@ def current(
     tx: Reading, grouping: Grouping, groups: Sequence[str], holdings: Sequence[Holding]
 ) -> Iterator[dict[Holding, list[Shelf]]]:
     """A shelf for each holding and group, up to date with this transaction."""
-    keys = [(tx.tenant, grouping, group, holding) for holding in holdings for group in groups]
+    origin = Tree(tx.connection).note().partition("\n")[0]  # after a restore, positions mean other events
+    keys = [((origin, tx.tenant), grouping, group, holding) for holding in holdings for group in groups]
     with tx.shelves.borrow(keys) as borrowed:
         shelves = {
             (group, holding): shelf for (_, _, group, holding), shelf in zip(keys, borrowed, strict=True)

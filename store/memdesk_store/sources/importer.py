@@ -8,12 +8,12 @@ from memdesk_store import inputs
 from memdesk_store.db.rows import batches
 from memdesk_store.erasure.job import finish_interrupted
 from memdesk_store.errors import InputError
-from memdesk_store.sources import claude_code, jsonl
+from memdesk_store.sources import claude_code, jsonl, own_export
 from memdesk_store.sources.intake import Intake, Options
 from memdesk_store.sources.records import Format, Problem, Progress
 from memdesk_store.store import Caller
 
-FORMATS = {format.name: format for format in (claude_code.FORMAT, jsonl.FORMAT)}
+FORMATS = {format.name: format for format in (own_export.FORMAT, claude_code.FORMAT, jsonl.FORMAT)}
 _RECORDS_AT_ONCE = 200
 
 
@@ -50,6 +50,8 @@ def import_path(
         finish_interrupted(caller.store)
     try:
         chosen = _format_of(root, format)
+        if chosen is own_export.FORMAT and (subject or project):
+            raise InputError("A Memdesk export keeps its own subjects and projects, so leave those out.")
         intake = Intake(Options(chosen.name, root, subject, project, approve))
         for batch in batches(chosen.read(root, progress or (lambda _done, _total: None)), _RECORDS_AT_ONCE):
             with caller.reading() if dry_run else caller.deciding() as tx:

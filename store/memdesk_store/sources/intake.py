@@ -1,7 +1,8 @@
 """Storing imported records, so that doing it again changes nothing."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from hashlib import blake2b
 from pathlib import Path
@@ -15,8 +16,17 @@ from memdesk_store.errors import InputError
 from memdesk_store.keys.sealing import Content
 from memdesk_store.memories import versions
 from memdesk_store.memories.propose import SESSION_LIFE
-from memdesk_store.sources.records import Problem, Record, Sighting, SourceMemory, SourceRun, SourceStep
+from memdesk_store.sources.records import (
+    Exported,
+    Problem,
+    Record,
+    Sighting,
+    SourceMemory,
+    SourceRun,
+    SourceStep,
+)
 from memdesk_store.sources.suppression import Suppression
+from memdesk_store.sources.transplant import Transplant
 from memdesk_store.transaction import Reading, Writing
 from memdesk_store.views import Actor
 from memdesk_store.vocabulary import GATED_LAYERS
@@ -43,23 +53,35 @@ class Intake:
         self.projects: set[str] = set()
         self._lines_by_id: dict[str, int | None] = {}
         self._new_runs: set[str] = set()
+        self._left_out: set[str] = set()
+        self._refusing: list[str] = []
         # For records without an id, by locator and subject: the newest event read, and memories by text.
         self._by_text: dict[tuple[str, str | None], tuple[int, dict[bytes, str | None]]] = {}
 
     def take(self, tx: Reading, records: Iterable[Record]) -> None:
         suppression = Suppression(tx)
+        transplant = Transplant(tx, suppression, self.options.approve, self._left_out, self._refusing)
         for record in records:
-            if isinstance(record, SourceStep):
-                self._step(tx, suppression, record)
-            elif isinstance(record, Problem):
-                self._fail(record)
-            else:
-                try:
-                    self._check(tx, record)
-                except InputError as error:
-                    self._fail(Problem(str(record.path), record.line, str(error)))
-                else:
-                    self.counts[self._memory(tx, suppression, record)] += 1
+            match record:
+                case Problem():
+                    self._fail(record)
+                case SourceStep():
+                    self._step(tx, suppression, record)
+                case SourceMemory():
+                    with self._reported(record.path, record.line):
+                        self._check(tx, record)
+                        self.counts[self._memory(tx, suppression, record)] += 1
+                case Exported():
+                    with self._reported(record.path, record.number):
+                        self.counts[transplant.take(record.line) or "other"] += 1
+
+    @contextmanager
+    def _reported(self, path: Path, line: int | None) -> Iterator[None]:
+        """A bad record is found before anything of it is written, so the batch can go on without it."""
+        try:
+            yield
+        except InputError as error:
+            self._fail(Problem(str(path), line, str(error)))
 
     def _fail(self, problem: Problem) -> None:
         self.counts["failed"] += 1
@@ -106,7 +128,12 @@ class Intake:
         self, tx: Writing, record: SourceMemory, locator: str, known: MemoryRow | None, run: RunRow | None
     ) -> str:
         source = self._source(record.path) | {"line": record.line, "loaded": record.loaded_by_source}
-        content = {"text": record.text, "details": record.details or None, "source": source}
+        content = {
+            "text": record.text,
+            "details": record.details or None,
+            "source": source,
+            "locator": record.locator,
+        }
         author = Actor("import", self.options.format)
         draft = versions.Draft(content, author, run.id if run else None, created_at=record.created_at)
         if known:
@@ -135,10 +162,8 @@ class Intake:
 
     def _approve(self, tx: Writing, version: VersionRow) -> None:
         memory = tx.get(MemoryRow, version.memory)
-        if memory.pending == version.number and not versions.has_expired(tx, memory):
-            versions.log(
-                tx, "memory.approved", versions.approve_pending(tx, memory), detail={"on_import": True}
-            )
+        if memory.pending == version.number:
+            versions.approve_on_import(tx, memory)
 
     def _known(self, tx: Reading, locator: str, name: str | None, text: str | None) -> MemoryRow | None:
         """The memory that an earlier import made. `text` picks it out where the record has no id."""
@@ -189,7 +214,9 @@ class Intake:
                 parent=parent.id if parent else None,
             )
             origin = runs.Imported(
-                locator, source.started_at, self._source(source.transcript) if source.transcript else None
+                source.locator,
+                source.started_at,
+                self._source(source.transcript) if source.transcript else None,
             )
             return runs.create(tx, new, Actor("agent", source.agent), imported=origin)
         if source.transcript and not run.has_transcript:

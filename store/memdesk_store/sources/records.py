@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
+from memdesk_store.exports.format import Line
 from memdesk_store.vocabulary import Contact, Layer, StepKind
 
 Locator = tuple[object, ...]
@@ -82,7 +83,16 @@ class Problem:
         return f"{self.path}:{self.line}: {self.message}" if self.line else f"{self.path}: {self.message}"
 
 
-Record = SourceMemory | SourceStep | Problem
+@dataclass(frozen=True)
+class Exported:
+    """A line of Memdesk's own export, which needs no translating."""
+
+    path: Path
+    number: int
+    line: Line
+
+
+Record = SourceMemory | SourceStep | Exported | Problem
 Progress = Callable[[int, int], None]
 """Called with the bytes read so far, and the bytes in all."""
 

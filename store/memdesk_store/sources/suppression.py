@@ -13,7 +13,11 @@ class Suppression:
         entries = [entry for entry in tx.keys.erasures() if entry.tenant == tx.tenant]
         self._tx = tx
         self._locators = {locator for entry in entries for locator in entry.locators}
+        self._records = {record for entry in entries for record in entry.records}
         self._cut_offs = {pseudonym: entry.at for entry in entries for pseudonym in entry.pseudonyms}
+
+    def covers_record(self, record_id: str) -> bool:
+        return record_id in self._records
 
     def covers_place(self, locator: str) -> bool:
         return locator in self._locators

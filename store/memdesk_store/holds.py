@@ -5,12 +5,12 @@ from typing import Literal
 
 from memdesk_store import inputs, runs, subjects
 from memdesk_store.db.tables import HoldRow, MemoryRow, NameRow, RunRow
-from memdesk_store.erasure.views import Hold, Target
 from memdesk_store.errors import ConflictError, InputError
 from memdesk_store.ids import new_id
 from memdesk_store.memories import versions
 from memdesk_store.store import Caller
-from memdesk_store.transaction import Reading
+from memdesk_store.transaction import Reading, Writing
+from memdesk_store.views import Hold, Target
 
 _KINDS: dict[str, Literal["subject", "memory", "run"]] = {"p": "subject", "m": "memory", "r": "run"}
 
@@ -21,18 +21,17 @@ def place(caller: Caller, target: Target, reason: str, until: datetime | str | N
         ends = None if until is None else inputs.moment(until, tx.now)
         if ends and ends <= tx.now:
             raise InputError("The hold would have ended already. Give a time in the future.")
-        held = _resolve(tx, target)
-        owner, about = _about(tx, held)
-        hold = tx.insert(HoldRow, new_id("h"), target=held, until=ends, released=False)
-        tx.seal(hold.id, {"reason": reason}, owner)
-        tx.log(
-            "hold.placed",
-            detail={"hold": hold.id, "until": ends},
-            note={"reason": reason},
-            owner=owner,
-            **about,
-        )
-        return view(tx, hold)
+        return view(tx, add(tx, new_id("h"), resolve(tx, target), reason, ends))
+
+
+def add(tx: Writing, hold_id: str, held: str, reason: str, until: datetime | None) -> HoldRow:
+    owner, about = _about(tx, held)
+    hold = tx.insert(HoldRow, hold_id, target=held, until=until, released=False)
+    tx.seal(hold.id, {"reason": reason}, owner)
+    tx.log(
+        "hold.placed", detail={"hold": hold.id, "until": until}, note={"reason": reason}, owner=owner, **about
+    )
+    return hold
 
 
 def release(caller: Caller, hold_id: str, reason: str | None = None) -> Hold:
@@ -70,25 +69,26 @@ def set_do_not_remember(caller: Caller, name: str, *, on: bool = True) -> None:
     """Works for someone the store has never seen, and keeps nothing of them but a pseudonym."""
     with caller.deciding() as tx:
         known = subjects.name_row(tx, name)
-        subject = known.subject if known else None
         if known is None and not on:
             subjects.require(tx, name)
-        rows = subjects.name_rows(tx, subject) if subject else [known] if known else []
-        for row in rows:
-            tx.update(NameRow, row.id, do_not_remember=on)
-        if not rows:
-            tx.insert(NameRow, subjects.pseudonym(tx, name), born=tx.seq, do_not_remember=True)
-        if on and subject:
-            for run in tx.having(RunRow, "subject", subject):
-                tx.update(RunRow, run.id, recorded=False)  # in case it is still going, or is resumed
-        tx.log("subject.do_not_remember" if on else "subject.remember", subject=subject)
+        known = known or tx.insert(NameRow, subjects.pseudonym(tx, name), born=tx.seq, do_not_remember=on)
+        mark_do_not_remember(tx, subjects.name_rows(tx, known.subject) if known.subject else [known], on=on)
+
+
+def mark_do_not_remember(tx: Writing, names: list[NameRow], *, on: bool) -> None:
+    subject = names[0].subject
+    for row in names:
+        tx.update(NameRow, row.id, do_not_remember=on)
+    for run in tx.having(RunRow, "subject", subject) if on and subject else ():
+        tx.update(RunRow, run.id, closed=True)  # in case it is still going, or is continued
+    tx.log("subject.do_not_remember" if on else "subject.remember", subject=subject)
 
 
 def _is_active(tx: Reading, hold: HoldRow) -> bool:
     return not hold.released and (hold.until is None or hold.until > tx.now)
 
 
-def _resolve(tx: Reading, target: Target) -> str:
+def resolve(tx: Reading, target: Target) -> str:
     if target.kind == "subject":
         return subjects.require(tx, target.id)
     if target.kind == "run":

@@ -1,0 +1,3 @@
+from memdesk_console.cli import main
+
+main()

@@ -1,0 +1,151 @@
+"""An agent's operations, for shell scripts and for trying things out."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+from rich.console import RenderableType
+
+from memdesk_console.cli import output as printing
+from memdesk_console.cli.common import Commands, Json, Key, Subject, opened, text_or_stdin
+from memdesk_console.cli.review import outcome
+from memdesk_store.errors import InputError
+from memdesk_store.views import Recall
+
+if TYPE_CHECKING:
+    from memdesk import Run
+
+commands = Commands("Act as an agent")
+
+_RUN = "The run"
+Text = Annotated[str, typer.Argument(help="The text; - reads standard input.")]
+Label = Annotated[
+    str | None, typer.Option("--run", metavar="LABEL", help="Label a new run.", rich_help_panel=_RUN)
+]
+Agent = Annotated[str | None, typer.Option(metavar="NAME", help="The new run's agent.", rich_help_panel=_RUN)]
+Project = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The new run's project.", rich_help_panel=_RUN)
+]
+Earlier = Annotated[
+    str | None,
+    typer.Option("--continue", metavar="RUN_ID", help="Add to an earlier run instead.", rich_help_panel=_RUN),
+]
+Evidence = Annotated[str | None, typer.Option(help="The words that support it.")]
+
+
+@commands.add('propose "Ada prefers window seats." --subject ada@example.com --run ticket-4711')
+def propose(
+    text: Text,
+    evidence: Evidence = None,
+    replaces: Annotated[
+        str | None, typer.Option(metavar="ID", help="Propose a new version of this memory.")
+    ] = None,
+    subject: Subject = None,
+    label: Label = None,
+    agent: Agent = None,
+    project: Project = None,
+    earlier: Earlier = None,
+    key: Key = None,
+    as_json: Json = False,
+) -> None:
+    """Propose a long-term memory, which waits for review."""
+    with _run(earlier, label, agent, subject, project, key) as run:
+        memory = run.propose(text_or_stdin(text), evidence=evidence, replaces=replaces, idempotency_key=key)
+    printing.emit(memory, as_json, outcome)
+
+
+@commands.add('note "Flight 1166 is held." --layer task --run ticket-4711')
+def note(
+    text: Text,
+    layer: Annotated[
+        Literal["session", "task"], typer.Option(help="How long it is meant to last.")
+    ] = "session",
+    evidence: Evidence = None,
+    subject: Subject = None,
+    label: Label = None,
+    agent: Agent = None,
+    project: Project = None,
+    earlier: Earlier = None,
+    key: Key = None,
+    as_json: Json = False,
+) -> None:
+    """Keep a note for a conversation or a task, without review."""
+    with _run(earlier, label, agent, subject, project, key) as run:
+        memory = run.note(text_or_stdin(text), layer=layer, evidence=evidence, idempotency_key=key)
+    printing.emit(memory, as_json, outcome)
+
+
+@commands.add('recall "seat preference" --subject ada@example.com')
+def recall(
+    query: str,
+    limit: Annotated[int, typer.Option(metavar="N", help="Return at most this many.")] = 5,
+    budget: Annotated[
+        int | None, typer.Option(metavar="TOKENS", help="Return at most this much text.")
+    ] = None,
+    subject: Subject = None,
+    label: Label = None,
+    agent: Agent = None,
+    project: Project = None,
+    earlier: Earlier = None,
+    key: Key = None,
+    as_json: Json = False,
+) -> None:
+    """Recall as an agent would. The recall is logged."""
+    with _run(earlier, label, agent, subject, project, key) as run:
+        found = run.recall(query, limit=limit, budget=budget, idempotency_key=key)
+    printing.emit(found, as_json, _hits)
+    if not as_json:
+        withheld = "".join(
+            f" Withheld {match.ref}: {match.reason.replace('_', ' ')}." for match in found.withheld
+        )
+        printing.show(f"Logged in run {found.run_id}.{withheld}", stderr=True)
+
+
+@commands.add('output "I booked a window seat." --continue r8d2 --cites m4k9')
+def output(
+    text: Text,
+    cites: Annotated[list[str] | None, typer.Option(metavar="ID", help="A memory that it relies on.")] = None,
+    subject: Subject = None,
+    label: Label = None,
+    agent: Agent = None,
+    project: Project = None,
+    earlier: Earlier = None,
+    key: Key = None,
+    as_json: Json = False,
+) -> None:
+    """Record what an agent said, so that `why` can explain it."""
+    with _run(earlier, label, agent, subject, project, key) as run:
+        step = run.output(text_or_stdin(text), cites=cites or (), idempotency_key=key)
+    printing.emit(step, as_json, lambda step: f"Recorded output {step.id} in run {step.run_id}.")
+
+
+@contextmanager
+def _run(
+    earlier: str | None,
+    label: str | None,
+    agent: str | None,
+    subject: str | None,
+    project: str | None,
+    key: str | None,
+) -> Iterator["Run"]:
+    if earlier is not None and (label, agent, subject, project) != (None,) * 4:
+        raise InputError(
+            "A run that is continued keeps its label, agent, subject and project. Leave those out."
+        )
+    with opened() as desk:
+        if earlier is not None:
+            run = desk.continue_run(earlier)
+        else:
+            name = "command-line" if agent is None else agent
+            run = desk.run(
+                label, agent=name, subject=subject, project=project, idempotency_key=key and f"{key} run"
+            )
+        with run:
+            yield run
+
+
+def _hits(found: Recall) -> RenderableType:
+    rows = ([hit.ref, f"{hit.score:.2f}", hit.text] for hit in found)
+    empty = "Nothing matches in this run's scope. --subject and --project set the scope."
+    return printing.table(["Memory", "Score", "Text"], rows, empty=empty, squeeze=["Text"])

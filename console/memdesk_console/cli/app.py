@@ -1,0 +1,29 @@
+"""The command tree."""
+
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from memdesk_console.cli import agents, audit, erasure, interfaces, privacy, provenance, review, upkeep
+
+app = typer.Typer(
+    help="Review, audit and provably erase what AI agents remember. On its own, opens the terminal console.",
+    epilog="MEMDESK_HOME names the store's folder. To look around first, run: memdesk demo",
+    pretty_exceptions_enable=False,  # a traceback with local variables would print stored text
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for group in (interfaces, review, provenance, erasure, privacy, audit, upkeep, agents):
+    app.add_typer(group.commands)
+
+
+@app.callback(invoke_without_command=True)
+def start(
+    context: typer.Context,
+    show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    if show_version:
+        print(f"memdesk {version('memdesk')}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        interfaces.console()

@@ -1,0 +1,175 @@
+"""Reading the log, and checking the store, a receipt or an exported log."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from rich.console import RenderableType
+
+from memdesk_console.cli.common import (
+    Commands,
+    Json,
+    Limit,
+    MemoryOption,
+    RunOption,
+    Subject,
+    opened,
+    read_file,
+    reading,
+)
+from memdesk_console.cli.output import emit, show, table
+from memdesk_store.audit.offline import verify_log
+from memdesk_store.erasure.verifier import verify_receipt
+from memdesk_store.errors import InputError
+from memdesk_store.exports.spreadsheet import write_events
+from memdesk_store.home import Home
+from memdesk_store.log.checkpoint import PublicKey
+from memdesk_store.sources.lines import open_text
+from memdesk_store.text.display import counted, local_time, to_json
+from memdesk_store.views import Event
+
+commands = Commands("Audit")
+
+_PAGE = 1_000
+_ON_SCREEN = 50
+Time = Annotated[str | None, typer.Option(metavar="TIME", help="A date, or a span back from now such as 7d.")]
+
+
+@commands.add("log --action approved --since 7d --format csv")
+def log(
+    actor: Annotated[str | None, typer.Option(metavar="NAME", help="A person or an agent.")] = None,
+    action: Annotated[
+        str | None, typer.Option("--action", metavar="ACTION", help="memory.approved, or either half.")
+    ] = None,
+    memory: MemoryOption = None,
+    run: RunOption = None,
+    subject: Subject = None,
+    since: Time = None,
+    until: Time = None,
+    limit: Limit = None,
+    format: Annotated[
+        Literal["jsonl", "csv", "leaves"] | None,
+        typer.Option(help="leaves is the whole log, for `verify --log`."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """List events, newest first, or export them."""
+    with opened() as desk:
+        find = partial(
+            desk.log,
+            actor=actor,
+            action=action,
+            memory=memory,
+            run=run,
+            subject=subject,
+            since=since,
+            until=until,
+        )
+        if format == "leaves":
+            if limit is not None or any(value is not None for value in find.keywords.values()):
+                raise InputError("Only the whole log can be checked, so --format leaves takes no filter.")
+            sys.stdout.writelines(desk.log_leaves())
+        elif format:
+            events = find(limit=limit) if limit is not None else _pages(find)
+            if format == "csv":
+                write_events(events, sys.stdout)
+            else:
+                sys.stdout.writelines(to_json(event, indent=None) + "\n" for event in events)
+        else:
+            cut = limit is None and not as_json and sys.stdout.isatty()
+            found = find(limit=_ON_SCREEN if cut else limit)
+            emit(found, as_json, _table)
+            if cut and len(found) == _ON_SCREEN:
+                show(f"These are the newest {_ON_SCREEN}. --limit shows more.", stderr=True)
+
+
+@commands.add("checkpoint > checkpoint.txt")
+def checkpoint(as_json: Json = False) -> None:
+    """Print the log's signed size and root, to keep elsewhere."""
+    with opened() as desk:
+        note = desk.checkpoint()
+    sys.stdout.write(to_json({"checkpoint": note}) + "\n" if as_json else note)
+
+
+@commands.add("pubkey > memdesk.pub")
+def pubkey(as_json: Json = False) -> None:
+    """Print the public key that checks checkpoints and receipts."""
+    with opened() as desk:
+        emit({"key": desk.pubkey()}, as_json, lambda found: found["key"])
+
+
+@commands.add("verify --receipt receipt.json --key memdesk.pub")
+def verify(
+    checkpoint: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The log must extend this one.")
+    ] = None,
+    receipt: Annotated[Path | None, typer.Option(metavar="FILE", help="Check this receipt instead.")] = None,
+    log: Annotated[Path | None, typer.Option(metavar="FILE", help="Check this exported log instead.")] = None,
+    key: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The public key. With it, a file needs no store.")
+    ] = None,
+    subject: Annotated[str | None, typer.Option(metavar="ID", help="Whom the receipt must be about.")] = None,
+    code: Annotated[
+        str | None, typer.Option("--code", metavar="CODE", help="The code from the customer's form.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Check the store against its signed log, or check a receipt or an exported log."""
+    if receipt and (checkpoint or log):
+        raise InputError("A receipt is checked on its own. Leave out --checkpoint and --log.")
+    if not receipt and (subject or code):
+        raise InputError("--subject and --code go with --receipt.")
+    if not (key and (receipt or log)) and not Home.locate().database.exists():
+        raise InputError(
+            f"There is no store in {Home.locate().data}. To check a file without one, give --key."
+        )
+    kept = read_file(checkpoint) if checkpoint else None
+    extends = " It extends the checkpoint." if kept else ""
+
+    if receipt:
+        fields = verify_receipt(read_file(receipt), _key(key), subject=subject, code=code)
+        about = " and is about this subject" if subject else ""
+        result = {"receipt": fields["id"], "status": fields["status"]}
+        message = f"Receipt {fields['id']} is genuine{about}. It reports a {fields['status']} erasure."
+    elif log:
+        with reading(log), open_text(log) as lines:
+            result = {"events": verify_log(lines, _key(key), checkpoint=kept)}
+        message = f"The exported log's {counted(result['events'], 'event')} are as they were signed.{extends}"
+    else:
+        with opened() as desk:
+            if key:
+                PublicKey.parse(read_file(key)).open(desk.checkpoint())
+            result = vars(desk.verify(checkpoint=kept))
+        events, rows = counted(result["events"], "event"), counted(result["rows"], "row")
+        message = f"The log is intact: {events}, matched by {rows}.{extends}"
+    emit({"ok": True} | result, as_json, lambda _: message)
+
+
+def _key(path: Path | None) -> str:
+    if path:
+        return read_file(path)
+    with opened() as desk:
+        return desk.pubkey()
+
+
+def _pages(find: Callable[..., list[Event]]) -> Iterator[Event]:
+    before = None
+    while page := find(limit=_PAGE, before=before):
+        yield from page
+        before = page[-1].seq
+
+
+def _table(events: Iterable[Event]) -> RenderableType:
+    def about(event: Event) -> str:
+        memory = event.memory_id and f"{event.memory_id}{f'@{event.version}' if event.version else ''}"
+        run = event.run_id and f"in {event.run or event.run_id}"
+        reason = event.reason and f"“{event.reason}”"
+        return " ".join(filter(None, [memory, run or (None if memory else event.subject), reason]))
+
+    rows = ([str(e.seq), local_time(e.at), e.action, e.actor.name, about(e)] for e in events)
+    return table(
+        ["#", "Time", "Action", "Actor", "About"], rows, empty="No event matches.", squeeze=["Actor", "About"]
+    )

@@ -1,0 +1,80 @@
+"""What the commands share: options, and the way to the store."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+
+from memdesk_console.cli.output import complain
+from memdesk_store.errors import InputError
+from memdesk_store.sources.lines import read_text
+
+if TYPE_CHECKING:
+    from memdesk import Desk
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Limit = Annotated[int | None, typer.Option(metavar="N", help="Print at most this many.")]
+Reason = Annotated[str | None, typer.Option(help="Why, for the log.")]
+Subject = Annotated[str | None, typer.Option(metavar="ID", help="A subject's id or alias.")]
+MemoryOption = Annotated[str | None, typer.Option("--memory", metavar="ID", help="A memory's id.")]
+RunOption = Annotated[str | None, typer.Option("--run", metavar="RUN", help="A run's id or label.")]
+MemoryId = Annotated[str, typer.Argument(metavar="ID", help="ID or ID@VERSION; any unique prefix works.")]
+Key = Annotated[
+    str | None,
+    typer.Option("--idempotency-key", metavar="KEY", help="With the same key, a repeat changes nothing."),
+]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")]
+
+
+class Commands(typer.Typer):
+    """A group of commands that share a heading in the help."""
+
+    def __init__(self, heading: str | None = None, **options: Any) -> None:
+        super().__init__(**options)
+        self.heading = heading
+
+    def add(self, example: str, name: str | None = None) -> Callable[[_Command], _Command]:
+        return self.command(name, rich_help_panel=self.heading, epilog=f"Example: memdesk {example}")
+
+    def group(self, name: str, help: str) -> "Commands":
+        inner = Commands(no_args_is_help=True)
+        self.add_typer(inner, name=name, help=help, rich_help_panel=self.heading)
+        return inner
+
+
+@contextmanager
+def opened() -> Iterator["Desk"]:
+    from memdesk import Desk  # here, so that --help and an offline check load no database code
+
+    with Desk() as desk:
+        if desk.warning:
+            complain(desk.warning, "warning")
+        yield desk
+
+
+def text_or_stdin(text: str) -> str:
+    """`-` reads standard input, which keeps the text out of the shell's history."""
+    return sys.stdin.read().removesuffix("\n") if text == "-" else text
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def read_file(path: Path) -> str:
+    with reading(path):
+        return read_text(path, limit=64 * 2**20)
+
+
+def require_terminal(otherwise: str) -> None:
+    if not sys.stdin.isatty():
+        raise InputError(otherwise)

@@ -1,0 +1,221 @@
+"""Erasing, and what goes with it: copies elsewhere, and receipts."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, TypedDict
+
+import typer
+from rich.console import RenderableType
+
+from memdesk_console import render
+from memdesk_console.cli.common import (
+    Commands,
+    Json,
+    Key,
+    Limit,
+    MemoryOption,
+    RunOption,
+    Subject,
+    Yes,
+    opened,
+    require_terminal,
+)
+from memdesk_console.cli.output import complain, emit, show, table
+from memdesk_console.cli.privacy import AuthorisedBy, Due, Ground, Received, Reference
+from memdesk_store.erasure.views import Preview, Receipt, Request
+from memdesk_store.errors import InputError, VerificationError
+from memdesk_store.files import written_privately
+from memdesk_store.text.display import local_time, one_line
+
+commands = Commands("Erase")
+
+ReceiptFile = Annotated[
+    Path | None, typer.Option("--receipt", metavar="FILE", help="Save the signed receipt.")
+]
+Printable = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Save a one-page HTML form for the customer.")
+]
+
+
+class _Target(TypedDict):
+    subject: str | None
+    memory: str | None
+    version: str | None
+    run: str | None
+    scan: list[Path]
+
+
+@commands.add("erase --subject ada@example.com --receipt receipt.json")
+def erase(
+    subject: Subject = None,
+    memory: MemoryOption = None,
+    version: Annotated[str | None, typer.Option(metavar="ID@N", help="One version of a memory.")] = None,
+    run: RunOption = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the preview.")] = False,
+    decide: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID=WHAT", help="A mention's id, or all; then erase, redact or 'keep: REASON'."),
+    ] = None,
+    scan: Annotated[list[Path] | None, typer.Option(metavar="PATH", help="Look for copies here too.")] = None,
+    yes: Yes = False,
+    confirm: Annotated[
+        str | None, typer.Option(metavar="TOKEN", help="Erase only what the preview with this token showed.")
+    ] = None,
+    receipt_file: ReceiptFile = None,
+    printable: Printable = None,
+    reference: Reference = None,
+    ground: Ground = None,
+    received: Received = None,
+    due: Due = None,
+    authorised_by: AuthorisedBy = None,
+    key: Key = None,
+    as_json: Json = False,
+) -> None:
+    """Erase a subject, a memory, a version or a run, for good, and sign a receipt."""
+    decisions = dict(_decision(text) for text in decide or ())
+    with opened() as desk:
+        target = _Target(subject=subject, memory=memory, version=version, run=run, scan=scan or [])
+
+        def preview() -> Preview:
+            return desk.erase(**target, decisions=decisions, dry_run=True)
+
+        if dry_run:
+            shown = preview()
+            emit(shown, as_json, render.preview)
+            if not as_json:
+                show(
+                    f"\nNothing was erased. To erase exactly this, pass --confirm {shown.confirm}",
+                    stderr=True,
+                )
+            return
+        with _saving(receipt_file, printable) as save:
+            if not (yes or confirm):
+                confirm = _ask(preview, decisions)
+            request = Request(reference, ground, received, due, authorised_by)
+            signed = desk.erase(
+                **target, decisions=decisions, request=request, confirm=confirm, idempotency_key=key
+            )
+            emit(signed, as_json, render.receipt)
+            if as_json and signed.customer_code:
+                show(f"The customer's code, which is not stored: {signed.customer_code}", stderr=True)
+            save(signed)
+    if signed.status == "failed":
+        raise VerificationError(f"A check after the erasure failed; receipt {signed.id} says which.")
+
+
+@commands.add("residue ~/exports --subject ada@example.com")
+def residue(
+    paths: Annotated[list[Path] | None, typer.Argument(help="By default, the sources of imports.")] = None,
+    subject: Subject = None,
+    memory: MemoryOption = None,
+    as_json: Json = False,
+) -> None:
+    """Find copies in other tools' files. It changes nothing, and works only before the erasure."""
+    with opened() as desk:
+        found = desk.residue(paths or (), subject=subject, memory=memory)
+    emit(found.copies, as_json, lambda _: render.residue(found))
+    for problem in found.unread if as_json else ():
+        complain(f"Not searched in full: {problem}", "warning")
+
+
+@commands.add("receipts --subject ada@example.com")
+def receipts(
+    receipt: Annotated[str | None, typer.Argument(metavar="[ID]", help="Show this one.")] = None,
+    subject: Subject = None,
+    receipt_file: ReceiptFile = None,
+    printable: Printable = None,
+    limit: Limit = None,
+    as_json: Json = False,
+) -> None:
+    """List receipts, or show one. A subject's id finds theirs even after the erasure."""
+    with opened() as desk:
+        if receipt is not None:
+            with _saving(receipt_file, printable) as save:
+                found = desk.receipt(receipt)
+                emit(found, as_json, render.receipt)
+                save(found)
+        elif receipt_file or printable:
+            raise InputError("Give the id of the receipt to save.")
+        else:
+            emit(desk.receipts(subject=subject, limit=limit), as_json, _table)
+
+
+def _decision(text: str) -> tuple[str, str]:
+    mention, equals, verdict = text.partition("=")
+    if not equals:
+        raise InputError(f"Write a decision as ID=erase, ID=redact or 'ID=keep: REASON', not {text!r}.")
+    return mention.strip(), verdict
+
+
+def _ask(preview: Callable[[], Preview], decisions: dict[str, str]) -> str:
+    """Show the preview, add to `decisions`, and have the id typed. Returns the token of what was shown."""
+    shown = preview()
+    require_terminal(
+        "Nothing was erased. Pass --yes to erase without being asked, or --dry-run to look first."
+    )
+    show(render.preview(shown), stderr=True)
+    if undecided := [mention for mention in shown.mentions if mention.decision is None]:
+        for mention in undecided:
+            show(f"\n{mention.id}: {one_line(mention.excerpt)}", stderr=True)
+            verdicts = {
+                word[0]: word
+                for word in ("erase", "redact", "keep")
+                if word != "redact" or mention.redactable
+            }
+            question = (
+                f"{', '.join(f'[{w[0]}]{w[1:]}' for w in verdicts.values())}, or Enter to leave it open"
+            )
+            while (answer := _prompt(question).lower()[:1]) and answer not in verdicts:
+                pass
+            if answer:
+                reason = f": {typer.prompt('Why is it kept', err=True)}" if answer == "k" else ""
+                decisions[mention.id] = verdicts[answer] + reason
+        first, shown = shown, preview()
+        if shown.counts != first.counts or len(shown.mentions) != len(first.mentions):
+            show(render.preview(shown), stderr=True)
+    if _prompt(f"\nThis cannot be undone. Type {one_line(shown.target.id)} to erase it") != one_line(
+        shown.target.id
+    ):
+        raise InputError("That is not the id, so nothing was erased.")
+    return shown.confirm
+
+
+def _prompt(question: str) -> str:
+    return str(typer.prompt(question, default="", show_default=False, err=True)).strip()
+
+
+@contextmanager
+def _saving(as_json: Path | None, as_html: Path | None) -> Iterator[Callable[[Receipt], None]]:
+    """The files are opened first, so that a bad path stops an erasure and does not lose its receipt."""
+    if as_json and as_html and as_json.resolve() == as_html.resolve():
+        raise InputError("The receipt and the printable form need a file each.")
+    with ExitStack() as stack:
+        forms = ((as_json, Receipt.to_json), (as_html, Receipt.to_html))
+        files = [(stack.enter_context(written_privately(path)), form) for path, form in forms if path]
+
+        def save(receipt: Receipt) -> None:
+            for file, form in files:
+                file.write(form(receipt))
+
+        yield save
+
+
+def _table(found: list[Receipt]) -> RenderableType:
+    rows = (
+        [
+            r.id,
+            local_time(datetime.fromisoformat(r.completed_at)),
+            r.status,
+            r.target["kind"],
+            r.request["reference"],
+        ]
+        for r in found
+    )
+    return table(
+        ["Receipt", "Erased", "Status", "Target", "Reference"],
+        rows,
+        empty="There are no such receipts.",
+        squeeze=["Reference"],
+    )

@@ -1,0 +1,166 @@
+"""Moving data in and out, and looking after the store."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+from rich.console import RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from memdesk_console.cli.common import Commands, Json, Subject, opened
+from memdesk_console.cli.output import complain, emit, progress_bar, show
+from memdesk_store.errors import StorageError
+from memdesk_store.text.display import counted, visible
+
+if TYPE_CHECKING:
+    from memdesk_store.maintenance.doctor import Finding
+    from memdesk_store.sources.importer import ImportReport
+
+commands = Commands("Data")
+
+Erasures = Annotated[Path | None, typer.Option(metavar="FILE", help="The list of erasures.")]
+
+
+@commands.add("import ~/.claude", name="import")
+def import_(
+    path: Path,
+    format: Annotated[
+        str | None,
+        typer.Option(
+            "--format", metavar="FORMAT", help="claude-code, jsonl or memdesk. Detected by default."
+        ),
+    ] = None,
+    subject: Annotated[
+        str | None, typer.Option(metavar="ID", help="For records that name no subject.")
+    ] = None,
+    project: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Scope the memories to a project.")
+    ] = None,
+    approve: Annotated[bool, typer.Option("--approve", help="Approve them as they arrive.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Import memories and transcripts. They wait for review, and the source is left as it is."""
+    with opened() as desk, progress_bar("Importing") as progress:
+        report = desk.import_(
+            path,
+            format=format,
+            subject=subject,
+            project=project,
+            approve=approve,
+            dry_run=dry_run,
+            progress=progress,
+        )
+        waiting = desk.status().pending
+    for problem in report.problems:
+        complain(str(problem))
+    emit(report, as_json, lambda report: _summary(report, waiting))
+    if report.failed:
+        raise typer.Exit(1)
+
+
+@commands.add("export ada.html --subject ada@example.com")
+def export(
+    file: Annotated[Path | None, typer.Argument(help="By default, standard output.")] = None,
+    subject: Subject = None,
+    format: Annotated[
+        Literal["json", "html"] | None, typer.Option(help="By default, from the file's name.")
+    ] = None,
+    _as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
+) -> None:
+    """Write one subject's data, or everything as JSON Lines that `import` reads. It is not encrypted."""
+    named_html = file is not None and file.suffix.lower() in (".html", ".htm")
+    with opened() as desk:
+        desk.export(file or sys.stdout, subject=subject, format=format or ("html" if named_html else "json"))
+    if file:
+        show(f"Saved {file}. It is not encrypted, and no erasure reaches it.", stderr=True)
+
+
+@commands.add("backup /backups/monday --keys /vault/monday")
+def backup(
+    data: Annotated[Path | None, typer.Argument(help="A new folder for the data.")] = None,
+    keys: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Copy the keys too, to a folder apart.")
+    ] = None,
+    erasures: Erasures = None,
+    as_json: Json = False,
+) -> None:
+    """Back up the data while the store is in use and, only if asked, the keys."""
+    with opened() as desk:
+        saved = desk.backup(data, keys=keys, erasures=erasures)
+    lines = [
+        saved.data
+        and f"Data: {saved.data}"
+        + ("" if keys else "\n  It cannot be read without the keys, which --keys copies."),
+        saved.keys
+        and f"Keys: {saved.keys}\n  This copy can undo later erasures, so their receipts will list it.",
+        saved.erasures and f"Erasures: {saved.erasures}\n  Save it again after each erasure.",
+    ]
+    emit(saved, as_json, lambda _: "\n".join(filter(None, lines)))
+
+
+@commands.add("restore /backups/monday")
+def restore(
+    data: Annotated[
+        Path | None, typer.Argument(help="Leave it out if the data is back in place already.")
+    ] = None,
+    keys: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Merge in a backup of the keys.")
+    ] = None,
+    erasures: Erasures = None,
+    assume_no_erasures: Annotated[
+        bool, typer.Option("--assume-no-erasures", help="Go on without the live keys or that list.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Put a backup in place, and erase again what was erased since. The replaced data is set aside."""
+    from memdesk import Desk
+
+    done = Desk.restore(data, keys=keys, erasures=erasures, assume_no_erasures=assume_no_erasures)
+    lines = [
+        f"Restored, and erased {counted(done.erased_again, 'record')} again.",
+        f"The log goes on as {done.origin}. Keep a new checkpoint.",
+        done.set_aside and f"The replaced data is in {done.set_aside}. Delete it once you are sure.",
+    ]
+    emit(done, as_json, lambda _: "\n".join(filter(None, lines)))
+
+
+@commands.add("doctor")
+def doctor(as_json: Json = False) -> None:
+    """Write, find and erase a canary, and check the permissions and the keys."""
+    with opened() as desk:
+        findings = desk.doctor()
+    emit(findings, as_json, _findings)
+    if failed := [finding.name for finding in findings if not finding.ok]:
+        raise StorageError(f"These checks failed: {', '.join(failed)}.")
+
+
+def _summary(report: "ImportReport", waiting: int) -> str:
+    counts = [counted(report.new, "new memory", "new memories")]
+    counts += [f"{count:,} {name}" for name in ("changed", "unchanged") if (count := getattr(report, name))]
+    if report.runs or report.steps:
+        counts += [counted(report.runs, "run"), counted(report.steps, "step")]
+    lines = [f"{'Would import' if report.dry_run else 'Imported'} from {report.format}: {', '.join(counts)}."]
+    if report.suppressed:
+        lines.append(
+            f"Left out {report.suppressed:,}: erased earlier, or about a subject who is not to be remembered."
+        )
+    if report.failed:
+        lines.append(
+            f"Could not read {counted(report.failed, 'record')}. Mend the source and import it again."
+        )
+    if report.projects:
+        lines.append(f"Only runs of the same project recall them: {', '.join(report.projects)}")
+    if waiting and not report.dry_run:
+        lines.append(f"Waiting for review: {waiting:,}. Run `memdesk` or `memdesk serve`.")
+    return "\n".join(lines)
+
+
+def _findings(findings: list["Finding"]) -> RenderableType:
+    grid = Table.grid(padding=(0, 2))
+    for finding in findings:
+        verdict = Text("ok", "green") if finding.ok else Text("FAILED", "bold red")
+        grid.add_row(verdict, Text(finding.name), Text(visible(finding.detail), overflow="fold"))
+    return grid

@@ -1,0 +1,143 @@
+"""The lines of a whole-store export, in the order in which they appear. A text of null was erased."""
+
+from typing import Annotated, Literal
+
+from pydantic import AwareDatetime, BaseModel, Field, TypeAdapter
+
+from memdesk_store.ids import ALPHABET, LENGTH
+from memdesk_store.vocabulary import ActorKind, Contact, Decision, Layer, ScopeLabel, State, StepKind
+
+NAME = "memdesk"
+VERSION = 1
+
+_RANDOM = f"[{ALPHABET}]{{{LENGTH - 1}}}"
+RunId = Annotated[str, Field(pattern=f"^r{_RANDOM}$")]
+StepId = Annotated[str, Field(pattern=f"^s{_RANDOM}$")]
+MemoryId = Annotated[str, Field(pattern=f"^m{_RANDOM}$")]
+HoldId = Annotated[str, Field(pattern=f"^h{_RANDOM}$")]
+VersionId = Annotated[str, Field(pattern=f"^m{_RANDOM}@[1-9][0-9]{{0,8}}$")]
+Locator = list[str | int | None]
+
+
+class Header(BaseModel):
+    type: Literal["memdesk-export"] = "memdesk-export"
+    format: int = VERSION
+    exported_at: AwareDatetime
+
+
+class SubjectLine(BaseModel):
+    type: Literal["subject"] = "subject"
+    names: Annotated[list[str], Field(min_length=1)]
+    do_not_remember: bool
+
+
+class Origin(BaseModel):
+    """Where an import found a memory or a transcript."""
+
+    format: str
+    root: str
+    path: str
+    line: int | None = None
+    loaded: bool = False
+
+
+class RunLine(BaseModel):
+    type: Literal["run"] = "run"
+    id: RunId
+    erased: bool
+    agent: str
+    subject: str | None
+    parent: RunId | None
+    started_at: AwareDatetime
+    ended_at: AwareDatetime | None
+    memory: bool
+    recorded: bool
+    has_transcript: bool
+    closed: bool
+    label: str | None = None
+    project: str | None = None
+    task: str | None = None
+    conversation: str | None = None
+    model: str | None = None
+    agent_version: str | None = None
+    source: Origin | None = None
+    locator: Locator | None = None
+
+
+class Person(BaseModel):
+    kind: ActorKind
+    name: str
+
+
+class VersionEntry(BaseModel):
+    author: Person
+    run: RunId | None
+    created_at: AwareDatetime
+    decision: Decision
+    decided_by: Person | None
+    decided_at: AwareDatetime | None
+    reason: str | None
+    text: str | None = None
+    evidence: str | None = None
+    key: str | None = None
+    details: dict[str, str] | None = None
+    source: Origin | None = None
+    locator: Locator | None = None
+
+
+class MemoryLine(BaseModel):
+    type: Literal["memory"] = "memory"
+    id: MemoryId
+    layer: Layer
+    state: State
+    subject: str | None
+    scope: dict[ScopeLabel, str]
+    live: int | None
+    pending: int | None
+    expires_at: AwareDatetime | None
+    versions: Annotated[list[VersionEntry], Field(min_length=1)]
+
+
+class LineageLine(BaseModel):
+    type: Literal["lineage"] = "lineage"
+    child: VersionId
+    parent: VersionId
+
+
+class ContactEntry(BaseModel):
+    version: VersionId
+    how: Contact
+    score: Annotated[float, Field(allow_inf_nan=False)] | None
+    exact: bool
+
+
+class StepLine(BaseModel):
+    type: Literal["step"] = "step"
+    id: StepId
+    erased: bool
+    run: RunId
+    kind: StepKind
+    at: AwareDatetime
+    mark: Annotated[int, Field(ge=0, lt=2**63)] | None
+    memories: list[ContactEntry]
+    text: str | None = None
+    name: str | None = None
+
+
+class HoldLine(BaseModel):
+    type: Literal["hold"] = "hold"
+    id: HoldId
+    kind: Literal["subject", "memory", "run"]
+    target: str
+    reason: str
+    until: AwareDatetime | None
+
+
+class Footer(BaseModel):
+    """Its absence shows that a file was cut short."""
+
+    type: Literal["end"] = "end"
+
+
+Line = Header | SubjectLine | RunLine | MemoryLine | LineageLine | StepLine | HoldLine | Footer
+LINE: TypeAdapter[Line] = TypeAdapter(Annotated[Line, Field(discriminator="type")])

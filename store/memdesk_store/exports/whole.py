@@ -1,0 +1,98 @@
+"""A tenant's subjects, runs and memories as JSON Lines, which `import` reads back."""
+
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+from sqlmodel import col
+
+from memdesk_store import holds, subjects
+from memdesk_store.db.rows import batches
+from memdesk_store.db.tables import (
+    ContactRow,
+    LineageRow,
+    Listed,
+    MemoryRow,
+    OwnerRow,
+    RunRow,
+    StepRow,
+    VersionRow,
+)
+from memdesk_store.exports import format as lines
+from memdesk_store.memories.browse import history
+from memdesk_store.store import Caller
+from memdesk_store.text.display import to_json
+from memdesk_store.transaction import Reading
+
+_Row = TypeVar("_Row", bound=Listed)
+
+
+def export(caller: Caller) -> Iterator[str]:
+    with caller.deciding() as writing:
+        writing.log("export.store")
+    with caller.reading() as tx:
+        for line in _lines(tx):
+            yield to_json(line.model_dump(), indent=None) + "\n"
+
+
+def _lines(tx: Reading) -> Iterator[lines.Line]:
+    def each(
+        model: type[_Row], describe: Callable[[Reading, _Row], lines.Line | None]
+    ) -> Iterator[lines.Line]:
+        for batch in batches(tx.stream(model, model.tenant == tx.tenant, order=[col(model.born)])):
+            yield from (line for row in batch if (line := describe(tx, row)))
+            tx.forget()
+
+    yield lines.Header(exported_at=tx.now)
+    yield from each(OwnerRow, _subject)
+    yield from each(RunRow, run_line)
+    yield from each(MemoryRow, memory_line)
+    for link in tx.stream(LineageRow, order=[LineageRow.written]):
+        if tx.get(MemoryRow, tx.get(VersionRow, link.child).memory).tenant == tx.tenant:
+            yield lines.LineageLine(child=link.child, parent=link.parent)
+    yield from each(StepRow, step_line)
+    for hold in holds.active(tx):
+        yield lines.HoldLine.model_validate(vars(holds.view(tx, hold)))
+    yield lines.Footer()
+
+
+def _subject(tx: Reading, owner: OwnerRow) -> lines.SubjectLine | None:
+    names = subjects.names(tx, owner.id)
+    refused = any(row.do_not_remember for row in subjects.name_rows(tx, owner.id))
+    return lines.SubjectLine(names=names, do_not_remember=refused) if names else None
+
+
+def run_line(tx: Reading, run: RunRow) -> lines.RunLine:
+    content = tx.unseal(run.id)
+    known = {
+        "erased": content is None,
+        "agent": tx.actor(run.agent).name,
+        "subject": subjects.display_name(tx, run.subject),
+    }
+    return lines.RunLine.model_validate(
+        vars(run) | {"label": None, "locator": None} | (content or {}) | known
+    )
+
+
+def memory_line(tx: Reading, memory: MemoryRow) -> lines.MemoryLine:
+    shown = history(tx, memory)
+    entries = [
+        (tx.unseal(version.ref) or {})
+        | vars(version)
+        | {
+            "author": vars(version.author),
+            "decided_by": version.decided_by and vars(version.decided_by),
+            "run": version.run_id,
+        }
+        for version in shown.versions
+    ]
+    return lines.MemoryLine.model_validate(
+        vars(memory) | {"subject": shown.subject, "scope": shown.scope, "versions": entries}
+    )
+
+
+def step_line(tx: Reading, step: StepRow) -> lines.StepLine:
+    content = tx.unseal(step.id)
+    met = [vars(row) for row in sorted(tx.having(ContactRow, "step", step.id), key=lambda row: row.rank)]
+    return lines.StepLine.model_validate(
+        vars(step) | (content or {}) | {"erased": content is None, "memories": met}
+    )

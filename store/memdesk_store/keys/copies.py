@@ -1,0 +1,87 @@
+"""Copying a key folder out, and merging a copy back in. Tombstones always win."""
+
+import json
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
+from pathlib import Path
+
+from memdesk_store.canonical import canonical
+from memdesk_store.errors import InputError
+from memdesk_store.files import make_private_folder, overwrite_private, replace_private
+from memdesk_store.keys.folder import FILES, SLOT_BYTES, TOMBSTONE
+from memdesk_store.keys.interface import ErasureEntry, KeyStore
+from memdesk_store.keys.journal import Journal
+
+_MISSING = bytes(SLOT_BYTES)
+
+
+def copy_out(live: Path, destination: Path) -> None:
+    make_private_folder(destination)
+    for name in FILES:
+        replace_private(destination / name, (live / name).read_bytes())
+
+
+def erasure_list(keys: KeyStore) -> bytes:
+    """What a restore needs from the live keys, should they be lost. It holds no key and no content."""
+    return canonical({"store": keys.identity.name, "erasures": [vars(entry) for entry in keys.erasures()]})
+
+
+def read_erasure_list(path: Path, store: str) -> list[ErasureEntry]:
+    try:
+        listed = json.loads(path.read_bytes())
+        owner, entries = listed["store"], [ErasureEntry.parse(entry) for entry in listed["erasures"]]
+    except (ValueError, TypeError, KeyError):
+        raise InputError(f"{path} is not a list of erasures from `memdesk backup --erasures`.") from None
+    if owner != store:
+        raise InputError(f"{path} lists the erasures of another store.")
+    return entries
+
+
+def merge_in(copy: Path, live: Path, later: Sequence[ErasureEntry]) -> None:
+    """Fill the gaps in the live keys from a copy, then destroy all that any list names."""
+    folders = (live, copy)
+    known = [entry for folder in folders for entry in _journal(folder / "erasures.jsonl")]
+    erasures = sorted({entry.id: entry for entry in (*known, *later)}.values(), key=lambda entry: entry.at)
+    slots = [
+        _better(*pair) for pair in zip_longest(*(_slots(f / "slots") for f in folders), fillvalue=_MISSING)
+    ]
+    for slot in (slot for entry in erasures for slot in entry.slots):
+        slots += [TOMBSTONE] * (slot + 1 - len(slots))  # numbers that the lost keys had used stay used
+        slots[slot] = TOMBSTONE
+    merged = {
+        "slots": b"".join(slots),
+        "erasures.jsonl": _lines(canonical(vars(entry)) for entry in erasures),
+        **{name: _union(live / name, copy / name) for name in ("receipts.jsonl", "backups.jsonl")},
+        "checkpoint": _bytes(live / "checkpoint") or _bytes(copy / "checkpoint"),
+        "identity.json": _bytes(copy / "identity.json"),
+    }
+    for name in FILES:
+        if (live / name).exists():
+            overwrite_private(live / name, merged[name])
+        else:
+            replace_private(live / name, merged[name])
+
+
+def _better(live: bytes, copied: bytes) -> bytes:
+    return TOMBSTONE if TOMBSTONE in (live, copied) else copied if live == _MISSING else live
+
+
+def _slots(path: Path) -> list[bytes]:
+    data = _bytes(path)
+    return [data[start : start + SLOT_BYTES] for start in range(0, len(data) - SLOT_BYTES + 1, SLOT_BYTES)]
+
+
+def _journal(path: Path) -> list[ErasureEntry]:
+    return Journal(path, ErasureEntry.parse).read() if path.exists() else []
+
+
+def _bytes(path: Path) -> bytes:
+    return path.read_bytes() if path.exists() else b""
+
+
+def _union(*journals: Path) -> bytes:
+    return _lines(dict.fromkeys(line for path in journals for line in _bytes(path).split(b"\n")[:-1]))
+
+
+def _lines(lines: Iterable[bytes]) -> bytes:
+    return b"".join(line + b"\n" for line in lines)

@@ -1,0 +1,1 @@
+"""Backing a store up, restoring it and checking its health."""

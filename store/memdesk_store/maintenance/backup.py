@@ -1,0 +1,58 @@
+"""Backups. Data and keys go to separate places: either alone reveals nothing."""
+
+import os
+from dataclasses import dataclass
+
+from memdesk_store.db import copies as databases
+from memdesk_store.errors import InputError
+from memdesk_store.files import make_private_folder, replace_private
+from memdesk_store.home import DATABASE, absolute
+from memdesk_store.keys import copies
+from memdesk_store.store import Caller, storage_errors
+
+Location = str | os.PathLike[str] | None
+
+
+@dataclass(frozen=True)
+class Backup:
+    data: str | None
+    keys: str | None
+    erasures: str | None
+
+
+def back_up(
+    caller: Caller, data: Location = None, *, keys: Location = None, erasures: Location = None
+) -> Backup:
+    """Writers carry on while the data is copied. The keys come after it, so that they can read all of it."""
+    store = caller.store
+    data_to, keys_to, list_to = (None if path is None else absolute(path) for path in (data, keys, erasures))
+    if not (data_to or keys_to or list_to):
+        raise InputError(
+            "Name a folder for the data, a folder for the keys, or a file for the list of erasures."
+        )
+    if data_to and keys_to and (data_to.is_relative_to(keys_to) or keys_to.is_relative_to(data_to)):
+        raise InputError(
+            "Keep the keys apart from the data: together they can be read, and can undo an erasure."
+        )
+    for folder in filter(None, (data_to, keys_to)):
+        if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+            raise InputError(f"{folder} is in use. Back up to a new or empty folder.")
+
+    if data_to:
+        with storage_errors(store.home):
+            make_private_folder(data_to)
+            databases.copy(store.home.database, data_to / DATABASE)
+        with caller.deciding() as tx:
+            tx.log("backup.data")
+    if keys_to:
+        with storage_errors(store.home):
+            make_private_folder(keys_to)
+        with store.locked():
+            with caller.deciding() as tx:  # first, so that no copy exists which the receipts do not list
+                store.keys.add_backup(tx.now)
+                tx.log("backup.keys")
+            copies.copy_out(store.home.keys, keys_to)
+    if list_to:
+        with storage_errors(store.home):
+            replace_private(list_to, copies.erasure_list(store.keys))
+    return Backup(*(str(path) if path else None for path in (data_to, keys_to, list_to)))

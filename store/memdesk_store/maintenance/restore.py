@@ -1,0 +1,147 @@
+"""Restoring: put data or keys back, erase again what was erased since, and start a new origin."""
+
+import secrets
+import sqlite3
+from collections import defaultdict
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlmodel import col
+
+from memdesk_store.db import copies as databases
+from memdesk_store.db import engine
+from memdesk_store.db.tables import ErasureRow, SealedRow
+from memdesk_store.erasure import hiding
+from memdesk_store.erasure.job import finish_interrupted
+from memdesk_store.errors import InputError, RefusedError, StorageError, VerificationError
+from memdesk_store.files import make_private_folder
+from memdesk_store.home import DATABASE, Home, absolute
+from memdesk_store.keys import copies
+from memdesk_store.keys.folder import KeyFolder, read_identity
+from memdesk_store.lock import WriteLock
+from memdesk_store.log.tree import Tree
+from memdesk_store.maintenance.backup import Location
+from memdesk_store.store import Caller, Clock, Store, storage_errors, system_clock
+from memdesk_store.transaction import Writing
+
+
+@dataclass(frozen=True)
+class Restored:
+    events: int
+    erased_again: int  # records that had been erased after the backup was made
+    origin: str
+    set_aside: str | None  # the database that was replaced
+
+
+def restore(
+    home: Home,
+    data: Location = None,
+    *,
+    keys: Location = None,
+    erasures: Location = None,
+    assume_no_erasures: bool = False,
+    actor: str | None = None,
+    clock: Clock = system_clock,
+) -> Restored:
+    """With neither `data` nor `keys`, take up data that was put back by other means."""
+    with storage_errors(home):
+        database = None if data is None else _database_in(absolute(data))
+        if keys is None and not KeyFolder.exists(home.keys):
+            raise StorageError(f"There are no keys in {home.keys}. Restore them too, with --keys.")
+        if keys is None and erasures is not None:
+            raise InputError("A list of erasures goes with a backup of the keys.")
+        if database is None and not home.database.exists():
+            raise StorageError(f"There is no data in {home.data}. Name a backup of it.")
+        if keys is not None:
+            _restore_keys(home, absolute(keys), erasures, assume_no_erasures)
+        with closing(Store(home, clock)) as store:
+            with store.locked():
+                set_aside = _restore_data(store, database) if database else None
+                if not engine.is_current(store.engine):
+                    engine.migrate(store.engine)
+                if not (database or keys or store.is_behind()):
+                    raise InputError("There is nothing to restore: the data is as new as its keys.")
+                erased, origin, events = _catch_up(Caller.person(store, actor))
+            finish_interrupted(store)
+    return Restored(events, erased, origin, str(set_aside) if set_aside else None)
+
+
+def _database_in(path: Path) -> Path:
+    for candidate in (path, path / DATABASE, path / "data" / DATABASE):
+        if candidate.is_file():
+            return candidate
+    raise InputError(f"There is no backup of the data at {path}.")
+
+
+def _restore_keys(home: Home, copy: Path, erasures: Location, assume_no_erasures: bool) -> None:
+    if not KeyFolder.exists(copy):
+        raise InputError(f"There is no backup of the keys at {copy}.")
+    name = read_identity(copy).name
+    if KeyFolder.exists(home.keys) and read_identity(home.keys).name != name:
+        raise InputError(
+            f"The keys in {copy} are not those of the store in {home.keys}. Restore into an empty home."
+        )
+    if not ((home.keys / "erasures.jsonl").exists() or erasures or assume_no_erasures):
+        raise RefusedError(
+            "The live keys are gone, and with them the record of what was erased after this backup, which "
+            "would come back. Give the newest list with --erasures FILE, or pass --assume-no-erasures."
+        )
+    later = copies.read_erasure_list(absolute(erasures), name) if erasures else []
+    make_private_folder(home.keys)
+    with closing(WriteLock(home.keys)) as lock, lock.held():
+        copies.merge_in(copy, home.keys, later)
+
+
+def _restore_data(store: Store, backup: Path) -> Path | None:
+    home = store.home
+    if home.database.exists() and backup.samefile(home.database):
+        raise InputError("That is the store's own database. Leave the path out to take it up as it is.")
+    try:
+        note, slots = databases.read_head(backup)
+        store.signer.public.open(note)
+    except (sqlite3.Error, VerificationError) as error:
+        raise InputError(f"{backup} is not a whole backup of this store: {error}") from error
+    if slots > store.keys.size():
+        raise InputError(
+            f"{backup} is newer than the keys, which cannot read all of it. Restore an older one."
+        )
+    make_private_folder(home.data)
+    aside = home.data / f"replaced-{store.clock():%Y%m%d-%H%M%S-%f}.db" if home.database.exists() else None
+    databases.replace(home.database, backup, aside)
+    return aside
+
+
+def _catch_up(caller: Caller) -> tuple[int, str, int]:
+    """One transaction for all tenants, so that the store takes no write until every one is done."""
+    store = caller.store
+    origin = f"{store.signer.public.name}/{secrets.token_hex(4)}"
+    for entry in store.keys.erasures():
+        store.keys.destroy(entry.slots)  # in case that erasure was interrupted
+    with store.writing(caller.tenant, caller.actor, new_origin=origin) as tx:
+        keyless: dict[str, list[str]] = defaultdict(list)
+        for record in tx.stream(SealedRow, col(SealedRow.erased).is_(False)):
+            if not tx.has_keys(record):
+                keyless[record.tenant].append(record.id)
+        detail = {
+            "origin": origin,
+            "previous": store.keys.newest_checkpoint(),
+            "from": Tree(tx.connection).note(),
+        }
+        for tenant in sorted({caller.tenant, *keyless, *(entry.tenant for entry in tx.keys.erasures())}):
+            tx.tenant = tenant
+            _erase_again(tx, keyless[tenant])
+            tx.log("log.restored", detail=detail | {"erased_again": len(keyless[tenant])})
+        events = tx.seq
+    return sum(map(len, keyless.values())), origin, events
+
+
+def _erase_again(tx: Writing, record_ids: list[str]) -> None:
+    hiding.hide(tx, record_ids)
+    hiding.drop_ciphertext(tx, record_ids)
+    for entry in tx.keys.erasures():
+        known = tx.maybe(ErasureRow, entry.id)
+        if entry.tenant == tx.tenant and (known is None or (known.plan is None and known.closed_by is None)):
+            write = tx.update if known else tx.insert
+            write(ErasureRow, entry.id, pseudonyms=" ".join(entry.pseudonyms), closed_by=tx.seq)
+            hiding.cut_off(tx, entry.pseudonyms)

@@ -1,0 +1,131 @@
+import pytest
+
+from memdesk import InputError
+from memdesk_store.text.needles import Needles
+from tests.support import ALICE, BOB, everything, propose, readable_with_any_key, recalled, remember
+
+RULE = "Customers get a 30% discount when an order is late."
+
+
+@pytest.fixture
+def mention(desk):
+    remember(desk, "Likes tea")
+    memory = remember(desk, f"Sends gifts to {ALICE.upper()} in May", BOB, "ticket-2")
+    return desk.edit(memory.id, f"Sends gifts to {ALICE} in June")
+
+
+def test_an_undecided_mention_stays_and_makes_the_receipt_partial(desk, mention):
+    [listed] = desk.erase(subject=ALICE, dry_run=True).mentions
+    assert (listed.id, listed.kind, listed.reason, listed.subject) == (
+        mention.id,
+        "memory",
+        "names_subject",
+        BOB,
+    )
+    receipt = desk.erase(subject=ALICE)
+    assert (receipt.status, [(kept["id"], kept["why"]) for kept in receipt.kept]) == (
+        "partial",
+        [(mention.id, "undecided")],
+    )
+    assert desk.show(mention.id).text == mention.text
+
+
+def test_a_mention_is_kept_only_with_a_reason(desk, mention):
+    with pytest.raises(InputError, match="needs a reason"):
+        desk.erase(subject=ALICE, decisions={mention.id: "keep"})
+    with pytest.raises(InputError, match="not one of the mentions"):
+        desk.erase(subject=ALICE, decisions={"m0": "erase"})
+    receipt = desk.erase(subject=ALICE, decisions={mention.id: f"keep: Bob's standing order for {ALICE}"})
+    assert (receipt.status, receipt.kept[0]["reason"]) == ("complete", "Bob's standing order for [redacted]")
+
+
+def test_a_mention_that_is_erased_takes_what_derives_from_it(desk, mention):
+    remember(desk, "Buys a gift each summer", BOB, derived_from=[mention.id])
+    assert desk.erase(subject=ALICE, decisions={mention.id: "erase"}).status == "complete"
+    assert desk.list() == []
+
+
+def test_redacting_leaves_no_earlier_version_readable(desk, mention, home, tmp_path):
+    desk.backup(tmp_path / "before")
+    assert recalled(desk, "alice", BOB) == [mention.text]
+    receipt = desk.erase(subject=ALICE, decisions={"all": "redact"})
+
+    assert (receipt.status, receipt.redacted) == ("complete", 2)
+    texts = [version.text for version in desk.show(mention.id).versions]
+    assert texts == ["Sends gifts to [redacted] in May", "Sends gifts to [redacted] in June"]
+    assert (recalled(desk, "gifts", BOB), recalled(desk, "alice", BOB)) == (texts[1:], [])
+    assert ALICE not in readable_with_any_key(tmp_path / "before" / "memdesk.db", home / "keys").lower()
+    assert desk.verify()
+
+
+def test_mentions_are_found_in_messages_labels_and_review_notes(desk):
+    remember(desk, "Likes tea")
+    with desk.run(f"about {ALICE}", subject=BOB) as run:
+        run.message(f"请把礼物寄给{ALICE}，谢谢")
+        run.message(f"Not m{ALICE}, and not {ALICE}.au")
+    desk.reject(propose(desk, "Likes gossip", BOB).id, reason=f"That was {ALICE}.")
+    assert {found.kind for found in desk.erase(subject=ALICE, dry_run=True).mentions} == {
+        "run",
+        "message",
+        "note",
+    }
+    desk.erase(subject=ALICE, decisions={"all": "redact"})
+    trace = desk.runs(run.id)
+    assert [trace.label, *(step.text for step in trace.steps)] == [
+        "about [redacted]",
+        "请把礼物寄给[redacted]，谢谢",
+        f"Not m{ALICE}, and not {ALICE}.au",
+    ]
+
+
+def test_run_text_that_quotes_goes_and_an_output_that_was_only_shown_is_listed(desk):
+    rule = remember(desk, RULE, None)
+    with desk.run("ticket-2", subject=BOB) as run:
+        run.recall("late order")
+        quoting = run.output("Good news: CUSTOMERS get a 30 % discount when an\norder is late!")
+        shown = run.output("It will come tomorrow.")
+    [listed] = desk.erase(memory=rule.id, dry_run=True).mentions
+    assert (listed.id, listed.reason, listed.redactable) == (shown.id, "was_shown", False)
+    with pytest.raises(InputError, match="no words that can be picked out"):
+        desk.erase(memory=rule.id, decisions={shown.id: "redact"})
+
+    desk.erase(memory=rule.id, decisions={shown.id: "keep: It says nothing of the rule"})
+    assert (desk.why(quoting.id).output.erased, desk.why(shown.id).output.text) == (
+        True,
+        "It will come tomorrow.",
+    )
+    assert [(found.text, found.state) for found in desk.why(shown.id).memories] == [(None, "erased")]
+
+
+def test_a_quotation_in_a_strangers_run_is_listed_not_erased(desk):
+    remember(desk, "Is recovering from a knee operation in Bristol")
+    with desk.run("ticket-2", subject=BOB) as run:
+        leak = run.output("She is recovering from a knee operation in Bristol.")
+    assert [(found.id, found.reason) for found in desk.erase(subject=ALICE, dry_run=True).mentions] == [
+        (leak.id, "quotes")
+    ]
+
+
+def test_a_general_rule_from_the_subjects_run_can_lose_their_words_and_stay(desk):
+    with desk.run("ticket-1", subject=ALICE) as run:
+        rule = run.propose(RULE, evidence="My chemotherapy pills came late", subject=None)
+    assert [found.reason for found in desk.erase(subject=ALICE, dry_run=True).mentions] == ["written_in_run"]
+    desk.erase(subject=ALICE, decisions={rule.id: "redact"})
+    assert (desk.show(rule.id).text, "chemotherapy" in everything(desk)) == (RULE, False)
+
+
+@pytest.mark.parametrize(
+    ("erased", "text", "redacted"),
+    [
+        ("小明的收货地址是示例路八号。", "好的：小明的收货地址是示例路八号！", "好的：[redacted]！"),
+        ("Card 4111 is 4111111111111111, she says", "Charged 4111111111111111.", "Charged [redacted]."),
+        (
+            "Likes tea. Lives above the old bakery.",
+            "She LIVES above the old bakery now",
+            "She [redacted] now",
+        ),
+        (RULE, "An order is late.", "An order is late."),
+    ],
+)
+def test_what_counts_as_a_quotation(erased, text, redacted):
+    assert Needles(texts=[erased]).redact(text) == redacted

@@ -1,0 +1,67 @@
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+
+from memdesk_store.db import engine
+from memdesk_store.db.tables import Table
+from tests.support import sql
+
+# A new column belongs here only if no content can be read or guessed from it. Anything else goes into
+# `sealed`, where an erasure reaches it.
+CIPHERTEXT = {"sealed": "wrap body"}
+KEYED_HASHES_OF_NAMES = {
+    "actors": "id",
+    "names": "id lookalike",
+    "runs": "label agent locator",
+    "memories": "scope locator",
+    "versions": "author",
+    "erasures": "pseudonyms",
+    "events": "actor once",
+}
+IDS_NUMBERS_TIMES_AND_FIXED_WORDS = {
+    "alembic_version": "version_num",
+    "sealed": "id written tenant slot owner_slot erased",
+    "owners": "id written tenant born slot",
+    "names": "written subject born do_not_remember erased_by",
+    "actors": "written kind",
+    "runs": "id written tenant born owner subject parent memory "
+    "recorded started_at ended_at has_transcript closed",
+    "steps": "id written tenant born run kind at mark",
+    "memories": "id written tenant born layer state owner subject shard "
+    "live pending latest waiting_since expires_at",
+    "versions": "id written memory number run created_at decision decided_by",
+    "lineage": "id written child parent",
+    "contacts": "id written step version how rank score exact",
+    "erasures": "id written tenant born subject plan closed_by",
+    "holds": "id written tenant born target until released",
+    "events": "seq format tenant at action run step memory version subject detail changes nodes",
+    "head": "id checkpoint slots",
+}
+
+
+def test_every_column_is_sealed_or_declared_free_of_content(store, home):
+    declared = {
+        (table, column)
+        for kind in (CIPHERTEXT, KEYED_HASHES_OF_NAMES, IDS_NUMBERS_TIMES_AND_FIXED_WORDS)
+        for table, columns in kind.items()
+        for column in columns.split()
+    }
+    stored = sql(
+        home, "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'"
+    )
+    assert set(stored) == declared
+
+
+def test_the_migrations_build_the_tables_that_the_models_describe(store):
+    assert ScriptDirectory(engine.MIGRATIONS).get_current_head() == engine.REVISION
+    with store.engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), Table.metadata) == []
+
+
+def test_every_connection_is_durable_and_checks_foreign_keys(store):
+    with store.engine.connect() as connection:
+        settings = [
+            connection.exec_driver_sql(f"PRAGMA {name}").scalar()
+            for name in ("journal_mode", "synchronous", "foreign_keys")
+        ]
+    assert settings == ["wal", 2, 1]
