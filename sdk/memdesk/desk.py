@@ -141,12 +141,19 @@ class Desk:
         text: str,
         *,
         approve: bool = False,
+        state: str | None = None,
         reason: str | None = None,
         idempotency_key: str | None = None,
     ) -> Memory:
         """Write a new version. It is live at once if the memory is active, or if `approve` is set."""
         return review.edit(
-            self._caller, memory, text, approve=approve, reason=reason, idempotency_key=idempotency_key
+            self._caller,
+            memory,
+            text,
+            approve=approve,
+            state=state,
+            reason=reason,
+            idempotency_key=idempotency_key,
         )
 
     def rollback(

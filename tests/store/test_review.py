@@ -190,3 +190,11 @@ def test_bad_input_names_its_cause_and_stores_nothing(desk, options, message):
         with pytest.raises(InputError, match=message):
             run.propose(**{"text": "Likes tea"} | options)
         assert desk.checkpoint() == before
+
+
+def test_an_edit_does_not_go_live_because_someone_approved_meanwhile(desk):
+    seen = propose(desk, "Refunds within 90 days.")
+    desk.approve(seen.ref)
+    with pytest.raises(ConflictError, match="has become active"):
+        desk.edit(seen.ref, "Refunds within 9 days.", state=seen.state)
+    assert recalled(desk, "refunds") == ["Refunds within 90 days."]

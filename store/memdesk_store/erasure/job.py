@@ -175,7 +175,7 @@ def _finish(caller: Caller, erasure_id: str) -> Receipt:
         detail = {"erasure": erasure_id, "receipt": verifier.digest(body)}
         tx.log("erasure.completed", subject=erasure.subject, detail=detail)
     receipt = receipts.by_id(caller, erasure_id)
-    keys.add_receipt(json.loads(receipt.to_json()))
+    receipts.keep_copy(keys, receipt)
     return receipt
 
 

@@ -1,5 +1,6 @@
 """Writing a receipt, and finding it again."""
 
+import json
 from dataclasses import asdict
 from itertools import islice
 
@@ -13,6 +14,8 @@ from memdesk_store.erasure import checks, records, verifier
 from memdesk_store.erasure.plan import Plan
 from memdesk_store.erasure.views import Check, Kept, Receipt, Residue
 from memdesk_store.errors import NotFoundError
+from memdesk_store.keys import sealing
+from memdesk_store.keys.interface import KeyStore
 from memdesk_store.keys.sealing import Content
 from memdesk_store.log.checkpoint import Checkpoint, to_base64
 from memdesk_store.log.events import leaf_of
@@ -113,6 +116,23 @@ def listing(caller: Caller, *, subject: str | None = None, limit: int | None = N
         return list(islice(found, inputs.limit(limit)))
 
 
+def keep_copy(keys: KeyStore, receipt: Receipt) -> None:
+    """In the key store, so that restoring older data loses none. Sealed, as it names paths and people."""
+    sealed = sealing.seal(keys, receipt.id, json.loads(receipt.to_json()), keys.fresh().number)
+    keys.add_receipt({"id": receipt.id} | sealed._asdict())
+
+
+def _copy(keys: KeyStore, erasure: str) -> Receipt | None:
+    for kept in keys.receipts():
+        if kept["id"] == erasure:
+            wrap, body = bytes.fromhex(kept["wrap"]), bytes.fromhex(kept["body"])
+            content = sealing.unseal(
+                keys, erasure, sealing.Envelope(kept["slot"], kept["owner_slot"], wrap, body)
+            )
+            return Receipt(**content) if content else None
+    return None
+
+
 def _body_id(erasure: str) -> str:
     return f"{erasure}.receipt"
 
@@ -122,7 +142,7 @@ def _receipt(caller: Caller, tx: Reading, erasure: ErasureRow) -> Receipt | None
     if erasure.closed_by is None:
         return None
     if tx.maybe(SealedRow, _body_id(erasure.id)) is None:  # the data was restored to before the erasure
-        return next((Receipt(**kept) for kept in tx.keys.receipts() if kept["id"] == erasure.id), None)
+        return _copy(tx.keys, erasure.id)
     tree, size, signer = Tree(tx.connection), erasure.closed_by + 1, caller.store.signer
     head = signer.public.open(tree.note())
     checkpoint = Checkpoint(head.origin, size, tree.frontier(size).root())

@@ -7,9 +7,7 @@ from typing import Any, Literal, TypedDict
 
 from memdesk_store import documents
 from memdesk_store.text.display import to_json
-from memdesk_store.views import Hold as Hold
-from memdesk_store.views import Memory
-from memdesk_store.views import Target as Target
+from memdesk_store.views import Hold, Memory, Target
 
 Verdict = Literal["erase", "redact", "keep"]
 

@@ -3,7 +3,7 @@
 identity.json    the store's name, its signing key and the key of its look-up hashes
 slots            32-byte keys, side by side; a destroyed one holds a tombstone
 erasures.jsonl   one line for each erasure
-receipts.jsonl   a copy of each receipt
+receipts.jsonl   a sealed copy of each receipt
 backups.jsonl    one line for each time that the keys were copied
 checkpoint       the newest checkpoint of the log
 """

@@ -51,6 +51,7 @@ def edit(
     text: str,
     *,
     approve: bool = False,
+    state: str | None = None,
     reason: str | None = None,
     idempotency_key: str | None = None,
 ) -> Memory:
@@ -60,6 +61,8 @@ def edit(
     def change(tx: Writing, memory: MemoryRow, seen: int | None) -> tuple[VersionRow, Content | None]:
         base = _check_current(tx, memory, seen)
         content = versions.readable(tx, base)
+        if state not in (None, now := versions.state_of(tx, memory, base)):
+            raise ConflictError(f"Memory {base.id} has become {now} since you read it, so nothing was done.")
         if text == content["text"]:
             raise InputError("The text is unchanged.")
         goes_live = approve or versions.state_of(tx, memory, base) == "active"

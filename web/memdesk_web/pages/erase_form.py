@@ -7,12 +7,13 @@ from fastapi import Depends, Form, Request
 
 from memdesk_store.erasure import views
 from memdesk_store.text.display import one_line
+from memdesk_store.views import Target
 from memdesk_web.forms import Field, unpack
 
 
 @dataclass(frozen=True)
 class EraseForm:
-    target: views.Target
+    target: Target
     verdicts: dict[str, str]  # by a mention's id, or "all" for the rest
     reasons: dict[str, str]
     reference: str
@@ -53,7 +54,7 @@ async def _read(
         }
 
     return EraseForm(
-        views.Target(kind, unpack(target) or name.strip()),
+        Target(kind, unpack(target) or name.strip()),
         by_mention("verdict:"),
         by_mention("reason:"),
         reference.strip(),

@@ -56,13 +56,14 @@ def edit(
     visit: CurrentVisit,
     ref: ExactRef,
     text: Field = "",
+    state: Field = "",
     reason: Field = "",
     approve: Annotated[bool, Form()] = False,
     origin: OriginField = "memory",
 ) -> Response:
     try:
         edited = from_editor(text, browse.show(visit.caller, ref).text or "")
-        memory = review.edit(visit.caller, ref, edited, approve=approve, reason=reason)
+        memory = review.edit(visit.caller, ref, edited, approve=approve, state=state or None, reason=reason)
     except MemdeskError as error:
         return _card(visit, _current(visit.caller, ref), origin, error, draft=text, reason=reason)
     return _done(visit, memory, origin, "approved" if approve else "saved")

@@ -68,7 +68,7 @@ class Editor(Dialog[Memory]):
 
     def _save(self, *, approve: bool) -> None:
         text = from_editor(self._draft.text, self._original)
-        self.attempt(partial(self._desk.edit, self._base.ref, text, approve=approve))
+        self.attempt(partial(self._desk.edit, self._base.ref, text, approve=approve, state=self._base.state))
 
     def _newest(self) -> Memory:
         memory = self._desk.show(self._base.id)
