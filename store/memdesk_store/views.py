@@ -14,6 +14,7 @@ from memdesk_store.vocabulary import (
     ActorKind,
     Contact,
     Decision,
+    FlagKind,
     Layer,
     ScopeLabel,
     Shown,
@@ -28,12 +29,6 @@ from memdesk_store.vocabulary import (
 class Actor:
     kind: ActorKind
     name: str
-
-
-@dataclass(frozen=True)
-class Flag:
-    kind: str
-    reason: str
 
 
 @dataclass(frozen=True)
@@ -71,6 +66,33 @@ class VersionRef:
     def ref(self) -> str:
         """`ID@VERSION`, which makes a decision fail if the memory has changed since."""
         return version_id(self.id, self.version)
+
+
+@dataclass(frozen=True)
+class Span:
+    """A stretch of a text, in code points."""
+
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Flag:
+    """A reason to look twice. It is an aid to a reviewer, and can be wrong."""
+
+    kind: FlagKind
+    reason: str
+    span: Span | None = None
+    field: Literal["text", "evidence"] = "text"  # which of the two the span is in
+    other: VersionRef | None = None  # what it repeats or contradicts
+
+
+@dataclass(frozen=True)
+class Change:
+    """One piece of a word diff."""
+
+    kind: Literal["same", "removed", "added"]
+    text: str
 
 
 @dataclass(frozen=True)

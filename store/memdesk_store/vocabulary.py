@@ -9,6 +9,24 @@ Role = Literal["user", "assistant", "system", "tool"]
 ActorKind = Literal["person", "agent", "import", "system"]
 TargetKind = Literal["subject", "memory", "version", "run"]
 StepKind = Literal["message", "tool_call", "recall", "write", "output"]
+Kind = Literal["preference", "fact", "decision", "lesson", "procedure"]
+Sensitivity = Literal["normal", "personal", "sensitive"]
+EvidenceSource = Literal["user", "staff", "tool", "web"]
+
+# The first seven are raised by a proposal's own words, and the rest by comparing it with other memories.
+FlagKind = Literal[
+    "secret",
+    "personal",
+    "instruction",
+    "untrusted",
+    "unsupported",
+    "one_off",
+    "wide_scope",
+    "conflict",
+    "duplicate",
+    "echo",
+    "rejected_before",
+]
 
 # "unreviewed" is a note, which needs no review. While it waited, a "replaced" version gave way to a newer
 # proposal and a "withdrawn" one was erased.
