@@ -5,7 +5,17 @@ from typing import Annotated
 
 import typer
 
-from memdesk_console.cli import agents, audit, erasure, interfaces, privacy, provenance, review, upkeep
+from memdesk_console.cli import (
+    agents,
+    audit,
+    erasure,
+    interfaces,
+    privacy,
+    provenance,
+    review,
+    sources,
+    upkeep,
+)
 
 app = typer.Typer(
     help="Review, audit and provably erase what AI agents remember. On its own, opens the terminal console.",
@@ -13,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # a traceback with local variables would print stored text
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (interfaces, review, provenance, erasure, privacy, audit, upkeep, agents):
+for group in (interfaces, review, provenance, erasure, privacy, audit, sources, upkeep, agents):
     app.add_typer(group.commands)
 
 
