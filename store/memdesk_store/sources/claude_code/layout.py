@@ -76,7 +76,7 @@ def _is_transcript(path: Path) -> bool:
     except OSError:
         return True  # so that reading it reports why it cannot be read
     return (
-        path.suffix == ".jsonl"
+        path.suffix.lower() == ".jsonl"
         and re.search(r'"(parentUuid|leafUuid|sessionId)"\s*:', start) is not None
         and '"type"' in start
     )
