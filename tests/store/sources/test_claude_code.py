@@ -19,7 +19,8 @@ Indent with tabs.
 """
 FILES = {
     "tabs.md": TABS,
-    "ports.md": "---\nname: Ports: which\ntype: project\noriginSessionId: gone\n---\nStaging is on port 8443.\n",
+    "ports.md": "---\nname: Ports: which\ntype: project\noriginSessionId: gone\n---\n"
+    "Staging is on port 8443.\n",
     "plain.md": "# Plain\n\nThe cache is cleared nightly.\n",
     "MEMORY.md": "# Index\n\n- [Tabs](tabs.md) — indentation, [ports](ports.md)\n- Never deploy on Fridays\n",
 }
