@@ -3,12 +3,14 @@
 import bz2
 import codecs
 import gzip
+import html
 import io
 import json
 import lzma
 import re
 import sqlite3
 import sys
+import tarfile
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -29,6 +31,7 @@ _OVERLAP = 4096
 
 _SQLITE = b"SQLite format 3\0"
 _ZIP = b"PK\x03\x04"
+_TAR, _TAR_AT = (b"ustar\0", b"ustar  \0"), 257
 _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b\x08": gzip.open,
     b"BZh": bz2.open,
@@ -37,6 +40,9 @@ _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 }
 # JSON inside JSON doubles its backslashes, so any number of them is one escape.
 _ESCAPE = re.compile(r"\\+(u[dD][89abAB][0-9a-fA-F]{2})\\+(u[0-9a-fA-F]{4})|\\+(u[0-9a-fA-F]{4})|\\+[nrt]")
+_ENTITY = re.compile(r"&#?[0-9A-Za-z]{1,8};")
+
+_Members = Iterator[tuple[str, IO[bytes]]]
 
 
 class Piece(NamedTuple):
@@ -51,54 +57,96 @@ class Piece(NamedTuple):
         return f"{self.where}, line {line}" if self.where else f"line {line}"
 
 
+class _Allowance:
+    """What one file may unpack to, in all of its members together."""
+
+    def __init__(self) -> None:
+        self._left = MAX_UNPACKED
+
+    def require(self, size: int) -> None:
+        if size > self._left:
+            raise OSError(f"it unpacks to more than {MAX_UNPACKED // 2**30} GiB")
+
+    def spend(self, size: int) -> None:
+        self.require(size)
+        self._left -= size
+
+
 def pieces(path: Path) -> Iterator[Piece]:
     with path.open("rb") as file:
-        is_database = file.read(len(_SQLITE)) == _SQLITE
-        file.seek(0)
-        yield from _stream(file, "", 0)
+        is_database = file.peek(len(_SQLITE)).startswith(_SQLITE)
+        yield from _stream(file, "", 0, _Allowance())
     if is_database:
         yield from _rows(path)
 
 
-def _stream(file: IO[bytes], where: str, depth: int) -> Iterator[Piece]:
-    start = file.read(len(_SQLITE))
-    file.seek(0)
-    unpack = next((unpack for magic, unpack in _UNPACKERS.items() if start.startswith(magic)), None)
-    if (unpack or start.startswith(_ZIP)) and depth == MAX_NESTING:
-        raise OSError(f"archives nest more than {MAX_NESTING} deep")
-    if unpack:
-        with unpack(file) as inner:
-            yield from _stream(inner, where, depth + 1)
-    elif start.startswith(_ZIP):
-        with zipfile.ZipFile(file) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED:
-                raise _too_large()
-            for member in archive.infolist():
-                with archive.open(member) as inner:
-                    yield from _stream(inner, member.filename, depth + 1)
-    elif start == _SQLITE:
-        for piece in _decoded(file, where, start, limited=depth > 0):
-            yield Piece(piece.text, f"{where} database pages, free ones included".strip())
+def unescaped(text: str) -> str:
+    """Decode the escapes of JSON, HTML and XML, without adding a line."""
+
+    def from_json(escape: re.Match[str]) -> str:
+        character: str = json.loads('"' + "".join(f"\\{code}" for code in escape.groups() if code) + '"')
+        return character.replace("\n", " ") or " "
+
+    return _ENTITY.sub(lambda name: html.unescape(name[0]).replace("\n", " "), _ESCAPE.sub(from_json, text))
+
+
+def _stream(source: Any, where: str, depth: int, allowance: _Allowance) -> Iterator[Piece]:
+    file = io.BufferedReader(source)  # to peek: seeking back in a compressed stream starts it again
+    start = file.peek(tarfile.BLOCKSIZE)
+    if members := _members(file, start, allowance):
+        if depth == MAX_NESTING:
+            raise OSError(f"archives nest more than {MAX_NESTING} deep")
+        for name, member in members:
+            inside = "/".join(filter(None, [where, name]))
+            yield Piece(name, inside)
+            yield from _stream(member, inside, depth + 1, allowance)
     else:
-        yield from _decoded(file, where, start, limited=depth > 0)
+        for piece in _decoded(file, where, start, allowance if depth else None):
+            pages = f"{where} database pages, free ones included".strip()
+            yield Piece(piece.text, pages) if start.startswith(_SQLITE) else piece
 
 
-def _decoded(file: IO[bytes], where: str, start: bytes, *, limited: bool) -> Iterator[Piece]:
+def _members(file: IO[bytes], start: bytes, allowance: _Allowance) -> _Members | None:
+    """What is packed in the file, or None if it is no archive."""
+    if start.startswith(_ZIP):
+        return _unzipped(file, allowance)
+    if start.startswith(_TAR, _TAR_AT):
+        return _untarred(file)
+    unpack = next((unpack for magic, unpack in _UNPACKERS.items() if start.startswith(magic)), None)
+    return _decompressed(file, unpack) if unpack else None
+
+
+def _decompressed(file: IO[bytes], unpack: Callable[[IO[bytes]], Any]) -> _Members:
+    with unpack(file) as inner:
+        yield "", inner
+
+
+def _unzipped(file: IO[bytes], allowance: _Allowance) -> _Members:
+    with zipfile.ZipFile(file) as archive:
+        allowance.require(sum(member.file_size for member in archive.infolist()))
+        for member in archive.infolist():
+            with archive.open(member) as inner:
+                yield member.filename, inner
+
+
+def _untarred(file: IO[bytes]) -> _Members:
+    with tarfile.open(fileobj=file, mode="r:") as archive:
+        for member in archive:
+            if member.isfile() and (inner := archive.extractfile(member)):
+                yield member.name, inner
+
+
+def _decoded(file: IO[bytes], where: str, start: bytes, allowance: _Allowance | None) -> Iterator[Piece]:
     is_utf16 = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    reader = io.TextIOWrapper(file, "utf-16" if is_utf16 else "utf-8", errors="replace", newline="")
-    line, carried, total = 1, "", 0
-    while fresh := reader.read(_PIECE):
-        total += len(fresh)
-        if limited and total > MAX_UNPACKED:
-            raise _too_large()
-        text = carried + fresh
-        is_binary = "\0" in text
-        yield Piece(
-            _unescaped(text), where or "binary data" if is_binary else where, None if is_binary else line
-        )
+    decoder = codecs.getincrementaldecoder("utf-16" if is_utf16 else "utf-8")(errors="replace")
+    line, carried = 1, ""
+    while fresh := file.read(_PIECE):
+        if allowance:
+            allowance.spend(len(fresh))
+        text = carried + decoder.decode(fresh)
+        yield Piece(text, where or "binary data") if "\0" in text else Piece(text, where, line)
         carried = text[-_OVERLAP:]
         line += text.count("\n") - carried.count("\n")
-    reader.detach()
 
 
 def _rows(path: Path) -> Iterator[Piece]:
@@ -112,18 +160,4 @@ def _rows(path: Path) -> Iterator[Piece]:
                 cells = (
                     cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell) for cell in row
                 )
-                yield Piece(_unescaped("\n".join(cells)), f"table {table}")
-
-
-def _unescaped(text: str) -> str:
-    """Decode JSON's escapes, without adding a line."""
-
-    def decode(escape: re.Match[str]) -> str:
-        character: str = json.loads('"' + "".join(f"\\{code}" for code in escape.groups() if code) + '"')
-        return character.replace("\n", " ") or " "
-
-    return _ESCAPE.sub(decode, text) if "\\" in text else text
-
-
-def _too_large() -> OSError:
-    return OSError(f"it unpacks to more than {MAX_UNPACKED // 2**30} GiB")
+                yield Piece("\n".join(cells), f"table {table}")

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from lzma import LZMAError
 from pathlib import Path
+from tarfile import TarError
 from zipfile import BadZipFile
 
 from memdesk_store.erasure import extraction
@@ -17,7 +18,8 @@ from memdesk_store.text.needles import Needles
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 PLACES_SHOWN = 5
-_UNREADABLE = (OSError, EOFError, RuntimeError, BadZipFile, LZMAError, zlib.error, sqlite3.Error)
+_JOURNALS = ("-wal", "-journal")  # where SQLite keeps rows that are not, or no longer, in the database
+_UNREADABLE = (OSError, EOFError, RuntimeError, BadZipFile, TarError, LZMAError, zlib.error, sqlite3.Error)
 
 
 def existing(paths: Paths) -> list[Path]:
@@ -36,7 +38,7 @@ def scan(roots: Sequence[Path], needles: Needles, home: Home) -> Residue:
         places: list[str] = []
         try:
             for piece in extraction.pieces(path):
-                places += (piece.place(found.start) for found in needles.find(piece.text) if found.is_telling)
+                places += _places(piece, needles)
         except (*_UNREADABLE, extraction.ZstdError) as error:
             unread.append(f"{path}: {getattr(error, 'strerror', None) or error}")
         if distinct := list(dict.fromkeys(places)):
@@ -44,17 +46,27 @@ def scan(roots: Sequence[Path], needles: Needles, home: Home) -> Residue:
     return Residue(copies, [str(root) for root in dict.fromkeys(roots)], unread)
 
 
+def _places(piece: extraction.Piece, needles: Needles) -> Iterator[str]:
+    """A text such as `C:\\new` only looks escaped, so it is sought in the file as written, too."""
+    decoded = piece._replace(text=extraction.unescaped(piece.text))
+    for reading in dict.fromkeys([decoded, piece] if needles.look_escaped else [decoded]):
+        yield from (reading.place(found.start) for found in needles.find(reading.text) if found.is_telling)
+
+
 def _files(root: Path, home: Home, unread: list[str]) -> Iterator[Path]:
     def failed(error: OSError) -> None:
         unread.append(f"{error.filename}: {error.strerror}")
 
+    own = home.data.resolve(), home.keys.resolve()
+    if any(root.resolve().is_relative_to(folder) for folder in own):
+        unread.append(f"{root}: part of the store itself, which is sealed")
+        return
     if root.is_file():
-        yield root
+        journals = (root.with_name(root.name + suffix) for suffix in _JOURNALS)
+        yield from filter(Path.is_file, (root, *journals))
         return
     for folder, folders, names in os.walk(root, onerror=failed):
-        inside = [
-            path for name in sorted(folders) if (path := Path(folder, name)) not in (home.data, home.keys)
-        ]
+        inside = [path for name in sorted(folders) if (path := Path(folder, name)).resolve() not in own]
         folders[:] = [path.name for path in inside]
         unread.extend(f"{path}: a link to a folder, not followed" for path in inside if path.is_symlink())
         yield from (path for name in sorted(names) if (path := Path(folder, name)).is_file())

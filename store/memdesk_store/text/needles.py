@@ -19,6 +19,7 @@ _LETTER = rf"[^\W_{CJK}]"
 _WORD = re.compile(rf"[{CJK}]|{_LETTER}+")
 _CJK_WORD = re.compile(f"[{CJK}]")
 _SENTENCE_END = re.compile(r"[.!?;](?:\s|$)|[\n。！？；]")
+_ESCAPE_LIKE = re.compile(r"\\[nrtu]|&#?\w+;")
 _CHUNK = re.compile(rf"[^\s{CJK}]+")
 
 
@@ -39,6 +40,8 @@ class Needles:
         self, names: Iterable[str] = (), texts: Iterable[str] = (), unless_in: Iterable[str] = ()
     ) -> None:
         """Wording that `unless_in` shares with `texts` is no quotation, except for codes and long numbers."""
+        names, texts = list(names), list(texts)
+        self.look_escaped = any(_ESCAPE_LIKE.search(text) for text in (*names, *texts))
         shared = {phrase for text in unless_in for phrase in _passages(text)}
         self._phrases = {p for text in texts for p in (*(_passages(text) - shared), *_codes(text))}
         self._lengths: dict[str, set[int]] = defaultdict(set)
