@@ -2,11 +2,12 @@
 
 import os
 from dataclasses import dataclass
+from pathlib import Path
 
 from memdesk_store.db import copies as databases
 from memdesk_store.errors import InputError
 from memdesk_store.files import make_private_folder, replace_private
-from memdesk_store.home import DATABASE, absolute
+from memdesk_store.home import DATABASE, Home, absolute
 from memdesk_store.keys import copies
 from memdesk_store.store import Caller, storage_errors
 
@@ -30,13 +31,7 @@ def back_up(
         raise InputError(
             "Name a folder for the data, a folder for the keys, or a file for the list of erasures."
         )
-    if data_to and keys_to and (data_to.is_relative_to(keys_to) or keys_to.is_relative_to(data_to)):
-        raise InputError(
-            "Keep the keys apart from the data: together they can be read, and can undo an erasure."
-        )
-    for folder in filter(None, (data_to, keys_to)):
-        if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
-            raise InputError(f"{folder} is in use. Back up to a new or empty folder.")
+    _check_places(store.home, data_to, keys_to, list_to)
 
     if data_to:
         with storage_errors(store.home):
@@ -54,5 +49,25 @@ def back_up(
             copies.copy_out(store.home.keys, keys_to)
     if list_to:
         with storage_errors(store.home):
+            make_private_folder(list_to.parent)
             replace_private(list_to, copies.erasure_list(store.keys))
     return Backup(*(str(path) if path else None for path in (data_to, keys_to, list_to)))
+
+
+def _check_places(home: Home, data: Path | None, keys: Path | None, erasures: Path | None) -> None:
+    for path in filter(None, (data, keys, erasures)):
+        if _is_within(path, home.data) or _is_within(path, home.keys):
+            raise InputError(f"{path} is inside the store. Back up to somewhere else.")
+    if data and keys and (_is_within(data, keys) or _is_within(keys, data)):
+        raise InputError(
+            "Keep the keys apart from the data: together they can be read, and can undo an erasure."
+        )
+    for folder in filter(None, (data, keys)):
+        if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+            raise InputError(f"{folder} is in use. Back up to a new or empty folder.")
+    if erasures and (erasures.is_dir() or erasures in (data, keys)):
+        raise InputError(f"{erasures} is a folder. Name a file for the list of erasures.")
+
+
+def _is_within(path: Path, folder: Path) -> bool:
+    return path.resolve().is_relative_to(folder.resolve())

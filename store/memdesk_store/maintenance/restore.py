@@ -21,6 +21,7 @@ from memdesk_store.keys import copies
 from memdesk_store.keys.folder import KeyFolder, read_identity
 from memdesk_store.lock import WriteLock
 from memdesk_store.log.tree import Tree
+from memdesk_store.maintenance import orders
 from memdesk_store.maintenance.backup import Location
 from memdesk_store.store import Caller, Clock, Store, storage_errors, system_clock
 from memdesk_store.transaction import Writing
@@ -57,12 +58,13 @@ def restore(
             _restore_keys(home, absolute(keys), erasures, assume_no_erasures)
         with closing(Store(home, clock)) as store:
             with store.locked():
+                standing = orders.in_force(store)
                 set_aside = _restore_data(store, database) if database else None
                 if not engine.is_current(store.engine):
                     engine.migrate(store.engine)
                 if not (database or keys or store.is_behind()):
                     raise InputError("There is nothing to restore: the data is as new as its keys.")
-                erased, origin, events = _catch_up(Caller.person(store, actor))
+                erased, origin, events = _catch_up(Caller.person(store, actor), standing)
             finish_interrupted(store)
     return Restored(events, erased, origin, str(set_aside) if set_aside else None)
 
@@ -112,7 +114,7 @@ def _restore_data(store: Store, backup: Path) -> Path | None:
     return aside
 
 
-def _catch_up(caller: Caller) -> tuple[int, str, int]:
+def _catch_up(caller: Caller, standing: dict[str, orders.Orders]) -> tuple[int, str, int]:
     """One transaction for all tenants, so that the store takes no write until every one is done."""
     store = caller.store
     origin = f"{store.signer.public.name}/{secrets.token_hex(4)}"
@@ -128,10 +130,12 @@ def _catch_up(caller: Caller) -> tuple[int, str, int]:
             "previous": store.keys.newest_checkpoint(),
             "from": Tree(tx.connection).note(),
         }
-        for tenant in sorted({caller.tenant, *keyless, *(entry.tenant for entry in tx.keys.erasures())}):
+        erasing = (entry.tenant for entry in tx.keys.erasures())
+        for tenant in sorted({caller.tenant, *keyless, *erasing, *standing}):
             tx.tenant = tenant
             _erase_again(tx, keyless[tenant])
             tx.log("log.restored", detail=detail | {"erased_again": len(keyless[tenant])})
+            orders.reinstate(tx, standing.get(tenant, orders.Orders()))
         events = tx.seq
     return sum(map(len, keyless.values())), origin, events
 
