@@ -21,7 +21,7 @@ from memdesk_console.cli.common import (
     reading,
 )
 from memdesk_console.cli.output import emit, show, table
-from memdesk_store.audit.offline import verify_log
+from memdesk_store.audit.offline import check_log
 from memdesk_store.erasure.verifier import verify_receipt
 from memdesk_store.errors import InputError
 from memdesk_store.exports.spreadsheet import write_events
@@ -124,7 +124,7 @@ def verify(
         raise InputError("--subject and --code go with --receipt.")
     if not (key and (receipt or log)) and not Home.locate().database.exists():
         raise InputError(
-            f"There is no store in {Home.locate().data}. To check a file without one, give --key."
+            f"There is no store in {Home.locate().data}. Without one, give --key with --receipt or --log."
         )
     kept = read_file(checkpoint) if checkpoint else None
     extends = " It extends the checkpoint." if kept else ""
@@ -136,8 +136,10 @@ def verify(
         message = f"Receipt {fields['id']} is genuine{about}. It reports a {fields['status']} erasure."
     elif log:
         with reading(log), open_text(log) as lines:
-            result = {"events": verify_log(lines, _key(key), checkpoint=kept)}
+            result = vars(check_log(lines, _key(key), checkpoint=kept))
         message = f"The exported log's {counted(result['events'], 'event')} are as they were signed.{extends}"
+        if result["hidden"]:
+            message += f" It gives {result['hidden']:,} of them by hash alone, so they cannot be read."
     else:
         with opened() as desk:
             if key:

@@ -24,7 +24,8 @@ from memdesk_console.cli.common import (
 )
 from memdesk_console.cli.output import complain, emit, show, table
 from memdesk_console.cli.privacy import AuthorisedBy, Due, Ground, Received, Reference
-from memdesk_store.erasure.views import Preview, Receipt, Request
+from memdesk_console.render.erasure import mention_card
+from memdesk_store.erasure.views import Mention, Preview, Receipt, Request
 from memdesk_store.errors import InputError, VerificationError
 from memdesk_store.files import written_privately
 from memdesk_store.text.display import local_time, one_line
@@ -74,6 +75,8 @@ def erase(
     as_json: Json = False,
 ) -> None:
     """Erase a subject, a memory, a version or a run, for good, and sign a receipt."""
+    if dry_run and (receipt_file or printable):
+        raise InputError("A dry run erases nothing, so it has no receipt to save.")
     decisions = dict(_decision(text) for text in decide or ())
     with opened() as desk:
         target = _Target(subject=subject, memory=memory, version=version, run=run, scan=scan or [])
@@ -101,6 +104,8 @@ def erase(
             if as_json and signed.customer_code:
                 show(f"The customer's code, which is not stored: {signed.customer_code}", stderr=True)
             save(signed)
+    if not (as_json or receipt_file):
+        show(f"\nTo save it: memdesk receipts {signed.id} --receipt FILE --printable FILE", stderr=True)
     if signed.status == "failed":
         raise VerificationError(f"A check after the erasure failed; receipt {signed.id} says which.")
 
@@ -156,30 +161,32 @@ def _ask(preview: Callable[[], Preview], decisions: dict[str, str]) -> str:
         "Nothing was erased. Pass --yes to erase without being asked, or --dry-run to look first."
     )
     show(render.preview(shown), stderr=True)
-    if undecided := [mention for mention in shown.mentions if mention.decision is None]:
-        for mention in undecided:
-            show(f"\n{mention.id}: {one_line(mention.excerpt)}", stderr=True)
-            verdicts = {
-                word[0]: word
-                for word in ("erase", "redact", "keep")
-                if word != "redact" or mention.redactable
-            }
-            question = (
-                f"{', '.join(f'[{w[0]}]{w[1:]}' for w in verdicts.values())}, or Enter to leave it open"
-            )
-            while (answer := _prompt(question).lower()[:1]) and answer not in verdicts:
-                pass
-            if answer:
-                reason = f": {typer.prompt('Why is it kept', err=True)}" if answer == "k" else ""
-                decisions[mention.id] = verdicts[answer] + reason
+    undecided = [mention for mention in shown.mentions if mention.decision is None]
+    if decided := {mention.id: verdict for mention in undecided if (verdict := _ask_about(mention))}:
+        decisions |= decided
         first, shown = shown, preview()
         if shown.counts != first.counts or len(shown.mentions) != len(first.mentions):
+            show("\nWith these decisions:", stderr=True)
             show(render.preview(shown), stderr=True)
-    if _prompt(f"\nThis cannot be undone. Type {one_line(shown.target.id)} to erase it") != one_line(
-        shown.target.id
-    ):
+    target = one_line(shown.target.id)
+    if _prompt(f"\nThis cannot be undone. Type {target} to erase it") != target:
         raise InputError("That is not the id, so nothing was erased.")
     return shown.confirm
+
+
+def _ask_about(mention: Mention) -> str | None:
+    verdicts = ["erase", "redact", "keep"] if mention.redactable else ["erase", "keep"]
+    question = f"{', '.join(f'[{word[0]}]{word[1:]}' for word in verdicts)}, or Enter to leave it open"
+    show("", stderr=True)
+    show(mention_card(mention), stderr=True)
+    while answer := _prompt(question).lower():
+        verdict = next((word for word in verdicts if word.startswith(answer)), None)
+        if verdict == "keep":
+            if reason := _prompt("Why is it kept"):
+                return f"keep: {reason}"
+        elif verdict:
+            return verdict
+    return None
 
 
 def _prompt(question: str) -> str:

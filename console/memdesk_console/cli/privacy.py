@@ -1,9 +1,11 @@
 """Erasure requests, legal holds and a subject's settings."""
 
+from datetime import datetime
 from typing import Annotated
 
 import typer
 from rich.console import RenderableType
+from rich.text import Text
 
 from memdesk_console.cli.common import Commands, Json, MemoryOption, Reason, RunOption, Subject, opened
 from memdesk_console.cli.output import emit, show, table
@@ -125,13 +127,20 @@ def do_not_remember(
 
 
 def _requests(found: list[OpenRequest]) -> RenderableType:
-    rows = ([r.id, local_time(r.due), r.subject, r.reference, r.ground] for r in found)
+    def due(request: OpenRequest) -> Text:
+        when = local_time(request.due)
+        is_late = request.due.astimezone().date() < datetime.now().astimezone().date()
+        return Text(f"{when} overdue", "bold red") if is_late else Text(when)
+
+    rows = ([r.id, due(r), r.subject, r.reference, r.ground] for r in found)
     headings = ["Request", "Due", "Subject", "Reference", "Ground"]
     return table(headings, rows, empty="No request is open.", squeeze=headings[2:])
 
 
 def _holds(found: list[Hold]) -> RenderableType:
-    rows = ([h.id, local_time(h.until) if h.until else "released", h.kind, h.target, h.reason] for h in found)
+    rows = (
+        [h.id, local_time(h.until) if h.until else "no end date", h.kind, h.target, h.reason] for h in found
+    )
     return table(
         ["Hold", "Until", "On", "Target", "Reason"],
         rows,

@@ -146,7 +146,11 @@ def receipt(signed: Receipt) -> RenderableType:
         ("Redacted", counted(signed.redacted, "record") if signed.redacted else None),
         ("Keys", f"{signed.keys_destroyed:,} destroyed"),
     )
-    recipients = fields(*((kind.capitalize(), _names(names)) for kind, names in signed.recipients.items()))
+    recipients = fields(
+        ("Agents", _names(signed.recipients["agents"])),
+        ("Exports", _names([when(moment) for moment in signed.recipients["exports"]])),
+        ("Source tools", _names(signed.recipients["sources"])),
+    )
     backups = listed(signed.key_backups, lambda moment: Text(when(moment)))
     return paragraphs(
         lines(heading, explanation and Text(explanation, style), summary),
@@ -204,7 +208,8 @@ def _customer_code(code: str | None) -> Block:
 
 def _kept(kept: Kept) -> RenderableType:
     until = f"until {when(kept['until'])}" if kept["until"] else None
-    heading = joined(ident(kept["id"]), kept["kind"].replace("_", " "), _KEPT_BECAUSE[kept["why"]], until)
+    kind = None if kept["why"] == "hold" else kept["kind"].replace("_", " ")
+    heading = joined(ident(kept["id"]), kind, _KEPT_BECAUSE[kept["why"]], until)
     return lines(heading, indented(kept["reason"] and line(kept["reason"])))
 
 

@@ -2,10 +2,17 @@
 
 import json
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from memdesk_store.errors import VerificationError
 from memdesk_store.log.checkpoint import Checkpoint, PublicKey, as_saved, from_base64
-from memdesk_store.log.merkle import Frontier, leaf_hash
+from memdesk_store.log.merkle import HASH_BYTES, Frontier, leaf_hash
+
+
+@dataclass(frozen=True)
+class CheckedLog:
+    events: int
+    hidden: int  # given by their hash alone, as other tenants' events are
 
 
 def verify_log(lines: Iterable[str], key: str, *, checkpoint: str | None = None) -> int:
@@ -13,19 +20,24 @@ def verify_log(lines: Iterable[str], key: str, *, checkpoint: str | None = None)
 
     With a `checkpoint` that was kept earlier, also check that the log begins with the one it describes.
     """
+    return check_log(lines, key, checkpoint=checkpoint).events
+
+
+def check_log(lines: Iterable[str], key: str, *, checkpoint: str | None = None) -> CheckedLog:
     public, frontier = PublicKey.parse(key), Frontier()
     kept = public.open(as_saved(checkpoint)) if checkpoint is not None else None
-    head = None
+    head, hidden = None, 0
     for number, line in enumerate(lines, 1):
         try:
             match json.loads(line) if line.strip() else None:
                 case None:
                     continue
-                case {"leaf": str(leaf)} if head is None:
+                case {"leaf": str(leaf), **more} if head is None and not more:
                     frontier.append(leaf_hash(leaf.encode()))
-                case {"hash": str(hashed)} if head is None:
-                    frontier.append(from_base64(hashed))
-                case {"checkpoint": str(note)} if head is None:
+                case {"hash": str(hashed), **more} if head is None and not more:
+                    frontier.append(_hash(hashed))
+                    hidden += 1
+                case {"checkpoint": str(note), **more} if head is None and not more:
                     head = public.open(note)
                 case _:
                     raise ValueError("expected a leaf, or one last checkpoint")
@@ -37,7 +49,14 @@ def verify_log(lines: Iterable[str], key: str, *, checkpoint: str | None = None)
     if (head.size, head.root) != (frontier.size, frontier.root()):
         raise VerificationError(f"These {frontier.size} events are not the {head.size} that were signed.")
     check_reaches(frontier, kept)
-    return frontier.size
+    return CheckedLog(frontier.size, hidden)
+
+
+def _hash(written: str) -> bytes:
+    hashed = from_base64(written)
+    if len(hashed) != HASH_BYTES:
+        raise ValueError(f"a hash has {HASH_BYTES} bytes")
+    return hashed
 
 
 def check_passes(frontier: Frontier, kept: Checkpoint | None) -> None:
