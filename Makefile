@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test
+.PHONY: install demo test wheel
 
 install: .venv/installed
 
@@ -20,3 +20,7 @@ test: install
 	$(BIN)/lint-imports
 	$(BIN)/python -m tests.browser
 	$(BIN)/pytest
+
+# Builds the wheel, installs it outside the checkout and uses it there.
+wheel: install
+	$(BIN)/python -m tests.e2e.wheel
