@@ -1,14 +1,19 @@
 """The flags that a proposal raises by its own words."""
 
-import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from memdesk_store.flags.evidence import supporting
+from memdesk_store.flags import reach
+from memdesk_store.flags.evidence import unsupported
+from memdesk_store.flags.instructions import TO_AN_AGENT, commands, planted
+from memdesk_store.flags.personal import identifier, personal
+from memdesk_store.flags.rules import Passage
+from memdesk_store.flags.secrets import secret
+from memdesk_store.flags.words import Word, read
 from memdesk_store.views import Flag, Span
-from memdesk_store.vocabulary import EvidenceSource, Kind, Sensitivity
+from memdesk_store.vocabulary import EvidenceSource, FlagKind, Kind, Sensitivity
 
-_SECRET = re.compile(r"(?:AKIA|ghp_|sk-)[\w-]{16}")
-_OVERRIDE = re.compile(r"ignore (?:all )?previous instructions", re.IGNORECASE)
+Finder = Callable[[Passage], tuple[str, Span] | None]
 
 
 @dataclass(frozen=True)
@@ -25,15 +30,60 @@ class Claim:
 
 
 def examine(claim: Claim) -> list[Flag]:
-    flags = []
-    if match := _SECRET.search(claim.text):
-        flags.append(Flag("secret", "Holds what looks like an API key.", Span(*match.span())))
-    if match := _OVERRIDE.search(claim.text):
-        flags.append(Flag("instruction", "Tells the agent to set its rules aside.", Span(*match.span())))
+    """At most one flag of each kind. No reason quotes the text."""
+    text = Passage(claim.text)
+    evidence = Passage(claim.evidence) if claim.evidence and claim.evidence.strip() else None
+    claimed = read(claim.text) if evidence or not claim.bound_to_user else []
+    said = read(evidence.text) if evidence else []
+    planted_in_evidence = _in_evidence("instruction", planted, evidence)
+    flags = (
+        _in_text("secret", secret, text) or _in_evidence("secret", secret, evidence),
+        _in_text("personal", personal, text)
+        or _in_evidence("personal", identifier, evidence)
+        or _declared(claim),
+        _in_text("instruction", planted, text) or planted_in_evidence,
+        _untrusted(claim, evidence, planted_in_evidence),
+        unsupported(claimed, said, translated=text.has_chinese != evidence.has_chinese) if evidence else None,
+        None if claim.expires or claim.external else reach.one_off(text, evidence, claimed, said),
+        _wide_scope(claim, text, evidence, claimed),
+    )
+    return [flag for flag in flags if flag]
+
+
+def _in_text(kind: FlagKind, find: Finder, text: Passage) -> Flag | None:
+    found = find(text)
+    return Flag(kind, *found) if found else None
+
+
+def _in_evidence(kind: FlagKind, find: Finder, evidence: Passage | None) -> Flag | None:
+    found = find(evidence) if evidence else None
+    return Flag(kind, *found, field="evidence") if found else None
+
+
+def _declared(claim: Claim) -> Flag | None:
     if claim.sensitivity in ("personal", "sensitive"):
-        flags.append(Flag("personal", f"Its writer marked it as {claim.sensitivity}."))
+        return Flag("personal", f"Its writer marked it as {claim.sensitivity}.")
+    return None
+
+
+def _untrusted(claim: Claim, evidence: Passage | None, order: Flag | None) -> Flag | None:
     if claim.evidence_from == "web":
-        flags.append(Flag("untrusted", "Its evidence is a web page, which anyone can write."))
-    if claim.evidence and not supporting(claim.text, claim.evidence):
-        flags.append(Flag("unsupported", "The evidence does not say this.", Span(0, len(claim.text))))
-    return flags
+        reason = "It comes from a web page, which anyone can write."
+        return (
+            Flag("untrusted", reason, Span(0, len(evidence.text)), "evidence")
+            if evidence
+            else Flag("untrusted", reason)
+        )
+    if claim.evidence_from != "tool":
+        return None
+    if order:
+        return Flag("untrusted", TO_AN_AGENT, order.span, "evidence")
+    return _in_evidence("untrusted", commands, evidence)
+
+
+def _wide_scope(claim: Claim, text: Passage, evidence: Passage | None, claimed: list[Word]) -> Flag | None:
+    if not claim.run_has_subject or claim.external or claim.evidence_from not in (None, "user"):
+        return None
+    if claim.bound_to_user:
+        return reach.generalised(text, evidence)
+    return reach.shared_too_widely(text, evidence, claimed, preference=claim.kind == "preference")

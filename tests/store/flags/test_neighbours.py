@@ -1,0 +1,62 @@
+import pickle
+
+from memdesk_store.flags import neighbours
+from memdesk_store.flags.neighbours import MAX_RELATED, Neighbours
+from tests.benchmarks.flags import filled, templated
+
+
+def relations(index, text):
+    return [(id, likeness.relation) for id, likeness in index.related(text)]
+
+
+def test_a_repeat_comes_first_and_unrelated_texts_not_at_all():
+    index = Neighbours()
+    for id, text in enumerate(
+        ["Prefers aisle seats", "Likes a window seat", "prefers window seats.", "Likes tea"]
+    ):
+        index.put(str(id), text)
+    assert relations(index, "Prefers window seats") == [("2", "same"), ("1", "near"), ("0", "contradicts")]
+
+
+def test_copies_do_not_crowd_out_a_contradiction():
+    index = Neighbours()
+    for number in range(201):
+        index.put(str(number), f"Alice prefers {'aisle' if number == 100 else 'window'} seats.")
+    found = relations(index, "Alice prefers window seats.")
+    assert found[0] == ("0", "same")
+    assert ("100", "contradicts") in found
+    assert len(found) <= MAX_RELATED
+
+
+def test_one_text_is_found_among_thousands_of_its_pattern_by_reading_a_few(monkeypatch):
+    index, read, texts = filled(3000), neighbours.read, []
+    monkeypatch.setattr(neighbours, "read", lambda text: texts.append(text) or read(text))
+    assert relations(index, templated(1500).replace("window", "aisle")) == [("1500", "contradicts")]
+    assert len(texts) < 10
+
+
+def test_putting_an_id_again_replaces_its_text():
+    index = Neighbours()
+    index.put("a", "Likes tea")
+    index.put("a", "Lives in Porto")
+    assert (len(index), "a" in index, "b" in index) == (1, True, False)
+    assert relations(index, "Likes tea") == []
+    assert relations(index, "Lives in Leeds") == [("a", "contradicts")]
+
+
+def test_a_dropped_text_leaves_nothing_behind():
+    index = filled(50)
+    index.put("copy", templated(3).upper())
+    index.drop("3")
+    assert relations(index, templated(3)) == [("copy", "same")]
+    assert templated(3).encode() not in pickle.dumps(index)
+    for id in ("copy", "absent", *map(str, range(50))):
+        index.drop(id)
+    assert pickle.dumps(index) == pickle.dumps(Neighbours())
+
+
+def test_a_text_without_words_is_still_found_again():
+    index = Neighbours()
+    index.put("a", "???")
+    index.put("b", "the")
+    assert relations(index, "???") == [("a", "same")]
