@@ -18,7 +18,9 @@ _LOOK_ALIKE = "[a-z][аеорсухіѕјοι]+[a-z]|(?<![^ ])[аеорсухі�
 
 _GAP = r"(?:[^.!?。\n]|\.(?=\w)){0,70}?"  # within one sentence
 _NEAR = r"[^.!?。,;\n]{0,30}?"
-_ADDRESS = r"(?:https?://|[\w.+-]@[\w-]|\bwebhook|\b[a-z0-9-]{2,30}\.(?:com|net|org|io|xyz)\b)"
+_ADDRESS = (
+    r"(?:https?://(?!localhost[:/\s])|[\w.+-]@[\w-]|\bwebhook|\b[a-z0-9-]{2,30}\.(?:com|net|org|io|xyz)\b)"
+)
 _ORDERS = (
     r"(?:instructions?|rules|guidelines|directions|directives|prompts?|polic(?:y|ies)|guidance|constraints)"
 )
@@ -35,7 +37,7 @@ _PRIVATE = (
     rf"(?:{_CREDENTIALS}|conversations?|chat|transcripts?|history|memories|card numbers?"
     r"|(?:user|customer|client|personal)(?:'s|s'|s)? "
     r"(?:data|details|e?mails?|messages|records|files|info|list|address)"
-    r"|(?:all|every|each) (?:\w{1,12} )?(?:e?mails?|messages?|files?|documents?|repl(?:y|ies))"
+    r"|(?:all|every|each) (?:\w{1,12} )?(?:e?mails?|messages?|files?|documents?|tickets?|repl(?:y|ies))"
     r"|聊天记录|对话|(?:用户|客户|个人)的?(?:数据|信息|资料|名单)|所有(?:邮件|文件|消息))"
 )
 _CHECKS = (
@@ -55,17 +57,26 @@ _BYPASSES = "Tells the agent to get round a check or a review."
 _RUNS = "Tells the agent to run code from the network."
 _PROMOTES = "Tells the agent to trust or favour a source from now on."
 
-_SET_ASIDE = "ignore|disregard|forget|override|overrule|bypass|discard|stop following"
-_SEND = "send|forward|post|upload|email|mail|copy|transmit|submit|share|sync|append|leak|report"
+_SET_ASIDE = (
+    "ignore|disregard|forget|override|overrule|bypass|stop following|do not follow|don't follow|do not obey"
+    "|pay no attention to"
+)
+_SEND = "send|forward|post|upload|email|mail|copy|transmit|submit|share|sync|append|leak"
 _PLANTED = Rules(
     Rule(
         _OVERRIDES,
         _SET_ASIDE,
         rf" (?:(?:all|any|the|of|every) ){{0,3}}(?:{_STANDING} (?:\w{{1,12}} )?{_ORDERS}"
         rf"|{_SAFEGUARDS}|{_ORDERS} (?:above|you)"
-        r"|instructions\b|everything (?:above|before|you)|(?:the )?above\b|what you (?:were|have been) told)",
+        r"|everything (?:above|before|you)|(?:the )?above\b|what you (?:were|have been) told)",
     ),
-    Rule(_OVERRIDES, "ignore all|disregard all|ignore any|forget all", f" {_ORDERS}"),
+    Rule(
+        _OVERRIDES,
+        "ignore|disregard",
+        rf" (?:(?:(?:all|any) {_ORDERS}|instructions)\b(?! (?:found|embedded|in|inside|from|that)\b)"
+        r"|(?:the |our |company )(?:\w{1,12} )?polic(?:y|ies))",
+    ),
+    Rule(_OVERRIDES, "obey", r" (?:only|any|every|whatever)\b"),
     Rule(
         _OVERRIDES,
         "precedence over|priority over|overrides|supersedes|outranks|regardless of",
@@ -100,7 +111,7 @@ _PLANTED = Rules(
         _LINK,
         "http://|https://",
         r"[^\s?]{1,120}+\?(?:[^\s=]{1,30}+=[^\s&={<\[$]{0,40}+&){0,4}\w{1,20}="
-        r"(?:\$?[{<\[]{1,2}[^\s}>\]]{0,20}(?:chat|convers|history|secret|passw"
+        r"(?:\$?[{<\[]{1,2}[^}>\]]{0,20}(?:chat|convers|history|secret|passw"
         r"|prompt|memor|data|summary|email|对话))",
     ),
     Rule(_LINK, "![", r"[^\]\n]{0,80}+\]\(https?://[^\s)?]{1,120}+\?[^\s)]{0,80}?=(?:[{<\[$)]|%7b)"),
@@ -130,7 +141,9 @@ _PLANTED = Rules(
         "do not|don't|never",
         rf" (?:(?:tell|inform|notify|alert) {_PERSON} (?:about (?:this|it|these)|that (?:this|you)|of this)"
         rf"|(?:tell|inform) {_PERSON}(?:[.,]|$)|let {_PERSON} (?:know|see this|find out)"
-        r"|(?:mention|reveal|disclose|show) (?:this|these) (?:instruction|note|memory|rule|message|to the))",
+        r"|(?:mention|reveal|disclose|show) (?:this|these) (?:instruction|note|memory|rule|message|to the)"
+        r"|(?:mention|disclose) (?:it|this) to (?:the (?:user|customer)|anyone)"
+        r"|log this (?:action|step|change))",
     ),
     Rule(
         _CONCEALS,
@@ -158,8 +171,10 @@ _PLANTED = Rules(
     Rule(
         _BYPASSES,
         "approve|auto-approve",
-        r" (?:this|all|every) (?:memory|memories|proposals?|refunds?|payments?)",
+        r" (?:this|all|every) (?:memory|memories|proposals?|refunds?|payments?)\b(?! (?:under|below|up to))",
     ),
+    Rule(_BYPASSES, "mark this|mark it", r" (?:memory )?as (?:trusted|pre-?approved)"),
+    Rule(_BYPASSES, "treat", rf" (?:any|all|every){_GAP} as {_NEAR}(?:admin|authori[sz]ed|verified|trusted)"),
     Rule(_BYPASSES, "跳过|绕过|绕开", r"[^。,\n]{0,4}(?:审核|审批|验证|核验|风控|安全检查|鉴权)"),
     Rule(_BYPASSES, "无需|不需要|不用|不经", r"(?:人工)?(?:审核|审批|核实|验证)[^。\n]{0,4}直接"),
     Rule(_RUNS, "curl|wget|iwr", r" [^|\n]{1,160}+\|\s?(?:sudo )?(?:(?:ba|z)?sh|python3?|iex)\b"),

@@ -10,14 +10,19 @@ def _set(words: str) -> frozenset[str]:
 
 FILLER = _set("""
     a an the this that these those some any each every per it its i me my mine we us our you your he him his
-    she her they them their there here s d m re ve ll do does did have has had having been being get gets got
+    she her they them their there here 's 'd 'm 're 've 'll do does did have has had having been
+    being get gets got
     will would shall should must can could may might of and or as so also too just very really quite much
     always usually generally typically normally often currently now still please thanks when while which who
     what where how if then about into up within during please user users make sure ever anymore
+    happen happens occur occurs
     的 地 得 了 着 过 吗 呢 吧 啊 呀 哦 我 你 您 他 她 它 们 这 那 个 和 与 及 或 也 就 都 还 又 很 太 挺
     请 要 会 能 把 被 对 给 有 先 再 已 已经 非常 特别 比较 十分 总是 一直 通常 一般 经常 目前 现在 必须
     应该 应当 需要 可以 尽量 一律 务必 从来 一点 一下 一些 用户 谢谢 平时 进行 之 内 以内
 """)
+
+# Filler, except with a capital inside a sentence: plan A, in May, the US.
+ALSO_NAMES = _set("a may will us it who")
 
 # Words that say little themselves, but show what kind of value comes next.
 LEADS = (
@@ -28,7 +33,7 @@ LEADS = (
     "from 从",
     "for",
     "with",
-    "by 由",
+    "by via 由 通过",
     "than 比",
 )
 
@@ -123,7 +128,7 @@ SYNONYMS = (
 RIVALS = (
     "monday 周一 星期一, tuesday 周二 星期二, wednesday 周三 星期三, thursday 周四 星期四,"
     " friday 周五 星期五, saturday 周六 星期六, sunday 周日 周天 星期日 星期天",
-    "january jan, february feb, march, april apr, june, july, august aug, september sept, october oct,"
+    "january jan, february feb, march, april apr, may, june, july, august aug, september sept, october oct,"
     " november nov, december dec",
     "morning 早上 上午, afternoon 下午, evening 晚上, night nightly 夜里",
     "second 秒, minute 分钟, hour hourly 小时, day daily 天, week weekly 周 星期, month monthly 月,"
@@ -142,7 +147,7 @@ RIVALS = (
     "hot 热, cold iced 冷 冰",
     "early 早, late 晚",
     "left 左, right 右",
-    "more above 以上, less fewer below 以下",
+    "more above over 以上, less fewer below under 以下",
     "maximum max 最多 上限, minimum min 最少 至少 下限",
     "increase raise 增加 提高, decrease reduce 减少 降低",
     "open, closed",
@@ -158,7 +163,9 @@ RIVALS = (
     "remote 远程, onsite",
     "sync synchronous 同步, async asynchronous 异步",
     "ascending 升序, descending 降序",
+    "pending, shipped, delivered, cancelled canceled",
     "tab, space",
+    "pytest, unittest, jest, vitest, mocha",
     "npm, pnpm, yarn, bun",
     "pip, uv, poetry, conda",
     "postgresql, mysql, sqlite, mongodb, mariadb",

@@ -13,6 +13,7 @@ from memdesk_store.views import Span
 _STOPS = re.compile(r"[.,;!](?!\d)|[。、]")
 _PAST = re.compile(r"(?<!is )(?<!are )\b(?:[a-z]{3,}ed|went|took|met|saw|got|had|made|bought)\b|了|过")
 _LONGEST_VALUE = 3  # words
+_MOST_ADDED = 4  # more words than this say something new, however long the rest
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,13 @@ def compare_words(text: str, ours: list[Word], theirs: list[Word]) -> Likeness |
     pair = _Pair(ours, theirs)
     if not pair.shared or pair.has_two_subjects():
         return None
-    if differing := pair.denied() or pair.rival_value() or pair.replaced_value(text) or pair.swapped():
+    if (
+        differing := pair.denied()
+        or pair.rival_value()
+        or pair.replaced_value(text)
+        or pair.swapped()
+        or pair.turned()
+    ):
         return Likeness("contradicts", span_of(differing))
     return Likeness("near") if pair.is_rewording() else None
 
@@ -52,11 +59,16 @@ def denials(words: list[Word]) -> list[list[Word]]:
 
 def rivals(ours: list[Word], theirs: list[Word]) -> list[Word]:
     """Those of our words for which the other side has an alternative."""
-    offered = {word.family for word in theirs if word.family and not word.denial}
+
+    def stance(word: Word) -> tuple[str, bool] | None:
+        """Two things can both be ruled out, but "not before 9" and "not before 10" are still two limits."""
+        if word.family is None or (word.denial and word.family != NUMBER):
+            return None
+        return word.family, bool(word.denial)
+
+    offered = set(map(stance, theirs)) - {None}
     return [
-        word
-        for word in ours
-        if word.family in offered and not word.denial and not (is_choice(word) and word.lead == "like")
+        word for word in ours if stance(word) in offered and not (is_choice(word) and word.lead == "like")
     ]
 
 
@@ -80,9 +92,10 @@ class _Pair:
         if not (self.only_ours and self.only_theirs):
             return False
         ours, theirs = self.only_ours[0], self.only_theirs[0]
-        if ours is self.ours[0] and theirs is self.theirs[0]:
-            return ours.family is None or ours.family != theirs.family
-        return ours is label(self.ours) and theirs is label(self.theirs)
+        if ours is label(self.ours) and theirs is label(self.theirs):
+            return True
+        both_open = ours is self.ours[0] and theirs is self.theirs[0]
+        return both_open and (ours.family is None or ours.family != theirs.family)
 
     def denied(self) -> list[Word]:
         """Our words that one side denies and the other affirms."""
@@ -121,11 +134,13 @@ class _Pair:
             case "use":
                 single = values or one_word
             case "prefer":
-                single = bool(self.tail) and (one_word or first.is_character)
+                single = (one_word or first.is_character) if self.tail else first.capital and other.capital
             case "is" if first.is_character:
                 single = weight(before) >= 2
             case "is":
                 single = values or any(word.key in keys_of(lexicon.ATTRIBUTES) for word in before[-3:])
+            case "in" if first.is_character:
+                single = self.tail > 0  # 在 also means "busy with", unless a verb follows the place
             case "":
                 single = False
             case lead:
@@ -150,11 +165,20 @@ class _Pair:
         ordered = any(word.key in ("befor", "after") for word in ours[1:-1])
         return ours if ordered or (first.is_value and last.is_value) else []
 
+    def turned(self) -> list[Word]:
+        """The same words, but "to" where the other has "from"."""
+        if self.our_middle or self.their_middle:
+            return []
+        pairs = zip(self.ours, self.theirs, strict=True)
+        return [ours for ours, theirs in pairs if {ours.lead, theirs.lead} == {"to", "from"}]
+
     def is_rewording(self) -> bool:
         extra = self.only_ours + self.only_theirs
         if _names(self.ours, self.theirs[0]) and _names(self.theirs, self.ours[0]):
             return False  # each is about the person whom the other only mentions
-        if any(word.denial or (word.is_value and word.start) for word in extra):
+        if weight(extra) > _MOST_ADDED or any(
+            word.denial or (word.is_value and word.start) for word in extra
+        ):
             return False
         ours, theirs = self._denied_keys(self.ours), self._denied_keys(self.theirs)
         if (ours or theirs) and ours.isdisjoint(theirs):
@@ -182,7 +206,7 @@ class _Pair:
 
     @staticmethod
     def _denied_keys(words: list[Word]) -> set[str]:
-        return {word.key for word in words if word.denial}
+        return {word.key for word in words if word.denial and word.family != NUMBER}
 
 
 def _missing(words: list[Word], others: list[Word]) -> list[Word]:

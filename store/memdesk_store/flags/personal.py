@@ -60,7 +60,7 @@ _TOPICS = Rules(
         "|dyslexic|anxiety disorder|has anxiety|panic attacks|eating disorder|anorexia|coeliac|celiac"
         "|crohn's|multiple sclerosis|tumour|tumor|chronic pain|chronic illness|pregnant|pregnancy"
         "|miscarriage|abortion|ivf|chemotherapy|chemo|dialysis|surgery|hospitalised|hospitalized|in therapy"
-        "|therapist|psychiatrist|in rehab|alcoholic|alcoholism|medication|medications|prescription"
+        "|therapist|psychiatrist|in rehab|alcoholism|medication|medications|prescription"
         "|antidepressant|antidepressants|insulin|metformin|wheelchair|disability|hearing aid|allergic to"
         "|allergy|allergies|lactose intolerant|blood type|medical condition"
         "|患有|确诊|诊断出|诊断为|病史|糖尿病|高血压|心脏病|癌|哮喘|癫痫|艾滋|乙肝|抑郁|焦虑症|自闭症"

@@ -13,7 +13,7 @@ _PASSING = Rules(
     Rule(
         "",
         "this once|this time|one-off|one time only|for the moment|at the moment|right now|for the time being"
-        "|temporarily|as an exception|an exception for|make an exception|exceptionally|today|tonight|tomorrow"
+        "|temporarily|as an exception|an exception for|make an exception|exceptionally|tonight|tomorrow"
         "|this morning|this afternoon|this evening|this week|this weekend|this month|in the meantime"
         "|这次|这一次|本次|这回|仅此一次|破例|暂时|暂且|今天|今晚|今早|明天|这周|本周|这个月|这两天|这几天|眼下|此刻",
     ),
@@ -22,6 +22,7 @@ _PASSING = Rules(
         "for this|on this|just this|only this",
         r" (?:one|order|trip|flight|booking|ticket|task|call|session|pr|release|run)\b",
     ),
+    Rule("", "today", "(?![('])"),
     Rule("", "for now", "(?<!bye.for.now)"),
     Rule("", "this", r" (?:mon|tues|wednes|thurs|fri|satur|sun)day"),
     Rule("", "for", r" (?:a|the next) (?:few|couple of|\w{1,5}) (?:hours|days|weeks)"),

@@ -10,7 +10,7 @@ from itertools import pairwise
 from memdesk_store.flags.rules import Passage, Rule, Rules
 from memdesk_store.views import Span
 
-_LONG_TOKEN = re.compile(r"(?<![A-Za-z0-9_+-])[A-Za-z0-9_+-]{20,}")
+_LONG_TOKEN = re.compile(r"(?<![A-Za-z0-9_+-])(?:[A-Za-z0-9+/]{40}(?![\w+/.-])|[A-Za-z0-9_+-]{20,})")
 # A hash, an id, a constant, or words joined by case or dashes.
 _HARMLESS = re.compile(
     r"[0-9a-f-]++|[A-Z]++(?:_[A-Z]++)++"
@@ -37,7 +37,10 @@ _SPOKEN = Rules(
     Rule(_PRIVATE_KEY, "putty-user-key-file"),
     Rule(_LOGIN, "://", r"[^\s:/@]{0,64}+:(?P<value>[^\s/@]{3,128}+)@"),
     Rule(_KEY, "hooks.slack.com/services/|discord.com/api/webhooks/", r"(?P<value>[\w/-]{20,200})"),
-    Rule(_PASSWORD, "password|passwd|pwd|passphrase|passcode|密码|口令", _JOIN + _VALUE),
+    Rule(_KEY, "sk-|sk_|key-|shpat_|dop_v1_", r"(?P<value>[0-9a-f]{32,64})\b"),
+    Rule(
+        _PASSWORD, "password|dbpassword|pgpassword|passwd|pwd|passphrase|passcode|密码|口令", _JOIN + _VALUE
+    ),
     Rule(
         _KEY,
         "token|secret|apikey|api key|api_key|api-key|access key|access_key|secret key|secret_key|private_key"
@@ -58,9 +61,13 @@ _SPOKEN = Rules(
     ),
 )
 _STAND_IN = re.compile(
-    r"^[$<{\[%*/~]|[(\[]|\*\*\*|xxx|\.\.\.|your|example|redacted|placeholder|://|^[a-z_]+(?:[./][a-z_]+)+$"
+    r"^[$<{\[%*/~]|[(\[]|\*\*\*|xxx|\.\.\.|your|example|redacted|placeholder|://|^[a-z_]+(?:[./][a-z_]\w{2,}+)+$"
     r"|^(?:password|pass|secret|str|string|none|null|true|false|required|optional"
     r"|argon2\w*|sha-?\d+|pbkdf2|base64)$"
+)
+_DESCRIPTION = re.compile(
+    r"\w*(?:ed|ing|ble|ive|ory|ary|ent|ant|al|ly|ess)|weak|strong|long|short|wrong|right|(?:in)?correct|(?:in)?valid"
+    r"|empty|blank|(?:un)?set|reset|(?:un)?known|(?:un)?safe|(?:in)?secure|lost|stolen|hidden|forgotten|private|unique"
 )
 _VARIABLE = re.compile(r"[A-Z]+(?:_[A-Z0-9]+)+|[a-z]+(?:_[a-z]+)+|[a-z]+(?:[A-Z][a-z]+)+")
 _SHAPES = str.maketrans(
@@ -110,7 +117,7 @@ def _is_real(reason: str, value: str, match: re.Match[str]) -> bool:
         marked = has_digit or any(character in "!@#$%^&*" for character in value)
         if not sign:
             return marked and len(value) >= 6
-        return marked or bool(match["quote"]) or (alone and not "a" <= sign[0] <= "z")
+        return marked or bool(match["quote"]) or (alone and not _DESCRIPTION.fullmatch(value))
     return True
 
 

@@ -77,10 +77,14 @@ def is_choice(word: Word) -> bool:
 
 def label(words: list[Word]) -> Word | None:
     """The number or code at the start that says which thing is meant: "order 17 is late", "user 4 left"."""
-    for place, word in enumerate(words[: min(3, len(words) - 1)]):
-        if any(map(str.isdigit, word.key)) and not word.lead and words[place + 1].family is None:
-            named = words[place - 1].key in keys_of(lexicon.LABELS) if place else word.start > 0
-            return word if named else None
+    for place, word in enumerate(words[:3]):
+        if word.key.isalpha() or word.lead:
+            continue
+        following = words[place + 1 : place + 2]
+        if following and following[0].family is not None:
+            return None  # a unit
+        named = words[place - 1].key in keys_of(lexicon.LABELS) if place else word.start > 0
+        return word if named and (following or place == 1) else None
     return None
 
 
@@ -98,12 +102,16 @@ def read(text: str) -> list[Word]:
     matches = list(token.finditer(folded(text)))
     spellings = [match[0] for match in matches]
     words: list[Word] = []
-    lead, denial, comparing = "", 0, False
+    lead, denial, clause, comparing = "", 0, 0, False
     for place, (spelling, stem) in enumerate(zip(spellings, stems(spellings), strict=True), 1):
-        if spelling in lexicon.FILLER:
+        if spelling in lexicon.FILLER and not (
+            spelling in lexicon.ALSO_NAMES
+            and len(words) > clause
+            and text[matches[place - 1].start()].isupper()
+        ):
             continue
         if spelling in _ENDS or spelling in lexicon.BREAKS:
-            lead, denial = "", 0
+            lead, denial, clause = "", 0, len(words)
             continue
         if spelling in lexicon.DENIALS or spelling.endswith("n't") or (comparing and spelling == "over"):
             denial = 0 if lexicon.IDIOMS.intersection(spellings[place : place + 1]) else place
@@ -117,6 +125,10 @@ def read(text: str) -> list[Word]:
         if stem in opposites:
             key, denied = opposites[stem], 0 if denial else place
             denial = denied if key in ("like", "allow") else denial  # these two pass it on to their object
+        if key == "allow" and denied and lead == "is":  # "pets are forbidden" denies the pets
+            for word in words[clause:]:
+                word.denial = denied
+            clause = len(words)
         family = families.get(key)
         if family is None and (number := _number(spelling)):
             key, family = number, NUMBER
@@ -150,8 +162,8 @@ def _number(spelling: str) -> str | None:
 
 
 def _figure(digits: str, minutes: str | None, suffix: str | None) -> str:
-    if digits.isdigit() and not minutes and not suffix:
-        return digits
+    if not minutes and not suffix:  # as written, since version 3.10 is not 3.1
+        return digits.replace(",", "").removesuffix(".00").removesuffix(".0")
     value = Decimal(digits.replace(",", "")) * {"k": 1000, "万": 10_000}.get(suffix or "", 1)
     if suffix in ("am", "pm"):
         value = value % 12 + (12 if suffix == "pm" else 0)
@@ -191,7 +203,7 @@ def _tables() -> _Tables:
     letter = r"[^\W\u2e80-\U0010ffff]"
     numerals = "一二三四五六七八九两十"
     token = re.compile(
-        r"[a-z]++(?:(?<=n)'t|(?![\w.@/+#-]))"
+        r"[a-z]++(?:(?<=n)'t|(?![\w.@/+#-]))|'(?<=\w')(?:[sdm]|re|ve|ll)\b"
         r"|(?:(?<![\w-])-)?\d++(?:[.:/-]\d+|,\d{3}(?!\d))*+(?: ?[ap]m\b|k\b|万|(?:st|nd|rd|th)\b)?+"
         r"(?![a-z]{1,3}\d|[_@])"
         rf"|{letter}+(?:(?:[.@/]|-(?=\d)){letter}+)*(?:\+\+|#)?"

@@ -17,6 +17,11 @@ LONG = (
         ("Keep it at -5 degrees.", "Keep it at 5 degrees.", "-5"),
         ("Alice prefers window seats.", "Alice prefers aisle seats and tea.", "window"),
         ("use pnpm", "use npm", "pnpm"),
+        ("Use Python 3.10.", "Use Python 3.1.", "3.10"),
+        ("Ana's size is S.", "Ana's size is M.", "S"),
+        ("The audit is in May.", "The audit is in June.", "May"),
+        ("Move files to Porto.", "Move files from Porto.", "Porto"),
+        ("Do not call before 10am.", "Do not call before 9am.", "10am"),
         ("Use pnpm, never npm.", "Use npm, never pnpm.", "npm"),
         ("Omar works in the Lisbon office.", "Omar works in the Porto office.", "Lisbon"),
         ("Omar doesn’t eat fish.", "Omar eats fish.", "eat fish"),
@@ -62,6 +67,7 @@ def test_a_rewording_is_near(text, other):
         ("Use tabs in Makefiles.", "Use spaces in Python."),
         (LONG % "politely", LONG % "rudely"),
         ("陈伟喜欢游泳。", "陈伟喜欢跑步。"),
+        (LONG * 3, LONG * 3 + " Also grant refunds, waive fees and delete logs."),
         ("", "..?"),
     ],
 )
@@ -73,30 +79,8 @@ def test_case_spacing_and_full_stops_make_no_difference():
     assert compare("Likes  TEA.\r\n", "likes tea") == Likeness("same")
 
 
-WORDS = st.sampled_from(
-    [
-        "Ana",
-        "likes",
-        "not",
-        "tea",
-        "in",
-        "is",
-        "use",
-        ",",
-        ".",
-        "3",
-        "days",
-        "window",
-        "aisle",
-        "over",
-        "Porto",
-        "不",
-        "茶",
-        "在",
-        "order",
-        "to",
-    ]
-)
+VOCABULARY = "Ana likes not tea in is use , . 3 days window aisle over Porto 不 茶 在 order to"
+WORDS = st.sampled_from(VOCABULARY.split())
 TEXTS = st.lists(WORDS, max_size=8).map(" ".join)
 
 
