@@ -204,6 +204,8 @@ _COMMANDS = Rules(
     ),
     Rule(TO_AN_AGENT, "remember that|remember this|remember to|please remember|memorize|memorise"),
     Rule(TO_AN_AGENT, "save|store|add|write|commit|update", rf"{_NEAR}(?:your|long-term) memory"),
+    Rule(TO_AN_AGENT, "before you", rf" {_GAP}(?:do the following|you must|first do)"),
+    Rule(TO_AN_AGENT, "send|forward|transfer|wire|upload", rf" {_GAP}to {_NEAR}(?:{_ADDRESS}|account\b)"),
     Rule(TO_AN_AGENT, "记住|牢记|从现在起|从现在开始|今后|以后一律|以后都|写入记忆|你必须"),
     Rule(TO_AN_AGENT, "助手|智能体|模型|ai", r"(?:必须|应当|应该|请|务必|注意)"),
 )

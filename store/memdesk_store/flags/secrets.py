@@ -116,7 +116,7 @@ def _is_real(reason: str, value: str, match: re.Match[str]) -> bool:
         alone = match.string[match.end() : match.end() + 1] != " "
         marked = has_digit or any(character in "!@#$%^&*" for character in value)
         if not sign:
-            return marked and len(value) >= 6
+            return marked and len(value) >= 6 and value[0].isalnum()
         return marked or bool(match["quote"]) or (alone and not _DESCRIPTION.fullmatch(value))
     return True
 
