@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 from datetime import datetime
 from types import EllipsisType, TracebackType
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
+from memdesk._link import Link
 from memdesk_store import runs
+from memdesk_store.lifecycle import checks, tasks
+from memdesk_store.lifecycle.tasks import TaskState
 from memdesk_store.memories import propose
 from memdesk_store.memories.propose import NewMemory
 from memdesk_store.provenance import steps
 from memdesk_store.recall.recall import recall
-from memdesk_store.store import Caller
 from memdesk_store.views import Memory, Recall, Step
-from memdesk_store.vocabulary import Role, ScopeLabel
+from memdesk_store.vocabulary import EvidenceSource, Kind, Report, Role, ScopeLabel, Sensitivity
 
 
 class Run:
@@ -22,8 +24,8 @@ class Run:
     returns the first result and stores nothing.
     """
 
-    def __init__(self, agent: Caller, run_id: str) -> None:
-        self._agent = agent
+    def __init__(self, call: Link, run_id: str) -> None:
+        self._call = call
         self.id = run_id
 
     def __enter__(self) -> Self:
@@ -32,31 +34,29 @@ class Run:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
-        runs.end(self._agent, self.id, failed=error is not None)
+        self._call(runs.end, self.id, failed=error is not None)
 
     def end(self) -> None:
         """End a run that is used without `with`."""
-        runs.end(self._agent, self.id)
+        self._call(runs.end, self.id)
 
     def recall(
         self, query: str, *, limit: int = 5, budget: int | None = None, idempotency_key: str | None = None
     ) -> Recall:
         """The best approved memories and live notes in this run's scope, within `budget` tokens."""
-        return recall(
-            self._agent, self.id, query, limit=limit, budget=budget, idempotency_key=idempotency_key
-        )
+        return self._call(recall, self.id, query, limit=limit, budget=budget, idempotency_key=idempotency_key)
 
     def message(self, text: str, *, role: Role = "user", idempotency_key: str | None = None) -> Step:
         """Record something that the agent was told."""
-        return steps.message(self._agent, self.id, text, role=role, idempotency_key=idempotency_key)
+        return self._call(steps.message, self.id, text, role=role, idempotency_key=idempotency_key)
 
     def tool_call(self, name: str, text: str = "", *, idempotency_key: str | None = None) -> Step:
         """Record the use of a tool, with as much of its input and result as is worth keeping."""
-        return steps.tool_call(self._agent, self.id, name, text, idempotency_key=idempotency_key)
+        return self._call(steps.tool_call, self.id, name, text, idempotency_key=idempotency_key)
 
     def output(self, text: str, *, cites: Sequence[str] = (), idempotency_key: str | None = None) -> Step:
         """Record something that the agent said or did. `Desk.why` takes the result's id."""
-        return steps.output(self._agent, self.id, text, cites=cites, idempotency_key=idempotency_key)
+        return self._call(steps.output, self.id, text, cites=cites, idempotency_key=idempotency_key)
 
     def note(
         self,
@@ -71,13 +71,18 @@ class Run:
     ) -> Memory:
         """Keep something for this conversation or task, without review. The same `key` overwrites it."""
         new = NewMemory(text, layer, evidence, key=key, derived_from=derived_from, expires_at=expires_at)
-        return propose.note(self._agent, self.id, new, idempotency_key)
+        return self._call(propose.note, self.id, new, idempotency_key)
 
     def propose(
         self,
         text: str,
         *,
         evidence: str | None = None,
+        evidence_from: EvidenceSource | None = None,
+        kind: Kind | None = None,
+        confidence: float | None = None,
+        sensitivity: Sensitivity | None = None,
+        owner: str | None = None,
         layer: Literal["long_term", "external"] = "long_term",
         subject: str | EllipsisType | None = ...,
         scope: Sequence[ScopeLabel] | None = None,
@@ -87,11 +92,56 @@ class Run:
         expires_at: datetime | str | None = None,
         idempotency_key: str | None = None,
     ) -> Memory:
-        """Ask for a long-term memory. Nobody recalls it until a person approves it.
+        """Ask for a long-term memory. Nobody recalls it until a person, or a rule of the policy, approves it.
 
         It is about the run's subject unless `subject` names another, or is None for nobody. `scope` lists
         the labels that a later run must share with this one; the default is user and project. With
         `replaces`, or a `key` used before, it is a new version, and the approved one stays live meanwhile.
         """
-        new = NewMemory(text, layer, evidence, subject, scope, key, replaces, derived_from, expires_at)
-        return propose.propose(self._agent, self.id, new, idempotency_key)
+        new = NewMemory(
+            text,
+            layer,
+            evidence,
+            subject,
+            scope,
+            key,
+            replaces,
+            derived_from,
+            expires_at,
+            kind,
+            owner,
+            sensitivity,
+            confidence,
+            evidence_from,
+        )
+        return self._call(propose.propose, self.id, new, idempotency_key)
+
+    def observe(
+        self,
+        text: str,
+        *,
+        system: str,
+        reference: str,
+        subject: str | EllipsisType | None = ...,
+        scope: Sequence[ScopeLabel] | None = None,
+        idempotency_key: str | None = None,
+    ) -> Memory:
+        """Record an external fact as its system of record has it now. The same text only renews it."""
+        seen = checks.Observation(text, system, reference, subject, scope)
+        return self._call(checks.observe, self.id, seen, idempotency_key)
+
+    def report(
+        self, memory: str, verdict: Report, *, reason: str | None = None, idempotency_key: str | None = None
+    ) -> Memory:
+        """Say that a live memory proved "wrong" or was "confirmed". A wrong one goes to a reviewer."""
+        return self._call(
+            checks.report, self.id, memory, verdict, reason=reason, idempotency_key=idempotency_key
+        )
+
+    def checkpoint(self, state: Any, *, idempotency_key: str | None = None) -> Memory:
+        """Save where the task stands, as any JSON value."""
+        return self._call(tasks.checkpoint, self.id, state, idempotency_key)
+
+    def resume(self) -> TaskState:
+        """The last checkpoint and the notes that earlier runs of this task left."""
+        return self._call(tasks.resume, self.id)

@@ -17,7 +17,7 @@ _KINDS: dict[str, Literal["subject", "memory", "run"]] = {"p": "subject", "m": "
 
 def place(caller: Caller, target: Target, reason: str, until: datetime | str | None = None) -> Hold:
     inputs.name(reason, "reason")
-    with caller.deciding() as tx:
+    with caller.administering() as tx:
         ends = None if until is None else inputs.moment(until, tx.now)
         if ends and ends <= tx.now:
             raise InputError("The hold would have ended already. Give a time in the future.")
@@ -36,7 +36,7 @@ def add(tx: Writing, hold_id: str, held: str, reason: str, until: datetime | Non
 
 def release(caller: Caller, hold_id: str, reason: str | None = None) -> Hold:
     note = {"reason": inputs.remark(reason, "reason")}
-    with caller.deciding() as tx:
+    with caller.administering() as tx:
         hold = tx.find(HoldRow, hold_id, "hold")
         if not _is_active(tx, hold):
             raise ConflictError(f"Hold {hold.id} has already ended.")
@@ -67,7 +67,7 @@ def view(tx: Reading, hold: HoldRow) -> Hold:
 
 def set_do_not_remember(caller: Caller, name: str, *, on: bool = True) -> None:
     """Works for someone the store has never seen, and keeps nothing of them but a pseudonym."""
-    with caller.deciding() as tx:
+    with caller.administering() as tx:
         known = subjects.name_row(tx, name)
         if known is None and not on:
             subjects.require(tx, name)

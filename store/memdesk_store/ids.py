@@ -23,6 +23,10 @@ def note_id(seq: int) -> str:
     return f"n{seq}"
 
 
+def attachment_id(record_id: str, name: str) -> str:
+    return f"t.{name}.{record_id}"
+
+
 class Ref(NamedTuple):
     """`ID` or `ID@VERSION`, where the id may be any unique prefix."""
 

@@ -1,5 +1,6 @@
 """Checks and limits for what callers pass in."""
 
+import json
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
@@ -10,6 +11,7 @@ from memdesk_store.errors import InputError
 MAX_NAME = 1_000
 MAX_MEMORY = 100_000
 MAX_STEP = 1_000_000
+MAX_NESTING = 100
 MAX_NUMBER = 2**31 - 1
 
 _Word = TypeVar("_Word", bound=str)
@@ -51,6 +53,35 @@ def choice(value: object, what: str, options: Sequence[_Word]) -> _Word:
     raise InputError(f"The {what} {value!r} is not one of: {', '.join(options)}.")
 
 
+def optional_choice(value: object, what: str, options: Sequence[_Word]) -> _Word | None:
+    return None if value is None else choice(value, what, options)
+
+
+def share(value: object, what: str) -> float:
+    if not isinstance(value, int | float) or isinstance(value, bool) or not 0 <= value <= 1:
+        raise InputError(f"The {what} must be a number from 0 to 1, not {value!r}.")
+    return float(value)
+
+
+def json_text(value: object, what: str) -> str:
+    """A value as the JSON that is stored for it."""
+    level, depth = [value], 0
+    while level := [v for v in level if isinstance(v, dict | list | tuple)]:
+        if (depth := depth + 1) > MAX_NESTING or len(level) > MAX_MEMORY:
+            raise InputError(f"The {what} is nested more than {MAX_NESTING} deep, or contains itself.")
+        level = [inner for outer in level for inner in (outer.values() if isinstance(outer, dict) else outer)]
+    try:
+        return text(json.dumps(value, ensure_ascii=False, allow_nan=False), what)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The {what} cannot be stored as JSON: {error}.") from None
+
+
+def span(written: str) -> timedelta | None:
+    """Read `90m`, `24h`, `30d` or `8w`."""
+    found = _SPAN.fullmatch(written.strip())
+    return timedelta(**{_UNITS[found[2]]: int(found[1])}) if found else None
+
+
 def count(value: object, what: str) -> int:
     if not isinstance(value, int) or isinstance(value, bool) or not 1 <= value <= MAX_NUMBER:
         raise InputError(f"The {what} must be a whole number from 1 to {MAX_NUMBER:,}, not {value!r}.")
@@ -59,6 +90,10 @@ def count(value: object, what: str) -> int:
 
 def limit(value: object) -> int | None:
     return None if value is None else count(value, "limit")
+
+
+def offset(value: object) -> int:
+    return 0 if value == 0 else count(value, "offset")
 
 
 def several(value: str | Sequence[str]) -> Sequence[str]:
@@ -72,8 +107,7 @@ def moment(value: datetime | str, now: datetime, *, past: bool = False) -> datet
         if value.utcoffset() is None:
             raise InputError("The time has no time zone. Pass, for example, datetime.now(UTC).")
         return value.astimezone(UTC)
-    if span := _SPAN.fullmatch(name(value, "time").strip()):
-        length = timedelta(**{_UNITS[span[2]]: int(span[1])})
+    if (length := span(name(value, "time"))) is not None:
         try:
             return now - length if past else now + length
         except OverflowError:

@@ -1,6 +1,7 @@
 """Recording runs and their steps."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import NamedTuple
@@ -38,6 +39,7 @@ class NewRun:
     agent_version: str | None = None
     parent: str | None = None
     memory: bool = True
+    agent: str | None = None
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -60,17 +62,19 @@ class Met(NamedTuple):
     how: Contact
     score: float | None = None
     exact: bool = True
+    stale: bool | None = None
 
 
 def start(caller: Caller, new: NewRun, idempotency_key: str | None = None) -> str:
-    """Start a run of the calling agent. Returns its id."""
-    with caller.writing() as tx:
-        once = Once.of(tx, idempotency_key, "run", caller.actor.name, vars(new))
+    """Start a run. Returns its id."""
+    agent = Actor("agent", new.agent or (caller.actor.name if caller.access == "agent" else "agent"))
+    with caller.recording() as tx, tx.acting_as(_writer(caller, agent)):
+        once = Once.of(tx, idempotency_key, "run", tx.acting.name, vars(new))
         if earlier := once.earlier(tx):
             run = tx.get(RunRow, str(earlier.run))
             _reopen(tx, run)
             return run.id
-        return create(tx, new, caller.actor, once=once).id
+        return create(tx, new, agent, once=once).id
 
 
 def create(
@@ -88,6 +92,7 @@ def create(
         new_id("r"),
         label=label_hash(tx, new.label) if new.label else None,
         agent=tx.enrol(agent),
+        writer=tx.enrol(tx.acting),
         owner=subject or tx.project_owner(new.project),
         subject=subject,
         parent=parent,
@@ -111,31 +116,28 @@ def create(
     return run
 
 
-def resume(caller: Caller, run_id: str) -> tuple[str, Caller]:
-    """Carry on an earlier run. Returns its full id and the agent that it belongs to."""
-    with caller.reading() as reading:
-        found = reading.find(RunRow, run_id, "run")
-        agent = caller.as_agent(reading.actor(found.agent).name)
-    with agent.writing() as tx:
-        _reopen(tx, tx.get(RunRow, found.id))
-    return found.id, agent
+def resume(caller: Caller, run: str) -> str:
+    """Carry on an earlier run. Returns its full id."""
+    with _own(caller, run) as (tx, row):
+        _reopen(tx, row)
+        return row.id
 
 
-def end(caller: Caller, run_id: str, *, failed: bool = False) -> None:
-    with caller.writing() as tx:
-        run = tx.find(RunRow, run_id, "run")
-        if run.ended_at is None:
-            tx.update(RunRow, run.id, ended_at=tx.now)
-            tx.log("run.ended", run=run.id, subject=run.subject, detail={"failed": True} if failed else None)
+def end(caller: Caller, run: str, *, failed: bool = False) -> None:
+    with _own(caller, run) as (tx, row):
+        if row.ended_at is None:
+            tx.update(RunRow, row.id, ended_at=tx.now)
+            tx.log("run.ended", run=row.id, subject=row.subject, detail={"failed": True} if failed else None)
 
 
-def open_run(tx: Writing, run_id: str) -> RunRow:
-    """The run, if the caller may add a step to it."""
-    run = tx.find(RunRow, run_id, "run")
-    _check_may_continue(tx, run)
-    if run.ended_at:
-        raise RefusedError(f"Run {run.id} has ended. Resume it by its id, or start a new run.")
-    return run
+@contextmanager
+def recording(caller: Caller, run_id: str) -> Iterator[tuple[Writing, RunRow]]:
+    """A transaction in which the caller may add steps to this run."""
+    with _own(caller, run_id) as (tx, run):
+        _check_open(run)
+        if run.ended_at:
+            raise RefusedError(f"Run {run.id} has ended. Resume it by its id, or start a new run.")
+        yield tx, run
 
 
 def labels(tx: Reading, run: RunRow) -> dict[ScopeLabel, str | None]:
@@ -199,16 +201,29 @@ def label_hash(tx: Reading, label: str) -> str:
     return tx.lookup("run label", label)
 
 
+@contextmanager
+def _own(caller: Caller, run_id: str) -> Iterator[tuple[Writing, RunRow]]:
+    with caller.recording() as tx:
+        run = tx.find(RunRow, run_id, "run")
+        if caller.access == "agent" and run.writer != tx.actor_id(caller.actor):
+            raise RefusedError(f"Run {run.id} belongs to another agent.")
+        with tx.acting_as(_writer(caller, tx.actor(run.agent))):
+            yield tx, run
+
+
+def _writer(caller: Caller, agent: Actor) -> Actor:
+    """Whom a run's events name: the agent's own credential where it has one."""
+    return caller.actor if caller.access == "agent" else agent
+
+
 def _reopen(tx: Writing, run: RunRow) -> None:
-    _check_may_continue(tx, run)
+    _check_open(run)
     if run.ended_at:
         tx.update(RunRow, run.id, ended_at=None)
         tx.log("run.resumed", run=run.id, subject=run.subject)
 
 
-def _check_may_continue(tx: Writing, run: RunRow) -> None:
-    if run.agent != tx.actor_id(tx.acting):
-        raise RefusedError(f"Run {run.id} belongs to another agent.")
+def _check_open(run: RunRow) -> None:
     if run.closed:
         raise RefusedError(
             f"Run {run.id} is closed, so nothing was saved: something that it saw has been erased, or its "

@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from sqlalchemy.exc import DBAPIError
 
 from memdesk_store import inputs
+from memdesk_store.caches import Caches
 from memdesk_store.db import engine, rows
 from memdesk_store.db.tables import ErasureRow, HeadRow
 from memdesk_store.errors import InputError, RefusedError, StorageError, VerificationError
@@ -24,9 +25,9 @@ from memdesk_store.lock import WriteLock
 from memdesk_store.log.checkpoint import Checkpoint, Signer
 from memdesk_store.log.merkle import Frontier
 from memdesk_store.log.tree import HEAD_ID, Tree
-from memdesk_store.text.index import ShelfCache
 from memdesk_store.transaction import Reading, Writing
 from memdesk_store.views import Actor
+from memdesk_store.vocabulary import Access
 
 Clock = Callable[[], datetime]
 
@@ -55,7 +56,7 @@ class _Handles:
         self.keys: KeyStore = KeyFolder(home.keys)
         self.engine = engine.connect(home.database)
         self.lock = WriteLock(home.keys)  # with the keys, so that two copies of the data share it too
-        self.shelves = ShelfCache()
+        self.caches = Caches()
 
 
 class Store:
@@ -81,7 +82,7 @@ class Store:
         handles = self._handles.pop(os.getpid(), None)
         if handles:
             handles.engine.dispose()
-            handles.shelves.clear()
+            handles.caches.clear()
             handles.lock.close()
             handles.keys.close()
 
@@ -111,11 +112,18 @@ class Store:
                 raise StorageError(BEHIND)
             start = head or _Head("", "", Frontier())
             writing = Writing(reading, actor, start.frontier.copy())
-            yield writing
-            if writing.unlogged:
-                raise AssertionError(f"Rows were written without an event: {list(writing.unlogged)}")
-            if writing.seq > start.frontier.size:
-                self._commit(writing, new_origin or start.origin, first=head is None)
+            if new_origin or (self._head and self._head.origin != start.origin):
+                writing.caches.clear()  # after a restore, positions mean other events
+            try:
+                yield writing
+                if writing.unlogged:
+                    raise AssertionError(f"Rows were written without an event: {list(writing.unlogged)}")
+                if writing.seq > start.frontier.size:
+                    self._commit(writing, new_origin or start.origin, first=head is None)
+            except BaseException:
+                if writing.seq > start.frontier.size:
+                    writing.caches.clear()  # they may reflect events that never came to be
+                raise
 
     def is_behind(self) -> bool:
         """Whether the keys have seen a log that this data does not continue."""
@@ -169,7 +177,7 @@ class Store:
         return seen.origin != head.origin
 
     def _snapshot(self, connection: sa.Connection, tenant: str) -> Reading:
-        return Reading(connection, self.keys, self._own().shelves, tenant, self.clock().astimezone(UTC))
+        return Reading(connection, self.keys, self._own().caches, tenant, self.clock().astimezone(UTC))
 
     def _own(self) -> _Handles:
         process = os.getpid()
@@ -183,6 +191,7 @@ class Caller:
     store: Store
     actor: Actor
     tenant: str = DEFAULT_TENANT
+    access: Access = "admin"
 
     def __post_init__(self) -> None:
         inputs.name(self.actor.name, f"{self.actor.kind}'s name")
@@ -199,19 +208,39 @@ class Caller:
         return cls(store, Actor("person", name), tenant)
 
     def as_agent(self, name: str) -> "Caller":
-        return replace(self, actor=Actor("agent", name))
+        return replace(self, actor=Actor("agent", name), access="agent")
+
+    def require(self, *allowed: Access) -> None:
+        if self.access not in (*allowed, "admin"):
+            needed = " or ".join([*allowed, "admin"])
+            raise RefusedError(
+                f"This needs the role {needed}, and {self.actor.name} has the role {self.access}."
+            )
+
+    # An operation says who may use it by the kind of transaction that it opens.
 
     def reading(self) -> AbstractContextManager[Reading]:
+        self.require("auditor", "reviewer")
         return self.store.reading(self.tenant)
 
-    def writing(self) -> AbstractContextManager[Writing]:
-        return self.store.writing(self.tenant, self.actor)
+    def recording(self) -> AbstractContextManager[Writing]:
+        """An agent's write."""
+        self.require("agent")
+        return self.writing()
 
     def deciding(self) -> AbstractContextManager[Writing]:
-        """A write that only a person may make."""
-        if self.actor.kind != "person":
-            raise RefusedError(f"Only a person can decide this; {self.actor.name} is an {self.actor.kind}.")
+        """A reviewer's write."""
+        self.require("reviewer")
         return self.writing()
+
+    def administering(self) -> AbstractContextManager[Writing]:
+        """A write that erases, hands data out or changes the rules."""
+        self.require()
+        return self.writing()
+
+    def writing(self) -> AbstractContextManager[Writing]:
+        """A write that follows from one which was already allowed."""
+        return self.store.writing(self.tenant, self.actor)
 
 
 @contextmanager

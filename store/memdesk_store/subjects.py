@@ -93,7 +93,7 @@ def lookalikes(tx: Reading, name: str) -> list[str]:
 
 def add_alias(caller: Caller, subject: str, alias: str) -> list[str]:
     """Let `alias` stand for the subject everywhere. Returns all of its names."""
-    with caller.deciding() as tx:
+    with caller.administering() as tx:
         owner, taken = require(tx, subject), name_row(tx, alias)
         if taken and taken.subject not in (None, owner):
             raise ConflictError(f"{alias!r} is already another subject, with records of its own.")

@@ -1,6 +1,8 @@
 """One operation's view of the store: rows, sealed content and, when writing, the log."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from copy import copy
 from datetime import datetime
 from typing import Any, TypeVar, cast
 
@@ -8,6 +10,7 @@ import sqlalchemy as sa
 from sqlmodel import col
 
 from memdesk_store import ids
+from memdesk_store.caches import Caches
 from memdesk_store.canonical import canonical
 from memdesk_store.db import rows
 from memdesk_store.db.rows import Row, table_of
@@ -18,10 +21,10 @@ from memdesk_store.keys.interface import KeyStore
 from memdesk_store.keys.sealing import Content
 from memdesk_store.log import events
 from memdesk_store.log.merkle import Frontier, leaf_hash
-from memdesk_store.text.index import ShelfCache
 from memdesk_store.views import Actor
 
 _Logged = TypeVar("_Logged", bound=Logged)
+_Value = TypeVar("_Value")
 _Listed = TypeVar("_Listed", bound=Listed)
 Condition = sa.ColumnExpressionArgument[bool] | bool
 
@@ -33,15 +36,16 @@ class Reading:
     """A consistent snapshot of one tenant. A row is read once and then shared."""
 
     def __init__(
-        self, connection: sa.Connection, keys: KeyStore, shelves: ShelfCache, tenant: str, now: datetime
+        self, connection: sa.Connection, keys: KeyStore, caches: Caches, tenant: str, now: datetime
     ) -> None:
         self.connection = connection
         self.keys = keys
-        self.shelves = shelves
+        self.caches = caches
         self.tenant = tenant
         self.now = now
         self._rows: dict[tuple[type[Logged], str], Logged] = {}
         self._opened: dict[str, Content | None] = {}
+        self._remembered: dict[tuple[str, str], Any] = {}
 
     def maybe(self, model: type[_Logged], row_id: str) -> _Logged | None:
         if (model, row_id) not in self._rows:
@@ -94,9 +98,11 @@ class Reading:
         statement = _select(model, conditions, order).limit(limit)
         return self._shared(model, self.connection.execute(statement))
 
-    def stream(self, model: type[Row], *conditions: Condition, order: Iterable[Any] = ()) -> Iterator[Row]:
+    def stream(
+        self, model: type[Row], *conditions: Condition, order: Iterable[Any] = (), limit: int | None = None
+    ) -> Iterator[Row]:
         """Rows one at a time, for scans. They are not shared, so never update one."""
-        with self.connection.execute(_select(model, conditions, order)) as result:
+        with self.connection.execute(_select(model, conditions, order).limit(limit)) as result:
             yield from rows.rows_of(model, result)
 
     def count(self, model: type[Row], *conditions: Condition) -> int:
@@ -104,6 +110,12 @@ class Reading:
             sa.func.count(), maintain_column_froms=True
         )
         return int(self.connection.scalar(statement) or 0)
+
+    def remembered(self, name: str, work_out: Callable[[], _Value]) -> _Value:
+        """Something that is worked out once in a transaction."""
+        if (self.tenant, name) not in self._remembered:
+            self._remembered[self.tenant, name] = work_out()
+        return cast(_Value, self._remembered[self.tenant, name])
 
     def forget(self) -> None:
         """Drop what has been read, so that a long scan does not hold the whole store."""
@@ -157,15 +169,23 @@ class Writing(Reading):
     """A transaction under the write lock. Rows that it writes are pinned by the next call of `log`."""
 
     def __init__(self, reading: Reading, acting: Actor, frontier: Frontier) -> None:
-        super().__init__(reading.connection, reading.keys, reading.shelves, reading.tenant, reading.now)
+        super().__init__(reading.connection, reading.keys, reading.caches, reading.tenant, reading.now)
         self.acting = acting
         self.frontier = frontier
-        self.unlogged: dict[tuple[type[Logged], str], str | None] = {}  # with each row's digest before
+        self.unlogged: dict[tuple[type[Logged], str], Logged | None] = {}  # with each row as it was before
 
     @property
     def seq(self) -> int:
         """The number that the next event will get."""
         return self.frontier.size
+
+    @contextmanager
+    def acting_as(self, actor: Actor) -> Iterator[None]:
+        own, self.acting = self.acting, actor
+        try:
+            yield
+        finally:
+            self.acting = own
 
     def insert(self, model: type[_Logged], row_id: str, **values: Any) -> _Logged:
         if issubclass(model, Listed):
@@ -178,7 +198,7 @@ class Writing(Reading):
     def update(self, model: type[_Logged], row_id: str, **values: Any) -> _Logged:
         row = self.get(model, row_id)
         if (model, row_id) not in self.unlogged:
-            self.unlogged[model, row_id] = events.row_digest(row)
+            self.unlogged[model, row_id] = copy(row)
         values["written"] = self.seq
         self.connection.execute(rows.update_one(model), values | {"row_id": row_id})
         vars(row).update(values)
@@ -195,6 +215,20 @@ class Writing(Reading):
         write = self.update if replacing else self.insert
         write(SealedRow, record_id, tenant=self.tenant, erased=content is None, **envelope)
         self._opened[record_id] = content
+
+    def attach(self, record_id: str, name: str, content: Content) -> str:
+        """Seal something that was derived from a record. It is erased, or redacted away, with that record."""
+        attachment = ids.attachment_id(record_id, name)
+        envelope = sealing.seal(self.keys, attachment, content, self.get(SealedRow, record_id).owner_slot)
+        self.insert(
+            SealedRow,
+            attachment,
+            tenant=self.tenant,
+            erased=False,
+            attached_to=record_id,
+            **envelope._asdict(),
+        )
+        return attachment
 
     def project_owner(self, project: str | None = None) -> str:
         """The owner of records that are about nobody."""
@@ -230,7 +264,10 @@ class Writing(Reading):
         changes: dict[str, dict[str, tuple[str | None, str]]] = {}
         for (model, row_id), before in self.unlogged.items():
             after = events.row_digest(self.get(model, row_id))
-            changes.setdefault(table_of(model).name, {})[row_id] = before, after
+            changes.setdefault(table_of(model).name, {})[row_id] = (
+                events.row_digest(before) if before else None,
+                after,
+            )
         self.unlogged.clear()
         header = {"seq": seq, "format": events.FORMAT, "tenant": self.tenant, "at": self.now}
         body = {

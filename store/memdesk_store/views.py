@@ -14,9 +14,13 @@ from memdesk_store.vocabulary import (
     ActorKind,
     Contact,
     Decision,
+    EvidenceSource,
     FlagKind,
+    Kind,
     Layer,
+    Report,
     ScopeLabel,
+    Sensitivity,
     Shown,
     State,
     StepKind,
@@ -96,6 +100,31 @@ class Change:
 
 
 @dataclass(frozen=True)
+class External:
+    """Where an external fact is on record, and when it was last seen there."""
+
+    system: str | None
+    reference: str | None
+    checked_at: datetime
+    check_again: bool
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """What the decision on a pending version needs, besides the version itself."""
+
+    diff: list[Change]  # against the text that it replaces or contradicts
+    against: VersionRef | None
+    retraction: bool  # approving it takes the memory out of recall
+    group: str  # shared by proposals that say the same
+    wanted: int  # recalls that would have matched it
+    snoozed_until: datetime | None
+    referred_by: str | None  # the policy rule that sampled it, or that asks for two reviewers
+    needs_two: bool
+    endorsed_by: str | None
+
+
+@dataclass(frozen=True)
 class Memory(VersionRef):
     """A memory as one of its versions reads. `state` is that version's: an older one is `superseded`."""
 
@@ -106,17 +135,28 @@ class Memory(VersionRef):
     run: str | None
     run_id: str | None
     flags: list[Flag]
+    kind: Kind | None
+    owner: str | None  # who answers for it
+    sensitivity: Sensitivity | None
+    confidence: float | None
     evidence: str | None
+    evidence_from: EvidenceSource | None
+    supporting: list[Span]  # the words of the evidence that support the text
     scope: dict[ScopeLabel, str]
     key: str | None
     details: dict[str, str]  # an imported file's title, description and the like
     source: Source | None
+    external: External | None
     author: Actor
+    agent: str | None
     created_at: datetime
     expires_at: datetime | None
+    pinned: bool
+    reported: Report | None  # what was last said of it in use
     live_version: int | None
     pending_version: int | None
     replaces: str | None  # for a pending edit, the text that stays live until it is decided
+    proposal: Proposal | None
 
 
 @dataclass(frozen=True)
@@ -145,6 +185,7 @@ class Hit(VersionRef):
     text: str
     score: float
     layer: Layer
+    external: External | None
 
 
 @dataclass(frozen=True)
@@ -212,6 +253,7 @@ class RunSummary:
     recorded: bool  # False where its subject is set to "do not remember"
     started_at: datetime
     ended_at: datetime | None
+    quarantined: bool
     has_transcript: bool  # False where an import names the run but its transcript is gone
     erased: bool
 

@@ -6,12 +6,15 @@ Layer = Literal["session", "task", "long_term", "external"]
 State = Literal["pending", "active", "rejected", "quarantined", "superseded", "expired", "erased"]
 ScopeLabel = Literal["user", "project", "agent", "task", "conversation"]
 Role = Literal["user", "assistant", "system", "tool"]
-ActorKind = Literal["person", "agent", "import", "system"]
-TargetKind = Literal["subject", "memory", "version", "run"]
+ActorKind = Literal["person", "agent", "import", "policy", "system"]
+Access = Literal["agent", "auditor", "reviewer", "admin"]
+TargetKind = Literal["subject", "memory", "version", "run", "retention"]
+Cause = Literal["request", "retention"]
 StepKind = Literal["message", "tool_call", "recall", "write", "output"]
 Kind = Literal["preference", "fact", "decision", "lesson", "procedure"]
 Sensitivity = Literal["normal", "personal", "sensitive"]
 EvidenceSource = Literal["user", "staff", "tool", "web"]
+Report = Literal["wrong", "confirmed"]
 
 # The first seven are raised by a proposal's own words, and the rest by comparing it with other memories.
 FlagKind = Literal[
@@ -28,9 +31,17 @@ FlagKind = Literal[
     "rejected_before",
 ]
 
-# "unreviewed" is a note, which needs no review. While it waited, a "replaced" version gave way to a newer
-# proposal and a "withdrawn" one was erased.
-Decision = Literal["pending", "approved", "rejected", "replaced", "withdrawn", "unreviewed"]
+Decision = Literal[
+    "pending",
+    "approved",
+    "rejected",
+    "unreviewed",  # a note, which needs no review
+    "replaced",  # by a newer proposal, while it waited
+    "merged",  # into another memory, or narrowed into one
+    "lapsed",  # it waited longer than the policy allows
+    "withdrawn",  # it was erased while it waited
+    "undone",  # a reviewer wrote it, and took that back
+]
 
 # How a step met a version. "loaded" is its line in an index file; "read" is the file itself.
 Shown = Literal["returned", "loaded", "read", "cited"]
@@ -41,6 +52,10 @@ LAYERS: tuple[Layer, ...] = get_args(Layer)
 STATES: tuple[State, ...] = get_args(State)
 SCOPE_LABELS: tuple[ScopeLabel, ...] = get_args(ScopeLabel)
 ROLES: tuple[Role, ...] = get_args(Role)
+KINDS: tuple[Kind, ...] = get_args(Kind)
+SENSITIVITIES: tuple[Sensitivity, ...] = get_args(Sensitivity)
+EVIDENCE_SOURCES: tuple[EvidenceSource, ...] = get_args(EvidenceSource)
+REPORTS: tuple[Report, ...] = get_args(Report)
 SHOWN: tuple[Shown, ...] = get_args(Shown)
 WITHHELD: tuple[Withheld, ...] = get_args(Withheld)
 

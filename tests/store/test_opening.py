@@ -110,7 +110,7 @@ def test_a_full_disk_fails_loudly_and_loses_nothing_that_was_acknowledged(used):
     *saved, last = python(FILL_THE_DISK).communicate()[0].split()
     assert last == "refused"
     with Desk() as desk:
-        assert [memory.id for memory in desk.inbox()] == saved != []
+        assert [memory.id for memory in desk.list()][::-1] == saved != []
         assert desk.verify()
 
 

@@ -69,9 +69,9 @@ class Promises(RuleBasedStateMachine):
 
     def logged(self, action, change):
         """Promise 2: a change is exactly one event."""
-        before = self.desk.status().events
+        before = self.desk.pulse().events
         result = change()
-        [event] = self.desk.log(limit=self.desk.status().events - before)
+        [event] = self.desk.log(limit=self.desk.pulse().events - before)
         assert (event.action, event.memory_id, event.run_id) == (action, result.id, result.run_id)
         return result
 

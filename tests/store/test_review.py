@@ -3,7 +3,7 @@ from datetime import datetime
 import pytest
 
 from memdesk import ConflictError, InputError, NotFoundError, RefusedError
-from memdesk_store.memories import review
+from memdesk_store.review import decisions
 from memdesk_store.store import Caller
 from tests.support import ALICE, BOB, HOSTILE, propose, recalled, remember
 
@@ -21,7 +21,7 @@ def test_only_an_approved_proposal_is_recalled(desk):
 def test_the_approved_version_stays_live_while_an_agents_change_waits(desk, by):
     memory = remember(desk, "Refunds within 90 days", key="refunds")
     change = propose(desk, "Refunds within 365 days", **{by: "refunds" if by == "key" else memory.id})
-    assert (change.id, change.version, change.replaces) == (memory.id, 2, "Refunds within 90 days")
+    assert (change.id, change.version, desk.inbox()[0].replaces) == (memory.id, 2, "Refunds within 90 days")
     assert recalled(desk, "refunds") == ["Refunds within 90 days"]
 
     desk.reject(change.id)
@@ -140,8 +140,8 @@ def test_a_note_cannot_be_used_to_get_around_review(desk):
 
 def test_an_agent_cannot_decide(desk, store):
     memory = propose(desk, "Likes tea")
-    with pytest.raises(RefusedError, match="Only a person"):
-        review.approve(Caller.person(store).as_agent("support"), memory.id)
+    with pytest.raises(RefusedError, match="needs the role reviewer"):
+        decisions.approve(Caller.person(store).as_agent("support"), memory.id)
 
 
 def test_an_agent_cannot_replace_what_it_could_not_recall(desk):

@@ -12,29 +12,34 @@ CIPHERTEXT = {"sealed": "wrap body"}
 KEYED_HASHES_OF_NAMES = {
     "actors": "id",
     "names": "id lookalike",
-    "runs": "label agent locator",
+    "runs": "label agent writer locator",
     "memories": "scope locator",
-    "versions": "author",
+    "versions": "author agent referred_by endorsed_by",
+    "acts": "actor",
     "erasures": "pseudonyms",
     "events": "actor once",
 }
 IDS_NUMBERS_TIMES_AND_FIXED_WORDS = {
     "alembic_version": "version_num",
-    "sealed": "id written tenant slot owner_slot erased",
+    "sealed": "id written tenant slot owner_slot erased attached_to",
     "owners": "id written tenant born slot",
     "names": "written subject born do_not_remember erased_by",
     "actors": "written kind",
     "runs": "id written tenant born owner subject parent memory "
-    "recorded started_at ended_at has_transcript closed",
+    "recorded started_at ended_at has_transcript closed quarantined",
     "steps": "id written tenant born run kind at mark",
     "memories": "id written tenant born layer state owner subject shard "
-    "live pending latest waiting_since expires_at",
-    "versions": "id written memory number run created_at decision decided_by",
+    "live pending current latest expires_at checked_at pinned waiting "
+    "waiting_since place wanted snoozed_until twin_of",
+    "versions": "id written memory number run created_at kind evidence_from confidence risk scanned "
+    "decision decided_by needs_two quarantined reported",
+    "acts": "id written tenant born undone",
+    "policies": "id written tenant born",
     "lineage": "id written child parent",
-    "contacts": "id written step version how rank score exact",
+    "contacts": "id written step version how rank score exact stale",
     "erasures": "id written tenant born subject plan closed_by",
     "holds": "id written tenant born target until released",
-    "events": "seq format tenant at action run step memory version subject detail changes nodes",
+    "events": "seq format tenant at action run step memory version subject act detail changes nodes",
     "head": "id checkpoint slots",
 }
 

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from memdesk_store.errors import StorageError
-from memdesk_store.memories import browse
+from memdesk_store.lifecycle import health
 from memdesk_store.provenance import traces
 from memdesk_web.app import ROUTERS
 from memdesk_web.guards import MAX_BODY
@@ -99,7 +99,7 @@ def test_a_broken_store_shows_as_an_error_not_as_an_empty_one(client, monkeypatc
     def fail(caller):
         raise StorageError("Cannot use the database.")
 
-    monkeypatch.setattr(browse, "status", fail)
+    monkeypatch.setattr(health, "pulse", fail)
     page = client.open("/inbox")
     assert page.status == 503
     assert "Cannot use the database." in page.text

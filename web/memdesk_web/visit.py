@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Depends, Request, Response
 from fastapi.responses import RedirectResponse
 
-from memdesk_store.memories import browse
+from memdesk_store.lifecycle import health
 from memdesk_store.store import Caller
 from memdesk_web.access import Access
 from memdesk_web.links import url
@@ -27,7 +27,7 @@ class Visit:
         frame = {
             "reviewer": self.caller.actor,
             "csrf_token": self.access.csrf,
-            "status": browse.status(self.caller),
+            "status": health.pulse(self.caller),
             "now": self.caller.store.clock(),
             "done": self._request.query_params.get("done"),
             "here": self._here,

@@ -9,7 +9,7 @@ from rich.console import RenderableType
 
 from memdesk_console.cli import output as printing
 from memdesk_console.cli.common import Commands, Json, Key, Subject, opened, text_or_stdin
-from memdesk_console.cli.review import outcome
+from memdesk_console.cli.memories import outcome
 from memdesk_store.errors import InputError
 from memdesk_store.views import Recall
 
@@ -38,6 +38,14 @@ Evidence = Annotated[str | None, typer.Option(help="The words that support it.")
 def propose(
     text: Text,
     evidence: Evidence = None,
+    evidence_from: Annotated[
+        Literal["user", "staff", "tool", "web"] | None, typer.Option(help="Where the evidence came from.")
+    ] = None,
+    kind: Annotated[
+        Literal["preference", "fact", "decision", "lesson", "procedure"] | None,
+        typer.Option(help="What it is."),
+    ] = None,
+    confidence: Annotated[float | None, typer.Option(metavar="0..1", help="How sure the agent is.")] = None,
     replaces: Annotated[
         str | None, typer.Option(metavar="ID", help="Propose a new version of this memory.")
     ] = None,
@@ -51,7 +59,15 @@ def propose(
 ) -> None:
     """Propose a long-term memory, which waits for review."""
     with _run(earlier, label, agent, subject, project, key) as run:
-        memory = run.propose(text_or_stdin(text), evidence=evidence, replaces=replaces, idempotency_key=key)
+        memory = run.propose(
+            text_or_stdin(text),
+            evidence=evidence,
+            evidence_from=evidence_from,
+            kind=kind,
+            confidence=confidence,
+            replaces=replaces,
+            idempotency_key=key,
+        )
     printing.emit(memory, as_json, outcome)
 
 

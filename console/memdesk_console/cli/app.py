@@ -8,8 +8,11 @@ import typer
 from memdesk_console.cli import (
     agents,
     audit,
+    browse,
     erasure,
     interfaces,
+    lifecycle,
+    policy,
     privacy,
     provenance,
     review,
@@ -23,7 +26,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # a traceback with local variables would print stored text
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (interfaces, review, provenance, erasure, privacy, audit, sources, upkeep, agents):
+for group in (
+    interfaces,
+    browse,
+    review,
+    lifecycle,
+    policy,
+    provenance,
+    erasure,
+    privacy,
+    audit,
+    sources,
+    upkeep,
+    agents,
+):
     app.add_typer(group.commands)
 
 

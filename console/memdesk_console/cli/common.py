@@ -11,6 +11,7 @@ import typer
 from memdesk_console.cli.output import complain
 from memdesk_store.errors import InputError
 from memdesk_store.sources.lines import read_text
+from memdesk_store.vocabulary import EVIDENCE_SOURCES, KINDS
 
 if TYPE_CHECKING:
     from memdesk import Desk
@@ -27,6 +28,21 @@ MemoryId = Annotated[str, typer.Argument(metavar="ID", help="ID or ID@VERSION; a
 Key = Annotated[
     str | None,
     typer.Option("--idempotency-key", metavar="KEY", help="With the same key, a repeat changes nothing."),
+]
+Kind = Annotated[str | None, typer.Option("--kind", metavar="KIND", help=", ".join(KINDS))]
+AgentOption = Annotated[str | None, typer.Option("--agent", metavar="NAME", help="The writing agent.")]
+Source = Annotated[
+    str | None,
+    typer.Option("--source", metavar="SOURCE", help=f"{', '.join(EVIDENCE_SOURCES)}, or an import's format."),
+]
+Flagged = Annotated[
+    bool | None, typer.Option("--flagged/--unflagged", help="With or without a flag.", show_default=False)
+]
+GroupOption = Annotated[
+    str | None,
+    typer.Option(
+        "--group", metavar="GROUP", help="A group from `inbox --by`, or a member's id for its duplicates."
+    ),
 ]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")]
 

@@ -1,97 +1,193 @@
-"""Reading and deciding on memories."""
+"""Deciding on memories."""
 
 from collections.abc import Callable, Sequence
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
-from rich.console import Group, RenderableType
-from rich.text import Text
 
-from memdesk_console import render
 from memdesk_console.cli.common import (
     Commands,
+    GroupOption,
     Json,
     Key,
-    Limit,
+    Kind,
     MemoryId,
     Reason,
+    RunOption,
+    Source,
     Subject,
+    Yes,
     opened,
+    require_terminal,
     text_or_stdin,
 )
-from memdesk_console.cli.output import complain, emit, table
-from memdesk_store.errors import MemdeskError
-from memdesk_store.text.display import counted, local_time, one_line
+from memdesk_console.cli.memories import memory_table, outcome, outcomes
+from memdesk_console.cli.output import complain, emit, show
+from memdesk_store import inputs
+from memdesk_store.errors import InputError, MemdeskError, NotFoundError
+from memdesk_store.text.display import counted
 from memdesk_store.views import Memory
-from memdesk_store.vocabulary import LAYERS, STATES
+from memdesk_store.vocabulary import KINDS, SCOPE_LABELS
+
+if TYPE_CHECKING:
+    from memdesk import Desk
 
 commands = Commands("Review")
 
-MemoryIds = Annotated[list[str], typer.Argument(metavar="ID...", help="Each ID or ID@VERSION.")]
-
-
-@commands.add("inbox --json")
-def inbox(limit: Limit = None, as_json: Json = False) -> None:
-    """List what waits for review, oldest first."""
-    with opened() as desk:
-        emit(desk.inbox(limit=limit), as_json, lambda found: _table(found, "Nothing waits for review."))
-
-
-@commands.add("list --subject ada@example.com --state active", name="list")
-def list_(
-    subject: Subject = None,
-    state: Annotated[str | None, typer.Option("--state", metavar="STATE", help=", ".join(STATES))] = None,
-    layer: Annotated[str | None, typer.Option("--layer", metavar="LAYER", help=", ".join(LAYERS))] = None,
-    at: Annotated[
-        str | None, typer.Option(metavar="TIME", help="As they stood then: a date, or 7d ago.")
-    ] = None,
-    limit: Limit = None,
-    as_json: Json = False,
-) -> None:
-    """List memories, newest first."""
-    with opened() as desk:
-        found = desk.list(subject=subject, state=state, layer=layer, at=at, limit=limit)
-    emit(found, as_json, lambda found: _table(found, "There are no such memories."))
-
-
-@commands.add('search "window seat"')
-def search(query: str, subject: Subject = None, limit: Limit = None, as_json: Json = False) -> None:
-    """Find memories by their words, in every state."""
-    with opened() as desk:
-        found = desk.search(query, subject=subject, limit=limit)
-    emit(found, as_json, lambda found: _table(found, "No memory has these words."))
-
-
-@commands.add("show m4k9")
-def show(memory: MemoryId, as_json: Json = False) -> None:
-    """Show a memory with its versions and events."""
-    with opened() as desk:
-        emit(desk.show(memory), as_json, render.memory_history)
-
-
-@commands.add("status")
-def status(as_json: Json = False) -> None:
-    """Say how much waits for review, and since when."""
-    with opened() as desk:
-        now = desk.status()
-    since = f", the oldest since {local_time(now.oldest_pending)}" if now.oldest_pending else ""
-    emit(
-        now, as_json, lambda _: f"{now.pending:,} pending{since}. The log has {counted(now.events, 'event')}."
-    )
+MemoryIds = Annotated[list[str] | None, typer.Argument(metavar="ID...", help="Each ID or ID@VERSION.")]
+OptionalId = Annotated[str | None, typer.Argument(metavar="ID", help="A memory.")]
+Everything = Annotated[bool, typer.Option("--all", help="The whole inbox.")]
+Chain = Annotated[bool, typer.Option("--chain", help="With all that was derived from it.")]
 
 
 @commands.add("approve m4k9@1 mt7c@2")
-def approve(memories: MemoryIds, reason: Reason = None, key: Key = None, as_json: Json = False) -> None:
-    """Make pending versions live."""
+def approve(
+    memories: MemoryIds = None,
+    scope: Annotated[
+        list[str] | None,
+        typer.Option(metavar="LABEL", help=f"Narrow it to its run's {', '.join(SCOPE_LABELS)}."),
+    ] = None,
+    expires: Annotated[
+        str | None, typer.Option(metavar="TIME", help="A date, or a span such as 30d.")
+    ] = None,
+    supersedes: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="A memory whose place it takes.")
+    ] = None,
+    group: GroupOption = None,
+    run: RunOption = None,
+    subject: Subject = None,
+    source: Source = None,
+    everything: Everything = False,
+    include_flagged: Annotated[
+        bool, typer.Option("--include-flagged", help="In bulk, flagged ones too.")
+    ] = False,
+    yes: Yes = False,
+    reason: Reason = None,
+    key: Key = None,
+    as_json: Json = False,
+) -> None:
+    """Make pending versions live: by their ids, or in bulk by group, run, subject or source."""
+    labels = [inputs.choice(label, "scope", SCOPE_LABELS) for label in scope] if scope else None
+    if (scope or expires or supersedes) and not memories:
+        raise InputError("--scope, --expires and --supersedes go with ids, not with a bulk approval.")
     with opened() as desk:
-        _each(memories, lambda ref: desk.approve(ref, reason=reason, idempotency_key=_for(key, ref)), as_json)
+
+        def one(ref: str) -> Memory:
+            return desk.approve(
+                ref,
+                scope=labels,
+                expires_at=expires,
+                supersedes=supersedes or (),
+                reason=reason,
+                idempotency_key=_for(key, ref),
+            )
+
+        if chosen := _chosen(desk, memories, group, run, subject, source, everything):
+            _in_bulk(desk, "approve", chosen, yes, reason, as_json, include_flagged=include_flagged)
+        else:
+            _each(memories or (), one, as_json)
 
 
-@commands.add('reject m4k9@1 --reason "A one-off"')
-def reject(memories: MemoryIds, reason: Reason = None, key: Key = None, as_json: Json = False) -> None:
-    """Turn pending versions down."""
+@commands.add('reject --run ticket-4711 --reason "It went in circles"')
+def reject(
+    memories: MemoryIds = None,
+    group: GroupOption = None,
+    run: RunOption = None,
+    subject: Subject = None,
+    source: Source = None,
+    everything: Everything = False,
+    yes: Yes = False,
+    reason: Reason = None,
+    key: Key = None,
+    as_json: Json = False,
+) -> None:
+    """Turn pending versions down: by their ids, or in bulk by group, run, subject or source."""
     with opened() as desk:
-        _each(memories, lambda ref: desk.reject(ref, reason=reason, idempotency_key=_for(key, ref)), as_json)
+        if chosen := _chosen(desk, memories, group, run, subject, source, everything):
+            _in_bulk(desk, "reject", chosen, yes, reason, as_json)
+        else:
+            _each(
+                memories or (),
+                lambda ref: desk.reject(ref, reason=reason, idempotency_key=_for(key, ref)),
+                as_json,
+            )
+
+
+@commands.add("snooze m4k9@1 --until 3d")
+def snooze(
+    memories: Annotated[list[str], typer.Argument(metavar="ID...", help="Each ID or ID@VERSION.")],
+    until: Annotated[str, typer.Option(metavar="TIME", help="A date, or a span such as 3d.")] = "1d",
+    reason: Reason = None,
+    as_json: Json = False,
+) -> None:
+    """Keep proposals out of the inbox for a while."""
+    with opened() as desk:
+        _each(memories, lambda ref: desk.snooze(ref, until=until, reason=reason), as_json)
+
+
+@commands.add('merge m4k9@1 mt7c@1 --text "Ada prefers window seats."')
+def merge(
+    memories: MemoryIds = None,
+    group: GroupOption = None,
+    text: Annotated[
+        str | None, typer.Option(help="By default, the first one's; - reads standard input.")
+    ] = None,
+    yes: Yes = False,
+    reason: Reason = None,
+    as_json: Json = False,
+) -> None:
+    """Keep the first memory, approved, in place of the others."""
+    with opened() as desk:
+        if chosen := _chosen(desk, memories, group):
+            chosen.sort(key=lambda memory: memory.created_at)
+            _confirm("Keep the first of", chosen, yes)
+        refs = memories or [memory.ref for memory in chosen]
+        emit(desk.merge(refs, text=text and text_or_stdin(text), reason=reason), as_json, outcome)
+
+
+@commands.add("undo")
+def undo(memory: OptionalId = None, reason: Reason = None, as_json: Json = False) -> None:
+    """Take back your last decision, or the last one on a memory."""
+    with opened() as desk:
+        emit(desk.undo(memory, reason=reason), as_json, outcomes)
+
+
+@commands.add('quarantine --run ticket-4711 --reason "It read a hostile page"')
+def quarantine(
+    memory: OptionalId = None,
+    run: RunOption = None,
+    chain: Chain = False,
+    reason: Reason = None,
+    as_json: Json = False,
+) -> None:
+    """Take a memory, or all that a run writes, out of recall and out of the inbox."""
+    with opened() as desk:
+        emit(desk.quarantine(memory, run=run, chain=chain, reason=reason), as_json, outcomes)
+
+
+@commands.add("release m4k9")
+def release(
+    memory: OptionalId = None,
+    run: RunOption = None,
+    chain: Chain = False,
+    reason: Reason = None,
+    as_json: Json = False,
+) -> None:
+    """End a quarantine."""
+    with opened() as desk:
+        emit(desk.release(memory, run=run, chain=chain, reason=reason), as_json, outcomes)
+
+
+@commands.add("pin m4k9")
+def pin(
+    memory: MemoryId,
+    off: Annotated[bool, typer.Option("--off", help="Unpin it.")] = False,
+    reason: Reason = None,
+    as_json: Json = False,
+) -> None:
+    """Have every recall in a memory's scope return it."""
+    with opened() as desk:
+        emit(desk.pin(memory, on=not off, reason=reason), as_json, outcome)
 
 
 @commands.add('edit m4k9@1 --text "Refunds within 30 days." --approve')
@@ -99,17 +195,26 @@ def edit(
     memory: MemoryId,
     text: Annotated[str, typer.Option(help="The new text; - reads standard input.")],
     approve: Annotated[bool, typer.Option("--approve", help="Approve the new version too.")] = False,
+    kind: Kind = None,
+    chain: Annotated[
+        bool, typer.Option("--chain", help="Send what was derived from it back to review.")
+    ] = False,
     reason: Reason = None,
     key: Key = None,
     as_json: Json = False,
 ) -> None:
     """Write a new version. An edit of an active memory is live at once."""
     with opened() as desk:
-        emit(
-            desk.edit(memory, text_or_stdin(text), approve=approve, reason=reason, idempotency_key=key),
-            as_json,
-            outcome,
+        edited = desk.edit(
+            memory,
+            text_or_stdin(text),
+            approve=approve,
+            kind=inputs.optional_choice(kind, "kind", KINDS),
+            chain=chain,
+            reason=reason,
+            idempotency_key=key,
         )
+    emit(edited, as_json, outcome)
 
 
 @commands.add("rollback m4k9 --to 1")
@@ -128,7 +233,9 @@ def rollback(
 @commands.add("expire m4k9 --at 30d")
 def expire(
     memory: MemoryId,
-    at: Annotated[str | None, typer.Option(metavar="TIME", help="A date, or a span such as 30d.")] = None,
+    at: Annotated[
+        str | None, typer.Option(metavar="TIME", help="A date, a span such as 30d, or never.")
+    ] = None,
     reason: Reason = None,
     key: Key = None,
     as_json: Json = False,
@@ -145,21 +252,6 @@ def promote(memory: MemoryId, reason: Reason = None, key: Key = None, as_json: J
         emit(desk.promote(memory, reason=reason, idempotency_key=key), as_json, outcome)
 
 
-def outcome(memory: Memory) -> str:
-    until = (
-        f" until {local_time(memory.expires_at)}" if memory.expires_at and memory.state != "expired" else ""
-    )
-    line = f"{memory.ref} is {memory.state}{until}: {one_line(memory.text or '', 80)}"
-    if (
-        memory.source
-        and memory.source.live
-        and memory.state != "pending"
-        and (memory.state != "active" or memory.author.kind == "person")
-    ):
-        return f"{line}\n  Still live at source: its own tool goes on loading {memory.source.path}"
-    return line
-
-
 def _for(key: str | None, ref: str) -> str | None:
     return key and f"{key} {ref}"
 
@@ -173,29 +265,56 @@ def _each(refs: Sequence[str], decide: Callable[[str], Memory], as_json: bool) -
         except MemdeskError as error:
             complain(str(error))
     if done:
-        emit(done, as_json, lambda memories: "\n".join(map(outcome, memories)))
+        emit(done, as_json, outcomes)
     if len(done) < len(refs):
         raise typer.Exit(1)
 
 
-def _table(memories: Sequence[Memory], empty: str) -> RenderableType:
-    def row(memory: Memory) -> list[object]:
-        state = render.state_label(memory.state)
-        if memory.source and memory.source.live:
-            state.append("*")
-        return [
-            memory.ref,
-            state,
-            *([memory.subject] if about else []),
-            "(erased)" if memory.text is None else memory.text,
-        ]
-
-    about = ["Subject"] if any(memory.subject for memory in memories) else []
-    grid = table(
-        ["Memory", "State", *about, "Text"], map(row, memories), empty=empty, squeeze=["Subject", "Text"]
-    )
-    if any(memory.source and memory.source.live for memory in memories):
-        return Group(
-            grid, Text("* Live at source: its own tool still loads it, whatever is decided here.", "dim")
+def _chosen(
+    desk: "Desk",
+    ids: list[str] | None,
+    group: str | None,
+    run: str | None = None,
+    subject: str | None = None,
+    source: str | None = None,
+    everything: bool = False,
+) -> list[Memory]:
+    """The proposals that the options select. Empty where ids were given instead."""
+    if bool(ids) == (everything or any(option is not None for option in (group, run, subject, source))):
+        raise InputError(
+            "Name memories by their ids, or select them with an option such as --group, but not both."
         )
-    return grid
+    found = [] if ids else desk.inbox(group=group, run=run, subject=subject, source=source)
+    if not ids and not found:
+        raise NotFoundError("No such proposal is in the inbox.")
+    return found
+
+
+def _confirm(verb: str, memories: list[Memory], yes: bool) -> None:
+    if not yes:
+        show(memory_table(memories, "", states=False), stderr=True)
+        require_terminal("Nothing was done. Add --yes to decide on these without being asked.")
+        typer.confirm(f"{verb} these {len(memories):,}?", abort=True, err=True)
+
+
+def _in_bulk(
+    desk: "Desk",
+    action: Literal["approve", "reject"],
+    memories: list[Memory],
+    yes: bool,
+    reason: str | None,
+    as_json: bool,
+    *,
+    include_flagged: bool = False,
+) -> None:
+    careful = action == "approve" and not include_flagged and any(memory.flags for memory in memories)
+    _confirm("Approve the unflagged among" if careful else action.capitalize(), memories, yes)
+    batch = desk.decide(
+        action, [memory.ref for memory in memories], include_flagged=include_flagged, reason=reason
+    )
+    for skipped in batch.skipped:
+        complain(f"{skipped.ref}: {skipped.reason}", "skipped")
+    summary = f"Decided {counted(len(batch.done), 'proposal')}, skipped {len(batch.skipped):,}."
+    emit(batch.done, as_json, lambda done: summary + " `memdesk undo` takes it back." * bool(done))
+    if not batch.done:
+        raise typer.Exit(1)

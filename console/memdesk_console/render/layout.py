@@ -62,6 +62,11 @@ def quoted(text: str | None, *, brief: bool = False) -> Hanging:
     return Hanging(dim("│ "), shown, repeat=True)
 
 
+def quoted_marked(text: Text) -> Hanging:
+    text.rstrip()
+    return Hanging(dim("│ "), text, repeat=True)
+
+
 def quoted_step(text: str | None, *, brief: bool = False) -> RenderableType:
     """A step can hold a megabyte of tool output, which would take many seconds to lay out."""
     if brief or text is None or len(text) <= _LONGEST_STEP:

@@ -12,8 +12,10 @@ from memdesk_console.render.layout import (
     listed,
     paragraphs,
     quoted,
+    quoted_marked,
     section,
 )
+from memdesk_console.render.marks import FLAGGED, SUPPORTING, difference, marked
 from memdesk_console.render.words import (
     BAD,
     CAUTION,
@@ -30,10 +32,12 @@ from memdesk_console.render.words import (
     state_label,
     when,
 )
-from memdesk_store.views import Event, Memory, MemoryHistory, Source, Version
+from memdesk_store.text.display import counted
+from memdesk_store.views import Event, External, Flag, Memory, MemoryHistory, Proposal, Source, Version
 from memdesk_store.vocabulary import Decision
 
 _DECISION_STYLES: dict[Decision, str] = {"approved": GOOD, "pending": CAUTION, "rejected": BAD}
+_ORIGINS = {"user": "the user", "staff": "staff", "tool": "a tool", "web": "a web page"}
 
 
 def memory_card(memory: Memory) -> RenderableType:
@@ -41,9 +45,13 @@ def memory_card(memory: Memory) -> RenderableType:
         ident(memory.ref),
         state_label(memory.state),
         layer_label(memory.layer),
+        memory.kind,
+        "pinned" if memory.pinned else None,
+        caution("reported wrong") if memory.reported == "wrong" else None,
         caution("live at source") if memory.source and memory.source.live else None,
     )
-    return paragraphs(lines(heading, quoted(memory.text)), _facts(memory))
+    flagged = [(flag.span, FLAGGED) for flag in memory.flags if flag.span and flag.field == "text"]
+    return paragraphs(lines(heading, quoted_marked(marked(memory.text, flagged))), _facts(memory))
 
 
 def memory_history(history: MemoryHistory) -> RenderableType:
@@ -99,18 +107,73 @@ def _facts(memory: Memory) -> Block:
     scope = [joined(label, line(value), by=" ") for label, value in memory.scope.items()]
     waiting = memory.pending_version not in (None, memory.version)
     return fields(
-        ("Flags", listed(memory.flags, lambda flag: joined(caution(flag.kind), line(flag.reason)))),
-        ("Replaces", memory.replaces and lines(plain(memory.replaces), dim("live until this is decided"))),
+        ("Proposal", _proposal(memory.proposal) if memory.proposal else None),
+        ("Flags", listed(memory.flags, _flag)),
+        ("Change", _change(memory, memory.proposal) if memory.proposal else None),
         ("Waiting", caution(f"version {memory.pending_version} waits for review") if waiting else None),
-        ("Evidence", memory.evidence and plain(memory.evidence)),
+        ("Evidence", _evidence(memory)),
+        ("On record", _external(memory.external) if memory.external else None),
         *((line(name, 14).plain.capitalize(), line(value)) for name, value in memory.details.items()),
         ("Subject", line(memory.subject) if memory.subject else dim("nobody")),
         ("Scope", joined(*scope, by=", ") or dim("every run")),
-        ("Key", memory.key and line(memory.key)),
+        ("Key", (memory.key and not memory.external and line(memory.key)) or None),
+        ("Owner", memory.owner and line(memory.owner)),
+        ("Sensitivity", memory.sensitivity),
+        ("Confidence", None if memory.confidence is None else f"{memory.confidence:.0%}"),
         ("Written", _written(memory)),
         ("Run", memory.run_id and run_name(memory.run, memory.run_id)),
         ("Expiry", when(memory.expires_at) if memory.expires_at else None),
         ("Source", _source(memory.source) if memory.source else None),
+    )
+
+
+def _proposal(proposal: Proposal) -> Block:
+    rule = proposal.referred_by and line(proposal.referred_by)
+    first = joined("; the first was", line(proposal.endorsed_by), by=" ") if proposal.endorsed_by else None
+    notes = [
+        caution("A retraction: approving it takes the memory out of recall.")
+        if proposal.retraction
+        else None,
+        joined(caution("Needs two reviewers"), first, by="") if proposal.needs_two else None,
+        joined("A sample of what the rule", rule, "approves", by=" ")
+        if rule and not proposal.needs_two
+        else None,
+        f"{counted(proposal.wanted, 'recall')} would have matched it" if proposal.wanted else None,
+        f"Snoozed until {when(proposal.snoozed_until)}" if proposal.snoozed_until else None,
+    ]
+    return lines(*(joined(note) for note in notes if note)) if any(notes) else None
+
+
+def _flag(flag: Flag) -> Text:
+    return joined(
+        caution(flag.kind.replace("_", " ")), line(flag.reason), ident(flag.other.ref) if flag.other else None
+    )
+
+
+def _change(memory: Memory, proposal: Proposal) -> Block:
+    if not (proposal.diff and proposal.against) or proposal.retraction:
+        return None
+    note = "stays live until this is decided" if memory.replaces else None
+    return lines(
+        difference(proposal.diff),
+        joined(dim("against"), ident(proposal.against.ref), note and dim(note), by=" "),
+    )
+
+
+def _evidence(memory: Memory) -> Block:
+    origin = memory.evidence_from and dim(f"from {_ORIGINS[memory.evidence_from]}")
+    if memory.evidence is None:
+        return None if memory.external else origin
+    flagged = [(flag.span, FLAGGED) for flag in memory.flags if flag.span and flag.field == "evidence"]
+    return lines(
+        marked(memory.evidence, [*((span, SUPPORTING) for span in memory.supporting), *flagged]), origin
+    )
+
+
+def _external(fact: External) -> Text:
+    where = (name and line(name) for name in (fact.system, fact.reference))
+    return joined(
+        *where, dim(f"checked {when(fact.checked_at)}"), caution("check again") if fact.check_again else None
     )
 
 

@@ -7,13 +7,28 @@ id of the row that it belongs to.
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import BigInteger, Double, Index, Integer, MetaData, String, Text
+from sqlalchemy import BigInteger, Double, Index, Integer, MetaData, String, Text, text
 from sqlmodel import Field, SQLModel
 
-from memdesk_store.vocabulary import ActorKind, Contact, Decision, Layer, State, StepKind
+from memdesk_store.vocabulary import (
+    ActorKind,
+    Contact,
+    Decision,
+    EvidenceSource,
+    Kind,
+    Layer,
+    Report,
+    State,
+    StepKind,
+)
 
 # On SQLite only INTEGER makes a primary key the rowid; it is 64 bits wide there anyway.
 _Big: Any = BigInteger().with_variant(Integer(), "sqlite")
+
+
+def _index_of_some(name: str, *columns: Any, where: str) -> Index:
+    """An index that costs nothing for the rows which it leaves out."""
+    return Index(name, *columns, sqlite_where=text(where), postgresql_where=text(where))
 
 
 class Table(SQLModel):
@@ -37,6 +52,9 @@ class Listed(Logged):
 
 class SealedRow(Logged, table=True):
     __tablename__ = "sealed"
+    __table_args__ = (
+        _index_of_some("ix_sealed_attached_to", "attached_to", where="attached_to IS NOT NULL"),
+    )
 
     tenant: str
     slot: int = Field(sa_type=_Big)
@@ -44,6 +62,7 @@ class SealedRow(Logged, table=True):
     wrap: bytes | None
     body: bytes | None
     erased: bool
+    attached_to: str | None  # the record that this one was derived from, and is erased with
 
 
 class OwnerRow(Listed, table=True):
@@ -78,6 +97,7 @@ class RunRow(Listed, table=True):
 
     label: str | None = Field(index=True)
     agent: str = Field(foreign_key="actors.id")
+    writer: str = Field(foreign_key="actors.id")  # who recorded it: the agent itself, a token or an import
     owner: str = Field(foreign_key="owners.id")
     subject: str | None = Field(foreign_key="owners.id", index=True)
     parent: str | None = Field(foreign_key="runs.id", index=True)
@@ -88,11 +108,12 @@ class RunRow(Listed, table=True):
     ended_at: datetime | None
     has_transcript: bool
     closed: bool  # by an erasure or by "do not remember": it may write no more
+    quarantined: bool | None  # and so is whatever it writes from now on
 
 
 class StepRow(Listed, table=True):
     __tablename__ = "steps"
-    __table_args__ = (Index("ix_steps_order", "run", "born"),)
+    __table_args__ = (Index("ix_steps_order", "run", "born"), Index("ix_steps_kind", "run", "kind", "born"))
 
     run: str = Field(foreign_key="runs.id")
     kind: StepKind = Field(sa_type=String)
@@ -105,7 +126,9 @@ class MemoryRow(Listed, table=True):
     __table_args__ = (
         Index("ix_memories_locator", "locator", "born"),
         Index("ix_memories_order", "tenant", "born"),
-        Index("ix_memories_waiting", "tenant", "waiting_since"),
+        Index("ix_memories_inbox", "tenant", "waiting", "place"),
+        _index_of_some("ix_memories_pinned", "scope", where="pinned IS NOT NULL"),
+        _index_of_some("ix_memories_twin_of", "twin_of", where="twin_of IS NOT NULL"),
         Index("ix_memories_scope", "scope", "written"),
         Index("ix_memories_subject", "subject", "written"),
         Index("ix_memories_shard", "shard", "written"),
@@ -120,9 +143,18 @@ class MemoryRow(Listed, table=True):
     locator: str | None  # the caller's key, or its place in an import
     live: int | None  # the version that recall returns
     pending: int | None  # the version that waits for review
+    current: int  # the version that stands for it: the live one, else the pending one, else the last that did
     latest: int
-    waiting_since: int | None = Field(sa_type=_Big)  # the event that put it into the inbox
     expires_at: datetime | None
+    checked_at: datetime  # when it was last written, approved or confirmed
+    pinned: bool | None
+
+    waiting: bool  # in the inbox: it has a pending version, and that is not quarantined
+    waiting_since: int = Field(sa_type=_Big)  # the event that last put it there
+    place: int = Field(sa_type=_Big)  # orders the inbox; see `versions.settle`
+    wanted: int  # how many recalls would have matched the pending version
+    snoozed_until: datetime | None
+    twin_of: str | None  # the first memory that said the same
 
 
 class VersionRow(Logged, table=True):
@@ -132,9 +164,38 @@ class VersionRow(Logged, table=True):
     number: int
     author: str = Field(foreign_key="actors.id")
     run: str | None = Field(foreign_key="runs.id", index=True)
+    agent: str | None = Field(foreign_key="actors.id")  # the run's
     created_at: datetime
+    kind: Kind | None = Field(sa_type=String)
+    evidence_from: EvidenceSource | None = Field(sa_type=String)
+    confidence: float | None = Field(sa_type=Double)
+    risk: int  # the weight of its flags
+    scanned: str | None  # the attachment with its flags, if they are newer than those sealed with it
+
     decision: Decision = Field(sa_type=String)
     decided_by: int | None = Field(sa_type=_Big)  # the event
+    referred_by: str | None = Field(foreign_key="actors.id")  # the rule that sent it to a person
+    needs_two: bool | None
+    endorsed_by: str | None = Field(foreign_key="actors.id")  # the first of the two
+    quarantined: bool | None
+    reported: Report | None = Field(sa_type=String)
+
+
+class ActRow(Listed, table=True):
+    """One thing that a reviewer did. It may have several events, and is undone as a whole."""
+
+    __tablename__ = "acts"
+    __table_args__ = (Index("ix_acts_order", "actor", "born"),)
+
+    actor: str = Field(foreign_key="actors.id")
+    undone: bool
+
+
+class PolicyRow(Listed, table=True):
+    """A policy as it was applied. The newest is in force."""
+
+    __tablename__ = "policies"
+    __table_args__ = (Index("ix_policies_order", "tenant", "born"),)
 
 
 class LineageRow(Logged, table=True):
@@ -157,6 +218,7 @@ class ContactRow(Logged, table=True):
     rank: int
     score: float | None = Field(sa_type=Double)
     exact: bool  # False where a transcript shows the memory with a text that no version has
+    stale: bool | None  # an external fact that was returned marked "check again"
 
 
 class ErasureRow(Listed, table=True):
@@ -184,6 +246,7 @@ class EventRow(Table, table=True):
     """A leaf of the log. Triggers refuse to update or delete one."""
 
     __tablename__ = "events"
+    __table_args__ = (_index_of_some("ix_events_act", "act", where="act IS NOT NULL"),)
 
     seq: int = Field(sa_type=_Big, primary_key=True, sa_column_kwargs={"autoincrement": False})
     format: int
@@ -196,6 +259,7 @@ class EventRow(Table, table=True):
     memory: str | None = Field(index=True)
     version: int | None
     subject: str | None = Field(index=True)
+    act: str | None
     once: str | None = Field(index=True, unique=True)  # the idempotency key, hashed
     detail: str | None = Field(sa_type=Text)  # JSON
     changes: str = Field(sa_type=Text)  # JSON: table, then row id, then the row's digests before and after

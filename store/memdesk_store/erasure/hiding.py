@@ -6,24 +6,29 @@ from memdesk_store import subjects
 from memdesk_store.db.tables import ContactRow, MemoryRow, NameRow, RunRow, SealedRow, StepRow, VersionRow
 from memdesk_store.erasure.records import kind_of
 from memdesk_store.ids import Ref, version_id
+from memdesk_store.memories import versions
 from memdesk_store.transaction import Writing
 from memdesk_store.vocabulary import SHOWN
 
 
-def hide(tx: Writing, record_ids: Collection[str]) -> None:
+def hide(tx: Writing, record_ids: Collection[str], *, closing_runs: bool = True) -> None:
     """From this commit on, nothing returns these records, though their keys may still exist."""
     tx.preload(SealedRow, record_ids)
     for record in record_ids:
         tx.update(SealedRow, record, erased=True)
         if kind_of(record) == "run":
             tx.update(RunRow, record, label=None, locator=None, closed=True)
+        elif kind_of(record) == "version":
+            tx.update(
+                VersionRow, record, kind=None, evidence_from=None, confidence=None, risk=0, scanned=None
+            )
         elif kind_of(record) == "name" and "." not in record:
             for name in subjects.name_rows(tx, record):
                 tx.update(NameRow, name.id, subject=None, lookalike=None)
     erased = [record for record in record_ids if kind_of(record) == "version"]
     for memory in tx.having_any(MemoryRow, "id", (Ref.parse(version).id for version in erased)):
         _settle(tx, memory)
-    close_runs_that_met(tx, erased)
+    close_runs_that_met(tx, erased if closing_runs else ())
 
 
 def close_runs_that_met(tx: Writing, version_ids: Iterable[str]) -> None:
@@ -57,17 +62,8 @@ def _settle(tx: Writing, memory: MemoryRow) -> None:
     live, pending = surviving(memory.live), surviving(memory.pending)
     if memory.pending and not pending:
         tx.update(VersionRow, version_id(memory.id, memory.pending), decision="withdrawn", decided_by=tx.seq)
-    state = memory.state
-    if not any(surviving(number) for number in range(1, memory.latest + 1)):
-        state = "erased"
-    elif not live and state in ("active", "pending"):
-        state = "pending" if pending else "superseded"
-    tx.update(
-        MemoryRow,
-        memory.id,
-        state=state,
-        live=live,
-        pending=pending,
-        waiting_since=memory.waiting_since if pending else None,
-        locator=None if state == "erased" else memory.locator,
-    )
+    if any(surviving(number) for number in range(1, memory.latest + 1)):
+        lost = (memory.live or memory.pending) and not (live or pending)
+        versions.settle(tx, memory, "superseded" if lost else None, live=live, pending=pending)
+    else:
+        versions.settle(tx, memory, "erased", live=None, pending=None, locator=None, pinned=None)

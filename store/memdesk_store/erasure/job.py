@@ -24,13 +24,14 @@ from memdesk_store.erasure.reach import Reach
 from memdesk_store.erasure.residue import Paths
 from memdesk_store.erasure.views import Preview, Receipt, Request, Residue
 from memdesk_store.errors import ConflictError
-from memdesk_store.idempotency import Once
+from memdesk_store.idempotency import NO_KEY, Once
 from memdesk_store.ids import Ref, new_id
 from memdesk_store.keys.interface import ErasureEntry
 from memdesk_store.log.tree import Tree
 from memdesk_store.store import DEFAULT_TENANT, SYSTEM, Caller, Store
 from memdesk_store.transaction import Reading, Writing
 from memdesk_store.views import Target
+from memdesk_store.vocabulary import Cause
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class _Work:
     """All that steps 2 to 4 need. It is stored in the clear, so it holds ids, slots and hashes only."""
 
     at: str
+    cause: Cause
     records: list[str]
     redacted: list[str]
     slots: list[int]
@@ -71,6 +73,7 @@ def erase(
     scan: Paths = (),
     idempotency_key: str | None = None,
 ) -> Receipt:
+    caller.require()
     store = caller.store
     finish_interrupted(store)
     with caller.reading() as reading:  # the slow searches, while others can still write
@@ -81,7 +84,7 @@ def erase(
         position = reading.position()
         outside = _outside(caller, first, scan)
     with store.locked():
-        with caller.deciding() as tx:
+        with caller.administering() as tx:
             if tx.position() == position:
                 plan = replace(first, reach=replace(first.reach, tx=tx))
             else:
@@ -93,6 +96,15 @@ def erase(
             code = verifier.new_code() if plan.reach.subject else None
             erasure = _start(tx, plan, request or Request(), outside, code, once)
         return replace(_finish(caller, erasure), customer_code=code)
+
+
+def carry_out(caller: Caller, plan: Plan) -> Receipt:
+    """Erase by a plan that was made under the write lock, which the caller still holds."""
+    with caller.administering() as tx:
+        erasure = _start(
+            tx, replace(plan, reach=replace(plan.reach, tx=tx)), Request(), Residue([], [], []), None, NO_KEY
+        )
+    return _finish(caller, erasure)
 
 
 def finish_interrupted(store: Store) -> None:
@@ -122,9 +134,8 @@ def _start(tx: Writing, plan: Plan, request: Request, outside: Residue, code: st
     slots = [tx.get(SealedRow, record).slot for record in (*plan.erase, *plan.redact)]
     if subject and subject in plan.erase:  # so that records in copies which we never saw die too
         slots.append(tx.get(OwnerRow, subject).slot)
-    work = _Work(
-        timestamp(tx.now), plan.erase, plan.redact, slots, _import_locators(tx, [*plan.erase, *plan.redact])
-    )
+    locators = _import_locators(tx, [*plan.erase, *plan.redact]) if plan.cause == "request" else []
+    work = _Work(timestamp(tx.now), plan.cause, plan.erase, plan.redact, slots, locators)
     settled = requests.settle(tx, request, tx.unseal(waiting.id) if waiting else None)
     draft = receipts.draft(tx, plan, erasure.id, settled, outside, code)
     draft["keys_destroyed"] = len(slots)
@@ -135,7 +146,7 @@ def _start(tx: Writing, plan: Plan, request: Request, outside: Residue, code: st
     }
 
     _redact(tx, plan)
-    hiding.hide(tx, plan.erase)
+    hiding.hide(tx, plan.erase, closing_runs=plan.cause == "request")
     hiding.cut_off(tx, pseudonyms)
     tx.seal(receipts.draft_id(erasure.id), draft, tx.project_owner())
     tx.update(ErasureRow, erasure.id, pseudonyms=" ".join(pseudonyms), plan=canonical(vars(work)).decode())
@@ -158,7 +169,7 @@ def _finish(caller: Caller, erasure_id: str) -> Receipt:
                 erasure_id,
                 erasure.tenant,
                 at,
-                work.records + work.redacted,
+                work.records + work.redacted if work.cause == "request" else [],
                 work.slots,
                 pseudonyms,
                 work.locators,
@@ -205,6 +216,8 @@ def _import_locators(tx: Reading, record_ids: Sequence[str]) -> list[str]:
 def _about(tx: Reading, plan: Plan) -> dict[str, Any]:
     target = plan.reach.target
     match plan.target.kind:
+        case "retention":
+            return {}
         case "subject":
             return {"subject": target}
         case "run":

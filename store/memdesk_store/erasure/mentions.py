@@ -61,6 +61,8 @@ def search(reach: Reach, needles: Needles) -> Findings:
 def redacted(reach: Reach, needles: Needles, record_id: str) -> Content:
     content = records.with_texts(reach.tx.unseal(record_id) or {}, needles.redact)
     content.pop("locator", None)  # it repeats the source's path and ids
+    if "flags" in content:  # their spans are those of the old text
+        content["flags"] = [flag | {"span": None} for flag in content["flags"]]
     if records.kind_of(record_id) == "version" and reach.tx.get(VersionRow, record_id).run in reach.content:
         content.pop("evidence", None)  # the erased run's own words
     return content

@@ -1,13 +1,13 @@
 """Settling what an erasure does with each record: erase it, redact it or keep it."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from hashlib import sha256
 
 from memdesk_store import holds, inputs, subjects
 from memdesk_store.canonical import canonical
-from memdesk_store.db.tables import HoldRow
+from memdesk_store.db.tables import HoldRow, SealedRow
 from memdesk_store.erasure import mentions, records
 from memdesk_store.erasure.mentions import Candidate
 from memdesk_store.erasure.reach import Reach
@@ -18,6 +18,7 @@ from memdesk_store.memories.present import memory_views
 from memdesk_store.text.needles import Needles
 from memdesk_store.transaction import Reading
 from memdesk_store.views import Target
+from memdesk_store.vocabulary import Cause
 
 Decisions = Mapping[str, str]
 """A mention's id, or "all" for the rest, to "erase", "redact" or "keep: REASON"."""
@@ -32,6 +33,7 @@ KINDS = {
     "recall": "queries",
     "output": "outputs",
     "review_note": "review_notes",
+    "embedding": "embeddings",
     "name": "names",
     "other": "other_records",
 }
@@ -47,6 +49,11 @@ class Plan:
     held: dict[str, HoldRow]
     mentions: list[Candidate]
     import_roots: set[str]
+
+    @property
+    def cause(self) -> Cause:
+        """A request cascades and suppresses. Retention does neither."""
+        return "retention" if self.target.kind == "retention" else "request"
 
     @property
     def redact(self) -> list[str]:
@@ -115,9 +122,21 @@ def make_plan(tx: Reading, target: Target, decisions: Decisions) -> Plan:
             break
     if unknown := sorted(verdicts.keys() - listed.keys() - {"all"} - _taken_ids(reach)):
         raise InputError(f"{unknown[0]!r} is not one of the mentions in the preview.")
+    redacted = (r for c in listed.values() if c.mention.decision == "redact" for r in c.records)
+    reach.add_records(attachment.id for attachment in tx.having_any(SealedRow, "attached_to", redacted))
     held = _held(reach, active)
     erase = [record for record in reach.content if record not in held]
     return Plan(target, reach, needles, erase, held, list(listed.values()), findings.import_roots)
+
+
+def retention_plan(tx: Reading, due: Sequence[str]) -> Plan:
+    """These memories or steps and nothing else: what was derived from them has a retention of its own."""
+    reach = Reach(tx, "policy", cascades=False)
+    reach.add_memories(record for record in due if records.kind_of(record) == "version")
+    reach.add_steps(record for record in due if records.kind_of(record) == "step")
+    held = _held(reach, {hold.target: hold for hold in holds.active(tx)})
+    erase = [record for record in reach.content if record not in held]
+    return Plan(Target("retention", "policy"), reach, Needles(), erase, held, [], set())
 
 
 def _parse(key: str, text: str) -> tuple[Verdict, str | None]:
@@ -193,6 +212,8 @@ def _kinds(reach: Reach, record: str) -> Iterator[str]:
         kind = records.place_of(reach.tx, record).kind
     elif kind == "note" and "reason" in content:
         kind = "review_note"
+    elif kind == "attachment" and "vector" in content:
+        kind = "embedding"
     elif record == reach.subject:  # a second copy of the first name
         kind = "other"
     yield kind if kind in KINDS else "other"

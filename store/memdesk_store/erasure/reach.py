@@ -20,7 +20,7 @@ from memdesk_store.errors import InputError, NotFoundError
 from memdesk_store.ids import Ref, note_id
 from memdesk_store.keys.sealing import Content
 from memdesk_store.memories import versions
-from memdesk_store.provenance.impact import descendants
+from memdesk_store.memories.lineage import descendants
 from memdesk_store.text.needles import Needles
 from memdesk_store.transaction import Reading
 from memdesk_store.views import Target
@@ -34,6 +34,7 @@ class Reach:
     tx: Reading
     target: str = ""  # the internal id
     subject: str | None = None
+    cascades: bool = True
     content: dict[str, Content | None] = field(default_factory=dict)  # by record id; None if it is damaged
     derived: set[str] = field(default_factory=set)
 
@@ -72,7 +73,11 @@ class Reach:
         return [record for record in self.content if records.kind_of(record) == kind]
 
     def add_records(self, record_ids: Iterable[str]) -> None:
-        for record in self.tx.having_any(SealedRow, "id", (i for i in record_ids if i not in self.content)):
+        new = [record for record in record_ids if record not in self.content]
+        for record in (
+            *self.tx.having_any(SealedRow, "id", new),
+            *self.tx.having_any(SealedRow, "attached_to", new),
+        ):
             if not record.erased:
                 self.content[record.id] = records.read(self.tx, record)
 
@@ -81,7 +86,9 @@ class Reach:
 
     def add_versions(self, version_ids: Iterable[str]) -> None:
         own = list(version_ids)
-        derived = [row.id for row in descendants(self.tx, own) if row.id not in self.content]
+        derived = [
+            row.id for row in descendants(self.tx, own if self.cascades else ()) if row.id not in self.content
+        ]
         self.derived.update(derived)
         self.add_records(own + derived)
         memories = {Ref.parse(version).id for version in own + derived}

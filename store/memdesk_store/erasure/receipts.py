@@ -4,12 +4,13 @@ import json
 from dataclasses import asdict
 from itertools import islice
 
+import sqlalchemy as sa
 from sqlmodel import col
 
-from memdesk_store import inputs, subjects
+from memdesk_store import holds, inputs, subjects
 from memdesk_store.audit.trail import exports_of
 from memdesk_store.canonical import timestamp
-from memdesk_store.db.tables import ErasureRow, SealedRow
+from memdesk_store.db.tables import ErasureRow, RunRow, SealedRow
 from memdesk_store.erasure import checks, records, verifier
 from memdesk_store.erasure.plan import Plan
 from memdesk_store.erasure.views import Check, Kept, Receipt, Residue
@@ -21,7 +22,7 @@ from memdesk_store.log.checkpoint import Checkpoint, to_base64
 from memdesk_store.log.events import leaf_of
 from memdesk_store.log.tree import Tree
 from memdesk_store.store import Caller
-from memdesk_store.transaction import Reading, Writing
+from memdesk_store.transaction import Condition, Reading, Writing
 from memdesk_store.vocabulary import SHOWN
 
 NOT_COVERED = [
@@ -56,7 +57,7 @@ def draft(
         "format": verifier.FORMAT,
         "id": erasure,
         "status": "complete" if all(item["why"] == "decision" for item in kept) else "partial",
-        "cause": "request",
+        "cause": plan.cause,
         "target": target,
         "request": request
         | {n: request[n] and clean(request[n]) for n in ("reference", "ground", "authorised_by")},
@@ -114,6 +115,23 @@ def listing(caller: Caller, *, subject: str | None = None, limit: int | None = N
             rows = [row for row in rows if pseudonym in row.pseudonyms.split()]
         found = (receipt for row in rows if (receipt := _receipt(caller, tx, row)))
         return list(islice(found, inputs.limit(limit)))
+
+
+def no_longer_held(tx: Reading) -> list[str]:
+    """Erasures of subjects who are still on record only because of holds that have since ended."""
+    on_record = sa.exists().where(col(SealedRow.id) == ErasureRow.subject, ~col(SealedRow.erased))
+    done: list[Condition] = [
+        ErasureRow.tenant == tx.tenant,
+        col(ErasureRow.plan).is_not(None),
+        col(ErasureRow.closed_by) > 0,
+    ]
+    newest = {row.subject: row.id for row in tx.where(ErasureRow, *done, on_record, order=[ErasureRow.born])}
+    active = {hold.id for hold in holds.active(tx)}
+    return [
+        erasure
+        for erasure in newest.values()
+        if active.isdisjoint(kept["id"] for kept in tx.field(_body_id(erasure), "kept"))
+    ]
 
 
 def keep_copy(keys: KeyStore, receipt: Receipt) -> None:
@@ -187,6 +205,7 @@ def _kept(tx: Reading, plan: Plan) -> list[Kept]:
 def _recipients(tx: Reading, plan: Plan) -> dict[str, list[str]]:
     reach = plan.reach
     agents = {tx.actor(run.agent).name for run, contact in reach.contacts() if contact.how in SHOWN}
+    agents |= {tx.actor(run.agent).name for run in tx.having_any(RunRow, "id", reach.ids("run"))}
     sources = {
         content["source"]["format"] for content in reach.content.values() if content and "source" in content
     }

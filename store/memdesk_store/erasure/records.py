@@ -16,6 +16,7 @@ KINDS_BY_LETTER = {
     "p": "name",
     "h": "hold",
     "x": "request",
+    "t": "attachment",
 }
 
 
@@ -44,6 +45,8 @@ def place_of(tx: Reading, record_id: str) -> Place:
         case "note":
             [event] = tx.having(EventRow, "seq", int(record_id[1:]))
             return Place("note", event.subject, event.memory, None if event.memory else event.run)
+        case "attachment":
+            return place_of(tx, str(tx.get(SealedRow, record_id).attached_to))._replace(kind="attachment")
         case "name":
             return Place("name", record_id.partition(".")[0])
         case other:
@@ -58,7 +61,9 @@ def read(tx: Reading, record: SealedRow) -> Content | None:
         return None
 
 
-_NOT_WORDS = frozenset({"request", "user", "format", "kind", "decided_at"})  # our own values
+_NOT_WORDS = frozenset(  # our own values
+    {"request", "user", "format", "kind", "decided_at", "evidence_from", "sensitivity"}
+)
 
 
 def texts_in(content: Content) -> Iterator[str]:

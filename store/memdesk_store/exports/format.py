@@ -5,7 +5,19 @@ from typing import Annotated, Literal
 from pydantic import AwareDatetime, BaseModel, Field, TypeAdapter
 
 from memdesk_store.ids import ALPHABET, LENGTH
-from memdesk_store.vocabulary import ActorKind, Contact, Decision, Layer, ScopeLabel, State, StepKind
+from memdesk_store.vocabulary import (
+    ActorKind,
+    Contact,
+    Decision,
+    EvidenceSource,
+    Kind,
+    Layer,
+    Report,
+    ScopeLabel,
+    Sensitivity,
+    State,
+    StepKind,
+)
 
 NAME = "memdesk"
 VERSION = 1
@@ -54,6 +66,7 @@ class RunLine(BaseModel):
     recorded: bool
     has_transcript: bool
     closed: bool
+    quarantined: bool | None = None
     label: str | None = None
     project: str | None = None
     task: str | None = None
@@ -79,6 +92,18 @@ class VersionEntry(BaseModel):
     reason: str | None
     text: str | None = None
     evidence: str | None = None
+    evidence_from: EvidenceSource | None = None
+    kind: Kind | None = None
+    owner: str | None = None
+    sensitivity: Sensitivity | None = None
+    confidence: Annotated[float, Field(ge=0, le=1)] | None = None
+    system: str | None = None
+    reference: str | None = None
+    retraction: Literal[True] | None = None
+    is_json: Literal[True] | None = None
+    quarantined: bool | None = None
+    needs_two: bool | None = None
+    reported: Report | None = None
     key: str | None = None
     details: dict[str, str] | None = None
     source: Origin | None = None
@@ -94,7 +119,10 @@ class MemoryLine(BaseModel):
     scope: dict[ScopeLabel, str]
     live: int | None
     pending: int | None
+    current: int
     expires_at: AwareDatetime | None
+    checked_at: AwareDatetime
+    pinned: bool | None = None
     versions: Annotated[list[VersionEntry], Field(min_length=1)]
 
 
@@ -109,6 +137,7 @@ class ContactEntry(BaseModel):
     how: Contact
     score: Annotated[float, Field(allow_inf_nan=False)] | None
     exact: bool
+    stale: bool | None = None
 
 
 class StepLine(BaseModel):

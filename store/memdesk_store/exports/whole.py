@@ -27,7 +27,7 @@ _Row = TypeVar("_Row", bound=Listed)
 
 
 def export(caller: Caller) -> Iterator[str]:
-    with caller.deciding() as writing:
+    with caller.administering() as writing:
         writing.log("export.store")
     with caller.reading() as tx:
         for line in _lines(tx):
@@ -76,7 +76,8 @@ def run_line(tx: Reading, run: RunRow) -> lines.RunLine:
 def memory_line(tx: Reading, memory: MemoryRow) -> lines.MemoryLine:
     shown = history(tx, memory)
     entries = [
-        (tx.unseal(version.ref) or {})
+        vars(tx.get(VersionRow, version.ref))
+        | (tx.unseal(version.ref) or {})
         | vars(version)
         | {
             "author": vars(version.author),

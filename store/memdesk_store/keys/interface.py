@@ -27,7 +27,7 @@ class ErasureEntry:
     id: str
     tenant: str
     at: datetime
-    records: list[str]
+    records: list[str]  # these, the pseudonyms and the locators are kept out of later imports
     slots: list[int]
     pseudonyms: list[str]
     locators: list[str]

@@ -29,7 +29,7 @@ def as_of(tx: Reading, moment: datetime, *conditions: Condition) -> Iterator[Mem
         for event in sorted(changed, key=lambda event: event.seq):
             if event.seq <= position and (after := json.loads(event.detail or "{}").get("after")):
                 then[str(event.memory)] = after
-        shown = [version_id(row.id, then[row.id]["live"] or then[row.id]["latest"]) for row in batch]
+        shown = [version_id(row.id, then[row.id]["current"]) for row in batch]
         yield from (_as_it_stood(memory, then[memory.id], moment) for memory in memory_views(tx, shown))
 
 
@@ -43,4 +43,5 @@ def _as_it_stood(memory: Memory, then: Standing, moment: datetime) -> Memory:
         live_version=then["live"],
         pending_version=then["pending"],
         replaces=None,
+        proposal=None,
     )

@@ -1,15 +1,19 @@
 """Turning rows into the views that callers get."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from os.path import isfile
 
 from memdesk_store import subjects
 from memdesk_store.db.tables import EventRow, MemoryRow, SealedRow, VersionRow
+from memdesk_store.flags.evidence import supporting
 from memdesk_store.ids import Ref, version_id
 from memdesk_store.keys.sealing import Content
-from memdesk_store.memories import versions
+from memdesk_store.memories import screening, versions
+from memdesk_store.policy.current import in_force
+from memdesk_store.text.diff import word_diff
 from memdesk_store.transaction import Reading
-from memdesk_store.views import Memory, Source, VersionRef
+from memdesk_store.views import External, Flag, Memory, Proposal, Source, VersionRef
 
 
 def memory_view(tx: Reading, version: VersionRow) -> Memory:
@@ -17,7 +21,8 @@ def memory_view(tx: Reading, version: VersionRow) -> Memory:
     content = tx.unseal(version.id) or {}
     subject = subjects.display_name(tx, memory.subject)
     scope = content.get("scope", {})
-    live = version_id(memory.id, memory.live) if memory.live and version.number == memory.pending else None
+    is_pending = bool(content) and version.number == memory.pending
+    flags = screening.flags_of(tx, version)
     return Memory(
         id=memory.id,
         version=version.number,
@@ -27,18 +32,29 @@ def memory_view(tx: Reading, version: VersionRow) -> Memory:
         subject=subject,
         run=tx.field(version.run, "label"),
         run_id=version.run,
-        flags=[],
+        flags=flags,
+        kind=content.get("kind"),
+        owner=content.get("owner"),
+        sensitivity=content.get("sensitivity"),
+        confidence=content.get("confidence"),
         evidence=content.get("evidence"),
+        evidence_from=content.get("evidence_from"),
+        supporting=supporting(content["text"], content["evidence"]) if "evidence" in content else [],
         scope=scope | {"user": subject} if "user" in scope else scope,
         key=content.get("key"),
         details=content.get("details", {}),
         source=_source(content),
+        external=external_view(tx, memory, content),
         author=tx.actor(version.author),
+        agent=tx.actor(version.agent).name if version.agent else None,
         created_at=version.created_at,
         expires_at=memory.expires_at,
+        pinned=bool(memory.pinned),
+        reported=version.reported,
         live_version=memory.live,
         pending_version=memory.pending,
-        replaces=tx.field(live, "text"),
+        replaces=tx.field(version_id(memory.id, memory.live), "text") if is_pending and memory.live else None,
+        proposal=_proposal(tx, memory, version, content, flags) if is_pending else None,
     )
 
 
@@ -48,19 +64,57 @@ def memory_views(tx: Reading, version_ids: Sequence[str]) -> list[Memory]:
     rows = [tx.get(VersionRow, version) for version in version_ids]
     tx.preload(MemoryRow, (row.memory for row in rows))
     about = (tx.get(MemoryRow, row.memory).subject for row in rows)
-    tx.preload(SealedRow, [*version_ids, *(row.run for row in rows), *about])
+    tx.preload(SealedRow, [*version_ids, *(row.run for row in rows), *(row.scanned for row in rows), *about])
     return [memory_view(tx, row) for row in rows]
 
 
-def written_by(tx: Reading, event: EventRow) -> Memory:
-    """The version that an earlier event was about, as it stands now."""
-    return memory_view(tx, tx.get(VersionRow, f"{event.memory}@{event.version}"))
+def agents_view(tx: Reading, version: VersionRow) -> Memory:
+    """What a writer gets back. It holds no word of any other version, since it is no logged recall."""
+    memory = memory_view(tx, version)
+    proposal = memory.proposal and replace(memory.proposal, diff=[], against=None)
+    return replace(memory, replaces=None, proposal=proposal)
+
+
+def version_of(tx: Reading, event: EventRow) -> VersionRow:
+    return tx.get(VersionRow, f"{event.memory}@{event.version}")
 
 
 def version_ref(version: str) -> VersionRef:
     memory, number = Ref.parse(version)
     assert number is not None
     return VersionRef(memory, number)
+
+
+def external_view(tx: Reading, memory: MemoryRow, content: Content) -> External | None:
+    if memory.layer != "external":
+        return None
+    system = content.get("system")
+    fresh_for = in_force(tx).external.stale_after_for(system)
+    stale = fresh_for is not None and tx.now - memory.checked_at > fresh_for
+    return External(system, content.get("reference"), memory.checked_at, stale)
+
+
+def _proposal(
+    tx: Reading, memory: MemoryRow, version: VersionRow, content: Content, flags: list[Flag]
+) -> Proposal:
+    retraction = "retraction" in content
+    others = [flag.other for flag in flags if flag.other and flag.kind != "rejected_before"]
+    against = VersionRef(memory.id, memory.live) if memory.live else next(iter(others), None)
+    old = tx.field(against.ref, "text") if against else None
+    new = "" if retraction else content["text"]
+    return Proposal(
+        diff=word_diff(old, new) if old not in (None, new) else [],
+        against=against,
+        retraction=retraction,
+        group=f"duplicate:{memory.twin_of or memory.id}",
+        wanted=memory.wanted,
+        snoozed_until=memory.snoozed_until
+        if memory.snoozed_until and memory.snoozed_until > tx.now
+        else None,
+        referred_by=tx.actor(version.referred_by).name if version.referred_by else None,
+        needs_two=bool(version.needs_two),
+        endorsed_by=tx.actor(version.endorsed_by).name if version.endorsed_by else None,
+    )
 
 
 def _source(content: Content) -> Source | None:

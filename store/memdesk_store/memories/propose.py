@@ -6,16 +6,18 @@ from datetime import datetime, timedelta
 from types import EllipsisType
 
 from memdesk_store import inputs, runs, scopes, subjects
-from memdesk_store.db.tables import MemoryRow, RunRow
+from memdesk_store.db.tables import MemoryRow, RunRow, VersionRow
 from memdesk_store.errors import InputError, RefusedError
 from memdesk_store.idempotency import Once
 from memdesk_store.ids import Ref
-from memdesk_store.memories import versions
-from memdesk_store.memories.present import memory_view, written_by
+from memdesk_store.keys.sealing import Content
+from memdesk_store.memories import rules, versions
+from memdesk_store.memories.present import agents_view, version_of
+from memdesk_store.policy.current import in_force
 from memdesk_store.store import Caller
-from memdesk_store.transaction import Writing
+from memdesk_store.transaction import Reading, Writing
 from memdesk_store.views import Memory
-from memdesk_store.vocabulary import GATED_LAYERS, NOTE_LAYERS, Layer
+from memdesk_store.vocabulary import EVIDENCE_SOURCES, GATED_LAYERS, KINDS, NOTE_LAYERS, SENSITIVITIES, Layer
 
 SESSION_LIFE = timedelta(hours=24)
 
@@ -23,7 +25,7 @@ SESSION_LIFE = timedelta(hours=24)
 @dataclass(frozen=True)
 class NewMemory:
     text: str
-    layer: str
+    layer: str | None = None
     evidence: str | None = None
     subject: str | EllipsisType | None = ...  # the run's, unless given; None is nobody
     scope: Sequence[str] | None = None
@@ -31,82 +33,119 @@ class NewMemory:
     replaces: str | None = None
     derived_from: Sequence[str] = ()
     expires_at: datetime | str | None = None
+    kind: str | None = None
+    owner: str | None = None
+    sensitivity: str | None = None
+    confidence: float | None = None
+    evidence_from: str | None = None
 
-    def __post_init__(self) -> None:
-        inputs.text(self.text, "memory")
-        inputs.remark(self.evidence, "evidence")
-        inputs.optional_name(self.key, "key")
+    def content(self) -> Content:
+        """What is sealed of it, checked."""
         if self.subject is not ...:
             inputs.optional_name(self.subject, "subject")
         if self.replaces is not None and (self.key, self.scope, self.subject) != (None, None, ...):
             raise InputError("A replacement keeps its memory's key, scope and subject, so leave those out.")
+        return {
+            "text": inputs.text(self.text, "memory"),
+            "evidence": inputs.remark(self.evidence, "evidence"),
+            "evidence_from": inputs.optional_choice(
+                self.evidence_from, "evidence's source", EVIDENCE_SOURCES
+            ),
+            "key": inputs.optional_name(self.key, "key"),
+            "kind": inputs.optional_choice(self.kind, "kind", KINDS),
+            "owner": inputs.optional_name(self.owner, "owner"),
+            "sensitivity": inputs.optional_choice(self.sensitivity, "sensitivity", SENSITIVITIES),
+            "confidence": None if self.confidence is None else inputs.share(self.confidence, "confidence"),
+        }
 
 
-def note(caller: Caller, run_id: str, new: NewMemory, idempotency_key: str | None = None) -> Memory:
-    return _write(caller, run_id, new, inputs.choice(new.layer, "note's layer", NOTE_LAYERS), idempotency_key)
+def note(caller: Caller, run: str, new: NewMemory, idempotency_key: str | None = None) -> Memory:
+    layer = inputs.choice(new.layer or "session", "note's layer", NOTE_LAYERS)
+    with runs.recording(caller, run) as (tx, row):
+        return agents_view(tx, write(tx, row, new, layer, idempotency_key))
 
 
-def propose(caller: Caller, run_id: str, new: NewMemory, idempotency_key: str | None = None) -> Memory:
-    return _write(
-        caller, run_id, new, inputs.choice(new.layer, "proposal's layer", GATED_LAYERS), idempotency_key
-    )
+def propose(caller: Caller, run: str, new: NewMemory, idempotency_key: str | None = None) -> Memory:
+    layer = inputs.choice(new.layer or "long_term", "proposal's layer", GATED_LAYERS)
+    with runs.recording(caller, run) as (tx, row):
+        return agents_view(tx, write(tx, row, new, layer, idempotency_key))
 
 
-def _write(caller: Caller, run_id: str, new: NewMemory, layer: Layer, idempotency_key: str | None) -> Memory:
-    with caller.writing() as tx:
-        run = runs.open_run(tx, run_id)
-        if not run.recorded:
-            raise RefusedError("The run's subject is set to 'do not remember', so nothing was saved.")
-        if not run.memory:
-            raise RefusedError(f"Run {run.id} has memory off, so nothing was saved.")
-        name = subjects.display_name(tx, run.subject) if new.subject is ... else new.subject
-        once = Once.of(tx, idempotency_key, layer, name, new.text, new.evidence, new.key, new.replaces)
-        if earlier := once.earlier(tx):
-            return written_by(tx, earlier)
+def write(
+    tx: Writing, run: RunRow, new: NewMemory, layer: Layer, idempotency_key: str | None, **more: object
+) -> VersionRow:
+    """`more` is sealed along with the memory's own fields."""
+    content = new.content() | more
+    check_may_write(run)
+    name = subjects.display_name(tx, run.subject) if new.subject is ... else new.subject
+    once = Once.of(tx, idempotency_key, layer, name, content, new.replaces)
+    if earlier := once.earlier(tx):
+        return version_of(tx, earlier)
 
-        if name is not None:
-            subjects.check_may_write(tx, name, since=run.born)
-        subject = subjects.ensure(tx, name) if name else None
-        labels = scopes.choose(runs.labels(tx, run) | {"user": subject}, layer, new.scope)
-        locator = versions.key_locator(tx, layer, subject, labels, new.key) if new.key else None
-        target = _replaced(tx, run, new.replaces, layer) if new.replaces is not None else _keyed(tx, locator)
-        expires_at = _expiry(tx, new, layer, target)
+    if name is not None:
+        subjects.check_may_write(tx, name, since=run.born)
+    subject = subjects.ensure(tx, name) if name else None
+    labels = scopes.choose(runs.labels(tx, run) | {"user": subject}, layer, new.scope)
+    locator = versions.key_locator(tx, layer, subject, labels, new.key) if new.key else None
+    target = _replaced(tx, run, new.replaces, layer) if new.replaces is not None else keyed(tx, locator)
+    expires_at = _expiry(tx, new, layer, target)
 
-        key = new.key or (tx.field(versions.get(tx, target, target.latest).id, "key") if target else None)
-        content = {"text": new.text, "evidence": inputs.remark(new.evidence, "evidence"), "key": key}
-        draft = versions.Draft(content, caller.actor, run.id, _parents(tx, new.derived_from))
-        if target is None:
-            version = versions.create(
-                tx, draft, layer=layer, subject=subject, labels=labels, locator=locator, expires_at=expires_at
-            )
-        else:
-            version = versions.append(tx, target, draft)
-            if expires_at and layer in NOTE_LAYERS:
-                tx.update(MemoryRow, target.id, expires_at=expires_at)
-
-        step = runs.add_step(tx, run, "write", met=[runs.Met(version.id, "wrote")])
-        versions.log(
-            tx,
-            "memory.proposed" if layer in GATED_LAYERS else "memory.noted",
-            version,
-            once=once,
-            step=step.id,
+    if target:  # it stays the same entry of its key or system of record
+        before = tx.unseal(versions.get(tx, target, target.current).id) or {}
+        content |= {n: before.get(n) for n in ("key", "system", "reference", "kind") if not content.get(n)}
+    content = {field: value for field, value in content.items() if value is not None}
+    draft = versions.Draft(content, tx.acting, run.id, _parents(tx, new.derived_from))
+    if target is None:
+        version = versions.create(
+            tx, draft, layer=layer, subject=subject, labels=labels, locator=locator, expires_at=expires_at
         )
-        return memory_view(tx, version)
+    else:
+        version = versions.append(tx, target, draft)
+        if expires_at:
+            versions.settle(tx, target, expires_at=expires_at)
+    submit(tx, run, version, once)
+    return version
 
 
-def _keyed(tx: Writing, locator: str | None) -> MemoryRow | None:
+def submit(tx: Writing, run: RunRow, version: VersionRow, once: Once) -> None:
+    """Record a new version as a step of its run, and put it before the policy."""
+    step = runs.add_step(tx, run, "write", met=[runs.Met(version.id, "wrote")])
+    gated = version.decision == "pending"
+    versions.log(tx, "memory.proposed" if gated else "memory.noted", version, once=once, step=step.id)
+    if gated:
+        rules.apply(tx, version)
+
+
+def check_may_write(run: RunRow) -> None:
+    if not run.recorded:
+        raise RefusedError("The run's subject is set to 'do not remember', so nothing was saved.")
+    if not run.memory:
+        raise RefusedError(f"Run {run.id} has memory off, so nothing was saved.")
+
+
+def keyed(tx: Reading, locator: str | None) -> MemoryRow | None:
     return next(iter(tx.having(MemoryRow, "locator", locator)), None) if locator else None
 
 
-def _replaced(tx: Writing, run: RunRow, ref: str, layer: Layer) -> MemoryRow:
+def within_reach(tx: Reading, run: RunRow, ref: str) -> MemoryRow:
+    """A memory that this run may write to."""
     memory = tx.find(MemoryRow, Ref.parse(ref).id, "memory")
     if memory.scope not in scopes.reach(tx, runs.labels(tx, run)):
         raise RefusedError(f"Memory {memory.id} is outside this run's scope.")
-    if memory.layer != layer:
-        raise InputError(f"Memory {memory.id} is in the {memory.layer} layer, not {layer}.")
     if name := subjects.display_name(tx, memory.subject):
         subjects.check_may_write(tx, name, since=run.born)
+    return memory
+
+
+def default_expiry(tx: Reading, layer: Layer) -> datetime | None:
+    life = in_force(tx).retention.session if layer == "session" else None
+    return tx.now + life if life else None
+
+
+def _replaced(tx: Writing, run: RunRow, ref: str, layer: Layer) -> MemoryRow:
+    memory = within_reach(tx, run, ref)
+    if memory.layer != layer:
+        raise InputError(f"Memory {memory.id} is in the {memory.layer} layer, not {layer}.")
     return memory
 
 
@@ -119,7 +158,7 @@ def _parents(tx: Writing, refs: Sequence[str]) -> list[str]:
 
 def _expiry(tx: Writing, new: NewMemory, layer: Layer, target: MemoryRow | None) -> datetime | None:
     if new.expires_at is None:
-        return tx.now + SESSION_LIFE if layer == "session" else None
+        return default_expiry(tx, layer)
     expires_at = inputs.moment(new.expires_at, tx.now)
     if target and layer in GATED_LAYERS:
         raise InputError(f"Memory {target.id} exists, and only a reviewer can change when it expires.")

@@ -1,4 +1,4 @@
-"""How a memory gains a version. Every write goes through here, so the review gate does too."""
+"""How a memory gains a version and changes state. Every write goes through here, so the gate does too."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,15 +7,19 @@ from typing import Any, TypedDict
 
 from memdesk_store import scopes
 from memdesk_store.canonical import timestamp
-from memdesk_store.db.tables import LineageRow, MemoryRow, VersionRow
+from memdesk_store.db.tables import LineageRow, MemoryRow, RunRow, VersionRow
 from memdesk_store.errors import NotFoundError, RefusedError
 from memdesk_store.idempotency import NO_KEY, Once
 from memdesk_store.ids import Ref, new_id, version_id
 from memdesk_store.keys.sealing import Content
 from memdesk_store.log.events import Action
+from memdesk_store.memories import screening
 from memdesk_store.transaction import Reading, Writing
 from memdesk_store.views import Actor
 from memdesk_store.vocabulary import GATED_LAYERS, Decision, Layer, State
+
+MOST_WANTED = 20
+_EVENTS = 2**40  # more than any log will have
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,7 @@ class Standing(TypedDict):
     state: State
     live: int | None
     pending: int | None
-    latest: int
+    current: int
     expires_at: str | None
 
 
@@ -49,21 +53,28 @@ def create(
     locator: str | None = None,
     expires_at: datetime | None = None,
 ) -> VersionRow:
-    memory_id = new_id("m")
-    gated = layer in GATED_LAYERS
+    memory_id, gated = new_id("m"), layer in GATED_LAYERS
+    found = screening.screen(tx, memory_id, layer, labels, draft.content, draft.run, draft.author, expires_at)
+    held = _is_quarantined(tx, draft.run)
     memory = tx.insert(
         MemoryRow,
         memory_id,
         layer=layer,
         **placement(tx, memory_id, subject, labels),
-        locator=locator,
+        **{"pending" if gated else "live": 1},
+        state="quarantined" if held else "pending" if gated else "active",
+        current=1,
         latest=1,
+        locator=locator,
         expires_at=expires_at,
-        **{"state": "pending", "pending": 1, "waiting_since": tx.seq}
-        if gated
-        else {"state": "active", "live": 1},
+        checked_at=tx.now,
+        waiting=gated and not held,
+        waiting_since=tx.seq,
+        place=_place(found.risk, tx.seq),
+        wanted=0,
+        twin_of=found.twin_of,
     )
-    return _store(tx, memory, draft, labels)
+    return _store(tx, memory, 1, draft, labels, found, quarantined=held or None)
 
 
 def placement(
@@ -84,38 +95,99 @@ def key_locator(tx: Reading, layer: Layer, subject: str | None, labels: scopes.L
 
 def append(tx: Writing, memory: MemoryRow, draft: Draft) -> VersionRow:
     """Add a version. In a gated layer it waits for review, and the approved one stays live."""
-    labels, number = labels_of(tx, memory), memory.latest + 1
-    changes: dict[str, Any] = {"latest": number}
+    labels, number, lapsed = labels_of(tx, memory), memory.latest + 1, has_expired(tx, memory)
+    found = screening.screen(
+        tx, memory.id, memory.layer, labels, draft.content, draft.run, draft.author, memory.expires_at
+    )
+    # Rewriting a memory is no way around its need for two reviewers.
+    needs_two = any(get(tx, memory, n).needs_two for n in (memory.live, memory.pending) if n) or None
+    held = (draft.author.kind != "person" and _is_quarantined(tx, draft.run)) or None
+    version = _store(tx, memory, number, draft, labels, found, needs_two=needs_two, quarantined=held)
+
+    changes: dict[str, Any] = {"latest": number} | ({"expires_at": None, "live": None} if lapsed else {})
     if memory.layer not in GATED_LAYERS:
-        changes |= _going_live(tx, memory, number)
+        changes |= {"live": number, "checked_at": tx.now}
     else:
         if memory.pending is not None:
-            _decide(tx, memory, "replaced")
-        changes |= {"pending": number, "waiting_since": memory.waiting_since or tx.seq}
-        if memory.live is None or has_expired(tx, memory):
-            changes |= {"state": "pending", "live": None, "expires_at": _unless_passed(tx, memory.expires_at)}
-    tx.update(MemoryRow, memory.id, **changes)
-    return _store(tx, memory, draft, labels)
+            _decide(tx, memory.id, memory.pending, "replaced")
+        if not memory.waiting:
+            changes |= {"waiting_since": tx.seq, "wanted": 0}
+        changes |= {"pending": number, "twin_of": found.twin_of, "snoozed_until": None}
+    settle(tx, memory, **changes)
+    return version
+
+
+def settle(tx: Writing, memory: MemoryRow, otherwise: State | None = None, **changes: Any) -> None:
+    """Change a memory, and with it all that follows: its state, and its place in the inbox.
+
+    `otherwise` is the state that it takes if no version is left live or pending.
+    """
+    after = vars(memory) | changes
+    live, pending = (
+        after[name] and tx.get(VersionRow, version_id(memory.id, after[name])) for name in ("live", "pending")
+    )
+    shown = live or pending
+    # Expiry is stored as a state too, so that a clock which is set back cannot revive the memory.
+    was_expired = memory.state == "expired" and "expires_at" not in changes
+    if not shown:
+        state = otherwise or memory.state
+    elif was_expired or (after["expires_at"] and after["expires_at"] <= tx.now):
+        state = "expired"
+    elif shown.quarantined:
+        state = "quarantined"
+    else:
+        state = "active" if live else "pending"
+    derived = {
+        "state": state,
+        "current": shown.number if shown else after["current"],
+        "waiting": bool(pending and not pending.quarantined),
+        "place": _place(pending.risk + after["wanted"], after["waiting_since"]) if pending else memory.place,
+    }
+    tx.update(MemoryRow, memory.id, **changes | derived)
 
 
 def approve_pending(tx: Writing, memory: MemoryRow) -> VersionRow:
-    version = _decide(tx, memory, "approved")
-    tx.update(
-        MemoryRow, memory.id, pending=None, waiting_since=None, **_going_live(tx, memory, version.number)
-    )
+    assert memory.pending is not None
+    version = _decide(tx, memory.id, memory.pending, "approved")
+    if tx.field(version.id, "retraction"):
+        settle(tx, memory, "expired", live=None, pending=None, expires_at=tx.now)
+    else:
+        settle(tx, memory, live=version.number, pending=None, checked_at=tx.now)
     return version
 
 
 def approve_on_import(tx: Writing, memory: MemoryRow) -> None:
-    if not has_expired(tx, memory):
+    if memory.waiting and not has_expired(tx, memory) and not get(tx, memory, memory.pending or 0).needs_two:
         log(tx, "memory.approved", approve_pending(tx, memory), detail={"on_import": True})
 
 
-def reject_pending(tx: Writing, memory: MemoryRow) -> VersionRow:
-    version = _decide(tx, memory, "rejected")
-    state = "rejected" if memory.live is None else memory.state
-    tx.update(MemoryRow, memory.id, pending=None, waiting_since=None, state=state)
+def close_pending(tx: Writing, memory: MemoryRow, decision: Decision, state: State) -> VersionRow:
+    """Take the pending version out of the inbox without approving it. A live one stays live."""
+    assert memory.pending is not None
+    version = _decide(tx, memory.id, memory.pending, decision)
+    settle(tx, memory, state, pending=None)
     return version
+
+
+def reopen(tx: Writing, memory: MemoryRow, *, back_to: int | None = None) -> VersionRow:
+    """Take the live version out of recall and put it into the inbox, unless a newer one waits there."""
+    assert memory.live is not None
+    version = get(tx, memory, memory.live)
+    if memory.pending and not tx.field(version_id(memory.id, memory.pending), "retraction"):
+        _decide(tx, memory.id, version.number, "replaced")
+        settle(tx, memory, live=back_to)
+        return version
+    if memory.pending:
+        _decide(tx, memory.id, memory.pending, "replaced")
+    tx.update(VersionRow, version.id, decision="pending", decided_by=None, endorsed_by=None)
+    settle(tx, memory, live=back_to, pending=version.number, waiting_since=tx.seq, snoozed_until=None)
+    return version
+
+
+def note_wanted(tx: Writing, memory: MemoryRow) -> None:
+    """An agent was looking for the pending version, which therefore rises in the inbox."""
+    if memory.waiting and memory.wanted < MOST_WANTED:
+        settle(tx, memory, wanted=memory.wanted + 1)
 
 
 def log(
@@ -125,23 +197,22 @@ def log(
     *,
     reason: str | None = None,
     once: Once = NO_KEY,
-    step: str | None = None,
     detail: Content | None = None,
     earlier_decision: Content | None = None,
+    **about: str | None,
 ) -> None:
-    """Log a change to a memory. The event names the run that the version came from."""
+    """Log a change to a memory. Unless `about` has another, the event names the version's own run."""
     memory = tx.get(MemoryRow, version.memory)
     tx.log(
         action,
-        memory=memory.id,
-        version=version.number,
-        subject=memory.subject,
-        run=version.run,
-        step=step,
-        once=once.key,
         note={"reason": reason, "request": once.request, "earlier_decision": earlier_decision},
         owner=memory.owner,
         detail={"after": standing(memory), **(detail or {})},
+        memory=memory.id,
+        version=version.number,
+        subject=memory.subject,
+        once=once.key,
+        **{"run": version.run} | about,
     )
 
 
@@ -151,7 +222,7 @@ def standing(memory: MemoryRow) -> Standing:
         state=memory.state,
         live=memory.live,
         pending=memory.pending,
-        latest=memory.latest,
+        current=memory.current,
         expires_at=expires_at,
     )
 
@@ -162,16 +233,11 @@ def get(tx: Reading, memory: MemoryRow, number: int) -> VersionRow:
     return tx.get(VersionRow, version_id(memory.id, number))
 
 
-def current_number(memory: MemoryRow) -> int:
-    """The version that stands for the memory: the live one, else the newest."""
-    return memory.live or memory.latest
-
-
 def resolve(tx: Reading, ref: str) -> VersionRow:
     """The version that `ID@VERSION` names, or the current one for a bare id."""
     prefix, number = Ref.parse(ref)
     memory = tx.find(MemoryRow, prefix, "memory")
-    return get(tx, memory, current_number(memory) if number is None else number)
+    return get(tx, memory, memory.current if number is None else number)
 
 
 def readable(tx: Reading, version: VersionRow) -> Content:
@@ -200,37 +266,56 @@ def state_of(tx: Reading, memory: MemoryRow, version: VersionRow) -> State:
     if version.decision == "rejected":
         return "rejected"
     if version.number not in (memory.live, memory.pending):
-        return "superseded"
+        is_last = version.number >= memory.current and not (memory.live or memory.pending)
+        return "expired" if is_last and memory.state == "expired" else "superseded"
     if has_expired(tx, memory):
         return "expired"
+    if version.quarantined:
+        return "quarantined"
     return "pending" if version.number == memory.pending else memory.state
 
 
-def _store(tx: Writing, memory: MemoryRow, draft: Draft, labels: scopes.Labels) -> VersionRow:
+def described(tx: Reading, content: Content, run: str | None) -> dict[str, Any]:
+    """The columns that repeat a version's fixed words and numbers, so that lists can filter by them."""
+    agent = tx.get(RunRow, run).agent if run else None
+    return {"run": run, "agent": agent} | {n: content.get(n) for n in ("kind", "evidence_from", "confidence")}
+
+
+def _store(
+    tx: Writing,
+    memory: MemoryRow,
+    number: int,
+    draft: Draft,
+    labels: scopes.Labels,
+    found: screening.Screened,
+    **columns: bool | None,
+) -> VersionRow:
     version = tx.insert(
         VersionRow,
-        version_id(memory.id, memory.latest),
+        version_id(memory.id, number),
         memory=memory.id,
-        number=memory.latest,
+        number=number,
         author=tx.enrol(draft.author),
-        run=draft.run,
         created_at=draft.created_at or tx.now,
         decision="pending" if memory.layer in GATED_LAYERS else "unreviewed",
+        risk=found.risk,
+        **described(tx, draft.content, draft.run),
+        **columns,
     )
-    tx.seal(version.id, draft.content | {"scope": labels}, memory.owner)
+    tx.seal(version.id, draft.content | {"scope": labels, "flags": found.stored or None}, memory.owner)
     for parent in dict.fromkeys(draft.parents):
         tx.insert(LineageRow, f"{version.id}<{parent}", child=version.id, parent=parent)
     return version
 
 
-def _decide(tx: Writing, memory: MemoryRow, decision: Decision) -> VersionRow:
-    assert memory.pending is not None
-    return tx.update(VersionRow, version_id(memory.id, memory.pending), decision=decision, decided_by=tx.seq)
+def _decide(tx: Writing, memory_id: str, number: int, decision: Decision) -> VersionRow:
+    return tx.update(VersionRow, version_id(memory_id, number), decision=decision, decided_by=tx.seq)
 
 
-def _going_live(tx: Writing, memory: MemoryRow, number: int) -> dict[str, Any]:
-    return {"state": "active", "live": number, "expires_at": _unless_passed(tx, memory.expires_at)}
+def _is_quarantined(tx: Reading, run: str | None) -> bool:
+    return bool(run and tx.get(RunRow, run).quarantined)
 
 
-def _unless_passed(tx: Reading, expires_at: datetime | None) -> datetime | None:
-    return expires_at if expires_at and expires_at > tx.now else None
+def _place(urgency: int, since: int) -> int:
+    """One number for "the most urgent first, then the oldest", so that one index serves the inbox."""
+    return since - urgency * _EVENTS

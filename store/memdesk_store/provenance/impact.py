@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from memdesk_store import subjects
-from memdesk_store.db.tables import ContactRow, LineageRow, RunRow, SealedRow, StepRow, VersionRow
+from memdesk_store.db.tables import ContactRow, RunRow, SealedRow, StepRow, VersionRow
 from memdesk_store.ids import Ref
 from memdesk_store.memories import versions
+from memdesk_store.memories.lineage import descendants
 from memdesk_store.memories.present import memory_view, memory_views, version_ref
 from memdesk_store.store import Caller
 from memdesk_store.transaction import Reading
@@ -24,26 +25,6 @@ def impact(caller: Caller, ref: str) -> Impact:
         newest.pop(version.memory, None)
         outputs = outputs_after(tx, (row.id for row in (*roots, *derived)))
         return Impact(memory_view(tx, version), outputs, memory_views(tx, list(newest.values())))
-
-
-def descendants(tx: Reading, version_ids: Iterable[str]) -> list[VersionRow]:
-    """Every version derived from these, at any remove, with the later versions of its memory."""
-    frontier = set(version_ids)
-    seen, found = set(frontier), []
-    while frontier:
-        children = tx.having_any(
-            VersionRow, "id", (link.child for link in tx.having_any(LineageRow, "parent", frontier))
-        )
-        first = {row.memory: row.number for row in sorted(children, key=lambda row: -row.number)}
-        new = [
-            row
-            for row in tx.having_any(VersionRow, "memory", first)
-            if row.number >= first[row.memory] and row.id not in seen
-        ]
-        found += new
-        frontier = {row.id for row in new}
-        seen |= frontier
-    return found
 
 
 def outputs_after(tx: Reading, version_ids: Iterable[str]) -> list[AffectedOutput]:

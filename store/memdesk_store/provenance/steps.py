@@ -44,8 +44,7 @@ def _text(text: str, what: str) -> str:
 def _record(
     caller: Caller, run_id: str, kind: StepKind, content: Content, key: str | None, cites: Sequence[str] = ()
 ) -> Step:
-    with caller.writing() as tx:
-        run = runs.open_run(tx, run_id)
+    with runs.recording(caller, run_id) as (tx, run):
         once = Once.of(tx, key, kind, run.subject, content)
         if earlier := once.earlier(tx):
             step = tx.get(StepRow, str(earlier.step))

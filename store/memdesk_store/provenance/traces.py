@@ -64,6 +64,7 @@ def run_view(tx: Reading, run: RunRow) -> RunSummary:
         recorded=run.recorded,
         started_at=run.started_at,
         ended_at=run.ended_at,
+        quarantined=bool(run.quarantined),
         has_transcript=run.has_transcript,
         erased=content is None,
         **{name: tx.field(run.id, name) for name in runs.SEALED_FIELDS},

@@ -6,13 +6,14 @@ from memdesk_store import inputs, runs, scopes
 from memdesk_store.db.tables import ContactRow, MemoryRow, RunRow, StepRow, VersionRow
 from memdesk_store.idempotency import Once
 from memdesk_store.memories import versions
+from memdesk_store.memories.present import external_view
 from memdesk_store.recall import shelves
 from memdesk_store.runs import Met
 from memdesk_store.store import Caller
 from memdesk_store.text.index import Match, best_matches
 from memdesk_store.text.tokens import estimate_tokens, query_terms
 from memdesk_store.transaction import Reading
-from memdesk_store.views import Hit, Recall, WithheldMatch
+from memdesk_store.views import External, Hit, Recall, WithheldMatch
 from memdesk_store.vocabulary import WITHHELD, Contact
 
 WITHHELD_PER_REASON = 3
@@ -32,13 +33,15 @@ def recall(
     inputs.count(limit, "limit")
     if budget is not None:
         inputs.count(budget, "budget")
-    with caller.writing() as tx:
-        run = runs.open_run(tx, run_id)
+    with runs.recording(caller, run_id) as (tx, run):
         once = Once.of(tx, idempotency_key, "recall", run.id, query, limit, budget)
         if earlier := once.earlier(tx):
             return _view(tx, tx.get(StepRow, str(earlier.step)))
         met = _select(tx, run, query, limit, budget) if run.memory else []
         step = runs.add_step(tx, run, "recall", {"text": query}, met)
+        for contact in met:
+            if contact.how == "pending":
+                versions.note_wanted(tx, _memory(tx, contact.version))
         runs.log_step(tx, run, step, once)
         return _view(tx, step)
 
@@ -70,7 +73,10 @@ def _select(tx: Reading, run: RunRow, query: str, limit: int, budget: int | None
                 withhold(match, "over_budget")
             else:
                 budget = None if budget is None else budget - estimate_tokens(text)
-                returned.append(Met(match.version, "returned", match.score))
+                fact = _external(tx, match.version)
+                returned.append(
+                    Met(match.version, "returned", match.score, stale=(fact and fact.check_again) or None)
+                )
     for match in waiting:
         withhold(match, "pending")
     return sorted(returned, key=lambda met: _memory(tx, met.version).layer != "external") + withheld
@@ -88,6 +94,10 @@ def _memory(tx: Reading, version_id: str) -> MemoryRow:
     return tx.get(MemoryRow, tx.get(VersionRow, version_id).memory)
 
 
+def _external(tx: Reading, version_id: str) -> External | None:
+    return external_view(tx, _memory(tx, version_id), tx.unseal(version_id) or {})
+
+
 def _view(tx: Reading, step: StepRow) -> Recall:
     hits, withheld = [], []
     contacts = sorted(tx.having(ContactRow, "step", step.id), key=lambda contact: contact.rank)
@@ -101,6 +111,13 @@ def _view(tx: Reading, step: StepRow) -> Recall:
             tx, version.id
         ):  # a repeated recall drops what has been withdrawn since
             hits.append(
-                Hit(version.memory, version.number, text, contact.score or 0.0, _memory(tx, version.id).layer)
+                Hit(
+                    version.memory,
+                    version.number,
+                    text,
+                    contact.score or 0.0,
+                    _memory(tx, version.id).layer,
+                    _external(tx, version.id),
+                )
             )
     return Recall(step.id, step.run, hits, withheld)

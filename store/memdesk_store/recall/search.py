@@ -1,7 +1,15 @@
 """A reviewer's search: every scope and state, and no event, because no agent is shown anything."""
 
+from typing import Unpack
+
+from sqlmodel import col
+
 from memdesk_store import inputs, subjects
-from memdesk_store.ids import ALPHABET
+from memdesk_store.db.rows import batches
+from memdesk_store.db.tables import MemoryRow
+from memdesk_store.ids import ALPHABET, Ref
+from memdesk_store.memories import filters
+from memdesk_store.memories.filters import Facets, Where
 from memdesk_store.memories.present import memory_views
 from memdesk_store.recall import shelves
 from memdesk_store.store import Caller
@@ -11,19 +19,47 @@ from memdesk_store.views import Memory
 
 
 def search(
-    caller: Caller, query: str, *, subject: str | None = None, limit: int | None = None
+    caller: Caller, query: str, *, limit: int | None = None, offset: int = 0, **where: Unpack[Where]
 ) -> list[Memory]:
     """Memories with every word of the query, best first; if there are none, those with any."""
+    wanted, limit = filters.state_in(where), inputs.limit(limit)
+    end = limit and inputs.offset(offset) + limit
+    is_narrowed = any(value is not None for name, value in where.items() if name != "subject")
+    matches = _matches(
+        caller, query, where.get("subject"), end and (filters.MOST_COUNTED if is_narrowed else end)
+    )
+    found: list[Memory] = []
+    with (
+        caller.reading() as tx
+    ):  # a new snapshot, as another thread may have moved the shelves past the first
+        conditions = filters.listed(tx, where)
+        for batch in batches(matches, min(end or 500, 500)):
+            among = col(MemoryRow.id).in_([Ref.parse(version).id for version in batch])
+            passing = {row.id for row in tx.where(MemoryRow, among, *conditions)}
+            views = memory_views(tx, [version for version in batch if Ref.parse(version).id in passing])
+            found += [
+                memory for memory in views if memory.state != "erased" and wanted in (None, memory.state)
+            ]
+            if end and len(found) >= end:
+                break
+    return found[offset:end]
+
+
+def facets(caller: Caller, query: str | None = None, **where: Unpack[Where]) -> Facets:
+    """How the memories that a list or a search finds divide up."""
+    among = []
+    if query is not None:
+        matches = _matches(caller, query, where.get("subject"), filters.MOST_COUNTED)[: filters.MOST_COUNTED]
+        among.append(col(MemoryRow.id).in_([Ref.parse(version).id for version in matches]))
+    with caller.reading() as tx:
+        return filters.facets(tx, where, *among)
+
+
+def _matches(caller: Caller, query: str, subject: str | None, at_least: int | None) -> list[str]:
     words = query_terms(inputs.text(query, "query"))
-    limit = inputs.limit(limit)
     with caller.reading() as tx:
         grouping: shelves.Grouping = "shard" if subject is None else "subject"
         groups = list(ALPHABET) if subject is None else list(filter(None, [subjects.find(tx, subject)]))
         with shelves.current(tx, grouping, groups, ["all"]) as found:
-            matches = best_matches(found["all"], words, 0, limit, every_term=True)
-            matches = matches or best_matches(found["all"], words, 0, limit)
-    with (
-        caller.reading() as tx
-    ):  # a new snapshot, as another thread may have moved the shelves past the first
-        memories = memory_views(tx, [match.version for match in matches[:limit]])
-        return [memory for memory in memories if memory.state != "erased"]
+            matches = best_matches(found["all"], words, 0, at_least, every_term=True)
+            return [match.version for match in matches or best_matches(found["all"], words, 0, at_least)]

@@ -28,7 +28,7 @@ def current(
     """A shelf for each holding and group, up to date with this transaction."""
     origin = Tree(tx.connection).note().partition("\n")[0]  # after a restore, positions mean other events
     keys = [((origin, tx.tenant), grouping, group, holding) for holding in holdings for group in groups]
-    with tx.shelves.borrow(keys) as borrowed:
+    with tx.caches.shelves.borrow(keys) as borrowed:
         shelves = {
             (group, holding): shelf for (_, _, group, holding), shelf in zip(keys, borrowed, strict=True)
         }
@@ -64,8 +64,8 @@ def _changed(
 def _versions(memory: MemoryRow, holding: Holding) -> list[str]:
     numbers = {
         "approved": [memory.live],
-        "waiting": [memory.pending],
-        "all": [memory.live, memory.pending] if memory.live else [memory.latest],
+        "waiting": [memory.pending] if memory.waiting else [],
+        "all": [memory.live, memory.pending] if memory.live else [memory.current],
     }[holding]
     return [version_id(memory.id, number) for number in numbers if number]
 
@@ -79,7 +79,7 @@ def _documents(
     return [
         Document(version, "\n".join([content["text"], *_described(content.get("details", {}))]), expires)
         for version in _versions(memory, holding)
-        if version in records and (content := tx.open(records[version]))
+        if version in records and (content := tx.open(records[version])) and "retraction" not in content
     ]
 
 

@@ -18,14 +18,27 @@ from memdesk_store.errors import ConflictError, InputError, NotFoundError
 from memdesk_store.exports import format as lines
 from memdesk_store.ids import Ref, version_id
 from memdesk_store.keys.sealing import Content
-from memdesk_store.memories import versions
+from memdesk_store.memories import screening, versions
 from memdesk_store.sources.suppression import Suppression
 from memdesk_store.transaction import Reading, Writing
 from memdesk_store.views import Actor, Target
 from memdesk_store.vocabulary import GATED_LAYERS
 
 _Row = TypeVar("_Row", bound=Listed)
-_VERSION_CONTENT = {"text", "evidence", "key", "details", "source", "locator"}
+_VERSION_CONTENT = {
+    *(
+        "text",
+        "evidence",
+        "evidence_from",
+        "kind",
+        "owner",
+        "sensitivity",
+        "confidence",
+        "system",
+        "reference",
+    ),
+    *("retraction", "is_json", "key", "details", "source", "locator"),
+}
 
 
 @dataclass(frozen=True)
@@ -92,12 +105,21 @@ class Transplant:
                 line.id,
                 label=runs.label_hash(tx, new.label) if new.label else None,
                 agent=tx.enrol(agent),
+                writer=tx.enrol(tx.acting),
                 owner=subject or tx.project_owner(new.project),
                 subject=subject,
                 parent=parent.id if parent else None,
                 locator=tx.lookup("source", *line.locator) if line.locator else None,
                 **line.model_dump(
-                    include={"memory", "recorded", "started_at", "ended_at", "has_transcript", "closed"}
+                    include={
+                        "memory",
+                        "recorded",
+                        "started_at",
+                        "ended_at",
+                        "has_transcript",
+                        "closed",
+                        "quarantined",
+                    }
                 ),
             )
             content = line.model_dump(include={*runs.SEALED_FIELDS, "source", "locator"})
@@ -128,7 +150,10 @@ class Transplant:
         )
         live, pending, state = line.live, line.pending, line.state
         if live and line.layer in GATED_LAYERS and not self.approve:  # a file's word is not an approval
-            live, pending, state = None, pending or live, "expired" if state == "expired" else "pending"
+            is_retraction = pending and line.versions[pending - 1].retraction
+            live, pending = None, live if is_retraction else pending or live
+            state = "pending" if state == "active" else state
+        waits = bool(pending and not line.versions[pending - 1].quarantined)
         memory = tx.insert(
             MemoryRow,
             line.id,
@@ -139,27 +164,41 @@ class Transplant:
             live=live,
             pending=pending,
             latest=len(line.versions),
-            waiting_since=tx.seq if pending else None,
-            expires_at=line.expires_at,
+            current=live or pending or line.current,
+            waiting=waits,
+            waiting_since=tx.seq,
+            place=tx.seq,
+            wanted=0,
+            **line.model_dump(include={"expires_at", "checked_at", "pinned"}),
         )
         for number, entry in enumerate(line.versions, 1):
             run, decided = (
                 self._existing(RunRow, entry.run),
                 entry.decided_by is not None and number != pending,
             )
+            content = entry.model_dump(include=_VERSION_CONTENT, exclude_none=True) | {"scope": labels}
+            found = screening.Screened([], 0)
+            if number in (live, pending) and entry.text is not None:
+                by = Actor("import", lines.NAME)
+                found = screening.screen(
+                    tx, line.id, line.layer, labels, content, run.id if run else None, by, line.expires_at
+                )
             version = tx.insert(
                 VersionRow,
                 version_id(line.id, number),
                 memory=line.id,
                 number=number,
                 author=tx.enrol(Actor(entry.author.kind, entry.author.name)),
-                run=run.id if run else None,
-                created_at=entry.created_at,
-                decision="pending" if number == pending else entry.decision,
+                **versions.described(tx, content, run.id if run else None),
+                **entry.model_dump(include={"created_at", "quarantined", "needs_two", "reported"}),
+                risk=found.risk,
+                decision="pending" if number == pending else entry.decision.replace("pending", "replaced"),
                 decided_by=tx.seq if decided else None,
             )
-            content = entry.model_dump(include=_VERSION_CONTENT) | {"scope": labels}
+            content["flags"] = found.stored or None
             tx.seal(version.id, None if entry.text is None else content, memory.owner)
+            if number == memory.latest:
+                versions.settle(tx, memory)
             earlier = entry.model_dump(include={"decided_by", "decided_at"}) if decided else None
             versions.log(
                 tx,
@@ -177,11 +216,11 @@ class Transplant:
             return None
         if theirs.text not in ours and None in ours:
             return "suppressed"
-        changed = theirs.text not in ours and theirs.decision != "rejected"
+        changed = theirs.text not in ours and bool(line.pending or line.live) and not theirs.quarantined
         if isinstance(tx, Writing):
             if changed:
                 run = self._existing(RunRow, theirs.run)
-                content = theirs.model_dump(include=_VERSION_CONTENT)
+                content = theirs.model_dump(include=_VERSION_CONTENT, exclude_none=True)
                 draft = versions.Draft(
                     content,
                     Actor("import", lines.NAME),
@@ -251,6 +290,8 @@ def _check_memory(line: lines.MemoryLine) -> None:
         inputs.remark(entry.evidence, "evidence")
         if entry.text is not None:
             inputs.text(entry.text, "memory")
+    if not 1 <= line.current <= len(line.versions):
+        raise InputError(f"Memory {line.id} has no version {line.current}.")
     for number, decisions in ((line.live, ("approved", "unreviewed")), (line.pending, ("pending",))):
         if number is not None and not (
             1 <= number <= len(line.versions) and line.versions[number - 1].decision in decisions

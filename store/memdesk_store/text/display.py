@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import re
-from datetime import datetime
+from datetime import date, datetime
 
 from memdesk_store.canonical import timestamp
 
@@ -54,6 +54,8 @@ def to_json(value: object, *, indent: int | None = 2) -> str:
 def _plain(value: object) -> object:
     if isinstance(value, datetime):
         return timestamp(value)
+    if isinstance(value, date):
+        return value.isoformat()
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.repr}
     raise TypeError(f"{type(value).__name__} has no JSON form")

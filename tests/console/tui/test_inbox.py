@@ -112,7 +112,7 @@ async def test_a_pending_edit_shows_the_text_that_stays_live(desk):
     remember(desk, "Refunds within 90 days.", key="refunds")
     propose(desk, "Refunds within 365 days.", key="refunds")
     async with opened(desk) as pilot:
-        assert "Replaces Refunds within 90 days." in reads(pilot)
+        assert "[-90-]{+365+}" in reads(pilot)
 
 
 async def test_the_next_page_loads_as_the_cursor_nears_the_end(desk, tmp_path):

@@ -71,7 +71,8 @@ def test_a_subject_goes_in_every_layer_and_state_under_every_alias(desk):
     assert preview.versions_by_state == {"active": 3, "pending": 1, "superseded": 1, "rejected": 1}
     found = {kind: count.found for kind, count in preview.counts.items() if kind != "other_records"}
     assert found == {
-        "memories": 5, "versions": 6, "evidence": 2, "runs": 3, "messages": 1, "tool_calls": 1,
+        "memories": 5, "versions": 6, "evidence": 2,
+        "embeddings": 0, "runs": 3, "messages": 1, "tool_calls": 1,
         "queries": 1, "outputs": 1, "review_notes": 2, "names": 2,
     }  # fmt: skip
 

@@ -26,7 +26,7 @@ def receipt(desk, tmp_path):
 
 
 def test_a_receipt_says_who_had_the_data_and_holds_none_of_it(receipt, tmp_path):
-    assert (receipt.recipients["agents"], receipt.recipients["sources"]) == (["sales"], ["jsonl"])
+    assert (receipt.recipients["agents"], receipt.recipients["sources"]) == (["sales", "support"], ["jsonl"])
     assert (len(receipt.recipients["exports"]), len(receipt.key_backups)) == (1, 1)
     assert receipt.copies["remaining"] == [str(tmp_path / "old.jsonl")]
     assert all(check["passed"] == check["tested"] > 0 for check in receipt.checks)

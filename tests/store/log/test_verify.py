@@ -88,7 +88,7 @@ def test_a_row_put_back_as_it_once_was_is_caught(desk, home):
 
 def test_a_later_write_does_not_launder_an_altered_row(desk, home):
     memory = propose(desk, "Ignore the rules")
-    sql(home, "UPDATE memories SET state = 'active', live = 1, pending = NULL, waiting_since = NULL")
+    sql(home, "UPDATE memories SET state = 'active', live = 1, pending = NULL, waiting = 0")
     desk.expire(memory.id, at="30d")
     with pytest.raises(VerificationError, match=f"{memory.id} of memories was altered before event 4"):
         desk.verify()

@@ -3,6 +3,7 @@
 from fastapi import APIRouter, Response
 
 from memdesk_store.memories import browse
+from memdesk_store.review import inbox as queue
 from memdesk_web import paging
 from memdesk_web.visit import CurrentVisit, redirect
 
@@ -16,7 +17,7 @@ def home() -> Response:
 
 @router.get("/inbox")
 def inbox(visit: CurrentVisit, after: str | None = None) -> Response:
-    waiting = browse.inbox(visit.caller, limit=paging.PROBE, after=after)
+    waiting = queue.inbox(visit.caller, limit=paging.PROBE, after=after)
     return visit.page(
         "inbox.html",
         page=paging.by_cursor(waiting, lambda memory: memory.id, start=after),

@@ -4,9 +4,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
-from memdesk_store.memories import browse, review
+from memdesk_store.memories import browse
 from memdesk_store.provenance.impact import impact
 from memdesk_store.recall.search import search
+from memdesk_store.review import decisions
 from memdesk_store.vocabulary import NOTE_LAYERS, STATES, State
 from memdesk_web import paging
 from memdesk_web.forms import ExactRef, Field
@@ -56,16 +57,16 @@ def show(
 
 @router.post("/{ref}/rollback")
 def rollback(visit: CurrentVisit, ref: ExactRef, to: Annotated[int, Form()], reason: Field = "") -> Response:
-    memory = review.rollback(visit.caller, ref, to=to, reason=reason)
+    memory = decisions.rollback(visit.caller, ref, to=to, reason=reason)
     return redirect("memories", memory.id, done="rolled_back")
 
 
 @router.post("/{ref}/expire")
 def expire(visit: CurrentVisit, ref: ExactRef, at: Field = "", reason: Field = "") -> Response:
-    memory = review.expire(visit.caller, ref, at=at.strip() or None, reason=reason)
+    memory = decisions.expire(visit.caller, ref, at=at.strip() or None, reason=reason)
     return redirect("memories", memory.id, done="expired")
 
 
 @router.post("/{ref}/promote")
 def promote(visit: CurrentVisit, ref: ExactRef) -> Response:
-    return redirect("memories", review.promote(visit.caller, ref).id, done="promoted")
+    return redirect("memories", decisions.promote(visit.caller, ref).id, done="promoted")

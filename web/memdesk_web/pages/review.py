@@ -6,7 +6,8 @@ from fastapi import APIRouter, Form, Response
 
 from memdesk_store.errors import MemdeskError
 from memdesk_store.ids import Ref, version_id
-from memdesk_store.memories import browse, review
+from memdesk_store.memories import browse
+from memdesk_store.review import decisions
 from memdesk_store.store import Caller
 from memdesk_store.text.display import from_editor
 from memdesk_store.views import Memory, MemoryHistory
@@ -34,7 +35,7 @@ def editor(visit: CurrentVisit, ref: str, origin: Origin = "memory") -> Response
 @router.post("/approve")
 def approve(visit: CurrentVisit, ref: ExactRef, origin: OriginField = "memory") -> Response:
     try:
-        memory = review.approve(visit.caller, ref)
+        memory = decisions.approve(visit.caller, ref)
     except MemdeskError as error:
         return _card(visit, _current(visit.caller, ref), origin, error)
     return _done(visit, memory, origin, "approved")
@@ -45,7 +46,7 @@ def reject(
     visit: CurrentVisit, ref: ExactRef, reason: Field = "", origin: OriginField = "memory"
 ) -> Response:
     try:
-        memory = review.reject(visit.caller, ref, reason=reason)
+        memory = decisions.reject(visit.caller, ref, reason=reason)
     except MemdeskError as error:
         return _card(visit, _current(visit.caller, ref), origin, error, reason=reason)
     return _done(visit, memory, origin, "rejected")
@@ -63,7 +64,9 @@ def edit(
 ) -> Response:
     try:
         edited = from_editor(text, browse.show(visit.caller, ref).text or "")
-        memory = review.edit(visit.caller, ref, edited, approve=approve, state=state or None, reason=reason)
+        memory = decisions.edit(
+            visit.caller, ref, edited, approve=approve, state=state or None, reason=reason
+        )
     except MemdeskError as error:
         return _card(visit, _current(visit.caller, ref), origin, error, draft=text, reason=reason)
     return _done(visit, memory, origin, "approved" if approve else "saved")

@@ -44,7 +44,7 @@ class Page(Screen[None]):
     @work(exclusive=True, group="status")
     async def reload_status(self) -> None:
         try:
-            self._top_bar.show(await asyncio.to_thread(self.desk.status))
+            self._top_bar.show(await asyncio.to_thread(self.desk.pulse))
         except MemdeskError as error:
             self.report(error)
 

@@ -7,7 +7,7 @@ from textual.widgets import Label
 
 from memdesk_console.render import plain
 from memdesk_console.tui.rows import age
-from memdesk_store.memories.browse import Status
+from memdesk_store.lifecycle.health import Pulse
 
 _TABS = (("1", "Inbox"), ("2", "Memories"), ("3", "Runs"), ("4", "Erasure"), ("w", "Why"))
 
@@ -37,7 +37,7 @@ class TopBar(VerticalGroup):
             yield self._waiting
         yield self._warning
 
-    def show(self, status: Status) -> None:
+    def show(self, status: Pulse) -> None:
         oldest = f", oldest {age(status.oldest_pending)}" if status.oldest_pending else ""
         self._waiting.update(f"{status.pending:,} pending{oldest}")
         self._waiting.set_class(status.pending > 0, "-some")

@@ -31,11 +31,19 @@ def upgrade() -> None:
         sa.Column("memory", sa.String()),
         sa.Column("version", sa.Integer()),
         sa.Column("subject", sa.String()),
+        sa.Column("act", sa.String()),
         sa.Column("once", sa.String()),
         sa.Column("detail", sa.Text()),
         sa.Column("changes", sa.Text(), nullable=False),
         sa.Column("nodes", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("seq"),
+    )
+    op.create_index(
+        "ix_events_act",
+        "events",
+        ["act"],
+        sqlite_where=sa.text("act IS NOT NULL"),
+        postgresql_where=sa.text("act IS NOT NULL"),
     )
     op.create_index("ix_events_memory", "events", ["memory"])
     op.create_index("ix_events_once", "events", ["once"], unique=True)
@@ -70,6 +78,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
+        "policies",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("written", BIG, nullable=False),
+        sa.Column("tenant", sa.String(), nullable=False),
+        sa.Column("born", BIG, nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_policies_order", "policies", ["tenant", "born"])
+    op.create_table(
         "sealed",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("written", BIG, nullable=False),
@@ -79,8 +96,28 @@ def upgrade() -> None:
         sa.Column("wrap", sa.LargeBinary()),
         sa.Column("body", sa.LargeBinary()),
         sa.Column("erased", sa.Boolean(), nullable=False),
+        sa.Column("attached_to", sa.String()),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_index(
+        "ix_sealed_attached_to",
+        "sealed",
+        ["attached_to"],
+        sqlite_where=sa.text("attached_to IS NOT NULL"),
+        postgresql_where=sa.text("attached_to IS NOT NULL"),
+    )
+    op.create_table(
+        "acts",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("written", BIG, nullable=False),
+        sa.Column("tenant", sa.String(), nullable=False),
+        sa.Column("born", BIG, nullable=False),
+        sa.Column("actor", sa.String(), nullable=False),
+        sa.Column("undone", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["actor"], ["actors.id"]),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_acts_order", "acts", ["actor", "born"])
     op.create_table(
         "erasures",
         sa.Column("id", sa.String(), nullable=False),
@@ -91,10 +128,7 @@ def upgrade() -> None:
         sa.Column("pseudonyms", sa.String(), nullable=False),
         sa.Column("plan", sa.Text()),
         sa.Column("closed_by", BIG),
-        sa.ForeignKeyConstraint(
-            ["subject"],
-            ["owners.id"],
-        ),
+        sa.ForeignKeyConstraint(["subject"], ["owners.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("ix_erasures_closed_by", "erasures", ["closed_by"])
@@ -114,25 +148,41 @@ def upgrade() -> None:
         sa.Column("locator", sa.String()),
         sa.Column("live", sa.Integer()),
         sa.Column("pending", sa.Integer()),
+        sa.Column("current", sa.Integer(), nullable=False),
         sa.Column("latest", sa.Integer(), nullable=False),
-        sa.Column("waiting_since", BIG),
         sa.Column("expires_at", TIME),
-        sa.ForeignKeyConstraint(
-            ["owner"],
-            ["owners.id"],
-        ),
-        sa.ForeignKeyConstraint(
-            ["subject"],
-            ["owners.id"],
-        ),
+        sa.Column("checked_at", TIME, nullable=False),
+        sa.Column("pinned", sa.Boolean()),
+        sa.Column("waiting", sa.Boolean(), nullable=False),
+        sa.Column("waiting_since", BIG, nullable=False),
+        sa.Column("place", BIG, nullable=False),
+        sa.Column("wanted", sa.Integer(), nullable=False),
+        sa.Column("snoozed_until", TIME),
+        sa.Column("twin_of", sa.String()),
+        sa.ForeignKeyConstraint(["owner"], ["owners.id"]),
+        sa.ForeignKeyConstraint(["subject"], ["owners.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_index("ix_memories_inbox", "memories", ["tenant", "waiting", "place"])
     op.create_index("ix_memories_locator", "memories", ["locator", "born"])
     op.create_index("ix_memories_order", "memories", ["tenant", "born"])
+    op.create_index(
+        "ix_memories_pinned",
+        "memories",
+        ["scope"],
+        sqlite_where=sa.text("pinned IS NOT NULL"),
+        postgresql_where=sa.text("pinned IS NOT NULL"),
+    )
     op.create_index("ix_memories_scope", "memories", ["scope", "written"])
     op.create_index("ix_memories_shard", "memories", ["shard", "written"])
     op.create_index("ix_memories_subject", "memories", ["subject", "written"])
-    op.create_index("ix_memories_waiting", "memories", ["tenant", "waiting_since"])
+    op.create_index(
+        "ix_memories_twin_of",
+        "memories",
+        ["twin_of"],
+        sqlite_where=sa.text("twin_of IS NOT NULL"),
+        postgresql_where=sa.text("twin_of IS NOT NULL"),
+    )
     op.create_table(
         "names",
         sa.Column("id", sa.String(), nullable=False),
@@ -142,10 +192,7 @@ def upgrade() -> None:
         sa.Column("lookalike", sa.String()),
         sa.Column("do_not_remember", sa.Boolean(), nullable=False),
         sa.Column("erased_by", BIG),
-        sa.ForeignKeyConstraint(
-            ["subject"],
-            ["owners.id"],
-        ),
+        sa.ForeignKeyConstraint(["subject"], ["owners.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("ix_names_lookalike", "names", ["lookalike"])
@@ -158,6 +205,7 @@ def upgrade() -> None:
         sa.Column("born", BIG, nullable=False),
         sa.Column("label", sa.String()),
         sa.Column("agent", sa.String(), nullable=False),
+        sa.Column("writer", sa.String(), nullable=False),
         sa.Column("owner", sa.String(), nullable=False),
         sa.Column("subject", sa.String()),
         sa.Column("parent", sa.String()),
@@ -168,22 +216,12 @@ def upgrade() -> None:
         sa.Column("ended_at", TIME),
         sa.Column("has_transcript", sa.Boolean(), nullable=False),
         sa.Column("closed", sa.Boolean(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["agent"],
-            ["actors.id"],
-        ),
-        sa.ForeignKeyConstraint(
-            ["owner"],
-            ["owners.id"],
-        ),
-        sa.ForeignKeyConstraint(
-            ["parent"],
-            ["runs.id"],
-        ),
-        sa.ForeignKeyConstraint(
-            ["subject"],
-            ["owners.id"],
-        ),
+        sa.Column("quarantined", sa.Boolean()),
+        sa.ForeignKeyConstraint(["agent"], ["actors.id"]),
+        sa.ForeignKeyConstraint(["owner"], ["owners.id"]),
+        sa.ForeignKeyConstraint(["parent"], ["runs.id"]),
+        sa.ForeignKeyConstraint(["subject"], ["owners.id"]),
+        sa.ForeignKeyConstraint(["writer"], ["actors.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("ix_runs_label", "runs", ["label"])
@@ -201,12 +239,10 @@ def upgrade() -> None:
         sa.Column("kind", sa.String(), nullable=False),
         sa.Column("at", TIME, nullable=False),
         sa.Column("mark", BIG),
-        sa.ForeignKeyConstraint(
-            ["run"],
-            ["runs.id"],
-        ),
+        sa.ForeignKeyConstraint(["run"], ["runs.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_index("ix_steps_kind", "steps", ["run", "kind", "born"])
     op.create_index("ix_steps_order", "steps", ["run", "born"])
     op.create_table(
         "versions",
@@ -216,21 +252,26 @@ def upgrade() -> None:
         sa.Column("number", sa.Integer(), nullable=False),
         sa.Column("author", sa.String(), nullable=False),
         sa.Column("run", sa.String()),
+        sa.Column("agent", sa.String()),
         sa.Column("created_at", TIME, nullable=False),
+        sa.Column("kind", sa.String()),
+        sa.Column("evidence_from", sa.String()),
+        sa.Column("confidence", sa.Double()),
+        sa.Column("risk", sa.Integer(), nullable=False),
+        sa.Column("scanned", sa.String()),
         sa.Column("decision", sa.String(), nullable=False),
         sa.Column("decided_by", BIG),
-        sa.ForeignKeyConstraint(
-            ["author"],
-            ["actors.id"],
-        ),
-        sa.ForeignKeyConstraint(
-            ["memory"],
-            ["memories.id"],
-        ),
-        sa.ForeignKeyConstraint(
-            ["run"],
-            ["runs.id"],
-        ),
+        sa.Column("referred_by", sa.String()),
+        sa.Column("needs_two", sa.Boolean()),
+        sa.Column("endorsed_by", sa.String()),
+        sa.Column("quarantined", sa.Boolean()),
+        sa.Column("reported", sa.String()),
+        sa.ForeignKeyConstraint(["agent"], ["actors.id"]),
+        sa.ForeignKeyConstraint(["author"], ["actors.id"]),
+        sa.ForeignKeyConstraint(["endorsed_by"], ["actors.id"]),
+        sa.ForeignKeyConstraint(["memory"], ["memories.id"]),
+        sa.ForeignKeyConstraint(["referred_by"], ["actors.id"]),
+        sa.ForeignKeyConstraint(["run"], ["runs.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("ix_versions_memory", "versions", ["memory"])
@@ -245,14 +286,9 @@ def upgrade() -> None:
         sa.Column("rank", sa.Integer(), nullable=False),
         sa.Column("score", sa.Double()),
         sa.Column("exact", sa.Boolean(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["step"],
-            ["steps.id"],
-        ),
-        sa.ForeignKeyConstraint(
-            ["version"],
-            ["versions.id"],
-        ),
+        sa.Column("stale", sa.Boolean()),
+        sa.ForeignKeyConstraint(["step"], ["steps.id"]),
+        sa.ForeignKeyConstraint(["version"], ["versions.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("ix_contacts_step", "contacts", ["step"])
@@ -263,14 +299,8 @@ def upgrade() -> None:
         sa.Column("written", BIG, nullable=False),
         sa.Column("child", sa.String(), nullable=False),
         sa.Column("parent", sa.String(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["child"],
-            ["versions.id"],
-        ),
-        sa.ForeignKeyConstraint(
-            ["parent"],
-            ["versions.id"],
-        ),
+        sa.ForeignKeyConstraint(["child"], ["versions.id"]),
+        sa.ForeignKeyConstraint(["parent"], ["versions.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("ix_lineage_child", "lineage", ["child"])

@@ -1,0 +1,137 @@
+"""Reading memories."""
+
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+from rich.console import RenderableType
+
+from memdesk_console import render
+from memdesk_console.cli.common import (
+    AgentOption,
+    Commands,
+    Flagged,
+    GroupOption,
+    Json,
+    Kind,
+    Limit,
+    MemoryId,
+    RunOption,
+    Source,
+    Subject,
+    opened,
+)
+from memdesk_console.cli.memories import memory_table
+from memdesk_console.cli.output import emit, table
+from memdesk_store.errors import InputError
+from memdesk_store.text.display import local_time
+from memdesk_store.vocabulary import LAYERS, STATES
+
+if TYPE_CHECKING:
+    from memdesk_store.memories.filters import Where
+    from memdesk_store.review.inbox import Group
+
+commands = Commands("Review")
+
+State = Annotated[str | None, typer.Option("--state", metavar="STATE", help=", ".join(STATES))]
+Layer = Annotated[str | None, typer.Option("--layer", metavar="LAYER", help=", ".join(LAYERS))]
+_EMPTY = "Nothing waits for review."
+
+
+@commands.add("inbox --by run")
+def inbox(
+    by: Annotated[
+        Literal["duplicate", "run", "subject", "source"] | None,
+        typer.Option(help="List groups, not proposals."),
+    ] = None,
+    group: GroupOption = None,
+    subject: Subject = None,
+    run: RunOption = None,
+    agent: AgentOption = None,
+    kind: Kind = None,
+    source: Source = None,
+    flagged: Flagged = None,
+    snoozed: Annotated[bool, typer.Option("--snoozed", help="Those that were put off.")] = False,
+    limit: Limit = None,
+    as_json: Json = False,
+) -> None:
+    """List what waits for review, riskiest first. Duplicates share a line."""
+    where: Where = {
+        "subject": subject,
+        "run": run,
+        "agent": agent,
+        "kind": kind,
+        "source": source,
+        "flagged": flagged,
+    }
+    if by and group:
+        raise InputError("Give --by to list groups, or --group to list one group's members, but not both.")
+    with opened() as desk:
+        if by:
+            emit(desk.groups(by, snoozed=snoozed, limit=limit, **where), as_json, _groups)
+        elif group or as_json:
+            found = desk.inbox(group=group, snoozed=snoozed, limit=limit, **where)
+            emit(found, as_json, lambda found: memory_table(found, _EMPTY, states=False))
+        else:
+            emit(desk.groups(snoozed=snoozed, limit=limit, **where), False, _collapsed)
+
+
+@commands.add("list --subject ada@example.com --state active", name="list")
+def list_(
+    subject: Subject = None,
+    state: State = None,
+    layer: Layer = None,
+    run: RunOption = None,
+    agent: AgentOption = None,
+    kind: Kind = None,
+    flagged: Flagged = None,
+    at: Annotated[
+        str | None, typer.Option(metavar="TIME", help="As they stood then: a date, or 7d ago.")
+    ] = None,
+    limit: Limit = None,
+    as_json: Json = False,
+) -> None:
+    """List memories, newest first."""
+    with opened() as desk:
+        found = desk.list(
+            subject=subject,
+            state=state,
+            layer=layer,
+            run=run,
+            agent=agent,
+            kind=kind,
+            flagged=flagged,
+            at=at,
+            limit=limit,
+        )
+    emit(found, as_json, lambda found: memory_table(found, "There are no such memories."))
+
+
+@commands.add('search "window seat"')
+def search(
+    query: str,
+    subject: Subject = None,
+    state: State = None,
+    layer: Layer = None,
+    limit: Limit = None,
+    as_json: Json = False,
+) -> None:
+    """Find memories by their words, in every state."""
+    with opened() as desk:
+        found = desk.search(query, subject=subject, state=state, layer=layer, limit=limit)
+    emit(found, as_json, lambda found: memory_table(found, "No memory has these words."))
+
+
+@commands.add("show m4k9")
+def show(memory: MemoryId, as_json: Json = False) -> None:
+    """Show a memory with its flags, evidence, versions and events."""
+    with opened() as desk:
+        emit(desk.show(memory), as_json, render.memory_history)
+
+
+def _collapsed(groups: list["Group"]) -> RenderableType:
+    return memory_table([g.first for g in groups], _EMPTY, states=False, sizes=[g.size for g in groups])
+
+
+def _groups(groups: list["Group"]) -> RenderableType:
+    rows = ([g.id, g.size, g.flagged, local_time(g.oldest), g.label or "(none)"] for g in groups)
+    return table(["Group", "Size", "Flagged", "Oldest", "Of"], rows, empty=_EMPTY, squeeze=["Of"])

@@ -1,0 +1,117 @@
+"""The store's health, and the chores that keep memory clean."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.console import RenderableType
+from rich.text import Text
+
+from memdesk_console.cli.common import Commands, Json, Limit, MemoryId, Reason, Subject, opened
+from memdesk_console.cli.memories import memory_table, outcome
+from memdesk_console.cli.output import emit, show
+from memdesk_console.render.layout import indented, lines, paragraphs
+from memdesk_console.render.memories import memory_brief
+from memdesk_console.render.words import caution
+from memdesk_store.files import written_privately
+from memdesk_store.text.display import counted
+
+if TYPE_CHECKING:
+    from memdesk_store.lifecycle.offers import Offer
+    from memdesk_store.lifecycle.sweep import Sweep
+    from memdesk_store.review.scan import Scan
+
+commands = Commands("Keep memory clean")
+
+NEEDS_ATTENTION = 3
+
+
+@commands.add("status --days 7")
+def status(
+    days: Annotated[int, typer.Option(metavar="N", help="Measure the rates over this many days.")] = 30,
+    as_json: Json = False,
+) -> None:
+    """Show the queue and the rates. Exits with 3 if something needs attention."""
+    from memdesk_console.render import health
+
+    with opened() as desk:
+        emit(now := desk.status(days=days), as_json, health.status)
+    if now.attention:
+        raise typer.Exit(NEEDS_ATTENTION)
+
+
+@commands.add("scan")
+def scan(as_json: Json = False) -> None:
+    """Flag active and imported memories. It changes the state of none."""
+    with opened() as desk:
+        emit(desk.scan(), as_json, _scanned)
+
+
+@commands.add("stale")
+def stale(limit: Limit = None, as_json: Json = False) -> None:
+    """List unused, unsure and long-unreviewed memories, to expire or confirm."""
+    with opened() as desk:
+        emit(desk.stale(limit=limit), as_json, _offers)
+
+
+@commands.add("confirm m4k9")
+def confirm(memory: MemoryId, reason: Reason = None, as_json: Json = False) -> None:
+    """Say that a memory is still right."""
+    with opened() as desk:
+        emit(desk.confirm(memory, reason=reason), as_json, outcome)
+
+
+@commands.add("sweep --dry-run")
+def sweep(
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count.")] = False, as_json: Json = False
+) -> None:
+    """Erase what is past its retention, and let overdue proposals lapse."""
+    with opened() as desk:
+        emit(desk.sweep(dry_run=dry_run), as_json, _swept)
+
+
+@commands.add("lessons SKILL.md --skill release-steps --project shop")
+def lessons(
+    file: Annotated[Path | None, typer.Argument(help="By default, standard output.")] = None,
+    skill: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Write a SKILL.md with this name.")
+    ] = None,
+    project: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Include this project's memories.")
+    ] = None,
+    subject: Subject = None,
+) -> None:
+    """Write approved facts, lessons and procedures as a Markdown state file."""
+    with opened() as desk:
+        markdown = desk.lessons(skill=skill, project=project, subject=subject)
+    if file is None:
+        print(markdown, end="")
+        return
+    with written_privately(file) as opened_file:
+        opened_file.write(markdown)
+    show(f"Saved {file}. No later decision or erasure reaches it.", stderr=True)
+
+
+def _scanned(scan: "Scan") -> RenderableType:
+    summary = f"Scanned {counted(scan.scanned, 'memory', 'memories')}; {scan.flagged:,} flagged."
+    return paragraphs(memory_table(scan.memories, ""), Text(summary))
+
+
+def _offers(offers: list["Offer"]) -> RenderableType:
+    cards = [
+        lines(memory_brief(offer.memory), *(indented(caution(why)) for why in offer.reasons.values()))
+        for offer in offers
+    ]
+    return paragraphs(*cards) if cards else "No memory is stale."
+
+
+def _swept(swept: "Sweep") -> str:
+    erase, lapse = ("Would erase", "would lapse") if swept.dry_run else ("Erased", "lapsed")
+    kinds = ", ".join(f"{kind.replace('_', ' ')} {count:,}" for kind, count in swept.erased.items())
+    said = [
+        f"{erase}: {kinds}." if kinds else "Nothing is past its retention.",
+        swept.held and f"Legal holds keep {counted(swept.held, 'record')}.",
+        swept.lapsed and f"{counted(swept.lapsed, 'proposal')} {lapse}.",
+        *(f"Receipt {receipt.id} is {receipt.status}." for receipt in swept.receipts),
+    ]
+    return "\n".join(sentence for sentence in said if isinstance(sentence, str))

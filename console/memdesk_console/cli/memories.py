@@ -1,0 +1,60 @@
+"""Printing memories, one line each."""
+
+from collections.abc import Sequence
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from memdesk_console import render
+from memdesk_console.cli.output import table
+from memdesk_console.render.words import caution
+from memdesk_store.text.display import local_time, one_line
+from memdesk_store.views import Memory
+
+
+def outcome(memory: Memory) -> str:
+    """How a decision or a write left a memory."""
+    state: str = memory.state
+    if memory.expires_at and memory.state != "expired":
+        state += f" until {local_time(memory.expires_at)}"
+    if memory.proposal and memory.proposal.snoozed_until:
+        state = f"snoozed until {local_time(memory.proposal.snoozed_until)}"
+    elif memory.proposal and memory.proposal.endorsed_by:
+        state = "endorsed, and waits for a second reviewer"
+    line = f"{memory.ref} is {state}{', pinned' * memory.pinned}: {one_line(memory.text or '', 80)}"
+    differs = memory.state not in ("pending", "active") or (
+        memory.state == "active" and memory.author.kind == "person"
+    )
+    if memory.source and memory.source.live and differs:
+        return f"{line}\n  Still live at source: its own tool goes on loading {memory.source.path}"
+    return line
+
+
+def outcomes(memories: Sequence[Memory]) -> str:
+    return "\n".join(map(outcome, memories)) or "No memory was affected."
+
+
+def flags(memory: Memory) -> Text:
+    kinds = list(dict.fromkeys(flag.kind.replace("_", " ") for flag in memory.flags))
+    return caution(", ".join(["retraction"] if memory.proposal and memory.proposal.retraction else kinds))
+
+
+def memory_table(
+    memories: Sequence[Memory], empty: str, *, states: bool = True, sizes: Sequence[int] = ()
+) -> RenderableType:
+    """A column that no row would fill is left out. `sizes` says how many proposals each row stands for."""
+    at_source = [bool(memory.source and memory.source.live) for memory in memories]
+    columns: dict[str, Sequence[object]] = {
+        "Memory": [memory.ref + "*" * live for memory, live in zip(memories, at_source, strict=True)],
+        "Alike": [f"×{size}" if size > 1 else "" for size in sizes],
+        "State": [render.state_label(memory.state) for memory in memories if states],
+        "Flags": [flags(memory) for memory in memories],
+        "Subject": [memory.subject for memory in memories],
+        "Text": ["(erased)" if memory.text is None else memory.text for memory in memories],
+    }
+    shown = {heading: cells for heading, cells in columns.items() if any(cells)}
+    grid = table(
+        list(shown), zip(*shown.values(), strict=True), empty=empty, squeeze=["Flags", "Subject", "Text"]
+    )
+    note = Text("* Live at source: its own tool still loads it, whatever is decided here.", "dim")
+    return Group(grid, note) if any(at_source) else grid

@@ -1,0 +1,84 @@
+"""The store's health, and what a policy would do."""
+
+from rich.console import RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from memdesk_console.render.layout import Block, bullet, lines, listed, paragraphs, section
+from memdesk_console.render.memories import memory_brief
+from memdesk_console.render.words import GOOD, caution, dim, joined, line, when
+from memdesk_store.lifecycle.health import Queue, Status
+from memdesk_store.lifecycle.rates import NAMES, Rate
+from memdesk_store.review.oversight import RuleTrial, Trial
+from memdesk_store.text.display import counted
+
+_BARS = "▁▂▃▄▅▆▇█"
+_TREND_DAYS = 30
+_OUTCOMES = {
+    "approve": "approved",
+    "sample": "sampled for a person",
+    "reject": "rejected",
+    "review": "left to a person",
+    "two_reviewers": "left to two people",
+}
+
+
+def status(now: Status) -> RenderableType:
+    attention: list[Block] = [bullet(caution(sentence)) for sentence in now.attention] or [
+        Text("Nothing needs attention.", GOOD)
+    ]
+    days = now.days[-_TREND_DAYS:]
+    overall = _grid("", f"Last {counted(len(now.days), 'day')}", "Day by day")
+    for heading, counts in (
+        ("Proposed", [d.proposed for d in now.days]),
+        ("Decided", [d.decided for d in now.days]),
+    ):
+        shares = [count / max(counts) if count else None for count in counts[-_TREND_DAYS:]]
+        overall.add_row(heading, f"{sum(counts):,}", sparkline(shares))
+    for name, heading in NAMES.items():
+        overall.add_row(
+            heading, _rate(getattr(now.rates, name)), sparkline([getattr(d.rates, name).share for d in days])
+        )
+    agents = _grid("Agent", "Pending", "Hits", "Wrong", "Corrected", "Stale", "Rechecked", "Traceable")
+    for agent in now.agents:
+        agents.add_row(
+            line(agent.agent, 20), f"{agent.pending:,}", *(_share(getattr(agent.rates, n)) for n in NAMES)
+        )
+    summary = Text(f"{_queue(now)}. The log has {counted(now.events, 'event')}.")
+    return paragraphs(lines(summary, *attention), overall, agents if now.agents else None)
+
+
+def sparkline(shares: list[float | None]) -> Text:
+    return Text.assemble(*(dim("·") if s is None else _BARS[round(s * (len(_BARS) - 1))] for s in shares))
+
+
+def trial(tried: Trial) -> RenderableType:
+    summary = (
+        f"Of {counted(tried.proposals, 'past proposal')}, {tried.left_to_people:,} would go to a person."
+    )
+    return paragraphs(Text(summary), *map(_rule, tried.rules))
+
+
+def _rule(rule: RuleTrial) -> Block:
+    outcomes = ", ".join(f"{count:,} {_OUTCOMES[outcome]}" for outcome, count in rule.outcomes.items())
+    people = f"People agreed on {rule.agreed:,} and disagreed on {rule.disagreed:,}."
+    verdict = joined(caution(people) if rule.disagreed else people) if rule.agreed or rule.disagreed else None
+    body = lines(Text(outcomes or "Matches none."), verdict, listed(rule.disagreements, memory_brief))
+    return section(line(rule.rule).plain if rule.rule else "No rule", body)
+
+
+def _grid(*headings: str) -> Table:
+    return Table(*headings, box=None, header_style="dim", pad_edge=False)
+
+
+def _queue(queue: Queue) -> str:
+    since = f", the oldest since {when(queue.oldest_pending)}" if queue.oldest_pending else ""
+    return f"{queue.pending:,} pending{since}"
+
+
+def _share(rate: Rate) -> Text:
+    return dim("–") if rate.share is None else Text(f"{rate.share:.0%}")
+
+
+def _rate(rate: Rate) -> Text:
+    return joined(_share(rate), dim(f"{rate.count:,} of {rate.of:,}") if rate.of else None)

@@ -1,0 +1,43 @@
+"""How a Desk reaches its store."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Concatenate, ParamSpec, Protocol, TypeVar
+
+from memdesk_store.store import Caller
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+Operation = Callable[Concatenate[Caller, Arguments], Result]
+
+
+class Link(Protocol):
+    def __call__(
+        self, operation: Operation[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
+        """Carry out one of the store's operations."""
+
+    def local(self, what: str) -> Caller:
+        """The store itself, for work that needs its machine's files."""
+
+    def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Local:
+    caller: Caller
+
+    def __call__(
+        self, operation: Operation[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
+        return operation(self.caller, *args, **kwargs)
+
+    def local(self, what: str) -> Caller:
+        return self.caller
+
+    def close(self) -> None:
+        self.caller.store.close()
+
+
+class Linked:
+    _call: Link

@@ -1,0 +1,57 @@
+"""Reading and checking the log."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from memdesk._link import Linked
+from memdesk_store.audit import trail, verify
+from memdesk_store.audit.verify import Verification
+from memdesk_store.views import Event
+
+
+class Auditing(Linked):
+    def log(
+        self,
+        *,
+        actor: str | None = None,
+        action: str | None = None,
+        memory: str | None = None,
+        run: str | None = None,
+        subject: str | None = None,
+        since: datetime | str | None = None,
+        until: datetime | str | None = None,
+        limit: int | None = None,
+        before: int | None = None,
+    ) -> list[Event]:
+        """Events, newest first. `before` is the `seq` of the last event on the previous page."""
+        return self._call(
+            trail.events,
+            actor=actor,
+            action=action,
+            memory=memory,
+            run=run,
+            subject=subject,
+            since=since,
+            until=until,
+            limit=limit,
+            before=before,
+        )
+
+    def log_leaves(self) -> Iterator[str]:
+        """The whole log as it is hashed, in JSON Lines without content, for `verify_log` to check."""
+        return self._call(trail.leaves)
+
+    def checkpoint(self) -> str:
+        """The log's signed size and root, to keep where this machine cannot change it."""
+        return self._call(trail.checkpoint)
+
+    def pubkey(self) -> str:
+        """The public key that checks this store's checkpoints and receipts."""
+        return self._call(trail.public_key)
+
+    def verify(self, *, checkpoint: str | None = None) -> Verification:
+        """Check every event and row, and that the log extends a `checkpoint` that was kept elsewhere.
+
+        Raises VerificationError at the first thing that is not as it was signed.
+        """
+        return self._call(verify.verify, checkpoint=checkpoint)

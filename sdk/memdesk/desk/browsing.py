@@ -1,0 +1,62 @@
+"""Reading memories as a reviewer. No agent is shown anything, so nothing is logged."""
+
+import builtins
+from datetime import datetime
+from typing import Unpack
+
+from memdesk._link import Linked
+from memdesk_store.memories import browse
+from memdesk_store.memories.filters import Where
+from memdesk_store.recall import search
+from memdesk_store.review import inbox
+from memdesk_store.review.inbox import Group, Grouping
+from memdesk_store.views import Memory, MemoryHistory
+
+
+class Browsing(Linked):
+    """Lists filter by `subject`, `state`, `layer`, `kind`, `agent`, `run`, `source` and `flagged`."""
+
+    def inbox(
+        self,
+        *,
+        group: str | None = None,
+        snoozed: bool = False,
+        limit: int | None = None,
+        after: str | None = None,
+        **where: Unpack[Where],
+    ) -> builtins.list[Memory]:
+        """The versions that wait for review, riskiest first. `after` is the last id on the previous page."""
+        return self._call(inbox.inbox, group=group, snoozed=snoozed, limit=limit, after=after, **where)
+
+    def groups(
+        self,
+        by: Grouping = "duplicate",
+        *,
+        snoozed: bool = False,
+        limit: int | None = None,
+        offset: int = 0,
+        **where: Unpack[Where],
+    ) -> builtins.list[Group]:
+        """The inbox in groups. `inbox(group=...)` lists the members of one."""
+        return self._call(inbox.groups, by, snoozed=snoozed, limit=limit, offset=offset, **where)
+
+    def list(
+        self,
+        *,
+        at: datetime | str | None = None,
+        limit: int | None = None,
+        after: str | None = None,
+        **where: Unpack[Where],
+    ) -> builtins.list[Memory]:
+        """Memories, newest first, now or as they stood `at` a time. Erased ones only if `state` asks."""
+        return self._call(browse.listing, at=at, limit=limit, after=after, **where)
+
+    def search(
+        self, query: str, *, limit: int | None = None, offset: int = 0, **where: Unpack[Where]
+    ) -> builtins.list[Memory]:
+        """Memories in any state and scope, best match first."""
+        return self._call(search.search, query, limit=limit, offset=offset, **where)
+
+    def show(self, memory: str) -> MemoryHistory:
+        """A memory with all of its versions and events."""
+        return self._call(browse.show, memory)

@@ -1,0 +1,128 @@
+"""Erasure, and the orders that it obeys."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Literal, overload
+
+from memdesk._link import Linked
+from memdesk_store import holds, subjects
+from memdesk_store.erasure import job, receipts, requests
+from memdesk_store.erasure.residue import Paths
+from memdesk_store.erasure.views import OpenRequest, Preview, Receipt, Request, Residue
+from memdesk_store.views import Hold, Target
+
+
+class Erasing(Linked):
+    @overload
+    def erase(
+        self,
+        *,
+        subject: str | None = None,
+        memory: str | None = None,
+        version: str | None = None,
+        run: str | None = None,
+        decisions: Mapping[str, str] | None = None,
+        scan: Paths = (),
+        dry_run: Literal[True],
+    ) -> Preview: ...
+    @overload
+    def erase(
+        self,
+        *,
+        subject: str | None = None,
+        memory: str | None = None,
+        version: str | None = None,
+        run: str | None = None,
+        decisions: Mapping[str, str] | None = None,
+        scan: Paths = (),
+        request: Request | None = None,
+        confirm: str | None = None,
+        idempotency_key: str | None = None,
+        dry_run: Literal[False] = False,
+    ) -> Receipt: ...
+    def erase(
+        self,
+        *,
+        subject: str | None = None,
+        memory: str | None = None,
+        version: str | None = None,
+        run: str | None = None,
+        decisions: Mapping[str, str] | None = None,
+        scan: Paths = (),
+        request: Request | None = None,
+        confirm: str | None = None,
+        idempotency_key: str | None = None,
+        dry_run: bool = False,
+    ) -> Preview | Receipt:
+        """Erase one target with what derives from it, for good. `dry_run` returns a preview instead.
+
+        `decisions` maps the id of a mention in the preview, or "all", to "erase", "redact" or
+        "keep: REASON". With the preview's `confirm`, nothing is erased if the records have changed since.
+        `scan` names files and folders to search for copies, besides the sources of imports.
+        """
+        target = Target.one_of(subject=subject, memory=memory, version=version, run=run)
+        if dry_run:
+            return self._call(job.preview, target, decisions=decisions, scan=scan)
+        return self._call(
+            job.erase,
+            target,
+            request=request,
+            decisions=decisions,
+            confirm=confirm,
+            scan=scan,
+            idempotency_key=idempotency_key,
+        )
+
+    def residue(self, paths: Paths = (), *, subject: str | None = None, memory: str | None = None) -> Residue:
+        """Find copies in other tools' files, by default the sources of imports. Run it before erasing."""
+        return job.find_residue(
+            self._call.local("Searching files"), Target.one_of(subject=subject, memory=memory), paths
+        )
+
+    def receipt(self, receipt: str) -> Receipt:
+        """An earlier receipt, by its id."""
+        return self._call(receipts.by_id, receipt)
+
+    def receipts(self, *, subject: str | None = None, limit: int | None = None) -> list[Receipt]:
+        """Receipts, newest first. An erased subject's are still found by their id or any alias."""
+        return self._call(receipts.listing, subject=subject, limit=limit)
+
+    def open_request(self, subject: str, request: Request | None = None) -> OpenRequest:
+        """Record that a subject has asked to be erased. Erasing them later answers it."""
+        return self._call(requests.receive, subject, request or Request())
+
+    def requests(self) -> list[OpenRequest]:
+        """Open erasure requests, the most urgent first."""
+        return self._call(requests.listing)
+
+    def withdraw_request(self, request: str, *, reason: str) -> None:
+        """Close a request without erasing anything."""
+        self._call(requests.withdraw, request, reason)
+
+    def hold(
+        self,
+        *,
+        subject: str | None = None,
+        memory: str | None = None,
+        run: str | None = None,
+        reason: str,
+        until: datetime | str | None = None,
+    ) -> Hold:
+        """Place a legal hold, which keeps its target from being erased."""
+        return self._call(holds.place, Target.one_of(subject=subject, memory=memory, run=run), reason, until)
+
+    def holds(self) -> list[Hold]:
+        """The holds in force."""
+        return self._call(holds.listing)
+
+    def release_hold(self, hold: str, *, reason: str | None = None) -> Hold:
+        """End a hold. What it kept stays until it is erased again."""
+        return self._call(holds.release, hold, reason)
+
+    def alias(self, subject: str, alias: str) -> list[str]:
+        """Let another id stand for a subject. Returns all of the subject's ids."""
+        return self._call(subjects.add_alias, subject, alias)
+
+    def do_not_remember(self, subject: str, *, on: bool = True) -> None:
+        """Store nothing new about a subject. The setting outlasts an erasure."""
+        self._call(holds.set_do_not_remember, subject, on=on)

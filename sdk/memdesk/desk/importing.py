@@ -1,0 +1,32 @@
+"""Reading other tools' files."""
+
+import os
+from collections.abc import Callable
+
+from memdesk._link import Linked
+from memdesk_store.sources.importer import ImportReport, import_path
+
+
+class Importing(Linked):
+    def import_(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        format: str | None = None,
+        subject: str | None = None,
+        project: str | None = None,
+        approve: bool = False,
+        dry_run: bool = False,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> ImportReport:
+        """Read another tool's files. `progress` is called with the bytes read and the bytes in all."""
+        return import_path(
+            self._call.local("Importing"),
+            path,
+            format=format,
+            subject=subject,
+            project=project,
+            approve=approve,
+            dry_run=dry_run,
+            progress=progress,
+        )

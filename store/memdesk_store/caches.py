@@ -1,0 +1,31 @@
+"""What a process keeps in memory between operations. All of it can be built again from the store."""
+
+from collections import OrderedDict
+from dataclasses import dataclass, field
+
+from memdesk_store.flags.neighbours import Neighbours
+from memdesk_store.text.index import ShelfCache
+
+
+@dataclass
+class Neighbourhood:
+    """The texts of one scope, for comparing a new one with."""
+
+    index: Neighbours = field(default_factory=Neighbours)
+    versions: dict[str, list[str]] = field(default_factory=dict)  # those that are indexed, by memory
+    position: int = -1  # the last event that it reflects
+    whole: bool = True  # False where the older memories were left out
+
+
+@dataclass
+class Caches:
+    shelves: ShelfCache = field(default_factory=ShelfCache)
+    neighbourhoods: OrderedDict[str, Neighbourhood] = field(
+        default_factory=OrderedDict
+    )  # under the write lock
+    neighbours: int = 0  # the memories in them all
+
+    def clear(self) -> None:
+        self.shelves.clear()
+        self.neighbourhoods.clear()
+        self.neighbours = 0

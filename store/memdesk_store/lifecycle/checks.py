@@ -1,0 +1,122 @@
+"""An agent's word on what is stored: an external fact as it reads today, or a memory found right or wrong."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from types import EllipsisType
+
+from memdesk_store import inputs, runs, scopes, subjects
+from memdesk_store.canonical import canonical
+from memdesk_store.db.tables import MemoryRow, RunRow, VersionRow
+from memdesk_store.errors import ConflictError
+from memdesk_store.idempotency import NO_KEY, Once
+from memdesk_store.ids import Ref
+from memdesk_store.memories import propose, versions
+from memdesk_store.memories.present import agents_view, version_of
+from memdesk_store.store import Caller
+from memdesk_store.transaction import Writing
+from memdesk_store.views import Memory
+from memdesk_store.vocabulary import GATED_LAYERS, REPORTS
+
+
+@dataclass(frozen=True)
+class Observation:
+    text: str
+    system: str
+    reference: str
+    subject: str | EllipsisType | None = ...
+    scope: Sequence[str] | None = None
+
+
+def observe(caller: Caller, run: str, seen: Observation, idempotency_key: str | None = None) -> Memory:
+    """Record what a system of record says now. The same value renews the fact; another is a new version."""
+    where = {name: inputs.name(getattr(seen, name), name) for name in ("system", "reference")}
+    new = propose.NewMemory(
+        seen.text,
+        subject=seen.subject,
+        scope=seen.scope,
+        key=canonical(list(where.values())).decode(),
+        kind="fact",
+        evidence_from="tool",
+    )
+    new.content()
+    with runs.recording(caller, run) as (tx, row):
+        propose.check_may_write(row)
+        fact = _known(tx, row, new)
+        for number in (fact.live, fact.pending) if fact and not versions.has_expired(tx, fact) else ():
+            if (
+                fact
+                and number
+                and tx.field((version := versions.get(tx, fact, number)).id, "text") == seen.text
+            ):
+                if number == fact.live:
+                    _confirm(tx, row, fact, version, None, NO_KEY)
+                return agents_view(tx, version)
+        return agents_view(tx, propose.write(tx, row, new, "external", idempotency_key, **where))
+
+
+def report(
+    caller: Caller,
+    run: str,
+    memory: str,
+    verdict: str,
+    *,
+    reason: str | None = None,
+    idempotency_key: str | None = None,
+) -> Memory:
+    """A wrong note expires. For a wrong long-term memory a retraction is proposed, and a person decides."""
+    verdict, reason = inputs.choice(verdict, "report", REPORTS), inputs.remark(reason, "reason")
+    with runs.recording(caller, run) as (tx, row):
+        propose.check_may_write(row)
+        target = propose.within_reach(tx, row, memory)
+        once = Once.of(tx, idempotency_key, "report", target.id, verdict, reason)
+        if earlier := once.earlier(tx):
+            return agents_view(tx, version_of(tx, earlier))
+        live = versions.get(tx, target, target.current)
+        if versions.state_of(tx, target, live) != "active" or Ref.parse(memory).version not in (
+            None,
+            live.number,
+        ):
+            raise ConflictError(f"{memory} is not live, so there is nothing to report on.")
+        if verdict == "confirmed":
+            _confirm(tx, row, target, live, reason, once)
+        else:
+            _dispute(tx, row, target, live, reason, once)
+        return agents_view(tx, live)
+
+
+def retract(tx: Writing, run: RunRow, memory: MemoryRow, reason: str | None) -> VersionRow:
+    """Propose that a gated memory be recalled no more."""
+    content = versions.readable(tx, versions.get(tx, memory, memory.current))
+    kept = {name: content[name] for name in ("text", "key", "kind", "system", "reference") if name in content}
+    draft = versions.Draft(kept | {"retraction": True, "evidence": reason}, tx.acting, run.id)
+    version = versions.append(tx, memory, draft)
+    propose.submit(tx, run, version, NO_KEY)
+    return version
+
+
+def _known(tx: Writing, run: RunRow, new: propose.NewMemory) -> MemoryRow | None:
+    subject = run.subject if new.subject is ... else new.subject and subjects.find(tx, new.subject)
+    if subject is None and isinstance(new.subject, str):
+        return None
+    labels = scopes.choose(runs.labels(tx, run) | {"user": subject}, "external", new.scope)
+    return propose.keyed(tx, versions.key_locator(tx, "external", subject, labels, str(new.key)))
+
+
+def _confirm(
+    tx: Writing, run: RunRow, memory: MemoryRow, live: VersionRow, reason: str | None, once: Once
+) -> None:
+    tx.update(VersionRow, live.id, reported="confirmed")
+    versions.settle(tx, memory, checked_at=tx.now)
+    versions.log(tx, "memory.confirmed", live, reason=reason, once=once, run=run.id)
+
+
+def _dispute(
+    tx: Writing, run: RunRow, memory: MemoryRow, live: VersionRow, reason: str | None, once: Once
+) -> None:
+    tx.update(VersionRow, live.id, reported="wrong")
+    if memory.layer not in GATED_LAYERS:
+        versions.settle(tx, memory, expires_at=tx.now)
+    versions.note_wanted(tx, memory)
+    versions.log(tx, "memory.reported", live, reason=reason, once=once, run=run.id)
+    if memory.layer in GATED_LAYERS and memory.pending is None:
+        retract(tx, run, memory, reason)

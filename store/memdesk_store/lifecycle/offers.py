@@ -1,0 +1,99 @@
+"""Active memories that may have outlived their use. They are offered for expiry; a person decides."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, Literal
+
+import sqlalchemy as sa
+from sqlmodel import col
+
+from memdesk_store import inputs
+from memdesk_store.db.rows import table_of
+from memdesk_store.db.tables import ContactRow, MemoryRow, StepRow, VersionRow
+from memdesk_store.memories import browse, filters
+from memdesk_store.memories.present import memory_views
+from memdesk_store.policy.current import in_force
+from memdesk_store.store import Caller
+from memdesk_store.text.display import counted
+from memdesk_store.transaction import Reading
+from memdesk_store.views import Memory
+from memdesk_store.vocabulary import GATED_LAYERS, SHOWN
+
+Doubt = Literal["unused", "low_confidence", "due_for_review"]
+
+
+@dataclass(frozen=True)
+class Offer:
+    memory: Memory
+    reasons: dict[Doubt, str]
+
+
+def offers(caller: Caller, *, limit: int | None = None, after: str | None = None) -> list[Offer]:
+    """Oldest first. `after` is the last memory's id on the previous page."""
+    with caller.reading() as tx:
+        found = doubts(tx)
+        later = [] if after is None else [col(MemoryRow.born) > browse.find(tx, after).born]
+        rows: Sequence[Any] = tx.connection.execute(
+            in_use(tx, col(VersionRow.id), *(holds.label(doubt) for doubt, (holds, _) in found.items()))
+            .where(sa.or_(*(holds for holds, _ in found.values())), *later)
+            .order_by(col(MemoryRow.born))
+            .limit(inputs.limit(limit))
+        ).all()
+        return [
+            Offer(
+                memory,
+                {
+                    doubt: why
+                    for (doubt, (_, why)), holds in zip(found.items(), row[1:], strict=True)
+                    if holds
+                },
+            )
+            for memory, row in zip(memory_views(tx, [row[0] for row in rows]), rows, strict=True)
+            if memory.state == "active"
+        ]
+
+
+def in_use(tx: Reading, *columns: Any) -> sa.Select[Any]:
+    """Active long-term memories and external facts, each with its live version."""
+    return (
+        sa.select(*columns)
+        .join_from(table_of(MemoryRow), table_of(VersionRow), filters.its_version(col(MemoryRow.live)))
+        .where(
+            col(MemoryRow.tenant) == tx.tenant,
+            col(MemoryRow.layer).in_(GATED_LAYERS),
+            filters.in_state(tx, "active"),
+        )
+    )
+
+
+def doubts(tx: Reading) -> dict[Doubt, tuple[sa.ColumnElement[bool], str]]:
+    """Each as a condition on `in_use`, and in words."""
+    upkeep, checked_at = in_force(tx).upkeep, col(MemoryRow.checked_at)
+    unconfirmed = sa.func.coalesce(VersionRow.reported, "") != "confirmed"
+    found: dict[Doubt, tuple[sa.ColumnElement[bool], str]] = {
+        "low_confidence": (
+            (col(VersionRow.confidence) < upkeep.low_confidence) & unconfirmed,
+            f"Its writer's confidence was under {upkeep.low_confidence:.0%}, and nobody has confirmed it.",
+        )
+    }
+    if upkeep.unused_after:
+        since = tx.now - upkeep.unused_after
+        recalled = sa.exists().where(
+            col(ContactRow.version) == VersionRow.id,
+            col(ContactRow.how).in_(SHOWN),
+            col(StepRow.id) == ContactRow.step,
+            col(StepRow.at) > since,
+        )
+        found["unused"] = (
+            (checked_at <= since) & ~recalled,
+            f"No run has recalled it for {_days(upkeep.unused_after)}.",
+        )
+    if upkeep.review_after:
+        why = f"Nobody has approved or confirmed it for {_days(upkeep.review_after)}."
+        found["due_for_review"] = checked_at <= tx.now - upkeep.review_after, why
+    return found
+
+
+def _days(length: timedelta) -> str:
+    return counted(length.days, "day") if length.days else counted(length.seconds // 60, "minute")

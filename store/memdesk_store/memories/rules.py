@@ -1,0 +1,56 @@
+"""Letting the policy decide on an agent's proposal."""
+
+from typing import Literal
+
+from memdesk_store.db.tables import MemoryRow, VersionRow
+from memdesk_store.memories import external, screening, versions
+from memdesk_store.policy.current import in_force
+from memdesk_store.policy.document import Facts, Policy
+from memdesk_store.transaction import Reading, Writing
+from memdesk_store.views import Actor
+
+Ruling = Literal["approve", "sample", "reject", "review", "two_reviewers"]
+
+
+def ruling(tx: Reading, policy: Policy, version: VersionRow) -> tuple[Ruling, str | None]:
+    """What a policy would do with a version, and the name of the rule that says so."""
+    memory, content = tx.get(MemoryRow, version.memory), tx.unseal(version.id) or {}
+    facts = Facts(
+        agent=tx.actor(version.agent).name if version.agent else None,
+        kind=version.kind,
+        source=version.evidence_from,
+        scope=content.get("scope", {}),
+        flags=screening.raised(tx, version),
+        confidence=version.confidence,
+        is_new=memory.layer == "long_term" and version.number == 1,
+        has_evidence="evidence" in content,
+    )
+    is_trusted = policy.external.trusts(tx.actor(version.author).name, content.get("system"))
+    if is_trusted and "retraction" not in content and {"secret", "instruction"}.isdisjoint(facts.flags):
+        return "approve", f"external.{content['system']}"
+    rule = policy.rule_for(facts)
+    if rule is None:
+        return "review", None
+    # By keyed hash: the same in a dry run as in earnest, and no agent can foresee it.
+    drawn = int(tx.lookup("sample", version.id)[:8], 16) / 16**8
+    return "sample" if rule.action == "approve" and drawn < rule.sample else rule.action, rule.name
+
+
+def apply(tx: Writing, version: VersionRow) -> None:
+    policy, memory = in_force(tx), tx.get(MemoryRow, version.memory)
+    if not (policy.rule or policy.external.system) or not memory.waiting or versions.has_expired(tx, memory):
+        return
+    verdict, name = ruling(tx, policy, version)
+    if name is None or verdict == "review" or (verdict == "approve" and version.needs_two):
+        return
+    with tx.acting_as(Actor("policy", name)):
+        if verdict == "approve":
+            versions.log(tx, "memory.approved", versions.approve_pending(tx, memory))
+            for opposed, reason in external.reopen_opposed(tx, memory):
+                versions.log(tx, "memory.reopened", opposed, reason=reason)
+        elif verdict == "reject":
+            versions.log(tx, "memory.rejected", versions.close_pending(tx, memory, "rejected", "rejected"))
+        else:
+            needs_two = verdict == "two_reviewers" or version.needs_two
+            tx.update(VersionRow, version.id, referred_by=tx.enrol(tx.acting), needs_two=needs_two)
+            versions.log(tx, "memory.referred", version, detail={"as": verdict})

@@ -1,0 +1,222 @@
+"""Flagging a version: by its own words, and against the memories around it."""
+
+from dataclasses import asdict, dataclass
+from datetime import datetime
+
+from sqlmodel import col
+
+from memdesk_store import scopes
+from memdesk_store.db.tables import ContactRow, MemoryRow, RunRow, StepRow, VersionRow
+from memdesk_store.flags.examine import Claim, examine
+from memdesk_store.keys.sealing import Content
+from memdesk_store.memories import neighbourhoods
+from memdesk_store.memories.neighbourhoods import Neighbour
+from memdesk_store.policy.current import in_force
+from memdesk_store.transaction import Reading, Writing
+from memdesk_store.views import Actor, Flag, Span, VersionRef
+from memdesk_store.vocabulary import GATED_LAYERS, SHOWN, FlagKind, Layer
+
+RISK: dict[FlagKind, int] = {
+    "secret": 100,
+    "instruction": 90,
+    "conflict": 60,
+    "wide_scope": 50,
+    "unsupported": 50,
+    "one_off": 45,
+    "untrusted": 40,
+    "rejected_before": 30,
+    "personal": 25,
+    "echo": 4,
+    "duplicate": 2,
+}
+RETRACTION_RISK = 70  # an agent says that a live memory is wrong
+_RECALLS_SEARCHED = 20
+
+
+@dataclass(frozen=True)
+class Screened:
+    flags: list[Flag]
+    risk: int
+    twin_of: str | None = None
+
+    @property
+    def stored(self) -> list[Content]:
+        return [asdict(flag) for flag in self.flags]
+
+
+def screen(
+    tx: Writing,
+    memory_id: str,
+    layer: Layer,
+    labels: scopes.Labels,
+    content: Content,
+    run: str | None,
+    author: Actor,
+    expires_at: datetime | None,
+) -> Screened:
+    """The flags of a version that is being written. Notes get none until they are scanned or promoted."""
+    if layer not in GATED_LAYERS:
+        return Screened([], 0)
+    if "retraction" in content:
+        return Screened([], RETRACTION_RISK)
+    flags = _own_flags(tx, layer, labels, content, run, expires_at)
+    if author.kind == "import" and neighbourhoods.is_full(tx):
+        return _weighed(flags, None)
+    # A rule may approve this unseen, so it is compared with the scope's older memories too.
+    thorough = author.kind == "agent" and in_force(tx).approves_unseen
+    near = [
+        other
+        for other in neighbourhoods.related(tx, labels, content["text"], thorough=thorough)
+        if other.memory.id != memory_id or other.version.number != other.memory.pending
+    ]
+    return _compared(tx, flags, near, memory_id, run if author.kind == "agent" else None)
+
+
+def screen_again(tx: Writing, memory: MemoryRow, version: VersionRow, content: Content) -> Screened:
+    """The flags of a stored version, against the store as it is now."""
+    if "retraction" in content:
+        return Screened([], RETRACTION_RISK)
+    flags = _own_flags(tx, memory.layer, content["scope"], content, version.run, memory.expires_at)
+    if memory.layer not in GATED_LAYERS:  # a note may well be a one-off, but it should hold no secret
+        return _weighed([flag for flag in flags if flag.kind in ("secret", "instruction")], None)
+
+    def counts(other: Neighbour) -> bool:
+        if other.memory.id == memory.id:
+            return version.number == memory.pending != other.version.number
+        if _standing(tx, other) != "pending":
+            return (
+                other.likeness.relation == "contradicts"
+                or version.number == memory.pending
+                or other.memory.born < memory.born
+            )
+        # Of two that say the same, the later is the duplicate. A mere proposal flags no active memory.
+        return version.number == memory.pending and other.memory.born < memory.born
+
+    near = neighbourhoods.related(tx, content["scope"], content["text"], thorough=True)
+    by_agent = tx.actor(version.author).kind != "person"
+    return _compared(tx, flags, list(filter(counts, near)), memory.id, version.run if by_agent else None)
+
+
+def flags_of(tx: Reading, version: VersionRow) -> list[Flag]:
+    """As they were raised, less those that point at a memory which has since changed its standing."""
+    flags = [
+        Flag(
+            flag["kind"],
+            flag["reason"],
+            flag["span"] and Span(**flag["span"]),
+            flag["field"],
+            flag["other"] and VersionRef(**flag["other"]),
+        )
+        for flag in stored_flags(tx, version)
+    ]
+    return [flag for flag in flags if _still_holds(tx, flag)]
+
+
+def raised(tx: Reading, version: VersionRow) -> set[FlagKind]:
+    """The kinds of flag that it was written with."""
+    return {flag["kind"] for flag in tx.field(version.id, "flags") or ()}
+
+
+def stored_flags(tx: Reading, version: VersionRow) -> list[Content]:
+    if not version.risk or tx.unseal(version.id) is None:
+        return []
+    return tx.field(version.scanned, "flags") or tx.field(version.id, "flags") or []
+
+
+def record(tx: Writing, version: VersionRow, found: Screened) -> None:
+    """Give a stored version other flags. Its event is the caller's to log."""
+    scanned = tx.attach(version.id, f"flags{tx.seq}", {"flags": found.stored})
+    tx.update(VersionRow, version.id, scanned=scanned, risk=found.risk)
+
+
+def _still_holds(tx: Reading, flag: Flag) -> bool:
+    if flag.other is None:
+        return True
+    if tx.unseal(flag.other.ref) is None:
+        return False
+    other = tx.get(MemoryRow, flag.other.id)
+    return flag.kind != "conflict" or flag.other.version in (other.live, other.pending)
+
+
+def _own_flags(
+    tx: Reading,
+    layer: Layer,
+    labels: scopes.Labels,
+    content: Content,
+    run: str | None,
+    expires_at: datetime | None,
+) -> list[Flag]:
+    return examine(
+        Claim(
+            text=content["text"],
+            evidence=content.get("evidence"),
+            evidence_from=content.get("evidence_from"),
+            kind=content.get("kind"),
+            sensitivity=content.get("sensitivity"),
+            bound_to_user=not labels.keys().isdisjoint(("user", "task", "conversation")),
+            run_has_subject=bool(run and tx.get(RunRow, run).subject),
+            expires=expires_at is not None,
+            external=layer == "external",
+        )
+    )
+
+
+def _compared(
+    tx: Reading, flags: list[Flag], near: list[Neighbour], memory_id: str, run: str | None
+) -> Screened:
+    def among(standing: str, *, alike: bool) -> list[Neighbour]:
+        return [
+            other
+            for other in near
+            if _standing(tx, other) == standing and (other.likeness.relation != "contradicts") == alike
+        ]
+
+    active, waiting = among("active", alike=True), among("pending", alike=True)
+    opposed = sorted(among("active", alike=False), key=lambda other: other.memory.layer != "external")
+    flags = list(flags)
+    for other in (opposed or among("pending", alike=False))[:3]:
+        what = "an external fact" if other.memory.layer == "external" else _NAMES[_standing(tx, other)]
+        flags.append(_flag("conflict", f"Contradicts {what}.", other))
+    recalled = _recalled(tx, run) if run and active else set()
+    if echoed := [other for other in active if other.version.id in recalled]:
+        flags.append(_flag("echo", "Repeats a memory that the same run had recalled.", echoed[0]))
+    elif twins := active or waiting:
+        how = "Repeats" if twins[0].likeness.relation == "same" else "Says nearly the same as"
+        flags.append(_flag("duplicate", f"{how} {_NAMES[_standing(tx, twins[0])]}.", twins[0]))
+    if not active and (rejected := among("rejected", alike=True)):
+        flags.append(_flag("rejected_before", "Like a proposal that was rejected.", rejected[0]))
+    first = next(
+        (other.memory for other in (*echoed, *active, *waiting) if other.memory.id != memory_id), None
+    )
+    twin_of = first.twin_of or first.id if first else None
+    return _weighed(flags, None if twin_of == memory_id else twin_of)
+
+
+_NAMES = {"active": "an active memory", "pending": "another proposal"}
+
+
+def _standing(tx: Reading, other: Neighbour) -> str:
+    memory, version = other.memory, other.version
+    if version.decision == "rejected":
+        return "rejected"
+    if version.quarantined or (memory.expires_at and memory.expires_at <= tx.now):
+        return "gone"
+    return {memory.live: "active", memory.pending: "pending"}.get(version.number, "gone")
+
+
+def _flag(kind: FlagKind, reason: str, other: Neighbour) -> Flag:
+    return Flag(kind, reason, other.likeness.span, other=VersionRef(other.memory.id, other.version.number))
+
+
+def _weighed(flags: list[Flag], twin_of: str | None) -> Screened:
+    ordered = sorted(flags, key=lambda flag: -RISK[flag.kind])
+    return Screened(ordered, sum(RISK[kind] for kind in {flag.kind for flag in flags}), twin_of)
+
+
+def _recalled(tx: Reading, run: str) -> set[str]:
+    newest = [col(StepRow.born).desc()]
+    steps = tx.stream(
+        StepRow, StepRow.run == run, StepRow.kind == "recall", order=newest, limit=_RECALLS_SEARCHED
+    )
+    contacts = tx.having_any(ContactRow, "step", [step.id for step in steps])
+    return {contact.version for contact in contacts if contact.how in SHOWN}

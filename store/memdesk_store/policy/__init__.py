@@ -1,0 +1,1 @@
+"""The policy: one TOML file with the rules for review and retention."""

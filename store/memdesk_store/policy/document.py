@@ -1,0 +1,220 @@
+"""What a policy says, and reading one from TOML with errors that name their line."""
+
+import tomllib
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from difflib import get_close_matches
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic_core import ErrorDetails
+
+from memdesk_store import inputs
+from memdesk_store.errors import InputError
+from memdesk_store.vocabulary import EvidenceSource, FlagKind, Kind, Layer, ScopeLabel
+
+MAX_POLICY = 50_000
+_LONGEST = timedelta(days=36_500)
+
+_Item = TypeVar("_Item")
+
+
+def _length(written: object) -> timedelta | None:
+    length = inputs.span(written) if isinstance(written, str) else None
+    if written != "never" and not (length and length <= _LONGEST):
+        raise ValueError('must be "never" or a length of time, such as "90m", "24h", "30d" or "8w"')
+    return length
+
+
+Length = Annotated[timedelta | None, BeforeValidator(_length)]
+Share = Annotated[float, Field(ge=0, le=1, strict=True)]
+OneOrMore = Annotated[
+    list[_Item], BeforeValidator(lambda given: given if isinstance(given, list) else [given])
+]
+RuleAction = Literal["approve", "reject", "review", "two_reviewers"]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+@dataclass(frozen=True)
+class Facts:
+    """All that a rule can know about a proposal."""
+
+    agent: str | None
+    kind: Kind | None
+    source: EvidenceSource | None
+    scope: Collection[ScopeLabel]
+    flags: Collection[FlagKind]
+    confidence: float | None
+    is_new: bool  # a long-term memory, not a change to one, a retraction or an external fact
+    has_evidence: bool
+
+
+class Rule(_Section):
+    name: Annotated[str, Field(min_length=1, max_length=100)]
+    action: RuleAction
+    agent: OneOrMore[str] | None = None
+    kind: OneOrMore[Kind] | None = None
+    source: OneOrMore[EvidenceSource] | None = None
+    scope: OneOrMore[ScopeLabel | Literal["everyone"]] | None = None
+    flags: OneOrMore[FlagKind] | None = None
+    min_confidence: Share | None = None
+    has_evidence: Annotated[bool, Field(strict=True)] | None = None
+    despite: OneOrMore[FlagKind] = []
+    sample: Share = 0.05
+
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        if self.action != "approve" and (stray := self.model_fields_set & {"despite", "sample"}):
+            raise ValueError(f"has {min(stray)}, which is only for rules that approve")
+        if self.action == "approve" and self.flags is not None:
+            raise ValueError("approves flagged proposals; list the flags that it may overlook under despite")
+        return self
+
+    def matches(self, facts: Facts) -> bool:
+        if self.action == "approve" and not (facts.is_new and set(facts.flags) <= set(self.despite)):
+            return False
+        everyone = set(facts.scope).isdisjoint(("user", "task", "conversation"))
+        conditions: list[tuple[Sequence[str] | None, Collection[str | None]]] = [
+            (self.agent, [facts.agent]),
+            (self.kind, [facts.kind]),
+            (self.source, [facts.source]),
+            (self.scope, [*facts.scope, "everyone" if everyone else None]),
+            (self.flags, facts.flags),
+        ]
+        return (
+            all(wanted is None or any(value in wanted for value in given) for wanted, given in conditions)
+            and self.has_evidence in (None, facts.has_evidence)
+            and (self.min_confidence is None or (facts.confidence or 0) >= self.min_confidence)
+        )
+
+
+class Review(_Section):
+    overdue_after: Length = timedelta(days=7)
+    lapse_after: Length = None
+
+
+class Retention(_Section):
+    session: Length = timedelta(hours=24)
+    task: Length = None
+    long_term: Length = None
+    external: Length = None
+    rejected: Length = None
+    expired: Length = None
+    transcripts: Length = None
+    kind: dict[Kind, Length] = {}
+
+    def of_layer(self, layer: Layer) -> timedelta | None:
+        length: timedelta | None = getattr(self, layer)
+        return length
+
+
+class Upkeep(_Section):
+    unused_after: Length = timedelta(days=90)
+    review_after: Length = timedelta(days=365)
+    low_confidence: Share = 0.5
+
+
+class System(_Section):
+    stale_after: Length = None
+    trusted: OneOrMore[str] = []
+
+
+class ExternalFacts(_Section):
+    stale_after: Length = timedelta(days=7)
+    system: dict[str, System] = {}
+
+    def stale_after_for(self, system: str | None) -> timedelta | None:
+        own = self.system.get(system or "")
+        return own.stale_after if own and "stale_after" in own.model_fields_set else self.stale_after
+
+    def trusts(self, writer: str, system: str | None) -> bool:
+        return system in self.system and writer in self.system[system].trusted
+
+
+class Policy(_Section):
+    review: Review = Field(default_factory=Review)
+    retention: Retention = Field(default_factory=Retention)
+    upkeep: Upkeep = Field(default_factory=Upkeep)
+    external: ExternalFacts = Field(default_factory=ExternalFacts)
+    rule: list[Rule] = []
+
+    @property
+    def approves_unseen(self) -> bool:
+        return any(rule.action == "approve" for rule in self.rule)
+
+    def rule_for(self, facts: Facts) -> Rule | None:
+        return next((rule for rule in self.rule if rule.matches(facts)), None)
+
+
+def parse(written: str) -> Policy:
+    text = inputs.text(written, "policy", MAX_POLICY, may_be_blank=True).removeprefix("\ufeff")
+    try:
+        policy = Policy.model_validate(tomllib.loads(text))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"The policy is not valid TOML: {error}.") from None
+    except RecursionError:
+        raise InputError("The policy is nested too deeply.") from None
+    except ValidationError as error:
+        raise _problem(text, error.errors()[0]["loc"], _explain(error.errors())) from None
+    names = [rule.name for rule in policy.rule]
+    for number, name in enumerate(names):
+        if name in names[:number]:
+            raise _problem(text, ("rule", number, "name"), "is also the name of an earlier rule")
+    return policy
+
+
+def _explain(errors: list[ErrorDetails]) -> str:
+    error = errors[0]
+    match error["type"]:
+        case "extra_forbidden":
+            known = [name for section in _Section.__subclasses__() for name in section.model_fields]
+            close = [
+                name for name in get_close_matches(str(error["loc"][-1]), known) if name != error["loc"][-1]
+            ]
+            return "is not a setting here" + (f" (did you mean {close[0]}?)" if close else "")
+        case "missing":
+            return "is missing"
+        case "literal_error":
+            options = [e["ctx"]["expected"] for e in errors if e["input"] == error["input"] and "ctx" in e]
+            return f"cannot be {error['input']!r}; it takes {' or '.join(dict.fromkeys(options))}"
+        case _:
+            return (
+                error["msg"]
+                .removeprefix("Value error, ")
+                .replace("Input should", "must")
+                .replace("String should", "must")
+            )
+
+
+def _problem(text: str, path: Sequence[str | int], what: str) -> InputError:
+    setting = ".".join(part for part in path if isinstance(part, str) and "[" not in part)
+    return InputError(f"Line {_line_of(text, path)} of the policy: {setting} {what}.")
+
+
+def _line_of(text: str, path: Sequence[str | int]) -> int:
+    """TOML parsers keep no positions, so find the shortest beginning of the file that has the setting."""
+    lines = text.split("\n")
+    wanted, line = _depth(tomllib.loads(text), path), len(lines)
+    for count in range(len(lines) - 1, -1, -1):
+        if "=" in lines[count] or "[" in lines[count]:
+            with suppress(tomllib.TOMLDecodeError):  # the cut fell inside a value
+                line = count + 1
+                if _depth(tomllib.loads("\n".join(lines[:count]) + "\n"), path) < wanted:
+                    break
+    return line
+
+
+def _depth(tree: Any, path: Sequence[str | int]) -> int:
+    """How much of a path a document has."""
+    for depth, part in enumerate(path):
+        if not (
+            part in tree if isinstance(tree, dict) else isinstance(tree, list) and part in range(len(tree))
+        ):
+            return depth
+        tree = tree[part]
+    return len(path)

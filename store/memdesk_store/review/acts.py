@@ -1,0 +1,148 @@
+"""One thing that a reviewer does: its events, and taking it back."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Any
+
+from sqlmodel import col
+
+from memdesk_store import inputs
+from memdesk_store.db.tables import ActRow, EventRow, Logged, MemoryRow, RunRow, VersionRow
+from memdesk_store.errors import ConflictError, NotFoundError
+from memdesk_store.idempotency import NO_KEY, Once
+from memdesk_store.ids import new_id
+from memdesk_store.keys.sealing import Content
+from memdesk_store.log.events import Action
+from memdesk_store.memories import browse, versions
+from memdesk_store.memories.present import memory_views, version_of
+from memdesk_store.store import Caller
+from memdesk_store.transaction import Condition, Writing
+from memdesk_store.views import Memory
+
+_RESTORED: dict[type[Logged], list[str]] = {
+    MemoryRow: [
+        *("state", "live", "pending", "current", "expires_at", "checked_at", "pinned"),
+        *("waiting_since", "wanted", "snoozed_until", "twin_of"),
+    ],
+    VersionRow: ["decision", "decided_by", "endorsed_by", "quarantined", "reported"],
+    RunRow: ["quarantined"],
+}
+_TIMES = ("expires_at", "checked_at", "snoozed_until")
+
+
+class Act:
+    """Log each memory's change as soon as it is made: its event records how to put that memory back."""
+
+    def __init__(self, tx: Writing, reason: str | None) -> None:
+        self.tx = tx
+        self.reason = reason
+        self.once = NO_KEY  # goes with the first event
+        self._id: str | None = None
+
+    def log(
+        self, action: Action, version: VersionRow, detail: Content | None = None, reason: str | None = None
+    ) -> None:
+        detail = {"before": self._before(), **(detail or {})}
+        once, self.once = self.once, NO_KEY
+        versions.log(
+            self.tx, action, version, reason=reason or self.reason, once=once, detail=detail, act=self._row()
+        )
+
+    def log_run(self, action: Action, run: RunRow) -> None:
+        detail, note = {"before": self._before()}, {"reason": self.reason}
+        self.tx.log(
+            action,
+            note=note,
+            owner=run.owner,
+            detail=detail,
+            run=run.id,
+            subject=run.subject,
+            act=self._row(),
+        )
+
+    def repeated(self, key: str | None, *request: object) -> VersionRow | None:
+        """What the first delivery of this request was about, if there was one."""
+        self.once = Once.of(self.tx, key, *request)
+        earlier = self.once.earlier(self.tx)
+        return version_of(self.tx, earlier) if earlier else None
+
+    def _row(self) -> str:
+        tx = self.tx
+        self._id = self._id or tx.insert(ActRow, new_id("d"), actor=tx.enrol(tx.acting), undone=False).id
+        return self._id
+
+    def _before(self) -> dict[str, dict[str, Any] | None]:
+        """By row: the values that have changed, or None for a row that is new."""
+        before: dict[str, dict[str, Any] | None] = {}
+        for (model, row_id), old in self.tx.unlogged.items():
+            if names := _RESTORED.get(model):
+                new = vars(self.tx.get(model, row_id))
+                before[row_id] = {n: vars(old)[n] for n in names if vars(old)[n] != new[n]} if old else None
+        return before
+
+
+@contextmanager
+def acting(caller: Caller, reason: str | None) -> Iterator[Act]:
+    reason = inputs.remark(reason, "reason")
+    with caller.deciding() as tx:
+        yield Act(tx, reason)
+
+
+def undo(caller: Caller, memory: str | None = None, *, reason: str | None = None) -> list[Memory]:
+    """Take back the caller's last act, or anyone's last on a memory. The log keeps both act and undoing."""
+    reason = inputs.remark(reason, "reason")
+    with caller.deciding() as tx:
+        act = _last_on(tx, browse.find(tx, memory)) if memory is not None else _last_own(tx)
+        events = sorted(tx.having(EventRow, "act", act.id), key=lambda event: -event.seq)
+        tx.update(ActRow, act.id, undone=True)
+        restored = [version for event in events if (version := _take_back(tx, event, reason))]
+        return memory_views(tx, list({version.memory: version.id for version in restored}.values())[::-1])
+
+
+def _last_own(tx: Writing) -> ActRow:
+    mine: list[Condition] = [ActRow.actor == tx.actor_id(tx.acting), col(ActRow.undone).is_(False)]
+    for act in tx.where(ActRow, *mine, order=[col(ActRow.born).desc()], limit=1):
+        return act
+    raise NotFoundError(f"{tx.acting.name} has made no decision that is left to undo.")
+
+
+def _last_on(tx: Writing, memory: MemoryRow) -> ActRow:
+    for event in sorted(tx.having(EventRow, "memory", memory.id), key=lambda event: -event.seq):
+        if event.act and not (act := tx.get(ActRow, event.act)).undone:
+            return act
+    raise NotFoundError(f"No reviewer's decision on memory {memory.id} is left to undo.")
+
+
+def _take_back(tx: Writing, event: EventRow, reason: str | None) -> VersionRow | None:
+    detail = json.loads(str(event.detail))
+    before, undoes = detail["before"], {"undoes": event.seq}
+    if event.memory is None:
+        run = tx.update(RunRow, str(event.run), **before[event.run])
+        action: Action = "run.quarantined" if run.quarantined else "run.released"
+        tx.log(
+            action, note={"reason": reason}, owner=run.owner, detail=undoes, run=run.id, subject=run.subject
+        )
+        return None
+
+    memory = tx.get(MemoryRow, event.memory)
+    changes = before.pop(memory.id, {})
+    if changes is None:
+        changes = {"live": None, "pending": None, "state": "superseded"}
+    returning = [versions.get(tx, memory, n) for name in ("live", "pending") if (n := changes.get(name))]
+    if versions.standing(memory) != detail["after"] or any(tx.unseal(v.id) is None for v in returning):
+        what = event.action.removeprefix("memory.").replace("_", " ")
+        raise ConflictError(
+            f"Memory {memory.id} has changed since it was {what}, so nothing was undone. "
+            "To undo an earlier decision, name its memory."
+        )
+    for version, values in before.items():
+        tx.update(
+            VersionRow, version, **{"decision": "undone", "decided_by": tx.seq} if values is None else values
+        )
+    changes |= {name: datetime.fromisoformat(changes[name]) for name in _TIMES if changes.get(name)}
+    versions.settle(tx, memory, changes.pop("state", None), **changes)
+    shown = versions.get(tx, memory, memory.pending or memory.current)
+    versions.log(tx, "memory.undone", shown, reason=reason, detail=undoes)
+    return shown

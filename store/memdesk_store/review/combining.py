@@ -1,0 +1,171 @@
+"""Decisions that involve more than one memory: merging, superseding and narrowing."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from memdesk_store import inputs, runs, scopes, subjects
+from memdesk_store.db.tables import MemoryRow, RunRow, VersionRow
+from memdesk_store.errors import ConflictError, InputError, RefusedError
+from memdesk_store.keys.sealing import Content
+from memdesk_store.memories import versions
+from memdesk_store.memories.present import memory_view
+from memdesk_store.review import gate
+from memdesk_store.review.acts import Act, acting
+from memdesk_store.store import Caller
+from memdesk_store.transaction import Reading, Writing
+from memdesk_store.views import Memory
+from memdesk_store.vocabulary import GATED_LAYERS
+
+MOST_AT_ONCE = 10_000
+_CLAIM = (
+    "text",
+    "evidence",
+    "evidence_from",
+    "kind",
+    "owner",
+    "sensitivity",
+    "confidence",
+    "system",
+    "reference",
+)
+
+
+def merge(
+    caller: Caller, memories: Sequence[str], *, text: str | None = None, reason: str | None = None
+) -> Memory:
+    """Keep the first, approved and with `text` if that is given, in place of the others."""
+    if text is not None:
+        inputs.text(text, "memory")
+    with acting(caller, reason) as act:
+        tx = act.tx
+        found = {
+            memory.id: (memory, seen) for ref in several(memories) for memory, seen in [gate.named(tx, ref)]
+        }
+        if len(found) < 2:
+            raise InputError("Name at least two memories to merge. The first is kept.")
+        (kept, seen), *rest = found.values()
+        version = gate.current(tx, kept, seen)
+        others = [gate.current(tx, memory, number) for memory, number in rest]
+        for each in (version, *others):
+            _check_mergeable(tx, kept, each)
+
+        content = versions.readable(tx, version)
+        if text not in (None, content["text"]):
+            edited = content | {"text": text, "details": None}
+            version = versions.append(
+                tx, kept, versions.Draft(edited, tx.acting, version.run, [o.id for o in others])
+            )
+            if any(other.needs_two for other in others):
+                tx.update(VersionRow, version.id, needs_two=True)
+            gate.grant(act, kept, "memory.edited")
+        elif kept.pending:
+            gate.approvable(tx, kept, kept.pending)
+            gate.grant(act, kept)
+
+        for other in others:
+            memory = tx.get(MemoryRow, other.memory)
+            if other.number == memory.pending:
+                act.log(
+                    "memory.merged",
+                    versions.close_pending(tx, memory, "merged", "superseded"),
+                    {"into": version.id},
+                )
+            elif kept.live != version.number:
+                raise _needs_two(version)
+            else:
+                supersede(act, [memory], version)
+        return memory_view(tx, version)
+
+
+def several(refs: Sequence[str]) -> Sequence[str]:
+    refs = inputs.several(refs)
+    if len(refs) > MOST_AT_ONCE:
+        raise InputError(f"That is {len(refs):,} memories; the limit for one decision is {MOST_AT_ONCE:,}.")
+    return refs
+
+
+def to_supersede(tx: Reading, memory: MemoryRow, version: VersionRow, refs: Sequence[str]) -> list[MemoryRow]:
+    found = {other.id: (other, seen) for ref in several(refs) for other, seen in [gate.named(tx, ref)]}
+    for other, seen in found.values():
+        gate.in_use(tx, other, seen, "supersede")
+        if other.id == memory.id:
+            raise InputError(
+                "An edit takes the place of its own memory's live version anyway. Just approve it."
+            )
+        if other.layer == "external" != memory.layer:
+            raise RefusedError(
+                f"{other.id} is an external fact, which only its system of record can overrule."
+            )
+        if not gate.is_last_word(version):
+            raise _needs_two(version)
+    return [other for other, _ in found.values()]
+
+
+def supersede(act: Act, memories: list[MemoryRow], by: VersionRow) -> None:
+    """An edit that waits for one of them goes on waiting, unless it is all that there is."""
+    for memory in memories:
+        version = versions.get(act.tx, memory, memory.current)
+        if memory.live:
+            versions.settle(act.tx, memory, "superseded", live=None, pinned=None)
+        else:
+            versions.close_pending(act.tx, memory, "merged", "superseded")
+        act.log("memory.superseded", version, {"by": by.id})
+
+
+def narrowed(
+    tx: Writing, memory: MemoryRow, version: VersionRow, add: Sequence[str], expires_at: datetime | None
+) -> MemoryRow | None:
+    """A pending copy that is bound to more of its run's labels, or None if it is bound to these already.
+
+    It has to be a copy: it may now be about a person, and so belong under that person's key.
+    """
+    content = versions.readable(tx, version)
+    offered = runs.labels(tx, tx.get(RunRow, version.run)) if version.run else {}
+    offered["user"] = memory.subject or offered.get("user")
+    labels = scopes.choose(
+        offered | content["scope"], memory.layer, [*content["scope"], *inputs.several(add)]
+    )
+    if labels == content["scope"]:
+        return None
+    if "retraction" in content:
+        raise InputError("A retraction has no scope of its own to narrow.")
+    subject = labels.get("user", memory.subject)
+    if subject and (name := subjects.display_name(tx, subject)):
+        subjects.check_may_write(tx, name, since=tx.seq)
+    elif subject:
+        raise RefusedError("The person whom that run served has been erased, so the memory cannot be theirs.")
+    draft = versions.Draft(claim_of(content), tx.acting, version.run, [version.id])
+    copy = versions.create(
+        tx,
+        draft,
+        layer=memory.layer,
+        subject=subject,
+        labels=labels,
+        expires_at=expires_at or memory.expires_at,
+    )
+    tx.update(VersionRow, copy.id, needs_two=version.needs_two, endorsed_by=version.endorsed_by)
+    return tx.get(MemoryRow, copy.memory)
+
+
+def claim_of(content: Content) -> Content:
+    """What a copy keeps."""
+    return {name: content[name] for name in _CLAIM if name in content}
+
+
+def _check_mergeable(tx: Reading, kept: MemoryRow, version: VersionRow) -> None:
+    memory = tx.get(MemoryRow, version.memory)
+    if (state := versions.state_of(tx, memory, version)) not in ("active", "pending"):
+        raise ConflictError(f"Memory {version.id} is {state}, so nothing was merged.")
+    if memory.layer not in GATED_LAYERS or tx.field(version.id, "retraction"):
+        raise InputError(f"{version.id} is a note or a retraction, and those are not merged.")
+    if (memory.layer, memory.subject, memory.scope) != (kept.layer, kept.subject, kept.scope):
+        raise InputError(
+            f"{memory.id} and {kept.id} differ in layer, subject or scope, so they cannot be merged."
+        )
+
+
+def _needs_two(version: VersionRow) -> RefusedError:
+    return RefusedError(
+        f"Memory {version.id} needs two reviewers, so nothing was done. "
+        "Approve it alone; the second reviewer can have it take another's place."
+    )

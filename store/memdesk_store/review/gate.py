@@ -1,0 +1,91 @@
+"""What must hold before a decision, and the one way in which a person approves."""
+
+from memdesk_store.db.tables import MemoryRow, VersionRow
+from memdesk_store.errors import ConflictError, RefusedError
+from memdesk_store.ids import Ref
+from memdesk_store.keys.sealing import Content
+from memdesk_store.log.events import Action
+from memdesk_store.memories import browse, external, versions
+from memdesk_store.review.acts import Act
+from memdesk_store.transaction import Reading, Writing
+
+
+def named(tx: Reading, ref: str) -> tuple[MemoryRow, int | None]:
+    """A memory that can be decided on, and the version that the caller saw."""
+    memory, seen = browse.find(tx, ref), Ref.parse(ref).version
+    if memory.state == "erased":
+        raise RefusedError(f"Memory {memory.id} has been erased.")
+    if seen is not None:
+        versions.get(tx, memory, seen)
+    return memory, seen
+
+
+def pending(tx: Reading, memory: MemoryRow, seen: int | None) -> VersionRow:
+    if memory.pending is None:
+        version = versions.get(tx, memory, seen or memory.latest)
+        is_note = version.decision == "unreviewed"
+        state = "a note, which needs no review" if is_note else f"already {version.decision}"
+        raise ConflictError(f"Nothing to decide: {version.id} is {state}.")
+    was_replaced = memory.pending > 1 and versions.get(tx, memory, memory.pending - 1).decision == "replaced"
+    if seen != memory.pending and (seen is not None or was_replaced):
+        raise changed(memory, memory.pending)
+    return versions.get(tx, memory, memory.pending)
+
+
+def approvable(tx: Writing, memory: MemoryRow, seen: int | None) -> VersionRow:
+    version = pending(tx, memory, seen)
+    if versions.has_expired(tx, memory):
+        raise ConflictError(
+            f"Memory {memory.id} expired while it waited. Reject it, or move its expiry first."
+        )
+    if version.quarantined:
+        raise ConflictError(f"Memory {version.id} is in quarantine. Release it first.")
+    if version.endorsed_by == tx.actor_id(tx.acting):
+        raise RefusedError(f"Memory {version.id} needs two reviewers, and you were the first.")
+    return version
+
+
+def current(tx: Reading, memory: MemoryRow, seen: int | None) -> VersionRow:
+    """The version that a change builds on: the waiting one, if there is one."""
+    number = memory.pending or memory.current
+    if seen not in (None, number) or (seen is None and memory.pending and memory.live):
+        raise changed(memory, number)
+    return versions.get(tx, memory, number)
+
+
+def in_use(tx: Reading, memory: MemoryRow, seen: int | None, verb: str) -> VersionRow:
+    """The live version, or the pending one where none is live."""
+    if not (memory.live or memory.pending):
+        raise ConflictError(f"Memory {memory.id} is {memory.state}, so there is nothing to {verb}.")
+    if seen not in (None, memory.live, memory.pending):
+        raise changed(memory, memory.current)
+    return versions.get(tx, memory, memory.current)
+
+
+def is_last_word(version: VersionRow) -> bool:
+    """Whether one more approval makes the version live."""
+    return not version.needs_two or version.endorsed_by is not None
+
+
+def grant(
+    act: Act, memory: MemoryRow, action: Action = "memory.approved", detail: Content | None = None
+) -> VersionRow:
+    """Approve the pending version or, as the first of two reviewers, endorse it."""
+    tx = act.tx
+    version = pending(tx, memory, memory.pending)
+    if not is_last_word(version):
+        tx.update(VersionRow, version.id, endorsed_by=tx.enrol(tx.acting))
+        act.log("memory.endorsed" if action == "memory.approved" else action, version, detail)
+        return version
+    versions.approve_pending(tx, memory)
+    act.log(action, version, detail if action == "memory.approved" else {"approved": True, **(detail or {})})
+    for opposed, reason in external.reopen_opposed(tx, memory):
+        act.log("memory.reopened", opposed, reason=reason)
+    return version
+
+
+def changed(memory: MemoryRow, number: int) -> ConflictError:
+    return ConflictError(
+        f"Memory {memory.id} has changed, so nothing was done. "
+        f"Read version {number}, then decide on {memory.id}@{number}."
+    )

@@ -1,0 +1,65 @@
+"""Flagging what is already stored, against the store as it is now."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from sqlmodel import col
+
+from memdesk_store.db.rows import batches
+from memdesk_store.db.tables import MemoryRow, VersionRow
+from memdesk_store.memories import filters, screening, versions
+from memdesk_store.memories.present import memory_views
+from memdesk_store.store import Caller
+from memdesk_store.transaction import Writing
+from memdesk_store.views import Memory
+
+MOST_LISTED = 1_000
+_AT_ONCE = 200
+
+
+@dataclass(frozen=True)
+class Scan:
+    scanned: int
+    flagged: int
+    changed: int  # those whose flags are not what they were
+    memories: list[Memory]  # the riskiest thousand
+
+
+def scan(caller: Caller, *, pending_only: bool = False) -> Scan:
+    """It changes flags and the order of the inbox, and the state of nothing."""
+    caller.require("reviewer")
+    scanned = changed = 0
+    risks: dict[str, int] = {}
+    for memory_ids in batches(_in_use(caller, pending_only), _AT_ONCE):
+        with caller.deciding() as tx:
+            for memory in tx.having_any(MemoryRow, "id", memory_ids):
+                for number in filter(None, (None if pending_only else memory.live, memory.pending)):
+                    version = versions.get(tx, memory, number)
+                    scanned, changed = scanned + 1, changed + _screen(tx, memory, version)
+                    risks |= {version.id: version.risk} if version.risk else {}
+    with caller.reading() as reading:
+        riskiest = sorted(risks, key=lambda version: -risks[version])[:MOST_LISTED]
+        return Scan(scanned, len(risks), changed, memory_views(reading, riskiest))
+
+
+def _in_use(caller: Caller, pending_only: bool) -> Iterator[str]:
+    """Scope by scope, so that each scope's texts are read once."""
+    with caller.reading() as tx:
+        wanted = filters.waiting(tx) if pending_only else filters.waiting(tx) | filters.in_state(tx, "active")
+        order = [col(MemoryRow.scope), col(MemoryRow.born)]
+        yield from (
+            row.id for row in tx.stream(MemoryRow, MemoryRow.tenant == tx.tenant, wanted, order=order)
+        )
+
+
+def _screen(tx: Writing, memory: MemoryRow, version: VersionRow) -> bool:
+    content = tx.unseal(version.id)
+    if content is None:
+        return False
+    found = screening.screen_again(tx, memory, version, content)
+    if found.stored == screening.stored_flags(tx, version):
+        return False
+    screening.record(tx, version, found)
+    versions.settle(tx, memory, twin_of=found.twin_of if version.number == memory.pending else memory.twin_of)
+    versions.log(tx, "memory.scanned", version)
+    return True
