@@ -10,7 +10,7 @@ from memdesk_store.memories.present import external_view
 from memdesk_store.recall import shelves
 from memdesk_store.runs import Met
 from memdesk_store.store import Caller
-from memdesk_store.text.index import Match, best_matches
+from memdesk_store.text.ranking import Match, best_matches
 from memdesk_store.text.tokens import estimate_tokens, query_terms
 from memdesk_store.transaction import Reading
 from memdesk_store.views import External, Hit, Recall, WithheldMatch

@@ -13,7 +13,7 @@ from memdesk_store.memories.filters import Facets, Where
 from memdesk_store.memories.present import memory_views
 from memdesk_store.recall import shelves
 from memdesk_store.store import Caller
-from memdesk_store.text.index import best_matches
+from memdesk_store.text.ranking import best_matches
 from memdesk_store.text.tokens import query_terms
 from memdesk_store.views import Memory
 

@@ -1,42 +1,43 @@
-"""Full-text indexes that live only in memory, and BM25 across several of them."""
+"""Full-text indexes that live only in memory."""
 
-import math
 import sqlite3
 import threading
-from collections import Counter, OrderedDict
+from bisect import bisect_left, insort
+from collections import OrderedDict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from memdesk_store.text.tokens import terms
 
-K1, B = 1.2, 0.75
-MAX_QUERY_TERMS = 256
 MAX_SHELVES, MAX_DOCUMENTS = 512, 500_000
-_CANDIDATES = 100
 
 _SCHEMA = """
 PRAGMA temp_store = MEMORY;
 CREATE VIRTUAL TABLE docs USING fts5(
-    terms, version UNINDEXED, expires UNINDEXED, tokenize = "ascii tokenchars '+#_'"
+    terms, version UNINDEXED, expires UNINDEXED, run UNINDEXED, tokenize = "ascii tokenchars '+#_'"
 );
 CREATE VIRTUAL TABLE vocabulary USING fts5vocab(docs, row);
 """
-_MATCH = """
-SELECT rowid, version, terms, coalesce(expires <= :now, 0) AS lapsed FROM docs
-WHERE docs MATCH :expression ORDER BY lapsed, bm25(docs), rowid DESC LIMIT :limit
-"""
+_ENTRIES = "SELECT rowid, version, terms, run, coalesce(expires <= :now, 0) AS lapsed FROM docs WHERE "
+_MATCHING = _ENTRIES + "docs MATCH :expression ORDER BY lapsed, bm25(docs), rowid DESC LIMIT :limit"
+_INSERT = "INSERT INTO docs (rowid, terms, version, expires, run) VALUES (?, ?, ?, ?, ?)"
 
 
 class Document(NamedTuple):
     version: str
     text: str
     expires: float | None
+    run: str | None = None  # the run that wrote it
 
 
-class Match(NamedTuple):
+class Entry(NamedTuple):
+    """A document as the index holds it."""
+
+    row: int  # grows with the age of the store
     version: str
-    score: float
+    terms: str
+    run: str | None
     lapsed: bool
 
 
@@ -45,9 +46,16 @@ class Shelf:
 
     def __init__(self) -> None:
         self.position = -1  # the last event that it reflects
-        self.documents = 0
         self.length = 0
+        self.rows: dict[str, int] = {}  # by version
+        self.vectors: dict[str, bytes] = {}  # by version, all from `model`
+        self.model: str | None = None
+        self._runs: dict[str, list[int]] = {}
         self._db: sqlite3.Connection | None = None  # most shelves that are asked for stay empty
+
+    @property
+    def documents(self) -> int:
+        return len(self.rows)
 
     def replace(self, memory: int, documents: Sequence[Document]) -> None:
         if self._db is None:
@@ -55,19 +63,22 @@ class Shelf:
                 return
             self._db = sqlite3.connect(":memory:", check_same_thread=False)
             self._db.executescript(_SCHEMA)
-        span = (memory * 2, memory * 2 + 1)
-        for rowid, old in self._db.execute(
-            "SELECT rowid, terms FROM docs WHERE rowid IN (?, ?)", span
-        ).fetchall():
-            self._db.execute("DELETE FROM docs WHERE rowid = ?", (rowid,))
-            self.documents -= 1
-            self.length -= len(old.split())
-        for rowid, document in enumerate(documents, span[0]):
+        for old in self.entries([memory * 2, memory * 2 + 1], 0):
+            self._db.execute("DELETE FROM docs WHERE rowid = ?", (old.row,))
+            self.length -= len(old.terms.split())
+            del self.rows[old.version]
+            self.vectors.pop(old.version, None)
+            if old.run:
+                self._runs[old.run].remove(old.row)
+        for row, document in enumerate(documents, memory * 2):
             words = terms(document.text)
-            values = (rowid, " ".join(words), document.version, document.expires)
-            self._db.execute("INSERT INTO docs (rowid, terms, version, expires) VALUES (?, ?, ?, ?)", values)
-            self.documents += 1
+            self._db.execute(
+                _INSERT, (row, " ".join(words), document.version, document.expires, document.run)
+            )
             self.length += len(words)
+            self.rows[document.version] = row
+            if document.run:
+                insort(self._runs.setdefault(document.run, []), row)
 
     def advance(self, position: int) -> None:
         if self._db:
@@ -75,49 +86,37 @@ class Shelf:
         self.position = position
 
     def versions(self) -> set[str]:
-        return {version for (version,) in self._query("SELECT version FROM docs")}
+        return set(self.rows)
+
+    def without_vectors(self, model: str) -> list[str]:
+        if model != self.model:
+            self.model, self.vectors = model, {}
+        complete = len(self.vectors) == len(self.rows)
+        return [] if complete else [version for version in self.rows if version not in self.vectors]
 
     def frequency(self, term: str) -> int:
         return sum(
             count for (count,) in self._query("SELECT doc FROM vocabulary WHERE term = :term", term=term)
         )
 
-    def candidates(self, expression: str, now: float, limit: int) -> Iterable[tuple[int, str, str, int]]:
-        return self._query(_MATCH, expression=expression, now=now, limit=limit)
+    def matching(self, expression: str, now: float, limit: int) -> list[Entry]:
+        return list(map(Entry._make, self._query(_MATCHING, expression=expression, now=now, limit=limit)))
+
+    def entries(self, rows: Iterable[int], now: float) -> list[Entry]:
+        sql = _ENTRIES + "rowid = :row"
+        return [Entry._make(found) for row in rows for found in self._query(sql, row=row, now=now)]
+
+    def neighbours(self, entry: Entry, reach: int) -> list[tuple[int, int]]:
+        """What the same run wrote just before and after: each row, and how many places away it is."""
+        if not entry.run:
+            return []
+        rows = self._runs[entry.run]
+        at = bisect_left(rows, entry.row)
+        places = range(max(0, at - reach), min(len(rows), at + reach + 1))
+        return [(rows[place], abs(place - at)) for place in places if place != at]
 
     def _query(self, sql: str, **values: object) -> Iterable[Any]:
         return self._db.execute(sql, values) if self._db else ()
-
-
-def best_matches(
-    shelves: Sequence[Shelf], query: Sequence[str], now: float, limit: int | None, *, every_term: bool = False
-) -> list[Match]:
-    """Matches by BM25, best first: at least `limit` unexpired ones where there are that many.
-
-    FTS5 only picks each shelf's candidates. Its own scores cannot be compared between shelves, and it
-    gives no weight to a term that half of a small shelf contains, so scores come from pooled counts.
-    """
-    query = query[:MAX_QUERY_TERMS]
-    shelves = [shelf for shelf in shelves if shelf.documents]
-    if not query or not shelves:
-        return []
-    total = sum(shelf.documents for shelf in shelves)
-    mean_length = max(1.0, sum(shelf.length for shelf in shelves) / total)
-    frequencies = {term: sum(shelf.frequency(term) for shelf in shelves) for term in query}
-    weights = {term: math.log(1 + (total - n + 0.5) / (n + 0.5)) for term, n in frequencies.items() if n}
-    expression = (" AND " if every_term else " OR ").join(f'"{term}"' for term in query)
-
-    scored = []
-    for shelf in shelves:
-        for age, version, text, lapsed in shelf.candidates(
-            expression, now, limit + _CANDIDATES if limit else -1
-        ):
-            words = text.split()
-            damping = K1 * (1 - B + B * len(words) / mean_length)
-            counts = Counter(word for word in words if word in weights)
-            score = math.fsum(weights[term] * n * (K1 + 1) / (n + damping) for term, n in counts.items())
-            scored.append((score, age, Match(version, round(score, 4), bool(lapsed))))
-    return [match for _, _, match in sorted(scored, reverse=True)]
 
 
 class ShelfCache:

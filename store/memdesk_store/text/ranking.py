@@ -1,0 +1,100 @@
+"""Scoring the documents of several shelves against a query. A score is the sum of its named parts."""
+
+import heapq
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from memdesk_store.text.index import Entry, Shelf
+
+K1, B = 0.9, 0.4  # the usual BM25 settings for short passages
+NEARBY = (0.5, 0.3)  # what a term is worth when it is one, or two, memories away
+MEANING = 15.0  # what a perfect similarity is worth: about three rare words
+MIN_SIMILARITY = 0.2  # below this, a memory must share a word with the query
+MAX_QUERY_TERMS = 256
+
+_CANDIDATES = 60
+_LENDERS = 20
+
+Weights = dict[str, float]
+
+
+class Match(NamedTuple):
+    version: str
+    lapsed: bool
+    words: float  # BM25
+    nearby: float = 0.0  # terms that it lacks, found in what its run wrote next to it
+    meaning: float = 0.0
+    reranker: float = 0.0
+
+    @property
+    def score(self) -> float:
+        return round(self.words + self.nearby + self.meaning + self.reranker, 4)
+
+
+class _Bm25:
+    """FTS5 only picks each shelf's candidates. Its own scores cannot be compared between shelves, and it
+    gives no weight to a term that half of a small shelf contains, so scores come from pooled counts."""
+
+    def __init__(self, shelves: Sequence[Shelf], query: Sequence[str]) -> None:
+        total = sum(shelf.documents for shelf in shelves)
+        self._mean_length = max(1.0, sum(shelf.length for shelf in shelves) / total)
+        frequencies = {term: sum(shelf.frequency(term) for shelf in shelves) for term in query}
+        self._rarity = {t: math.log(1 + (total - n + 0.5) / (n + 0.5)) for t, n in frequencies.items() if n}
+
+    def weights(self, entry: Entry) -> Weights:
+        words = entry.terms.split()
+        damping = K1 * (1 - B + B * len(words) / self._mean_length)
+        counts = {term: words.count(term) for term in self._rarity.keys() & words}
+        return {term: self._rarity[term] * n * (K1 + 1) / (n + damping) for term, n in counts.items()}
+
+
+def best_matches(
+    shelves: Sequence[Shelf],
+    query: Sequence[str],
+    now: float,
+    limit: int | None,
+    *,
+    every_term: bool = False,
+    similarities: Mapping[str, float] | None = None,
+) -> list[Match]:
+    """Best first: at least `limit` unexpired matches where there are that many.
+
+    `similarities` are by version, from 0 for unrelated to 1. A neighbour raises a match, but makes none.
+    """
+    query, similarities = query[:MAX_QUERY_TERMS], similarities or {}
+    shelves = [shelf for shelf in shelves if shelf.documents]
+    if not query or not shelves:
+        return []
+    bm25 = _Bm25(shelves, query)
+    expression = (" AND " if every_term else " OR ").join(f'"{term}"' for term in query)
+    depth = limit + _CANDIDATES if limit else -1
+    closest = heapq.nlargest(max(depth, _CANDIDATES), similarities, key=similarities.__getitem__)
+
+    scored = []
+    for shelf in shelves:
+        matching = shelf.matching(expression, now, depth)
+        lenders = [] if every_term else matching[:_LENDERS]
+        others = {row for entry in lenders for row, _ in shelf.neighbours(entry, len(NEARBY))}
+        others.update(shelf.rows[version] for version in closest if version in shelf.rows)
+        entries = matching + shelf.entries(others.difference(entry.row for entry in matching), now)
+        own = {entry.row: bm25.weights(entry) for entry in entries}
+        lent = {entry.row: own[entry.row] for entry in entries if not entry.lapsed}
+        for entry in entries:
+            similarity = similarities.get(entry.version, 0.0)
+            if own[entry.row] or similarity >= MIN_SIMILARITY:
+                nearby = _borrowed(own[entry.row], shelf.neighbours(entry, len(NEARBY)), lent)
+                parts = math.fsum(own[entry.row].values()), nearby, MEANING * similarity
+                match = Match(entry.version, bool(entry.lapsed), *(round(part, 4) for part in parts))
+                scored.append((match.score, entry.row, match))
+    return [match for _, _, match in sorted(scored, reverse=True)]
+
+
+def _borrowed(own: Weights, neighbours: list[tuple[int, int]], lent: Mapping[int, Weights]) -> float:
+    """A memory that says only "it is blue" is about the car if the one before it names the car."""
+    best: Weights = {}
+    for row, distance in neighbours:
+        for term, weight in lent.get(row, {}).items():
+            if term not in own:
+                best[term] = max(best.get(term, 0.0), weight * NEARBY[distance - 1])
+    return math.fsum(best.values())
