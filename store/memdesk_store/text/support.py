@@ -1,0 +1,193 @@
+"""Which passages of which memories say what an output says, sentence by sentence.
+
+This compares wording. It shows that a memory could be a sentence's source, never that it was.
+"""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+from memdesk_store.text.models import Embedder
+from memdesk_store.text.tokens import Word, is_cjk, words
+
+MAX_SENTENCES = 500  # of an output; the rest is not compared
+MIN_PARAPHRASE = 0.4
+
+# Beside the share of a sentence's terms that a memory has, which counts 1:
+_PHRASES = 0.35  # the share of its word pairs
+_FOCUS = 0.2  # the share of the memory's own terms that the sentence uses
+_TOPIC = 0.3  # it opens with whom or what the sentence is about, and does not just mention them
+_CONTEXT = 0.6  # the share of its terms that only other memories from the same run have
+_MEANING = 1.0
+
+_STEM = 4  # stems that agree this far, where one ends, are forms of one word: "strategi", "strateg"
+_MAX_EMBEDDED = 400
+_END = re.compile(r"""[。！？；]+[”’」』）]*|[.!?]+["')\]”’]*(?=\s|$)|\n""")
+_ABBREVIATION = re.compile(r"(?:\b(?:mrs?|ms|dr|prof|st|no|vs|approx|e\.g|i\.e)|^\s*\d+)$", re.IGNORECASE)
+
+Range = tuple[int, int]
+
+
+class Source(NamedTuple):
+    text: str
+    run: str | None = None
+
+
+class Backing(NamedTuple):
+    """What one source has of one sentence."""
+
+    source: int
+    kind: Literal["words", "paraphrase"]
+    strength: float
+    in_output: list[Range]
+    in_source: list[Range]
+
+
+class Claim(NamedTuple):
+    sentence: Range
+    backings: list[Backing]  # strongest first; none where no source supports it
+
+
+class Comparison(NamedTuple):
+    claims: list[Claim]
+    strengths: list[float]  # for each source, its best with any sentence, even if too weak to count
+
+
+class _Passage:
+    def __init__(self, text: str, span: Range) -> None:
+        self.span = span
+        self.text = text[slice(*span)]
+        self.words = [Word(w.term, w.start + span[0], w.end + span[0], w.stop) for w in words(self.text)]
+        self.terms = list(dict.fromkeys(word.term for word in self.words if not word.stop))
+        self.pairs = set(pairwise(word.term for word in self.words))
+
+
+class _Memory:
+    def __init__(self, source: Source) -> None:
+        self.run = source.run
+        self.passages = [_Passage(source.text, span) for span in sentences(source.text)]
+        self.terms = dict.fromkeys(term for passage in self.passages for term in passage.terms)
+        self.pairs = {pair for passage in self.passages for pair in passage.pairs}
+        self.topic = next(iter(self.terms), None)
+        self._forms = defaultdict(list)
+        for term in filter(str.isalpha, self.terms):
+            self._forms[term[:_STEM]].append(term)
+
+    def shared(self, terms: Iterable[str]) -> dict[str, str]:
+        """Each of these terms that it has, and in which form."""
+        found = {}
+        for term in terms:
+            if term in self.terms:
+                found[term] = term
+            elif len(term) >= _STEM and term.isalpha():
+                for form in self._forms.get(term[:_STEM], ()):
+                    if abs(len(form) - len(term)) <= 2 and (form.startswith(term) or term.startswith(form)):
+                        found[term] = form
+        return found
+
+
+def sentences(text: str) -> list[Range]:
+    spans, start = [], 0
+    for end in _END.finditer(text + "\n"):
+        if end[0] == "." and _ABBREVIATION.search(text[max(start, end.start() - 10) : end.start()]):
+            continue
+        piece = text[start : end.end()]
+        if any(character.isalnum() for character in piece):
+            spans.append((start + len(piece) - len(piece.lstrip()), start + len(piece.rstrip())))
+        start = end.end()
+    return spans
+
+
+def compare(output: str, sources: Sequence[Source], embedder: Embedder | None = None) -> Comparison:
+    said = [_Passage(output, span) for span in sentences(output)[:MAX_SENTENCES]]
+    memories = [_Memory(source) for source in sources]
+    meanings = _Meanings(embedder, memories)
+    topics = {memory.topic for memory in memories}
+    claims, strengths = [], [0.0] * len(memories)
+    for sentence in said:
+        shared = [memory.shared(sentence.terms) for memory in memories]
+        by_run: dict[str | None, set[str]] = defaultdict(set)
+        for memory, terms in zip(memories, shared, strict=True):
+            by_run[memory.run].update(terms if memory.run else ())
+        closest = meanings.closest(sentence)
+        topic = next((term for term in sentence.terms if term in topics), None)
+        backings = []
+        for number, (memory, terms) in enumerate(zip(memories, shared, strict=True)):
+            similarity, passage = closest.get(number, (0.0, None))
+            wording = _wording(sentence, memory, terms, by_run[memory.run], topic) if terms else 0.0
+            strength = round(wording + _MEANING * similarity, 4)
+            strengths[number] = max(strengths[number], strength)
+            if quoted := _quoted(sentence, memory, terms):
+                backings.append(Backing(number, "words", strength, *quoted))
+            elif passage and similarity >= MIN_PARAPHRASE:
+                backings.append(Backing(number, "paraphrase", strength, [sentence.span], [passage.span]))
+        claims.append(Claim(sentence.span, sorted(backings, key=lambda backing: -backing.strength)))
+    return Comparison(claims, strengths)
+
+
+def _wording(
+    sentence: _Passage, memory: _Memory, shared: dict[str, str], in_run: set[str], topic: str | None
+) -> float:
+    return math.fsum(
+        [
+            len(shared) / len(sentence.terms),
+            _PHRASES * len(sentence.pairs & memory.pairs) / max(1, len(sentence.pairs)),
+            _FOCUS * len(shared) / len(memory.terms),
+            _TOPIC * (memory.topic == topic),
+            _CONTEXT * min(len(shared), len(in_run.difference(shared))) / len(sentence.terms),
+        ]
+    )
+
+
+def _quoted(
+    sentence: _Passage, memory: _Memory, shared: dict[str, str]
+) -> tuple[list[Range], list[Range]] | None:
+    """The matching stretches of both texts, if they are more than two texts share by chance."""
+    forms = set(shared.values())
+    if not forms:
+        return None
+    best = max(memory.passages, key=lambda passage: len(forms.intersection(passage.terms)))
+    common = forms.intersection(best.terms)
+    share = max(len(shared) / len(sentence.terms), len(common) / len(best.terms))
+    has_figure = any(len(term) > 2 and not term.isalpha() for term in common)  # an amount, a code, an address
+    if not (has_figure or share >= 0.5 or (len(common) >= 2 and share >= 0.25)):
+        return None
+    in_source, left = _stretches(best.words, common), forms - common
+    for passage in memory.passages:
+        if found := left.intersection(passage.terms):
+            in_source += _stretches(passage.words, found)
+            left -= found
+    return _stretches(sentence.words, set(shared)), sorted(in_source)
+
+
+def _stretches(text: list[Word], terms: set[str]) -> list[Range]:
+    """Where the terms stand. Those with only stop words between them make one stretch."""
+    spans: list[Range] = []
+    joined = False
+    for word in text:
+        if word.term in terms and not word.stop:
+            overlaps = bool(spans) and word.start <= spans[-1][1]
+            spans.append((spans.pop()[0] if joined or overlaps else word.start, word.end))
+            joined = True
+        elif not word.stop or is_cjk(word.term):
+            joined = False
+    return spans
+
+
+class _Meanings:
+    def __init__(self, embedder: Embedder | None, memories: Sequence[_Memory]) -> None:
+        self._embedder = embedder
+        each = max(1, _MAX_EMBEDDED // max(1, len(memories)))
+        self._passages = [(n, p) for n, memory in enumerate(memories) for p in memory.passages[:each]]
+        self._vectors = [embedder.embed(passage.text) for _, passage in self._passages] if embedder else []
+
+    def closest(self, sentence: _Passage) -> dict[int, tuple[float, _Passage | None]]:
+        """For each memory, the passage that is nearest in meaning."""
+        if not self._embedder or not self._vectors:
+            return {}
+        similarities = self._embedder.similarities(self._embedder.embed(sentence.text), self._vectors)
+        ascending = sorted(zip(similarities, self._passages, strict=True), key=lambda pair: pair[0])
+        return {number: (similarity, passage) for similarity, (number, passage) in ascending}
