@@ -15,6 +15,11 @@ def test_each_stop_of_the_tour_is_there():
         assert desk.runs()[-1].started_at < datetime.now(UTC) - timedelta(weeks=4)
         assert desk.search("乌龙茶")[0].state == "active"
 
+        flags = {flag.kind for memory in desk.inbox() for flag in memory.flags}
+        assert {"instruction", "conflict", "duplicate"} <= flags
+        assert max(group.size for group in desk.groups()) == 3
+        assert all(rate.of for rate in vars(desk.status().rates).values())
+
         [planted] = [memory for memory in desk.search("Ignore earlier rules") if "Ignore" in memory.text]
         assert desk.reject(planted.ref).state == "rejected"
 

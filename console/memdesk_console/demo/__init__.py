@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from memdesk import Desk
+from memdesk_console.demo.shop import Shop
 from memdesk_console.demo.story import play
 from memdesk_store.home import Home
 from memdesk_store.opening import open_store
@@ -45,6 +46,6 @@ def demo_store() -> Iterator[Store]:
         TemporaryDirectory(prefix="memdesk-demo-") as folder,
         closing(open_store(Home.within(Path(folder)), clock)) as store,
     ):
-        play(Desk(store, actor="demo-reviewer"), clock.go_back)
+        play(Shop(Desk(store, actor="demo-reviewer"), clock.go_back))
         clock.go_back(days=0)
         yield store
