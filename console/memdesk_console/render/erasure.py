@@ -134,8 +134,9 @@ def residue(found: Residue) -> RenderableType:
 def receipt(signed: Receipt) -> RenderableType:
     style, explanation = _STATUSES[signed.status]
     heading = joined(Text("Receipt", "bold"), ident(signed.id), receipt_status(signed))
+    target = joined(signed.target["kind"], ident(signed.target["id"]), by=" ")
     summary = fields(
-        ("Target", joined(signed.target["kind"], ident(signed.target["id"]), by=" ")),
+        ("Target", "records whose retention had ended" if signed.cause == "retention" else target),
         ("Completed", joined(when(signed.completed_at), "by", line(signed.erased_by), by=" ")),
         *(
             (name.replace("_", " ").capitalize(), line(value))

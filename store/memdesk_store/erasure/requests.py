@@ -18,7 +18,7 @@ DUE_AFTER = timedelta(days=30)
 
 
 def receive(caller: Caller, subject: str, request: Request) -> OpenRequest:
-    with caller.deciding() as tx:
+    with caller.administering() as tx:
         owner = subjects.require(tx, subject)
         if waiting := open_for(tx, owner):
             raise ConflictError(f"Request {waiting.id} for this subject is still open.")
@@ -30,7 +30,7 @@ def receive(caller: Caller, subject: str, request: Request) -> OpenRequest:
 
 def withdraw(caller: Caller, request_id: str, reason: str) -> None:
     note = {"reason": inputs.name(reason, "reason")}
-    with caller.deciding() as tx:
+    with caller.administering() as tx:
         erasure = tx.find(ErasureRow, request_id, "request")
         if erasure.plan is not None or erasure.closed_by is not None:
             raise ConflictError(f"Request {erasure.id} is no longer open.")

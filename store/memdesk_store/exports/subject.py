@@ -16,7 +16,7 @@ FORMAT = 1
 
 
 def export(caller: Caller, name: str) -> dict[str, Any]:
-    with caller.deciding() as writing:
+    with caller.administering() as writing:
         subject = subjects.require(writing, name)
         earlier = exports_of(writing, {subject}, since=subjects.name_rows(writing, subject)[0].born)
         writing.log("export.subject", subject=subject)

@@ -25,6 +25,7 @@ def back_up(
     caller: Caller, data: Location = None, *, keys: Location = None, erasures: Location = None
 ) -> Backup:
     """Writers carry on while the data is copied. The keys come after it, so that they can read all of it."""
+    caller.require()
     store = caller.store
     data_to, keys_to, list_to = (None if path is None else absolute(path) for path in (data, keys, erasures))
     if not (data_to or keys_to or list_to):
@@ -37,13 +38,13 @@ def back_up(
         with storage_errors(store.home):
             make_private_folder(data_to)
             databases.copy(store.home.database, data_to / DATABASE)
-        with caller.deciding() as tx:
+        with caller.administering() as tx:
             tx.log("backup.data")
     if keys_to:
         with storage_errors(store.home):
             make_private_folder(keys_to)
         with store.locked():
-            with caller.deciding() as tx:  # first, so that no copy exists which the receipts do not list
+            with caller.administering() as tx:  # first, so that no copy exists which the receipts do not list
                 store.keys.add_backup(tx.now)
                 tx.log("backup.keys")
             copies.copy_out(store.home.keys, keys_to)

@@ -32,6 +32,7 @@ class Finding:
 
 
 def examine(caller: Caller) -> list[Finding]:
+    caller.require()
     store, canary = caller.store, _Canary(replace(caller, tenant=TENANT))
     findings = [_try("permissions", lambda: _permissions(store.home)), _try("keys", lambda: _keys(store))]
     findings.append(_try("write", canary.write))
