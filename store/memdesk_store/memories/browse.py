@@ -9,7 +9,7 @@ from sqlmodel import col
 
 from memdesk_store import inputs
 from memdesk_store.audit.trail import event_views
-from memdesk_store.db.tables import EventRow, LineageRow, MemoryRow, VersionRow
+from memdesk_store.db.tables import EventRow, LineageRow, MemoryRow, SealedRow, VersionRow
 from memdesk_store.ids import Ref, note_id, version_id
 from memdesk_store.memories import filters, past, versions
 from memdesk_store.memories.filters import Where
@@ -78,7 +78,8 @@ def shown(tx: Reading, memory: MemoryRow, wanted: State | None = None) -> str:
 
 def _version_view(tx: Reading, row: VersionRow, decision: Event | None) -> Version:
     if decision and decision.action == "memory.imported":  # decided in the store that it was exported from
-        earlier = tx.field(note_id(decision.seq), "earlier_decision")
+        note = tx.maybe(SealedRow, note_id(decision.seq))  # none where an import replaced this version
+        earlier = note and tx.field(note.id, "earlier_decision")
         by, at = (
             (Actor(**earlier["decided_by"]), earlier["decided_at"]) if earlier else (decision.actor, None)
         )
