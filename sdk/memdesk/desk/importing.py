@@ -15,17 +15,22 @@ class Importing(Linked):
         format: str | None = None,
         subject: str | None = None,
         project: str | None = None,
+        namespace: str | None = None,
         approve: bool = False,
         dry_run: bool = False,
         progress: Callable[[int, int], None] | None = None,
     ) -> ImportReport:
-        """Read another tool's files. `progress` is called with the bytes read and the bytes in all."""
+        """Read another tool's files. `progress` is called with the bytes read and the bytes in all.
+
+        `namespace` says where a LangGraph or AgentCore namespace holds the subject: "memories.{subject}".
+        """
         return import_path(
             self._call.local("Importing"),
             path,
             format=format,
             subject=subject,
             project=project,
+            namespace=namespace,
             approve=approve,
             dry_run=dry_run,
             progress=progress,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from types import EllipsisType
 
 from memdesk_store import inputs, runs, scopes, subjects
@@ -18,8 +18,6 @@ from memdesk_store.store import Caller
 from memdesk_store.transaction import Reading, Writing
 from memdesk_store.views import Memory
 from memdesk_store.vocabulary import EVIDENCE_SOURCES, GATED_LAYERS, KINDS, NOTE_LAYERS, SENSITIVITIES, Layer
-
-SESSION_LIFE = timedelta(hours=24)
 
 
 @dataclass(frozen=True)

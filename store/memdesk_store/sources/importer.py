@@ -1,82 +1,145 @@
 """Importing: the rules that hold for every format."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import AbstractContextManager, closing
 from pathlib import Path
 
 from memdesk_store import inputs
 from memdesk_store.db.rows import batches
 from memdesk_store.erasure.job import finish_interrupted
 from memdesk_store.errors import InputError
-from memdesk_store.sources import claude_code, jsonl, own_export
-from memdesk_store.sources.intake import Intake, Options
-from memdesk_store.sources.records import Format, Problem, Progress
+from memdesk_store.sources import namespaces, own_export
+from memdesk_store.sources.files import File
+from memdesk_store.sources.formats import (
+    agenr,
+    agentcore,
+    agentmemory,
+    agents_sdk,
+    claude_code,
+    codex,
+    engram,
+    everos,
+    langgraph,
+    markdown,
+    mcp_memory,
+    mem0,
+    openmemory,
+    otlp,
+    plain,
+    table,
+)
+from memdesk_store.sources.intake import take
+from memdesk_store.sources.intake.job import Job
+from memdesk_store.sources.records import Format, Progress
+from memdesk_store.sources.report import ImportReport
 from memdesk_store.store import Caller
+from memdesk_store.transaction import Reading
 
-FORMATS = {format.name: format for format in (own_export.FORMAT, claude_code.FORMAT, jsonl.FORMAT)}
+__all__ = ["FORMATS", "ImportReport", "import_path", "receive_traces"]
+
+# In the order of detection: the more that a format takes, the later it is asked.
+_FORMATS = (
+    own_export.FORMAT,
+    otlp.FORMAT,
+    agents_sdk.FORMAT,
+    codex.FORMAT,
+    everos.FORMAT,
+    langgraph.FORMAT,
+    mem0.FORMAT,
+    openmemory.FORMAT,
+    mcp_memory.FORMAT,
+    agentmemory.FORMAT,
+    agentcore.FORMAT,
+    agenr.FORMAT,
+    engram.FORMAT,
+    claude_code.FORMAT,
+    plain.JSON,
+    plain.JSON_LINES,
+    table.FORMAT,
+    markdown.FORMAT,
+)
+FORMATS = {format.name: format for format in _FORMATS}
 _RECORDS_AT_ONCE = 200
-
-
-@dataclass(frozen=True)
-class ImportReport:
-    format: str
-    dry_run: bool
-    new: int
-    changed: int
-    unchanged: int
-    suppressed: int  # left out because they were erased, or their subject is not to be remembered
-    failed: int
-    runs: int
-    steps: int
-    projects: list[str]  # to which memories were scoped
-    problems: list[Problem]  # the first thousand
 
 
 def import_path(
     caller: Caller,
-    path: str | os.PathLike[str],
+    path: str | os.PathLike[str] | File,
     *,
     format: str | None = None,
     subject: str | None = None,
     project: str | None = None,
+    namespace: str | None = None,
     approve: bool = False,
     dry_run: bool = False,
     progress: Progress | None = None,
 ) -> ImportReport:
     """Each batch is one transaction, so an interrupted import is finished by running it again."""
-    root = Path(inputs.text(os.fspath(path), "path")).expanduser().resolve()
+    file = path if isinstance(path, File) else File(_resolved(path))
     subject, project = inputs.optional_name(subject, "subject"), inputs.optional_name(project, "project")
+    pattern = None if namespace is None else namespaces.pattern(namespace)
     if not dry_run:
         finish_interrupted(caller.store)
     try:
-        chosen = _format_of(root, format)
+        chosen = _format_of(file, format)
         if chosen is own_export.FORMAT and (subject or project):
             raise InputError("A Memdesk export keeps its own subjects and projects, so leave those out.")
-        intake = Intake(Options(chosen.name, root, subject, project, approve))
-        for batch in batches(chosen.read(root, progress or (lambda _done, _total: None)), _RECORDS_AT_ONCE):
-            with caller.reading() if dry_run else caller.deciding() as tx:
-                intake.take(tx, batch)
+        if pattern and chosen not in (langgraph.FORMAT, agentcore.FORMAT):
+            raise InputError(f"The format {chosen.name} has no namespaces, so leave that out.")
+        job = Job(chosen.name, file, subject, project, pattern, approve)
+        _run(job, chosen, caller.reading if dry_run else caller.deciding, progress)
     except OSError as error:
-        raise InputError(f"Cannot read {error.filename or root}: {error.strerror or error}.") from error
-    counts = {
-        name: intake.counts[name]
-        for name in ("new", "changed", "unchanged", "suppressed", "failed", "runs", "steps")
-    }
-    return ImportReport(
-        chosen.name, dry_run, **counts, projects=sorted(intake.projects), problems=intake.problems
-    )
+        raise InputError(f"Cannot read {error.filename or file.path}: {error.strerror or error}.") from error
+    return job.tally.report(chosen.name, dry_run=dry_run)
 
 
-def _format_of(path: Path, name: str | None) -> Format:
-    path.stat()
+def receive_traces(caller: Caller, body: bytes) -> ImportReport:
+    """Store one OTLP request. It approves nothing, so an agent may send it."""
+    job = Job(otlp.FORMAT.name, File.upload("traces", body))
+    _run(job, otlp.FORMAT, caller.writing, None)
+    return job.tally.report(job.format, dry_run=False)
+
+
+def _run(
+    job: Job, format: Format, begin: Callable[[], AbstractContextManager[Reading]], progress: Progress | None
+) -> None:
+    with closing(job.scratch):
+        for batch in batches(
+            format.read(job.file, progress or (lambda _done, _total: None)), _RECORDS_AT_ONCE
+        ):
+            with begin() as tx:
+                take(job, tx, batch)
+
+
+def _resolved(path: str | os.PathLike[str]) -> Path:
+    given = inputs.text(os.fspath(path), "path")
+    try:
+        return Path(given).expanduser().resolve()
+    except (ValueError, RuntimeError) as error:  # a NUL, an unknown ~user or a loop of links
+        raise InputError(f"Cannot read {given}: {error}") from None
+
+
+def _format_of(file: File, name: str | None) -> Format:
+    if not (file.size or file.is_folder):
+        raise InputError(f"{file.path} is empty.")
     if name is None:
-        found = next((format for format in FORMATS.values() if format.recognises(path)), None)
+        found = next((format for format in _FORMATS if _recognises(format, file)), None)
     else:
         found = FORMATS.get(name)
     if found is None:
-        supported = "; ".join(f"{format.name} ({format.description})" for format in FORMATS.values())
-        problem = (
-            f"{path} is in no format that Memdesk knows" if name is None else f"There is no format {name!r}"
+        supported = "; ".join(f"{known} ({FORMATS[known].description})" for known in sorted(FORMATS))
+        unknown = f"{file.path} is in no format that Memdesk knows"
+        raise InputError(
+            f"{unknown if name is None else f'There is no format {name!r}'}. Supported: {supported}."
         )
-        raise InputError(f"{problem}. Supported: {supported}.")
     return found
+
+
+def _recognises(format: Format, file: File) -> bool:
+    try:
+        return format.recognises(file)
+    except PermissionError as error:
+        if error.filename == str(file.path):
+            raise
+        return False  # one closed folder in a home need not keep the others from being imported

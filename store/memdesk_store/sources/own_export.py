@@ -1,26 +1,23 @@
 """Reading Memdesk's own whole-store export."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from pydantic import ValidationError
 
 from memdesk_store.errors import InputError
 from memdesk_store.exports import format as lines
-from memdesk_store.sources.lines import Meter, json_lines, open_text
+from memdesk_store.sources.files import File
+from memdesk_store.sources.lines import Meter, json_lines
 from memdesk_store.sources.records import Exported, Format, Problem, Progress, Record
 
 
-def _recognises(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with open_text(path) as file:
-        return '"memdesk-export"' in file.read(1024).lstrip().partition("\n")[0]
+def _recognises(file: File) -> bool:
+    return '"memdesk-export"' in file.head[:1024].partition("\n")[0]
 
 
-def _read(path: Path, progress: Progress) -> Iterator[Record]:
-    whole = False
-    for item in json_lines(path, Meter(path.stat().st_size, progress).advance):
+def _read(file: File, progress: Progress) -> Iterator[Record]:
+    path, whole = file.path, False
+    for item in json_lines(file, Meter(file.size, progress).advance):
         if isinstance(item, Problem):
             yield item
             continue

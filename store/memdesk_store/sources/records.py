@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from memdesk_store.exports.format import Line
-from memdesk_store.vocabulary import Contact, Layer, StepKind
+from memdesk_store.sources.files import File
+from memdesk_store.vocabulary import Contact, EvidenceSource, Kind, Layer, Sensitivity, StepKind
 
 Locator = tuple[object, ...]
 """What tells a record apart from all others, import after import. Never its words: see `by_shape`."""
@@ -33,6 +35,14 @@ class SourceRun:
     parent: "SourceRun | None" = None
     started_at: datetime | None = None
     transcript: Path | None = None
+    conversation: str | None = None
+
+
+class Earlier(NamedTuple):
+    """How a memory read before, by its source's own history."""
+
+    text: str
+    at: datetime | None
 
 
 @dataclass(frozen=True)
@@ -47,8 +57,17 @@ class SourceMemory:
     layer: Layer = "long_term"
     created_at: datetime | None = None
     run: SourceRun | None = None
-    details: dict[str, str] = field(default_factory=dict)
+    details: dict[str, str] = field(default_factory=dict)  # with the source's own `id` or `key`, if any
     loaded_by_source: bool = False
+    expires_at: datetime | None = None
+    namespace: Sequence[str] = ()  # its labels, one of which may be the subject
+    earlier: Sequence[Earlier] = ()  # oldest first
+    kind: Kind | None = None
+    confidence: float | None = None
+    evidence: str | None = None
+    evidence_from: EvidenceSource | None = None
+    owner: str | None = None
+    sensitivity: Sensitivity | None = None
 
 
 @dataclass(frozen=True)
@@ -60,6 +79,8 @@ class Sighting:
     text: str | None = None
     field: str = "text"  # or the detail that `text` is to be compared with
     has_id: bool = True
+    exact: bool = True  # False where `text` is how it reads now, which may not be how it read then
+    score: float | None = None
 
 
 @dataclass(frozen=True)
@@ -74,10 +95,47 @@ class SourceStep:
 
 
 @dataclass(frozen=True)
+class Piece:
+    """Some of a run whose parts arrive in any order, and perhaps twice.
+
+    Its memories are about the run's subject, whom only another piece may name. Each sighting has the
+    locator and text of one of the memories, and each mark is a time.
+    """
+
+    run: SourceRun
+    path: Path
+    memories: Sequence[SourceMemory]
+    steps: Sequence[SourceStep]
+    ended_at: datetime | None  # set in the piece that ends the run
+
+
+@dataclass(frozen=True)
+class Deleted:
+    """A record that its tool has deleted. It is reported, and its text goes no further."""
+
+    locator: Locator
+    path: Path
+    id: str | None
+    reason: str = "deleted"
+
+
+@dataclass(frozen=True)
+class Remark:
+    """Something to tell whoever imports, that is no failure."""
+
+    message: str
+
+
+@dataclass(frozen=True)
 class Problem:
     path: str
     line: int | None
     message: str
+
+    @classmethod
+    def of(cls, path: Path, error: Exception, line: int | None = None) -> "Problem":
+        unreadable = isinstance(error, OSError) and f"Cannot read the file: {error.strerror or error}."
+        return cls(str(path), line, unreadable or str(error))
 
     def __str__(self) -> str:
         return f"{self.path}:{self.line}: {self.message}" if self.line else f"{self.path}: {self.message}"
@@ -92,7 +150,7 @@ class Exported:
     line: Line
 
 
-Record = SourceMemory | SourceStep | Exported | Problem
+Record = SourceMemory | SourceStep | Piece | Deleted | Remark | Exported | Problem
 Progress = Callable[[int, int], None]
 """Called with the bytes read so far, and the bytes in all."""
 
@@ -101,5 +159,5 @@ Progress = Callable[[int, int], None]
 class Format:
     name: str
     description: str
-    recognises: Callable[[Path], bool]
-    read: Callable[[Path, Progress], Iterator[Record]]
+    recognises: Callable[[File], bool]
+    read: Callable[[File, Progress], Iterator[Record]]

@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from memdesk_store.sources.claude_code.memory_files import INDEX
-from memdesk_store.sources.lines import open_text
+from memdesk_store.errors import InputError
+from memdesk_store.sources.files import File
+from memdesk_store.sources.formats.claude_code.memory_files import INDEX
 
 _AGENT_FOLDERS = ("agent-memory", "agent-memory-local")
 
@@ -13,7 +14,7 @@ _AGENT_FOLDERS = ("agent-memory", "agent-memory-local")
 @dataclass(frozen=True)
 class Layout:
     folders: list[Path]
-    transcripts: list[Path]
+    transcripts: list[File]
 
     def folder_of(self, written_path: str) -> tuple[Path, str] | None:
         """The folder that a path in a transcript points into, and the rest of that path.
@@ -28,9 +29,10 @@ class Layout:
         return None
 
 
-def discover(path: Path) -> Layout:
-    if path.is_file():
-        return Layout([], [path] if _is_transcript(path) else [])
+def discover(file: File) -> Layout:
+    if not file.is_folder:
+        return Layout([], [file] if _is_transcript(file) else [])
+    path = file.path
     if (path / INDEX).is_file():
         return Layout([path], [])
     base = path / ".claude" if (path / ".claude").is_dir() else path
@@ -40,11 +42,10 @@ def discover(path: Path) -> Layout:
         projects = [base]
     folders = [project / "memory" for project in projects if (project / "memory").is_dir()]
     folders += [folder for name in _AGENT_FOLDERS for folder in _folders_in(base / name)]
-    sessions = [
-        file for project in projects for file in sorted(project.glob("*.jsonl")) if _is_transcript(file)
-    ]
+    beside = (found for project in projects for found in sorted(project.glob("*.jsonl")))
+    sessions = [File(found) for found in beside if _is_transcript(File(found))]
     subagents = [
-        file for project in projects for file in sorted(project.glob("*/subagents/**/agent-*.jsonl"))
+        File(found) for project in projects for found in sorted(project.glob("*/subagents/**/agent-*.jsonl"))
     ]
     if not (folders or sessions or subagents) and _looks_like_memory(path):
         folders = [path]
@@ -69,14 +70,14 @@ def _looks_like_memory(folder: Path) -> bool:
     return bool(markdown) and (folder.name == "memory" or len(markdown) == len(files))
 
 
-def _is_transcript(path: Path) -> bool:
+def _is_transcript(file: File) -> bool:
     try:
-        with open_text(path) as file:
-            start = file.read(2**18)
-    except OSError:
+        head = file.head
+    except (OSError, InputError):
         return True  # so that reading it reports why it cannot be read
     return (
-        path.suffix.lower() == ".jsonl"
-        and re.search(r'"(parentUuid|leafUuid|sessionId)"\s*:', start) is not None
-        and '"type"' in start
+        file.suffix == ".jsonl"
+        and "text" not in file.keys
+        and re.search(r'"(parentUuid|leafUuid|sessionId)"\s*:', head) is not None
+        and '"type"' in head
     )

@@ -1,6 +1,6 @@
 """Claude Code's memory folders and session transcripts."""
 
-from memdesk_store.sources.claude_code import reader
+from memdesk_store.sources.formats.claude_code import reader
 from memdesk_store.sources.records import Format
 
 FORMAT = Format(

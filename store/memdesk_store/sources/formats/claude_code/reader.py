@@ -9,9 +9,16 @@ from typing import NamedTuple
 
 from memdesk_store import inputs
 from memdesk_store.errors import InputError
-from memdesk_store.sources.claude_code.layout import discover, topic_files
-from memdesk_store.sources.claude_code.memory_files import INDEX, Index, parse_index, parse_topic
-from memdesk_store.sources.claude_code.transcripts import Transcript, fact_locator, file_locator, session
+from memdesk_store.sources.fields import kind_of
+from memdesk_store.sources.files import File
+from memdesk_store.sources.formats.claude_code.layout import discover, topic_files
+from memdesk_store.sources.formats.claude_code.memory_files import INDEX, Index, parse_index, parse_topic
+from memdesk_store.sources.formats.claude_code.transcripts import (
+    Transcript,
+    fact_locator,
+    file_locator,
+    session,
+)
 from memdesk_store.sources.lines import Meter, read_text
 from memdesk_store.sources.records import (
     Locator,
@@ -33,19 +40,28 @@ class _Write(NamedTuple):
     text: str | None
 
 
-def recognises(path: Path) -> bool:
-    layout = discover(path)
+def recognises(file: File) -> bool:
+    if file.is_folder and (file.path / ".obsidian").is_dir():
+        return False
+    layout = discover(file)
+    if layout.folders == [file.path] and file.path.name != "memory" and not (file.path / INDEX).is_file():
+        return any(_is_topic(File(path)) for path in topic_files(file.path)[:20])  # else it is plain Markdown
     return bool(layout.folders or layout.transcripts)
 
 
-def read(path: Path, progress: Progress) -> Iterator[Record]:
+def _is_topic(file: File) -> bool:
+    fields = parse_topic(file.head).fields
+    return "originSessionId" in fields or {"name", "type"} <= fields.keys()
+
+
+def read(file: File, progress: Progress) -> Iterator[Record]:
     """Transcripts are read twice: memories need to know their writers, and steps need the memories."""
-    layout = discover(path)
+    layout = discover(file)
     if not (layout.folders or layout.transcripts):
-        raise InputError(f"{path} holds no Claude Code memory folder and no transcript.")
-    topics = [file for folder in layout.folders for file in topic_files(folder)]
-    meter = Meter(sum(file.stat().st_size for file in [*topics, *layout.transcripts * 2]), progress)
-    home = _Home([Transcript(file, layout) for file in layout.transcripts], meter)
+        raise InputError(f"{file.path} holds no Claude Code memory folder and no transcript.")
+    topics = [File(path) for folder in layout.folders for path in topic_files(folder)]
+    meter = Meter(sum(each.size for each in [*topics, *layout.transcripts * 2]), progress)
+    home = _Home([Transcript(each, layout) for each in layout.transcripts], meter)
     keep_apart = len({folder.parent for folder in layout.folders if folder.name == "memory"}) > 1
     for folder in layout.folders:
         yield from home.memories(folder, home.project_of(folder) if keep_apart else None)
@@ -81,14 +97,14 @@ class _Home:
             try:
                 index = parse_index(read_text(folder / INDEX, _MAX_INDEX))
             except (InputError, OSError) as error:
-                yield _problem(folder / INDEX, error)
+                yield Problem.of(folder / INDEX, error)
         files = {file.relative_to(folder).as_posix(): file for file in topic_files(folder)}
         for name, file in files.items():
             try:
                 yield replace(self._topic(folder, name, index), project=project)
                 self._meter.advance(file.stat().st_size)
             except (InputError, OSError) as error:
-                yield _problem(file, error)
+                yield Problem.of(file, error)
         for line, text, links in index.entries:
             if not any(link in files for link in links):  # the fact stands only here
                 locator = fact_locator(folder, text)
@@ -125,6 +141,7 @@ class _Home:
             created_at=at,
             run=run,
             details={key: value for key, value in details.items() if value},
+            kind=kind_of(fields.get("type")),
             loaded_by_source=True,
         )
 
@@ -142,11 +159,3 @@ class _Home:
     def _last_write(self, locator: Locator, text: str | None) -> _Write | None:
         writes = (write for write in self._writes.get(locator, ()) if text in (None, write.text))
         return max(writes, key=lambda write: write.at or _NEVER, default=None)
-
-
-def _problem(path: Path, error: InputError | OSError) -> Problem:
-    return Problem(
-        str(path),
-        None,
-        f"Cannot read the file: {error.strerror}." if isinstance(error, OSError) else str(error),
-    )

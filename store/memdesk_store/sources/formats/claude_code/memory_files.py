@@ -4,16 +4,16 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
-import yaml
+from memdesk_store.sources.outline import front_matter
 
 INDEX = "MEMORY.md"
 
-_FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
-_FIELD = re.compile(r"^[ \t]*([\w-]+):[ \t]*(.*?)[ \t]*$", re.MULTILINE)
-_LINK = re.compile(r"\]\(<?([^)<>#\n]+\.md)(?:#[^)]*)?>?\)|\[\[([^\]|#\n]+)[^\]\n]*\]\]", re.IGNORECASE)
+_LINK = re.compile(
+    r"\]\(<?([^)<>#\n]{1,500}\.md)(?:#[^)]{0,500})?>?\)|\[\[([^\]|#\n]{1,500}+)[^\]\n]{0,500}+\]\]",
+    re.IGNORECASE,
+)
 _BULLET = re.compile(r"(?:[-*+]|\d+[.)])\s+")
 _NOT_A_FACT = re.compile(r"#{1,6}(\s.*)?|[-=*_|: ]*|<!--.*-->")
-_MAX_FRONT_MATTER = 10_000
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,7 @@ class Index:
 
 def parse_topic(content: str) -> Topic:
     """All three shapes: no front matter, flat fields, and fields nested under `metadata`."""
-    content = content.replace("\r\n", "\n")
-    front = _FRONT_MATTER.match(content)
-    fields = _fields(front[1]) if front else {}
-    body = content[front.end() :] if front and (fields or not front[1].strip()) else content
+    fields, body = front_matter(content.replace("\r\n", "\n"))
     return Topic(body.strip() or fields.get("description", ""), fields)
 
 
@@ -66,20 +63,3 @@ def parse_index(content: str) -> Index:
                 f"{index.lines_by_file[file]}\n{text}" if file in index.lines_by_file else text
             )
     return index
-
-
-def _fields(front_matter: str) -> dict[str, str]:
-    try:
-        # BaseLoader keeps every value as written: `name: no` is not False.
-        parsed = yaml.load(front_matter, yaml.BaseLoader) if len(front_matter) <= _MAX_FRONT_MATTER else None
-    except (yaml.YAMLError, RecursionError):
-        parsed = None
-    if not isinstance(parsed, dict):  # often an unquoted ": " in a value
-        parsed = {name: _unquoted(value) for name, value in _FIELD.findall(front_matter)}
-    nested = parsed.get("metadata")
-    merged = parsed | (nested if isinstance(nested, dict) else {})
-    return {name: value.strip() for name, value in merged.items() if isinstance(value, str) and value.strip()}
-
-
-def _unquoted(value: str) -> str:
-    return value[1:-1] if len(value) > 1 and value[0] == value[-1] and value[0] in "\"'" else value

@@ -1,0 +1,61 @@
+"""One import: what was asked for, and what it carries from one transaction to the next."""
+
+import os
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any
+
+from memdesk_store.keys.sealing import Content
+from memdesk_store.sources.files import File
+from memdesk_store.sources.report import Tally
+
+
+class Scratch:
+    """A dictionary of ids and numbers that stays small in memory, however many records there are.
+
+    SQLite spills it to a nameless file. Keys are hashed under a secret that only this object ever holds,
+    so that file says nothing.
+    """
+
+    def __init__(self) -> None:
+        self._secret = os.urandom(32)
+        self._database = sqlite3.connect("")
+        self._database.execute("CREATE TABLE entries (key PRIMARY KEY, value) WITHOUT ROWID")
+
+    def get(self, *key: object) -> Any:
+        row = self._database.execute("SELECT value FROM entries WHERE key = ?", (self._hash(key),)).fetchone()
+        return row[0] if row else None
+
+    def set(self, *key: object, to: str | int) -> None:
+        self._database.execute("REPLACE INTO entries VALUES (?, ?)", (self._hash(key), to))
+
+    def is_new(self, *key: object) -> bool:
+        """True only the first time."""
+        added = self._database.execute("INSERT OR IGNORE INTO entries VALUES (?, 1)", (self._hash(key),))
+        return added.rowcount == 1
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _hash(self, key: object) -> bytes:
+        return blake2b(ascii(key).encode(), key=self._secret, digest_size=16).digest()
+
+
+@dataclass(frozen=True)
+class Job:
+    format: str
+    file: File
+    subject: str | None = None
+    project: str | None = None
+    namespace: Sequence[str] | None = None
+    approve: bool = False
+    tally: Tally = field(default_factory=Tally)
+    scratch: Scratch = field(default_factory=Scratch)
+    left_out: set[str] = field(default_factory=set)  # this and the next are a `Transplant`'s
+    refusing: list[str] = field(default_factory=list)
+
+    def source(self, path: Path) -> Content:
+        return {"format": self.format, "root": str(self.file.path), "path": str(path)}

@@ -1,0 +1,67 @@
+"""Finding the memory that an earlier import made of a record."""
+
+import sqlalchemy as sa
+
+from memdesk_store import subjects
+from memdesk_store.db.rows import BATCH, table_of
+from memdesk_store.db.tables import MemoryRow, SealedRow, VersionRow
+from memdesk_store.ids import version_id
+from memdesk_store.sources.intake.job import Scratch
+from memdesk_store.transaction import Reading
+
+_columns = table_of(MemoryRow).c
+_BORN_SINCE = (
+    sa.select(_columns.id, _columns.subject, _columns.born)
+    .where(_columns.locator == sa.bindparam("locator"), _columns.born > sa.bindparam("seen"))
+    .order_by(_columns.born)
+    .limit(BATCH)
+)
+
+
+class Known:
+    """Fingerprints of text are never stored, so each import makes its own, and keeps up with others."""
+
+    def __init__(self, tx: Reading, scratch: Scratch) -> None:
+        self._tx, self._scratch = tx, scratch
+        self._caught_up: set[str] = set()
+
+    def find(self, locator: str, name: str | None, text: str | None) -> MemoryRow | None:
+        """`text` picks the memory out where the record has no id."""
+        tx = self._tx
+        subject = subjects.find(tx, name) if name else None
+        if text is not None:
+            self._catch_up(locator)
+        if name and not subject:
+            return None
+        if text is None:
+            return next((m for m in tx.having(MemoryRow, "locator", locator) if m.subject == subject), None)
+        memory_id = self._scratch.get("memory", locator, subject, text)
+        memory = tx.get(MemoryRow, memory_id) if memory_id else None
+        return memory if memory and memory.locator else None
+
+    def add(self, memory: MemoryRow, text: str) -> None:
+        """A memory without an id, just made after `find` found none."""
+        self._scratch.set("memory", memory.locator, memory.subject, text, to=memory.id)
+        self._scratch.set("seen", memory.locator, to=memory.born)
+
+    def _catch_up(self, locator: str) -> None:
+        if locator in self._caught_up:
+            return
+        self._caught_up.add(locator)
+        tx, seen = self._tx, self._scratch.get("seen", locator) or -1
+        while fresh := tx.connection.execute(_BORN_SINCE, {"locator": locator, "seen": seen}).all():
+            tx.preload(SealedRow, (version_id(row.id, 1) for row in fresh))
+            for row in fresh:
+                text = tx.field(version_id(row.id, 1), "text")
+                self._scratch.set("memory", locator, row.subject, text, to=row.id)
+            seen = fresh[-1].born
+            self._scratch.set("seen", locator, to=seen)
+            if len(fresh) < BATCH:
+                break
+            tx.forget()
+
+
+def imported_versions(tx: Reading, memory: MemoryRow) -> list[VersionRow]:
+    """Oldest first. A reviewer's edits are left out: the source is compared with what it said last time."""
+    rows = sorted(tx.having(VersionRow, "memory", memory.id), key=lambda version: version.number)
+    return [version for version in rows if tx.actor(version.author).kind == "import"]
