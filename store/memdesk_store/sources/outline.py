@@ -9,10 +9,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import yaml
 
+from memdesk_store.errors import InputError
+
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
 MAX_FILE = 4 * 2**20
+MAX_LINES = 50_000
 
 _FRONT_MATTER = re.compile(r"\A\s*+---[ \t]*+\n(.*?)^---[ \t]*+$", re.DOTALL | re.MULTILINE)
 _FIELD = re.compile(r"^[ \t]*+([\w-]++):(.*)$", re.MULTILINE)
@@ -56,6 +59,8 @@ def front_matter(content: str) -> tuple[dict[str, str], str]:
 
 def items(body: str) -> Iterator[Item]:
     lines, headings, lead_in = body.split("\n"), dict[str, str](), None
+    if len(lines) > MAX_LINES:
+        raise InputError(f"The file has more than {MAX_LINES:,} lines, which is the limit.")
     groups = [(kind, list(same)) for kind, same in groupby(_blocks(body), lambda block: block.kind)]
     for place, (kind, blocks) in enumerate(groups):
         path = tuple(headings.values())

@@ -19,7 +19,10 @@ from memdesk_store.store import Caller
 from tests.store.sources.samples import (
     DOCUMENTS,
     encoded,
+    write,
+    write_tree,
 )
+from tests.store.sources.test_codex import MEMORIES
 
 ODD = [
     None,
@@ -140,3 +143,22 @@ def test_json_is_read_back_in_any_layout(texts, indent, as_array):
         json.dumps(one, indent=indent, ensure_ascii=False) for one in ([records] if as_array else records)
     )
     assert [memory.text for memory in memories_in("json", "a.json", saved)] == texts
+
+
+@pytest.mark.parametrize(
+    ("format", "name", "sound"),
+    [
+        *(("codex", name, text) for name, text in MEMORIES.items()),
+        ("claude-code", "MEMORY.md", "- [Tea](tea.md) — and [[cups]]\n  more\n- A fact\n"),
+        ("claude-code", "tea.md", "---\nname: tea\nmetadata:\n  modified: 2026-03-01\n---\nTea.\n"),
+    ],
+)
+def test_a_damaged_file_in_a_memory_folder_is_read_or_reported(tmp_path, format, name, sound):
+    random, folder = Random(name), write_tree(tmp_path / "memory", {"memory_summary.md": "- Sound."})
+    for _ in range(int(os.environ.get("FUZZ_ROUNDS", 30))):
+        at, marks = random.randrange(len(sound)), random.choices(MARKS, k=3)
+        write(folder / name, sound[:at] + "".join(marks) + sound[at + random.randrange(9) :])
+        records = FORMATS[format].read(File(folder), lambda done, total: None)
+        assert name == "memory_summary.md" or any(
+            "Sound." in getattr(one, "text", "") for one in list(records)
+        )

@@ -105,3 +105,8 @@ def test_a_repository_gives_its_instruction_and_state_files(desk, tmp_path):
         "More": True,
         "Done": False,
     }
+
+
+def test_a_file_of_too_many_lines_is_refused(desk, tmp_path):
+    [problem] = desk.import_(write(tmp_path / "a.md", "- a\n" * 50_001)).problems
+    assert ("50,000 lines" in problem.message, desk.list()) == (True, [])

@@ -1,6 +1,7 @@
 """A memory folder's topic files and its index."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
@@ -9,9 +10,10 @@ from memdesk_store.sources.outline import front_matter
 INDEX = "MEMORY.md"
 
 _LINK = re.compile(
-    r"\]\(<?([^)<>#\n]{1,500}\.md)(?:#[^)]{0,500})?>?\)|\[\[([^\]|#\n]{1,500}+)[^\]\n]{0,500}+\]\]",
+    r"\]\(<?([^)<>#\n]{1,500}\.md)(?:#[^)]{0,500})?>?\)|\[\[([^\[\]|#\n]++)[^\[\]\n]*+\]\]",
     re.IGNORECASE,
 )
+_MAX_LINKS = 100  # in one entry
 _BULLET = re.compile(r"(?:[-*+]|\d+[.)])\s+")
 _NOT_A_FACT = re.compile(r"#{1,6}(\s.*)?|[-=*_|: ]*|<!--.*-->")
 
@@ -49,17 +51,16 @@ def parse_index(content: str) -> Index:
             entries.append((number, [text[bullet.end() :] if bullet else text]))
         fenced ^= is_fence
 
-    index = Index()
+    index, pointing = Index(), defaultdict[str, list[str]](list)
     for number, lines in entries:
         text = "\n".join(lines).strip()
         links = (
             unquote(path).removeprefix("./") if path else f"{name.strip()}.md"
             for path, name in _LINK.findall(text)
         )
-        files = list(dict.fromkeys(links))
+        files = list(dict.fromkeys(links))[:_MAX_LINKS]
         index.entries.append((number, text, files))
         for file in files:
-            index.lines_by_file[file] = (
-                f"{index.lines_by_file[file]}\n{text}" if file in index.lines_by_file else text
-            )
+            pointing[file].append(text)
+    index.lines_by_file = {file: "\n".join(texts) for file, texts in pointing.items()}
     return index

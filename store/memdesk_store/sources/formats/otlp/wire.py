@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from memdesk_store.errors import InputError
 from memdesk_store.sources.fields import (
@@ -42,6 +42,12 @@ class Span:
     attributes: dict[str, Any]
 
 
+class _Written(NamedTuple):
+    span: dict[str, Any]
+    service: str | None
+    line: int | None
+
+
 def recognises(file: File) -> bool:
     if _JSON.match(file.head):
         return "resourceSpans" in file.keys or "resource_spans" in file.keys
@@ -50,23 +56,26 @@ def recognises(file: File) -> bool:
 
 
 def spans(file: File, advance: Advance) -> Iterator[Span | Problem]:
-    is_json = _JSON.match(file.head)
-    for item in json_objects(file, advance) if is_json else _protobuf_requests(file, advance):
+    for item in _from_json(file, advance) if _JSON.match(file.head) else _from_protobuf(file, advance):
+        try:
+            yield item if isinstance(item, Problem) else _span(item.span, item.service)
+        except InputError as error:
+            yield Problem.of(file.path, error, item.line)
+
+
+def _from_json(file: File, advance: Advance) -> Iterator[_Written | Problem]:
+    for item in json_objects(file, advance):
         if isinstance(item, Problem):
             yield item
             continue
         line, request = item
         for resource in as_objects(_get(request, "resourceSpans")):
-            shared = _attributes(as_object(resource.get("resource")).get("attributes"))
+            service = _service(as_object(resource.get("resource")))
             for scope in as_objects(_get(resource, "scopeSpans")):
-                for span in as_objects(scope.get("spans")):
-                    try:
-                        yield _span(span, as_name(shared.get("service.name")))
-                    except InputError as error:
-                        yield Problem.of(file.path, error, line)
+                yield from (_Written(span, service, line) for span in as_objects(scope.get("spans")))
 
 
-def _protobuf_requests(file: File, advance: Advance) -> Iterator[tuple[None, dict[str, Any]]]:
+def _from_protobuf(file: File, advance: Advance) -> Iterator[_Written]:
     """One request, or several end to end; or, as the Collector writes them, each after its length."""
     from google.protobuf.json_format import MessageToDict
     from google.protobuf.message import DecodeError
@@ -84,7 +93,14 @@ def _protobuf_requests(file: File, advance: Advance) -> Iterator[tuple[None, dic
         except DecodeError:
             raise InputError(f"{file.path} is not OTLP protobuf or JSON, or it is cut short.") from None
         for resource in request.resource_spans:
-            yield None, {"resourceSpans": [MessageToDict(resource)]}
+            service = _service(MessageToDict(resource.resource))
+            for scope in resource.scope_spans:
+                yield from (_Written(MessageToDict(span), service, None) for span in scope.spans)
+
+
+def _service(resource: dict[str, Any]) -> str | None:
+    name = as_name(_attributes(resource.get("attributes")).get("service.name"))
+    return None if name and name.startswith("unknown_service") else name
 
 
 def _span(span: dict[str, Any], service: str | None) -> Span:
@@ -100,7 +116,7 @@ def _span(span: dict[str, Any], service: str | None) -> Span:
         end=max(start, end),
         failed=as_object(span.get("status")).get("code") in (2, "STATUS_CODE_ERROR"),
         lost_attributes=bool(_get(span, "droppedAttributesCount")),
-        service=None if (service or "").startswith("unknown_service") else service,
+        service=service,
         attributes=_attributes(span.get("attributes")),
     )
 
