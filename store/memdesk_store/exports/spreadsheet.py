@@ -1,13 +1,16 @@
 """CSV that is safe to open in a spreadsheet."""
 
 import csv
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from io import StringIO
+from itertools import chain
 from typing import TextIO
 
 from memdesk_store.canonical import timestamp
 from memdesk_store.text.display import to_json, visible
 from memdesk_store.text.tokens import fold
-from memdesk_store.views import Event
+from memdesk_store.views import Event, Memory, RunSummary
 
 _LOG_COLUMNS = (
     "seq",
@@ -24,23 +27,47 @@ _LOG_COLUMNS = (
     "subject",
     "detail",
 )
+_MEMORY_COLUMNS = (
+    *("id", "version", "text", "state", "layer", "kind", "subject", "scope", "flags"),
+    *("evidence", "evidence_from", "author", "run", "run_id", "created_at", "expires_at"),
+)
+_RUN_COLUMNS = ("id", "label", "agent", "subject", "project", "model", "parent_id", "started_at", "ended_at")
 
 
 def write_events(events: Iterable[Event], file: TextIO) -> None:
-    writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(_LOG_COLUMNS)
-    for event in events:
-        cells = vars(event) | {
-            "at": timestamp(event.at),
-            "actor": event.actor.name,
-            "actor_kind": event.actor.kind,
-            "detail": to_json(event.detail, indent=None) if event.detail else None,
-        }
-        writer.writerow(_cell(cells[column]) for column in _LOG_COLUMNS)
+    file.writelines(event_lines(events))
+
+
+def event_lines(events: Iterable[Event]) -> Iterator[str]:
+    rows = (vars(event) | {"actor": event.actor.name, "actor_kind": event.actor.kind} for event in events)
+    return lines(_LOG_COLUMNS, rows)
+
+
+def memory_lines(memories: Iterable[Memory]) -> Iterator[str]:
+    rows = (
+        vars(memory) | {"author": memory.author.name, "flags": " ".join(flag.kind for flag in memory.flags)}
+        for memory in memories
+    )
+    return lines(_MEMORY_COLUMNS, rows)
+
+
+def run_lines(runs: Iterable[RunSummary]) -> Iterator[str]:
+    return lines(_RUN_COLUMNS, map(vars, runs))
+
+
+def lines(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> Iterator[str]:
+    """The header, then each row."""
+    for cells in chain([columns], ([_cell(row[column]) for column in columns] for row in rows)):
+        csv.writer(line := StringIO(), lineterminator="\n").writerow(cells)
+        yield line.getvalue()
 
 
 def _cell(value: object) -> str:
     """Never a formula."""
+    if isinstance(value, datetime):
+        value = timestamp(value)
+    elif isinstance(value, dict):
+        value = to_json(value, indent=None) if value else None
     text = "" if value is None else visible(str(value))
     return (
         f"'{text}" if fold(text).lstrip().startswith(("=", "+", "-", "@")) or text.startswith("\t") else text
