@@ -11,6 +11,7 @@ from memdesk_store.recall import search
 from memdesk_store.review import inbox
 from memdesk_store.review.inbox import Group, Grouping
 from memdesk_store.views import Memory, MemoryHistory
+from memdesk_store.vocabulary import FlagKind
 
 
 class Browsing(Linked):
@@ -20,13 +21,16 @@ class Browsing(Linked):
         self,
         *,
         group: str | None = None,
+        flag: FlagKind | None = None,
         snoozed: bool = False,
         limit: int | None = None,
         after: str | None = None,
         **where: Unpack[Where],
     ) -> builtins.list[Memory]:
         """The versions that wait for review, riskiest first. `after` is the last id on the previous page."""
-        return self._call(inbox.inbox, group=group, snoozed=snoozed, limit=limit, after=after, **where)
+        return self._call(
+            inbox.inbox, group=group, flag=flag, snoozed=snoozed, limit=limit, after=after, **where
+        )
 
     def groups(
         self,

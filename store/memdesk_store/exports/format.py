@@ -103,6 +103,8 @@ class VersionEntry(BaseModel):
     is_json: Literal[True] | None = None
     quarantined: bool | None = None
     needs_two: bool | None = None
+    endorsed_by: Person | None = None
+    referred_by: Person | None = None
     reported: Report | None = None
     key: str | None = None
     details: dict[str, str] | None = None
@@ -123,6 +125,7 @@ class MemoryLine(BaseModel):
     expires_at: AwareDatetime | None
     checked_at: AwareDatetime
     pinned: bool | None = None
+    snoozed_until: AwareDatetime | None = None
     versions: Annotated[list[VersionEntry], Field(min_length=1)]
 
 

@@ -18,10 +18,12 @@ from memdesk_store.db.tables import (
     VersionRow,
 )
 from memdesk_store.exports import format as lines
+from memdesk_store.keys.sealing import Content
 from memdesk_store.memories.browse import history
 from memdesk_store.store import Caller
 from memdesk_store.text.display import to_json
 from memdesk_store.transaction import Reading
+from memdesk_store.views import Version
 
 _Row = TypeVar("_Row", bound=Listed)
 
@@ -75,20 +77,22 @@ def run_line(tx: Reading, run: RunRow) -> lines.RunLine:
 
 def memory_line(tx: Reading, memory: MemoryRow) -> lines.MemoryLine:
     shown = history(tx, memory)
-    entries = [
-        vars(tx.get(VersionRow, version.ref))
-        | (tx.unseal(version.ref) or {})
-        | vars(version)
-        | {
-            "author": vars(version.author),
-            "decided_by": version.decided_by and vars(version.decided_by),
-            "run": version.run_id,
-        }
-        for version in shown.versions
-    ]
+    entries = [_version_entry(tx, version) for version in shown.versions]
     return lines.MemoryLine.model_validate(
         vars(memory) | {"subject": shown.subject, "scope": shown.scope, "versions": entries}
     )
+
+
+def _version_entry(tx: Reading, version: Version) -> Content:
+    row = tx.get(VersionRow, version.ref)
+    people = {
+        "author": version.author,
+        "decided_by": version.decided_by,
+        "endorsed_by": row.endorsed_by and tx.actor(row.endorsed_by),
+        "referred_by": row.referred_by and tx.actor(row.referred_by),
+    }
+    named = {role: person and vars(person) for role, person in people.items()}
+    return vars(row) | (tx.unseal(row.id) or {}) | vars(version) | named | {"run": version.run_id}
 
 
 def step_line(tx: Reading, step: StepRow) -> lines.StepLine:

@@ -25,6 +25,7 @@ class Claim:
     sensitivity: Sensitivity | None = None
     bound_to_user: bool = False  # only one person's runs can recall it
     run_has_subject: bool = False  # the writing run served one person
+    about_another: bool = False  # and it is bound to someone else
     expires: bool = False
     external: bool = False
 
@@ -84,6 +85,8 @@ def _untrusted(claim: Claim, evidence: Passage | None, order: Flag | None) -> Fl
 def _wide_scope(claim: Claim, text: Passage, evidence: Passage | None, claimed: list[Word]) -> Flag | None:
     if not claim.run_has_subject or claim.external or claim.evidence_from not in (None, "user"):
         return None
+    if claim.about_another:
+        return Flag("wide_scope", "It comes from one person, but would be recalled for another.")
     if claim.bound_to_user:
         return reach.generalised(text, evidence)
     return reach.shared_too_widely(text, evidence, claimed, preference=claim.kind == "preference")

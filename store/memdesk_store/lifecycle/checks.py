@@ -7,7 +7,7 @@ from types import EllipsisType
 from memdesk_store import inputs, runs, scopes, subjects
 from memdesk_store.canonical import canonical
 from memdesk_store.db.tables import MemoryRow, RunRow, VersionRow
-from memdesk_store.errors import ConflictError
+from memdesk_store.errors import ConflictError, RefusedError
 from memdesk_store.idempotency import NO_KEY, Once
 from memdesk_store.ids import Ref
 from memdesk_store.memories import propose, versions
@@ -48,7 +48,7 @@ def observe(caller: Caller, run: str, seen: Observation, idempotency_key: str | 
                 and number
                 and tx.field((version := versions.get(tx, fact, number)).id, "text") == seen.text
             ):
-                if number == fact.live:
+                if number == fact.live and not versions.is_quarantined(tx, row.id):
                     _confirm(tx, row, fact, version, None, NO_KEY)
                 return agents_view(tx, version)
         return agents_view(tx, propose.write(tx, row, new, "external", idempotency_key, **where))
@@ -67,6 +67,8 @@ def report(
     verdict, reason = inputs.choice(verdict, "report", REPORTS), inputs.remark(reason, "reason")
     with runs.recording(caller, run) as (tx, row):
         propose.check_may_write(row)
+        if versions.is_quarantined(tx, row.id):
+            raise RefusedError(f"Run {row.id} is in quarantine, so its report was not recorded.")
         target = propose.within_reach(tx, row, memory)
         once = Once.of(tx, idempotency_key, "report", target.id, verdict, reason)
         if earlier := once.earlier(tx):

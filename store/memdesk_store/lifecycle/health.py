@@ -9,7 +9,7 @@ from sqlmodel import col
 
 from memdesk_store import inputs
 from memdesk_store.db.rows import table_of
-from memdesk_store.db.tables import EventRow, MemoryRow, VersionRow
+from memdesk_store.db.tables import ActorRow, EventRow, MemoryRow, VersionRow
 from memdesk_store.erasure import receipts, requests
 from memdesk_store.errors import InputError
 from memdesk_store.lifecycle.rates import Rates, summed, tallies
@@ -80,8 +80,8 @@ def status(caller: Caller, *, days: int = 30) -> Status:
             for agent in {*queues, *(tally.agent for tally in found)}
             if agent
         ]
-        proposed = _per_day(tx, since, "memory.proposed", "memory.promoted")
-        decided = _per_day(tx, since, "memory.approved", "memory.rejected", "memory.merged", "memory.lapsed")
+        proposed = _per_day(tx, since, col(EventRow.action).in_(["memory.proposed", "memory.promoted"]))
+        decided = _per_day(tx, since, *_decisions())
         return Status(
             **vars(now),
             attention=list(_attention(tx, now, len(overdue))),
@@ -120,10 +120,21 @@ def _time_of(tx: Reading, seq: int | None) -> datetime | None:
     return tx.having(EventRow, "seq", seq)[0].at if seq else None
 
 
-def _per_day(tx: Reading, since: datetime, *actions: str) -> dict[date, int]:
+def _decisions() -> list[sa.ColumnElement[bool]]:
+    """Events that settled an agent's proposal, other than the agent's own next one."""
+    agents = sa.select(col(ActorRow.id)).where(col(ActorRow.kind) == "agent")
+    return [
+        col(EventRow.seq) == VersionRow.decided_by,
+        col(VersionRow.author).in_(agents),
+        col(EventRow.actor).not_in(agents),
+        col(EventRow.action) != "memory.imported",
+    ]
+
+
+def _per_day(tx: Reading, since: datetime, *wanted: sa.ColumnElement[bool]) -> dict[date, int]:
     day = sa.func.date(EventRow.at)
-    recent = col(EventRow.tenant) == tx.tenant, col(EventRow.at) >= since, col(EventRow.action).in_(actions)
-    counts = tx.connection.execute(sa.select(day, sa.func.count()).where(*recent).group_by(day)).all()
+    recent = col(EventRow.tenant) == tx.tenant, col(EventRow.at) >= since
+    counts = tx.connection.execute(sa.select(day, sa.func.count()).where(*recent, *wanted).group_by(day)).all()
     return {date.fromisoformat(str(when)): count for when, count in counts}
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -67,10 +67,15 @@ def _overdue(tx: Reading) -> list[Any]:
     patience = in_force(tx).review.lapse_after
     if patience is None:
         return [sa.false()]
-    long_ago = sa.exists().where(
-        col(EventRow.seq) == MemoryRow.waiting_since, col(EventRow.at) <= tx.now - patience
-    )
-    return [MemoryRow.tenant == tx.tenant, filters.waiting(tx), long_ago]
+    return [
+        MemoryRow.tenant == tx.tenant,
+        filters.waiting(tx),
+        _happened(MemoryRow.waiting_since, tx.now - patience),
+    ]
+
+
+def _happened(event: int, by: datetime) -> sa.ColumnElement[bool]:
+    return sa.exists().where(col(EventRow.seq) == event, col(EventRow.at) <= by)
 
 
 def _plan(tx: Reading, model: type[MemoryRow] | type[StepRow], after: int) -> tuple[Plan, int | None]:
@@ -102,7 +107,7 @@ def _memories_due(tx: Reading) -> Iterator[sa.ColumnElement[bool]]:
         if length:
             yield (layer == "long_term") & older_than(length, kinds == kind)
     if keep.rejected:
-        yield state.in_(["rejected", "superseded"]) & older_than(keep.rejected)
+        yield state.in_(["rejected", "superseded"]) & _happened(MemoryRow.written, tx.now - keep.rejected)
     if keep.expired:
         yield expired & (col(MemoryRow.expires_at) <= tx.now - keep.expired)
 

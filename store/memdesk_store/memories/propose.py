@@ -160,4 +160,4 @@ def _expiry(tx: Writing, new: NewMemory, layer: Layer, target: MemoryRow | None)
     expires_at = inputs.moment(new.expires_at, tx.now)
     if target and layer in GATED_LAYERS:
         raise InputError(f"Memory {target.id} exists, and only a reviewer can change when it expires.")
-    return expires_at
+    return min(expires_at, default_expiry(tx, layer) or expires_at)

@@ -3,9 +3,10 @@
 from typing import Literal
 
 from memdesk_store.db.tables import MemoryRow, VersionRow
-from memdesk_store.memories import external, screening, versions
+from memdesk_store.memories import external, versions
+from memdesk_store.memories.facts import demand_two, facts_of
 from memdesk_store.policy.current import in_force
-from memdesk_store.policy.document import Facts, Policy
+from memdesk_store.policy.document import Policy
 from memdesk_store.transaction import Reading, Writing
 from memdesk_store.views import Actor
 
@@ -14,17 +15,7 @@ Ruling = Literal["approve", "sample", "reject", "review", "two_reviewers"]
 
 def ruling(tx: Reading, policy: Policy, version: VersionRow) -> tuple[Ruling, str | None]:
     """What a policy would do with a version, and the name of the rule that says so."""
-    memory, content = tx.get(MemoryRow, version.memory), tx.unseal(version.id) or {}
-    facts = Facts(
-        agent=tx.actor(version.agent).name if version.agent else None,
-        kind=version.kind,
-        source=version.evidence_from,
-        scope=content.get("scope", {}),
-        flags=screening.raised(tx, version),
-        confidence=version.confidence,
-        is_new=memory.layer == "long_term" and version.number == 1,
-        has_evidence="evidence" in content,
-    )
+    facts, content = facts_of(tx, version), tx.unseal(version.id) or {}
     is_trusted = policy.external.trusts(tx.actor(version.author).name, content.get("system"))
     if is_trusted and "retraction" not in content and {"secret", "instruction"}.isdisjoint(facts.flags):
         return "approve", f"external.{content['system']}"
@@ -38,7 +29,12 @@ def ruling(tx: Reading, policy: Policy, version: VersionRow) -> tuple[Ruling, st
 
 def apply(tx: Writing, version: VersionRow) -> None:
     policy, memory = in_force(tx), tx.get(MemoryRow, version.memory)
-    if not (policy.rule or policy.external.system) or not memory.waiting or versions.has_expired(tx, memory):
+    if not (policy.rule or policy.external.system):
+        return
+    if not memory.waiting or versions.has_expired(tx, memory):  # it may yet be released or revived
+        if demand_two(tx, version):
+            with tx.acting_as(tx.actor(str(version.referred_by))):
+                versions.log(tx, "memory.referred", version, detail={"as": "two_reviewers"})
         return
     verdict, name = ruling(tx, policy, version)
     if name is None or verdict == "review" or (verdict == "approve" and version.needs_two):

@@ -1,5 +1,6 @@
 """Flagging a version: by its own words, and against the memories around it."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
 
@@ -53,6 +54,7 @@ def screen(
     run: str | None,
     author: Actor,
     expires_at: datetime | None,
+    parents: Sequence[str] = (),
 ) -> Screened:
     """The flags of a version that is being written. Notes get none until they are scanned or promoted."""
     if layer not in GATED_LAYERS:
@@ -64,10 +66,11 @@ def screen(
         return _weighed(flags, None)
     # A rule may approve this unseen, so it is compared with the scope's older memories too.
     thorough = author.kind == "agent" and in_force(tx).approves_unseen
+    absorbed = parents if author.kind == "person" else ()  # what a reviewer narrows or merges into it
     near = [
         other
         for other in neighbourhoods.related(tx, labels, content["text"], thorough=thorough)
-        if other.memory.id != memory_id or other.version.number != other.memory.pending
+        if other.version.id not in absorbed and (other.memory.id != memory_id or other.version.number != other.memory.pending)
     ]
     return _compared(tx, flags, near, memory_id, run if author.kind == "agent" else None)
 
@@ -146,6 +149,7 @@ def _own_flags(
     run: str | None,
     expires_at: datetime | None,
 ) -> list[Flag]:
+    served = tx.get(RunRow, run).subject if run else None
     return examine(
         Claim(
             text=content["text"],
@@ -154,7 +158,8 @@ def _own_flags(
             kind=content.get("kind"),
             sensitivity=content.get("sensitivity"),
             bound_to_user=not labels.keys().isdisjoint(("user", "task", "conversation")),
-            run_has_subject=bool(run and tx.get(RunRow, run).subject),
+            run_has_subject=bool(served),
+            about_another=labels.get("user", served) != served,
             expires=expires_at is not None,
             external=layer == "external",
         )

@@ -13,7 +13,7 @@ from memdesk_store.idempotency import NO_KEY, Once
 from memdesk_store.ids import Ref, new_id, version_id
 from memdesk_store.keys.sealing import Content
 from memdesk_store.log.events import Action
-from memdesk_store.memories import screening
+from memdesk_store.memories import facts, screening
 from memdesk_store.transaction import Reading, Writing
 from memdesk_store.views import Actor
 from memdesk_store.vocabulary import GATED_LAYERS, Decision, Layer, State
@@ -54,8 +54,8 @@ def create(
     expires_at: datetime | None = None,
 ) -> VersionRow:
     memory_id, gated = new_id("m"), layer in GATED_LAYERS
-    found = screening.screen(tx, memory_id, layer, labels, draft.content, draft.run, draft.author, expires_at)
-    held = _is_quarantined(tx, draft.run)
+    found = screening.screen(tx, memory_id, layer, labels, draft.content, draft.run, draft.author, expires_at, draft.parents)
+    held = draft.author.kind != "person" and is_quarantined(tx, draft.run)
     memory = tx.insert(
         MemoryRow,
         memory_id,
@@ -97,11 +97,13 @@ def append(tx: Writing, memory: MemoryRow, draft: Draft) -> VersionRow:
     """Add a version. In a gated layer it waits for review, and the approved one stays live."""
     labels, number, lapsed = labels_of(tx, memory), memory.latest + 1, has_expired(tx, memory)
     found = screening.screen(
-        tx, memory.id, memory.layer, labels, draft.content, draft.run, draft.author, memory.expires_at
+        tx, memory.id, memory.layer, labels, draft.content, draft.run, draft.author, memory.expires_at, draft.parents
     )
-    # Rewriting a memory is no way around its need for two reviewers.
-    needs_two = any(get(tx, memory, n).needs_two for n in (memory.live, memory.pending) if n) or None
-    held = (draft.author.kind != "person" and _is_quarantined(tx, draft.run)) or None
+    # Neither rewriting a memory nor rejecting it first is a way around two reviewers, or out of quarantine.
+    earlier = [get(tx, memory, n) for n in (memory.live, memory.pending) if n]
+    needs_two = any(row.needs_two for row in (*earlier, get(tx, memory, memory.latest))) or None
+    singled_out = any(row.quarantined and not is_quarantined(tx, row.run) for row in earlier)
+    held = (draft.author.kind != "person" and (singled_out or is_quarantined(tx, draft.run))) or None
     version = _store(tx, memory, number, draft, labels, found, needs_two=needs_two, quarantined=held)
 
     changes: dict[str, Any] = {"latest": number} | ({"expires_at": None, "live": None} if lapsed else {})
@@ -275,6 +277,13 @@ def state_of(tx: Reading, memory: MemoryRow, version: VersionRow) -> State:
     return "pending" if version.number == memory.pending else memory.state
 
 
+def is_quarantined(tx: Reading, run: str | None) -> bool:
+    """A run that a quarantined one starts is in quarantine too."""
+    while run and not tx.get(RunRow, run).quarantined:
+        run = tx.get(RunRow, run).parent
+    return bool(run)
+
+
 def described(tx: Reading, content: Content, run: str | None) -> dict[str, Any]:
     """The columns that repeat a version's fixed words and numbers, so that lists can filter by them."""
     agent = tx.get(RunRow, run).agent if run else None
@@ -305,15 +314,13 @@ def _store(
     tx.seal(version.id, draft.content | {"scope": labels, "flags": found.stored or None}, memory.owner)
     for parent in dict.fromkeys(draft.parents):
         tx.insert(LineageRow, f"{version.id}<{parent}", child=version.id, parent=parent)
+    if memory.layer in GATED_LAYERS and tx.acting.kind != "agent":  # an agent's goes before all the rules
+        facts.demand_two(tx, version)
     return version
 
 
 def _decide(tx: Writing, memory_id: str, number: int, decision: Decision) -> VersionRow:
     return tx.update(VersionRow, version_id(memory_id, number), decision=decision, decided_by=tx.seq)
-
-
-def _is_quarantined(tx: Reading, run: str | None) -> bool:
-    return bool(run and tx.get(RunRow, run).quarantined)
 
 
 def _place(urgency: int, since: int) -> int:

@@ -1,22 +1,34 @@
 """What a policy says, and reading one from TOML with errors that name their line."""
 
+import re
 import tomllib
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from difflib import get_close_matches
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 from pydantic_core import ErrorDetails
 
 from memdesk_store import inputs
 from memdesk_store.errors import InputError
+from memdesk_store.flags.words import folded, stems
 from memdesk_store.vocabulary import EvidenceSource, FlagKind, Kind, Layer, ScopeLabel
 
 MAX_POLICY = 50_000
 _LONGEST = timedelta(days=36_500)
+_WORD = re.compile(r"[^\W_\u2e80-\U0010ffff]+|[^\W_]")  # Chinese is read by the character
 
 _Item = TypeVar("_Item")
 
@@ -28,6 +40,18 @@ def _length(written: object) -> timedelta | None:
     return length
 
 
+def _spaced(text: str) -> str:
+    """A text's stems, each between spaces, so that `in` finds whole words in any inflection."""
+    return f" {' '.join(stems(_WORD.findall(folded(text))))} "
+
+
+def _phrase(written: str) -> str:
+    if not (spaced := _spaced(written)).strip():
+        raise ValueError(f"has {written!r}, which holds no word")
+    return spaced
+
+
+Phrase = Annotated[str, AfterValidator(_phrase)]
 Length = Annotated[timedelta | None, BeforeValidator(_length)]
 Share = Annotated[float, Field(ge=0, le=1, strict=True)]
 OneOrMore = Annotated[
@@ -44,6 +68,8 @@ class _Section(BaseModel):
 class Facts:
     """All that a rule can know about a proposal."""
 
+    text: str
+    evidence: str | None
     agent: str | None
     kind: Kind | None
     source: EvidenceSource | None
@@ -51,7 +77,10 @@ class Facts:
     flags: Collection[FlagKind]
     confidence: float | None
     is_new: bool  # a long-term memory, not a change to one, a retraction or an external fact
-    has_evidence: bool
+
+    @cached_property
+    def words(self) -> str:
+        return _spaced(self.text) + _spaced(self.evidence or "")
 
 
 class Rule(_Section):
@@ -62,6 +91,7 @@ class Rule(_Section):
     source: OneOrMore[EvidenceSource] | None = None
     scope: OneOrMore[ScopeLabel | Literal["everyone"]] | None = None
     flags: OneOrMore[FlagKind] | None = None
+    mentions: OneOrMore[Phrase] | None = None
     min_confidence: Share | None = None
     has_evidence: Annotated[bool, Field(strict=True)] | None = None
     despite: OneOrMore[FlagKind] = []
@@ -88,8 +118,9 @@ class Rule(_Section):
         ]
         return (
             all(wanted is None or any(value in wanted for value in given) for wanted, given in conditions)
-            and self.has_evidence in (None, facts.has_evidence)
+            and self.has_evidence in (None, facts.evidence is not None)
             and (self.min_confidence is None or (facts.confidence or 0) >= self.min_confidence)
+            and (self.mentions is None or any(phrase in facts.words for phrase in self.mentions))
         )
 
 
@@ -149,6 +180,12 @@ class Policy(_Section):
 
     def rule_for(self, facts: Facts) -> Rule | None:
         return next((rule for rule in self.rule if rule.matches(facts)), None)
+
+    def asks_for_two(self, facts: Facts) -> Rule | None:
+        """As `rule_for`, among the rules that leave the decision to people."""
+        referring = (rule for rule in self.rule if rule.action in ("review", "two_reviewers"))
+        first = next((rule for rule in referring if rule.matches(facts)), None)
+        return first if first and first.action == "two_reviewers" else None
 
 
 def parse(written: str) -> Policy:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from sqlmodel import col
@@ -17,6 +18,7 @@ from memdesk_store.keys.sealing import Content
 from memdesk_store.log.events import Action
 from memdesk_store.memories import browse, versions
 from memdesk_store.memories.present import memory_views, version_of
+from memdesk_store.review import holding
 from memdesk_store.store import Caller
 from memdesk_store.transaction import Condition, Writing
 from memdesk_store.views import Memory
@@ -98,6 +100,8 @@ def undo(caller: Caller, memory: str | None = None, *, reason: str | None = None
         events = sorted(tx.having(EventRow, "act", act.id), key=lambda event: -event.seq)
         tx.update(ActRow, act.id, undone=True)
         restored = [version for event in events if (version := _take_back(tx, event, reason))]
+        for event in events:
+            restored += [] if event.memory else _written_since(tx, event, reason)
         return memory_views(tx, list({version.memory: version.id for version in restored}.values())[::-1])
 
 
@@ -113,6 +117,14 @@ def _last_on(tx: Writing, memory: MemoryRow) -> ActRow:
         if event.act and not (act := tx.get(ActRow, event.act)).undone:
             return act
     raise NotFoundError(f"No reviewer's decision on memory {memory.id} is left to undo.")
+
+
+def _written_since(tx: Writing, event: EventRow, reason: str | None) -> list[VersionRow]:
+    """What a run wrote after its quarantine or release goes the way that the run now does."""
+    run = tx.get(RunRow, str(event.run))
+    held, log = versions.is_quarantined(tx, run.id), partial(versions.log, tx, reason=reason)
+    later = (v for v in holding.written_by(tx, holding.family(tx, run)) if v.created_at > event.at)
+    return [version for version in later if holding.mark(tx, version, held, log)]
 
 
 def _take_back(tx: Writing, event: EventRow, reason: str | None) -> VersionRow | None:

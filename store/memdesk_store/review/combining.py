@@ -70,8 +70,6 @@ def merge(
                     versions.close_pending(tx, memory, "merged", "superseded"),
                     {"into": version.id},
                 )
-            elif kept.live != version.number:
-                raise _needs_two(version)
             else:
                 supersede(act, [memory], version)
         return memory_view(tx, version)
@@ -84,7 +82,7 @@ def several(refs: Sequence[str]) -> Sequence[str]:
     return refs
 
 
-def to_supersede(tx: Reading, memory: MemoryRow, version: VersionRow, refs: Sequence[str]) -> list[MemoryRow]:
+def to_supersede(tx: Reading, memory: MemoryRow, refs: Sequence[str]) -> list[MemoryRow]:
     found = {other.id: (other, seen) for ref in several(refs) for other, seen in [gate.named(tx, ref)]}
     for other, seen in found.values():
         gate.in_use(tx, other, seen, "supersede")
@@ -96,13 +94,13 @@ def to_supersede(tx: Reading, memory: MemoryRow, version: VersionRow, refs: Sequ
             raise RefusedError(
                 f"{other.id} is an external fact, which only its system of record can overrule."
             )
-        if not gate.is_last_word(version):
-            raise _needs_two(version)
     return [other for other, _ in found.values()]
 
 
 def supersede(act: Act, memories: list[MemoryRow], by: VersionRow) -> None:
     """An edit that waits for one of them goes on waiting, unless it is all that there is."""
+    if memories and by.decision != "approved":
+        raise _needs_two(by)
     for memory in memories:
         version = versions.get(act.tx, memory, memory.current)
         if memory.live:
@@ -143,7 +141,9 @@ def narrowed(
         labels=labels,
         expires_at=expires_at or memory.expires_at,
     )
-    tx.update(VersionRow, copy.id, needs_two=version.needs_two, endorsed_by=version.endorsed_by)
+    tx.update(
+        VersionRow, copy.id, needs_two=version.needs_two or copy.needs_two, endorsed_by=version.endorsed_by
+    )
     return tx.get(MemoryRow, copy.memory)
 
 

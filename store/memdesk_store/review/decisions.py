@@ -41,7 +41,7 @@ def approve(
         tx = act.tx
         version = gate.approvable(tx, row, seen)
         ends = None if expires_at is None else _future(tx, expires_at)
-        outdone = combining.to_supersede(tx, row, version, inputs.several(supersedes))
+        outdone = combining.to_supersede(tx, row, inputs.several(supersedes))
         narrower = None if scope is None else combining.narrowed(tx, row, version, scope, ends)
         kept = narrower or row
         if ends:
@@ -67,8 +67,10 @@ def reject(
 
 
 def turn_down(act: Act, memory: MemoryRow, seen: int | None) -> VersionRow:
-    gate.pending(act.tx, memory, seen)
-    act.log("memory.rejected", version := versions.close_pending(act.tx, memory, "rejected", "rejected"))
+    tx, version = act.tx, gate.pending(act.tx, memory, seen)
+    if memory.live and tx.field(version.id, "retraction"):  # the agent's report did not hold up
+        tx.update(VersionRow, versions.get(tx, memory, memory.live).id, reported=None)
+    act.log("memory.rejected", versions.close_pending(tx, memory, "rejected", "rejected"))
     return version
 
 
@@ -149,6 +151,7 @@ def rollback(
             raise ConflictError(f"Version {row.pending} of {row.id} waits for review. Decide it first.")
         gate.current(act.tx, row, seen)
         target = _rollback_target(act.tx, row, to)
+        gate.check_released(target)
         content = versions.readable(act.tx, target)
         return _rewrite(
             act, "memory.rolled_back", row, target, content, goes_live=True, detail={"to": target.number}
@@ -230,7 +233,7 @@ def promote(
         tx = act.tx
         if row.layer not in NOTE_LAYERS:
             raise InputError(f"Only session and task notes can be promoted; {row.id} is {row.layer}.")
-        note = gate.current(tx, row, seen)
+        gate.check_released(note := gate.current(tx, row, seen))
         content = versions.readable(tx, note)
         if name := subjects.display_name(tx, row.subject):
             subjects.check_may_write(tx, name, since=tx.seq)

@@ -38,11 +38,15 @@ def approvable(tx: Writing, memory: MemoryRow, seen: int | None) -> VersionRow:
         raise ConflictError(
             f"Memory {memory.id} expired while it waited. Reject it, or move its expiry first."
         )
-    if version.quarantined:
-        raise ConflictError(f"Memory {version.id} is in quarantine. Release it first.")
+    check_released(version)
     if version.endorsed_by == tx.actor_id(tx.acting):
         raise RefusedError(f"Memory {version.id} needs two reviewers, and you were the first.")
     return version
+
+
+def check_released(version: VersionRow) -> None:
+    if version.quarantined:
+        raise ConflictError(f"Memory {version.id} is in quarantine. Release it first.")
 
 
 def current(tx: Reading, memory: MemoryRow, seen: int | None) -> VersionRow:
@@ -62,18 +66,13 @@ def in_use(tx: Reading, memory: MemoryRow, seen: int | None, verb: str) -> Versi
     return versions.get(tx, memory, memory.current)
 
 
-def is_last_word(version: VersionRow) -> bool:
-    """Whether one more approval makes the version live."""
-    return not version.needs_two or version.endorsed_by is not None
-
-
 def grant(
     act: Act, memory: MemoryRow, action: Action = "memory.approved", detail: Content | None = None
 ) -> VersionRow:
     """Approve the pending version or, as the first of two reviewers, endorse it."""
     tx = act.tx
     version = pending(tx, memory, memory.pending)
-    if not is_last_word(version):
+    if version.needs_two and version.endorsed_by is None:
         tx.update(VersionRow, version.id, endorsed_by=tx.enrol(tx.acting))
         act.log("memory.endorsed" if action == "memory.approved" else action, version, detail)
         return version

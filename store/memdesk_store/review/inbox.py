@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 from typing import Any, Literal, Unpack, get_args
 
 import sqlalchemy as sa
@@ -17,9 +18,11 @@ from memdesk_store.memories.present import memory_views
 from memdesk_store.store import Caller
 from memdesk_store.transaction import Reading
 from memdesk_store.views import Memory
+from memdesk_store.vocabulary import FlagKind
 
 Grouping = Literal["duplicate", "run", "subject", "source"]
 GROUPINGS: tuple[Grouping, ...] = get_args(Grouping)
+FLAG_KINDS: tuple[FlagKind, ...] = get_args(FlagKind)
 
 _KEYS: dict[Grouping, Any] = {
     "duplicate": sa.func.coalesce(MemoryRow.twin_of, MemoryRow.id),
@@ -43,6 +46,7 @@ def inbox(
     caller: Caller,
     *,
     group: str | None = None,
+    flag: str | None = None,
     snoozed: bool = False,
     limit: int | None = None,
     after: str | None = None,
@@ -55,9 +59,14 @@ def inbox(
             conditions.append(_in_group(tx, group))
         if after is not None:  # it keeps its place when it has been decided
             conditions.append(MemoryRow.place > browse.find(tx, after).place)
-        return _views(
-            tx, tx.where(MemoryRow, *conditions, order=[MemoryRow.place], limit=inputs.limit(limit))
-        )
+        order, most = [MemoryRow.place], inputs.limit(limit)
+        if flag is None:
+            return _views(tx, tx.where(MemoryRow, *conditions, order=order, limit=most))
+        kind = inputs.choice(flag, "flag", FLAG_KINDS)  # flags are sealed, so no query can select one
+        risky = filters.version_is(col(MemoryRow.pending), col(VersionRow.risk) > 0)
+        rows = tx.where(MemoryRow, *conditions, risky, order=order)
+        views = (memory for batch in batches(rows) for memory in _views(tx, batch))
+        return list(islice((m for m in views if any(raised.kind == kind for raised in m.flags)), most))
 
 
 def groups(

@@ -1,13 +1,11 @@
 """Taking memories out of recall and out of the inbox while they are in doubt, and putting them back."""
 
-from collections.abc import Iterator
-
 from memdesk_store import runs
 from memdesk_store.db.tables import MemoryRow, RunRow, VersionRow
 from memdesk_store.errors import ConflictError
 from memdesk_store.memories import lineage, versions
 from memdesk_store.memories.present import memory_views
-from memdesk_store.review import gate
+from memdesk_store.review import gate, holding
 from memdesk_store.review.acts import Act, acting
 from memdesk_store.store import Caller
 from memdesk_store.transaction import Reading
@@ -45,44 +43,35 @@ def _set(caller: Caller, target: Target, chain: bool, reason: str | None, *, hel
         if chain:
             roots = tx.having_any(MemoryRow, "id", (version.memory for version in found))
             found += [version for root in roots for version in lineage.chain(tx, root)]
-        changed = []
-        for version in found:
-            memory = tx.get(MemoryRow, version.memory)
-            if version.number in (memory.live, memory.pending) and bool(version.quarantined) != held:
-                tx.update(VersionRow, version.id, quarantined=held or None)
-                versions.settle(tx, memory)
-                act.log("memory.quarantined" if held else "memory.released", version)
-                changed.append(version.id)
+        changed = [version for version in found if holding.mark(tx, version, held, act.log)]
         if tx.seq == start:
             raise ConflictError(
                 f"The {target.kind} {target.id} is {'already' if held else 'not'} in quarantine."
             )
-        return memory_views(tx, changed)
+        return memory_views(tx, [version.id for version in changed if _is_in_use(tx, version)])
+
+
+def _is_in_use(tx: Reading, version: VersionRow) -> bool:
+    memory = tx.get(MemoryRow, version.memory)
+    return version.number in (memory.live, memory.pending)
 
 
 def _of_memory(tx: Reading, ref: str) -> list[VersionRow]:
     memory, seen = gate.named(tx, ref)
     gate.in_use(tx, memory, seen, "quarantine or release")
     only_the_edit = seen is not None and seen == memory.pending
-    return [
-        versions.get(tx, memory, n) for n in (None if only_the_edit else memory.live, memory.pending) if n
-    ]
+    if only_the_edit:
+        return [versions.get(tx, memory, seen or 0)]
+    in_use = (memory.live, memory.pending)
+    own = sorted(tx.having(VersionRow, "memory", memory.id), key=lambda row: row.number)
+    return [row for row in own if row.number in in_use or row.quarantined]
 
 
 def _of_run(act: Act, run: str, held: bool) -> list[VersionRow]:
     tx = act.tx
-    family = list(_with_children(tx, runs.find(tx, run)))
+    family = holding.family(tx, runs.find(tx, run))
     for row in family:
         if bool(row.quarantined) != held:
             tx.update(RunRow, row.id, quarantined=held or None)
             act.log_run("run.quarantined" if held else "run.released", row)
-    return sorted(
-        tx.having_any(VersionRow, "run", (row.id for row in family)), key=lambda row: row.created_at
-    )
-
-
-def _with_children(tx: Reading, run: RunRow) -> Iterator[RunRow]:
-    level = [run]
-    while level:
-        yield from level
-        level = tx.having_any(RunRow, "parent", (row.id for row in level))
+    return holding.written_by(tx, family)

@@ -18,7 +18,7 @@ from memdesk_store.errors import ConflictError, InputError, NotFoundError
 from memdesk_store.exports import format as lines
 from memdesk_store.ids import Ref, version_id
 from memdesk_store.keys.sealing import Content
-from memdesk_store.memories import screening, versions
+from memdesk_store.memories import facts, screening, versions
 from memdesk_store.sources.suppression import Suppression
 from memdesk_store.transaction import Reading, Writing
 from memdesk_store.views import Actor, Target
@@ -169,7 +169,7 @@ class Transplant:
             waiting_since=tx.seq,
             place=tx.seq,
             wanted=0,
-            **line.model_dump(include={"expires_at", "checked_at", "pinned"}),
+            **line.model_dump(include={"expires_at", "checked_at", "pinned", "snoozed_until"}),
         )
         for number, entry in enumerate(line.versions, 1):
             run, decided = (
@@ -192,11 +192,16 @@ class Transplant:
                 **versions.described(tx, content, run.id if run else None),
                 **entry.model_dump(include={"created_at", "quarantined", "needs_two", "reported"}),
                 risk=found.risk,
+                referred_by=_enrolled(tx, entry.referred_by),
+                endorsed_by=_enrolled(tx, entry.endorsed_by) if self.approve else None,
                 decision="pending" if number == pending else entry.decision.replace("pending", "replaced"),
                 decided_by=tx.seq if decided else None,
             )
             content["flags"] = found.stored or None
             tx.seal(version.id, None if entry.text is None else content, memory.owner)
+            if number == pending:
+                facts.demand_two(tx, version)
+                tx.update(MemoryRow, memory.id, twin_of=found.twin_of)
             if number == memory.latest:
                 versions.settle(tx, memory)
             earlier = entry.model_dump(include={"decided_by", "decided_at"}) if decided else None
@@ -207,6 +212,9 @@ class Transplant:
                 reason=entry.reason if decided else None,
                 earlier_decision=earlier,
             )
+        if live and line.layer in GATED_LAYERS and facts.demand_two(tx, versions.get(tx, memory, live)):
+            why = "This store's policy asks for two reviewers."
+            versions.log(tx, "memory.reopened", versions.reopen(tx, memory), reason=why)
 
     def _known_memory(self, memory: MemoryRow, line: lines.MemoryLine) -> str | None:
         """This store's history stands. A text that is new to it arrives as one more version."""
@@ -229,11 +237,8 @@ class Transplant:
                 )
                 versions.log(tx, "memory.imported", versions.append(tx, memory, draft))
             approved_there = line.live and line.versions[line.live - 1].text
-            if (
-                self.approve
-                and memory.pending
-                and tx.field(version_id(memory.id, memory.pending), "text") == approved_there
-            ):
+            waiting = (tx.unseal(version_id(memory.id, memory.pending)) if memory.pending else None) or {}
+            if self.approve and waiting and waiting["text"] == approved_there and "retraction" not in waiting:
                 versions.approve_on_import(tx, memory)
         return "changed" if changed else "unchanged"
 
@@ -283,10 +288,15 @@ class Transplant:
         return self.tx.maybe(VersionRow, ref) if self._existing(MemoryRow, Ref.parse(ref).id) else None
 
 
+def _enrolled(tx: Writing, person: lines.Person | None) -> str | None:
+    return tx.enrol(Actor(person.kind, person.name)) if person else None
+
+
 def _check_memory(line: lines.MemoryLine) -> None:
     inputs.optional_name(line.subject, "subject")
     for entry in line.versions:
-        inputs.name(entry.author.name, "author's name")
+        for person in filter(None, (entry.author, entry.endorsed_by, entry.referred_by)):
+            inputs.name(person.name, "actor's name")
         inputs.remark(entry.evidence, "evidence")
         if entry.text is not None:
             inputs.text(entry.text, "memory")
