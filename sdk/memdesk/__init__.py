@@ -17,18 +17,11 @@ from memdesk_store.errors import (
     StorageError,
     VerificationError,
 )
-from memdesk_store.views import (
-    Event,
-    Hit,
-    Impact,
-    Memory,
-    MemoryHistory,
-    Recall,
-    RunSummary,
-    RunTrace,
-    Step,
-    Why,
-)
+from memdesk_store.provenance.views import Impact, RunSummary, RunTrace, Step, Why
+from memdesk_store.recall.views import Hit, Recall
+from memdesk_store.replay.agents import Replay
+from memdesk_store.text.models import ModelWarning
+from memdesk_store.views import Event, Memory, MemoryHistory
 
 __all__ = [
     "ConflictError",
@@ -40,11 +33,13 @@ __all__ = [
     "MemdeskError",
     "Memory",
     "MemoryHistory",
+    "ModelWarning",
     "NotFoundError",
     "Preview",
     "Recall",
     "Receipt",
     "RefusedError",
+    "Replay",
     "Request",
     "Run",
     "RunSummary",

@@ -12,8 +12,11 @@ from memdesk_store.lifecycle.tasks import TaskState
 from memdesk_store.memories import propose
 from memdesk_store.memories.propose import NewMemory
 from memdesk_store.provenance import steps
+from memdesk_store.provenance.views import Step
+from memdesk_store.recall import disclosure
 from memdesk_store.recall.recall import recall
-from memdesk_store.views import Memory, Recall, Step
+from memdesk_store.recall.views import Depth, Expansion, Hit, Recall, Summary
+from memdesk_store.views import Memory
 from memdesk_store.vocabulary import EvidenceSource, Kind, Report, Role, ScopeLabel, Sensitivity
 
 
@@ -41,10 +44,35 @@ class Run:
         self._call(runs.end, self.id)
 
     def recall(
-        self, query: str, *, limit: int = 5, budget: int | None = None, idempotency_key: str | None = None
+        self,
+        query: str,
+        *,
+        limit: int = 5,
+        budget: int | None = None,
+        index: bool = False,
+        idempotency_key: str | None = None,
     ) -> Recall:
-        """The best approved memories and live notes in this run's scope, within `budget` tokens."""
-        return self._call(recall, self.id, query, limit=limit, budget=budget, idempotency_key=idempotency_key)
+        """The pinned memories and the best `limit` matches in this run's scope, within `budget` tokens.
+
+        With `index`, each text is cut to its opening words; `expand` gives the rest.
+        """
+        return self._call(
+            recall, self.id, query, limit=limit, budget=budget, index=index, idempotency_key=idempotency_key
+        )
+
+    def prompt(self, memories: Sequence[Hit | str], *, index: bool = False) -> str:
+        """A block that marks these hits or ids as data to cite. They are logged as placed in the prompt."""
+        named = [memories] if isinstance(memories, str | Hit) else memories
+        refs = [memory.ref if isinstance(memory, Hit) else memory for memory in named]
+        return self._call(disclosure.prompt, self.id, refs, index=index)
+
+    def summary(self) -> Summary:
+        """How many memories this run could recall, by layer and kind."""
+        return self._call(disclosure.summary, self.id)
+
+    def expand(self, memory: str, *, to: Depth = "text") -> Expansion:
+        """One memory in full; with its "evidence"; or with that and the "trace" that led up to it."""
+        return self._call(disclosure.expand, self.id, memory, to=to)
 
     def message(self, text: str, *, role: Role = "user", idempotency_key: str | None = None) -> Step:
         """Record something that the agent was told."""

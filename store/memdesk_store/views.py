@@ -3,16 +3,14 @@
 A text is None once it has been erased.
 """
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal, overload
+from typing import Any, Literal
 
 from memdesk_store.errors import InputError
 from memdesk_store.ids import version_id
 from memdesk_store.vocabulary import (
     ActorKind,
-    Contact,
     Decision,
     EvidenceSource,
     FlagKind,
@@ -21,11 +19,8 @@ from memdesk_store.vocabulary import (
     Report,
     ScopeLabel,
     Sensitivity,
-    Shown,
     State,
-    StepKind,
     TargetKind,
-    Withheld,
 )
 
 
@@ -178,142 +173,6 @@ class Version(VersionRef):
 class MemoryHistory(Memory):
     versions: list[Version]
     events: list[Event]
-
-
-@dataclass(frozen=True)
-class Hit(VersionRef):
-    text: str
-    score: float
-    layer: Layer
-    external: External | None
-
-
-@dataclass(frozen=True)
-class WithheldMatch(VersionRef):
-    reason: Withheld
-
-
-@dataclass(frozen=True)
-class Recall(Sequence[Hit]):
-    """A sequence of the hits, best first."""
-
-    id: str
-    run_id: str
-    hits: list[Hit]
-    withheld: list[WithheldMatch]
-
-    @overload
-    def __getitem__(self, index: int) -> Hit: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Hit]: ...
-    def __getitem__(self, index: int | slice) -> Hit | list[Hit]:
-        return self.hits[index]
-
-    def __iter__(self) -> Iterator[Hit]:
-        return iter(self.hits)
-
-    def __len__(self) -> int:
-        return len(self.hits)
-
-
-@dataclass(frozen=True)
-class StepMemory(VersionRef):
-    text: str | None
-    state: State
-    how: Contact
-    score: float | None
-
-
-@dataclass(frozen=True)
-class Step:
-    id: str
-    kind: StepKind
-    at: datetime
-    text: str | None  # a message, a tool's input, a query or an output
-    name: str | None  # a message's role or a tool's name
-    erased: bool
-    run: str | None
-    run_id: str
-    memories: list[StepMemory]
-
-
-@dataclass(frozen=True)
-class RunSummary:
-    id: str
-    label: str | None
-    agent: str
-    subject: str | None
-    project: str | None
-    task: str | None
-    conversation: str | None
-    model: str | None
-    agent_version: str | None
-    parent_id: str | None
-    memory: bool  # False where the run had memory off
-    recorded: bool  # False where its subject is set to "do not remember"
-    started_at: datetime
-    ended_at: datetime | None
-    quarantined: bool
-    has_transcript: bool  # False where an import names the run but its transcript is gone
-    erased: bool
-
-
-@dataclass(frozen=True)
-class RunTrace(RunSummary):
-    steps: list[Step]
-    wrote: list[Memory]
-    children: list[RunSummary]
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """One way in which a memory reached a run. None of them shows that it caused an output."""
-
-    kind: Shown
-    step_id: str
-    query: str | None
-    rank: int | None
-    score: float | None
-    exact: bool  # False where the run saw the memory with a text that no stored version has
-
-
-@dataclass(frozen=True)
-class Influence(VersionRef):
-    """A memory as it read at the time, the run that wrote it, and how it reached the output's run."""
-
-    text: str | None
-    run: str | None
-    run_id: str | None
-    evidence: list[Evidence]
-    state: State
-    subject: str | None
-    author: Actor
-    source: Source | None
-
-
-@dataclass(frozen=True)
-class Why:
-    output: Step
-    memories: list[Influence]
-
-
-@dataclass(frozen=True)
-class AffectedOutput:
-    id: str
-    run: str | None
-    run_id: str
-    subject: str | None
-    at: datetime
-    text: str | None
-    via: list[VersionRef]
-    cited: bool
-
-
-@dataclass(frozen=True)
-class Impact:
-    memory: Memory
-    outputs: list[AffectedOutput]
-    derived: list[Memory]
 
 
 @dataclass(frozen=True)

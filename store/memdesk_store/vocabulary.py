@@ -44,8 +44,8 @@ Decision = Literal[
 ]
 
 # How a step met a version. "loaded" is its line in an index file; "read" is the file itself.
-Shown = Literal["returned", "loaded", "read", "cited"]
-Withheld = Literal["pending", "expired", "over_budget", "below_limit"]
+Shown = Literal["returned", "placed", "expanded", "loaded", "read", "cited"]
+Withheld = Literal["pending", "expired", "quarantined", "over_budget", "below_limit"]
 Contact = Shown | Withheld | Literal["wrote"]
 
 LAYERS: tuple[Layer, ...] = get_args(Layer)

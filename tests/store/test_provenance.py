@@ -22,7 +22,10 @@ def test_why_names_the_version_as_it_read_and_the_run_that_wrote_it(desk):
         "ticket-1",
         "superseded",
     )
-    assert [(e.kind, e.query, e.rank) for e in found.evidence] == [("returned", "seats", 1)]
+    assert [(e.kind, e.query, e.rank) for e in found.evidence] == [
+        ("returned", "seats", 1),
+        ("supports", None, None),
+    ]
     assert desk.why("ticket-2") == desk.why(output.run_id) == desk.why(output.id)
 
 

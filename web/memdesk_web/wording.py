@@ -25,21 +25,17 @@ STEP = {
 
 CONTACT = {
     "returned": "Returned",
+    "placed": "Placed in the prompt",
+    "expanded": "Expanded",
     "loaded": "Index line loaded",
     "read": "File read",
     "cited": "Cited",
     "wrote": "Wrote",
     "pending": "Withheld: not approved",
     "expired": "Withheld: expired",
+    "quarantined": "Withheld: in quarantine",
     "over_budget": "Withheld: over the budget",
     "below_limit": "Withheld: past the limit",
-}
-
-EVIDENCE = {
-    "cited": "The agent cited it for this output",
-    "returned": "A recall returned it",
-    "read": "The agent read its file",
-    "loaded": "Its line in the memory index was loaded into the prompt",
 }
 
 MENTION = {

@@ -11,7 +11,7 @@ from memdesk_console.cli import output as printing
 from memdesk_console.cli.common import Commands, Json, Key, Subject, opened, text_or_stdin
 from memdesk_console.cli.memories import outcome
 from memdesk_store.errors import InputError
-from memdesk_store.views import Recall
+from memdesk_store.recall.views import Recall
 
 if TYPE_CHECKING:
     from memdesk import Run

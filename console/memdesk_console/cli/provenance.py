@@ -8,8 +8,8 @@ from rich.console import RenderableType
 from memdesk_console import render
 from memdesk_console.cli.common import Commands, Json, Limit, MemoryId, Subject, opened
 from memdesk_console.cli.output import emit, table
+from memdesk_store.provenance.views import RunSummary
 from memdesk_store.text.display import local_time
-from memdesk_store.views import RunSummary
 
 commands = Commands("Trace")
 

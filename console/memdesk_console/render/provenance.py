@@ -5,9 +5,9 @@ from rich.text import Text
 
 from memdesk_console.render.layout import fields, lines, listed, paragraphs, quoted, quoted_step, section
 from memdesk_console.render.memories import memory_brief, source_name
-from memdesk_console.render.words import actor, caution, dim, ident, joined, line, run_name, state_label, when
+from memdesk_console.render.words import actor, dim, ident, joined, line, run_name, state_label, when
+from memdesk_store.provenance.views import AffectedOutput, Evidence, Impact, Influence, Step, Why
 from memdesk_store.text.display import counted
-from memdesk_store.views import AffectedOutput, Evidence, Impact, Influence, Step, Why
 
 NOT_A_CAUSE = "That a run was given a memory does not show that it caused the answer."
 NO_MEMORY = "No memory was used: none is on record as reaching the run before this output."
@@ -65,16 +65,4 @@ def affected_card(output: AffectedOutput, *, brief: bool = False) -> RenderableT
 
 
 def _evidence(evidence: Evidence) -> Text:
-    match evidence.kind:
-        case "cited":
-            how = Text("The agent cited it in this output.")
-        case "read":
-            how = Text("The agent read its file.")
-        case "loaded":
-            how = Text("Its line in the index was loaded.")
-        case "returned":
-            query = Text.assemble(" for “", line(evidence.query, 100), "”") if evidence.query else ""
-            rank = f" at rank {evidence.rank}" if evidence.rank is not None else ""
-            how = Text.assemble("A recall returned it", rank, query, ".")
-    inexact = None if evidence.exact else caution("The run saw a text that no stored version has.")
-    return joined(how, inexact, by=" ")
+    return line(evidence.label)

@@ -1,10 +1,16 @@
 """Following runs, outputs and memories to one another."""
 
+from dataclasses import replace
 from typing import overload
 
+from memdesk import _removal
 from memdesk._link import Linked
-from memdesk_store.provenance import impact, traces, why
-from memdesk_store.views import Impact, RunSummary, RunTrace, Why
+from memdesk_store.provenance import compare, graph, impact, traces, why
+from memdesk_store.provenance.views import Comparison, Impact, Lineage, RunSummary, RunTrace, Why
+from memdesk_store.recall import why_not
+from memdesk_store.recall.views import Rehearsal, WhyNot
+from memdesk_store.replay.agents import Agent
+from memdesk_store.replay.removal import DEFAULT_CALLS
 
 
 class Tracing(Linked):
@@ -27,10 +33,58 @@ class Tracing(Linked):
             return self._call(traces.listing, subject=subject, limit=limit, after=after)
         return self._call(traces.trace, run)
 
-    def why(self, output: str) -> Why:
-        """The memories that reached a run before this output, strongest first. A run means its last one."""
-        return self._call(why.why, output)
+    def why(self, output: str, *, test: Agent | None = None, calls: int = DEFAULT_CALLS) -> Why:
+        """The memories behind an output, strongest first, with the evidence for each.
 
-    def impact(self, memory: str) -> Impact:
-        """What was derived from a memory, and the outputs of runs that had been given either."""
-        return self._call(impact.impact, memory)
+        `output` is its id, a run's id or label for that run's last output, or a piece of its text. `test`
+        takes a `Replay` and returns the answer; it is called up to `calls` times with memories left out.
+        """
+        answer = self._call(why.why, output)
+        if test is None:
+            return answer
+        changed = _removal.run(self._call, answer, test, calls)
+        tested = self._call(why.why, answer.output.id)
+        return replace(
+            tested, test=tested.test and replace(tested.test, changed=changed), others=answer.others
+        )
+
+    def why_not(self, run: str, memory: str) -> WhyNot:
+        """Why each of a run's recalls did not return a memory."""
+        return self._call(why_not.why_not, run, memory)
+
+    def rehearse(
+        self,
+        query: str,
+        *,
+        subject: str | None = None,
+        agent: str | None = None,
+        project: str | None = None,
+        task: str | None = None,
+        conversation: str | None = None,
+        limit: int = 5,
+        budget: int | None = None,
+    ) -> Rehearsal:
+        """What a run with these labels would recall now, and why not the rest. It is not logged."""
+        return self._call(
+            why_not.rehearse,
+            query,
+            subject=subject,
+            agent=agent,
+            project=project,
+            task=task,
+            conversation=conversation,
+            limit=limit,
+            budget=budget,
+        )
+
+    def impact(self, memory: str, *, limit: int | None = None, after: str | None = None) -> Impact:
+        """What was made from a memory, and the outputs of runs that had been given either, oldest first."""
+        return self._call(impact.impact, memory, limit=limit, after=after)
+
+    def lineage(self, memory: str, *, limit: int = 200) -> Lineage:
+        """Where a memory came from and where it went, as at most `limit` nodes and their edges."""
+        return self._call(graph.lineage, memory, limit=limit)
+
+    def compare(self, first: str, second: str) -> Comparison:
+        """The memories that two runs were given, and why either missed one."""
+        return self._call(compare.compare, first, second)

@@ -7,9 +7,10 @@ from memdesk_store.audit.trail import exports_of
 from memdesk_store.db.tables import ContactRow, MemoryRow, RunRow, StepRow
 from memdesk_store.memories.browse import history
 from memdesk_store.provenance.traces import trace_view
+from memdesk_store.provenance.views import RunTrace
 from memdesk_store.store import Caller
 from memdesk_store.transaction import Reading
-from memdesk_store.views import MemoryHistory, RunTrace
+from memdesk_store.views import MemoryHistory
 from memdesk_store.vocabulary import SHOWN
 
 FORMAT = 1

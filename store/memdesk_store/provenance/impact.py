@@ -1,58 +1,125 @@
-"""From a memory to what was derived from it, and to every output that came after either was shown."""
+"""From a memory to what was made from it, and to every output that came after either was shown."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
-from memdesk_store import subjects
-from memdesk_store.db.tables import ContactRow, RunRow, SealedRow, StepRow, VersionRow
+from memdesk_store import inputs, subjects
+from memdesk_store.db.tables import RunRow, SealedRow, StepRow, VersionRow
+from memdesk_store.errors import InputError
 from memdesk_store.ids import Ref
-from memdesk_store.memories import versions
-from memdesk_store.memories.lineage import descendants
+from memdesk_store.memories import lineage, sightings, versions
 from memdesk_store.memories.present import memory_view, memory_views, version_ref
+from memdesk_store.provenance.views import AffectedOutput, Impact, Loop
 from memdesk_store.store import Caller
+from memdesk_store.text import support
 from memdesk_store.transaction import Reading
-from memdesk_store.views import AffectedOutput, Impact
-from memdesk_store.vocabulary import SHOWN
+
+MOST_ALONGSIDE = 100
 
 
-def impact(caller: Caller, ref: str) -> Impact:
-    """A bare id covers all of a memory's versions."""
+class Reached(NamedTuple):
+    output: StepRow
+    via: list[str]
+    cited: bool
+
+
+def impact(caller: Caller, memory: str, *, limit: int | None = None, after: str | None = None) -> Impact:
+    """A bare id covers all of a memory's versions. `limit` and `after` page through the outputs."""
     with caller.reading() as tx:
-        version = versions.resolve(tx, ref)
-        roots = [version] if Ref.parse(ref).version else tx.having(VersionRow, "memory", version.memory)
-        derived = descendants(tx, (row.id for row in roots))
-        newest = {row.memory: row.id for row in sorted(derived, key=lambda row: (row.created_at, row.number))}
+        version, roots = starting_from(tx, memory)
+        spread = lineage.spread(tx, roots)
+        chain = [*roots, *(row.id for row in spread.versions)]
+        newest = {
+            row.memory: row.id
+            for row in sorted(spread.versions, key=lambda row: (row.created_at, row.number))
+        }
         newest.pop(version.memory, None)
-        outputs = outputs_after(tx, (row.id for row in (*roots, *derived)))
-        return Impact(memory_view(tx, version), outputs, memory_views(tx, list(newest.values())))
+        derived = memory_views(tx, list(newest.values()))
+        declared = {row.memory for row in lineage.descendants(tx, roots)}
+
+        everything = reached(tx, chain)
+        about = {tx.get(RunRow, found.output.run).subject for found in everything}
+        tx.preload(SealedRow, about)
+        names = {*(subjects.display_name(tx, subject) for subject in about), *(m.subject for m in derived)}
+        return Impact(
+            memory=memory_view(tx, version),
+            outputs=_views(tx, _page(everything, inputs.limit(limit), after), compare=True),
+            derived=derived,
+            inferred=[memory_id for memory_id in newest if memory_id not in declared],
+            alongside=memory_views(tx, sorted(spread.alongside)[:MOST_ALONGSIDE]),
+            loops=loops(tx, chain),
+            subjects=sorted(filter(None, names)),
+            total_outputs=len(everything),
+        )
+
+
+def starting_from(tx: Reading, memory: str) -> tuple[VersionRow, list[str]]:
+    version = versions.resolve(tx, memory)
+    roots = [version] if Ref.parse(memory).version else tx.having(VersionRow, "memory", version.memory)
+    return version, [row.id for row in roots]
 
 
 def outputs_after(tx: Reading, version_ids: Iterable[str]) -> list[AffectedOutput]:
-    """The outputs of runs that had been shown one of these versions, oldest first."""
-    contacts = [row for row in tx.having_any(ContactRow, "version", version_ids) if row.how in SHOWN]
-    tx.preload(StepRow, (contact.step for contact in contacts))
-    by_run: dict[str, list[ContactRow]] = defaultdict(list)
-    for contact in contacts:
-        by_run[tx.get(StepRow, contact.step).run].append(contact)
-    steps = [step for step in tx.having_any(StepRow, "run", by_run) if step.kind == "output"]
-    tx.preload(RunRow, by_run)
-    tx.preload(SealedRow, [*by_run, *(step.id for step in steps)])
+    return _views(tx, reached(tx, version_ids), compare=False)
 
-    outputs = []
+
+def reached(tx: Reading, version_ids: Iterable[str]) -> list[Reached]:
+    """The outputs of runs that had been shown one of these versions, oldest first."""
+    by_run = lineage.sightings_by_run(tx, version_ids)
+    tx.preload(RunRow, by_run)
+    steps = [step for step in tx.having_any(StepRow, "run", by_run) if step.kind == "output"]
+    found = []
     for step in sorted(steps, key=lambda step: (step.at, step.born)):
         cited = [contact for contact in by_run[step.run] if contact.step == step.id]
-        given = [c for c in by_run[step.run] if c.how != "cited" and tx.get(StepRow, c.step).born < step.born]
+        given = [
+            contact
+            for contact in by_run[step.run]
+            if sightings.is_given(contact)
+            and sightings.place(tx.get(StepRow, contact.step)) < sightings.place(step)
+        ]
         if via := sorted({contact.version for contact in cited + given}):
-            outputs.append(
-                AffectedOutput(
-                    id=step.id,
-                    run=tx.field(step.run, "label"),
-                    run_id=step.run,
-                    subject=subjects.display_name(tx, tx.get(RunRow, step.run).subject),
-                    at=step.at,
-                    text=tx.field(step.id, "text"),
-                    via=[version_ref(version) for version in via],
-                    cited=bool(cited),
-                )
-            )
-    return outputs
+            found.append(Reached(step, via, bool(cited)))
+    return found
+
+
+def loops(tx: Reading, version_ids: Iterable[str]) -> list[Loop]:
+    return [
+        Loop(
+            output,
+            tx.get(StepRow, output).run,
+            version_ref(version),
+            len(lineage.sightings_by_run(tx, [version])),
+        )
+        for version in version_ids
+        if (output := lineage.echoed_output(tx, version))
+    ]
+
+
+def _page(everything: list[Reached], limit: int | None, after: str | None) -> list[Reached]:
+    ids = [found.output.id for found in everything]
+    if after is not None and after not in ids:
+        raise InputError(f"{after!r} is not one of the outputs that this memory reached.")
+    return everything[0 if after is None else ids.index(after) + 1 :][:limit]
+
+
+def _views(tx: Reading, page: Sequence[Reached], *, compare: bool) -> list[AffectedOutput]:
+    tx.preload(SealedRow, (record for found in page for record in (found.output.id, found.output.run)))
+    return [
+        AffectedOutput(
+            id=step.id,
+            run=tx.field(step.run, "label"),
+            run_id=step.run,
+            subject=subjects.display_name(tx, tx.get(RunRow, step.run).subject),
+            at=step.at,
+            text=tx.field(step.id, "text"),
+            via=[version_ref(version) for version in via],
+            cited=cited,
+            supported=compare and _is_supported(tx, step, via),
+        )
+        for step, via, cited in page
+    ]
+
+
+def _is_supported(tx: Reading, output: StepRow, via: list[str]) -> bool:
+    sources = [support.Source(tx.field(version, "text") or "") for version in via]
+    return any(claim.backings for claim in support.compare(tx.field(output.id, "text") or "", sources).claims)

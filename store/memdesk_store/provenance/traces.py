@@ -9,9 +9,10 @@ from sqlmodel import col
 from memdesk_store import inputs, runs, subjects
 from memdesk_store.db.tables import ContactRow, RunRow, SealedRow, StepRow, VersionRow
 from memdesk_store.memories.present import memory_views
+from memdesk_store.memories.sightings import steps_of
+from memdesk_store.provenance.views import RunSummary, RunTrace, Step, StepMemory
 from memdesk_store.store import Caller
 from memdesk_store.transaction import Condition, Reading
-from memdesk_store.views import RunSummary, RunTrace, Step, StepMemory
 
 
 def listing(
@@ -33,9 +34,9 @@ def listing(
         return [run_view(tx, row) for row in rows]
 
 
-def trace(caller: Caller, id_or_label: str) -> RunTrace:
+def trace(caller: Caller, run: str) -> RunTrace:
     with caller.reading() as tx:
-        return trace_view(tx, runs.find(tx, id_or_label))
+        return trace_view(tx, runs.find(tx, run))
 
 
 def trace_view(tx: Reading, run: RunRow) -> RunTrace:
@@ -47,10 +48,6 @@ def trace_view(tx: Reading, run: RunRow) -> RunTrace:
         wrote=memory_views(tx, [row.id for row in written if tx.actor(row.author).kind != "person"]),
         children=[run_view(tx, child) for child in children],
     )
-
-
-def steps_of(tx: Reading, run_id: str) -> list[StepRow]:
-    return sorted(tx.having(StepRow, "run", run_id), key=lambda step: step.born)
 
 
 def run_view(tx: Reading, run: RunRow) -> RunSummary:

@@ -1,88 +1,135 @@
 """From an output to the memories that its run had been given, and to the runs that wrote those."""
 
 from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Literal
 
-from sqlmodel import col
-
-from memdesk_store import inputs, runs
-from memdesk_store.db.tables import ContactRow, RunRow, StepRow
-from memdesk_store.errors import InputError, NotFoundError
+from memdesk_store.db.tables import RunRow, StepRow
+from memdesk_store.memories import sightings
+from memdesk_store.memories.lineage import echoed_output
 from memdesk_store.memories.present import memory_views
+from memdesk_store.provenance import evidence, outputs, removal_tests
+from memdesk_store.provenance.steps import CITATION
 from memdesk_store.provenance.traces import step_views
+from memdesk_store.provenance.views import Evidence, Influence, Sentence, StepMemory, Support, Why
 from memdesk_store.store import Caller
-from memdesk_store.text.tokens import query_terms
+from memdesk_store.text import support
+from memdesk_store.text.display import counted
+from memdesk_store.text.models import EMBEDDER
 from memdesk_store.transaction import Reading
-from memdesk_store.views import Evidence, Influence, Why
-from memdesk_store.vocabulary import SHOWN
+from memdesk_store.views import Span, VersionRef
+from memdesk_store.vocabulary import SHOWN, WITHHELD
+
+_RANK_WEIGHT = 0.5  # how much the best-scored memory of a recall is favoured over one with no score
 
 
 def why(caller: Caller, output: str) -> Why:
-    """`output` is an output's id, or the id or label of a run, which stands for its last output."""
+    """`output` is an output's id, a run's id or label for its last output, or a piece of the text."""
     with caller.reading() as tx:
-        step = _find_output(tx, output)
-        evidence = _evidence(tx, step)
-        influences = [
-            Influence(
-                m.id,
-                m.version,
-                m.text,
-                m.run,
-                m.run_id,
-                evidence[m.ref],
-                m.state,
-                m.subject,
-                m.author,
-                m.source,
-            )
-            for m in memory_views(tx, list(evidence))
-        ]
-        [shown] = step_views(tx, [step])
-        said = set(query_terms(shown.text or ""))
-        return Why(shown, sorted(influences, key=lambda influence: _strength(influence, said), reverse=True))
+        step, *others = outputs.find(tx, output)
+        recorded = replace(_recorded(tx, step), others=step_views(tx, others))
+    return _with_support(recorded)
 
 
-def _find_output(tx: Reading, text: str) -> StepRow:
-    named = runs.labelled(tx, inputs.name(text, "output"))
-    if not named and tx.starting_with(StepRow, text, "output"):
-        step = tx.find(StepRow, text, "output")
-        if step.kind != "output":
-            raise InputError(f"Step {step.id} is a {step.kind.replace('_', ' ')}, not an output.")
-        return step
-    if not named and not tx.starting_with(RunRow, text, "run"):
-        raise NotFoundError(f"No output or run has the id or label {text!r}.")
-    for run in named or [tx.find(RunRow, text, "run")]:
-        newest_first = [col(StepRow.born).desc()]
-        for step in tx.where(
-            StepRow, StepRow.run == run.id, StepRow.kind == "output", order=newest_first, limit=1
-        ):
-            return step
-    raise NotFoundError(f"The run {text!r} has no recorded output.")
+def _recorded(tx: Reading, output: StepRow) -> Why:
+    """What the trace shows, in the order in which the run met the memories."""
+    run = tx.get(RunRow, output.run)
+    steps = [
+        step for step in sightings.steps_of(tx, run.id) if sightings.place(step) <= sightings.place(output)
+    ]
+    met = sightings.contacts_in(tx, steps)
+    contacts = [c for c in met if sightings.is_given(c) or (c.how in SHOWN and c.step == output.id)]
+    found: dict[str, list[Evidence]] = defaultdict(list)
+    for contact in contacts:
+        found[contact.version].append(evidence.of_contact(tx, contact))
+    memories = [
+        Influence(
+            id=memory.id,
+            version=memory.version,
+            text=memory.text,
+            run=memory.run,
+            run_id=memory.run_id,
+            evidence=found[memory.ref],
+            support=[],
+            state=memory.state,
+            subject=memory.subject,
+            author=memory.author,
+            source=memory.source,
+            echoes=echoed_output(tx, memory.ref),
+        )
+        for memory in memory_views(tx, list(found))
+    ]
+    held = {c.version: c for c in met if c.how in WITHHELD and c.version not in found}
+    withheld = [
+        StepMemory(m.id, m.version, m.text, m.state, held[m.ref].how, held[m.ref].score)
+        for m in memory_views(tx, list(held))
+    ]
+    gaps = list(evidence.gaps(tx, run, steps, contacts))
+    verdict: Literal["memory", "no_memory", "incomplete"]
+    if memories:
+        verdict, label = "memory", f"{counted(len(memories), 'memory', 'memories')} reached the run."
+    elif gaps:
+        verdict, label = "incomplete", "The trace is incomplete, so it cannot show whether memory was used."
+    else:
+        cause = "none reached the run before this output" if run.memory else "the run had memory off"
+        verdict, label = "no_memory", f"No memory was used: {cause}."
+    [shown] = step_views(tx, [output])
+    return Why(shown, memories, verdict, label, gaps, [], withheld, removal_tests.newest(tx, output), [], [])
 
 
-def _evidence(tx: Reading, output: StepRow) -> dict[str, list[Evidence]]:
-    recalls = tx.where(
-        StepRow, StepRow.run == output.run, StepRow.kind == "recall", StepRow.born < output.born
+def _with_support(answer: Why) -> Why:
+    """Comparing texts may run a model, so it is done after the transaction."""
+    said, warnings = answer.output.text or "", list(answer.warnings)
+    sources = [support.Source(memory.text or "", memory.run_id) for memory in answer.memories]
+    compare = partial(support.compare, CITATION.sub(lambda cited: " " * len(cited[0]), said), sources)
+    claims, strengths = (EMBEDDER.attempt(compare, warnings) if sources else None) or compare()
+    if len(claims) == support.MAX_SENTENCES:
+        warnings.append(f"Only the first {support.MAX_SENTENCES} sentences were compared.")
+
+    refs = [VersionRef(memory.id, memory.version) for memory in answer.memories]
+    sentences, supports = [], defaultdict(list)
+    for number, ((start, end), backings) in enumerate(claims):
+        sentences.append(
+            Sentence(start, end, said[start:end], [refs[backing.source] for backing in backings])
+        )
+        for source, kind, _, in_output, in_memory in backings:
+            supports[source].append(Support(number, kind, _spans(in_output), _spans(in_memory)))
+
+    memories = [_completed(memory, supports[n], answer) for n, memory in enumerate(answer.memories)]
+    best = max((e.score or 0.0 for memory in answer.memories for e in memory.evidence), default=0.0) or 1.0
+    order = sorted(
+        range(len(memories)), key=lambda n: _strength(memories[n], strengths[n], best), reverse=True
     )
-    contacts = tx.having_any(ContactRow, "step", (step.id for step in (*recalls, output)))
-    evidence: dict[str, list[Evidence]] = defaultdict(list)
-    for contact in sorted(contacts, key=lambda row: (row.written, row.rank)):
-        if contact.how in SHOWN:
-            returned = contact.how == "returned"
-            evidence[contact.version].append(
-                Evidence(
-                    kind=inputs.choice(contact.how, "evidence", SHOWN),
-                    step_id=contact.step,
-                    query=tx.field(contact.step, "text") if returned else None,
-                    rank=contact.rank if returned else None,
-                    score=contact.score,
-                    exact=contact.exact,
-                )
-            )
-    return evidence
+    label = answer.label
+    if memories and sentences:
+        supported = sum(bool(sentence.memories) for sentence in sentences)
+        label += f" Memory supports {supported} of the output's {counted(len(sentences), 'sentence')}."
+    return replace(
+        answer, memories=[memories[n] for n in order], sentences=sentences, label=label, warnings=warnings
+    )
 
 
-def _strength(influence: Influence, said: set[str]) -> tuple[bool, bool, int, float]:
-    """Cited first; then seen in full, not only in an index; then by words shared with the output."""
-    kinds = {evidence.kind for evidence in influence.evidence}
-    shared = said.intersection(query_terms(influence.text or ""))
-    return "cited" in kinds, kinds != {"loaded"}, len(shared), max(e.score or 0 for e in influence.evidence)
+def _completed(memory: Influence, supports: list[Support], answer: Why) -> Influence:
+    found = [*memory.evidence, *([evidence.of_support(supports, answer.output.id)] if supports else [])]
+    for removal in answer.test.changed if answer.test else ():
+        if memory.ref in (removed.ref for removed in removal.memories):
+            found.append(evidence.of_removal(removal, memory.ref, answer.output.id))
+    return replace(memory, evidence=found, support=supports)
+
+
+def _strength(memory: Influence, likeness: float, best_score: float) -> tuple[float, ...]:
+    """What changed the answer; then what was cited; then what is most like it, and was seen in full."""
+    kinds = {found.kind for found in memory.evidence}
+    effect, score = (
+        max((found.score or 0.0 for found in memory.evidence if found.kind == kind), default=0.0)
+        for kind in ("changed", "returned")
+    )
+    in_full = bool(kinds - {"loaded", "supports"})
+    weighed = likeness * (1 + _RANK_WEIGHT * score / best_score)
+    return effect, "cited" in kinds, in_full, "supports" in kinds, weighed, "placed" in kinds, score
+
+
+def _spans(ranges: Sequence[support.Range]) -> list[Span]:
+    return [Span(start, end) for start, end in ranges]

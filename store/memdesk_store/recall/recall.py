@@ -1,123 +1,121 @@
 """An agent's recall: filter by scope, rank, pack, and log exactly what was returned."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from memdesk_store import inputs, runs, scopes
-from memdesk_store.db.tables import ContactRow, MemoryRow, RunRow, StepRow, VersionRow
+from memdesk_store.db.tables import ContactRow, RunRow, StepRow
 from memdesk_store.idempotency import Once
+from memdesk_store.keys.sealing import Content
 from memdesk_store.memories import versions
-from memdesk_store.memories.present import external_view
-from memdesk_store.recall import shelves
+from memdesk_store.memories.present import version_ref
+from memdesk_store.recall import matching, packing, scores, vectors
+from memdesk_store.recall.matching import Matches
+from memdesk_store.recall.packing import Held
+from memdesk_store.recall.views import Hit, Recall, WithheldMatch
 from memdesk_store.runs import Met
 from memdesk_store.store import Caller
-from memdesk_store.text.ranking import Match, best_matches
-from memdesk_store.text.tokens import estimate_tokens, query_terms
 from memdesk_store.transaction import Reading
-from memdesk_store.views import External, Hit, Recall, WithheldMatch
-from memdesk_store.vocabulary import WITHHELD, Contact
+from memdesk_store.vocabulary import WITHHELD
 
-WITHHELD_PER_REASON = 3
+WITHHELD_PER_REASON = 3  # reported, and recorded as contacts
+RANKS_KEPT = 50  # of the rest, for `why not`
+MAX_QUERY = 10_000  # what follows is logged, but not matched
 
 
 def recall(
     caller: Caller,
-    run_id: str,
+    run: str,
     query: str,
     *,
     limit: int = 5,
     budget: int | None = None,
+    index: bool = False,
     idempotency_key: str | None = None,
 ) -> Recall:
-    """At most `limit` memories, of at most `budget` estimated tokens in all."""
-    inputs.text(query, "query", inputs.MAX_STEP, may_be_blank=True)
+    """The pins and at most `limit` matches, of at most `budget` estimated tokens in all."""
+    asked = checked(query, limit, budget)
+    found = _with_models(caller, run, asked, limit) if matching.uses_models() else None
+    with runs.recording(caller, run) as (tx, row):
+        once = Once.of(tx, idempotency_key, "recall", row.id, query, limit, budget, index)
+        reach = reach_of(tx, row)
+        if earlier := once.earlier(tx):
+            return _repeat(tx, tx.get(StepRow, str(earlier.step)), reach, asked, index)
+        found = found or matching.by_keywords(tx, reach, asked, limit)
+        vectors.keep(tx, found.made)
+        packed = packing.pack(tx, reach, found, limit, budget, index=index)
+        hits, reported = (
+            packing.hits(tx, packed.returned, asked, index=index),
+            list(_first_few(packed.withheld)),
+        )
+
+        content: Content = {
+            "text": query,
+            "name": "index" if index else None,
+            "limit": limit,
+            "budget": budget,
+        }
+        content |= scores.stored(packed.returned) | _ranks(packed.withheld)
+        met = [
+            *map(_returned, hits),
+            *(Met(held.match.version, held.reason, held.match.score) for held in reported),
+        ]
+        step = runs.add_step(tx, row, "recall", content, met)
+        for held in reported:
+            if held.reason == "pending":
+                versions.note_wanted(tx, packing.memory_of(tx, held.match.version))
+        runs.log_step(tx, row, step, once)
+        return Recall(step.id, row.id, hits, _withheld(met), found.warnings)
+
+
+def checked(query: str, limit: int, budget: int | None) -> str:
+    """The part of the query that is matched."""
     inputs.count(limit, "limit")
     if budget is not None:
         inputs.count(budget, "budget")
-    with runs.recording(caller, run_id) as (tx, run):
-        once = Once.of(tx, idempotency_key, "recall", run.id, query, limit, budget)
-        if earlier := once.earlier(tx):
-            return _view(tx, tx.get(StepRow, str(earlier.step)))
-        met = _select(tx, run, query, limit, budget) if run.memory else []
-        step = runs.add_step(tx, run, "recall", {"text": query}, met)
-        for contact in met:
-            if contact.how == "pending":
-                versions.note_wanted(tx, _memory(tx, contact.version))
-        runs.log_step(tx, run, step, once)
-        return _view(tx, step)
+    return inputs.text(query, "query", inputs.MAX_STEP, may_be_blank=True)[:MAX_QUERY]
 
 
-def _select(tx: Reading, run: RunRow, query: str, limit: int, budget: int | None) -> list[Met]:
-    words, now = query_terms(query), tx.now.timestamp()
-    with shelves.current(
-        tx, "scope", scopes.reach(tx, runs.labels(tx, run)), ["approved", "waiting"]
-    ) as found:
-        approved = best_matches(found["approved"], words, now, limit)
-        waiting = [match for match in best_matches(found["waiting"], words, now, 1) if not match.lapsed]
-
-    returned: list[Met] = []
-    withheld: list[Met] = []
-    reasons: Counter[Contact] = Counter()
-
-    def withhold(match: Match, reason: Contact) -> None:
-        reasons[reason] += 1
-        if reasons[reason] <= WITHHELD_PER_REASON:
-            withheld.append(Met(match.version, reason, match.score))
-
-    for match in approved:
-        if match.lapsed:
-            withhold(match, "expired")
-        elif len(returned) == limit:
-            withhold(match, "below_limit")
-        elif text := _recallable_text(tx, match.version):
-            if budget is not None and estimate_tokens(text) > budget:
-                withhold(match, "over_budget")
-            else:
-                budget = None if budget is None else budget - estimate_tokens(text)
-                fact = _external(tx, match.version)
-                returned.append(
-                    Met(match.version, "returned", match.score, stale=(fact and fact.check_again) or None)
-                )
-    for match in waiting:
-        withhold(match, "pending")
-    return sorted(returned, key=lambda met: _memory(tx, met.version).layer != "external") + withheld
+def reach_of(tx: Reading, run: RunRow) -> list[str]:
+    return scopes.reach(tx, runs.labels(tx, run)) if run.memory else []
 
 
-def _recallable_text(tx: Reading, version_id: str) -> str | None:
-    """The gate. The index only suggests; the rows decide, and the text is unsealed afresh."""
-    version = tx.get(VersionRow, version_id)
-    is_active = versions.state_of(tx, _memory(tx, version_id), version) == "active"
-    text: str | None = tx.field(version_id, "text")
-    return text if is_active and version.decision in ("approved", "unreviewed") else None
+def _with_models(caller: Caller, run: str, query: str, limit: int) -> Matches:
+    with runs.recording(caller, run) as (tx, row):  # refuses before any work is done
+        reach = reach_of(tx, row)
+    return matching.with_models(caller, reach, query, limit)
 
 
-def _memory(tx: Reading, version_id: str) -> MemoryRow:
-    return tx.get(MemoryRow, tx.get(VersionRow, version_id).memory)
+def _first_few(withheld: list[Held]) -> Iterator[Held]:
+    seen: Counter[str] = Counter()
+    for held in withheld:
+        seen[held.reason] += 1
+        if seen[held.reason] <= WITHHELD_PER_REASON:
+            yield held
 
 
-def _external(tx: Reading, version_id: str) -> External | None:
-    return external_view(tx, _memory(tx, version_id), tx.unseal(version_id) or {})
+def _ranks(withheld: list[Held]) -> Content:
+    ranked = [[held.match.version, held.reason, held.rank] for held in withheld if held.rank]
+    return {"ranks": ranked[:RANKS_KEPT]}
 
 
-def _view(tx: Reading, step: StepRow) -> Recall:
-    hits, withheld = [], []
+def _returned(hit: Hit) -> Met:
+    return Met(hit.ref, "returned", hit.score, stale=(hit.external and hit.external.check_again) or None)
+
+
+def _withheld(met: list[Met] | list[ContactRow]) -> list[WithheldMatch]:
+    return [
+        WithheldMatch(
+            **vars(version_ref(contact.version)), reason=inputs.choice(contact.how, "reason", WITHHELD)
+        )
+        for contact in met
+        if contact.how != "returned"
+    ]
+
+
+def _repeat(tx: Reading, step: StepRow, reach: list[str], query: str, index: bool) -> Recall:
+    """The first delivery's result, less what has been withdrawn since."""
+    returned = scores.restored(tx.unseal(step.id) or {}).values()
+    still = [match for match in returned if packing.recallable_text(tx, match.version, reach)]
     contacts = sorted(tx.having(ContactRow, "step", step.id), key=lambda contact: contact.rank)
-    tx.preload(VersionRow, (contact.version for contact in contacts))
-    for contact in contacts:
-        version = tx.get(VersionRow, contact.version)
-        if contact.how != "returned":
-            reason = inputs.choice(contact.how, "reason", WITHHELD)
-            withheld.append(WithheldMatch(version.memory, version.number, reason))
-        elif text := _recallable_text(
-            tx, version.id
-        ):  # a repeated recall drops what has been withdrawn since
-            hits.append(
-                Hit(
-                    version.memory,
-                    version.number,
-                    text,
-                    contact.score or 0.0,
-                    _memory(tx, version.id).layer,
-                    _external(tx, version.id),
-                )
-            )
-    return Recall(step.id, step.run, hits, withheld)
+    return Recall(step.id, step.run, packing.hits(tx, still, query, index=index), _withheld(contacts), [])

@@ -8,8 +8,9 @@ from typing import Literal
 from sqlmodel import col
 
 from memdesk_store.db.rows import batches, rows_of, select_matching
-from memdesk_store.db.tables import MemoryRow, SealedRow
+from memdesk_store.db.tables import MemoryRow, SealedRow, VersionRow
 from memdesk_store.ids import version_id
+from memdesk_store.keys.sealing import Content
 from memdesk_store.log.tree import Tree
 from memdesk_store.text.index import Document, Shelf
 from memdesk_store.transaction import Reading
@@ -19,6 +20,9 @@ Grouping = Literal["scope", "subject", "shard"]
 
 Holding = Literal["approved", "waiting", "all"]
 """Waiting texts have shelves of their own, so that they cannot sway the ranking of approved ones."""
+
+_Texts = dict[str, tuple[SealedRow, str | None]]  # by version, with the run that wrote it
+_WRITERS = select_matching(VersionRow, "id").with_only_columns(col(VersionRow.id), col(VersionRow.run))
 
 
 @contextmanager
@@ -39,26 +43,32 @@ def current(
             if position < head:
                 behind[position].append(group)
         for position, stale in behind.items():
-            for memory, records in _changed(tx, grouping, stale, position):
+            for memory, texts in _changed(tx, grouping, stale, position):
                 for holding in holdings:
-                    documents = _documents(tx, memory, records, holding)
+                    documents = _documents(tx, memory, texts, holding)
                     shelves[getattr(memory, grouping), holding].replace(memory.born, documents)
             for key in ((group, holding) for group in stale for holding in holdings):
                 shelves[key].advance(head)
         yield {holding: [shelves[group, holding] for group in groups] for holding in holdings}
 
 
+def indexed_text(content: Content) -> str:
+    described = (value for name, value in content.get("details", {}).items() if name != "type")
+    return "\n".join([content["text"], *described])
+
+
 def _changed(
     tx: Reading, grouping: Grouping, groups: list[str], since: int
-) -> Iterator[tuple[MemoryRow, dict[str, SealedRow]]]:
+) -> Iterator[tuple[MemoryRow, _Texts]]:
     """Read past the transaction's cache, which would otherwise come to hold a whole shelf."""
     in_groups = col(getattr(MemoryRow, grouping)).in_(groups)
     for batch in batches(tx.stream(MemoryRow, in_groups, MemoryRow.written > since), 200):
         memories = [memory for memory in batch if memory.tenant == tx.tenant]
         wanted = [version for memory in memories for version in _versions(memory, "all")]
         result = tx.connection.execute(select_matching(SealedRow, "id"), {"values": wanted})
-        records = {record.id: record for record in rows_of(SealedRow, result) if not record.erased}
-        yield from ((memory, records) for memory in memories)
+        writers = dict(tx.connection.execute(_WRITERS, {"values": wanted}).tuples().all())
+        texts = {row.id: (row, writers[row.id]) for row in rows_of(SealedRow, result) if not row.erased}
+        yield from ((memory, texts) for memory in memories)
 
 
 def _versions(memory: MemoryRow, holding: Holding) -> list[str]:
@@ -70,18 +80,12 @@ def _versions(memory: MemoryRow, holding: Holding) -> list[str]:
     return [version_id(memory.id, number) for number in numbers if number]
 
 
-def _documents(
-    tx: Reading, memory: MemoryRow, records: dict[str, SealedRow], holding: Holding
-) -> list[Document]:
-    expires = (
-        0.0 if memory.state == "expired" else memory.expires_at.timestamp() if memory.expires_at else None
-    )
+def _documents(tx: Reading, memory: MemoryRow, texts: _Texts, holding: Holding) -> list[Document]:
+    """What is expired or in quarantine stays on the shelf as lapsed, so that recall can report it."""
+    is_out = memory.state in ("expired", "quarantined")
+    expires = 0.0 if is_out else memory.expires_at.timestamp() if memory.expires_at else None
     return [
-        Document(version, "\n".join([content["text"], *_described(content.get("details", {}))]), expires)
+        Document(version, indexed_text(content), expires, texts[version][1])
         for version in _versions(memory, holding)
-        if version in records and (content := tx.open(records[version])) and "retraction" not in content
+        if version in texts and (content := tx.open(texts[version][0])) and "retraction" not in content
     ]
-
-
-def _described(details: dict[str, str]) -> list[str]:
-    return [value for name, value in details.items() if name != "type"]

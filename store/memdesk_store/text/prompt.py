@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from html import escape
+from typing import NamedTuple
 
 from memdesk_store.text.display import visible
 
@@ -12,9 +13,18 @@ _OPENING = (
 )
 
 
-def block(memories: Iterable[tuple[str, str]]) -> str:
-    """From ids and texts; empty where there are none. No text can close its element or open another."""
-    elements = [
-        f'<memory id="{name}">{escape(visible(text), quote=False)}</memory>' for name, text in memories
-    ]
+class Record(NamedTuple):
+    id: str
+    text: str
+    note: str = ""  # our own words about it
+
+
+def block(records: Iterable[Record]) -> str:
+    """Empty where there are none. No text can close its element or open another."""
+    elements = list(map(_element, records))
     return "\n".join([_OPENING, *elements, "</memories>"]) if elements else ""
+
+
+def _element(record: Record) -> str:
+    note = f' note="{escape(record.note)}"' if record.note else ""
+    return f'<memory id="{record.id}"{note}>{escape(visible(record.text), quote=False)}</memory>'

@@ -11,7 +11,7 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from memdesk_store.text.models import Embedder
-from memdesk_store.text.tokens import Word, is_cjk, words
+from memdesk_store.text.tokens import Word, is_cjk, terms, words
 
 MAX_SENTENCES = 500  # of an output; the rest is not compared
 MIN_PARAPHRASE = 0.4
@@ -25,6 +25,8 @@ _MEANING = 1.0
 
 _STEM = 4  # stems that agree this far, where one ends, are forms of one word: "strategi", "strateg"
 _MAX_EMBEDDED = 400
+_MAX_SKIMMED = 10_000
+_AS_INDEXED = re.compile(r"[-.@/]")
 _END = re.compile(r"""[。！？；]+[”’」』）]*|[.!?]+["')\]”’]*(?=\s|$)|\n""")
 _ABBREVIATION = re.compile(r"(?:\b(?:mrs?|ms|dr|prof|st|no|vs|approx|e\.g|i\.e)|^\s*\d+)$", re.IGNORECASE)
 
@@ -110,22 +112,39 @@ def compare(output: str, sources: Sequence[Source], embedder: Embedder | None = 
     for sentence in said:
         shared = [memory.shared(sentence.terms) for memory in memories]
         by_run: dict[str | None, set[str]] = defaultdict(set)
-        for memory, terms in zip(memories, shared, strict=True):
-            by_run[memory.run].update(terms if memory.run else ())
+        for memory, common in zip(memories, shared, strict=True):
+            by_run[memory.run].update(common if memory.run else ())
         closest = meanings.closest(sentence)
         topic = next((term for term in sentence.terms if term in topics), None)
         backings = []
-        for number, (memory, terms) in enumerate(zip(memories, shared, strict=True)):
+        for number, (memory, common) in enumerate(zip(memories, shared, strict=True)):
             similarity, passage = closest.get(number, (0.0, None))
-            wording = _wording(sentence, memory, terms, by_run[memory.run], topic) if terms else 0.0
+            wording = _wording(sentence, memory, common, by_run[memory.run], topic) if common else 0.0
             strength = round(wording + _MEANING * similarity, 4)
             strengths[number] = max(strengths[number], strength)
-            if quoted := _quoted(sentence, memory, terms):
+            if quoted := _quoted(sentence, memory, common):
                 backings.append(Backing(number, "words", strength, *quoted))
             elif passage and similarity >= MIN_PARAPHRASE:
                 backings.append(Backing(number, "paraphrase", strength, [sentence.span], [passage.span]))
         claims.append(Claim(sentence.span, sorted(backings, key=lambda backing: -backing.strength)))
     return Comparison(claims, strengths)
+
+
+def shared_words(text: str, other: str) -> list[str]:
+    """The words of `text`, as it spells them, that `other` has too."""
+    theirs = set(terms(other[:_MAX_SKIMMED]))
+    spans: list[Range] = []
+    for word in words(text[:_MAX_SKIMMED]):
+        if not word.stop and _AS_INDEXED.sub("_", word.term) in theirs:
+            spans.append((spans.pop()[0] if spans and word.start < spans[-1][1] else word.start, word.end))
+    return list(dict.fromkeys(text[start:end] for start, end in spans))
+
+
+def share(text: str, other: str) -> float:
+    """How much of `text` is in `other`, from 0 to 1. A single term in common counts only if it is all."""
+    own, theirs = ({w.term for w in words(t[:_MAX_SKIMMED]) if not w.stop} for t in (text, other))
+    common = len(own & theirs)
+    return common / len(own) if common >= min(2, len(own)) > 0 else 0.0
 
 
 def _wording(
@@ -151,9 +170,9 @@ def _quoted(
         return None
     best = max(memory.passages, key=lambda passage: len(forms.intersection(passage.terms)))
     common = forms.intersection(best.terms)
-    share = max(len(shared) / len(sentence.terms), len(common) / len(best.terms))
+    part = max(len(shared) / len(sentence.terms), len(common) / len(best.terms))
     has_figure = any(len(term) > 2 and not term.isalpha() for term in common)  # an amount, a code, an address
-    if not (has_figure or share >= 0.5 or (len(common) >= 2 and share >= 0.25)):
+    if not (has_figure or part >= 0.5 or (len(common) >= 2 and part >= 0.25)):
         return None
     in_source, left = _stretches(best.words, common), forms - common
     for passage in memory.passages:

@@ -14,7 +14,7 @@ from memdesk_console.tui.dialogs.prompt import Prompt
 from memdesk_console.tui.links import ToMemory, ToRun, ToWhy
 from memdesk_console.tui.pages.list_page import Listing, ListPage
 from memdesk_console.tui.widgets.entries import Entry
-from memdesk_store.views import Influence
+from memdesk_store.provenance.views import Influence
 
 
 def which_output(desk: Desk) -> Prompt[ToWhy]:

@@ -1,0 +1,93 @@
+"""Finding an output: by its id, by its run, or by a piece of what it said."""
+
+import re
+from collections.abc import Iterator
+
+from sqlmodel import col
+
+from memdesk_store import inputs, runs
+from memdesk_store.db.rows import batches, rows_of, select_matching
+from memdesk_store.db.tables import RunRow, SealedRow, StepRow
+from memdesk_store.errors import InputError, NotFoundError
+from memdesk_store.memories.sightings import steps_of
+from memdesk_store.text.display import one_line
+from memdesk_store.text.tokens import CJK, fold
+from memdesk_store.transaction import Reading
+
+MOST_SEARCHED, MOST_FOUND = 100_000, 6
+_MIN_LETTERS, _MIN_WORDS, _NEARLY = 4, 4, 0.8
+_LONGEST_PIECE = 2_000
+_UNIT = re.compile(rf"[{CJK}]|[^\W_{CJK}]+")
+
+
+def find(tx: Reading, named: str) -> list[StepRow]:
+    """Newest first. A run stands for its last output; only a piece of text can find several."""
+    inputs.text(named, "output", inputs.MAX_STEP)
+    if len(named) <= inputs.MAX_NAME and (step := _by_name(tx, named)):
+        return [step]
+    if found := _by_words(tx, named):
+        return found
+    raise NotFoundError(
+        f"No output or run has the id or label {one_line(named, 80)!r}, and none of the last "
+        f"{MOST_SEARCHED:,} outputs has those words."
+    )
+
+
+def _by_name(tx: Reading, name: str) -> StepRow | None:
+    labelled = runs.labelled(tx, name)
+    if not labelled and tx.starting_with(StepRow, name, "output"):
+        step = tx.find(StepRow, name, "output")
+        if step.kind != "output":
+            raise InputError(f"Step {step.id} is a {step.kind.replace('_', ' ')}, not an output.")
+        return step
+    if not labelled and not tx.starting_with(RunRow, name, "run"):
+        return None
+    for run in labelled or [tx.find(RunRow, name, "run")]:
+        if outputs := [step for step in steps_of(tx, run.id) if step.kind == "output"]:
+            return outputs[-1]
+    raise NotFoundError(f"The run {name!r} has no recorded output.")
+
+
+def _by_words(tx: Reading, piece: str) -> list[StepRow]:
+    """Case, punctuation and line breaks get lost in pasting. Failing all of the words, most will do."""
+    units = _UNIT.findall(fold(piece[:_LONGEST_PIECE]))[: -1 if len(piece) > _LONGEST_PIECE else None]
+    if len("".join(units).encode()) < _MIN_LETTERS:
+        return []
+    phrase, wanted = f" {' '.join(units)} ", set(units)
+    exact: list[StepRow] = []
+    nearest: tuple[float, list[StepRow]] = 0.0, []
+    for step, text in _outputs(tx):
+        folded = fold(text)
+        if sum(unit in folded for unit in wanted) < _NEARLY * len(wanted):
+            continue
+        theirs = _UNIT.findall(folded)
+        if phrase in f" {' '.join(theirs)} ":
+            exact.append(step)
+            if len(exact) == MOST_FOUND:
+                break
+        elif (
+            len(wanted) >= _MIN_WORDS
+            and (part := len(wanted.intersection(theirs)) / len(wanted)) > nearest[0]
+        ):
+            nearest = part, [step]
+    return exact or (nearest[1] if nearest[0] >= _NEARLY else [])
+
+
+def _outputs(tx: Reading) -> Iterator[tuple[StepRow, str]]:
+    """Read past the transaction's cache."""
+    newest_first = [col(StepRow.at).desc(), col(StepRow.born).desc()]
+    steps = tx.stream(
+        StepRow,
+        StepRow.tenant == tx.tenant,
+        StepRow.kind == "output",
+        order=newest_first,
+        limit=MOST_SEARCHED,
+    )
+    for batch in batches(steps):
+        result = tx.connection.execute(
+            select_matching(SealedRow, "id"), {"values": [step.id for step in batch]}
+        )
+        records = {record.id: record for record in rows_of(SealedRow, result) if not record.erased}
+        for step in batch:
+            if step.id in records and (text := (tx.open(records[step.id]) or {}).get("text")):
+                yield step, text

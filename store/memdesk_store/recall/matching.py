@@ -1,0 +1,88 @@
+"""Ranking the memories of some scopes: by keywords, and with the local models where those are on."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from memdesk_store.db.tables import SealedRow
+from memdesk_store.recall import shelves, vectors
+from memdesk_store.store import Caller
+from memdesk_store.text.models import EMBEDDER, RERANKER, Embedder, Reranker
+from memdesk_store.text.ranking import Match, best_matches
+from memdesk_store.text.tokens import query_terms
+from memdesk_store.transaction import Reading
+
+MOST_EMBEDDED = 2_000  # by one recall
+RERANKED = 20
+_RERANKER_WEIGHT, _RERANKER_SPREAD = 20.0, 4.0
+
+
+@dataclass
+class Matches:
+    approved: list[Match] = field(default_factory=list)
+    waiting: list[Match] = field(default_factory=list)
+    made: dict[vectors.Slot, bytes] = field(default_factory=dict)  # vectors that are not stored yet
+    warnings: list[str] = field(default_factory=list)
+
+
+def uses_models() -> bool:
+    return bool(EMBEDDER.name or RERANKER.name)
+
+
+def by_keywords(
+    tx: Reading, reach: Sequence[str], query: str, limit: int, similarities: Mapping[str, float] | None = None
+) -> Matches:
+    words, now = query_terms(query), tx.now.timestamp()
+    with shelves.current(tx, "scope", reach, ["approved", "waiting"]) as found:
+        approved = best_matches(found["approved"], words, now, limit, similarities=similarities)
+        waiting = best_matches(found["waiting"], words, now, 1)
+    return Matches(approved, [match for match in waiting if not match.lapsed])
+
+
+def with_models(caller: Caller, reach: Sequence[str], query: str, limit: int) -> Matches:
+    """Models are slow, so they run outside any transaction. What this finds must still pass the gate."""
+    found = Matches()
+    similarities = EMBEDDER.attempt(partial(_similarities, caller, reach, query, found), found.warnings)
+    with caller.store.reading(caller.tenant) as tx:
+        ranked = by_keywords(tx, reach, query, limit, similarities)
+        best = [match.version for match in ranked.approved if not match.lapsed] if RERANKER.name else []
+        texts = {row.id: tx.field(row.id, "text") for row in tx.having_any(SealedRow, "id", best[:RERANKED])}
+    bonus = RERANKER.attempt(partial(_relevance, query, texts), found.warnings) or {}
+    reranked = (match._replace(reranker=bonus.get(match.version, 0.0)) for match in ranked.approved)
+    found.approved, found.waiting = sorted(reranked, key=lambda match: -match.score), ranked.waiting
+    return found
+
+
+def _similarities(
+    caller: Caller, reach: Sequence[str], query: str, found: Matches, embedder: Embedder
+) -> dict[str, float]:
+    def load() -> tuple[dict[str, bytes], dict[vectors.Slot, str], int]:
+        with (
+            caller.store.reading(caller.tenant) as tx,
+            shelves.current(tx, "scope", reach, ["approved"]) as held,
+        ):
+            missing = vectors.load(tx, held["approved"], embedder.id, found.made)
+            known = {
+                version: vector for shelf in held["approved"] for version, vector in shelf.vectors.items()
+            }
+            return known, vectors.texts(tx, missing[:MOST_EMBEDDED]), len(missing)
+
+    known, texts, missing = load()
+    if texts:
+        found.made.update((slot, embedder.embed(text)) for slot, text in texts.items())
+        known, _, _ = load()
+    if missing > MOST_EMBEDDED:
+        found.warnings.append(
+            f"{missing - MOST_EMBEDDED:,} older memories have no embedding yet, and were matched by keywords "
+            f"alone. Each recall adds {MOST_EMBEDDED:,}."
+        )
+    return dict(zip(known, embedder.similarities(embedder.embed(query), list(known.values())), strict=True))
+
+
+def _relevance(query: str, texts: Mapping[str, str | None], reranker: Reranker) -> dict[str, float]:
+    logits = {version: reranker.relevance(query, text) for version, text in texts.items() if text}
+    return {
+        version: round(_RERANKER_WEIGHT / (1 + math.exp(-logit / _RERANKER_SPREAD)), 4)
+        for version, logit in logits.items()
+    }

@@ -1,0 +1,135 @@
+"""The gate, and fitting what passes it into a limit and a budget."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import sqlalchemy as sa
+from sqlmodel import col
+
+from memdesk_store.db.rows import rows_of, select_matching
+from memdesk_store.db.tables import MemoryRow, SealedRow, VersionRow
+from memdesk_store.ids import version_id
+from memdesk_store.memories import versions
+from memdesk_store.memories.present import external_view
+from memdesk_store.recall.matching import Matches
+from memdesk_store.recall.scores import explained
+from memdesk_store.recall.views import Hit
+from memdesk_store.text import prompt
+from memdesk_store.text.display import one_line
+from memdesk_store.text.ranking import Match
+from memdesk_store.text.tokens import estimate_tokens
+from memdesk_store.transaction import Reading
+from memdesk_store.vocabulary import Withheld
+
+MOST_PINS = 10  # in one recall, from all of its scopes
+INDEX_LINE = 80
+
+_PINNED = select_matching(MemoryRow, "scope").where(col(MemoryRow.pinned).is_not(sa.null()))
+
+
+class Held(NamedTuple):
+    match: Match
+    reason: Withheld
+    rank: int | None = None  # among the matches that could be recalled
+
+
+@dataclass
+class Packed:
+    returned: list[Match] = field(default_factory=list)
+    withheld: list[Held] = field(default_factory=list)
+
+
+def pack(
+    tx: Reading, reach: Sequence[str], found: Matches, limit: int, budget: int | None, *, index: bool = False
+) -> Packed:
+    """Pins come first, and on top of the limit. What does not fit is skipped, and the rest still fills up."""
+    packed, pins = Packed(), _pins(tx, reach, found.approved)
+    pinned = {pin.version for pin in pins}
+    matches = [match for match in found.approved if match.version not in pinned]
+    live = [match for match in matches if not match.lapsed]
+    _preload(tx, [match.version for match in (*pins, *live[:limit])])
+
+    for candidates, room in ((pins, MOST_PINS), (live, limit)):
+        for rank, match in enumerate(candidates, 1):
+            if not room:
+                packed.withheld.append(Held(match, "below_limit", rank))
+            elif text := recallable_text(tx, match.version, reach):
+                cost = estimate_tokens(one_line(text, INDEX_LINE) if index else text)
+                if budget is not None and cost > budget:
+                    packed.withheld.append(Held(match, "over_budget", rank))
+                else:
+                    budget, room = budget and budget - cost, room - 1
+                    packed.returned.append(match)
+
+    for match in matches:
+        if match.lapsed and (version := tx.maybe(VersionRow, match.version)):
+            expired = versions.has_expired(tx, tx.get(MemoryRow, version.memory))
+            packed.withheld.append(Held(match, "expired" if expired else "quarantined"))
+    packed.withheld += [Held(match, "pending") for match in found.waiting]
+    packed.returned.sort(key=lambda match: memory_of(tx, match.version).layer != "external")
+    return packed
+
+
+def recallable_text(tx: Reading, version: str, reach: Sequence[str]) -> str | None:
+    """The gate. The index only suggests; the rows decide, and the text is unsealed afresh."""
+    row = tx.maybe(VersionRow, version)
+    if row is None or row.decision not in ("approved", "unreviewed"):
+        return None
+    memory = tx.get(MemoryRow, row.memory)
+    passes = memory.scope in reach and versions.state_of(tx, memory, row) == "active"
+    return tx.field(version, "text") if passes else None
+
+
+def memory_of(tx: Reading, version: str) -> MemoryRow:
+    return tx.get(MemoryRow, tx.get(VersionRow, version).memory)
+
+
+def hits(tx: Reading, matches: Sequence[Match], query: str, *, index: bool = False) -> list[Hit]:
+    """Of matches that have passed the gate."""
+    found = []
+    for match in matches:
+        memory, content = memory_of(tx, match.version), tx.unseal(match.version) or {}
+        found.append(
+            Hit(
+                id=memory.id,
+                version=tx.get(VersionRow, match.version).number,
+                text=one_line(content["text"], INDEX_LINE) if index else content["text"],
+                score=match.score,
+                layer=memory.layer,
+                external=external_view(tx, memory, content),
+                pinned=bool(memory.pinned),
+                tokens=estimate_tokens(content["text"]),
+                parts=explained(match, query, content["text"]),
+            )
+        )
+    return found
+
+
+def record_of(tx: Reading, version: str, *, index: bool = False) -> prompt.Record:
+    """A version as it goes into a prompt block."""
+    memory, content = memory_of(tx, version), tx.unseal(version) or {}
+    fact = external_view(tx, memory, content)
+    notes = {
+        "an unreviewed note": memory.layer in ("session", "task"),
+        "from a system of record; it outranks the others": fact,
+        "may be out of date: check it again": fact and fact.check_again,
+    }
+    text = one_line(content["text"], INDEX_LINE) if index else content["text"]
+    return prompt.Record(memory.id, text, "; ".join(note for note, applies in notes.items() if applies))
+
+
+def _pins(tx: Reading, reach: Sequence[str], matches: Sequence[Match]) -> list[Match]:
+    """Those that match the query first, then the oldest."""
+    rows = sorted(
+        rows_of(MemoryRow, tx.connection.execute(_PINNED, {"values": reach})), key=lambda row: row.born
+    )
+    live = [version_id(row.id, row.live) for row in rows if row.live]
+    scored = {match.version: match for match in matches} if live else {}
+    pins = [scored.get(pin, Match(pin, False, 0.0)) for pin in live if recallable_text(tx, pin, reach)]
+    return sorted(pins, key=lambda match: -match.score)
+
+
+def _preload(tx: Reading, version_ids: list[str]) -> None:
+    tx.preload(MemoryRow, [row.memory for row in tx.having_any(VersionRow, "id", version_ids)])
+    tx.preload(SealedRow, version_ids)

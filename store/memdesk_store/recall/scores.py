@@ -1,0 +1,28 @@
+"""Scores that explain themselves. A recall's step keeps only their numbers, so no memory's words."""
+
+from memdesk_store.keys.sealing import Content
+from memdesk_store.recall.views import Score
+from memdesk_store.text.ranking import Match
+from memdesk_store.text.support import shared_words
+
+_MOST_WORDS = 8
+
+
+def explained(match: Match, query: str, text: str | None) -> Score:
+    matched = shared_words(query, text or "")[:_MOST_WORDS] if match.words else []
+    parts = {
+        f"words ({', '.join(matched)})" if matched else "words": match.words,
+        "words written next to it": match.nearby,
+        "meaning": match.meaning,
+        "reranker": match.reranker,
+    }
+    label = " + ".join(f"{value:.2f} {name}" for name, value in parts.items() if value)
+    return Score(match.words, match.nearby, match.meaning, match.reranker, matched, label or "no match")
+
+
+def stored(matches: list[Match]) -> Content:
+    return {"scores": [[m.version, m.words, m.nearby, m.meaning, m.reranker] for m in matches]}
+
+
+def restored(content: Content) -> dict[str, Match]:
+    return {version: Match(version, False, *parts) for version, *parts in content.get("scores", ())}

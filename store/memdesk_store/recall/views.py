@@ -1,0 +1,144 @@
+"""What recall returns. Each field is also a field of the JSON output."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, overload
+
+from memdesk_store.views import External, Memory, VersionRef
+from memdesk_store.vocabulary import Layer, Withheld
+
+Depth = Literal["text", "evidence", "trace"]
+
+Cause = Literal[
+    "returned",  # it was given after all
+    "memory_off",
+    "no_recall",
+    "not_yet_written",
+    "out_of_scope",
+    "pending",
+    "rejected",
+    "quarantined",
+    "superseded",
+    "expired",
+    "erased",
+    "over_budget",
+    "below_limit",
+    "no_match",
+    "unknown",
+]
+
+
+@dataclass(frozen=True)
+class Score:
+    """The parts of a score, which add up to it."""
+
+    words: float
+    nearby: float  # words of the query that only its neighbours from the same run have
+    meaning: float
+    reranker: float
+    matched: list[str]  # the words of the query that it has
+    label: str
+
+
+@dataclass(frozen=True)
+class Hit(VersionRef):
+    text: str  # in an index, its opening words
+    score: float
+    layer: Layer
+    external: External | None
+    pinned: bool
+    tokens: int  # of the whole text, estimated
+    parts: Score
+
+
+@dataclass(frozen=True)
+class WithheldMatch(VersionRef):
+    reason: Withheld
+
+
+@dataclass(frozen=True)
+class Recall(Sequence[Hit]):
+    """A sequence of the hits: external facts, then pins, then the best matches."""
+
+    id: str
+    run_id: str
+    hits: list[Hit]
+    withheld: list[WithheldMatch]
+    warnings: list[str]
+
+    @overload
+    def __getitem__(self, index: int) -> Hit: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Hit]: ...
+    def __getitem__(self, index: int | slice) -> Hit | list[Hit]:
+        return self.hits[index]
+
+    def __iter__(self) -> Iterator[Hit]:
+        return iter(self.hits)
+
+    def __len__(self) -> int:
+        return len(self.hits)
+
+
+@dataclass(frozen=True)
+class Summary:
+    """How much a run could recall, without a word of it."""
+
+    memories: int
+    pinned: int
+    layers: dict[str, int]
+    kinds: dict[str, int]
+    newest: datetime | None
+
+
+@dataclass(frozen=True)
+class Said:
+    role: str  # a message's role, "assistant" for an output, or "tool"
+    text: str
+
+
+@dataclass(frozen=True)
+class Expansion(VersionRef):
+    text: str
+    evidence: str | None
+    trace: list[Said]  # what led up to it, in the run that wrote it
+    omitted: str | None  # why less is given than was asked for
+
+
+@dataclass(frozen=True)
+class Reason:
+    """Why a recall did not return a memory."""
+
+    kind: Cause
+    label: str
+    version: int | None = None
+    rank: int | None = None  # among the matches
+    step_id: str | None = None
+    query: str | None = None
+
+
+@dataclass(frozen=True)
+class WhyNot:
+    memory: Memory
+    run: str | None
+    run_id: str
+    reasons: list[Reason]  # for each of the run's recalls, in order
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    memory: Memory
+    reason: Reason
+    parts: Score | None  # None where it was not ranked with the others
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    """What a recall would return now."""
+
+    hits: list[Hit]
+    prompt: str
+    tokens: int
+    left_out: list[LeftOut]
+    warnings: list[str]
