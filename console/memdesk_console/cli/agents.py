@@ -8,8 +8,10 @@ import typer
 from rich.console import RenderableType
 
 from memdesk_console.cli import output as printing
-from memdesk_console.cli.common import Commands, Json, Key, Subject, opened, text_or_stdin
+from memdesk_console.cli.common import Commands, Json, Key, MemoryId, Subject, opened, text_or_stdin
 from memdesk_console.cli.memories import outcome
+from memdesk_console.cli.provenance import plain_warnings
+from memdesk_console.render import recalls
 from memdesk_store.errors import InputError
 from memdesk_store.recall.views import Recall
 
@@ -18,7 +20,7 @@ if TYPE_CHECKING:
 
 commands = Commands("Act as an agent")
 
-_RUN = "The run"
+_RUN, _AGENT = "The run", "command-line"
 Text = Annotated[str, typer.Argument(help="The text; - reads standard input.")]
 Label = Annotated[
     str | None, typer.Option("--run", metavar="LABEL", help="Label a new run.", rich_help_panel=_RUN)
@@ -99,6 +101,11 @@ def recall(
     budget: Annotated[
         int | None, typer.Option(metavar="TOKENS", help="Return at most this much text.")
     ] = None,
+    index: Annotated[bool, typer.Option("--index", help="Return only each memory's opening words.")] = False,
+    prompt: Annotated[bool, typer.Option("--prompt", help="Print a block for a model's prompt.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Log nothing, and show why the rest is left out.")
+    ] = False,
     subject: Subject = None,
     label: Label = None,
     agent: Agent = None,
@@ -108,14 +115,52 @@ def recall(
     as_json: Json = False,
 ) -> None:
     """Recall as an agent would. The recall is logged."""
-    with _run(earlier, label, agent, subject, project, key) as run:
-        found = run.recall(query, limit=limit, budget=budget, idempotency_key=key)
-    printing.emit(found, as_json, _hits)
+    if prompt and as_json:
+        raise InputError("Give --prompt or --json, not both.")
+    if dry_run:
+        if earlier or index:
+            raise InputError("--dry-run takes neither --continue nor --index.")
+        with opened() as desk, plain_warnings() as notes:
+            tried = desk.rehearse(
+                query,
+                subject=subject,
+                agent=agent or _AGENT,
+                project=project,
+                task=label,
+                conversation=label,
+                limit=limit,
+                budget=budget,
+            )
+            notes += tried.warnings
+        printing.emit(tried, as_json, (lambda tried: tried.prompt) if prompt else recalls.rehearsal)
+        return
+    with _run(earlier, label, agent, subject, project, key) as run, plain_warnings() as notes:
+        found = run.recall(query, limit=limit, budget=budget, index=index, idempotency_key=key)
+        notes += found.warnings
+        block = run.prompt(found, index=index) if prompt else None
+    printing.emit(found, as_json, _hits if block is None else lambda _: block)
     if not as_json:
         withheld = "".join(
             f" Withheld {match.ref}: {match.reason.replace('_', ' ')}." for match in found.withheld
         )
         printing.show(f"Logged in run {found.run_id}.{withheld}", stderr=True)
+
+
+@commands.add("expand m4k9 --to evidence --continue r8d2")
+def expand(
+    memory: MemoryId,
+    to: Annotated[Literal["text", "evidence", "trace"], typer.Option(help="How deep to go.")] = "text",
+    subject: Subject = None,
+    label: Label = None,
+    agent: Agent = None,
+    project: Project = None,
+    earlier: Earlier = None,
+    as_json: Json = False,
+) -> None:
+    """Read one memory in depth, as an agent would. It is logged."""
+    with _run(earlier, label, agent, subject, project, None) as run:
+        found = run.expand(memory, to=to)
+    printing.emit(found, as_json, recalls.expansion)
 
 
 @commands.add('output "I booked a window seat." --continue r8d2 --cites m4k9')
@@ -153,7 +198,7 @@ def _run(
         if earlier is not None:
             run = desk.continue_run(earlier)
         else:
-            name = "command-line" if agent is None else agent
+            name = _AGENT if agent is None else agent
             run = desk.run(
                 label, agent=name, subject=subject, project=project, idempotency_key=key and f"{key} run"
             )
@@ -162,6 +207,6 @@ def _run(
 
 
 def _hits(found: Recall) -> RenderableType:
-    rows = ([hit.ref, f"{hit.score:.2f}", hit.text] for hit in found)
+    rows = ([hit.ref, "pinned" if hit.pinned else f"{hit.score:.2f}", hit.text] for hit in found)
     empty = "Nothing matches in this run's scope. --subject and --project set the scope."
     return printing.table(["Memory", "Score", "Text"], rows, empty=empty, squeeze=["Text"])

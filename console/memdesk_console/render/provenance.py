@@ -3,58 +3,169 @@
 from rich.console import RenderableType
 from rich.text import Text
 
-from memdesk_console.render.layout import fields, lines, listed, paragraphs, quoted, quoted_step, section
+from memdesk_console.render.layout import (
+    Block,
+    Hanging,
+    bullet,
+    fields,
+    lines,
+    listed,
+    paragraphs,
+    quoted,
+    quoted_marked,
+    quoted_step,
+    section,
+)
+from memdesk_console.render.marks import SUPPORTING, marked
 from memdesk_console.render.memories import memory_brief, source_name
-from memdesk_console.render.words import actor, dim, ident, joined, line, run_name, state_label, when
-from memdesk_store.provenance.views import AffectedOutput, Evidence, Impact, Influence, Step, Why
+from memdesk_console.render.runs import met_card
+from memdesk_console.render.words import actor, caution, dim, ident, joined, line, run_name, state_label, when
+from memdesk_store.provenance.views import (
+    AffectedOutput,
+    Edge,
+    Evidence,
+    Impact,
+    Influence,
+    Lineage,
+    Loop,
+    Removal,
+    Step,
+    Tested,
+    Why,
+)
 from memdesk_store.text.display import counted
+from memdesk_store.views import Span
 
 NOT_A_CAUSE = "That a run was given a memory does not show that it caused the answer."
-NO_MEMORY = "No memory was used: none is on record as reaching the run before this output."
+
+_LONGEST_MARKED, _MOST_SENTENCES = 1_000, 40
+_EDGES = {
+    "wrote": "wrote",
+    "edited": "was edited into",
+    "derived": "is the declared source of",
+    "repeated": "was repeated in",
+    "given": "was given to",
+    "said": "said",
+    "loop": "came back as",
+}
 
 
 def why(answer: Why) -> RenderableType:
-    if not answer.memories:
-        return paragraphs(output_card(answer.output), Text(NO_MEMORY))
-    title = f"{counted(len(answer.memories), 'memory', 'memories')} reached the run, strongest first"
     memories = listed(answer.memories, lambda memory: influence_card(memory, brief=True), arrange=paragraphs)
-    return paragraphs(output_card(answer.output), section(title, memories), dim(NOT_A_CAUSE))
+    return paragraphs(
+        lines(_output_heading(answer.output), sentences(answer)) if memories else output_card(answer.output),
+        Text(answer.label),
+        section("Memories, strongest first", memories),
+        section("Removal test", removal_card(answer.test) if answer.test else None),
+        section("Gaps in the trace", listed(answer.gaps, lambda gap: bullet(caution(gap)))),
+        section(
+            "Held back from the run", listed(answer.withheld, lambda met: met_card(met, brief=True), limit=5)
+        ),
+        section("Older outputs with those words", listed(answer.others, _output_heading)),
+        dim(f"{NOT_A_CAUSE} `memdesk why --test` can.") if memories and not answer.test else None,
+    )
 
 
 def impact(found: Impact) -> RenderableType:
     outputs = listed(found.outputs, lambda output: affected_card(output, brief=True), arrange=paragraphs)
-    title = f"{counted(len(found.outputs), 'output')} from runs that had been given it or a derived memory"
+    title = f"{counted(found.total_outputs, 'output')} from runs that had been given it or a derived memory"
+    declared = [memory for memory in found.derived if memory.id not in found.inferred]
+    repeated = [memory for memory in found.derived if memory.id in found.inferred]
     return paragraphs(
         memory_brief(found.memory),
-        section("Derived from it", listed(found.derived, memory_brief)) or Text("Nothing derives from it."),
+        None if found.derived else Text("Nothing derives from it."),
+        section("Derived from it", listed(declared, memory_brief)),
+        section(
+            "Written in much the same words by runs that had been given it", listed(repeated, memory_brief)
+        ),
+        section(
+            "Also written by those runs, and not followed", listed(found.alongside, memory_brief, limit=5)
+        ),
+        section("Loops", listed(found.loops, loop_line)),
         section(title, outputs) or Text("No output came from a run that had been given it."),
+        section(counted(len(found.subjects), "subject"), listed(found.subjects, line)),
         dim(NOT_A_CAUSE) if outputs else None,
     )
 
 
+def lineage(graph: Lineage) -> RenderableType:
+    names = {
+        node.id: joined(ident(node.id), dim(line(node.label, 40).plain) if node.label else None, by=" ")
+        for node in graph.nodes
+    }
+    depths = {node.id: node.depth for node in graph.nodes}
+
+    def edge_line(edge: Edge) -> RenderableType:
+        verb = caution(_EDGES[edge.kind]) if edge.kind == "loop" else _EDGES[edge.kind]
+        return bullet(joined(names[edge.source], verb, names[edge.target]))
+
+    edges = listed(sorted(graph.edges, key=lambda edge: depths[edge.source]), edge_line, limit=None)
+    rest = dim(f"and {counted(graph.omitted, 'more node')}") if graph.omitted else None
+    return lines(edges or Text("No run wrote it or was given it, and nothing derives from it."), rest)
+
+
 def output_card(output: Step) -> RenderableType:
-    run = run_name(output.run, output.run_id)
-    heading = joined(Text("Output", "bold"), ident(output.id), "of run", run, dim(when(output.at)), by=" ")
-    return lines(heading, quoted_step(output.text))
+    return lines(_output_heading(output), quoted_step(output.text))
+
+
+def sentences(answer: Why) -> Block:
+    """The output, a numbered sentence at a time, each with the memories that support it."""
+
+    def show(number: int) -> RenderableType:
+        sentence = answer.sentences[number]
+        spans = [
+            (Span(span.start - sentence.start, span.end - sentence.start), SUPPORTING)
+            for memory in answer.memories
+            for support in memory.support
+            if support.sentence == number
+            for span in support.in_output
+        ]
+        sources = joined(*(ident(memory.ref) for memory in sentence.memories), by=" ")
+        verdict = (
+            joined(dim("supported by"), sources, by=" ") if sources else caution("no memory supports this")
+        )
+        text = quoted_marked(marked(sentence.text[:_LONGEST_MARKED], spans))
+        return Hanging(dim(f"{number + 1:>2} "), lines(text, verdict))
+
+    return listed(range(len(answer.sentences)), show, limit=_MOST_SENTENCES) or quoted_step(
+        answer.output.text
+    )
 
 
 def influence_card(memory: Influence, *, brief: bool = False) -> RenderableType:
     run = joined("in run", run_name(memory.run, memory.run_id), by=" ") if memory.run_id else None
+    spans = [span for support in memory.support for span in support.in_memory]
+    shared = dict.fromkeys((memory.text or "")[span.start : span.end] for span in spans)
+    is_long = brief and len(memory.text or "") > _LONGEST_MARKED
+    text = marked(memory.text, [] if is_long else [(span, SUPPORTING) for span in spans])
     return lines(
         joined(ident(memory.ref), joined(dim("now"), state_label(memory.state), by=" ")),
-        quoted(memory.text, brief=brief),
+        quoted(memory.text, brief=True) if is_long else quoted_marked(text),
         fields(
-            ("Evidence", listed(memory.evidence, _evidence, limit=5)),
+            ("Evidence", listed(_first_and_last(memory.evidence), _evidence)),
+            ("Matching", line(" … ".join(shared), 200) if shared else None),
             ("Written", joined("by", actor(memory.author), run, by=" ")),
+            ("Loop", memory.echoes and caution(f"It repeats the agent's own output {memory.echoes}.")),
             ("Subject", memory.subject and line(memory.subject)),
             ("Source", source_name(memory.source) if memory.source else None),
         ),
     )
 
 
+def removal_card(test: Tested) -> RenderableType:
+    def removal(found: Removal) -> RenderableType:
+        names = joined(*(ident(memory.ref) for memory in found.memories), by=" and ")
+        heading = joined("Without", names, dim(f"({found.effect:.0%} of the answer changed)"), by=" ")
+        return lines(heading, None if found.answer is None else quoted(found.answer, brief=True))
+
+    by = joined(dim("tested by"), actor(test.by), dim(when(test.at)), by=" ")
+    return lines(Text(test.label), listed(test.changed, removal), by)
+
+
 def affected_card(output: AffectedOutput, *, brief: bool = False) -> RenderableType:
+    signs = ("cited it" if output.cited else None, "says what it says" if output.supported else None)
     return lines(
-        joined(ident(output.id), dim(when(output.at)), "cited it" if output.cited else None),
+        joined(ident(output.id), dim(when(output.at)), *signs),
         quoted_step(output.text, brief=brief),
         fields(
             ("Run", run_name(output.run, output.run_id)),
@@ -64,5 +175,28 @@ def affected_card(output: AffectedOutput, *, brief: bool = False) -> RenderableT
     )
 
 
+def loop_line(loop: Loop) -> Text:
+    recalled = dim(f"(given to {counted(loop.recalled, 'run')} since)")
+    return joined(
+        "The output", ident(loop.output), caution("came back as"), ident(loop.memory.ref), recalled, by=" "
+    )
+
+
+def _output_heading(output: Step) -> Text:
+    run = run_name(output.run, output.run_id)
+    return joined(Text("Output", "bold"), ident(output.id), "of run", run, dim(when(output.at)), by=" ")
+
+
+def _first_and_last(evidence: list[Evidence]) -> list[Evidence]:
+    """A long run may recall one memory many times, which must not bury the other kinds."""
+    ends = [
+        [found for found in evidence if found.kind == kind]
+        for kind in dict.fromkeys(e.kind for e in evidence)
+    ]
+    return [found for same in ends for found in (same[:1] + same[1:][-1:])]
+
+
 def _evidence(evidence: Evidence) -> Text:
-    return line(evidence.label)
+    parts = evidence.parts if evidence.score else None
+    score = dim(f"Score {evidence.score:.2f} = {line(parts.label).plain}") if parts else None
+    return joined(line(evidence.label), score, by=" ")

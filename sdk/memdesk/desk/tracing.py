@@ -15,23 +15,33 @@ from memdesk_store.replay.removal import DEFAULT_CALLS
 
 class Tracing(Linked):
     @overload
-    def runs(self, run: str) -> RunTrace: ...
+    def runs(self, run: str, *, limit: int | None = None, after: str | None = None) -> RunTrace: ...
     @overload
     def runs(
-        self, *, subject: str | None = None, limit: int | None = None, after: str | None = None
+        self,
+        *,
+        query: str | None = None,
+        agent: str | None = None,
+        subject: str | None = None,
+        limit: int | None = None,
+        after: str | None = None,
     ) -> list[RunSummary]: ...
     def runs(
         self,
         run: str | None = None,
         *,
+        query: str | None = None,
+        agent: str | None = None,
         subject: str | None = None,
         limit: int | None = None,
         after: str | None = None,
     ) -> RunTrace | list[RunSummary]:
-        """Runs, newest first; or, given an id or label, that run with its steps."""
+        """Runs, newest first; or, given an id or label, that run with its steps. Either can be paged."""
         if run is None:
-            return self._call(traces.listing, subject=subject, limit=limit, after=after)
-        return self._call(traces.trace, run)
+            return self._call(
+                traces.listing, query=query, agent=agent, subject=subject, limit=limit, after=after
+            )
+        return self._call(traces.trace, run, limit=limit, after=after)
 
     def why(self, output: str, *, test: Agent | None = None, calls: int = DEFAULT_CALLS) -> Why:
         """The memories behind an output, strongest first, with the evidence for each.

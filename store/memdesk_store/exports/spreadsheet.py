@@ -8,9 +8,10 @@ from itertools import chain
 from typing import TextIO
 
 from memdesk_store.canonical import timestamp
+from memdesk_store.provenance.views import RunSummary
 from memdesk_store.text.display import to_json, visible
 from memdesk_store.text.tokens import fold
-from memdesk_store.views import Event, Memory, RunSummary
+from memdesk_store.views import Event, Memory
 
 _LOG_COLUMNS = (
     "seq",

@@ -1,7 +1,7 @@
 """Finding an output: by its id, by its run, or by a piece of what it said."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from sqlmodel import col
 
@@ -13,6 +13,7 @@ from memdesk_store.memories.sightings import steps_of
 from memdesk_store.text.display import one_line
 from memdesk_store.text.tokens import CJK, fold
 from memdesk_store.transaction import Reading
+from memdesk_store.vocabulary import StepKind
 
 MOST_SEARCHED, MOST_FOUND = 100_000, 6
 _MIN_LETTERS, _MIN_WORDS, _NEARLY = 4, 4, 0.8
@@ -56,7 +57,7 @@ def _by_words(tx: Reading, piece: str) -> list[StepRow]:
     phrase, wanted = f" {' '.join(units)} ", set(units)
     exact: list[StepRow] = []
     nearest: tuple[float, list[StepRow]] = 0.0, []
-    for step, text in _outputs(tx):
+    for step, text in newest_texts(tx, ["output"], MOST_SEARCHED):
         folded = fold(text)
         if sum(unit in folded for unit in wanted) < _NEARLY * len(wanted):
             continue
@@ -73,15 +74,15 @@ def _by_words(tx: Reading, piece: str) -> list[StepRow]:
     return exact or (nearest[1] if nearest[0] >= _NEARLY else [])
 
 
-def _outputs(tx: Reading) -> Iterator[tuple[StepRow, str]]:
+def newest_texts(tx: Reading, kinds: Sequence[StepKind], limit: int) -> Iterator[tuple[StepRow, str]]:
     """Read past the transaction's cache."""
     newest_first = [col(StepRow.at).desc(), col(StepRow.born).desc()]
     steps = tx.stream(
         StepRow,
         StepRow.tenant == tx.tenant,
-        StepRow.kind == "output",
+        col(StepRow.kind).in_(kinds),
         order=newest_first,
-        limit=MOST_SEARCHED,
+        limit=limit,
     )
     for batch in batches(steps):
         result = tx.connection.execute(

@@ -8,15 +8,27 @@ from sqlmodel import col
 
 from memdesk_store import inputs, runs, subjects
 from memdesk_store.db.tables import ContactRow, RunRow, SealedRow, StepRow, VersionRow
+from memdesk_store.errors import InputError
 from memdesk_store.memories.present import memory_views
 from memdesk_store.memories.sightings import steps_of
+from memdesk_store.provenance.outputs import newest_texts
 from memdesk_store.provenance.views import RunSummary, RunTrace, Step, StepMemory
 from memdesk_store.store import Caller
+from memdesk_store.text.tokens import fold
 from memdesk_store.transaction import Condition, Reading
+from memdesk_store.views import Actor
+
+RUNS_SEARCHED = STEPS_SEARCHED = 5_000
 
 
 def listing(
-    caller: Caller, *, subject: str | None = None, limit: int | None = None, after: str | None = None
+    caller: Caller,
+    *,
+    query: str | None = None,
+    agent: str | None = None,
+    subject: str | None = None,
+    limit: int | None = None,
+    after: str | None = None,
 ) -> list[RunSummary]:
     """Newest first. `after` is the last id on the previous page."""
     with caller.reading() as tx:
@@ -24,6 +36,10 @@ def listing(
         conditions: list[Condition] = [RunRow.tenant == tx.tenant]
         if subject is not None:
             conditions.append(subjects.is_about(tx, col(RunRow.subject), subject))
+        if agent is not None:
+            conditions.append(RunRow.agent == tx.actor_id(Actor("agent", inputs.name(agent, "agent"))))
+        if query is not None:
+            conditions.append(_matching(tx, inputs.name(query, "query").strip()))
         if after is not None:
             last = tx.find(RunRow, after, "run")
             conditions.append(
@@ -34,17 +50,24 @@ def listing(
         return [run_view(tx, row) for row in rows]
 
 
-def trace(caller: Caller, run: str) -> RunTrace:
+def trace(caller: Caller, run: str, *, limit: int | None = None, after: str | None = None) -> RunTrace:
+    """`limit` and `after` page through its steps."""
     with caller.reading() as tx:
-        return trace_view(tx, runs.find(tx, run))
+        return trace_view(tx, runs.find(tx, run), inputs.limit(limit), after)
 
 
-def trace_view(tx: Reading, run: RunRow) -> RunTrace:
+def trace_view(tx: Reading, run: RunRow, limit: int | None = None, after: str | None = None) -> RunTrace:
+    steps = steps_of(tx, run.id)
+    ids = [step.id for step in steps]
+    if after is not None and after not in ids:
+        raise InputError(f"{after!r} is not a step of run {run.id}.")
+    page = steps[0 if after is None else ids.index(after) + 1 :][:limit]
     written = sorted(tx.having(VersionRow, "run", run.id), key=lambda row: (row.created_at, row.id))
     children = sorted(tx.having(RunRow, "parent", run.id), key=lambda row: row.born)
     return RunTrace(
         **vars(run_view(tx, run)),
-        steps=step_views(tx, steps_of(tx, run.id)),
+        steps=step_views(tx, page),
+        total_steps=len(steps),
         wrote=memory_views(tx, [row.id for row in written if tx.actor(row.author).kind != "person"]),
         children=[run_view(tx, child) for child in children],
     )
@@ -92,3 +115,25 @@ def step_views(tx: Reading, steps: Sequence[StepRow]) -> list[Step]:
         )
         for step in steps
     ]
+
+
+def _matching(tx: Reading, query: str) -> Condition:
+    """Any run by its id, label, agent or subject; a recent one also by a part of its label or its words."""
+    wanted = fold(query)
+    newest = [col(RunRow.started_at).desc()]
+    recent = tx.where(RunRow, RunRow.tenant == tx.tenant, order=newest, limit=RUNS_SEARCHED)
+    tx.preload(SealedRow, (run.id for run in recent))
+    found = {run.id for run in tx.starting_with(RunRow, query, "run")}
+    found.update(
+        run.id
+        for run in recent
+        if wanted in fold(f"{tx.field(run.id, 'label') or ''}\n{tx.actor(run.agent).name}")
+    )
+    texts = newest_texts(tx, ["message", "recall", "output"], STEPS_SEARCHED)
+    found.update(step.run for step, text in texts if wanted in fold(text))
+    return sa.or_(
+        col(RunRow.id).in_(found),
+        col(RunRow.label) == runs.label_hash(tx, query),
+        col(RunRow.agent) == tx.actor_id(Actor("agent", query)),
+        col(RunRow.subject).in_(list(filter(None, [subjects.find(tx, query)]))),
+    )

@@ -60,6 +60,7 @@ class RunSummary:
 @dataclass(frozen=True)
 class RunTrace(RunSummary):
     steps: list[Step]
+    total_steps: int  # whatever the page
     wrote: list[Memory]
     children: list[RunSummary]
 

@@ -66,7 +66,7 @@ def _changed(
         memories = [memory for memory in batch if memory.tenant == tx.tenant]
         wanted = [version for memory in memories for version in _versions(memory, "all")]
         result = tx.connection.execute(select_matching(SealedRow, "id"), {"values": wanted})
-        writers = dict(tx.connection.execute(_WRITERS, {"values": wanted}).tuples().all())
+        writers = dict(tx.connection.execute(_WRITERS, {"values": wanted}).all())
         texts = {row.id: (row, writers[row.id]) for row in rows_of(SealedRow, result) if not row.erased}
         yield from ((memory, texts) for memory in memories)
 
