@@ -33,7 +33,7 @@ def run(call: Link, why: Why, agent: Agent, calls: int) -> list[Removal]:
         budget=calls,
         complete=outcome.complete,
         noise=outcome.noise,
-        reproduced=round(overlap(outcome.baseline, material.output), 4),
+        reproduced=round(overlap(outcome.baseline, prompt.without_citations(material.output)), 4),
         changed=[Removal(removal.memories, removal.effect) for removal in changed],
         unchanged=[ref for n, ref in enumerate(refs) if n not in settled],
         untested=[refs[n] for n in outcome.untested],
@@ -53,4 +53,5 @@ def _ask(agent: Agent, material: Material, kept: list[int]) -> str:
     ]
     block = prompt.block(prompt.Record(memory.id, memory.text, memory.note) for memory in memories)
     answer = agent(Replay(messages, [memory.text for memory in memories], block, material.model))
-    return inputs.text(answer, "replayed answer", inputs.MAX_STEP, may_be_blank=True)
+    inputs.text(answer, "replayed answer", inputs.MAX_STEP, may_be_blank=True)
+    return prompt.without_citations(answer)  # an answer that only stops citing a memory has not changed

@@ -76,7 +76,8 @@ def impact(found: Impact) -> RenderableType:
         None if found.derived else Text("Nothing derives from it."),
         section("Derived from it", listed(declared, memory_brief)),
         section(
-            "Written in much the same words by runs that had been given it", listed(repeated, memory_brief)
+            "Repeating it, or an output that used it, in runs that had been given it",
+            listed(repeated, memory_brief),
         ),
         section(
             "Also written by those runs, and not followed", listed(found.alongside, memory_brief, limit=5)

@@ -1,12 +1,11 @@
 """Recording what a run heard, did and said."""
 
-import re
 from collections.abc import Sequence
 
 from memdesk_store import inputs, runs
 from memdesk_store.db.tables import MemoryRow, RunRow, StepRow
 from memdesk_store.idempotency import Once
-from memdesk_store.ids import ALPHABET, LENGTH, Ref
+from memdesk_store.ids import Ref
 from memdesk_store.keys.sealing import Content
 from memdesk_store.memories import sightings
 from memdesk_store.provenance.traces import step_views
@@ -14,10 +13,9 @@ from memdesk_store.provenance.views import Step
 from memdesk_store.recall.disclosure import recallable
 from memdesk_store.recall.recall import reach_of
 from memdesk_store.store import Caller
+from memdesk_store.text import prompt
 from memdesk_store.transaction import Reading
 from memdesk_store.vocabulary import ROLES, StepKind
-
-CITATION = re.compile(rf"(?<![a-z0-9])m[{ALPHABET}]{{{LENGTH - 1}}}(?:@[0-9]{{1,9}})?(?![a-z0-9])")
 
 
 def message(
@@ -60,7 +58,7 @@ def _record(
 
 def _cited(tx: Reading, run: RunRow, cites: Sequence[str], text: str) -> list[str]:
     """Those that are named, and those that the run was given and the text mentions by id."""
-    mentioned = CITATION.findall(text)
+    mentioned = prompt.citations(text)
     if not (cites or mentioned):
         return []
     met = sightings.contacts_in(tx, sightings.steps_of(tx, run.id))

@@ -11,13 +11,13 @@ from memdesk_store.memories import sightings
 from memdesk_store.memories.lineage import echoed_output
 from memdesk_store.memories.present import memory_views
 from memdesk_store.provenance import evidence, outputs, removal_tests
-from memdesk_store.provenance.steps import CITATION
 from memdesk_store.provenance.traces import step_views
 from memdesk_store.provenance.views import Evidence, Influence, Sentence, StepMemory, Support, Why
 from memdesk_store.store import Caller
 from memdesk_store.text import support
 from memdesk_store.text.display import counted
 from memdesk_store.text.models import EMBEDDER
+from memdesk_store.text.prompt import without_citations
 from memdesk_store.transaction import Reading
 from memdesk_store.views import Span, VersionRef
 from memdesk_store.vocabulary import SHOWN, WITHHELD
@@ -83,7 +83,7 @@ def _with_support(answer: Why) -> Why:
     """Comparing texts may run a model, so it is done after the transaction."""
     said, warnings = answer.output.text or "", list(answer.warnings)
     sources = [support.Source(memory.text or "", memory.run_id) for memory in answer.memories]
-    compare = partial(support.compare, CITATION.sub(lambda cited: " " * len(cited[0]), said), sources)
+    compare = partial(support.compare, without_citations(said), sources)
     claims, strengths = (EMBEDDER.attempt(compare, warnings) if sources else None) or compare()
     if len(claims) == support.MAX_SENTENCES:
         warnings.append(f"Only the first {support.MAX_SENTENCES} sentences were compared.")

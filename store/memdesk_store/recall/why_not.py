@@ -23,6 +23,7 @@ from memdesk_store.transaction import Reading
 from memdesk_store.vocabulary import ScopeLabel
 
 MOST_LEFT_OUT = 20  # of each kind: those that were ranked, and those that were not
+_SEARCHED = 60
 
 _Labels = Mapping[ScopeLabel, str | None]
 _LABELS: dict[Cause, str] = {
@@ -100,36 +101,46 @@ def rehearse(
             "conversation": conversation,
         }
         reach = scopes.reach(tx, labels)
-        groups: tuple[shelves.Grouping, list[str]] = (
-            ("subject", [user]) if user else ("shard", list(ALPHABET))
-        )
-        with shelves.current(tx, *groups, ["all"]) as held:
-            anywhere = best_matches(held["all"], query_terms(query), 0, MOST_LEFT_OUT)
+        anywhere = _anywhere(tx, query, user, subject is not None)
     found = matching.with_models(caller, reach, query, limit)
     with caller.reading() as tx:
         packed = packing.pack(tx, reach, found, limit, budget)
         hits = packing.hits(tx, packed.returned, query)
-        best = sorted(packed.withheld, key=lambda held: held.reason == "below_limit")[:MOST_LEFT_OUT]
-        left_out = [
-            LeftOut(
-                memory,
-                _reason(held.reason, memory.version, held.rank),
-                explained(held.match, query, memory.text),
-            )
-            for held, memory in zip(
-                best, memory_views(tx, [held.match.version for held in best]), strict=True
-            )
-        ]
         ranked = {match.version for match in (*found.approved, *found.waiting)}
-        for memory in memory_views(
-            tx, [m.version for m in anywhere if m.version not in ranked][:MOST_LEFT_OUT]
-        ):
-            outside = _out_of_scope(tx, tx.get(MemoryRow, memory.id), labels)
-            if memory.state != "erased" and (outside or memory.state != "active"):
-                kind = "below_limit" if memory.state == "active" else memory.state
-                left_out.append(LeftOut(memory, outside or _reason(kind, memory.version), None))
+        left_out = [
+            *_held_back(tx, packed, query),
+            *_unranked(tx, [v for v in anywhere if v not in ranked], labels),
+        ]
         block = prompt.block(packing.record_of(tx, hit.ref) for hit in hits)
         return Rehearsal(hits, block, sum(hit.tokens for hit in hits), left_out, found.warnings)
+
+
+def _anywhere(tx: Reading, query: str, user: str | None, has_subject: bool) -> list[str]:
+    """Matches in any scope and state. Given a subject, what is about other people is beside the point."""
+    found: list[str] = []
+    groups: dict[shelves.Grouping, list[str]] = {"subject": [user] if user else [], "shard": list(ALPHABET)}
+    for grouping, names in groups.items():
+        with shelves.current(tx, grouping, names, ["all"]) as held:
+            found += [
+                match.version for match in best_matches(held["all"], query_terms(query), 0, 1)[:_SEARCHED]
+            ]
+    about = {row.id: tx.get(MemoryRow, row.memory).subject for row in tx.having_any(VersionRow, "id", found)}
+    return [v for v in dict.fromkeys(found) if v in about and (about[v] in (user, None) or not has_subject)]
+
+
+def _held_back(tx: Reading, packed: packing.Packed, query: str) -> Iterator[LeftOut]:
+    best = sorted(packed.withheld, key=lambda held: -held.match.score)[:MOST_LEFT_OUT]
+    for held, memory in zip(best, memory_views(tx, [held.match.version for held in best]), strict=True):
+        reason = _reason(held.reason, memory.version, held.rank)
+        yield LeftOut(memory, reason, explained(held.match, query, memory.text))
+
+
+def _unranked(tx: Reading, version_ids: list[str], labels: _Labels) -> Iterator[LeftOut]:
+    for memory in memory_views(tx, version_ids[:MOST_LEFT_OUT]):
+        if outside := _out_of_scope(tx, tx.get(MemoryRow, memory.id), labels):
+            yield LeftOut(memory, outside, None)
+        elif memory.state != "active":
+            yield LeftOut(memory, _reason(memory.state, memory.version), None)
 
 
 def _recorded(tx: Reading, step: StepRow, contacts: list[ContactRow]) -> Iterator[Reason]:

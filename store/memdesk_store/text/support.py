@@ -170,9 +170,13 @@ def _quoted(
         return None
     best = max(memory.passages, key=lambda passage: len(forms.intersection(passage.terms)))
     common = forms.intersection(best.terms)
-    part = max(len(shared) / len(sentence.terms), len(common) / len(best.terms))
+    of_sentence, of_passage = len(shared) / len(sentence.terms), len(common) / len(best.terms)
+    if len(shared) > 1:
+        telling = max(of_sentence, of_passage) >= (0.25 if len(common) > 1 else 0.5)
+    else:  # one word must be half of what the memory says, and more than whom it is about
+        telling = of_passage == 1 or (of_passage >= 0.5 and memory.topic not in common)
     has_figure = any(len(term) > 2 and not term.isalpha() for term in common)  # an amount, a code, an address
-    if not (has_figure or part >= 0.5 or (len(common) >= 2 and part >= 0.25)):
+    if not (telling or has_figure):
         return None
     in_source, left = _stretches(best.words, common), forms - common
     for passage in memory.passages:

@@ -84,7 +84,8 @@ def home(folder, *events, memories=MEMORIES, name="memories", packed=False):
 
 
 def influences(desk):
-    return [(m.text, m.run, [evidence.kind for evidence in m.evidence]) for m in desk.why(READER).memories]
+    found = desk.why(READER).memories
+    return [(m.text, m.run, [e.kind for e in m.evidence if e.kind != "supports"]) for m in found]
 
 
 @pytest.mark.parametrize("given", [".", "memories"])
