@@ -14,7 +14,7 @@ from memdesk_console.cli.common import Commands, Json, Limit, MemoryId, Subject,
 from memdesk_console.cli.output import complain, emit, table
 from memdesk_console.render import provenance, recalls
 from memdesk_store.errors import InputError
-from memdesk_store.exports.impact import impact_lines
+from memdesk_store.exports.spreadsheet import impact_lines
 from memdesk_store.provenance.views import RunSummary
 from memdesk_store.replay.removal import DEFAULT_CALLS
 from memdesk_store.text.display import local_time
@@ -107,7 +107,7 @@ def impact(
     with opened() as desk:
         found = desk.impact(memory, limit=limit)
     if format:
-        sys.stdout.writelines(impact_lines(found))
+        sys.stdout.writelines(impact_lines(found.outputs))
     else:
         emit(found, as_json, render.impact)
 

@@ -8,7 +8,7 @@ from itertools import chain
 from typing import TextIO
 
 from memdesk_store.canonical import timestamp
-from memdesk_store.provenance.views import RunSummary
+from memdesk_store.provenance.views import AffectedOutput, RunSummary
 from memdesk_store.text.display import to_json, visible
 from memdesk_store.text.tokens import fold
 from memdesk_store.views import Event, Memory
@@ -33,6 +33,7 @@ _MEMORY_COLUMNS = (
     *("evidence", "evidence_from", "author", "run", "run_id", "created_at", "expires_at"),
 )
 _RUN_COLUMNS = ("id", "label", "agent", "subject", "project", "model", "parent_id", "started_at", "ended_at")
+_IMPACT_COLUMNS = ("id", "at", "run", "run_id", "subject", "via", "cited", "supported", "text")
 
 
 def write_events(events: Iterable[Event], file: TextIO) -> None:
@@ -54,6 +55,11 @@ def memory_lines(memories: Iterable[Memory]) -> Iterator[str]:
 
 def run_lines(runs: Iterable[RunSummary]) -> Iterator[str]:
     return lines(_RUN_COLUMNS, map(vars, runs))
+
+
+def impact_lines(outputs: Iterable[AffectedOutput]) -> Iterator[str]:
+    rows = (vars(output) | {"via": " ".join(memory.ref for memory in output.via)} for output in outputs)
+    return lines(_IMPACT_COLUMNS, rows)
 
 
 def lines(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> Iterator[str]:

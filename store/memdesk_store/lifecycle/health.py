@@ -134,7 +134,9 @@ def _decisions() -> list[sa.ColumnElement[bool]]:
 def _per_day(tx: Reading, since: datetime, *wanted: sa.ColumnElement[bool]) -> dict[date, int]:
     day = sa.func.date(EventRow.at)
     recent = col(EventRow.tenant) == tx.tenant, col(EventRow.at) >= since
-    counts = tx.connection.execute(sa.select(day, sa.func.count()).where(*recent, *wanted).group_by(day)).all()
+    counts = tx.connection.execute(
+        sa.select(day, sa.func.count()).where(*recent, *wanted).group_by(day)
+    ).all()
     return {date.fromisoformat(str(when)): count for when, count in counts}
 
 

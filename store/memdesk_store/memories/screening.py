@@ -70,7 +70,8 @@ def screen(
     near = [
         other
         for other in neighbourhoods.related(tx, labels, content["text"], thorough=thorough)
-        if other.version.id not in absorbed and (other.memory.id != memory_id or other.version.number != other.memory.pending)
+        if other.version.id not in absorbed
+        and (other.memory.id != memory_id or other.version.number != other.memory.pending)
     ]
     return _compared(tx, flags, near, memory_id, run if author.kind == "agent" else None)
 

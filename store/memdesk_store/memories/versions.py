@@ -54,7 +54,9 @@ def create(
     expires_at: datetime | None = None,
 ) -> VersionRow:
     memory_id, gated = new_id("m"), layer in GATED_LAYERS
-    found = screening.screen(tx, memory_id, layer, labels, draft.content, draft.run, draft.author, expires_at, draft.parents)
+    found = screening.screen(
+        tx, memory_id, layer, labels, draft.content, draft.run, draft.author, expires_at, draft.parents
+    )
     held = draft.author.kind != "person" and is_quarantined(tx, draft.run)
     memory = tx.insert(
         MemoryRow,
@@ -97,7 +99,15 @@ def append(tx: Writing, memory: MemoryRow, draft: Draft) -> VersionRow:
     """Add a version. In a gated layer it waits for review, and the approved one stays live."""
     labels, number, lapsed = labels_of(tx, memory), memory.latest + 1, has_expired(tx, memory)
     found = screening.screen(
-        tx, memory.id, memory.layer, labels, draft.content, draft.run, draft.author, memory.expires_at, draft.parents
+        tx,
+        memory.id,
+        memory.layer,
+        labels,
+        draft.content,
+        draft.run,
+        draft.author,
+        memory.expires_at,
+        draft.parents,
     )
     # Neither rewriting a memory nor rejecting it first is a way around two reviewers, or out of quarantine.
     earlier = [get(tx, memory, n) for n in (memory.live, memory.pending) if n]
