@@ -30,7 +30,13 @@ def home(tmp_path_factory, monkeypatch):
     root = tmp_path_factory.mktemp("machine")
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(root))
-    for name in ("MEMDESK_KEYS", "MEMDESK_TENANT", "CLAUDE_CONFIG_DIR"):
+    for name in (
+        "MEMDESK_KEYS",
+        "MEMDESK_EMBEDDER",
+        "MEMDESK_RERANKER",
+        "MEMDESK_TENANT",
+        "CLAUDE_CONFIG_DIR",
+    ):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("MEMDESK_HOME", str(root / "memdesk"))
     monkeypatch.setenv("MEMDESK_ACTOR", "reviewer")

@@ -6,6 +6,7 @@ import numpy as np
 
 GROUPS = [["car", "volvo", "vehicle", "汽车"], ["tea", "oolong", "drink"], ["dog", "puppy"]]
 WIDTH = 64
+_CALIBRATION = ["invoice", "goats", "server", "concert", "oven", "surname"]
 
 
 def embedder(folder, seed=0):
@@ -19,15 +20,34 @@ def embedder(folder, seed=0):
     return _write(folder, vocabulary, {"embeddings.word_embeddings.weight": meanings})
 
 
-_CALIBRATION = ["invoice", "goats", "server", "concert", "oven", "surname"]
+def reranker(folder, favourite):
+    """One layer that averages the tokens, and a classifier that likes one word."""
+    liked, same, none = np.resize([1.0, -1.0], WIDTH), np.eye(WIDTH), np.zeros((WIDTH, WIDTH))
+    dense = {f"encoder.layer.0.attention.self.{view}": none for view in ("query", "key")} | {
+        "encoder.layer.0.attention.self.value": same,
+        "encoder.layer.0.attention.output.dense": same,
+        "encoder.layer.0.intermediate.dense": none,
+        "encoder.layer.0.output.dense": none,
+        "pooler.dense": same,
+        "classifier": liked[None],
+    }
+    tensors = {"embeddings.word_embeddings.weight": np.stack([liked * 0, liked])}
+    for name, weight in dense.items():
+        tensors |= {f"{name}.weight": weight, f"{name}.bias": np.zeros(len(weight))}
+    for part in ("attention.output", "output"):
+        tensors |= _norm(f"encoder.layer.0.{part}")
+    return _write(folder, ["[UNK]", favourite], tensors, layers=1)
 
 
-def _write(folder, vocabulary, tensors):
+def _norm(name):
+    return {f"{name}.LayerNorm.weight": np.ones(WIDTH), f"{name}.LayerNorm.bias": np.zeros(WIDTH)}
+
+
+def _write(folder, vocabulary, tensors, layers=0):
     tensors |= {
         "embeddings.position_embeddings.weight": np.zeros((256, WIDTH)),
         "embeddings.token_type_embeddings.weight": np.zeros((2, WIDTH)),
-        "embeddings.LayerNorm.weight": np.ones(WIDTH),
-        "embeddings.LayerNorm.bias": np.zeros(WIDTH),
+        **_norm("embeddings"),
     }
     header, body = {}, b""
     for name, values in tensors.items():
@@ -42,7 +62,9 @@ def _write(folder, vocabulary, tensors):
     folder.mkdir()
     (folder / "model.safetensors").write_bytes(len(head).to_bytes(8, "little") + head + body)
     config = {"model_type": "bert", "hidden_act": "gelu", "hidden_size": WIDTH, "layer_norm_eps": 1e-12}
-    (folder / "config.json").write_text(json.dumps(config | {"num_hidden_layers": 0}))
+    (folder / "config.json").write_text(
+        json.dumps(config | {"num_hidden_layers": layers, "num_attention_heads": 2})
+    )
     model = {
         "type": "WordLevel",
         "unk_token": "[UNK]",

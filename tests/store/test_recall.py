@@ -1,8 +1,10 @@
+from contextlib import nullcontext
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memdesk import Desk, RefusedError
+from memdesk import Desk, NotFoundError, RefusedError
 from memdesk_store.text import index
 from tests.support import ALICE, BOB, HOSTILE, propose, recalled, remember
 
@@ -71,7 +73,9 @@ def test_a_rare_word_outweighs_a_common_one_across_scopes(desk):
 
 
 LABELS = ["subject", "project", "agent", "task", "conversation"]
-NEAR_IDENTICAL = st.sampled_from(["ann", "Ann", "ann ", "an", "a%", "a_n", "ann.b"])
+NEAR_IDENTICAL = st.sampled_from(
+    ["ann", "Ann", "ann ", "an", "a%", "a_n", "ann.b", "ann-b", "ann/b", "anna", "ａnn"]
+)
 RUNS = st.fixed_dictionaries(dict.fromkeys(LABELS, NEAR_IDENTICAL))
 
 
@@ -89,6 +93,11 @@ def test_a_memory_is_recalled_exactly_where_all_its_labels_match(desk, writer, c
     reader = writer | changes
     with desk.run(**reader) as run:
         found = [hit.id for hit in run.recall("tea")]
+        assert run.summary().memories == len(found)
+        for reach_for in (run.expand, run.prompt, lambda ref: run.output("Tea", cites=[ref])):
+            with nullcontext() if found else pytest.raises(NotFoundError):
+                reach_for(memory.id)
+    assert [hit.id for hit in desk.rehearse("tea", **reader).hits] == found
     desk.expire(memory.id)
     assert found == ([memory.id] if all(reader[label] == writer[label] for label in bound) else [])
 

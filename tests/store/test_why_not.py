@@ -1,0 +1,99 @@
+import pytest
+
+from tests.support import ALICE, BOB, propose, remember
+
+
+def asked(desk, query="tea", label="probe", **options):
+    with desk.run(label, subject=ALICE) as run:
+        run.recall(query, **options)
+    return run.id
+
+
+SITUATIONS = {
+    "returned": lambda desk: remember(desk, "Likes tea"),
+    "pending": lambda desk: propose(desk, "Likes tea"),
+    "rejected": lambda desk: desk.reject(propose(desk, "Likes tea").ref),
+    "expired": lambda desk: desk.expire(remember(desk, "Likes tea").id),
+    "quarantined": lambda desk: desk.quarantine(remember(desk, "Likes tea").id)[0],
+    "out_of_scope": lambda desk: remember(desk, "Likes tea", None, scope=["agent"]),
+    "over_budget": lambda desk: remember(desk, "Tea " * 100),
+}
+
+
+@pytest.mark.parametrize("kind", SITUATIONS)
+def test_a_real_recall_and_a_rehearsal_give_the_same_reason(desk, kind):
+    memory = SITUATIONS[kind](desk)
+    tried = desk.rehearse("tea", subject=ALICE, budget=50)
+    assert ["returned"] * len(tried.hits) + [left.reason.kind for left in tried.left_out] == [kind]
+    assert [reason.kind for reason in desk.why_not(asked(desk, budget=50), memory.id).reasons] == [kind]
+
+
+def test_the_reason_is_the_one_that_held_at_the_time(desk, clock):
+    waiting, lapsing = propose(desk, "Likes cycling"), remember(desk, "Likes chess", expires_at="1d")
+    run = asked(desk)
+    later = remember(desk, "Likes tea")
+    desk.approve(waiting.ref)
+    clock.advance(days=2)
+    reasons = [desk.why_not(run, memory.id).reasons[0].kind for memory in (waiting, lapsing, later)]
+    assert reasons == ["pending", "no_match", "not_yet_written"]
+    assert desk.why_not(asked(desk), lapsing.id).reasons[0].kind == "expired"
+
+
+def test_a_low_match_is_given_its_rank(desk):
+    memories = [remember(desk, "Tea" + " and more" * number) for number in range(15)]
+    [reason] = desk.why_not(asked(desk), memories[13].id).reasons
+    assert (reason.kind, reason.rank, reason.label) == ("below_limit", 14, "It ranked 14th. The limit was 5.")
+
+
+def test_a_version_has_reasons_of_its_own(desk):
+    old = remember(desk, "Likes tea")
+    new = desk.edit(old.id, "Likes green tea")
+    waiting = propose(desk, "Likes coffee", replaces=old.id)
+    run = asked(desk)
+    assert [desk.why_not(run, memory.ref).reasons[0].kind for memory in (old, new, waiting)] == [
+        "superseded",
+        "returned",
+        "pending",
+    ]
+
+
+def test_a_run_that_never_asked_says_so(desk):
+    memory = remember(desk, "Likes tea")
+    silent, off = desk.run(subject=ALICE), desk.run(subject=ALICE, memory=False)
+    assert [desk.why_not(run.id, memory.id).reasons[0].kind for run in (silent, off)] == [
+        "no_recall",
+        "memory_off",
+    ]
+
+
+def test_a_rehearsal_changes_nothing_and_a_real_recall_raises_what_it_wanted(desk):
+    first, wanted = propose(desk, "Likes cycling"), propose(desk, "Likes tea")
+    remember(desk, "Bob drinks tea", BOB)
+    before = desk.checkpoint()
+    assert [left.memory.id for left in desk.rehearse("tea", subject=ALICE).left_out] == [wanted.id]
+    assert desk.rehearse("tea", subject="nobody").hits == []
+    assert desk.checkpoint() == before
+    asked(desk)
+    assert [memory.id for memory in desk.inbox()] == [wanted.id, first.id]
+
+
+def test_comparing_runs_shows_what_differs_and_why(desk):
+    same, edited, gone = (remember(desk, text) for text in ("Tea at five", "Likes tea", "Tea with milk"))
+    asked(desk, label="monday")
+    desk.edit(edited.id, "Hates tea")
+    desk.expire(gone.id)
+    new = remember(desk, "Tea is free")
+    asked(desk, label="friday")
+
+    rows = {row.id: row for row in desk.compare("monday", "friday").memories}
+    assert {memory: row.kind for memory, row in rows.items()} == {
+        same.id: "same",
+        edited.id: "other_version",
+        gone.id: "only_first",
+        new.id: "only_second",
+    }
+    assert (rows[edited.id].first.text, rows[edited.id].second.text) == ("Likes tea", "Hates tea")
+    assert (rows[gone.id].second.reason.kind, rows[new.id].first.reason.kind) == (
+        "expired",
+        "not_yet_written",
+    )
