@@ -19,6 +19,7 @@ test: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python -m tests.browser
+	$(BIN)/python -m tests.programs
 	$(BIN)/pytest
 
 # Builds the wheel, installs it outside the checkout and uses it there.

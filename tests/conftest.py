@@ -1,3 +1,4 @@
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -6,6 +7,7 @@ from hypothesis import HealthCheck, settings
 from memdesk import Desk
 from memdesk_store.home import Home
 from memdesk_store.opening import open_store
+from memdesk_store.store import Caller
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -31,11 +33,13 @@ def home(tmp_path_factory, monkeypatch):
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(root))
     for name in (
-        "MEMDESK_KEYS",
+        "CLAUDE_CONFIG_DIR",
         "MEMDESK_EMBEDDER",
+        "MEMDESK_KEYS",
         "MEMDESK_RERANKER",
         "MEMDESK_TENANT",
-        "CLAUDE_CONFIG_DIR",
+        "MEMDESK_TOKEN",
+        "MEMDESK_URL",
     ):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("MEMDESK_HOME", str(root / "memdesk"))
@@ -55,6 +59,50 @@ def store(home, clock):
     opened.close()
 
 
+@pytest.fixture(scope="session")
+def _shared_server(tmp_path_factory):
+    from tests.server import SharedServer, running
+
+    first = open_store(Home.within(tmp_path_factory.mktemp("server")))
+    with closing(first), running(Caller.person(first, "nobody", "default")) as started:
+        yield SharedServer(*started)
+
+
 @pytest.fixture
-def desk(store):
-    return Desk(store)
+def server(_shared_server, store):
+    """A running server for this test's store. `server.desk(role)` is a Desk with a new token."""
+    return _shared_server.serving(store)
+
+
+@pytest.fixture
+def desk(request, store):
+    if getattr(request, "param", "local") == "local":
+        yield Desk(store)
+        return
+    with request.getfixturevalue("server").desk("admin", "reviewer") as remote:
+        remote.import_ = Desk(store).import_  # some tests need the store to know their files by path
+        remote.residue = Desk(store).residue
+        yield remote
+
+
+# The contract: these tests of the Desk also run through a server.
+CONTRACT = (
+    "store/test_review.py",
+    "store/test_recall.py",
+    "store/test_provenance.py",
+    "store/test_idempotency.py",
+    "store/erasure/test_erasure.py",
+    "store/erasure/test_holds_and_requests.py",
+    "store/erasure/test_mentions.py",
+    "store/exports/test_subject.py",
+    "store/log/test_trail.py",
+)
+
+
+def pytest_generate_tests(metafunc):
+    test = metafunc.definition
+    in_contract = test.nodeid.removeprefix("tests/").startswith(CONTRACT) and not test.get_closest_marker(
+        "local"
+    )
+    if in_contract and "desk" in metafunc.fixturenames:
+        metafunc.parametrize("desk", ["local", "remote"], indirect=True)

@@ -34,16 +34,17 @@ def add(tx: Writing, hold_id: str, held: str, reason: str, until: datetime | Non
     return hold
 
 
-def release(caller: Caller, hold_id: str, reason: str | None = None) -> Hold:
+def release(caller: Caller, hold: str, reason: str | None = None) -> Hold:
+    """End a hold. What it kept stays until it is erased again."""
     note = {"reason": inputs.remark(reason, "reason")}
     with caller.administering() as tx:
-        hold = tx.find(HoldRow, hold_id, "hold")
-        if not _is_active(tx, hold):
-            raise ConflictError(f"Hold {hold.id} has already ended.")
-        owner, about = _about(tx, hold.target)
-        tx.update(HoldRow, hold.id, released=True)
-        tx.log("hold.released", detail={"hold": hold.id}, note=note, owner=owner, **about)
-        return view(tx, hold)
+        row = tx.find(HoldRow, hold, "hold")
+        if not _is_active(tx, row):
+            raise ConflictError(f"Hold {row.id} has already ended.")
+        owner, about = _about(tx, row.target)
+        tx.update(HoldRow, row.id, released=True)
+        tx.log("hold.released", detail={"hold": row.id}, note=note, owner=owner, **about)
+        return view(tx, row)
 
 
 def listing(caller: Caller) -> list[Hold]:
@@ -65,13 +66,13 @@ def view(tx: Reading, hold: HoldRow) -> Hold:
     return Hold(hold.id, kind, target, tx.field(hold.id, "reason"), hold.until, _is_active(tx, hold))
 
 
-def set_do_not_remember(caller: Caller, name: str, *, on: bool = True) -> None:
+def set_do_not_remember(caller: Caller, subject: str, *, on: bool = True) -> None:
     """Works for someone the store has never seen, and keeps nothing of them but a pseudonym."""
     with caller.administering() as tx:
-        known = subjects.name_row(tx, name)
+        known = subjects.name_row(tx, subject)
         if known is None and not on:
-            subjects.require(tx, name)
-        known = known or tx.insert(NameRow, subjects.pseudonym(tx, name), born=tx.seq, do_not_remember=on)
+            subjects.require(tx, subject)
+        known = known or tx.insert(NameRow, subjects.pseudonym(tx, subject), born=tx.seq, do_not_remember=on)
         mark_do_not_remember(tx, subjects.name_rows(tx, known.subject) if known.subject else [known], on=on)
 
 
@@ -89,6 +90,7 @@ def _is_active(tx: Reading, hold: HoldRow) -> bool:
 
 
 def resolve(tx: Reading, target: Target) -> str:
+    inputs.choice(target.kind, "kind of target", list(_KINDS.values()))
     if target.kind == "subject":
         return subjects.require(tx, target.id)
     if target.kind == "run":

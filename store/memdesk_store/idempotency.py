@@ -8,7 +8,7 @@ from memdesk_store.canonical import canonical
 from memdesk_store.db.tables import EventRow
 from memdesk_store.errors import ConflictError, RefusedError
 from memdesk_store.ids import note_id
-from memdesk_store.transaction import Reading
+from memdesk_store.transaction import Reading, Writing
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,12 @@ class Once:
     def of(cls, tx: Reading, key: str | None, *request: object) -> "Once":
         if key is None:
             return cls()
+        whose = (
+            tx.acting.name if isinstance(tx, Writing) else None
+        )  # two writers may well choose the same key
         return cls(
-            tx.lookup("once", inputs.name(key, "idempotency key")), sha256(canonical(request)).hexdigest()
+            tx.lookup("once", whose, inputs.name(key, "idempotency key")),
+            sha256(canonical(request)).hexdigest(),
         )
 
     def earlier(self, tx: Reading) -> EventRow | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import NamedTuple
 
-from memdesk_store import inputs, subjects
+from memdesk_store import bounds, inputs, subjects
 from memdesk_store.db.tables import ContactRow, RunRow, StepRow
 from memdesk_store.errors import InputError, NotFoundError, RefusedError
 from memdesk_store.idempotency import NO_KEY, Once
@@ -67,14 +67,22 @@ class Met(NamedTuple):
 
 def start(caller: Caller, new: NewRun, idempotency_key: str | None = None) -> str:
     """Start a run. Returns its id."""
-    agent = Actor("agent", new.agent or (caller.actor.name if caller.access == "agent" else "agent"))
+    caller.require("agent")
+    name = bounds.label("agent", new.agent, caller.bounds.agents)
+    new = replace(new, project=bounds.label("project", new.project, caller.bounds.projects))
+    agent = Actor("agent", name or (caller.actor.name if caller.access == "agent" else "agent"))
     with caller.recording() as tx, tx.acting_as(_writer(caller, agent)):
         once = Once.of(tx, idempotency_key, "run", tx.acting.name, vars(new))
         if earlier := once.earlier(tx):
             run = tx.get(RunRow, str(earlier.run))
             _reopen(tx, run)
             return run.id
-        return create(tx, new, agent, once=once).id
+        if new.parent:
+            _check_own(tx, caller, tx.find(RunRow, new.parent, "run"))
+        run = create(tx, new, agent, once=once)
+        if run.recorded:  # otherwise it has no subject, and can write nothing
+            bounds.check_subject(tx, caller.bounds, run.subject)
+        return run.id
 
 
 def create(
@@ -171,6 +179,8 @@ def add_step(
 
 def add_contacts(tx: Writing, step: StepRow, met: Iterable[Met]) -> None:
     for rank, contact in enumerate(met, 1):
+        if contact.how == "wrote":
+            bounds.check_write(tx, contact.version)
         tx.insert(ContactRow, f"{step.id}.{rank}", step=step.id, rank=rank, **contact._asdict())
 
 
@@ -205,15 +215,26 @@ def label_hash(tx: Reading, label: str) -> str:
 def _own(caller: Caller, run_id: str) -> Iterator[tuple[Writing, RunRow]]:
     with caller.recording() as tx:
         run = tx.find(RunRow, run_id, "run")
-        if caller.access == "agent" and run.writer != tx.actor_id(caller.actor):
-            raise RefusedError(f"Run {run.id} belongs to another agent.")
+        _check_own(tx, caller, run)
+        tx.bounds = caller.bounds
         with tx.acting_as(_writer(caller, tx.actor(run.agent))):
             yield tx, run
 
 
 def _writer(caller: Caller, agent: Actor) -> Actor:
     """Whom a run's events name: the agent's own credential where it has one."""
-    return caller.actor if caller.access == "agent" else agent
+    return Actor("agent", caller.actor.name) if caller.token or caller.access == "agent" else agent
+
+
+def _check_own(tx: Reading, caller: Caller, run: RunRow) -> None:
+    if caller.access != "agent":
+        return
+    if run.writer != tx.actor_id(caller.actor):
+        raise RefusedError(f"Run {run.id} belongs to another agent.")
+    if run.recorded and tx.unseal(run.id):  # a new token of the same name may have narrower bounds
+        bounds.label("agent", tx.actor(run.agent).name, caller.bounds.agents)
+        bounds.label("project", tx.field(run.id, "project") or "", caller.bounds.projects)
+        bounds.check_subject(tx, caller.bounds, run.subject)
 
 
 def _reopen(tx: Writing, run: RunRow) -> None:

@@ -16,7 +16,7 @@ from sqlalchemy.exc import DBAPIError
 from memdesk_store import inputs
 from memdesk_store.caches import Caches
 from memdesk_store.db import engine, rows
-from memdesk_store.db.tables import ErasureRow, HeadRow
+from memdesk_store.db.tables import ErasureRow, HeadRow, OwnerRow
 from memdesk_store.errors import InputError, RefusedError, StorageError, VerificationError
 from memdesk_store.home import Home
 from memdesk_store.keys.folder import KeyFolder
@@ -26,13 +26,14 @@ from memdesk_store.log.checkpoint import Checkpoint, Signer
 from memdesk_store.log.merkle import Frontier
 from memdesk_store.log.tree import HEAD_ID, Tree
 from memdesk_store.transaction import Reading, Writing
-from memdesk_store.views import Actor
+from memdesk_store.views import Actor, Bounds
 from memdesk_store.vocabulary import Access
 
 Clock = Callable[[], datetime]
 
 DEFAULT_TENANT = "default"
 SYSTEM = Actor("system", "memdesk")
+UNBOUNDED = Bounds()
 BEHIND = (
     "This data is older than its keys, as after a backup was put back. It can be read, without what "
     "was erased since. Run `memdesk restore` to write to it again."
@@ -125,6 +126,10 @@ class Store:
                     writing.caches.clear()  # they may reflect events that never came to be
                 raise
 
+    def tenants(self) -> list[str]:
+        with self.reading(DEFAULT_TENANT) as tx:
+            return list(tx.connection.scalars(sa.select(rows.table_of(OwnerRow).c.tenant).distinct()))
+
     def is_behind(self) -> bool:
         """Whether the keys have seen a log that this data does not continue."""
         newest = self.keys.newest_checkpoint()  # before the snapshot, which can then only be newer
@@ -192,6 +197,8 @@ class Caller:
     actor: Actor
     tenant: str = DEFAULT_TENANT
     access: Access = "admin"
+    token: str | None = None  # its id, where the caller came with one
+    bounds: Bounds = UNBOUNDED
 
     def __post_init__(self) -> None:
         inputs.name(self.actor.name, f"{self.actor.kind}'s name")
@@ -209,6 +216,10 @@ class Caller:
 
     def as_agent(self, name: str) -> "Caller":
         return replace(self, actor=Actor("agent", name), access="agent")
+
+    def read_only(self) -> "Caller":
+        self.require("auditor", "reviewer")
+        return replace(self, access="auditor")
 
     def require(self, *allowed: Access) -> None:
         if self.access not in (*allowed, "admin"):

@@ -21,7 +21,7 @@ from memdesk_store.keys.interface import KeyStore
 from memdesk_store.keys.sealing import Content
 from memdesk_store.log import events
 from memdesk_store.log.merkle import Frontier, leaf_hash
-from memdesk_store.views import Actor
+from memdesk_store.views import Actor, Bounds
 
 _Logged = TypeVar("_Logged", bound=Logged)
 _Value = TypeVar("_Value")
@@ -172,6 +172,7 @@ class Writing(Reading):
         super().__init__(reading.connection, reading.keys, reading.caches, reading.tenant, reading.now)
         self.acting = acting
         self.frontier = frontier
+        self.bounds = Bounds()
         self.unlogged: dict[tuple[type[Logged], str], Logged | None] = {}  # with each row as it was before
 
     @property

@@ -3,6 +3,7 @@
 A text is None once it has been erased.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
@@ -28,6 +29,15 @@ from memdesk_store.vocabulary import (
 class Actor:
     kind: ActorKind
     name: str
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """Where an agent's token may work. An empty list sets no bound."""
+
+    agents: Sequence[str] = ()
+    projects: Sequence[str] = ()
+    subjects: Sequence[str] = ()  # as pseudonyms, so that an erasure leaves no id behind in a token
 
 
 @dataclass(frozen=True)

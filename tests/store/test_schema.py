@@ -16,6 +16,7 @@ KEYED_HASHES_OF_NAMES = {
     "memories": "scope locator",
     "versions": "author agent referred_by endorsed_by",
     "acts": "actor",
+    "tokens": "digest",
     "erasures": "pseudonyms",
     "events": "actor once",
 }
@@ -34,6 +35,7 @@ IDS_NUMBERS_TIMES_AND_FIXED_WORDS = {
     "versions": "id written memory number run created_at kind evidence_from confidence risk scanned "
     "decision decided_by needs_two quarantined reported",
     "acts": "id written tenant born undone",
+    "tokens": "id written tenant born role expires_at revoked",
     "policies": "id written tenant born",
     "lineage": "id written child parent",
     "contacts": "id written step version how rank score exact stale",

@@ -6,14 +6,19 @@ from fastapi.testclient import TestClient
 
 from memdesk_web.access import Access
 from memdesk_web.app import create_app
+from memdesk_web.settings import Settings
 
 FRAGMENT = {"HX-Request": "true", "HX-Request-Type": "partial"}
 
 
 class Client(TestClient):
-    def __init__(self, caller, port=8000, **options):
-        self.access = Access(port)
-        super().__init__(create_app(caller, self.access), base_url=f"http://127.0.0.1:{port}", **options)
+    def __init__(self, caller, port=8000, settings=None, **options):
+        self.access = Access(caller, port, settings or Settings())
+        super().__init__(create_app(self.access), base_url=f"http://127.0.0.1:{port}", **options)
+
+    @property
+    def csrf(self):
+        return self.access.csrf(self.cookies.get(self.access.cookie) or "")
 
     def sign_in(self):
         self.get(self.access.sign_in_path)
@@ -23,7 +28,7 @@ class Client(TestClient):
         return Page(self.get(path, params=query or None))
 
     def submit(self, path, fields=None, headers=None):
-        return Page(self.post(path, data={"csrf": self.access.csrf} | (fields or {}), headers=headers))
+        return Page(self.post(path, data={"csrf": self.csrf} | (fields or {}), headers=headers))
 
 
 class Page(HTMLParser):

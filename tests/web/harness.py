@@ -1,13 +1,11 @@
 """A real server and a real browser, as plain context managers."""
 
 from contextlib import closing, contextmanager
-from queue import SimpleQueue
-from threading import Thread
 
 from playwright.sync_api import sync_playwright
 
-from memdesk_web.server import Server, listen
 from tests.browser import find_chromium
+from tests.server import running
 
 CHROMIUM = find_chromium()  # now, while HOME still leads to a browser that Playwright installed
 OFFLINE = [
@@ -22,18 +20,10 @@ OFFLINE = [
 
 
 @contextmanager
-def running_site(caller):
+def running_site(caller, settings=None):
     """Serve on a free port, and yield the sign-in link."""
-    links = SimpleQueue()
-    with listen(0) as listener:
-        server = Server(caller, listener, links.put)
-        thread = Thread(target=server.run, args=([listener],))
-        thread.start()
-        try:
-            yield links.get(timeout=60)
-        finally:
-            server.should_exit = True
-            thread.join()
+    with running(caller, settings) as (_, link):
+        yield link
 
 
 @contextmanager

@@ -21,7 +21,7 @@ ROUTES = [
 def test_every_route_needs_the_cookie(caller):
     stranger = Client(caller)
     stranger.cookies.set(stranger.access.cookie, stranger.access.link_secret)
-    form = {"csrf": stranger.access.csrf}
+    form = {"csrf": stranger.csrf}
     assert {stranger.request(method, path, data=form).status_code for method, path in ROUTES} == {401}
 
 
@@ -67,7 +67,7 @@ def test_pages_and_refusals_carry_the_strict_headers(caller, client):
 
 
 def test_an_upload_is_refused_before_it_can_be_spooled(client):
-    response = client.post("/erase/preview", data={"csrf": client.access.csrf}, files={"file": b"text"})
+    response = client.post("/erase/preview", data={"csrf": client.csrf}, files={"file": b"text"})
     assert response.status_code == 415
 
 

@@ -1,26 +1,83 @@
-"""The secrets that let a browser in. They last as long as the server runs."""
+"""Who a request comes from: by a token, a browser's cookie, or a trusted proxy's header."""
 
+import re
 import secrets
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
 
-from memdesk_web.links import url
+from starlette.requests import Request
+
+from memdesk_store import inputs, tokens
+from memdesk_store.store import Caller
+from memdesk_store.views import Actor
+from memdesk_web.settings import Settings
+
+SESSION_LIFE = timedelta(days=7)
+_SESSION = re.compile(r"(\w{12})\.(\d{1,12})\.(\w+)", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Visitor:
+    caller: Caller
+    csrf: str
+    has_cookie: bool
 
 
 @dataclass(frozen=True, repr=False)
 class Access:
+    """`owner` is whoever started the server. The link signs a browser in as them, until the server stops."""
+
+    owner: Caller
     port: int
+    settings: Settings = field(default_factory=Settings)
     link_secret: str = field(default_factory=secrets.token_urlsafe)
     session: str = field(default_factory=secrets.token_urlsafe)
-    csrf: str = field(default_factory=secrets.token_urlsafe)
 
     @property
     def cookie(self) -> str:
-        """Browsers share cookies between ports, so two servers need two names."""
-        return f"memdesk-{self.port}"
+        """Browsers share cookies between ports, so two servers on one machine need two names."""
+        return "memdesk" if self.settings.url else f"memdesk-{self.port}"
 
     @property
     def sign_in_path(self) -> str:
-        return url("sign-in", secret=self.link_secret)
+        return f"/sign-in?secret={self.link_secret}"
+
+    def bearer(self, request: Request) -> Caller | None:
+        scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+        return tokens.authenticate(self.owner.store, secret.strip()) if scheme.lower() == "bearer" else None
+
+    def visitor(self, request: Request) -> Visitor | None:
+        if self.settings.proxy and (name := self._proxied_name(request)):
+            caller = tokens.holder_named(self.owner.store, self.owner.tenant, name)
+            if caller is None and (role := self.settings.proxy.role):
+                caller = replace(self.owner, actor=Actor("person", name), access=role)
+            return Visitor(caller, self.csrf(f"proxy {name}"), False) if caller else None
+        cookie = request.cookies.get(self.cookie, "")
+        caller = self.owner if matches(cookie, self.session) else self._holder(cookie)
+        return Visitor(caller, self.csrf(cookie), True) if caller else None
+
+    def session_of(self, caller: Caller) -> str:
+        """A cookie for a token's holder. It holds no secret of the token, and ends when the token does."""
+        ends = int((caller.store.clock() + SESSION_LIFE).timestamp())
+        return f"{caller.token}.{ends}.{tokens.signature(caller.store, 'session', caller.token, ends)}"
+
+    def csrf(self, session: str) -> str:
+        return tokens.signature(self.owner.store, "form", session)
+
+    def _holder(self, cookie: str) -> Caller | None:
+        store, parts = self.owner.store, _SESSION.fullmatch(cookie)
+        if parts is None or int(parts[2]) < store.clock().timestamp():
+            return None
+        signed = matches(parts[3], tokens.signature(store, "session", parts[1], int(parts[2])))
+        return tokens.holder(store, parts[1]) if signed else None
+
+    def _proxied_name(self, request: Request) -> str | None:
+        proxy = self.settings.proxy
+        if proxy is None or not matches(request.headers.get("memdesk-proxy-secret"), proxy.secret):
+            return None
+        names = request.headers.getlist(proxy.header)  # a second one would be the visitor's own
+        name = names[0].encode("latin-1").decode(errors="replace").strip() if len(names) == 1 else ""
+        return name if 0 < len(name) <= inputs.MAX_NAME else None
 
 
 def matches(given: object, secret: str) -> bool:

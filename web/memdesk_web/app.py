@@ -2,34 +2,35 @@
 
 from fastapi import Depends, FastAPI
 from fastapi.staticfiles import StaticFiles
+from prometheus_client import CollectorRegistry
 from starlette.types import ASGIApp
 
 import memdesk_static
-from memdesk_store.store import Caller
-from memdesk_web import errors
+from memdesk_web import errors, metrics
 from memdesk_web.access import Access
+from memdesk_web.api import endpoints
 from memdesk_web.guards import MAX_BODY, Gate, check_csrf
 from memdesk_web.pages import erase, inbox, log, memories, receipts, review, runs, sign_in, why
 
-ROUTERS = [page.router for page in (sign_in, inbox, review, memories, runs, why, erase, receipts, log)]
+ROUTERS = [page.router for page in (inbox, review, memories, runs, why, erase, receipts, log)]
 
 
-def create_app(caller: Caller, access: Access) -> ASGIApp:
+def create_app(access: Access) -> ASGIApp:
     app = FastAPI(
         openapi_url=None,
         redirect_slashes=False,
-        dependencies=[Depends(check_csrf)],
-        max_body_size=MAX_BODY,
         form_limits={"max_part_size": MAX_BODY},
         # FastAPI reports to any OpenTelemetry set-up that it finds, and requests hold stored text.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.state.caller = caller
+    app.state.metrics = CollectorRegistry()
     app.state.access = access
     for kind in errors.HANDLED:
         app.add_exception_handler(kind, errors.handle)
-    for router in ROUTERS:
+    for router in (endpoints.router, metrics.router, sign_in.router):
         app.include_router(router)
+    for router in ROUTERS:
+        app.include_router(router, dependencies=[Depends(check_csrf)])
     for folder in ("site", "vendor"):
         app.mount(f"/static/{folder}", StaticFiles(directory=memdesk_static.DIRECTORY / folder))
-    return Gate(app, access)
+    return metrics.Observed(Gate(app, access), app.state.metrics, log=access.settings.access_log)

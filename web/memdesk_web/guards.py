@@ -1,19 +1,36 @@
-"""What a request must pass before a page sees it, and the headers on every response."""
+"""What a request must pass before a route sees it, and the headers on every response."""
 
+import math
 import re
+import time
+from urllib.parse import unquote
 
 from fastapi import HTTPException, Request
+from limits import RateLimitItemPerMinute
+from limits.storage import MemoryStorage
+from limits.strategies import FixedWindowRateLimiter
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
+from starlette.formparsers import MultiPartParser
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from memdesk_store.errors import MemdeskError
+from memdesk_store.remote import wire
+from memdesk_web import errors, links
 from memdesk_web.access import Access, matches
-from memdesk_web.errors import error_response
+from memdesk_web.links import is_for_programs
 
 MAX_BODY = 4 * 2**20  # room for the longest memory, percent-encoded
+MAX_UPLOAD = 32 * 2**20
+
+# Starlette would spool a larger upload to a temporary file, where no erasure reaches it.
+MultiPartParser.spool_max_size = max(MultiPartParser.spool_max_size, MAX_UPLOAD + 1)
 
 _SAFE_METHODS = ("GET", "HEAD")
-_LOCAL_HOST = re.compile(r"(localhost|127\.0\.0\.1)(:\d+)?", re.IGNORECASE)
-_PUBLIC_PATH = re.compile(r"/sign-in|/static/.+")
+_HOST = re.compile(r"(?:\[([\da-f:]+)\]|([\w.-]+))(?::\d+)?")
+_PUBLIC_PATH = re.compile(r"/sign-in|/static/.+|/api/v1/openapi\.json")
+_UPLOAD_PATH = re.compile(r"/import(/.*)?|/receipts/check|/api/v1/imports")
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -34,45 +51,98 @@ class Gate:
     def __init__(self, app: ASGIApp, access: Access) -> None:
         self._app = app
         self._access = access
+        self._prefix = access.settings.prefix
+        self._names = access.settings.names
+        self._limiter = FixedWindowRateLimiter(MemoryStorage())
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        self._strip_prefix(scope)
+        links.PREFIX.set(self._prefix)
+        headers = _HEADERS | ({"Cache-Control": "no-cache"} if scope["path"].startswith("/static/") else {})
+
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                MutableHeaders(scope=message).update(headers)
             await send(message)
 
-        respond = self._app
-        if scope["type"] == "http":
-            request = Request(scope)
-            try:
-                self._admit(request)
-            except HTTPException as refusal:
-                respond = error_response(request, refusal.status_code, refusal.detail)
+        request, respond = Request(scope), self._app
+        try:
+            if scope["path"] != "/healthz":
+                await self._admit(request)
+                respond = RequestBodyLimitMiddleware(self._app, _check_body(request))
+        except (HTTPException, MemdeskError) as refusal:
+            respond = errors.handle(request, refusal)
         await respond(scope, receive, send_with_headers)
 
-    def _admit(self, request: Request) -> None:
-        # Another site can point its own name at 127.0.0.1, but cannot hide that name from us.
-        if not _LOCAL_HOST.fullmatch(request.headers.get("host", "")):
-            raise HTTPException(400, "Memdesk answers only as localhost or 127.0.0.1.")
-        if matches(request.cookies.get(self._access.cookie), self._access.session):
-            request.state.signed_in = True
-        elif not _PUBLIC_PATH.fullmatch(request.scope["path"]):
-            raise HTTPException(401, "Open the sign-in link that Memdesk printed when it started.")
-        if request.method not in _SAFE_METHODS:
-            _check_body(request)
+    def _strip_prefix(self, scope: Scope) -> None:
+        """A proxy may have done so already. The API's paths stay encoded, as a label may hold a slash."""
+        path = scope["raw_path"].partition(b"?")[0].decode("latin-1")
+        if f"{path}/".startswith(f"{self._prefix}/"):
+            path = path.removeprefix(self._prefix) or "/"
+        scope["raw_path"] = path.encode("latin-1")
+        scope["path"] = path if path.startswith(wire.PREFIX) else unquote(path)
+
+    async def _admit(self, request: Request) -> None:
+        # Another site can point its own name at our address, but cannot hide that name from us.
+        host = _HOST.fullmatch(request.headers.get("host", "").lower())
+        if not host or (host[1] or host[2]) not in self._names:
+            raise HTTPException(
+                400, "Memdesk does not answer to this host name. `serve --url` sets its address."
+            )
+        path = request.scope["path"]
+        if path == "/sign-in" and request.method == "POST":
+            self._count(request, None)
+        if not _PUBLIC_PATH.fullmatch(path):
+            await (self._admit_program if is_for_programs(path) else self._admit_person)(request)
+
+    async def _admit_program(self, request: Request) -> None:
+        """By token alone. A cookie counts for nothing here, so no other site can borrow one."""
+        caller = await run_in_threadpool(self._access.bearer, request)
+        self._count(request, caller.token if caller else None)
+        if caller is None:
+            problem = (
+                "The token is missing, wrong, expired or revoked. Send it as `Authorization: Bearer TOKEN`."
+            )
+            raise HTTPException(401, problem, {"WWW-Authenticate": "Bearer"})
+        request.state.caller = caller.read_only() if wire.READ_ONLY in request.headers else caller
+
+    async def _admit_person(self, request: Request) -> None:
+        visitor = await run_in_threadpool(self._access.visitor, request)
+        if visitor is None:
+            raise HTTPException(401, "Sign in to go on.")
+        self._count(request, visitor.csrf)
+        visitor.caller.require("auditor", "reviewer")
+        request.state.visitor, request.state.caller = visitor, visitor.caller
+
+    def _count(self, request: Request, credential: str | None) -> None:
+        """Those who have no valid credential are counted by their address."""
+        allowed = RateLimitItemPerMinute(self._access.settings.requests_a_minute)
+        whose = credential or (request.client.host if request.client else "")
+        if not self._limiter.hit(allowed, whose):
+            wait = max(1, math.ceil(self._limiter.get_window_stats(allowed, whose).reset_time - time.time()))
+            problem = f"That is more than {allowed.amount:,} requests a minute. Try again in {wait} s."
+            raise HTTPException(429, problem, {"Retry-After": str(wait)})
 
 
-def _check_body(request: Request) -> None:
-    # A multipart upload would be spooled to a temporary file, where no erasure reaches it.
-    if request.headers.get("content-type", "").partition(";")[0] != "application/x-www-form-urlencoded":
+def _check_body(request: Request) -> int:
+    """Returns how long the body may be."""
+    path, form = request.scope["path"], request.headers.get("content-type", "").partition(";")[0]
+    takes_files, for_programs = bool(_UPLOAD_PATH.fullmatch(path)), is_for_programs(path)
+    accepted = ("application/x-www-form-urlencoded", *(["multipart/form-data"] if takes_files else []))
+    if request.method not in _SAFE_METHODS and not for_programs and form not in accepted:
         raise HTTPException(415, "Only the site's own forms can be sent here.")
+    limit = MAX_UPLOAD if takes_files else wire.MAX_BODY if for_programs else MAX_BODY
     length = request.headers.get("content-length", "")
-    if length.isdecimal() and int(length) > MAX_BODY:
-        raise HTTPException(413, f"The form is larger than {MAX_BODY // 2**20} MB, so nothing was done.")
+    if length.isdecimal() and int(length) > limit:
+        raise HTTPException(413, f"The request is larger than {limit // 2**20} MB, so nothing was done.")
+    return limit
 
 
 async def check_csrf(request: Request) -> None:
     if request.method not in _SAFE_METHODS:
         form = await request.form()
-        if not matches(form.get("csrf"), request.app.state.access.csrf):
+        if not matches(form.get("csrf"), request.state.visitor.csrf):
             raise HTTPException(403, "This form is out of date, so nothing was done. Reload the page.")

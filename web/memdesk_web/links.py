@@ -1,10 +1,19 @@
 """Every address that the site links or redirects to is built here, so none can lead off it."""
 
+from contextvars import ContextVar
 from urllib.parse import quote, urlencode
+
+PREFIX: ContextVar[str] = ContextVar("prefix", default="")
+"""The sub-path under which the current request's server is reached."""
 
 
 def url(*segments: str, **query: object) -> str:
     """A path on this site. Empty query values are left out."""
-    path = "/" + "/".join(quote(segment, safe="@") for segment in segments if segment)
+    path = f"{PREFIX.get()}/" + "/".join(quote(segment, safe="@") for segment in segments if segment)
     given = {name: value for name, value in query.items() if value not in (None, "")}
-    return f"{path}?{urlencode(given)}" if given else path
+    return f"{path}?{urlencode(given, errors='replace')}" if given else path
+
+
+def is_for_programs(path: str) -> bool:
+    """These take a bearer token and answer in JSON."""
+    return path.startswith(("/api/", "/v1/")) or path in ("/mcp", "/metrics", "/healthz")

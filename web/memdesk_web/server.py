@@ -1,10 +1,11 @@
-"""Serving the site on this machine only."""
+"""Running the server."""
 
 import asyncio
 import errno
 import os
 import socket
 from collections.abc import Callable
+from contextlib import ExitStack
 from types import FrameType
 
 import uvicorn
@@ -13,43 +14,57 @@ from memdesk_store.errors import InputError
 from memdesk_store.store import Caller
 from memdesk_web.access import Access
 from memdesk_web.app import create_app
+from memdesk_web.settings import LOOPBACK, Settings
+from memdesk_web.sweeper import Sweeper
 
-LOOPBACK = "127.0.0.1"
 
-
-def serve(caller: Caller, *, port: int, on_ready: Callable[[str], None]) -> None:
+def serve(
+    caller: Caller, settings: Settings | None = None, *, port: int, on_ready: Callable[[str], None]
+) -> None:
     """Serve until Ctrl+C or SIGTERM, then return. `on_ready` gets the sign-in link. Port 0 is any."""
-    with listen(port) as listener:
-        Server(caller, listener, on_ready).run([listener])
+    settings = settings or Settings()
+    with listen(port, settings.host) as listener, ExitStack() as stack:
+        if settings.sweeps:
+            (sweeper := Sweeper(caller.store)).start()
+            stack.callback(sweeper.stop)
+        Server(caller, listener, on_ready, settings).run([listener])
 
 
-def listen(port: int) -> socket.socket:
+def listen(port: int, host: str = LOOPBACK) -> socket.socket:
     if not 0 <= port <= 65535:
         raise InputError(f"There is no port {port}. Give --port a number up to 65535.")
     try:
-        return socket.create_server((LOOPBACK, port))
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         code = error.errno or 0
+        if code == errno.EADDRNOTAVAIL or code < 0:
+            raise InputError(f"{host} is not an address of this machine. Check --host.") from error
         problem = "is in use" if code == errno.EADDRINUSE else f"cannot be used ({os.strerror(code)})"
         raise InputError(f"Port {port} {problem}. Choose another with --port.") from error
 
 
 class Server(uvicorn.Server):
-    def __init__(self, caller: Caller, listener: socket.socket, on_ready: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        caller: Caller,
+        listener: socket.socket,
+        on_ready: Callable[[str], None],
+        settings: Settings | None = None,
+    ) -> None:
         port = listener.getsockname()[1]
-        access = Access(port)
+        self.access = access = Access(caller, port, settings or Settings())
         config = uvicorn.Config(
-            create_app(caller, access),
+            create_app(access),
             access_log=False,  # addresses hold search words and the sign-in secret
             log_config=None,
             log_level="warning",
-            lifespan="off",
+            lifespan="on",
             ws="none",
             proxy_headers=False,
             server_header=False,
         )
         super().__init__(config)
-        self._link = f"http://{LOOPBACK}:{port}{access.sign_in_path}"
+        self._link = (access.settings.url or f"http://{LOOPBACK}:{port}").rstrip("/") + access.sign_in_path
         self._on_ready = on_ready
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:

@@ -7,7 +7,7 @@ from fastapi.responses import RedirectResponse
 
 from memdesk_store.lifecycle import health
 from memdesk_store.store import Caller
-from memdesk_web.access import Access
+from memdesk_web.access import Visitor
 from memdesk_web.links import url
 from memdesk_web.rendering import render
 
@@ -18,15 +18,16 @@ def wants_fragment(request: Request) -> bool:
 
 class Visit:
     def __init__(self, request: Request) -> None:
-        self.caller: Caller = request.app.state.caller
-        self.access: Access = request.app.state.access
+        self.caller: Caller = request.state.caller
+        self._visitor: Visitor = request.state.visitor
         self.wants_fragment = wants_fragment(request)
         self._request = request
 
     def page(self, template: str, status_code: int = 200, /, **context: object) -> Response:
         frame = {
             "reviewer": self.caller.actor,
-            "csrf_token": self.access.csrf,
+            "csrf_token": self._visitor.csrf,
+            "can_sign_out": self._visitor.has_cookie,
             "status": health.pulse(self.caller),
             "now": self.caller.store.clock(),
             "done": self._request.query_params.get("done"),

@@ -17,6 +17,7 @@ from memdesk_console.cli import (
     provenance,
     review,
     sources,
+    tokens,
     upkeep,
 )
 
@@ -28,6 +29,7 @@ app = typer.Typer(
 )
 for group in (
     interfaces,
+    tokens,
     browse,
     review,
     lifecycle,

@@ -1,22 +1,26 @@
 """Opening the terminal console and the web UI."""
 
+import os
 import signal
 import sys
 import webbrowser
 from contextlib import closing
 from threading import Thread
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from memdesk_console.cli.common import Commands, opened, require_terminal
+from memdesk_store.errors import InputError
 
 if TYPE_CHECKING:
     from memdesk import Desk
     from memdesk_store.store import Store
+    from memdesk_web.settings import Settings
 
 commands = Commands("Open")
 
+_TEAM = "For a team"
 _NO_TERMINAL = "The console needs a terminal. `memdesk --help` lists the commands for scripts."
 
 
@@ -26,16 +30,52 @@ def console() -> None:
         _run_console(desk)
 
 
-@commands.add("serve --port 8400")
+@commands.add("serve --url https://tools.example.com/memdesk")
 def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free port.")] = 8321,
+    url: Annotated[
+        str | None,
+        typer.Option(
+            "--url", metavar="URL", help="Where people reach it, with any sub-path.", rich_help_panel=_TEAM
+        ),
+    ] = None,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="What to listen on.", rich_help_panel=_TEAM)
+    ] = "127.0.0.1",
+    allow_host: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Another host name to answer to.", rich_help_panel=_TEAM),
+    ] = None,
+    proxy_header: Annotated[
+        str | None,
+        typer.Option(metavar="HEADER", help="Trust a proxy to name people in this.", rich_help_panel=_TEAM),
+    ] = None,
+    proxy_role: Annotated[
+        Literal["auditor", "reviewer", "admin"] | None,
+        typer.Option(help="For those whom it names and who have no token.", rich_help_panel=_TEAM),
+    ] = None,
+    rate_limit: Annotated[
+        int,
+        typer.Option(min=1, metavar="N", help="Requests a minute, for each token.", rich_help_panel=_TEAM),
+    ] = 12_000,
+    access_log: Annotated[
+        bool,
+        typer.Option("--access-log", help="Print each request's route and status.", rich_help_panel=_TEAM),
+    ] = False,
 ) -> None:
-    """Serve the web UI on this machine, and print a sign-in link."""
+    """Serve the web UI and the API, and sweep every hour."""
     from memdesk_store.home import Home
     from memdesk_store.opening import open_store
+    from memdesk_web.settings import Proxy, Settings
 
+    if proxy_role and not proxy_header:
+        raise InputError("--proxy-role needs --proxy-header.")
+    proxy = (
+        Proxy(proxy_header, os.environ.get("MEMDESK_PROXY_SECRET", ""), proxy_role) if proxy_header else None
+    )
+    settings = Settings(host, url, tuple(allow_host or ()), proxy, rate_limit, access_log, sweeps=True)
     with closing(open_store(Home.locate())) as store:
-        _run_site(store, port, open_browser=False)
+        _run_site(store, port, settings, open_browser=False)
 
 
 @commands.add("demo --tui")
@@ -58,7 +98,7 @@ def demo(
             _run_console(Desk(store))
         else:
             print(TOUR, file=sys.stderr)
-            _run_site(store, port, open_browser=browser)
+            _run_site(store, port, None, open_browser=browser)
 
 
 def _run_console(desk: "Desk") -> None:
@@ -67,14 +107,19 @@ def _run_console(desk: "Desk") -> None:
     Console(desk).run()
 
 
-def _run_site(store: "Store", port: int, *, open_browser: bool) -> None:
+def _run_site(store: "Store", port: int, settings: "Settings | None", *, open_browser: bool) -> None:
     from memdesk_store.store import Caller
     from memdesk_web import server
 
     def announce(link: str) -> None:
-        print(f"Sign in at {link}", flush=True)
+        if settings and settings.url:  # a team server's output ends up in logs, which must let nobody in
+            print(
+                f"Serving {settings.url}. `memdesk token create` makes a token to sign in with.", flush=True
+            )
+        else:
+            print(f"Sign in at {link}", flush=True)
         print("Ctrl+C stops the server.", file=sys.stderr)
         if open_browser:
             Thread(target=webbrowser.open, args=[link], daemon=True).start()
 
-    server.serve(Caller.person(store), port=port, on_ready=announce)
+    server.serve(Caller.person(store), settings, port=port, on_ready=announce)

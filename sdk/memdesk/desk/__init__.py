@@ -4,6 +4,7 @@ import os
 from typing import Self
 
 from memdesk._link import Local
+from memdesk.desk.access import Access
 from memdesk.desk.auditing import Auditing
 from memdesk.desk.browsing import Browsing
 from memdesk.desk.erasing import Erasing
@@ -14,16 +15,19 @@ from memdesk.desk.tracing import Tracing
 from memdesk.desk.upkeep import Upkeep
 from memdesk.run import Run
 from memdesk_store import runs
+from memdesk_store.errors import InputError
 from memdesk_store.home import Home
 from memdesk_store.opening import open_store
 from memdesk_store.store import Caller, Store
 
 
-class Desk(Browsing, Reviewing, Tending, Importing, Tracing, Erasing, Auditing, Upkeep):
+class Desk(Access, Browsing, Reviewing, Tending, Importing, Tracing, Erasing, Auditing, Upkeep):
     """A store, as one person in one tenant uses it. Safe to share between threads.
 
-    `home` is the store's folder; the default is MEMDESK_HOME, else the platform's data folder. `actor` is
-    the name that decisions are logged under; the default is MEMDESK_ACTOR, else the login name.
+    `home` is the store's folder or its server's address. The default is MEMDESK_URL, else MEMDESK_HOME,
+    else the platform's data folder. A server needs a `token` (MEMDESK_TOKEN), which also sets the tenant,
+    the name and the role, and gets `timeout` seconds to answer. In a folder, decisions are logged under
+    `actor` (MEMDESK_ACTOR, else the login name).
 
     Wherever a method takes a memory, it takes `ID` or `ID@VERSION`, and any unique prefix of the id.
     """
@@ -32,11 +36,25 @@ class Desk(Browsing, Reviewing, Tending, Importing, Tracing, Erasing, Auditing, 
         self,
         home: str | os.PathLike[str] | Store | None = None,
         *,
+        token: str | None = None,
         tenant: str | None = None,
         actor: str | None = None,
+        timeout: float = 30,
+        read_only: bool = False,
     ) -> None:
-        store = home if isinstance(home, Store) else open_store(Home.locate(home))
-        self._call = Local(Caller.person(store, actor, tenant))
+        address = home or os.environ.get("MEMDESK_URL")
+        if isinstance(address, str) and ("://" in address or not home):
+            from memdesk._remote import Remote
+
+            if tenant or actor:
+                raise InputError("On a server, the token sets the tenant and the actor. Leave those out.")
+            self._call = Remote(address, token, timeout=timeout, read_only=read_only)
+        elif token:
+            raise InputError("A token is for a server. Give its address, beginning with https:// or http://.")
+        else:
+            store = home if isinstance(home, Store) else open_store(Home.locate(home))
+            caller = Caller.person(store, actor, tenant)
+            self._call = Local(caller.read_only() if read_only else caller)
 
     def __enter__(self) -> Self:
         return self
@@ -46,6 +64,11 @@ class Desk(Browsing, Reviewing, Tending, Importing, Tracing, Erasing, Auditing, 
 
     def close(self) -> None:
         self._call.close()
+
+    @property
+    def is_remote(self) -> bool:
+        """Whether the store is reached through a server, and so has no files here."""
+        return not isinstance(self._call, Local)
 
     @property
     def warning(self) -> str | None:

@@ -83,9 +83,11 @@ class Erasing(Linked):
         """An earlier receipt, by its id."""
         return self._call(receipts.by_id, receipt)
 
-    def receipts(self, *, subject: str | None = None, limit: int | None = None) -> list[Receipt]:
+    def receipts(
+        self, *, subject: str | None = None, limit: int | None = None, after: str | None = None
+    ) -> list[Receipt]:
         """Receipts, newest first. An erased subject's are still found by their id or any alias."""
-        return self._call(receipts.listing, subject=subject, limit=limit)
+        return self._call(receipts.listing, subject=subject, limit=limit, after=after)
 
     def open_request(self, subject: str, request: Request | None = None) -> OpenRequest:
         """Record that a subject has asked to be erased. Erasing them later answers it."""

@@ -1,9 +1,14 @@
 """Reading other tools' files."""
 
+import base64
 import os
 from collections.abc import Callable
+from pathlib import Path
+from typing import Any
 
-from memdesk._link import Linked
+from memdesk._link import Linked, Local
+from memdesk_store.errors import InputError
+from memdesk_store.remote import uploads
 from memdesk_store.sources.importer import ImportReport, import_path
 
 
@@ -23,15 +28,27 @@ class Importing(Linked):
         """Read another tool's files. `progress` is called with the bytes read and the bytes in all.
 
         `namespace` says where a LangGraph or AgentCore namespace holds the subject: "memories.{subject}".
+        A server is sent one file, of up to 23 MB.
         """
-        return import_path(
-            self._call.local("Importing"),
-            path,
-            format=format,
-            subject=subject,
-            project=project,
-            namespace=namespace,
-            approve=approve,
-            dry_run=dry_run,
-            progress=progress,
-        )
+        options: dict[str, Any] = {
+            "format": format,
+            "subject": subject,
+            "project": project,
+            "namespace": namespace,
+        }
+        options |= {"approve": approve, "dry_run": dry_run}
+        file = Path(path).expanduser()
+        if isinstance(self._call, Local) or file.is_dir():
+            return import_path(self._call.local("Importing a folder"), path, progress=progress, **options)
+        return self._call(uploads.import_file, file.name, _encoded(file), **options)
+
+
+def _encoded(file: Path) -> str:
+    try:
+        with file.open("rb") as opened:
+            data = opened.read(uploads.MAX_FILE + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {file}: {error.strerror}.") from error
+    if len(data) > uploads.MAX_FILE:
+        raise InputError(f"{file} is too large to send. Split it, or import it on the server's machine.")
+    return base64.b64encode(data).decode()

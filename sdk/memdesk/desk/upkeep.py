@@ -1,10 +1,13 @@
 """Exports, backups and the store's own check-up."""
 
-from typing import Literal
+import os
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Literal, TextIO
 
 from memdesk._link import Linked
 from memdesk_store.exports import writing
-from memdesk_store.exports.writing import Destination
+from memdesk_store.files import written_privately
 from memdesk_store.home import Home
 from memdesk_store.maintenance import backup, doctor, restore
 from memdesk_store.maintenance.backup import Backup, Location
@@ -14,10 +17,16 @@ from memdesk_store.maintenance.restore import Restored
 
 class Upkeep(Linked):
     def export(
-        self, to: Destination, *, subject: str | None = None, format: Literal["json", "html"] = "json"
+        self,
+        to: str | os.PathLike[str] | TextIO,
+        *,
+        subject: str | None = None,
+        format: Literal["json", "html"] = "json",
     ) -> None:
         """Write a subject's data, or everything as JSON Lines that `import_` reads, to a path or a stream."""
-        writing.export(self._call.local("Exporting"), to, name=subject, format=format)
+        text = self._call(writing.chunks, subject=subject, format=format)
+        with written_privately(Path(to)) if isinstance(to, str | os.PathLike) else nullcontext(to) as file:
+            file.writelines(text)
 
     def backup(self, data: Location = None, *, keys: Location = None, erasures: Location = None) -> Backup:
         """Copy the data and, only if asked, the keys to new folders, and the list of erasures to a file."""

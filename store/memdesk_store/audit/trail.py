@@ -55,7 +55,7 @@ def events(
         if until is not None:
             conditions.append(EventRow.at <= inputs.moment(until, tx.now, past=True))
         if before is not None:
-            conditions.append(EventRow.seq < before)
+            conditions.append(EventRow.seq < min(max(before, 0), 2**62))
         found = tx.where(EventRow, *conditions, order=[col(EventRow.seq).desc()], limit=inputs.limit(limit))
         return event_views(tx, found)
 

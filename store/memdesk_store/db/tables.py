@@ -11,6 +11,7 @@ from sqlalchemy import BigInteger, Double, Index, Integer, MetaData, String, Tex
 from sqlmodel import Field, SQLModel
 
 from memdesk_store.vocabulary import (
+    Access,
     ActorKind,
     Contact,
     Decision,
@@ -240,6 +241,17 @@ class HoldRow(Listed, table=True):
     target: str = Field(index=True)
     until: datetime | None
     released: bool
+
+
+class TokenRow(Listed, table=True):
+    """A credential for the server. Its name and its bounds are sealed."""
+
+    __tablename__ = "tokens"
+
+    digest: str  # of the secret, which is shown once and never stored
+    role: Access = Field(sa_type=String)
+    expires_at: datetime | None
+    revoked: bool
 
 
 class EventRow(Table, table=True):

@@ -61,6 +61,8 @@ class Reach:
                 version = versions.resolve(tx, target.id)
                 reach.target = version.id
                 reach.add_versions(_with_same_text(tx, version))
+            case "retention":
+                raise InputError("Only a sweep erases by retention. Name a subject, memory, version or run.")
             case "run":
                 reach.target = runs.find(tx, target.id).id
                 reach.add_runs([reach.target])
@@ -93,7 +95,7 @@ class Reach:
         self.add_records(own + derived)
         memories = {Ref.parse(version).id for version in own + derived}
         whole = {memory for memory in memories if not self.surviving_versions([memory])}
-        events = self.tx.having_any(EventRow, "memory", memories)
+        events = self._events("memory", memories)
         self.add_records(
             note_id(e.seq) for e in events if e.memory in whole or f"{e.memory}@{e.version}" in self.content
         )
@@ -105,9 +107,7 @@ class Reach:
         while level:
             by_id = {run.id: run for run in level}
             self.add_records([*by_id, *(step.id for step in self.tx.having_any(StepRow, "run", by_id))])
-            self.add_records(
-                note_id(e.seq) for e in self.tx.having_any(EventRow, "run", by_id) if not e.memory
-            )
+            self.add_records(note_id(e.seq) for e in self._events("run", by_id) if not e.memory)
             self._add_holds(by_id)
             children = self.tx.having_any(RunRow, "parent", by_id)
             level = [run for run in children if run.subject in (None, by_id[str(run.parent)].subject)]
@@ -163,6 +163,10 @@ class Reach:
         return Needles(
             self.names(), texts, ((records.read(self.tx, row) or {}).get("text", "") for row in survivors)
         )
+
+    def _events(self, column: str, ids: Iterable[str]) -> list[EventRow]:
+        """Without those of earlier erasures, whose notes hold nothing of what they erased."""
+        return [e for e in self.tx.having_any(EventRow, column, ids) if not e.action.startswith("erasure.")]
 
     def _add_holds(self, targets: Iterable[str]) -> None:
         """A hold's reason is about its target, and goes with it once the hold has ended."""

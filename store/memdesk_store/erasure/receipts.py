@@ -89,27 +89,29 @@ def complete(tx: Writing, erasure: str, results: list[Check]) -> Content:
     return body
 
 
-def by_id(caller: Caller, erasure_id: str) -> Receipt:
+def by_id(caller: Caller, receipt: str) -> Receipt:
     with caller.reading() as tx:
-        erasure = tx.find(ErasureRow, erasure_id, "receipt")
-        receipt = _receipt(caller, tx, erasure)
-    if receipt is None:
+        erasure = tx.find(ErasureRow, receipt, "receipt")
+        found = _receipt(caller, tx, erasure)
+    if found is None:
         cause = (
             "is still open"
             if erasure.closed_by is None
             else "was withdrawn, or its receipt was lost in a restore"
         )
         raise NotFoundError(f"Request {erasure.id} has no receipt here: it {cause}.")
-    return receipt
+    return found
 
 
-def listing(caller: Caller, *, subject: str | None = None, limit: int | None = None) -> list[Receipt]:
+def listing(
+    caller: Caller, *, subject: str | None = None, limit: int | None = None, after: str | None = None
+) -> list[Receipt]:
     """Newest first. A subject's receipts are found by pseudonym, under any name that they had."""
     with caller.reading() as tx:
         closed = col(ErasureRow.closed_by)
-        rows = tx.where(
-            ErasureRow, ErasureRow.tenant == tx.tenant, closed.is_not(None), order=[closed.desc()]
-        )
+        last = None if after is None else tx.find(ErasureRow, after, "receipt").closed_by
+        older = closed.is_not(None) if last is None else closed < last
+        rows = tx.where(ErasureRow, ErasureRow.tenant == tx.tenant, older, order=[closed.desc()])
         if subject is not None:
             pseudonym = subjects.pseudonym(tx, inputs.name(subject, "subject"))
             rows = [row for row in rows if pseudonym in row.pseudonyms.split()]

@@ -28,10 +28,10 @@ def receive(caller: Caller, subject: str, request: Request) -> OpenRequest:
         return _view(tx, erasure)
 
 
-def withdraw(caller: Caller, request_id: str, reason: str) -> None:
+def withdraw(caller: Caller, request: str, reason: str) -> None:
     note = {"reason": inputs.name(reason, "reason")}
     with caller.administering() as tx:
-        erasure = tx.find(ErasureRow, request_id, "request")
+        erasure = tx.find(ErasureRow, request, "request")
         if erasure.plan is not None or erasure.closed_by is not None:
             raise ConflictError(f"Request {erasure.id} is no longer open.")
         tx.update(ErasureRow, erasure.id, closed_by=tx.seq)

@@ -3,7 +3,9 @@
 import json
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal
+
+from typing_extensions import TypedDict  # pydantic cannot read typing's before Python 3.12
 
 from memdesk_store import documents
 from memdesk_store.text.display import to_json

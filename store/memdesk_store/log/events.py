@@ -52,6 +52,8 @@ Action = Literal[
     "memory.embedded",
     "memory.undone",
     "policy.applied",
+    "token.created",
+    "token.revoked",
     "subject.imported",
     "subject.aliased",
     "subject.do_not_remember",

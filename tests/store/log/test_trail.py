@@ -10,6 +10,7 @@ def actions(events):
     return [event.action for event in reversed(events)]
 
 
+@pytest.mark.local  # through a server, the events name the token
 def test_each_change_is_one_event_with_actor_reason_and_originating_run(desk):
     memory = propose(desk, "Likes tea", label="ticket-7")
     desk.approve(memory.id, reason="She said so")

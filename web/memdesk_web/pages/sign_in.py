@@ -1,18 +1,60 @@
-"""Exchanging the link's secret for a cookie."""
+"""Exchanging the link's secret, or a token, for a cookie."""
 
-from fastapi import APIRouter, HTTPException, Response
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
 
-from memdesk_web.access import matches
-from memdesk_web.visit import CurrentVisit, redirect
+from memdesk_store import tokens
+from memdesk_web.access import SESSION_LIFE, Access, matches
+from memdesk_web.forms import Field
+from memdesk_web.guards import check_csrf
+from memdesk_web.rendering import render
+from memdesk_web.visit import redirect
 
 router = APIRouter()
 
 
 @router.get("/sign-in")
-def sign_in(visit: CurrentVisit, secret: str = "") -> Response:
-    if not matches(secret, visit.access.link_secret):
+def follow_link(request: Request, secret: str | None = None) -> Response:
+    access: Access = request.app.state.access
+    if secret is None:
+        return render("sign_in.html", {"message": None})
+    if not matches(secret, access.link_secret):
         raise HTTPException(401, "This sign-in link is not valid. Each start of the server prints a new one.")
+    return _signed_in(access, access.session)
+
+
+@router.post("/sign-in")
+def present_token(request: Request, token: Field = "") -> Response:
+    access: Access = request.app.state.access
+    # There is no session yet for a form's token to be bound to, so the browser's word has to do.
+    if request.headers.get("sec-fetch-site", "same-origin") != "same-origin":
+        raise HTTPException(403, "Another site sent this form. Sign in on Memdesk's own page.")
+    caller = tokens.authenticate(access.owner.store, token.strip())
+    if caller is None:
+        raise HTTPException(401, "This token is wrong, expired or revoked.")
+    if caller.access == "agent":
+        raise HTTPException(
+            401, "This is an agent's token. The pages need an auditor's, reviewer's or admin's."
+        )
+    return _signed_in(access, access.session_of(caller))
+
+
+@router.post("/sign-out", dependencies=[Depends(check_csrf)])
+def sign_out(request: Request) -> Response:
+    access: Access = request.app.state.access
+    response = redirect("sign-in")
+    response.delete_cookie(access.cookie, path=access.settings.prefix or "/")
+    return response
+
+
+def _signed_in(access: Access, session: str) -> Response:
     response = redirect("inbox")
-    # Strict would drop the cookie on this redirect whenever the link was clicked in another web page.
-    response.set_cookie(visit.access.cookie, visit.access.session, httponly=True, samesite="lax")
+    response.set_cookie(
+        access.cookie,
+        session,
+        max_age=int(SESSION_LIFE.total_seconds()),
+        path=access.settings.prefix or "/",
+        secure=access.settings.is_https,
+        httponly=True,
+        samesite="lax",  # strict would drop it whenever a link here is clicked in another page
+    )
     return response

@@ -107,6 +107,18 @@ def upgrade() -> None:
         postgresql_where=sa.text("attached_to IS NOT NULL"),
     )
     op.create_table(
+        "tokens",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("written", BIG, nullable=False),
+        sa.Column("tenant", sa.String(), nullable=False),
+        sa.Column("born", BIG, nullable=False),
+        sa.Column("digest", sa.String(), nullable=False),
+        sa.Column("role", sa.String(), nullable=False),
+        sa.Column("expires_at", TIME),
+        sa.Column("revoked", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
         "acts",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("written", BIG, nullable=False),

@@ -1,0 +1,78 @@
+"""JSON as it travels, and errors as RFC 9457 problems."""
+
+import dataclasses
+import json
+import re
+from datetime import date, datetime
+from functools import cache
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from memdesk_store import inputs
+from memdesk_store.canonical import timestamp
+from memdesk_store.errors import (
+    ConflictError,
+    InputError,
+    MemdeskError,
+    NotFoundError,
+    RefusedError,
+    StorageError,
+    VerificationError,
+)
+
+PREFIX = "/api/v1"
+MAX_BODY = 8 * 2**20  # room for the longest step, escaped
+MAX_DEPTH = inputs.MAX_NESTING + 2
+
+CUSTOMER_CODE = "Memdesk-Customer-Code"
+"""A header, because a receipt with one more field would not verify."""
+
+READ_ONLY = "Memdesk-Read-Only"
+
+PROBLEMS: dict[type[MemdeskError], tuple[int, str]] = {
+    InputError: (400, "urn:memdesk:input"),
+    RefusedError: (403, "urn:memdesk:refused"),
+    NotFoundError: (404, "urn:memdesk:not-found"),
+    ConflictError: (409, "urn:memdesk:conflict"),
+    VerificationError: (409, "urn:memdesk:verification"),
+    StorageError: (503, "urn:memdesk:storage"),
+}
+
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+
+
+def dumps(value: object) -> bytes:
+    """In ASCII, which carries lone surrogates too."""
+    return json.dumps(value, default=_plain, allow_nan=False, separators=(",", ":")).encode()
+
+
+def loads(body: bytes) -> Any:
+    depth = 0
+    for bracket in _STRING.sub(b"", body).translate(None, _NOT_BRACKETS):
+        if (depth := depth + (1 if bracket in b"[{" else -1)) > MAX_DEPTH:
+            raise InputError(f"The JSON is nested more than {inputs.MAX_NESTING} deep.")
+    try:
+        return json.loads(body.decode("utf-8-sig"), parse_constant=_refuse)
+    except ValueError as error:
+        raise InputError(f"The body is not JSON in UTF-8: {error}.") from None
+
+
+@cache
+def adapter(annotation: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(annotation)
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"{constant} is not a number")
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, datetime):
+        return timestamp(inputs.moment(value, value))
+    if isinstance(value, date):
+        return value.isoformat()
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.repr}
+    raise TypeError(f"{type(value).__name__} has no JSON form")

@@ -1,0 +1,27 @@
+"""Finding the programs that tests run against. Run as a script, it installs those that it can."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+PACKAGES = {"nginx": "nginx-light"}
+
+
+def find(program):
+    return shutil.which(program, path=os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin"]))
+
+
+def require(program):
+    """On a developer's machine a missing program skips its tests. In CI it fails them."""
+    if not find(program):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+    return find(program)
+
+
+if __name__ == "__main__":
+    missing = [package for program, package in PACKAGES.items() if not find(program)]
+    if missing and shutil.which("apt-get") and os.geteuid() == 0:
+        subprocess.run(["apt-get", "update", "-qq"], check=False)
+        subprocess.run(["apt-get", "install", "-y", "-qq", *missing], check=False)

@@ -1,0 +1,61 @@
+"""A request that is in order, for every route."""
+
+import base64
+
+from tests.support import ALICE, BOB, propose, remember
+
+
+def furnish(desk, agent):
+    """Records for the requests to be about. `agent` is a Desk whose run they use."""
+    desk.apply_policy('[[rule]]\nname = "tea"\naction = "approve"\nkind = "lesson"')
+    remember(desk, "Likes jazz", "gone@example.com")
+    memory = remember(desk, "Likes tea")
+    run = agent.run("ticket-1", subject=ALICE)
+    run.recall("tea")
+    return {
+        "memory": memory.id,
+        "run": run.id,
+        "output": run.output("Here is your tea.").id,
+        "other": propose(desk, "Likes cycling", BOB).ref,
+        "receipt": desk.erase(subject="gone@example.com").id,
+        "request": desk.open_request(BOB).id,
+        "hold": desk.hold(subject=BOB, reason="An audit").id,
+        "token": desk.create_token("spare", "auditor").id,
+    }
+
+
+def arguments(route, records):
+    """A value for each argument that the route needs."""
+    target = {"kind": "subject", "id": ALICE}
+    values = records | {
+        "first": records["run"],
+        "second": records["run"],
+        "memories": [records["memory"] + "@1", *([] if route.role == "agent" else [records["other"]])],
+        "text": "" if route.path == "/policy" else "Likes green tea",
+        "query": "tea",
+        "name": "notes.jsonl",
+        "content": base64.b64encode(b'{"text": "Likes rain"}').decode(),
+        "system": "shop",
+        "reference": "order-1",
+        "verdict": "confirmed",
+        "state": {"step": 1},
+        "action": "snooze",
+        "rule": "tea",
+        "target": target,
+        "subject": ALICE,
+        "alias": "ally@example.com",
+        "reason": "Asked to",
+        "role": "auditor",
+        "seq": 1,
+        "calls": 1,
+        "budget": 1,
+        "complete": True,
+        "noise": 0,
+        "reproduced": 1,
+        "changed": [],
+        "unchanged": [],
+        "untested": [],
+    }
+    needed = [name for name, field in route.fields.items() if field.required]
+    needed += ["memory"] if route.path in ("/quarantine", "/release") else []
+    return {name: values[name] for name in needed}

@@ -1,0 +1,1 @@
+"""/api/v1, built from the store's table of routes."""

@@ -1,0 +1,93 @@
+"""Reading an operation's arguments out of a request."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+from urllib.parse import parse_qsl, unquote
+
+from fastapi import HTTPException, Request
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+
+from memdesk_store.errors import InputError
+from memdesk_store.remote import wire
+from memdesk_store.remote.route import KEY, LARGEST_PAGE, PAGE, Route
+
+_COMPLAINTS = {"extra_forbidden": "is not known", "missing": "is missing", "string_type": "must be text"}
+
+
+def read(route: Route, request: Request, body: bytes) -> dict[str, Any]:
+    try:
+        query = dict(
+            parse_qsl(request.scope["query_string"].decode(), keep_blank_values=True, errors="surrogatepass")
+        )
+        given = {name: unquote(value, errors="surrogatepass") for name, value in request.path_params.items()}
+        if KEY in route.fields and "idempotency-key" in request.headers:
+            given[KEY] = unquote(request.headers["idempotency-key"], errors="surrogatepass")
+    except UnicodeError:
+        raise InputError("The address or a header is not percent-encoded UTF-8.") from None
+    paging = _paging(route, query)
+    if route.method != "GET" and query:
+        raise InputError(f"Send {min(query)!r} in the JSON body, not in the address.")
+    sent = query if route.method == "GET" else _json(request, body)
+    return given | _checked(model_of(route), sent) | paging
+
+
+@cache
+def model_of(route: Route) -> type[BaseModel]:
+    """The arguments that come in the query of a GET, or the body of any other request."""
+    elsewhere = {*route.in_path, KEY, *(["limit", route.paging.argument] if route.paging else [])}
+    fields: dict[str, Any] = {
+        # Under an alias, as a name such as `json` or `copy` would hide one of BaseModel's own.
+        f"{name}_": (field.annotation, Field(alias=name, **_default(field.default, field.required)))
+        for name, field in route.fields.items()
+        if name not in elsewhere
+    }
+    title = "".join(word.capitalize() for word in route.name.split("_"))
+    return create_model(title, __config__=ConfigDict(extra="forbid"), **fields)
+
+
+def _default(value: object, required: bool) -> dict[str, Any]:
+    return {} if required else {"default_factory": lambda: value} if value is ... else {"default": value}
+
+
+def _paging(route: Route, query: dict[str, str]) -> dict[str, Any]:
+    if route.paging is None:
+        return {}
+    limit, cursor = query.pop("limit", str(PAGE)), query.pop("cursor", None)
+    if not (limit.isdecimal() and len(limit) < 10 and 1 <= int(limit) <= LARGEST_PAGE):
+        raise InputError(f"The limit must be a whole number from 1 to {LARGEST_PAGE:,}.")
+    if cursor is None:
+        return {"limit": int(limit)}
+    argument = route.paging.argument
+    try:
+        return {
+            "limit": int(limit),
+            argument: wire.adapter(route.fields[argument].annotation).validate_python(cursor),
+        }
+    except ValidationError:
+        raise InputError("The cursor is not one from a Link header.") from None
+
+
+def _json(request: Request, body: bytes) -> object:
+    if body and request.headers.get("content-type", "").partition(";")[0].strip() != "application/json":
+        raise HTTPException(415, "Send the body as application/json.")
+    return wire.loads(body) if body else {}
+
+
+def _checked(model: type[BaseModel], sent: object) -> dict[str, Any]:
+    if not isinstance(sent, dict):
+        raise InputError("The body must be a JSON object.")
+    try:
+        checked = model.model_validate(sent)
+    except ValidationError as error:
+        raise InputError(" ".join(_complaints(error))) from None
+    return {name.removesuffix("_"): getattr(checked, name) for name in checked.model_fields_set}
+
+
+def _complaints(error: ValidationError) -> Iterator[str]:
+    """One for each of the first few fields, and never with the value, which may be private."""
+    by_field = {problem["loc"][:1]: problem for problem in reversed(error.errors(include_input=False))}
+    for problem in list(by_field.values())[:5]:
+        name = ".".join(str(part)[:50] for part in problem["loc"][:2] if part not in ("datetime", "str"))
+        what = _COMPLAINTS.get(problem["type"]) or problem["msg"].replace("Input should", "must")
+        yield f"The argument {name} {what}."

@@ -1,0 +1,70 @@
+"""Serving an operation: read its arguments, call it, and write what it returns."""
+
+from collections.abc import Awaitable, Callable, Iterator
+from itertools import chain, islice
+from urllib.parse import quote_from_bytes, urlencode
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import StreamingResponse
+from starlette.concurrency import run_in_threadpool
+
+from memdesk_store.remote import wire
+from memdesk_store.remote.route import Route
+from memdesk_store.remote.routes import ROUTES
+from memdesk_web.api import arguments, openapi
+from memdesk_web.links import PREFIX
+
+router = APIRouter(prefix=wire.PREFIX)
+
+
+@router.get("/openapi.json")
+def description() -> Response:
+    servers = [{"url": PREFIX.get() or "/"}]
+    return Response(wire.dumps(openapi.document() | {"servers": servers}), media_type="application/json")
+
+
+def _endpoint(route: Route) -> Callable[[Request], Awaitable[Response]]:
+    async def endpoint(request: Request) -> Response:
+        return await run_in_threadpool(_answer, route, request, await request.body())
+
+    return endpoint
+
+
+def _answer(route: Route, request: Request, body: bytes) -> Response:
+    caller = request.state.caller
+    given = arguments.read(route, request, body)
+    result = route.operation(caller, **route.arguments(given))
+    if route.streams:
+        return _streamed(result)
+    if result is None:
+        return Response(status_code=204)
+    headers = {}
+    if route.paging and len(result) == given["limit"]:
+        headers["Link"] = _next(request, route.paging.after(result, given.get(route.paging.argument)))
+    if code := getattr(result, "customer_code", None):
+        headers[wire.CUSTOMER_CODE] = code
+    return Response(
+        wire.dumps({route.named: result} if route.named else result), 200, headers, "application/json"
+    )
+
+
+def _streamed(lines: Iterator[str]) -> Response:
+    def pieces() -> Iterator[str]:
+        while piece := "".join(islice(lines, 500)):
+            yield piece
+
+    rest = pieces()
+    first = next(rest, "")  # now, so that a refusal still gets its status code
+    return StreamingResponse(chain([first], rest), media_type="text/plain")
+
+
+def _next(request: Request, cursor: str) -> str:
+    kept = [
+        pair for pair in request.scope["query_string"].split(b"&") if pair and not pair.startswith(b"cursor=")
+    ]
+    query = quote_from_bytes(b"&".join([*kept, urlencode({"cursor": cursor}).encode()]), safe="&=%+")
+    return f'<{PREFIX.get()}{request.scope["path"]}?{query}>; rel="next"'
+
+
+for _route in ROUTES.values():
+    router.add_api_route(_route.path, _endpoint(_route), methods=[_route.method], name=_route.name)

@@ -1,0 +1,98 @@
+"""Health, metrics and the access log. They name routes by their pattern, so none holds an id or a word."""
+
+import sys
+import time
+
+from fastapi import APIRouter, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, Histogram, generate_latest
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from memdesk_store.audit import trail
+from memdesk_store.canonical import timestamp
+from memdesk_store.erasure import requests
+from memdesk_store.errors import MemdeskError
+from memdesk_store.lifecycle import health
+from memdesk_store.store import Caller, system_clock
+
+router = APIRouter()
+
+_METHODS = ("GET", "HEAD", "POST", "PUT", "DELETE")
+
+
+@router.get("/healthz")
+def healthz(request: Request) -> Response:
+    """Open to all, so it says no more than whether the store takes writes."""
+    owner: Caller = request.app.state.access.owner
+    try:
+        is_well = bool(trail.checkpoint(owner)) and not owner.store.warning
+    except MemdeskError:
+        is_well = False
+    return Response(
+        f'{{"status":"{"ok" if is_well else "failing"}"}}',
+        200 if is_well else 503,
+        media_type="application/json",
+    )
+
+
+@router.get("/metrics")
+def metrics(request: Request) -> Response:
+    """The gauges are those of the token's tenant."""
+    caller: Caller = request.state.caller
+    pulse, due, now = health.pulse(caller), [r.due for r in requests.listing(caller)], caller.store.clock()
+    gauges = CollectorRegistry()
+    for name, about, value in (
+        ("pending_proposals", "Proposals that wait for review.", pulse.pending),
+        (
+            "oldest_pending_seconds",
+            "How long the oldest has waited.",
+            (now - (pulse.oldest_pending or now)).total_seconds(),
+        ),
+        ("log_events", "Events in the log.", pulse.events),
+        ("open_erasure_requests", "Erasure requests that are open.", len(due)),
+        (
+            "overdue_erasure_requests",
+            "Those among them that are past due.",
+            sum(moment < now for moment in due),
+        ),
+    ):
+        Gauge(name, about, namespace="memdesk", registry=gauges).set(value)
+    return Response(
+        generate_latest(gauges) + generate_latest(request.app.state.metrics), media_type=CONTENT_TYPE_LATEST
+    )
+
+
+class Observed:
+    def __init__(self, app: ASGIApp, registry: CollectorRegistry, *, log: bool) -> None:
+        self._app = app
+        self._log = log
+        self._seconds = Histogram(
+            "memdesk_request_seconds",
+            "Time to answer a request.",
+            ["method", "route", "status"],
+            registry=registry,
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        started, status = time.perf_counter(), 500
+
+        async def noting_status(message: Message) -> None:
+            nonlocal status
+            status = message.get("status", status)
+            await send(message)
+
+        try:
+            await self._app(scope, receive, noting_status)
+        finally:
+            if scope["type"] == "http":
+                self._note(scope, status, time.perf_counter() - started)
+
+    def _note(self, scope: Scope, status: int, seconds: float) -> None:
+        method = scope["method"] if scope["method"] in _METHODS else "OTHER"
+        route = getattr(scope.get("route"), "path", "-")
+        self._seconds.labels(method, route, status).observe(seconds)
+        if self._log:
+            token = getattr(scope.get("state", {}).get("caller"), "token", None) or "-"
+            print(
+                f"{timestamp(system_clock())} {method} {route} {status} {seconds * 1000:.0f}ms {token}",
+                file=sys.stderr,
+            )

@@ -1,0 +1,32 @@
+"""Running the sweep while the server is up."""
+
+import logging
+from threading import Event, Thread
+
+from memdesk_store.errors import MemdeskError
+from memdesk_store.lifecycle.sweep import sweep
+from memdesk_store.store import SYSTEM, Caller, Store
+
+EVERY_SECONDS = 3_600
+
+
+class Sweeper(Thread):
+    """A daemon: an erasure that the server's end interrupts is finished when the store is next opened."""
+
+    def __init__(self, store: Store) -> None:
+        super().__init__(name="sweeper", daemon=True)
+        self._store = store
+        self._stopping = Event()
+
+    def run(self) -> None:
+        while not self._stopping.is_set():
+            try:
+                for tenant in self._store.tenants():
+                    sweep(Caller(self._store, SYSTEM, tenant))
+            except MemdeskError as error:
+                logging.getLogger("memdesk").warning("The sweep failed, and will be tried again: %s", error)
+            self._stopping.wait(EVERY_SECONDS)
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self.join(5)
