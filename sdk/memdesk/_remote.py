@@ -195,6 +195,7 @@ class Remote:
 
 
 def _segment(name: str, value: object) -> str:
+    value = str(value) if isinstance(value, int) else value
     text = inputs.text(value, f"{name}'s id", inputs.MAX_NAME, may_be_blank=True) or " "
     return quote(text, safe="@", errors="surrogatepass").replace(".", "%2E")
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from memdesk._link import Linked
-from memdesk_store.audit import trail, verify
+from memdesk_store.audit import proofs, trail, verify
+from memdesk_store.audit.proofs import Inclusion
 from memdesk_store.audit.verify import Verification
 from memdesk_store.views import Event
 
@@ -40,6 +41,10 @@ class Auditing(Linked):
     def log_leaves(self) -> Iterator[str]:
         """The whole log as it is hashed, in JSON Lines without content, for `verify_log` to check."""
         return self._call(trail.leaves)
+
+    def proof(self, seq: int) -> Inclusion:
+        """The proof that one event is in the signed log."""
+        return self._call(proofs.inclusion, seq)
 
     def checkpoint(self) -> str:
         """The log's signed size and root, to keep where this machine cannot change it."""

@@ -5,7 +5,8 @@ from datetime import datetime
 from typing import Literal, overload
 
 from memdesk._link import Linked
-from memdesk_store import holds, subjects
+from memdesk_store import directory, holds, subjects
+from memdesk_store.directory import Profile, Subject
 from memdesk_store.erasure import job, receipts, requests
 from memdesk_store.erasure.residue import Paths
 from memdesk_store.erasure.views import OpenRequest, Preview, Receipt, Request, Residue
@@ -120,6 +121,16 @@ class Erasing(Linked):
     def release_hold(self, hold: str, *, reason: str | None = None) -> Hold:
         """End a hold. What it kept stays until it is erased again."""
         return self._call(holds.release, hold, reason)
+
+    def subjects(
+        self, *, containing: str | None = None, limit: int | None = None, after: str | None = None
+    ) -> list[Subject]:
+        """Whom the store knows, newest first. `after` is the last `id` on the previous page."""
+        return self._call(directory.listing, containing=containing, limit=limit, after=after)
+
+    def subject(self, subject: str) -> Profile:
+        """A subject's aliases, counts, holds and open request."""
+        return self._call(directory.profile, subject)
 
     def alias(self, subject: str, alias: str) -> list[str]:
         """Let another id stand for a subject. Returns all of the subject's ids."""

@@ -1,7 +1,7 @@
 """Every route of /api/v1. An operation's parameter names are the API's, so they are kept for good."""
 
-from memdesk_store import holds, runs, subjects, tokens
-from memdesk_store.audit import trail, verify
+from memdesk_store import directory, holds, runs, subjects, tokens
+from memdesk_store.audit import proofs, trail, verify
 from memdesk_store.erasure import job, receipts, requests
 from memdesk_store.exports import lessons, writing
 from memdesk_store.lifecycle import checks, health, offers, sweep, tasks
@@ -86,6 +86,8 @@ SECTIONS = {
               spread="test"),
     ],
     "Erasure": [
+        Route("GET", "/subjects", directory.listing, "auditor", "List subjects", BY_ID),
+        Route("POST", "/subjects/profile", directory.profile, "auditor", "Sum up a subject", reads=True),
         Route("POST", "/erasures/preview", job.preview, "auditor", "Preview an erasure",
               local=("scan",), reads=True, slow=True),
         Route("POST", "/erasures", job.erase, "admin", "Erase, for good", local=("scan",), slow=True),
@@ -103,6 +105,7 @@ SECTIONS = {
     ],
     "Audit": [
         Route("GET", "/events", trail.events, "auditor", "List events", BY_SEQ),
+        Route("GET", "/events/{seq}/proof", proofs.inclusion, "auditor", "Prove that an event is in the log"),
         Route("GET", "/log/leaves", trail.leaves, "auditor", "Fetch the log as it is hashed", slow=True),
         Route("GET", "/log/checkpoint", trail.checkpoint, "auditor", "Fetch a checkpoint", named="note"),
         Route("GET", "/log/key", trail.public_key, None, "Fetch the public key", named="key"),

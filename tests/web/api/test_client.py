@@ -99,6 +99,8 @@ def test_long_lists_and_streams_arrive_whole(server, desk, monkeypatch):
         desk.log(limit=5),
     )
     assert verify_log(remote.log_leaves(), remote.pubkey()) == desk.pulse().events
+    assert (remote.subjects(), remote.subject("rider-1")) == (desk.subjects(), desk.subject("rider-1"))
+    assert remote.proof(3) == desk.proof(3)
     remote.export(exported := io.StringIO())
     assert exported.getvalue().count("Owns bicycle") == 5
 

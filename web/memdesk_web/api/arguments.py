@@ -20,7 +20,7 @@ def read(route: Route, request: Request, body: bytes) -> dict[str, Any]:
         query = dict(
             parse_qsl(request.scope["query_string"].decode(), keep_blank_values=True, errors="surrogatepass")
         )
-        given = {name: unquote(value, errors="surrogatepass") for name, value in request.path_params.items()}
+        given = {name: _segment(route, name, value) for name, value in request.path_params.items()}
         if KEY in route.fields and "idempotency-key" in request.headers:
             given[KEY] = unquote(request.headers["idempotency-key"], errors="surrogatepass")
     except UnicodeError:
@@ -48,6 +48,14 @@ def model_of(route: Route) -> type[BaseModel]:
 
 def _default(value: object, required: bool) -> dict[str, Any]:
     return {} if required else {"default_factory": lambda: value} if value is ... else {"default": value}
+
+
+def _segment(route: Route, name: str, value: str) -> str | int:
+    if route.fields[name].annotation is not int:
+        return unquote(value, errors="surrogatepass")
+    if not (value.isdecimal() and len(value) < 19):
+        raise InputError(f"The {name} must be a whole number.")
+    return int(value)
 
 
 def _paging(route: Route, query: dict[str, str]) -> dict[str, Any]:
