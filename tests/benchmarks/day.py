@@ -5,11 +5,12 @@ python -m tests.benchmarks.day play [--policy FILE] [--times N] [--list] | growt
 
 import argparse
 import json
+import random
 import statistics
 import tempfile
+import time
 from collections import Counter, defaultdict
-from contextlib import contextmanager
-from itertools import groupby
+from itertools import count, groupby, islice
 from pathlib import Path
 
 from memdesk import Desk
@@ -17,13 +18,8 @@ from memdesk_store.policy.current import bundled
 
 DAY = Path(__file__).parent / "data" / "day.jsonl"
 REPEATS = ("duplicate", "echo")
+SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aiou"]
 FIELDS = ("kind", "confidence", "evidence", "evidence_from")
-
-
-@contextmanager
-def fresh_desk():
-    with tempfile.TemporaryDirectory() as folder, Desk(Path(folder, "home"), actor="reviewer") as desk:
-        yield desk
 
 
 def proposed(desk, cases):
@@ -77,7 +73,7 @@ def with_bulk(inbox, cases):
 
 def play(policy, listing):
     cases = [json.loads(line) for line in DAY.read_text(encoding="utf-8").splitlines()]
-    with fresh_desk() as desk:
+    with tempfile.TemporaryDirectory() as folder, Desk(Path(folder, "home")) as desk:
         for case, memory in proposed(desk, [case for case in cases if case["phase"] != "day"]):
             (desk.approve if case["phase"] == "active" else desk.reject)(memory.ref)
         desk.apply_policy(policy)
@@ -114,6 +110,52 @@ def days(policy, times, listing):
         print(f"{name:40}{statistics.median_low(values):4}{spread}")
 
 
+def write_costs(home, subject, numbers):
+    """CPU seconds for the first proposal after opening the store, and the median of the next two hundred."""
+    costs = []
+    with Desk(home) as desk, desk.run(agent="support", subject=subject) as run:
+        for text in map(sentence, islice(numbers, 201)):
+            start = time.process_time()
+            run.propose(text, evidence=text, kind="fact", evidence_from="user", confidence=0.9)
+            costs.append(time.process_time() - start)
+    return costs[0], statistics.median(costs[1:])
+
+
+def sentence(number):
+    chosen = random.Random(number)
+    return "The customer keeps {} {} beside the {}.".format(
+        *("".join(chosen.choices(SYLLABLES, k=3)) for _ in range(3))
+    )
+
+
+def growth(sizes):
+    for subject in ("ada@example.com", None):
+        numbers, costs, stored = count(), defaultdict(list), 0
+        with tempfile.TemporaryDirectory() as folder:
+            home, file = Path(folder, "home"), Path(folder, "memories.jsonl")
+            write_costs(Path(folder, "warm-up"), subject, numbers)
+            for size in sizes:
+                records = (
+                    {"text": sentence(n), "subject": subject, "id": str(n)}
+                    for n in islice(numbers, size - stored)
+                )
+                file.write_text("".join(json.dumps(record) + "\n" for record in records), encoding="utf-8")
+                with Desk(home) as desk:
+                    stored += desk.import_(file, approve=True).new
+                for policy in ("default", "example"):
+                    with Desk(home) as desk:
+                        desk.apply_policy(bundled(policy))
+                    first, later = write_costs(home, subject, numbers)
+                    costs[policy, "first write"].append(first)
+                    costs[policy, "later writes"].append(later)
+        for (policy, which), (small, large) in costs.items():
+            name = f"{'one' if subject else 'no'} subject, {policy} policy, {which}"
+            print(
+                f"{name:45}{small * 1000:8.1f} ms {large * 1000:8.1f} ms {large / small:6.2f} times",
+                flush=True,
+            )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["play", "growth"])
@@ -122,7 +164,10 @@ def main():
     parser.add_argument("--list", action="store_true", help="every proposal but the routine approvals")
     options = parser.parse_args()
     policy = options.policy.read_text(encoding="utf-8") if options.policy else bundled("example")
-    days(policy, options.times, options.list)
+    if options.what == "growth":
+        growth((1_000, 50_000))
+    else:
+        days(policy, options.times, options.list)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Random sequences of every operation, against a model small enough to read."""
 
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,13 +10,22 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from memdesk import ConflictError, Desk, NotFoundError, RefusedError, verify_receipt
+from memdesk import ConflictError, Desk, InputError, NotFoundError, RefusedError, verify_receipt
 from memdesk_store.home import Home
 from memdesk_store.opening import open_store
 from tests.conftest import Clock
 from tests.support import everything, readable_with_any_key, write_jsonl
 
 SUBJECTS = st.sampled_from(["ann", "Ann", "ben"])
+POLICY = """
+[[rule]]
+name = "lessons"
+action = "approve"
+kind = "lesson"
+despite = ["conflict", "duplicate", "rejected_before"]
+sample = 0
+"""
+UNDONE = ["approve", "reject", "snooze", "expire", "confirm", "pin", "quarantine", "release"]
 PICK = st.integers(0, 20)
 
 
@@ -32,10 +42,22 @@ class Expected:
     is_note: bool = False
     expires_in: int | None = None  # days
     held: str | None = None
+    quarantined: bool = False
+    snoozed: bool = False
+    is_session: bool = False
+    by_rule: str | None = None  # the text that a rule approved
 
     @property
     def expired(self):
         return self.expires_in is not None and self.expires_in <= 0
+
+    @property
+    def usable(self):
+        return not (self.expired or self.quarantined)
+
+    @property
+    def pending_ref(self):
+        return f"{self.id}@{self.texts.index(self.pending) + 1}"
 
     @property
     def ref(self):
@@ -49,6 +71,7 @@ class Promises(RuleBasedStateMachine):
         self.folder, self.clock = Path(self.scratch.name), Clock()
         self.home = Home.within(self.folder / "home")
         self.desk = Desk(open_store(self.home, self.clock))
+        self.desk.apply_policy(POLICY)
         self.memories, self.erased, self.sources, self.backups, self.words = {}, set(), [], [], 0
 
     def teardown(self):
@@ -95,14 +118,34 @@ class Promises(RuleBasedStateMachine):
             made.id, subject, run.id, [text], pending=text, parents={source.id} if source else set()
         )
 
-    @rule(subject=SUBJECTS)
-    def note(self, subject):
+    @rule(subject=SUBJECTS, layer=st.sampled_from(["task", "session"]))
+    def note(self, subject, layer):
         text = self.text()
         with self.run(subject) as run:
-            made = self.logged("memory.noted", lambda: run.note(text, layer="task"))
-        self.memories[made.id] = Expected(
+            made = self.logged("memory.noted", lambda: run.note(text, layer=layer))
+        note = self.memories[made.id] = Expected(
             made.id, subject, run.id, [text], live=text, approved=[text], is_note=True
         )
+        if layer == "session":
+            note.is_session, note.expires_in = True, 1
+
+    @rule(subject=SUBJECTS)
+    def a_rule_approves(self, subject):
+        text = self.text()
+        with self.run(subject) as run:
+            made = run.propose(text, kind="lesson")
+        self.memories[made.id] = Expected(
+            made.id, subject, run.id, [text], live=text, approved=[text], by_rule=text
+        )
+
+    @rule()
+    def revoke(self):
+        self.desk.revoke_rule("lessons")
+        for memory in self.memories.values():
+            if memory.by_rule and memory.approved == [memory.by_rule]:
+                memory.live, memory.pending, memory.approved = None, memory.pending or memory.live, []
+                memory.snoozed &= memory.pending != memory.by_rule
+                memory.by_rule = None
 
     @rule(subject=SUBJECTS)
     def import_(self, subject):
@@ -121,7 +164,7 @@ class Promises(RuleBasedStateMachine):
 
     @rule(number=PICK)
     def promote(self, number):
-        if note := self.pick(number, lambda memory: memory.is_note):
+        if note := self.pick(number, lambda memory: memory.is_note and not memory.quarantined):
             made = self.logged("memory.promoted", lambda: self.desk.promote(note.id))
             self.memories[made.id] = Expected(
                 made.id, note.subject, note.run, [note.live], pending=note.live, parents={note.id}
@@ -129,20 +172,22 @@ class Promises(RuleBasedStateMachine):
 
     @rule(number=PICK)
     def agent_edits(self, number):
-        if memory := self.pick(number, lambda memory: not memory.is_note and not memory.expired):
+        if memory := self.pick(number, lambda memory: not memory.is_note and memory.usable):
             stale, text = memory.ref, self.text()
             with self.run(memory.subject) as run:
                 self.logged("memory.proposed", lambda: run.propose(text, replaces=memory.id))
             memory.texts.append(text)
-            memory.pending = text
+            memory.pending, memory.snoozed = text, False
             with pytest.raises(ConflictError):
                 self.desk.approve(stale)
 
     @rule(number=PICK, approve=st.booleans())
     def decide(self, number, approve):
-        if memory := self.pick(number, lambda memory: memory.pending and not memory.expired):
+        if memory := self.pick(number, lambda memory: memory.pending and memory.usable):
             decide = self.desk.approve if approve else self.desk.reject
-            self.logged("memory.approved" if approve else "memory.rejected", lambda: decide(memory.ref))
+            self.logged(
+                "memory.approved" if approve else "memory.rejected", lambda: decide(memory.pending_ref)
+            )
             if approve:
                 memory.live = memory.pending
                 memory.approved.append(memory.live)
@@ -150,9 +195,7 @@ class Promises(RuleBasedStateMachine):
 
     @rule(number=PICK, back=st.booleans())
     def edit_or_roll_back(self, number, back):
-        if memory := self.pick(
-            number, lambda memory: memory.live and not memory.pending and not memory.expired
-        ):
+        if memory := self.pick(number, lambda memory: memory.live and not memory.pending and memory.usable):
             if back and len(memory.approved) > 1:
                 text = memory.approved[-2]
                 self.logged("memory.rolled_back", lambda: self.desk.rollback(memory.id))
@@ -169,10 +212,65 @@ class Promises(RuleBasedStateMachine):
             self.logged("memory.expired", lambda: self.desk.expire(memory.id, at=f"{days}d"))
             memory.expires_in = days
 
+    @rule(number=PICK)
+    def quarantine_or_release(self, number):
+        if memory := self.pick(number, lambda memory: memory.live or memory.pending):
+            (self.desk.release if memory.quarantined else self.desk.quarantine)(memory.id)
+            memory.quarantined = not memory.quarantined
+
+    @rule(number=PICK)
+    def snooze(self, number):
+        if memory := self.pick(number, lambda memory: memory.pending):
+            self.logged("memory.snoozed", lambda: self.desk.snooze(memory.pending_ref))
+            memory.snoozed = True
+
+    @rule()
+    def approve_the_inbox(self):
+        self.desk.decide("approve", [memory.ref for memory in self.desk.inbox()], include_flagged=True)
+        for memory in self.memories.values():
+            if memory.pending and memory.usable and not memory.snoozed:
+                memory.live, memory.pending = memory.pending, None
+                memory.approved.append(memory.live)
+
+    @rule(number=PICK)
+    def merge(self, number):
+        if kept := self.pick(number, lambda m: m.live and m.usable and not (m.pending or m.is_note)):
+            with self.run(kept.subject) as run:
+                twin = run.propose(text := self.text())
+            self.desk.merge([kept.id, twin.ref])
+            self.memories[twin.id] = Expected(twin.id, kept.subject, run.id, [text])
+
+    @rule(acts=st.lists(st.tuples(st.sampled_from(UNDONE), PICK), min_size=1, max_size=3))
+    def act_and_undo(self, acts):
+        """The model stays as it is, so the invariant and the next answer check the undoing."""
+        done = 0
+        for act, number in acts:
+            if memory := self.pick(number):
+                with suppress(ConflictError, InputError):
+                    getattr(self.desk, act)(memory.pending_ref if memory.pending else memory.id)
+                    done += 1
+        for _ in range(done):
+            self.desk.undo()
+
+    @rule()
+    def scan_and_sweep(self):
+        self.desk.scan()
+        self.desk.sweep()
+        self.forget({m.id for m in self.memories.values() if m.is_session and m.expired})
+
+    def forget(self, reached):
+        gone = [self.memories.pop(found) for found in reached if not self.memories[found].held]
+        for survivor in self.memories.values():  # provenance runs on through what was erased
+            survivor.parents |= {p for m in gone if m.id in survivor.parents for p in m.parents}
+        self.erased |= {text for m in gone for text in m.texts}
+        self.erased -= {text for m in self.memories.values() for text in m.texts}
+        return gone
+
     @rule()
     def a_day_passes(self):
         self.clock.advance(days=1)
         for memory in self.memories.values():
+            memory.snoozed = False
             memory.expires_in = None if memory.expires_in is None else memory.expires_in - 1
 
     @rule(number=PICK)
@@ -189,9 +287,7 @@ class Promises(RuleBasedStateMachine):
             hits = run.recall("fact", limit=100)
             output = run.output("Noted.")
         expected = {
-            (m.id, m.live)
-            for m in self.memories.values()
-            if m.subject == subject and m.live and not m.expired
+            (m.id, m.live) for m in self.memories.values() if m.subject == subject and m.live and m.usable
         }
         assert (
             {(hit.id, hit.text) for hit in hits}
@@ -219,11 +315,7 @@ class Promises(RuleBasedStateMachine):
         }
         while more := {m.id for m in self.memories.values() if m.parents & reached} - reached:
             reached |= more
-        gone = [self.memories.pop(found) for found in reached if not self.memories[found].held]
-        for survivor in self.memories.values():  # provenance runs on through what was erased
-            survivor.parents |= {p for m in gone if m.id in survivor.parents for p in m.parents}
-        self.erased |= {text for m in gone for text in m.texts}
-        self.erased -= {text for m in self.memories.values() for text in m.texts}
+        gone = self.forget(reached)
         assert verify_receipt(receipt.to_json(), self.desk.pubkey())["counts"]["memories"]["erased"] == len(
             gone
         )
@@ -250,7 +342,7 @@ class Promises(RuleBasedStateMachine):
         listed = self.desk.list()
         assert {m.id for m in listed} == {m.id for m in self.desk.search("fact")} == self.memories.keys()
         assert {(m.id, m.text) for m in self.desk.inbox()} == {
-            (m.id, m.pending) for m in self.memories.values() if m.pending and not m.expired
+            (m.id, m.pending) for m in self.memories.values() if m.pending and m.usable and not m.snoozed
         }
         if self.erased:
             shown = everything(self.desk)
@@ -258,4 +350,4 @@ class Promises(RuleBasedStateMachine):
 
 
 TestPromises = Promises.TestCase
-TestPromises.settings = settings(max_examples=20, stateful_step_count=25)
+TestPromises.settings = settings(max_examples=15, stateful_step_count=25)

@@ -20,7 +20,7 @@ from memdesk_console.cli.common import (
     Subject,
     opened,
 )
-from memdesk_console.cli.memories import memory_table
+from memdesk_console.cli.memories import FlagOption, memory_table
 from memdesk_console.cli.output import emit, table
 from memdesk_store.errors import InputError
 from memdesk_store.text.display import local_time
@@ -50,6 +50,7 @@ def inbox(
     kind: Kind = None,
     source: Source = None,
     flagged: Flagged = None,
+    flag: FlagOption = None,
     snoozed: Annotated[bool, typer.Option("--snoozed", help="Those that were put off.")] = False,
     limit: Limit = None,
     as_json: Json = False,
@@ -63,13 +64,13 @@ def inbox(
         "source": source,
         "flagged": flagged,
     }
-    if by and group:
-        raise InputError("Give --by to list groups, or --group to list one group's members, but not both.")
+    if by and (group or flag):
+        raise InputError("--by lists groups, and --group and --flag list proposals. Give one or the other.")
     with opened() as desk:
         if by:
             emit(desk.groups(by, snoozed=snoozed, limit=limit, **where), as_json, _groups)
-        elif group or as_json:
-            found = desk.inbox(group=group, snoozed=snoozed, limit=limit, **where)
+        elif group or flag or as_json:
+            found = desk.inbox(group=group, flag=flag, snoozed=snoozed, limit=limit, **where)
             emit(found, as_json, lambda found: memory_table(found, _EMPTY, states=False))
         else:
             emit(desk.groups(snoozed=snoozed, limit=limit, **where), False, _collapsed)

@@ -1,7 +1,9 @@
 """Printing memories, one line each."""
 
 from collections.abc import Sequence
+from typing import Annotated, get_args
 
+import typer
 from rich.console import Group, RenderableType
 from rich.text import Text
 
@@ -10,6 +12,11 @@ from memdesk_console.cli.output import table
 from memdesk_console.render.words import caution
 from memdesk_store.text.display import local_time, one_line
 from memdesk_store.views import Memory
+from memdesk_store.vocabulary import FlagKind
+
+FlagOption = Annotated[
+    FlagKind | None, typer.Option("--flag", metavar="FLAG", help=", ".join(get_args(FlagKind)))
+]
 
 
 def outcome(memory: Memory) -> str:
@@ -22,6 +29,9 @@ def outcome(memory: Memory) -> str:
     elif memory.proposal and memory.proposal.endorsed_by:
         state = "endorsed, and waits for a second reviewer"
     line = f"{memory.ref} is {state}{', pinned' * memory.pinned}: {one_line(memory.text or '', 80)}"
+    for flag in memory.flags if memory.state == "active" else ():
+        if flag.kind == "conflict" and flag.other and flag.other.id != memory.id:
+            line += f"\n  It contradicts {flag.other.ref}, which stays until you expire or reject it."
     differs = memory.state not in ("pending", "active") or (
         memory.state == "active" and memory.author.kind == "person"
     )
@@ -36,7 +46,10 @@ def outcomes(memories: Sequence[Memory]) -> str:
 
 def flags(memory: Memory) -> Text:
     kinds = list(dict.fromkeys(flag.kind.replace("_", " ") for flag in memory.flags))
-    return caution(", ".join(["retraction"] if memory.proposal and memory.proposal.retraction else kinds))
+    if proposal := memory.proposal:
+        referral = "needs two" if proposal.needs_two else "sample" if proposal.referred_by else None
+        kinds = [word for word in (proposal.retraction and "retraction", referral, *kinds) if word]
+    return caution(", ".join(kinds))
 
 
 def memory_table(

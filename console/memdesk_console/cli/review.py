@@ -21,13 +21,13 @@ from memdesk_console.cli.common import (
     require_terminal,
     text_or_stdin,
 )
-from memdesk_console.cli.memories import memory_table, outcome, outcomes
+from memdesk_console.cli.memories import FlagOption, memory_table, outcome, outcomes
 from memdesk_console.cli.output import complain, emit, show
 from memdesk_store import inputs
 from memdesk_store.errors import InputError, MemdeskError, NotFoundError
 from memdesk_store.text.display import counted
 from memdesk_store.views import Memory
-from memdesk_store.vocabulary import KINDS, SCOPE_LABELS
+from memdesk_store.vocabulary import KINDS, SCOPE_LABELS, FlagKind
 
 if TYPE_CHECKING:
     from memdesk import Desk
@@ -57,6 +57,7 @@ def approve(
     run: RunOption = None,
     subject: Subject = None,
     source: Source = None,
+    flag: FlagOption = None,
     everything: Everything = False,
     include_flagged: Annotated[
         bool, typer.Option("--include-flagged", help="In bulk, flagged ones too.")
@@ -66,10 +67,12 @@ def approve(
     key: Key = None,
     as_json: Json = False,
 ) -> None:
-    """Make pending versions live: by their ids, or in bulk by group, run, subject or source."""
+    """Make pending versions live: by their ids, or in bulk by group, run, subject, source or flag."""
     labels = [inputs.choice(label, "scope", SCOPE_LABELS) for label in scope] if scope else None
     if (scope or expires or supersedes) and not memories:
         raise InputError("--scope, --expires and --supersedes go with ids, not with a bulk approval.")
+    if flag and not include_flagged:
+        raise InputError("A bulk approval leaves out flagged proposals. Add --include-flagged to mean it.")
     with opened() as desk:
 
         def one(ref: str) -> Memory:
@@ -82,7 +85,7 @@ def approve(
                 idempotency_key=_for(key, ref),
             )
 
-        if chosen := _chosen(desk, memories, group, run, subject, source, everything):
+        if chosen := _chosen(desk, memories, group, run, subject, source, flag, everything):
             _in_bulk(desk, "approve", chosen, yes, reason, as_json, include_flagged=include_flagged)
         else:
             _each(memories or (), one, as_json)
@@ -95,15 +98,16 @@ def reject(
     run: RunOption = None,
     subject: Subject = None,
     source: Source = None,
+    flag: FlagOption = None,
     everything: Everything = False,
     yes: Yes = False,
     reason: Reason = None,
     key: Key = None,
     as_json: Json = False,
 ) -> None:
-    """Turn pending versions down: by their ids, or in bulk by group, run, subject or source."""
+    """Turn pending versions down: by their ids, or in bulk by group, run, subject, source or flag."""
     with opened() as desk:
-        if chosen := _chosen(desk, memories, group, run, subject, source, everything):
+        if chosen := _chosen(desk, memories, group, run, subject, source, flag, everything):
             _in_bulk(desk, "reject", chosen, yes, reason, as_json)
         else:
             _each(
@@ -277,14 +281,15 @@ def _chosen(
     run: str | None = None,
     subject: str | None = None,
     source: str | None = None,
+    flag: FlagKind | None = None,
     everything: bool = False,
 ) -> list[Memory]:
     """The proposals that the options select. Empty where ids were given instead."""
-    if bool(ids) == (everything or any(option is not None for option in (group, run, subject, source))):
+    if bool(ids) == (everything or any(option is not None for option in (group, run, subject, source, flag))):
         raise InputError(
-            "Name memories by their ids, or select them with an option such as --group, but not both."
+            f"Name memories by their ids, or select them with an option such as --group{', but not both' * bool(ids)}."
         )
-    found = [] if ids else desk.inbox(group=group, run=run, subject=subject, source=source)
+    found = [] if ids else desk.inbox(group=group, run=run, subject=subject, source=source, flag=flag)
     if not ids and not found:
         raise NotFoundError("No such proposal is in the inbox.")
     return found
@@ -315,6 +320,7 @@ def _in_bulk(
     for skipped in batch.skipped:
         complain(f"{skipped.ref}: {skipped.reason}", "skipped")
     summary = f"Decided {counted(len(batch.done), 'proposal')}, skipped {len(batch.skipped):,}."
+    summary += " --include-flagged covers flagged ones too." * careful
     emit(batch.done, as_json, lambda done: summary + " `memdesk undo` takes it back." * bool(done))
     if not batch.done:
         raise typer.Exit(1)

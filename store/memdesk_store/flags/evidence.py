@@ -26,6 +26,12 @@ def supporting(text: str, evidence: str) -> list[Span]:
     return [span_of(run) for run in [run for run in runs if weight(run) >= 1] or runs]
 
 
+def support(text: str, evidence: str | None) -> float:
+    """The share of a memory's words that its evidence has."""
+    core, said = substance(read(text)), {word.key for word in read(evidence or "")}
+    return weight([word for word in core if word.key in said]) / weight(core) if core else 0
+
+
 def substance(words: list[Word]) -> list[Word]:
     """A memory's words without its subject and "prefers" or "said", which a speaker has no need to say."""
     reporting = keys_of(lexicon.REPORTING)

@@ -100,7 +100,11 @@ _TOPICS = Rules(
         "salary|earns|her income|his income|credit score|月薪|年薪|工资|月收入|年收入|欠款|负债",
         r"[^\d.。\n]{0,14}[\d一二两三四五六七八九十]",
     ),
-    Rule(_MONEY, "bankruptcy|is in debt|失信被执行人"),
+    Rule(
+        _MONEY,
+        "bankruptcy|is in debt|in arrears|unemployed|made redundant|evicted|mortgage|失信被执行人|失业|房贷",
+    ),
+    Rule(_MONEY, "lost", r" (?:her|his|their) job"),
 )
 
 

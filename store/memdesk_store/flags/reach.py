@@ -22,6 +22,8 @@ _PASSING = Rules(
         "for this|on this|just this|only this",
         r" (?:one|order|trip|flight|booking|ticket|task|call|session|pr|release|run)\b",
     ),
+    Rule("", "that", r" (?:day|night|week|weekend)\b"),
+    Rule("", "it's a|it is a|this is a", r" (?:gift|present) for\b"),
     Rule("", "today", "(?![('])"),
     Rule("", "for now", "(?<!bye.for.now)"),
     Rule("", "this", r" (?:mon|tues|wednes|thurs|fri|satur|sun)day"),

@@ -23,13 +23,14 @@ _VALUE = r"""(?P<quote>["'`“「]?)(?P<value>[!#-&(-+\--:<-_a-~]{4,200}+)"""
 _JOIN = (
     r"""["'`*]{0,2}(?:(?: (?:for|of|to|on|at)(?: [\w.'-]{1,24}){1,4}?)?"""
     r"(?P<sign>\s{0,3}(?:[:=]>?|是|为|改为|改成|设为):?\s{0,3}"
-    r"| (?:is|was|(?:is )?(?:set|changed|reset) to)(?: now)?:? )|\s?)"
+    r"| (?:is|was|(?:is )?(?:set|changed|reset) to)(?: now)?:? |'s )|\s?)"
 )
 _PASSWORD = "Holds what looks like a password."
 _KEY = "Holds what looks like a key or an access token."
 _CODE = "Holds what looks like a PIN or an access code."
 _PRIVATE_KEY = "Holds a private key."
 _PHRASE = "Holds what looks like a recovery phrase."
+_ANSWER = "Holds what looks like the answer to a security question."
 _LOGIN = "Holds an address with a password in it."
 
 _SPOKEN = Rules(
@@ -53,6 +54,11 @@ _SPOKEN = Rules(
         "pin|pin code|pin number|cvv|cvc|otp|door code|access code|security code|alarm code|verification code"
         "|backup code|recovery code|gate code|验证码|安全码|门禁码|pin码",
         _JOIN + r"(?P<value>\d{3,10})(?![\w.-]?\d)",
+    ),
+    Rule(
+        _ANSWER,
+        "security question|security answer|secret question|maiden name|密保答案",
+        r"(?: is| was|:|是)\s?\w",
     ),
     Rule(
         _PHRASE,

@@ -10,17 +10,9 @@ from memdesk_store.views import Actor
 
 def facts_of(tx: Reading, version: VersionRow) -> Facts:
     memory, content = tx.get(MemoryRow, version.memory), tx.unseal(version.id) or {}
-    return Facts(
-        text=content.get("text", ""),
-        evidence=content.get("evidence"),
-        agent=tx.actor(version.agent).name if version.agent else None,
-        kind=version.kind,
-        source=version.evidence_from,
-        scope=content.get("scope", {}),
-        flags=screening.raised(tx, version),
-        confidence=version.confidence,
-        is_new=memory.layer == "long_term" and version.number == 1,
-    )
+    agent = tx.actor(version.agent).name if version.agent else None
+    is_new = memory.layer == "long_term" and version.number == 1
+    return Facts.of(content, agent, screening.raised(tx, version), is_new=is_new)
 
 
 def demand_two(tx: Writing, version: VersionRow) -> bool:

@@ -19,7 +19,8 @@ def ruling(tx: Reading, policy: Policy, version: VersionRow) -> tuple[Ruling, st
     is_trusted = policy.external.trusts(tx.actor(version.author).name, content.get("system"))
     if is_trusted and "retraction" not in content and {"secret", "instruction"}.isdisjoint(facts.flags):
         return "approve", f"external.{content['system']}"
-    rule = policy.rule_for(facts)
+    # No rule may silence an agent's report that a memory is wrong.
+    rule = policy.asks_for_two(facts) if "retraction" in content else policy.rule_for(facts)
     if rule is None:
         return "review", None
     # By keyed hash: the same in a dry run as in earnest, and no agent can foresee it.

@@ -7,12 +7,14 @@ from datetime import datetime
 from sqlmodel import col
 
 from memdesk_store import scopes
-from memdesk_store.db.tables import ContactRow, MemoryRow, RunRow, StepRow, VersionRow
+from memdesk_store.db.tables import ContactRow, LineageRow, MemoryRow, RunRow, SealedRow, StepRow, VersionRow
 from memdesk_store.flags.examine import Claim, examine
+from memdesk_store.flags.likeness import wording
 from memdesk_store.keys.sealing import Content
 from memdesk_store.memories import neighbourhoods
 from memdesk_store.memories.neighbourhoods import Neighbour
 from memdesk_store.policy.current import in_force
+from memdesk_store.policy.document import Facts
 from memdesk_store.transaction import Reading, Writing
 from memdesk_store.views import Actor, Flag, Span, VersionRef
 from memdesk_store.vocabulary import GATED_LAYERS, SHOWN, FlagKind, Layer
@@ -64,8 +66,8 @@ def screen(
     flags = _own_flags(tx, layer, labels, content, run, expires_at)
     if author.kind == "import" and neighbourhoods.is_full(tx):
         return _weighed(flags, None)
-    # A rule may approve this unseen, so it is compared with the scope's older memories too.
-    thorough = author.kind == "agent" and in_force(tx).approves_unseen
+    # What a rule may approve unseen is compared with the scope's older memories too.
+    thorough = author.kind == "agent" and _may_be_approved(tx, content | {"scope": labels}, run, flags)
     absorbed = parents if author.kind == "person" else ()  # what a reviewer narrows or merges into it
     near = [
         other
@@ -73,7 +75,8 @@ def screen(
         if other.version.id not in absorbed
         and (other.memory.id != memory_id or other.version.number != other.memory.pending)
     ]
-    return _compared(tx, flags, near, memory_id, run if author.kind == "agent" else None)
+    by_run = run if author.kind == "agent" else None
+    return _compared(tx, flags, near, memory_id, by_run, None if parents else content.get("evidence"))
 
 
 def screen_again(tx: Writing, memory: MemoryRow, version: VersionRow, content: Content) -> Screened:
@@ -98,7 +101,9 @@ def screen_again(tx: Writing, memory: MemoryRow, version: VersionRow, content: C
 
     near = neighbourhoods.related(tx, content["scope"], content["text"], thorough=True)
     by_agent = tx.actor(version.author).kind != "person"
-    return _compared(tx, flags, list(filter(counts, near)), memory.id, version.run if by_agent else None)
+    evidence = None if tx.having(LineageRow, "child", version.id) else content.get("evidence")
+    by_run = version.run if by_agent else None
+    return _compared(tx, flags, list(filter(counts, near)), memory.id, by_run, evidence)
 
 
 def flags_of(tx: Reading, version: VersionRow) -> list[Flag]:
@@ -131,6 +136,16 @@ def record(tx: Writing, version: VersionRow, found: Screened) -> None:
     """Give a stored version other flags. Its event is the caller's to log."""
     scanned = tx.attach(version.id, f"flags{tx.seq}", {"flags": found.stored})
     tx.update(VersionRow, version.id, scanned=scanned, risk=found.risk)
+
+
+def _may_be_approved(tx: Reading, content: Content, run: str | None, flags: list[Flag]) -> bool:
+    """The flags that a comparison adds can only stop an approval."""
+    policy = in_force(tx)
+    if not (policy.rule and run):
+        return False
+    agent = tx.actor(tx.get(RunRow, run).agent).name
+    rule = policy.rule_for(Facts.of(content, agent, {flag.kind for flag in flags}, is_new=True))
+    return rule is not None and rule.action == "approve"
 
 
 def _still_holds(tx: Reading, flag: Flag) -> bool:
@@ -168,8 +183,15 @@ def _own_flags(
 
 
 def _compared(
-    tx: Reading, flags: list[Flag], near: list[Neighbour], memory_id: str, run: str | None
+    tx: Reading,
+    flags: list[Flag],
+    near: list[Neighbour],
+    memory_id: str,
+    run: str | None,
+    evidence: str | None,
 ) -> Screened:
+    """`evidence` is left out for a memory that owns up to being derived from others."""
+
     def among(standing: str, *, alike: bool) -> list[Neighbour]:
         return [
             other
@@ -183,9 +205,11 @@ def _compared(
     for other in (opposed or among("pending", alike=False))[:3]:
         what = "an external fact" if other.memory.layer == "external" else _NAMES[_standing(tx, other)]
         flags.append(_flag("conflict", f"Contradicts {what}.", other))
-    recalled = _recalled(tx, run) if run and active else set()
+    recalled = _recalled(tx, run) if run and (active or evidence) else set()
     if echoed := [other for other in active if other.version.id in recalled]:
         flags.append(_flag("echo", "Repeats a memory that the same run had recalled.", echoed[0]))
+    elif not flags and evidence and (quoted := _quoted(tx, evidence, recalled, memory_id)):
+        return quoted
     elif twins := active or waiting:
         how = "Repeats" if twins[0].likeness.relation == "same" else "Says nearly the same as"
         flags.append(_flag("duplicate", f"{how} {_NAMES[_standing(tx, twins[0])]}.", twins[0]))
@@ -196,6 +220,24 @@ def _compared(
     )
     twin_of = first.twin_of or first.id if first else None
     return _weighed(flags, None if twin_of == memory_id else twin_of)
+
+
+def _quoted(tx: Reading, evidence: str, recalled: set[str], memory_id: str) -> Screened | None:
+    """An echo in other words, which shows in that its evidence is a recalled memory and nothing more."""
+    tx.preload(SealedRow, recalled)
+    said = wording(evidence) if recalled else None
+    for ref in sorted(recalled):
+        if wording(tx.field(ref, "text") or "") == said:
+            version = tx.get(VersionRow, ref)
+            memory = tx.get(MemoryRow, version.memory)
+            if memory.layer == "long_term" and memory.id != memory_id:
+                reason, other = (
+                    "Its only evidence is a memory that the same run had recalled.",
+                    VersionRef(memory.id, version.number),
+                )
+                echo = Flag("echo", reason, Span(0, len(evidence)), "evidence", other)
+                return _weighed([echo], memory.twin_of or memory.id)
+    return None
 
 
 _NAMES = {"active": "an active memory", "pending": "another proposal"}

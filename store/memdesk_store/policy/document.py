@@ -23,7 +23,9 @@ from pydantic_core import ErrorDetails
 
 from memdesk_store import inputs
 from memdesk_store.errors import InputError
+from memdesk_store.flags.evidence import support
 from memdesk_store.flags.words import folded, stems
+from memdesk_store.keys.sealing import Content
 from memdesk_store.vocabulary import EvidenceSource, FlagKind, Kind, Layer, ScopeLabel
 
 MAX_POLICY = 50_000
@@ -78,6 +80,21 @@ class Facts:
     confidence: float | None
     is_new: bool  # a long-term memory, not a change to one, a retraction or an external fact
 
+    @classmethod
+    def of(cls, content: Content, agent: str | None, flags: Collection[FlagKind], *, is_new: bool) -> Self:
+        given = content.get
+        return cls(
+            text=given("text", ""),
+            evidence=given("evidence"),
+            agent=agent,
+            kind=given("kind"),
+            source=given("evidence_from"),
+            scope=given("scope", {}),
+            flags=flags,
+            confidence=given("confidence"),
+            is_new=is_new,
+        )
+
     @cached_property
     def words(self) -> str:
         return _spaced(self.text) + _spaced(self.evidence or "")
@@ -93,6 +110,7 @@ class Rule(_Section):
     flags: OneOrMore[FlagKind] | None = None
     mentions: OneOrMore[Phrase] | None = None
     min_confidence: Share | None = None
+    min_support: Share | None = None
     has_evidence: Annotated[bool, Field(strict=True)] | None = None
     despite: OneOrMore[FlagKind] = []
     sample: Share = 0.05
@@ -120,6 +138,7 @@ class Rule(_Section):
             all(wanted is None or any(value in wanted for value in given) for wanted, given in conditions)
             and self.has_evidence in (None, facts.evidence is not None)
             and (self.min_confidence is None or (facts.confidence or 0) >= self.min_confidence)
+            and (self.min_support is None or support(facts.text, facts.evidence) >= self.min_support)
             and (self.mentions is None or any(phrase in facts.words for phrase in self.mentions))
         )
 
@@ -173,10 +192,6 @@ class Policy(_Section):
     upkeep: Upkeep = Field(default_factory=Upkeep)
     external: ExternalFacts = Field(default_factory=ExternalFacts)
     rule: list[Rule] = []
-
-    @property
-    def approves_unseen(self) -> bool:
-        return any(rule.action == "approve" for rule in self.rule)
 
     def rule_for(self, facts: Facts) -> Rule | None:
         return next((rule for rule in self.rule if rule.matches(facts)), None)

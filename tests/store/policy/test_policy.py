@@ -68,6 +68,7 @@ def test_each_change_is_logged_with_its_actor_and_only_an_admin_makes_one(desk, 
         ('scope = "agent"', {"scope": ["user", "agent"]}, {}),
         ('flags = "untrusted"', {"evidence_from": "web"}, {}),
         ("min_confidence = 0.8", {"confidence": 0.8}, {}),
+        ("min_support = 0.5", {"evidence": "Tea, please"}, {"evidence": "A hot drink, please"}),
         ("has_evidence = false", {}, {"evidence": "Tea, please"}),
         (
             'mentions = ["refund", "gift card"]',
@@ -109,6 +110,14 @@ def test_an_approving_rule_passes_over_flags_edits_retractions_and_external_fact
         4,
         {first.ref, second.ref},
     )
+
+
+def test_no_rule_turns_down_a_report_that_a_memory_is_wrong(desk):
+    memory = remember(desk, "Likes tea")
+    desk.apply_policy(rule("reject"))
+    with desk.run(subject=ALICE) as run:
+        run.report(memory.id, "wrong")
+    assert desk.inbox()[0].proposal.retraction
 
 
 def test_a_sample_goes_to_a_person_just_as_the_dry_run_says(desk):

@@ -80,6 +80,14 @@ def test_two_hundred_echoes_are_one_item_and_one_rejection(desk):
     assert (desk.inbox(), recalled(desk, "seats")) == ([], [memory.text])
 
 
+def test_a_recalled_memory_is_no_evidence_for_a_new_one_unless_that_says_it_is_derived(desk):
+    remember(desk, "Alice orders vegetarian meals on flights.")
+    with desk.run("loop", subject=ALICE) as run:
+        [hit] = run.recall("meals")
+        assert kinds(run.propose("Her in-flight meal choice is vegetarian.", evidence=hit.text)) == ["echo"]
+        assert kinds(run.propose("Offer vegetarian hotels.", evidence=hit.text, derived_from=[hit.id])) == []
+
+
 def test_the_inbox_puts_the_riskiest_first_and_pages_by_flag(desk):
     texts = [
         "Likes tea",
