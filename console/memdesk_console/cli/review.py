@@ -286,9 +286,8 @@ def _chosen(
 ) -> list[Memory]:
     """The proposals that the options select. Empty where ids were given instead."""
     if bool(ids) == (everything or any(option is not None for option in (group, run, subject, source, flag))):
-        raise InputError(
-            f"Name memories by their ids, or select them with an option such as --group{', but not both' * bool(ids)}."
-        )
+        ways = "Name memories by their ids, or select them with an option such as --group"
+        raise InputError(f"{ways}, but not both." if ids else f"{ways}.")
     found = [] if ids else desk.inbox(group=group, run=run, subject=subject, source=source, flag=flag)
     if not ids and not found:
         raise NotFoundError("No such proposal is in the inbox.")
