@@ -10,7 +10,7 @@ from memdesk_console.cli.output import complain, emit, progress_bar
 from memdesk_store.text.display import counted
 
 if TYPE_CHECKING:
-    from memdesk_store.sources.importer import ImportReport
+    from memdesk_store.sources.report import ImportReport
 
 commands = Commands("Data")
 

@@ -9,7 +9,8 @@ from typing import Any
 from memdesk._link import Linked, Local
 from memdesk_store.errors import InputError
 from memdesk_store.remote import uploads
-from memdesk_store.sources.importer import ImportReport, import_path
+from memdesk_store.sources.importer import import_path
+from memdesk_store.sources.report import ImportReport
 
 
 class Importing(Linked):

@@ -4,7 +4,8 @@ import base64
 
 from memdesk_store.errors import InputError
 from memdesk_store.sources.files import File
-from memdesk_store.sources.importer import ImportReport, import_path
+from memdesk_store.sources.importer import import_path
+from memdesk_store.sources.report import ImportReport
 from memdesk_store.store import Caller
 
 MAX_FILE = 23 * 2**20  # 32 MB in base64, with room for the other arguments

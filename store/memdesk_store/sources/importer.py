@@ -36,8 +36,6 @@ from memdesk_store.sources.report import ImportReport
 from memdesk_store.store import Caller
 from memdesk_store.transaction import Reading
 
-__all__ = ["FORMATS", "ImportReport", "import_path", "receive_traces"]
-
 # In the order of detection: the more that a format takes, the later it is asked.
 _FORMATS = (
     own_export.FORMAT,

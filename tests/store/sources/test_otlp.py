@@ -75,7 +75,7 @@ def test_a_trace_is_a_run_in_any_encoding_and_order(desk, tmp_path, content):
     assert [(memory.text, memory.run) for memory in desk.list()] == [("Ada came in.", TRACE), (TEA, None)]
 
 
-@pytest.mark.parametrize("order", [(0, 1, 2, 3), (2, 0, 3, 1)])
+@pytest.mark.parametrize("order", [(0, 1, 2, 3), (3, 2, 1, 0), (1, 0, 3, 2), (2, 3, 0, 1)])
 @pytest.mark.parametrize("user", [ADA, None])
 def test_spans_may_arrive_one_request_at_a_time_and_twice(desk, send, order, user):
     for number in order * 2:

@@ -23,6 +23,8 @@ class Scratch:
     def __init__(self) -> None:
         self._secret = os.urandom(32)
         self._database = sqlite3.connect("")
+        self._database.execute("PRAGMA cache_size = -32768")  # KiB
+        self._database.execute("PRAGMA journal_mode = OFF")
         self._database.execute("CREATE TABLE entries (key PRIMARY KEY, value) WITHOUT ROWID")
 
     def get(self, *key: object) -> Any:
