@@ -24,6 +24,7 @@ from memdesk_store.vocabulary import Withheld
 
 MOST_PINS = 10  # in one recall, from all of its scopes
 INDEX_LINE = 80
+_MOST_LAPSED = 20
 
 _PINNED = select_matching(MemoryRow, "scope").where(col(MemoryRow.pinned).is_not(sa.null()))
 
@@ -62,8 +63,10 @@ def pack(
                     budget, room = budget and budget - cost, room - 1
                     packed.returned.append(match)
 
-    for match in matches:
-        if match.lapsed and (version := tx.maybe(VersionRow, match.version)):
+    lapsed = [match for match in matches if match.lapsed][:_MOST_LAPSED]
+    _preload(tx, [match.version for match in lapsed])
+    for match in lapsed:
+        if version := tx.maybe(VersionRow, match.version):
             expired = versions.has_expired(tx, tx.get(MemoryRow, version.memory))
             packed.withheld.append(Held(match, "expired" if expired else "quarantined"))
     packed.withheld += [Held(match, "pending") for match in found.waiting]

@@ -79,13 +79,15 @@ def best_matches(
         others.update(shelf.rows[version] for version in closest if version in shelf.rows)
         entries = matching + shelf.entries(others.difference(entry.row for entry in matching), now)
         own = {entry.row: bm25.weights(entry) for entry in entries}
-        lent = {entry.row: own[entry.row] for entry in entries if not entry.lapsed}
+        lent = {entry.row: own[entry.row] for entry in entries if own[entry.row] and not entry.lapsed}
         for entry in entries:
             similarity = similarities.get(entry.version, 0.0)
             if own[entry.row] or similarity >= MIN_SIMILARITY:
                 nearby = _borrowed(own[entry.row], shelf.neighbours(entry, len(NEARBY)), lent)
-                parts = math.fsum(own[entry.row].values()), nearby, MEANING * similarity
-                match = Match(entry.version, bool(entry.lapsed), *(round(part, 4) for part in parts))
+                words, meaning = math.fsum(own[entry.row].values()), MEANING * similarity
+                match = Match(
+                    entry.version, bool(entry.lapsed), round(words, 4), round(nearby, 4), round(meaning, 4)
+                )
                 scored.append((match.score, entry.row, match))
     return [match for _, _, match in sorted(scored, reverse=True)]
 
