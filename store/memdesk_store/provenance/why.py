@@ -85,8 +85,8 @@ def _with_support(answer: Why) -> Why:
     sources = [support.Source(memory.text or "", memory.run_id) for memory in answer.memories]
     compare = partial(support.compare, without_citations(said), sources)
     claims, strengths = (EMBEDDER.attempt(compare, warnings) if sources else None) or compare()
-    if len(claims) == support.MAX_SENTENCES:
-        warnings.append(f"Only the first {support.MAX_SENTENCES} sentences were compared.")
+    if len(claims) == support.MAX_SENTENCES or len(said) > support.MAX_OUTPUT:
+        warnings.append("The output is long, so only its beginning was compared with the memories.")
 
     refs = [VersionRef(memory.id, memory.version) for memory in answer.memories]
     sentences, supports = [], defaultdict(list)

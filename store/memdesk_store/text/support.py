@@ -11,9 +11,9 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from memdesk_store.text.models import Embedder
-from memdesk_store.text.tokens import Word, is_cjk, terms, words
+from memdesk_store.text.tokens import Word, is_cjk, query_terms, terms, words
 
-MAX_SENTENCES = 500  # of an output; the rest is not compared
+MAX_SENTENCES, MAX_OUTPUT = 500, 100_000  # of an output; the rest is not compared
 MIN_PARAPHRASE = 0.4
 
 # Beside the share of a sentence's terms that a memory has, which counts 1:
@@ -27,7 +27,7 @@ _STEM = 4  # stems that agree this far, where one ends, are forms of one word: "
 _MAX_EMBEDDED = 400
 _MAX_SKIMMED = 10_000
 _AS_INDEXED = re.compile(r"[-.@/]")
-_END = re.compile(r"""[。！？；]+[”’」』）]*|[.!?]+["')\]”’]*(?=\s|$)|\n""")
+_END = re.compile(r"""[。！？；]+[”’」』）]*|(?<![.!?])[.!?]++["')\]”’]*+(?=\s|$)|\n""")
 _ABBREVIATION = re.compile(r"(?:\b(?:mrs?|ms|dr|prof|st|no|vs|approx|e\.g|i\.e)|^\s*\d+)$", re.IGNORECASE)
 
 Range = tuple[int, int]
@@ -65,6 +65,9 @@ class _Passage:
         self.words = [Word(w.term, w.start + span[0], w.end + span[0], w.stop) for w in words(self.text)]
         self.terms = list(dict.fromkeys(word.term for word in self.words if not word.stop))
         self.pairs = set(pairwise(word.term for word in self.words))
+
+    def capitalises(self, term: str) -> bool:
+        return any(self.text[word.start - self.span[0]].isupper() for word in self.words if word.term == term)
 
 
 class _Memory:
@@ -104,7 +107,7 @@ def sentences(text: str) -> list[Range]:
 
 
 def compare(output: str, sources: Sequence[Source], embedder: Embedder | None = None) -> Comparison:
-    said = [_Passage(output, span) for span in sentences(output)[:MAX_SENTENCES]]
+    said = [_Passage(output, span) for span in sentences(output[:MAX_OUTPUT])[:MAX_SENTENCES]]
     memories = [_Memory(source) for source in sources]
     meanings = _Meanings(embedder, memories)
     topics = {memory.topic for memory in memories}
@@ -137,7 +140,12 @@ def shared_words(text: str, other: str) -> list[str]:
     for word in words(text[:_MAX_SKIMMED]):
         if not word.stop and _AS_INDEXED.sub("_", word.term) in theirs:
             spans.append((spans.pop()[0] if spans and word.start < spans[-1][1] else word.start, word.end))
-    return list(dict.fromkeys(text[start:end] for start, end in spans))
+    found = [text[start:end] for start, end in spans]
+    alone = (
+        [] if text.isascii() else [t for t in query_terms(text[:_MAX_SKIMMED]) if len(t) == 1 and is_cjk(t)]
+    )
+    found += [term for term in alone if term in theirs and not any(term in word for word in found)]
+    return list(dict.fromkeys(found))
 
 
 def share(text: str, other: str) -> float:
@@ -173,8 +181,9 @@ def _quoted(
     of_sentence, of_passage = len(shared) / len(sentence.terms), len(common) / len(best.terms)
     if len(shared) > 1:
         telling = max(of_sentence, of_passage) >= (0.25 if len(common) > 1 else 0.5)
-    else:  # one word must be half of what the memory says, and more than whom it is about
-        telling = of_passage == 1 or (of_passage >= 0.5 and memory.topic not in common)
+    else:  # one word must be half of what the memory says, and more than the name of whom it is about
+        is_name = any(term == memory.topic and sentence.capitalises(term) for term in common)
+        telling = of_passage == 1 or (of_passage >= 0.5 and not is_name)
     has_figure = any(len(term) > 2 and not term.isalpha() for term in common)  # an amount, a code, an address
     if not (telling or has_figure):
         return None

@@ -24,6 +24,7 @@ def marked(output, *texts):
         ("Steps:\r\n1. Pack\r\n---\r\n2. Leave", ["Steps:", "1. Pack", "2. Leave"]),
         ("他说：“好。”明天发货！谢谢", ["他说：“好。”", "明天发货！", "谢谢"]),
         (" … ", []),
+        pytest.param("." * 200_000 + "x", ["." * 200_000 + "x"], id="dots"),
     ],
 )
 def test_sentences_end_where_a_reader_ends_them(text, expected):
@@ -80,3 +81,9 @@ def test_marks_are_in_order_and_inside_their_sentence(output, text):
                 edges = [low, *(edge for span in spans for edge in span), high]
                 assert spans
                 assert edges == sorted(edges)
+
+
+def test_one_word_is_support_if_it_is_half_of_the_memory_and_not_a_name():
+    assert marked("No nuts, given the allergy.", "Is allergic to peanuts") == [(["allergy"], ["allergic"])]
+    assert marked("Good morning, Ada.", "Ada is vegan") == [None]
+    assert marked("Have a nice day!", "Refunds are accepted for 90 days") == [None]
