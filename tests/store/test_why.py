@@ -140,3 +140,15 @@ def test_a_removal_test_that_cannot_run_says_why_and_stores_nothing(desk):
     desk.erase(run=output.run_id)
     with pytest.raises(RefusedError, match="cannot be replayed"):
         desk.why(output.id, test=seat_agent)
+
+
+def test_outputs_are_listed_newest_first_by_run_or_words_and_paged(desk):
+    texts = {"Tea is served": "a", "Coffee is out": "a", "More tea is served": "b"}
+    first, second, third = (said(desk, text, label).id for text, label in texts.items())
+
+    def found(*query, **page):
+        return [step.id for step in desk.outputs(*query, **page)]
+
+    assert (found(), found(limit=1, after=third)) == ([third, second, first], [second])
+    assert (found("a"), found(second), found("no such words")) == ([second, first], [second], [])
+    assert (found("tea is served", limit=1), found("tea is served", after=third)) == ([third], [first])

@@ -6,7 +6,7 @@ from typing import overload
 from memdesk import _removal
 from memdesk._link import Linked
 from memdesk_store.provenance import compare, graph, impact, traces, why
-from memdesk_store.provenance.views import Comparison, Impact, Lineage, RunSummary, RunTrace, Why
+from memdesk_store.provenance.views import Comparison, Impact, Lineage, RunSummary, RunTrace, Step, Why
 from memdesk_store.recall import why_not
 from memdesk_store.recall.views import Rehearsal, WhyNot
 from memdesk_store.replay.agents import Agent
@@ -42,6 +42,12 @@ class Tracing(Linked):
                 traces.listing, query=query, agent=agent, subject=subject, limit=limit, after=after
             )
         return self._call(traces.trace, run, limit=limit, after=after)
+
+    def outputs(
+        self, query: str | None = None, *, limit: int | None = None, after: str | None = None
+    ) -> list[Step]:
+        """Outputs, newest first: all, or those that an id, a run's label or a piece of text finds."""
+        return self._call(traces.outputs, query, limit=limit, after=after)
 
     def why(self, output: str, *, test: Agent | None = None, calls: int = DEFAULT_CALLS) -> Why:
         """The memories behind an output, strongest first, with the evidence for each.

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from datetime import datetime
+from itertools import islice
 
 from sqlmodel import col
 
@@ -26,12 +28,28 @@ def find(tx: Reading, named: str) -> list[StepRow]:
     inputs.text(named, "output", inputs.MAX_STEP)
     if len(named) <= inputs.MAX_NAME and (step := _by_name(tx, named)):
         return [step]
-    if found := _by_words(tx, named):
+    if found := list(islice(_by_words(tx, named), MOST_FOUND)):
         return found
     raise NotFoundError(
         f"No output or run has the id or label {one_line(named, 80)!r}, and none of the last "
         f"{MOST_SEARCHED:,} outputs has those words."
     )
+
+
+def matching(tx: Reading, query: str) -> Iterator[StepRow]:
+    """Newest first: the output with this id, all those of the runs that it names, or those with its words."""
+    is_name = len(query) <= inputs.MAX_NAME
+    named = [*runs.labelled(tx, query), *tx.starting_with(RunRow, query, "run")] if is_name else []
+    steps = [
+        *tx.starting_with(StepRow, query, "output"),
+        *tx.having_any(StepRow, "run", (run.id for run in named)),
+    ]
+    found = sorted((step for step in steps if step.kind == "output"), key=age, reverse=True)
+    return iter(found) if found else _by_words(tx, query)
+
+
+def age(step: StepRow) -> tuple[datetime, int]:
+    return step.at, step.born
 
 
 def _by_name(tx: Reading, name: str) -> StepRow | None:
@@ -49,13 +67,13 @@ def _by_name(tx: Reading, name: str) -> StepRow | None:
     raise NotFoundError(f"The run {name!r} has no recorded output.")
 
 
-def _by_words(tx: Reading, piece: str) -> list[StepRow]:
+def _by_words(tx: Reading, piece: str) -> Iterator[StepRow]:
     """Case, punctuation and line breaks get lost in pasting. Failing all of the words, most will do."""
     units = _UNIT.findall(fold(piece[:_LONGEST_PIECE]))[: -1 if len(piece) > _LONGEST_PIECE else None]
     if len("".join(units).encode()) < _MIN_LETTERS:
-        return []
+        return
     phrase, wanted = f" {' '.join(units)} ", set(units)
-    exact: list[StepRow] = []
+    any_exact = False
     nearest: tuple[float, list[StepRow]] = 0.0, []
     for step, text in newest_texts(tx, ["output"], MOST_SEARCHED):
         folded = fold(text)
@@ -63,15 +81,15 @@ def _by_words(tx: Reading, piece: str) -> list[StepRow]:
             continue
         theirs = _UNIT.findall(folded)
         if phrase in f" {' '.join(theirs)} ":
-            exact.append(step)
-            if len(exact) == MOST_FOUND:
-                break
+            any_exact = True
+            yield step
         elif (
             len(wanted) >= _MIN_WORDS
             and (part := len(wanted.intersection(theirs)) / len(wanted)) > nearest[0]
         ):
             nearest = part, [step]
-    return exact or (nearest[1] if nearest[0] >= _NEARLY else [])
+    if not any_exact and nearest[0] >= _NEARLY:
+        yield from nearest[1]
 
 
 def newest_texts(tx: Reading, kinds: Sequence[StepKind], limit: int) -> Iterator[tuple[StepRow, str]]:

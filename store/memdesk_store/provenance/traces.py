@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import islice
 
 import sqlalchemy as sa
 from sqlmodel import col
@@ -11,7 +12,7 @@ from memdesk_store.db.tables import ContactRow, RunRow, SealedRow, StepRow, Vers
 from memdesk_store.errors import InputError
 from memdesk_store.memories.present import memory_views
 from memdesk_store.memories.sightings import steps_of
-from memdesk_store.provenance.outputs import newest_texts
+from memdesk_store.provenance.outputs import age, matching, newest_texts
 from memdesk_store.provenance.views import RunSummary, RunTrace, Step, StepMemory
 from memdesk_store.store import Caller
 from memdesk_store.text.tokens import fold
@@ -39,7 +40,7 @@ def listing(
         if agent is not None:
             conditions.append(RunRow.agent == tx.actor_id(Actor("agent", inputs.name(agent, "agent"))))
         if query is not None:
-            conditions.append(_matching(tx, inputs.name(query, "query").strip()))
+            conditions.append(_run_matches(tx, inputs.name(query, "query").strip()))
         if after is not None:
             last = tx.find(RunRow, after, "run")
             conditions.append(
@@ -48,6 +49,23 @@ def listing(
         rows = tx.where(RunRow, *conditions, order=[started.desc(), born.desc()], limit=inputs.limit(limit))
         tx.preload(SealedRow, (record for row in rows for record in (row.id, row.subject)))
         return [run_view(tx, row) for row in rows]
+
+
+def outputs(
+    caller: Caller, query: str | None = None, *, limit: int | None = None, after: str | None = None
+) -> list[Step]:
+    """Newest first. `query` is an id, a run's label or id, or a piece of the text."""
+    limit, query = inputs.limit(limit), inputs.remark(query, "query")
+    with caller.reading() as tx:
+        last = None if after is None else tx.find(StepRow, after, "output")
+        if query:
+            older = (step for step in matching(tx, query) if last is None or age(step) < age(last))
+            return step_views(tx, list(islice(older, limit)))
+        at, born = col(StepRow.at), col(StepRow.born)
+        conditions: list[Condition] = [StepRow.tenant == tx.tenant, StepRow.kind == "output"]
+        if last:
+            conditions.append(sa.or_(at < last.at, (at == last.at) & (born < last.born)))
+        return step_views(tx, tx.where(StepRow, *conditions, order=[at.desc(), born.desc()], limit=limit))
 
 
 def trace(caller: Caller, run: str, *, limit: int | None = None, after: str | None = None) -> RunTrace:
@@ -117,7 +135,7 @@ def step_views(tx: Reading, steps: Sequence[StepRow]) -> list[Step]:
     ]
 
 
-def _matching(tx: Reading, query: str) -> Condition:
+def _run_matches(tx: Reading, query: str) -> Condition:
     """Any run by its id, label, agent or subject; a recent one also by a part of its label or its words."""
     wanted = fold(query)
     newest = [col(RunRow.started_at).desc()]

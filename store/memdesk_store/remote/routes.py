@@ -75,6 +75,7 @@ SECTIONS = {
     "Provenance": [
         Route("GET", "/runs", traces.listing, "auditor", "List runs", BY_ID),
         Route("GET", "/runs/{run}", traces.trace, "auditor", "Show a run with its steps"),
+        Route("POST", "/outputs/search", traces.outputs, "auditor", "Find outputs", BY_ID, reads=True),
         Route("POST", "/why", why.why, "auditor", "Explain an output", reads=True),
         Route("GET", "/memories/{memory}/impact", impact.impact, "auditor", "Follow a memory to its outputs"),
         Route("GET", "/memories/{memory}/lineage", graph.lineage, "auditor", "Fetch a memory's lineage"),
