@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from memdesk_store.flags.neighbours import Neighbours
 from memdesk_store.text.index import ShelfCache
@@ -17,8 +18,19 @@ class Neighbourhood:
     whole: bool = True  # False where the older memories were left out
 
 
+class Context(NamedTuple):
+    """What the last write had looked up: its run, subject, actor and policy."""
+
+    head: str  # the checkpoint that it left
+    rows: dict[Any, Any]
+    opened: dict[str, Any]
+    hashes: dict[str, str]
+    remembered: dict[tuple[str, str], Any]
+
+
 @dataclass
 class Caches:
+    context: Context | None = None  # under the write lock
     shelves: ShelfCache = field(default_factory=ShelfCache)
     neighbourhoods: OrderedDict[str, Neighbourhood] = field(
         default_factory=OrderedDict
@@ -26,6 +38,7 @@ class Caches:
     neighbours: int = 0  # the memories in them all
 
     def clear(self) -> None:
+        self.context = None
         self.shelves.clear()
         self.neighbourhoods.clear()
         self.neighbours = 0

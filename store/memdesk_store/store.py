@@ -112,7 +112,7 @@ class Store:
             if new_origin is None and (head is None or self._is_behind(reading, head)):
                 raise StorageError(BEHIND)
             start = head or _Head("", "", Frontier())
-            writing = Writing(reading, actor, start.frontier.copy())
+            writing = Writing(reading, actor, start.frontier.copy(), start.note)
             if new_origin or (self._head and self._head.origin != start.origin):
                 writing.caches.clear()  # after a restore, positions mean other events
             try:
@@ -141,11 +141,12 @@ class Store:
         note = self.signer.sign(Checkpoint(origin, tx.frontier.size, tx.frontier.root()))
         values = {"checkpoint": note, "slots": self.keys.size()}
         if first:
-            tx.connection.execute(rows.insert_into(HeadRow), values | {"id": HEAD_ID})
+            rows.insert(tx.connection, HeadRow, rows.make_row(HeadRow, values | {"id": HEAD_ID}))
         else:
-            tx.connection.execute(rows.update_one(HeadRow), values | {"row_id": HEAD_ID})
+            rows.update(tx.connection, HeadRow, HEAD_ID, values)
         tx.connection.commit()
         self._head = _Head(note, origin, tx.frontier)
+        tx.hand_on(note)
         with suppress(OSError):  # the write is durable; an older checkpoint in the keys is still true
             self.keys.keep_checkpoint(note)
 

@@ -10,11 +10,22 @@ import sqlalchemy as sa
 from sqlmodel import col
 
 from memdesk_store import ids
-from memdesk_store.caches import Caches
+from memdesk_store.caches import Caches, Context
 from memdesk_store.canonical import canonical
 from memdesk_store.db import rows
+from memdesk_store.db.prepared import Prepared
 from memdesk_store.db.rows import Row, table_of
-from memdesk_store.db.tables import ActorRow, EventRow, Listed, Logged, OwnerRow, SealedRow
+from memdesk_store.db.tables import (
+    ActorRow,
+    EventRow,
+    Listed,
+    Logged,
+    NameRow,
+    OwnerRow,
+    PolicyRow,
+    RunRow,
+    SealedRow,
+)
 from memdesk_store.errors import InputError, NotFoundError, StorageError
 from memdesk_store.keys import sealing
 from memdesk_store.keys.interface import KeyStore
@@ -27,6 +38,9 @@ _Logged = TypeVar("_Logged", bound=Logged)
 _Value = TypeVar("_Value")
 _Listed = TypeVar("_Listed", bound=Listed)
 Condition = sa.ColumnExpressionArgument[bool] | bool
+
+_CONTEXT = (ActorRow, NameRow, OwnerRow, RunRow)  # never a memory's text, which is always unsealed afresh
+_MOST_HANDED_ON = 200
 
 NO_SLOT = -1
 """For a record that arrived already erased, and so never had a key here."""
@@ -45,6 +59,7 @@ class Reading:
         self.now = now
         self._rows: dict[tuple[type[Logged], str], Logged] = {}
         self._opened: dict[str, Content | None] = {}
+        self._hashes: dict[str, str] = {}
         self._remembered: dict[tuple[str, str], Any] = {}
 
     def maybe(self, model: type[_Logged], row_id: str) -> _Logged | None:
@@ -75,19 +90,25 @@ class Reading:
         first = prefix.strip().lower()
         if not (first.isascii() and first.isalnum()):
             return []
+        if len(first) == ids.LENGTH:
+            return [row] if (row := self.maybe(model, first)) and row.tenant == self.tenant else []
         span = col(model.id).between(first, first.ljust(ids.LENGTH, ids.ALPHABET[-1]))
         return self.where(model, span, model.tenant == self.tenant, order=[model.id], limit=2)
 
     def having(self, model: type[Row], column: str, value: object) -> list[Row]:
-        return self._shared(model, self.connection.execute(rows.select_one(model, column), {"value": value}))
+        return self._shared(model, rows.matching(self.connection, model, column, [value]))
 
     def having_any(self, model: type[Row], column: str, values: Iterable[object]) -> list[Row]:
-        statement = rows.select_matching(model, column)
-        return [
-            row
-            for batch in rows.batches(dict.fromkeys(value for value in values if value is not None))
-            for row in self._shared(model, self.connection.execute(statement, {"values": batch}))
-        ]
+        return self._shared(model, self.peek(model, column, values))
+
+    def peek(self, model: type[Row], column: str, values: Iterable[object]) -> list[Row]:
+        """Like `having_any`, but the rows are not kept or shared, so never update one."""
+        distinct = list(dict.fromkeys(value for value in values if value is not None))
+        return rows.matching(self.connection, model, column, distinct)
+
+    def query(self, model: type[Row], prepared: Prepared, **values: object) -> list[Row]:
+        """For hot paths, where building a statement would cost more than running it. Not shared either."""
+        return rows.fetch(self.connection, model, prepared, values)
 
     def preload(self, model: type[Logged], row_ids: Iterable[str | None]) -> None:
         self.having_any(model, "id", (i for i in row_ids if i and (model, i) not in self._rows))
@@ -96,7 +117,7 @@ class Reading:
         self, model: type[Row], *conditions: Condition, order: Iterable[Any] = (), limit: int | None = None
     ) -> list[Row]:
         statement = _select(model, conditions, order).limit(limit)
-        return self._shared(model, self.connection.execute(statement))
+        return self._shared(model, list(rows.rows_of(model, self.connection.execute(statement))))
 
     def stream(
         self, model: type[Row], *conditions: Condition, order: Iterable[Any] = (), limit: int | None = None
@@ -121,10 +142,11 @@ class Reading:
         """Drop what has been read, so that a long scan does not hold the whole store."""
         self._rows.clear()
         self._opened.clear()
+        self._hashes.clear()
 
     def position(self) -> int:
         """The newest event in this snapshot."""
-        return int(self.connection.scalar(_NEWEST_EVENT) or 0)
+        return int(_NEWEST_EVENT.run(self.connection, {})[0][0] or 0)
 
     def unseal(self, record_id: str) -> Content | None:
         """The content sealed under a row's id, or None if it has been erased."""
@@ -149,7 +171,10 @@ class Reading:
         return (self.unseal(record_id) or {}).get(name) if record_id else None
 
     def lookup(self, *parts: object) -> str:
-        return sealing.lookup_hash(self.keys, self.tenant, *parts)
+        key = repr((self.tenant, parts))
+        if key not in self._hashes:
+            self._hashes[key] = sealing.lookup_hash(self.keys, self.tenant, *parts)
+        return self._hashes[key]
 
     def actor_id(self, actor: Actor) -> str:
         return self.lookup("actor", actor.kind, actor.name)
@@ -157,8 +182,7 @@ class Reading:
     def actor(self, actor_id: str) -> Actor:
         return Actor(self.get(ActorRow, actor_id).kind, self.field(actor_id, "name"))
 
-    def _shared(self, model: type[Row], result: sa.CursorResult[Any]) -> list[Row]:
-        found = list(rows.rows_of(model, result))
+    def _shared(self, model: type[Row], found: list[Row]) -> list[Row]:
         if not issubclass(model, Logged):
             return found
         shared = [self._rows.setdefault((model, row.id), row) for row in cast(list[Logged], found)]
@@ -168,12 +192,24 @@ class Reading:
 class Writing(Reading):
     """A transaction under the write lock. Rows that it writes are pinned by the next call of `log`."""
 
-    def __init__(self, reading: Reading, acting: Actor, frontier: Frontier) -> None:
+    def __init__(self, reading: Reading, acting: Actor, frontier: Frontier, head: str) -> None:
         super().__init__(reading.connection, reading.keys, reading.caches, reading.tenant, reading.now)
         self.acting = acting
         self.frontier = frontier
         self.bounds = Bounds()
         self.unlogged: dict[tuple[type[Logged], str], Logged | None] = {}  # with each row as it was before
+        context, self.caches.context = self.caches.context, None  # if this fails, it may have changed them
+        if context and context.head == head:
+            _, self._rows, self._opened, self._hashes, self._remembered = context
+
+    def hand_on(self, head: str) -> None:
+        """Leave the next write what most writes look up. It holds only if nobody else writes in between."""
+        if len(self._rows) + len(self._hashes) < _MOST_HANDED_ON:
+            rows = {key: row for key, row in self._rows.items() if key[0] in _CONTEXT}
+            known = {row_id for _, row_id in rows} | {name for name in self._opened if name.startswith("p")}
+            opened = {record: content for record, content in self._opened.items() if record in known}
+            policies = {key: value for key, value in self._remembered.items() if key[1] == "policy"}
+            self.caches.context = Context(head, rows, opened, self._hashes, policies)
 
     @property
     def seq(self) -> int:
@@ -191,8 +227,10 @@ class Writing(Reading):
     def insert(self, model: type[_Logged], row_id: str, **values: Any) -> _Logged:
         if issubclass(model, Listed):
             values |= {"tenant": self.tenant, "born": self.seq}
+        if model is PolicyRow:
+            self._remembered.clear()
         row = rows.make_row(model, values | {"id": row_id, "written": self.seq})
-        self.connection.execute(rows.insert_into(model), vars(row))
+        rows.insert(self.connection, model, row)
         self._rows[model, row_id], self.unlogged[model, row_id] = row, None
         return row
 
@@ -201,9 +239,11 @@ class Writing(Reading):
         if (model, row_id) not in self.unlogged:
             self.unlogged[model, row_id] = copy(row)
         values["written"] = self.seq
-        self.connection.execute(rows.update_one(model), values | {"row_id": row_id})
+        rows.update(self.connection, model, row_id, values)
         vars(row).update(values)
         self._opened.pop(row_id, None)
+        if model is SealedRow:  # an erasure, so forget the names that were looked up
+            self._hashes.clear()
         return row
 
     def seal(self, record_id: str, content: Content | None, owner: str, *, replacing: bool = False) -> None:
@@ -277,11 +317,11 @@ class Writing(Reading):
         }
         event = rows.make_row(EventRow, header | {"action": action, "actor": actor} | about | body)
         event.nodes = b"".join(self.frontier.append(leaf_hash(events.leaf_of(event))))
-        self.connection.execute(rows.insert_into(EventRow), vars(event))
+        rows.insert(self.connection, EventRow, event)
         return seq
 
 
-_NEWEST_EVENT = sa.select(sa.func.max(table_of(EventRow).c.seq))
+_NEWEST_EVENT = Prepared(sa.select(sa.func.max(table_of(EventRow).c.seq)))
 
 
 def _select(model: type[Row], conditions: Iterable[Condition], order: Iterable[Any]) -> sa.Select[Any]:

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from memdesk import ConflictError, Desk, StorageError
+from memdesk import ConflictError, Desk, RefusedError, StorageError
 from memdesk_store import lock
 from tests.support import ALICE, propose, python, recalled, remember
 
@@ -78,3 +78,15 @@ def test_a_writer_gives_up_on_a_lock_that_is_never_released(store, monkeypatch):
     monkeypatch.setattr(lock, "PATIENCE_SECONDS", 0)
     with Desk() as other, store.locked(), pytest.raises(StorageError, match="Nothing was saved"):
         other.run("ticket")
+
+
+def test_what_a_writer_has_looked_up_is_dropped_when_another_writes(desk):
+    with desk.run(subject="alice@example.com") as run, Desk() as other:
+        run.propose("Likes tea")
+        other.apply_policy('[[rule]]\nname = "none"\naction = "reject"')
+        assert run.propose("Likes jazz").state == "rejected"
+        desk.apply_policy("")
+        assert run.propose("Owns a kayak").state == "pending"
+        other.erase(subject="alice@example.com")
+        with pytest.raises(RefusedError):
+            run.propose("Likes rain")

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from memdesk import Desk, InputError, NotFoundError, StorageError
+from memdesk_store.home import Home
 from tests.support import ALICE, propose, python, recalled, remember, sql
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissions and limits")
@@ -74,7 +75,7 @@ def test_a_store_from_a_newer_version_is_refused(used):
 def test_a_url_is_not_taken_for_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(InputError, match="folder"):
-        Desk("https://memdesk.example.com")
+        Home.locate("https://memdesk.example.com")
     assert list(tmp_path.iterdir()) == []
 
 

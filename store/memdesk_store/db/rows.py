@@ -4,22 +4,25 @@ The models in `tables` describe the schema and give rows their types. The rows t
 namespaces, which cost a fraction of ORM objects and are never flushed behind an operation's back.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import islice
+from itertools import cycle, islice
 from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import sqlalchemy as sa
 
+from memdesk_store.db.prepared import Prepared
 from memdesk_store.db.tables import Logged, Table
 
 Row = TypeVar("Row", bound=Table)
 _Item = TypeVar("_Item")
 
 BATCH = 500
+_LENGTHS = (1, 4, 16, 64, 200, BATCH)  # a list is padded to one of these, so that few statements serve all
 
 
+@cache
 def table_of(model: type[Table]) -> sa.Table:
     return Table.metadata.tables[str(model.__tablename__)]
 
@@ -38,14 +41,43 @@ def make_row(model: type[Row], values: dict[str, Any]) -> Row:
 
 def rows_of(model: type[Row], result: sa.CursorResult[Any]) -> Iterator[Row]:
     names = tuple(result.keys())
-    for values in result:
-        yield cast(Row, SimpleNamespace(**dict(zip(names, values, strict=True))))
+    return (_row(names, values) for values in result)
+
+
+def fetch(
+    connection: sa.Connection, model: type[Row], query: Prepared, values: Mapping[str, Any]
+) -> list[Row]:
+    return [_row(query.names, found) for found in query.run(connection, values)]
+
+
+def matching(connection: sa.Connection, model: type[Row], column: str, values: Sequence[object]) -> list[Row]:
+    """The rows that have one of these distinct values in a column."""
+    found: list[Row] = []
+    for start in range(0, len(values), BATCH):
+        batch = values[start : start + BATCH]
+        query, names = _select_among(model, column, next(n for n in _LENGTHS if n >= len(batch)))
+        found += fetch(connection, model, query, dict(zip(names, cycle(batch))))
+    return found
+
+
+def insert(connection: sa.Connection, model: type[Row], row: Row) -> None:
+    _insert(model).run(connection, vars(row))
+
+
+def update(connection: sa.Connection, model: type[Table], row_id: object, values: Mapping[str, Any]) -> None:
+    _update(model, tuple(values)).run(connection, {**values, "row_id": row_id})
 
 
 def batches(items: Iterable[_Item], size: int = BATCH) -> Iterator[list[_Item]]:
     remaining = iter(items)
     while batch := list(islice(remaining, size)):
         yield batch
+
+
+def _row(names: Sequence[str], values: Sequence[Any]) -> Any:
+    row = SimpleNamespace()
+    vars(row).update(zip(names, values, strict=True))
+    return row
 
 
 @cache
@@ -63,17 +95,18 @@ def select_matching(model: type[Table], column: str) -> sa.Select[Any]:
 
 
 @cache
-def select_one(model: type[Table], column: str) -> sa.Select[Any]:
-    table = table_of(model)
-    return sa.select(table).where(table.c[column] == sa.bindparam("value"))
+def _select_among(model: type[Table], column: str, length: int) -> tuple[Prepared, list[str]]:
+    table, names = table_of(model), [f"value{number}" for number in range(length)]
+    among = [sa.bindparam(name, type_=table.c[column].type) for name in names]
+    return Prepared(sa.select(table).where(table.c[column].in_(among))), names
 
 
 @cache
-def insert_into(model: type[Table]) -> sa.Insert:
-    return sa.insert(table_of(model))
+def _insert(model: type[Table]) -> Prepared:
+    return Prepared(sa.insert(table_of(model)))
 
 
 @cache
-def update_one(model: type[Table]) -> sa.Update:
+def _update(model: type[Table], columns: tuple[str, ...]) -> Prepared:
     table = table_of(model)
-    return sa.update(table).where(table.c.id == sa.bindparam("row_id"))
+    return Prepared(sa.update(table).where(table.c.id == sa.bindparam("row_id")))

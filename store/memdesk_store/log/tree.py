@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from memdesk_store.db.rows import Row, rows_of, select_one
+from memdesk_store.db.rows import Row, matching
 from memdesk_store.db.tables import EventRow, HeadRow
 from memdesk_store.errors import VerificationError
 from memdesk_store.log import merkle
@@ -48,5 +48,4 @@ class Tree:
         merkle.verify_consistency(earlier.size, current.size, earlier.root, current.root, proof)
 
     def _row(self, model: type[Row], column: str, value: int) -> Row | None:
-        with self.connection.execute(select_one(model, column), {"value": value}) as result:
-            return next(rows_of(model, result), None)
+        return next(iter(matching(self.connection, model, column, [value])), None)

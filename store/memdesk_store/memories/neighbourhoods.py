@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import sqlalchemy as sa
 from sqlmodel import col
 
 from memdesk_store import scopes
 from memdesk_store.caches import Neighbourhood
-from memdesk_store.db.rows import batches, rows_of, select_matching
+from memdesk_store.db.prepared import Prepared
+from memdesk_store.db.rows import batches, table_of
 from memdesk_store.db.tables import MemoryRow, SealedRow, VersionRow
 from memdesk_store.flags.likeness import Likeness
 from memdesk_store.ids import version_id
@@ -21,6 +23,12 @@ MOST = 50_000
 """How many a thorough comparison reads."""
 
 _MOST_SCOPES = 2_000
+_CHANGED = Prepared(
+    sa.select(table_of(MemoryRow))
+    .where(col(MemoryRow.scope) == sa.bindparam("scope"), col(MemoryRow.written) > sa.bindparam("since"))
+    .order_by(col(MemoryRow.written).desc())
+    .limit(sa.bindparam("most", type_=sa.Integer))
+)
 
 
 class Neighbour(NamedTuple):
@@ -52,15 +60,7 @@ def _level(tx: Writing, scope: str, thorough: bool) -> Neighbourhood:
     if (thorough and not known.whole) or len(known.versions) > 2 * MOST:
         known = Neighbourhood()
     limit = MOST if thorough else RECENT
-    changed = list(
-        tx.stream(
-            MemoryRow,
-            MemoryRow.scope == scope,
-            MemoryRow.written > known.position,
-            order=[col(MemoryRow.written).desc()],
-            limit=limit,
-        )
-    )
+    changed = tx.query(MemoryRow, _CHANGED, scope=scope, since=known.position, most=limit)
     if len(changed) == limit:  # what it holds may have changed too, unseen
         known = Neighbourhood(whole=thorough)
     for batch in batches(reversed(changed)):
@@ -79,9 +79,8 @@ def _level(tx: Writing, scope: str, thorough: bool) -> Neighbourhood:
 def _read(tx: Writing, known: Neighbourhood, memories: list[MemoryRow]) -> None:
     """Past the transaction's cache, which would otherwise come to hold the whole scope."""
     wanted = {memory.id: _versions(memory) for memory in memories}
-    values = {"values": [version for versions in wanted.values() for version in versions]}
-    result = tx.connection.execute(select_matching(SealedRow, "id"), values)
-    contents = {record.id: tx.open(record) for record in rows_of(SealedRow, result) if not record.erased}
+    records = tx.peek(SealedRow, "id", (version for versions in wanted.values() for version in versions))
+    contents = {record.id: tx.open(record) for record in records if not record.erased}
     for memory, versions in wanted.items():
         for version in known.versions.pop(memory, ()):
             known.index.drop(version)
