@@ -88,6 +88,12 @@ def desk(request, store):
 # The contract: these tests of the Desk also run through a server.
 CONTRACT = (
     "store/test_review.py",
+    "store/lifecycle/test_lifecycle.py",
+    "store/policy/test_policy.py::test_a_dry_run",
+    "store/review/test_deciding.py::test_the_inbox",
+    "store/review/test_deciding.py::test_a_batch",
+    "store/review/test_deciding.py::test_a_scan",
+    "store/review/test_undo.py::test_acts_are_undone_one_after_another",
     "store/test_recall.py",
     "store/test_provenance.py",
     "store/test_why.py",

@@ -1,6 +1,6 @@
 """How much of a support team's day is left to a person, and what the policy gets wrong.
 
-python -m tests.benchmarks.day play [--policy FILE] [--times N] [--list] | growth
+python -m tests.benchmarks.day play [--policy FILE] [--times N] [--list] | growth [--subject ID]
 """
 
 import argparse
@@ -12,8 +12,10 @@ import time
 from collections import Counter, defaultdict
 from itertools import count, groupby, islice
 from pathlib import Path
+from unittest.mock import patch
 
 from memdesk import Desk
+from memdesk_store.memories import neighbourhoods
 from memdesk_store.policy.current import bundled
 
 DAY = Path(__file__).parent / "data" / "day.jsonl"
@@ -128,32 +130,32 @@ def sentence(number):
     )
 
 
-def growth(sizes):
-    for subject in ("ada@example.com", None):
-        numbers, costs, stored = count(), defaultdict(list), 0
-        with tempfile.TemporaryDirectory() as folder:
-            home, file = Path(folder, "home"), Path(folder, "memories.jsonl")
-            write_costs(Path(folder, "warm-up"), subject, numbers)
-            for size in sizes:
-                records = (
-                    {"text": sentence(n), "subject": subject, "id": str(n)}
-                    for n in islice(numbers, size - stored)
-                )
-                file.write_text("".join(json.dumps(record) + "\n" for record in records), encoding="utf-8")
-                with Desk(home) as desk:
-                    stored += desk.import_(file, approve=True).new
-                for policy in ("default", "example"):
-                    with Desk(home) as desk:
-                        desk.apply_policy(bundled(policy))
-                    first, later = write_costs(home, subject, numbers)
-                    costs[policy, "first write"].append(first)
-                    costs[policy, "later writes"].append(later)
-        for (policy, which), (small, large) in costs.items():
-            name = f"{'one' if subject else 'no'} subject, {policy} policy, {which}"
-            print(
-                f"{name:45}{small * 1000:8.1f} ms {large * 1000:8.1f} ms {large / small:6.2f} times",
-                flush=True,
+def growth(subject, sizes=(1_000, 50_000)):
+    numbers, costs, stored = count(), defaultdict(list), 0
+    with tempfile.TemporaryDirectory() as folder:
+        home, file = Path(folder, "home"), Path(folder, "memories.jsonl")
+        write_costs(Path(folder, "warm-up"), subject, numbers)
+        for size in sizes:
+            records = (
+                {"text": sentence(n), "subject": subject, "id": str(n)}
+                for n in islice(numbers, size - stored)
             )
+            file.write_text("".join(json.dumps(record) + "\n" for record in records), encoding="utf-8")
+            # Filling the store is not what is measured, so it goes as the late part of a large import does.
+            with Desk(home) as desk, patch.object(neighbourhoods, "is_full", lambda _: True):
+                stored += desk.import_(file, approve=True).new
+            for policy in ("default", "example"):
+                with Desk(home) as desk:
+                    desk.apply_policy(bundled(policy))
+                first, later = write_costs(home, subject, numbers)
+                costs[policy, "first write"].append(first)
+                costs[policy, "later writes"].append(later)
+    for (policy, which), (small, large) in costs.items():
+        name = f"{'one' if subject else 'no'} subject, {policy} policy, {which}"
+        print(
+            f"{name:45}{small * 1000:8.1f} ms {large * 1000:8.1f} ms {large / small:6.2f} times",
+            flush=True,
+        )
 
 
 def main():
@@ -162,10 +164,11 @@ def main():
     parser.add_argument("--policy", type=Path)
     parser.add_argument("--times", type=int, default=1)
     parser.add_argument("--list", action="store_true", help="every proposal but the routine approvals")
+    parser.add_argument("--subject", help="whom the memories are about; by default nobody")
     options = parser.parse_args()
     policy = options.policy.read_text(encoding="utf-8") if options.policy else bundled("example")
     if options.what == "growth":
-        growth((1_000, 50_000))
+        growth(options.subject)
     else:
         days(policy, options.times, options.list)
 

@@ -24,6 +24,7 @@ def hits(desk, query):
         return list(run.recall(query, limit=20))
 
 
+@pytest.mark.local
 @pytest.mark.parametrize("policy", ["default", "example"])
 def test_the_pollution_drill(desk, clock, policy):
     """False preferences, passing remarks and stale facts go in, and none comes out as long-term memory."""
@@ -79,6 +80,7 @@ def test_a_later_run_resumes_its_own_task_only(desk):
             assert (run.resume().state, run.resume().notes) == (None, [])
 
 
+@pytest.mark.local
 def test_an_external_fact_goes_stale_until_it_is_checked_again(desk, clock):
     desk.apply_policy(TRUSTED)
     fact = observe(desk, "The plan is Gold")
@@ -91,6 +93,7 @@ def test_an_external_fact_goes_stale_until_it_is_checked_again(desk, clock):
     assert desk.status().rates.external_rechecks.share == 1
 
 
+@pytest.mark.local
 def test_a_changed_value_sends_what_disagrees_back_to_review(desk):
     desk.apply_policy(TRUSTED)
     fact = observe(desk, "The plan is Gold")
