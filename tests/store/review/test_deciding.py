@@ -103,6 +103,7 @@ def test_the_inbox_puts_the_riskiest_first_and_pages_by_flag(desk):
         desk.inbox(flag="odd")
 
 
+@pytest.mark.local  # through a server, the source of last resort is the token
 @pytest.mark.parametrize(
     ("by", "sizes"),
     [
