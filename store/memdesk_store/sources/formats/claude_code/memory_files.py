@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from memdesk_store.sources.outline import front_matter
@@ -22,6 +23,12 @@ _NOT_A_FACT = re.compile(r"#{1,6}(\s.*)?|[-=*_|: ]*|<!--.*-->")
 class Topic:
     text: str
     fields: dict[str, str]
+
+
+class Link(NamedTuple):
+    file: str
+    start: int
+    end: int
 
 
 @dataclass
@@ -54,13 +61,19 @@ def parse_index(content: str) -> Index:
     index, pointing = Index(), defaultdict[str, list[str]](list)
     for number, lines in entries:
         text = "\n".join(lines).strip()
-        links = (
-            unquote(path).removeprefix("./") if path else f"{name.strip()}.md"
-            for path, name in _LINK.findall(text)
-        )
-        files = list(dict.fromkeys(links))[:_MAX_LINKS]
+        files = list(dict.fromkeys(link.file for link in links_in(text)))[:_MAX_LINKS]
         index.entries.append((number, text, files))
         for file in files:
             pointing[file].append(text)
     index.lines_by_file = {file: "\n".join(texts) for file, texts in pointing.items()}
     return index
+
+
+def links_in(text: str) -> list[Link]:
+    links: list[Link] = []
+    for match in _LINK.finditer(text):
+        path, name = match.groups()
+        title = text.rfind("[", links[-1].end if links else 0, match.start()) if path else -1
+        file = unquote(path).removeprefix("./") if path else f"{name.strip()}.md"
+        links.append(Link(file, match.start() if title < 0 else title, match.end()))
+    return links

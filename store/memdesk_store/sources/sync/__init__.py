@@ -1,0 +1,1 @@
+"""Carrying decisions back to the tools that memories were imported from."""
