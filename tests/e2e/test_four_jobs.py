@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from memdesk import Desk
 from memdesk_store.store import Caller
 from tests.console.cli.harness import as_json, refusal, says
-from tests.console.tui.harness import opened, press, select
+from tests.console.tui.harness import opened
 from tests.support import ALICE, BOB, everything, readable_with_any_key, shared, sql
 from tests.web.harness import browser_page, running_site
 
@@ -17,9 +17,9 @@ HER_WORDS = ("pnpm, never npm", "陈伟", "Thursdays", "TZ=UTC", ALICE)
 
 
 async def approve_in_the_console(desk, memory):
-    async with opened(desk) as pilot:
-        await select(pilot, memory.id)
-        await press(pilot, "a")
+    async with opened(desk) as me:
+        await me.select(memory.id)
+        await me.press("a")
 
 
 def reject_in_the_browser(store, memory):

@@ -77,7 +77,7 @@ def request_card(request: OpenRequest) -> RenderableType:
 def preview(plan: Preview) -> RenderableType:
     return paragraphs(
         preview_summary(plan),
-        section("Legal holds, which keep what they cover", listed(plan.holds, _hold)),
+        section("Legal holds, which keep what they cover", listed(plan.holds, hold_card)),
         section("Memories", listed(plan.memories, memory_brief)),
         section("Derived from them, and erased too", listed(plan.derived, memory_brief)),
         section("Mentions in other records", listed(plan.mentions, mention_card, limit=None)),
@@ -191,7 +191,7 @@ def _tally(versions: Mapping[str, int]) -> Text:
     return Text(", ".join(f"{number:,} {layer_label(name)}" for name, number in versions.items() if number))
 
 
-def _hold(hold: Hold) -> RenderableType:
+def hold_card(hold: Hold) -> RenderableType:
     until = f"until {when(hold.until)}" if hold.until else None
     heading = joined(ident(hold.id), joined("on", hold.kind, line(hold.target), until, by=" "))
     return lines(heading, indented(line(hold.reason)))

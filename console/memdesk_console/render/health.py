@@ -12,7 +12,7 @@ from memdesk_store.lifecycle.rates import NAMES, Rate
 from memdesk_store.review.oversight import RuleTrial, Trial
 from memdesk_store.text.display import counted
 
-_BARS = "▁▂▃▄▅▆▇█"
+_BARS = "▁▂▃▄▅▆▇"
 _TREND_DAYS = 30
 _OUTCOMES = {
     "approve": "approved",
@@ -56,15 +56,15 @@ def trial(tried: Trial) -> RenderableType:
     summary = (
         f"Of {counted(tried.proposals, 'past proposal')}, {tried.left_to_people:,} would go to a person."
     )
-    return paragraphs(Text(summary), *map(_rule, tried.rules))
+    return paragraphs(Text(summary), *map(rule_trial, tried.rules))
 
 
-def _rule(rule: RuleTrial) -> Block:
+def rule_trial(rule: RuleTrial) -> RenderableType:
     outcomes = ", ".join(f"{count:,} {_OUTCOMES[outcome]}" for outcome, count in rule.outcomes.items())
     people = f"People agreed on {rule.agreed:,} and disagreed on {rule.disagreed:,}."
     verdict = joined(caution(people) if rule.disagreed else people) if rule.agreed or rule.disagreed else None
     body = lines(Text(outcomes or "Matches none."), verdict, listed(rule.disagreements, memory_brief))
-    return section(line(rule.rule).plain if rule.rule else "No rule", body)
+    return lines(section(line(rule.rule).plain if rule.rule else "No rule", body))
 
 
 def _grid(*headings: str) -> Table:

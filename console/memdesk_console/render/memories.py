@@ -97,6 +97,12 @@ def decision_label(decision: Decision) -> Text:
     return Text(decision, _DECISION_STYLES.get(decision, "dim"))
 
 
+def flag_label(flag: Flag) -> Text:
+    return Text(
+        flag.kind.replace("_", " "), f"bold {BAD}" if flag.kind in ("secret", "instruction") else CAUTION
+    )
+
+
 def source_name(source: Source) -> Text:
     return joined(line(source.path), str(source.line) if source.line else None, by=":")
 
@@ -145,9 +151,7 @@ def _proposal(proposal: Proposal) -> Block:
 
 
 def _flag(flag: Flag) -> Text:
-    return joined(
-        caution(flag.kind.replace("_", " ")), line(flag.reason), ident(flag.other.ref) if flag.other else None
-    )
+    return joined(flag_label(flag), line(flag.reason), ident(flag.other.ref) if flag.other else None)
 
 
 def _change(memory: Memory, proposal: Proposal) -> Block:

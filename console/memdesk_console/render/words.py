@@ -1,6 +1,6 @@
 """Single values as styled text."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 
 from rich.text import Text
 
@@ -11,6 +11,7 @@ from memdesk_store.vocabulary import State
 GOOD, BAD, ID = "green", "red", "cyan"
 CAUTION = "dark_orange3"  # yellow cannot be read on a light terminal
 
+_UNITS = (("d", 86_400), ("h", 3_600), ("m", 60))
 _STATE_STYLES: dict[State, str] = {"active": GOOD, "pending": CAUTION, "rejected": BAD, "quarantined": BAD}
 
 
@@ -46,6 +47,11 @@ def caution(text: str) -> Text:
 
 def when(moment: datetime | str) -> str:
     return local_time(datetime.fromisoformat(moment) if isinstance(moment, str) else moment)
+
+
+def age(moment: datetime) -> str:
+    seconds = int((datetime.now(UTC) - moment).total_seconds())
+    return next((f"{seconds // size}{unit}" for unit, size in _UNITS if seconds >= size), "now")
 
 
 def actor(who: Actor) -> Text:

@@ -1,8 +1,8 @@
 import pytest
 
-from memdesk import Request
-from tests.console.tui.harness import answer, opened, press, reads, select
-from tests.support import ALICE, BOB, recalled, remember
+from memdesk import Desk, Request, verify_receipt
+from tests.console.tui.harness import opened
+from tests.support import ALICE, BOB, propose, recalled, remember
 
 SECRET = "Alice is allergic to bergamot."
 
@@ -14,122 +14,81 @@ def allergy(desk):
     return memory
 
 
-@pytest.fixture
-def mention(desk, allergy):
-    return remember(desk, f"Bob sends gifts to {ALICE} each year.", subject=BOB, label="ticket-2")
-
-
-async def test_an_open_request_leads_through_the_preview_to_a_receipt(desk, allergy):
+async def test_a_request_leads_through_preview_and_typed_id_to_a_saved_receipt(
+    desk, allergy, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
     remember(desk, "Bob likes cycling.", subject=BOB)
-    async with opened(desk) as pilot:
-        await press(pilot, "4")
-        assert "letter-7" in reads(pilot)
-        await press(pilot, "enter")
-        assert SECRET in reads(pilot)
-        await press(pilot, "x")
-        await answer(pilot, ALICE)
-        [receipt] = desk.receipts()
-        assert f"Receipt {receipt.id} complete" in reads(pilot)
-        assert "Customer code" in reads(pilot)
-    assert [memory.text for memory in desk.list()] == ["Bob likes cycling."]
-    assert desk.requests() == []
-
-
-@pytest.mark.parametrize("typed", ["", "yes", BOB])
-async def test_nothing_is_erased_without_the_exact_id(desk, allergy, typed):
-    async with opened(desk) as pilot:
-        await press(pilot, "4", "enter", "x")
-        await answer(pilot, typed)
-        assert "nothing was erased" in reads(pilot)
-    assert recalled(desk, "bergamot") == [SECRET]
-
-
-async def test_nothing_is_erased_that_the_preview_did_not_show(desk, allergy):
-    async with opened(desk) as pilot:
-        await press(pilot, "4", "enter", "x")
+    async with opened(desk) as me:
+        await me.press("5", "enter")
+        assert SECRET in me.reads
+        await me.press("x")
+        await me.answer(BOB)
+        assert "nothing was erased" in me.reads
         remember(desk, "Alice moved to Exampleton.")
-        await answer(pilot, ALICE)
-        assert "changed since the preview" in reads(pilot)
-        await press(pilot, "escape")
-        assert "Alice moved to Exampleton." in reads(pilot)
-    assert desk.receipts() == []
+        await me.press("ctrl+u")
+        await me.answer(ALICE)
+        assert "changed since the preview" in me.reads
+        assert recalled(desk, "bergamot") == [SECRET]
+        await me.press("escape", "x")
+        await me.answer(ALICE)
+        [receipt] = desk.receipts()
+        assert f"Receipt {receipt.id} complete" in me.reads
+        assert "Customer code" in me.reads
+        await me.press("s", "enter", "s", "enter")
+        assert "That file exists already" in me.reads
+        await me.press("escape", "escape")
+        assert ALICE not in me.reads
+    saved = (tmp_path / f"receipt-{receipt.id}.json").read_text(encoding="utf-8")
+    assert verify_receipt(saved, desk.pubkey())["request"]["reference"] == "letter-7"
+    assert [memory.text for memory in desk.list()] == ["Bob likes cycling."]
 
 
-async def test_no_page_keeps_the_text_of_an_erased_memory(desk, allergy):
-    async with opened(desk) as pilot:
-        await press(pilot, "2", "enter", "enter")
-        await select(pilot, allergy.ref)
-        await press(pilot, "x", "x")
-        await answer(pilot, allergy.id)
-        assert desk.show(allergy.id).state == "erased"
-        assert [type(page).__name__ for page in pilot.app.pages] == ["ErasurePage", "ReceiptPage"]
-        for key in ("escape", "escape", "1", "2", "3", "enter", "end", "enter"):
-            await press(pilot, key)
-            assert "bergamot" not in reads(pilot)
-        assert f"{allergy.ref} erased" in reads(pilot)
+async def test_each_mention_is_treated_as_decided(desk, allergy):
+    texts = (f"{what} went to {ALICE} once." for what in ("A kettle", "Some socks", "The invoice", "Flowers"))
+    mentions = [remember(desk, text, subject=BOB, label="ticket-2") for text in texts]
+    async with opened(desk) as me:
+        await me.press("5", "enter")
+        for words, keys in (("kettle", "e"), ("socks", "r"), ("Flowers", "eu"), ("invoice", "p")):
+            await me.select(words)
+            await me.press(*keys)
+        await me.answer()
+        assert "Give a reason" in me.reads
+        await me.answer("tax")
+        await me.press("x")
+        await me.answer(ALICE)
+    after = [desk.show(mention.id).text for mention in mentions]
+    assert [text and ALICE in text for text in after] == [None, False, True, True]
+    assert sorted(kept["why"] for kept in desk.receipts()[0].kept) == ["decision", "undecided"]
 
 
 @pytest.mark.parametrize(
-    ("keys", "status", "names_alice", "state"),
-    [
-        (["e"], "complete", False, "erased"),
-        (["r"], "complete", False, "active"),
-        (["p", *"tax", "enter"], "complete", True, "active"),
-        (["e", "u"], "partial", True, "active"),
-    ],
-    ids=["erase", "redact", "keep", "undecided"],
+    "keys", [["e"], ["enter", "enter", "G"], ["5", "x", "x"]], ids=["editor", "run", "confirm"]
 )
-async def test_a_mention_is_treated_as_decided(desk, mention, keys, status, names_alice, state):
-    async with opened(desk) as pilot:
-        await press(pilot, "4", "enter")
-        await select(pilot, mention.id)
-        await press(pilot, *keys, "x")
-        await answer(pilot, ALICE)
-    after = desk.show(mention.id)
-    assert (desk.receipts()[0].status, ALICE in (after.text or ""), after.state) == (
-        status,
-        names_alice,
-        state,
-    )
+async def test_text_that_is_erased_elsewhere_leaves_the_screen(desk, keys):
+    propose(desk, SECRET)
+    async with opened(desk) as me:
+        await me.press(*keys)
+        assert "bergamot" in me.reads
+        with Desk() as elsewhere:
+            elsewhere.erase(subject=ALICE)
+        await me.sees("bergamot", there=False)
+        await me.sees("Type the id", there=False)
+        assert ALICE not in me.reads
+        await me.press("escape")
+        assert "bergamot" not in me.reads
 
 
-async def test_keeping_a_mention_needs_a_reason(desk, mention):
-    async with opened(desk) as pilot:
-        await press(pilot, "4", "enter", "j", "p", "enter")
-        assert "Give a reason" in reads(pilot)
-
-
-async def test_a_typed_subject_is_previewed_with_its_lookalikes(desk, allergy):
-    remember(desk, "The other Alice likes tea.", subject="Alice@Example.com")
-    async with opened(desk) as pilot:
-        await press(pilot, "4", "s")
-        await answer(pilot, ALICE)
-        assert "Alice@Example.com (not erased)" in reads(pilot)
-
-
-async def test_an_unknown_subject_is_an_error_in_the_prompt(desk):
-    async with opened(desk) as pilot:
-        await press(pilot, "4", "s")
-        await answer(pilot, "nobody")
-        assert "'nobody'" in reads(pilot)
-        assert len(pilot.app.pages) == 1
-
-
-async def test_a_memory_is_previewed_by_a_prefix_of_its_id(desk, allergy):
-    async with opened(desk) as pilot:
-        await press(pilot, "4", "m")
-        await answer(pilot, allergy.id[:5])
-        assert f"Erasing memory {allergy.id}" in reads(pilot)
-
-
-async def test_a_receipt_is_saved_as_json_but_never_over_a_file(desk, allergy, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    receipt = desk.erase(subject=ALICE)
-    async with opened(desk) as pilot:
-        await press(pilot, "4", "enter", "s", "enter")
-        assert (tmp_path / f"receipt-{receipt.id}.json").read_text(encoding="utf-8") == receipt.to_json()
-        await press(pilot, "s", "enter")
-        assert "That file exists already" in reads(pilot)
-        await press(pilot, "ctrl+u")
-        await answer(pilot, "no/r.json")
-        assert "The receipt was not saved" in reads(pilot)
+async def test_a_subjects_holds_requests_settings_and_export(desk, tmp_path):
+    remember(desk, SECRET)
+    async with opened(desk) as me:
+        await me.press("5", "D", "H")
+        await me.answer("Court case")
+        await me.press("R", "enter", "s", "ctrl+u")
+        await me.answer(str(tmp_path / "alice.html"))
+        assert (len(desk.holds()), len(desk.requests()), desk.subject(ALICE).do_not_remember) == (1, 1, True)
+        await me.select("legal hold")
+        await me.press("r", "enter", "g", "r")
+        await me.answer("Sent in error")
+    assert (desk.holds(), desk.requests()) == ([], [])
+    assert SECRET in (tmp_path / "alice.html").read_text(encoding="utf-8")

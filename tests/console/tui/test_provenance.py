@@ -2,70 +2,69 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.console.tui.harness import answer, opened, press, reads, select, selected
-from tests.support import ALICE, remember
+from memdesk_console.tui.pages.lineage import tree
+from memdesk_store.provenance.views import Edge
+from tests.console.tui.harness import opened
+from tests.support import ALICE, propose
 
 
 @pytest.fixture
 def story(desk):
-    memory = remember(desk, "Late orders get a discount.", label="origin")
+    with desk.run("origin", agent="support", subject=ALICE) as run:
+        memory, sibling = run.propose("Late orders get a 30% discount."), run.propose("Alice likes tea.")
+    desk.approve(memory.ref)
+    waiting = propose(desk, "A late order is never refunded.")
     with desk.run("t-2", agent="support", subject=ALICE) as run:
         run.recall("late order")
-        output = run.output("You get 30% off.")
-    return SimpleNamespace(memory=memory, output=output)
+        output = run.output("Hello. Your late order gets a 30% discount.")
+    return SimpleNamespace(memory=memory, sibling=sibling, waiting=waiting, output=output)
 
 
-async def test_enter_leads_from_an_output_to_the_run_that_wrote_its_memory_and_escape_back(desk, story):
-    async with opened(desk) as pilot:
-        await press(pilot, "3", "enter")
-        await select(pilot, story.output.id)
-        await press(pilot, "enter")
-        assert selected(pilot) == story.memory.ref
-        assert "A recall returned it" in reads(pilot)
-        assert "does not show that it caused the answer" in reads(pilot)
-        await press(pilot, "enter", "enter")
-        assert selected(pilot) == story.memory.run_id
-        await press(pilot, "escape", "escape", "escape")
-        assert selected(pilot) == story.output.id
+async def test_enter_leads_from_an_answer_to_its_memory_its_run_and_that_runs_other_writes(desk, story):
+    async with opened(desk) as me:
+        await me.press("4", "/")
+        await me.answer("your late order gets")
+        await me.press("enter")
+        assert me.selected == story.memory.ref
+        strips = me.app.screen._compositor.render_strips()
+        underlined = " ".join(s.text for strip in strips for s in strip if s.style and s.style.underline)
+        assert underlined.count("discount") == 2
+        assert "Hello" not in underlined
+        await me.press("enter")
+        assert "└─ given to t-2" in me.reads
+        await me.press("enter")
+        await me.select("Alice likes tea.")
+        await me.press("enter")
+        assert me.selected == story.sibling.ref
+        await me.press("escape", "escape", "escape", "escape")
+        assert me.selected == story.output.id
 
 
-async def test_the_list_of_runs_shows_the_selected_runs_timeline(desk, story):
-    async with opened(desk) as pilot:
-        await press(pilot, "3")
-        assert f"{story.output.id} output" in reads(pilot)
-        await press(pilot, "j")
-        assert story.output.id not in reads(pilot)
-        assert f"wrote {story.memory.ref}" in reads(pilot)
+async def test_why_not_comparing_and_rehearsing(desk, story):
+    async with opened(desk) as me:
+        await me.press(":")
+        await me.answer("[/b]")
+        assert "is called '[/b]'" in me.reads
+        await me.press("ctrl+u")
+        await me.answer("t-2")
+        await me.press("w")
+        await me.answer(story.waiting.id)
+        assert "pending late order" in me.reads
+        await me.press("escape", "C")
+        await me.answer("origin")
+        assert "only first Late orders" in me.reads
+        await me.press("4", "R")
+        await me.answer(f"subject:{ALICE} late")
+        assert "returned Late orders" in me.reads
+        assert "pending A late order" in me.reads
 
 
-@pytest.mark.parametrize("by", ["label", "id"])
-async def test_why_takes_a_run_label_or_an_output_id(desk, story, by):
-    async with opened(desk) as pilot:
-        await press(pilot, "w")
-        await answer(pilot, "t-2" if by == "label" else story.output.id)
-        assert "in run origin" in reads(pilot)
-
-
-async def test_why_reports_an_unknown_output(desk):
-    async with opened(desk) as pilot:
-        await press(pilot, "w")
-        await answer(pilot, "[/b]")
-        assert "No output or run has the id or label '[/b]'" in reads(pilot)
-
-
-async def test_why_says_when_no_memory_was_used(desk):
-    with desk.run("t-1") as run:
-        run.output("Hello.")
-    async with opened(desk) as pilot:
-        await press(pilot, "w")
-        await answer(pilot, "t-1")
-        assert "No memory was used" in reads(pilot)
-
-
-async def test_a_memorys_impact_leads_to_the_outputs_that_followed_it(desk, story):
-    async with opened(desk) as pilot:
-        await press(pilot, "2", "enter")
-        assert "1 output, 0 derived memories" in reads(pilot)
-        await select(pilot, story.output.id)
-        await press(pilot, "enter", "k")
-        assert f"Output {story.output.id} of run t-2" in reads(pilot)
+def test_a_lineage_with_a_loop_shows_each_node_once():
+    edges = [
+        Edge("m", "r1", "given"),
+        Edge("m", "r2", "given"),
+        Edge("r1", "s", "said"),
+        Edge("s", "m", "loop"),
+    ]
+    drawn = [branch + node for branch, _, node in tree(edges, ["m"], forwards=True)]
+    assert drawn == ["├─r1", "│  └─s", "└─r2"]

@@ -1,35 +1,43 @@
 """What the dialogs share."""
 
 import asyncio
-from collections.abc import Callable
-from typing import ClassVar, TypeVar
+from collections.abc import Callable, Sequence
+from typing import ClassVar
 
 from textual import work
 from textual.app import ComposeResult
-from textual.binding import BindingType
+from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
 from textual.screen import ModalScreen
-from textual.widgets import Footer, Static
+from textual.widgets import ProgressBar, Static
 
 from memdesk import MemdeskError
-from memdesk_console.render import plain
-from memdesk_console.tui.keys import key
+from memdesk_console.tui.model import Outcome
+from memdesk_console.tui.widgets.bars import Hint, Hints
+from memdesk_store.text.display import visible
 
-Result = TypeVar("Result")
+CANCEL = Hint("escape", "esc", "Cancel", essential=True)
 
 
-class Dialog(ModalScreen[Result | None]):
-    """Closes with the result of its call, or with None if it is cancelled."""
+def explain(error: Exception) -> str:
+    """Another library's message may quote stored text, so only its kind is given."""
+    if isinstance(error, MemdeskError):
+        return visible(str(error))
+    return f"Memdesk failed unexpectedly ({type(error).__name__}). `memdesk doctor` checks the store."
 
-    BINDINGS: ClassVar[list[BindingType]] = [
-        key("escape", "cancel", "Cancel", "Close without changing anything", id="dialog.cancel"),
-    ]
 
-    def __init__(self, title: str) -> None:
+class Dialog(ModalScreen[Outcome | None]):
+    """Closes with the outcome of its call, or with None if it is cancelled."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "cancel")]
+
+    def __init__(self, title: str, hints: Sequence[Hint]) -> None:
         super().__init__()
         self._title = title
-        self._message = Static(id="message")
+        self._message, self._hints = Static(id="message"), Hints()
+        self._hints.show(hints)
+        self._bar = ProgressBar(show_eta=False, show_percentage=False)
         self._busy = False
 
     def compose(self) -> ComposeResult:
@@ -37,35 +45,52 @@ class Dialog(ModalScreen[Result | None]):
             frame.border_title = Content(self._title)
             yield from self.compose_body()
             yield self._message
-        yield Footer()
+        yield self._hints
 
     def compose_body(self) -> ComposeResult:
         raise NotImplementedError
 
+    def on_mount(self) -> None:
+        for first in self.focus_chain[:1]:  # at once: by the next refresh, keys may have been typed
+            self.set_focus(first)
+
     def say(self, message: str, *, problem: bool = True) -> None:
-        self._message.update(plain(message))
+        self._message.update(Content(message))
         self._message.set_class(problem, "-problem")
         self._message.display = True
+        self._message.scroll_visible(animate=False)
 
-    def attempt(self, call: Callable[[], Result]) -> None:
+    def attempt(self, call: Callable[[], Outcome], doing: str = "Working…") -> None:
         if not self._busy:
             self._busy = True
-            self.say("Working…", problem=False)
-            self._attempt(call)
+            self._attempt(call, doing)
 
-    async def refused(self, error: MemdeskError) -> None:
-        self.say(str(error))
+    def progress(self, done: int, total: int) -> None:
+        """For the call to report with, from its thread."""
+        self.app.call_from_thread(self._bar.update, total=total, progress=done)
+
+    def store_changed(self, *, page_is_gone: bool) -> None:
+        """What the page was about may have been erased, and then must not linger here."""
+        if page_is_gone and not self._busy:
+            self.dismiss(None)
+
+    async def refused(self, error: Exception) -> None:
+        self.say(explain(error))
 
     def action_cancel(self) -> None:
         if not self._busy:  # a call that has begun cannot be taken back, and its result must be seen
             self.dismiss(None)
 
     @work
-    async def _attempt(self, call: Callable[[], Result]) -> None:
+    async def _attempt(self, call: Callable[[], Outcome], doing: str) -> None:
+        running = asyncio.ensure_future(asyncio.to_thread(call))
+        if not (await asyncio.wait([running], timeout=0.2))[0]:
+            self.say(doing, problem=False)
+            await self.query_one("#dialog").mount(self._bar)
         try:
-            result = await asyncio.to_thread(call)
-        except MemdeskError as error:
+            self.dismiss(await running)
+        except Exception as error:
+            await self.query(ProgressBar).remove()
+            self._bar = ProgressBar(show_eta=False, show_percentage=False)
             await self.refused(error)
             self._busy = False
-        else:
-            self.dismiss(result)

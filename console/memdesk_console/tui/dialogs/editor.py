@@ -1,57 +1,73 @@
-"""Rewriting a memory."""
+"""Rewriting a text, in place or in $EDITOR."""
 
 import asyncio
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import ClassVar
 
-from textual.app import ComposeResult
-from textual.binding import BindingType
+from textual import work
+from textual.app import ComposeResult, SuspendNotSupported
 from textual.widgets import TextArea
 
-from memdesk import ConflictError, Desk, MemdeskError, Memory
+from memdesk import ConflictError, Desk, InputError, MemdeskError, Memory
 from memdesk_console.render.layout import lines, quoted
 from memdesk_console.render.words import ident, joined, state_label
-from memdesk_console.tui.dialogs.dialog import Dialog
-from memdesk_console.tui.keys import key
-from memdesk_console.tui.widgets.detail import DetailPane
+from memdesk_console.tui.dialogs import external
+from memdesk_console.tui.dialogs.dialog import CANCEL, Dialog, explain
+from memdesk_console.tui.model import Done, Outcome
+from memdesk_console.tui.widgets.bars import Hint
+from memdesk_console.tui.widgets.detail import Detail
 from memdesk_store.ids import version_id
 from memdesk_store.text.display import from_editor, visible
 
 
-class Editor(Dialog[Memory]):
-    AUTO_FOCUS = "TextArea"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        key("ctrl+s", "save", "Save", "Save as a new version", id="editor.save"),
-        # Not Ctrl+A, which people press to reach the start of a line.
-        key("ctrl+g", "approve", "Save and approve", "Save, and let it go live", id="editor.approve"),
-    ]
+class Editor(Dialog):
+    BINDINGS = [("ctrl+s", "save"), ("ctrl+o", "external")]  # noqa: RUF012
 
-    def __init__(self, desk: Desk, memory: Memory) -> None:
-        live = ": it is active, so a saved edit is live at once" if memory.state == "active" else ""
-        super().__init__(f"Edit {memory.id}{live}")
-        self._desk = desk
-        self._base = memory
-        self._original = memory.text or ""
-        self._draft = TextArea(visible(self._original), compact=True, highlight_cursor_line=False)
-        self._theirs = DetailPane()
+    def __init__(
+        self,
+        title: str,
+        text: str,
+        save: Callable[[str], Outcome],
+        hints: Sequence[Hint],
+        *,
+        suffix: str = ".txt",
+        outside: bool = False,
+    ) -> None:
+        super().__init__(title, [*hints, Hint("ctrl+o", "^o", "$EDITOR"), CANCEL])
+        self._original, self._save, self._suffix, self._outside = text, save, suffix, outside
+        self._draft = TextArea(visible(text), compact=True, highlight_cursor_line=False)
         self._may_discard = self._draft.text
 
     def compose_body(self) -> ComposeResult:
         yield self._draft
-        yield self._theirs
 
     def on_mount(self) -> None:
         self._draft.move_cursor(self._draft.get_cursor_line_end_location())
+        if self._outside:
+            self.call_after_refresh(self.action_external)
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "approve" or self._base.state != "active"
+    @property
+    def text(self) -> str:
+        return from_editor(self._draft.text, self._original)
+
+    def store_changed(self, *, page_is_gone: bool) -> None:
+        """A draft outlasts its page."""
 
     def action_save(self) -> None:
-        self._save(approve=False)
+        self.attempt(partial(self._save, self.text))
 
-    def action_approve(self) -> None:
-        self._save(approve=True)
+    def action_external(self) -> None:
+        problem = None
+        try:
+            with self.app.suspend():  # which does not resume after an exception
+                try:
+                    self._draft.text = visible(external.edited(self._draft.text, self._suffix))
+                except InputError as error:
+                    problem = explain(error)
+        except SuspendNotSupported:
+            problem = "This terminal cannot hand over to another editor."
+        self.say(problem or "This is the edited text. It is not saved yet.", problem=bool(problem))
 
     def action_cancel(self) -> None:
         if self._draft.text == self._may_discard:
@@ -60,15 +76,54 @@ class Editor(Dialog[Memory]):
             self._may_discard = self._draft.text
             self.say("Your changes are not saved. Press Escape again to discard them.")
 
-    async def refused(self, error: MemdeskError) -> None:
+
+class MemoryEditor(Editor):
+    # Not Ctrl+A, which people press to reach the start of a line.
+    BINDINGS = [("ctrl+g", "approve"), ("ctrl+r", "correct")]  # noqa: RUF012
+
+    def __init__(self, desk: Desk, memory: Memory, *, outside: bool = False) -> None:
+        if memory.state == "active":
+            hints = [
+                Hint("ctrl+s", "^s", "Save, live at once"),
+                Hint("ctrl+r", "^r", "And re-review derived"),
+            ]
+        else:
+            hints = [Hint("ctrl+g", "^g", "Save and approve"), Hint("ctrl+s", "^s", "Save for review")]
+        super().__init__(f"Edit {memory.ref}", memory.text or "", self._edit, hints, outside=outside)
+        self._desk, self._base, self._opened_on = desk, memory, memory.ref
+        self._theirs = Detail()
+
+    def compose_body(self) -> ComposeResult:
+        yield self._draft
+        yield self._theirs
+
+    def action_approve(self) -> None:
+        self.attempt(partial(self._edit, self.text, approve=True))
+
+    def action_correct(self) -> None:
+        if self._base.state == "active":
+            self.attempt(partial(self._edit, self.text, chain=True))
+
+    def store_changed(self, *, page_is_gone: bool) -> None:
+        self._close_if_erased()
+
+    @work(exclusive=True, group="erased")
+    async def _close_if_erased(self) -> None:
+        for ref in {self._opened_on, self._base.ref}:
+            with suppress(MemdeskError):
+                if (await asyncio.to_thread(self._desk.show, ref)).text is None and self.is_current:
+                    self.dismiss(f"{ref} has been erased, and your draft with it.")
+                    return
+
+    async def refused(self, error: Exception) -> None:
         await super().refused(error)
         if isinstance(error, ConflictError):
             with suppress(MemdeskError):  # the conflict is on screen, and is the more useful message
                 self._rebase(await asyncio.to_thread(self._newest))
 
-    def _save(self, *, approve: bool) -> None:
-        text = from_editor(self._draft.text, self._original)
-        self.attempt(partial(self._desk.edit, self._base.ref, text, approve=approve, state=self._base.state))
+    def _edit(self, text: str, *, approve: bool = False, chain: bool = False) -> Done:
+        new = self._desk.edit(self._base.ref, text, approve=approve, chain=chain, state=self._base.state)
+        return Done(f"Saved {new.ref}, which is {new.state}", new.ref)
 
     def _newest(self) -> Memory:
         memory = self._desk.show(self._base.id)
@@ -77,7 +132,7 @@ class Editor(Dialog[Memory]):
     def _rebase(self, newest: Memory) -> None:
         """Show the other version. Once it has been seen, saving again may replace it."""
         self._base = newest
-        self._theirs.show(lines(joined(ident(newest.ref), state_label(newest.state)), quoted(newest.text)))
+        heading = joined(ident(newest.ref), state_label(newest.state))
+        self._theirs.show(newest.ref, lines(heading, quoted(newest.text)))
         self._theirs.display = True
         self.say(f"Not saved: the memory has changed. Save again to replace version {newest.version}, above.")
-        self.refresh_bindings()

@@ -1,33 +1,35 @@
-"""The keys that apply, as their bindings describe them."""
+"""The keys that apply, as their actions describe them."""
 
-from collections.abc import Iterable
-from typing import ClassVar
+from collections.abc import Mapping, Sequence
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 
-from memdesk_console.render.layout import fields, lines
+from memdesk_console.render.layout import Hanging, lines, paragraphs, section
+from memdesk_console.render.words import ident
 from memdesk_console.tui.dialogs.dialog import Dialog
-from memdesk_console.tui.keys import key
-from memdesk_console.tui.widgets.detail import DetailPane
+from memdesk_console.tui.widgets.bars import Hint
+from memdesk_console.tui.widgets.detail import Detail
 
 
-class Help(Dialog[None]):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        key("escape,question_mark,f1,q", "cancel", "Close", "Close the help", id="help.close"),
+class Help(Dialog):
+    BINDINGS = [  # noqa: RUF012
+        ("question_mark,f1,q", "cancel"),
+        ("down,j,J,pagedown,space", "page(1)"),
+        ("up,k,K,pageup", "page(-1)"),
     ]
 
-    def __init__(self, bindings: Iterable[Binding]) -> None:
-        super().__init__("Keys")
-        self._keys: dict[str, list[Binding]] = {}
-        for binding in sorted(bindings, key=lambda binding: not binding.show):
-            if binding.id and binding.tooltip:
-                self._keys.setdefault(binding.tooltip, []).append(binding)
+    def __init__(self, groups: Mapping[str, Sequence[tuple[str, str]]]) -> None:
+        super().__init__("Keys", [Hint("j", "j k", "Scroll"), Hint("escape", "esc", "Close")])
+        self._groups = groups
 
     def compose_body(self) -> ComposeResult:
-        rows = (
-            (" ".join(map(self.app.get_key_display, bindings)), Text(tooltip))
-            for tooltip, bindings in self._keys.items()
+        width = max(len(key) for keys in self._groups.values() for key, _ in keys)
+        tables = (
+            section(title, lines(*(Hanging(ident(key.ljust(width + 2)), Text(help)) for key, help in keys)))
+            for title, keys in self._groups.items()
         )
-        yield DetailPane(lines(fields(*rows)))
+        yield Detail(paragraphs(*tables))
+
+    def action_page(self, direction: int) -> None:
+        self.query_one(Detail).page(direction)

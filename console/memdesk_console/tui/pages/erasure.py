@@ -1,65 +1,104 @@
-"""Open erasure requests, past receipts, and the start of a new erasure."""
+"""What an erasure would do, and the receipt of one."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import partial
-from typing import ClassVar
+from typing import TypedDict, cast
 
+from rich.console import RenderableType
 from rich.text import Text
-from textual.binding import BindingType
 
-from memdesk import Receipt
+from memdesk import Preview, Receipt, Request
 from memdesk_console import render
-from memdesk_console.render.erasure import receipt_status, request_card
-from memdesk_console.render.words import caution, dim, ident, line, when
-from memdesk_console.tui import rows
-from memdesk_console.tui.dialogs.prompt import Prompt
-from memdesk_console.tui.keys import key
-from memdesk_console.tui.links import ToPreview, ToReceipt
-from memdesk_console.tui.pages.list_page import Listing, ListPage
-from memdesk_console.tui.widgets.entries import Entry
-from memdesk_store.erasure.views import OpenRequest
-
-_NOTHING = Text(
-    "No request is open, and nothing has been erased. Press s to erase a subject or m for a memory."
-)
-_FIRST_A_PREVIEW = "You will see a preview before anything is erased."
+from memdesk_console.render.erasure import mention_card, verdict
+from memdesk_console.render.layout import fields, lines
+from memdesk_console.render.words import dim, joined, line
+from memdesk_console.tui.model import Entry, Listing, Page
+from memdesk_console.tui.pages.entries import gist, row
+from memdesk_console.tui.query import Query
+from memdesk_store.text.display import counted
+from memdesk_store.views import Target
 
 
-class ErasurePage(ListPage):
-    SECTION = "Erasure"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        key("s", "subject", "Erase a subject", "Preview erasing all about a person", id="erasure.subject"),
-        key("m", "memory", "Erase a memory", "Preview erasing one memory, by its id", id="erasure.memory"),
-    ]
-
-    def fetch(self, limit: int, after: str | None) -> Listing:
-        entries = [*map(_request, self.desk.requests()), *map(_receipt, self.desk.receipts(limit=limit))]
-        return Listing("Open requests, then the latest receipts", entries, empty=_NOTHING)
-
-    def action_subject(self) -> None:
-        def find(subject: str) -> ToPreview:
-            return ToPreview(subject=self.desk.erase(subject=subject, dry_run=True).target.id)
-
-        self.ask(Prompt("Erase a subject", _FIRST_A_PREVIEW, find, placeholder="Id or alias"), self.follow)
-
-    def action_memory(self) -> None:
-        def find(memory: str) -> ToPreview:
-            return ToPreview(memory=self.desk.show(memory).id)
-
-        self.ask(Prompt("Erase a memory", _FIRST_A_PREVIEW, find, placeholder="Memory id"), self.follow)
+class _Named(TypedDict, total=False):
+    subject: str
+    memory: str
+    version: str
+    run: str
 
 
-def _request(request: OpenRequest) -> Entry:
-    row = rows.row(caution("request"), line(request.subject), dim(f"due {when(request.due)}"))
-    link = ToPreview(subject=request.subject) if request.subject else None
-    return Entry(request.id, row, partial(request_card, request), link)
+@dataclass(frozen=True)
+class Plan:
+    """A preview with the decisions that it was made for. Its `confirm` holds for those alone."""
+
+    preview: Preview
+    decisions: Mapping[str, str]
 
 
-def _receipt(receipt: Receipt) -> Entry:
-    row = rows.row(
-        dim("receipt"),
-        ident(receipt.id),
-        receipt_status(receipt),
-        receipt.target["kind"],
-        dim(when(receipt.completed_at)),
-    )
-    return Entry(receipt.id, row, partial(render.receipt, receipt), ToReceipt(receipt))
+@dataclass(eq=False)
+class PreviewPage(Page):
+    NAME = "Preview"
+
+    target: Target
+    decisions: Mapping[str, str] = field(default_factory=dict)
+
+    def plan(self, decisions: Mapping[str, str]) -> Plan:
+        return Plan(self.desk.erase(**self._named, decisions=decisions, dry_run=True), decisions)
+
+    def erase(self, plan: Plan, request: Request) -> Receipt:
+        return self.desk.erase(
+            **self._named, decisions=plan.decisions, confirm=plan.preview.confirm, request=request
+        )
+
+    @property
+    def _named(self) -> _Named:
+        return cast(_Named, {self.target.kind: self.target.id})
+
+    def fetch(self, query: Query) -> Listing:
+        plan = self.plan(self.decisions)
+        preview = plan.preview
+        memories = counted(len(preview.memories) + len(preview.derived), "memory", "memories")
+        first = Entry(
+            f"preview/{preview.target.id}",
+            row(
+                preview.target.kind,
+                line(preview.target.id),
+                dim(f"{memories}, {counted(len(preview.mentions), 'mention')}"),
+            ),
+            partial(render.preview, preview),
+        )
+        mentions = (
+            Entry(
+                each.id, row("mention", verdict(each), gist(each.excerpt)), partial(mention_card, each), each
+            )
+            for each in preview.mentions
+        )
+        return Listing("Preview: nothing has been erased yet", [first, *mentions], record=plan)
+
+
+@dataclass(eq=False)
+class ReceiptPage(Page):
+    """It holds its receipt, which has no content, since the customer's code cannot be read again."""
+
+    NAME = "Receipt"
+    ENDS_TRAIL = True
+
+    receipt: Receipt
+
+    def fetch(self, query: Query) -> Listing:
+        return Listing("Receipt", [], empty=render.receipt(self.receipt), record=self.receipt)
+
+
+class SweepPage(Page):
+    NAME = "Retention"
+
+    def fetch(self, query: Query) -> Listing:
+        sweep = self.desk.sweep(dry_run=True)
+        due = [f"{count:,} {kind.replace('_', ' ')}" for kind, count in sweep.erased.items() if count]
+        facts = fields(
+            ("Erases", joined(*due, by=", ") or "nothing"),
+            ("Lets lapse", counted(sweep.lapsed, "proposal")),
+            ("Held", f"{counted(sweep.held, 'record')} under a legal hold" if sweep.held else None),
+        )
+        card: RenderableType = lines(Text("What a sweep would do, by the policy's retention", "bold"), facts)
+        return Listing("Retention", [], empty=card, record=sweep if due or sweep.lapsed else None)

@@ -1,52 +1,129 @@
-"""The versions that wait for review."""
+"""The versions that wait for review, in groups that fold."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 
+from rich.console import RenderableType
 from rich.text import Text
 
-from memdesk import Desk, Memory
-from memdesk_console.tui import rows
-from memdesk_console.tui.pages.list_page import Listing, next_page
-from memdesk_console.tui.pages.review_page import ReviewPage, memory_entry
-from memdesk_console.tui.pages.welcome import WELCOME
+from memdesk import Memory
+from memdesk_console.render import memory_card
+from memdesk_console.render.layout import lines, listed, paragraphs, section
+from memdesk_console.render.memories import flag_label, memory_brief
+from memdesk_console.render.words import caution, dim, joined, line
+from memdesk_console.tui.model import Entry, Listing, Page
+from memdesk_console.tui.pages.entries import ago, gist, memory_entry, row
+from memdesk_console.tui.pages.importing import welcome
+from memdesk_console.tui.pages.memories import WHERE
+from memdesk_console.tui.query import YES_NO, Query
+from memdesk_store.review.inbox import Group, Grouping
+from memdesk_store.text.display import counted
 
-_ALL_DECIDED = Text("Nothing waits for review. Press 2 for all memories.")
+GROUPINGS: tuple[Grouping | None, ...] = ("duplicate", "run", "subject", "source", None)
+MOST_MEMBERS = 500
+_ALL_DECIDED = "Nothing waits for review. Press 2 for all memories, or u to undo your last decision."
 
 
-class InboxPage(ReviewPage):
-    """An approved row leaves at once, before the store has answered, and returns if the store refuses."""
+@dataclass(frozen=True)
+class Many:
+    """The exact versions that a bulk decision covers."""
 
-    SECTION = "Inbox"
+    refs: list[str]
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
-        self._approved: set[str] = set()
 
-    def fetch(self, limit: int, after: str | None) -> Listing:
-        waiting = self.desk.inbox(limit=limit, after=after)
+@dataclass(frozen=True)
+class Alike(Many):
+    """Proposals that say the same, of which one is enough."""
+
+
+@dataclass(eq=False)
+class InboxPage(Page):
+    NAME = "Inbox"
+    IS_QUEUE = True
+    FILTERS = {**WHERE, "snoozed": YES_NO}  # noqa: RUF012
+
+    by: Grouping | None = "duplicate"
+    unfolded: set[str] = field(default_factory=set)
+
+    def fetch(self, query: Query) -> Listing:
+        if self.by is None or query.words:
+            found = self.desk.inbox(limit=query.limit, after=query.after, **query.where)
+            entries, more = list(map(_waiting, found)), len(found) == query.limit
+        else:
+            offset = query.after or 0
+            groups = self.desk.groups(self.by, limit=query.limit, offset=offset, **query.where)
+            entries = [
+                entry for n, group in enumerate(groups, offset + 1) for entry in self._rows(group, n, query)
+            ]
+            more = len(groups) == query.limit
+        if not (entries or query.where or query.words or self.desk.list(limit=1) or self.desk.runs(limit=1)):
+            return welcome()
+        grouped = f", by {self.by}" if self.by not in (None, "duplicate") and not query.words else ""
         return Listing(
-            "Waiting for review, oldest first",
-            [memory_entry(memory, rows.waiting(memory)) for memory in waiting],
-            next_page(waiting, limit),
-            _ALL_DECIDED if waiting or self.desk.list(limit=1) else WELCOME,
+            f"Riskiest first{grouped or ', ungrouped' * (self.by is None)}", entries, more, _ALL_DECIDED
         )
 
-    def show(self, listing: Listing, *, more: bool = False) -> None:
-        # The rows may have been read just before an approval was committed.
-        entries = [entry for entry in listing.entries if entry.key not in self._approved]
-        super().show(replace(listing, entries=entries), more=more)
-
-    def action_approve(self) -> None:
-        if memory := self.memory:
-            super().action_approve()
-            self._approved.add(memory.ref)
-            self.entries.discard(memory.ref)
-            self.selection_changed()
-
-    def approval_ended(self, memory: Memory, *, approved: bool) -> None:
-        if approved:  # without a reload, which could swap the next card while it is being read
-            self.say(f"Approved {memory.ref}")
-            self.reload_status()
+    def _rows(self, group: Group, number: int, query: Query) -> list[Entry]:
+        if group.size == 1 and self.by == "duplicate":
+            return [replace(_waiting(group.first), cursor=number)]
+        is_open = group.id in self.unfolded
+        label = Text(f"{'▾' if is_open else '▸'} {group.size:,}", "bold")
+        if self.by == "duplicate":
+            label.append(" alike")
+            flagged = next((flag_label(flag) for flag in group.first.flags if flag.kind != "duplicate"), None)
         else:
-            self._approved.discard(memory.ref)
-            super().approval_ended(memory, approved=False)
+            flagged = caution(f"{group.flagged:,} flagged") if group.flagged else None
+        header = Entry(
+            group.id,
+            row(label, flagged, gist(group.label) if group.label else dim(f"no {self.by}")),
+            partial(memory_card, group.first),
+            when=ago(group.oldest),
+            folds=True,
+        )
+
+        def members() -> list[Memory]:
+            return self.desk.inbox(group=group.id, limit=MOST_MEMBERS, **query.where)
+
+        def whole(found: list[Memory]) -> Entry:
+            refs = [memory.ref for memory in found]
+            card = partial(_group_card, group, found or [group.first], alike=self.by == "duplicate")
+            return replace(
+                header,
+                detail=card,
+                record=(Alike if self.by == "duplicate" else Many)(refs),
+                versions=refs,
+                cursor=None if is_open else number,
+            )
+
+        if not is_open:
+            return [replace(header, cursor=number, expand=lambda: whole(members()))]
+        found = members()
+        *rest, last = whole(found), *(_waiting(memory, inside=True) for memory in found)
+        return [*rest, replace(last, cursor=number)]
+
+
+def _label(memory: Memory) -> Text:
+    if memory.flags:
+        return flag_label(memory.flags[0])
+    if memory.proposal and memory.proposal.retraction:
+        return caution("retraction")
+    return Text("edit") if memory.replaces else dim("new")
+
+
+def _waiting(memory: Memory, *, inside: bool = False) -> Entry:
+    entry = memory_entry(memory, _label(memory))
+    return replace(entry, row=Text.assemble(dim("│ "), entry.row), cursor=None) if inside else entry
+
+
+def _group_card(group: Group, members: list[Memory], *, alike: bool) -> RenderableType:
+    heading = joined(
+        Text(counted(group.size, "proposal"), "bold"),
+        "that say the same" if alike else line(group.label or "", 60),
+        caution(f"A decision covers the first {len(members):,}.") if len(members) < group.size else None,
+        by=" ",
+    )
+    if alike:
+        return paragraphs(
+            lines(heading, memory_card(members[0])), section("The others", listed(members[1:], memory_brief))
+        )
+    return paragraphs(heading, listed(members, memory_brief, limit=50))

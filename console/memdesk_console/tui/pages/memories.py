@@ -1,83 +1,148 @@
-"""All memories, and searching them."""
+"""All memories, and one with its versions and lineage."""
 
-from typing import ClassVar
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 
+from rich.console import RenderableType
 from rich.text import Text
-from textual.app import ComposeResult
-from textual.binding import BindingType
-from textual.containers import Vertical
-from textual.widgets import Input
 
-from memdesk import Desk, Memory
-from memdesk_console.tui import rows
-from memdesk_console.tui.keys import key
-from memdesk_console.tui.pages.list_page import Listing, next_page
-from memdesk_console.tui.pages.review_page import ReviewPage, memory_entry
-from memdesk_console.tui.pages.welcome import WELCOME
-from memdesk_console.tui.widgets.entries import Entry
+from memdesk import Memory, MemoryHistory
+from memdesk_console import render
+from memdesk_console.render.layout import bullet, lines, paragraphs
+from memdesk_console.render.memories import decision_label, version_card
+from memdesk_console.render.words import caution, line
+from memdesk_console.tui.model import Entry, Link, Listing, Page
+from memdesk_console.tui.pages import lineage
+from memdesk_console.tui.pages.entries import ago, gist, memory_entry, numbered, row
+from memdesk_console.tui.query import WINDOW, YES_NO, Filters, Query
+from memdesk_store.lifecycle.offers import Offer
 from memdesk_store.text.display import counted
+from memdesk_store.views import Version
+from memdesk_store.vocabulary import EVIDENCE_SOURCES, KINDS, LAYERS, STATES
+
+WHERE: Filters = {
+    "state": STATES,
+    "agent": (),
+    "subject": (),
+    "run": (),
+    "layer": LAYERS,
+    "kind": KINDS,
+    "source": EVIDENCE_SOURCES,
+    "flagged": YES_NO,
+}
 
 
-class SearchBox(Input):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        key("enter,down", "submit", "Results", "Move to the results", id="search.results"),
-    ]
+@dataclass(frozen=True)
+class Earlier:
+    """A version to which a memory can be rolled back."""
+
+    memory: Memory
+    version: int
 
 
-class MemoriesPage(ReviewPage):
-    SECTION = "Memories"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        key("slash", "search", "Search", "Search the text of all memories", id="memories.search"),
-        key("escape", "end_search", "Clear", "End the search", id="memories.end_search"),
-    ]
+class MemoriesPage(Page):
+    NAME = "Memories"
+    FILTERS = {**WHERE, "at": ()}  # noqa: RUF012
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
-        self._search = SearchBox(placeholder="Search all memories", compact=True, disabled=True)
-        self._words = ""
+    def fetch(self, query: Query) -> Listing:
+        found = self.desk.list(limit=query.limit, after=query.after, **query.where)
+        entries = list(map(memory_entry, found))
+        if "at" in query.where:  # no decision is made on the past
+            entries = [replace(entry, record=None, versions=()) for entry in entries]
+        title = "As they stood then" if "at" in query.where else "Newest first"
+        return Listing(title, entries, len(found) == query.limit, "No memory is stored.")
 
-    def compose_body(self) -> ComposeResult:
-        with Vertical(id="searchable"):
-            yield self._search
-            yield self.entries
-        yield self.detail
+    def search(self, query: Query) -> Listing:
+        """The store finds whole words. Part of a word, or of an id, is looked for in the newest rows."""
+        if "at" not in query.where and not isinstance(query.after, str):
+            found = self.desk.search(query.words, limit=query.limit, offset=query.after or 0, **query.where)
+            if found or query.after:
+                entries = numbered(list(map(memory_entry, found)), query.after)
+                return Listing("Best match first", entries, len(found) == query.limit)
+        return super().search(query)
 
-    def fetch(self, limit: int, after: str | None) -> Listing:
-        if words := self._words:
-            found = self.desk.search(words, limit=limit)
-            title = (
-                f"The best {limit} matches"
-                if len(found) == limit
-                else counted(len(found), "match", "matches")
+
+class StalePage(Page):
+    NAME = "Stale"
+
+    def fetch(self, query: Query) -> Listing:
+        offers = self.desk.stale(limit=query.limit, after=query.after)
+        entries = [
+            replace(
+                memory_entry(o.memory, caution(next(iter(o.reasons)).split("_")[-1])),
+                detail=partial(_offer_card, o),
             )
-            return Listing(title, _entries(found), empty=Text("No memory has any of these words."))
-        memories = self.desk.list(limit=limit, after=after)
-        return Listing("Memories, newest first", _entries(memories), next_page(memories, limit), WELCOME)
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action == "end_search":
-            return not self._search.disabled
-        if action == "search":
-            return self.focused is not self._search
-        return super().check_action(action, parameters)
-
-    def action_search(self) -> None:
-        self._search.disabled = False
-        self.set_focus(self._search)
-
-    def action_end_search(self) -> None:
-        self.set_focus(self.entries)
-        self._search.clear()
-        self._search.disabled = True
-
-    def on_input_changed(self, event: Input.Changed) -> None:
-        self._words = event.value.strip()
-        self.entries.highlighted = None  # so that the cursor lands on the best match
-        self.load()
-
-    def on_input_submitted(self) -> None:
-        self.set_focus(self.entries)
+            for o in offers
+        ]
+        return Listing(
+            "Confirm or expire these", entries, len(offers) == query.limit, "No memory looks stale."
+        )
 
 
-def _entries(memories: list[Memory]) -> list[Entry]:
-    return [memory_entry(memory, rows.memory(memory)) for memory in memories]
+def _offer_card(offer: Offer) -> RenderableType:
+    reasons = lines(*(bullet(caution(reason)) for reason in offer.reasons.values()))
+    return paragraphs(reasons, render.memory_card(offer.memory))
+
+
+@dataclass(eq=False)
+class MemoryPage(Page):
+    NAME = "Memory"
+
+    ref: str
+
+    def fetch(self, query: Query) -> Listing:
+        history = self.desk.show(self.ref.partition("@")[0])
+        entries = [_overview(history), *self._versions(history)]
+        if history.subject:
+            about = Text("Enter shows all that is held on them.")
+            link = Link("subject", history.subject)
+            entries.append(
+                Entry(
+                    "about",
+                    row("about", line(history.subject)),
+                    lambda: about,
+                    link=link,
+                    name=history.subject,
+                )
+            )
+        entries += [self._impact(history), *lineage.entries(self.desk, history)]
+        start = self.ref if self.ref != history.ref else None
+        return Listing(f"Memory {history.id}", entries, start=start and f"version/{start}")
+
+    def _versions(self, history: MemoryHistory) -> Iterator[Entry]:
+        for version in history.versions[::-1][:WINDOW] if len(history.versions) > 1 else ():
+            shown = row(f"version {version.version}", decision_label(version.decision), gist(version.text))
+            card = partial(version_card, version, live=version.version == history.live_version)
+            entry = Entry(
+                f"version/{version.ref}",
+                shown,
+                card,
+                link=_writer(version),
+                when=ago(version.created_at),
+            )
+            if version.version == history.pending_version:
+                waiting = self.desk.show(version.ref)
+                yield replace(entry, detail=partial(render.memory_card, waiting), record=waiting)
+            elif version.version == history.version:
+                yield replace(entry, record=history)
+            elif version.decision in ("approved", "unreviewed") and version.text is not None:
+                yield replace(entry, record=Earlier(history, version.version))
+            else:
+                yield entry
+
+    def _impact(self, history: MemoryHistory) -> Entry:
+        impact = self.desk.impact(history.id, limit=20)
+        derived = counted(len(impact.derived), "derived memory", "derived memories")
+        shown = row("impact", f"{counted(impact.total_outputs, 'output')}, {derived}")
+        link = lineage.ImpactPage(self.desk, history.id) if impact.outputs else None
+        return Entry(f"impact/{history.id}", shown, partial(render.impact, impact), link=link)
+
+
+def _overview(history: MemoryHistory) -> Entry:
+    entry = memory_entry(history)
+    return replace(entry, detail=partial(render.memory_history, history), link=_writer(history))
+
+
+def _writer(version: Memory | Version) -> Link | None:
+    return Link("run", version.run_id) if version.run_id else None

@@ -1,40 +1,135 @@
-"""All runs."""
+"""All runs, one as a timeline, and two side by side."""
 
-import asyncio
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 
+from rich.console import RenderableType
 from rich.text import Text
-from textual import work
 
-from memdesk import MemdeskError
+from memdesk import Memory, RunSummary, RunTrace, Step
 from memdesk_console import render
-from memdesk_console.render.runs import run_card
-from memdesk_console.tui import rows
-from memdesk_console.tui.links import ToRun
-from memdesk_console.tui.pages.list_page import Listing, ListPage, next_page
-from memdesk_console.tui.widgets.entries import Entry
+from memdesk_console.render.layout import Block, lines, paragraphs, quoted, section
+from memdesk_console.render.runs import contact_label, met_card, run_card, run_notes, step_card, step_time
+from memdesk_console.render.words import caution, dim, joined, line
+from memdesk_console.tui.model import Entry, Link, Listing, Page
+from memdesk_console.tui.pages.entries import GLIMPSE, ago, aside, gist, memory_entry, row
+from memdesk_console.tui.query import Query
+from memdesk_store.provenance.views import Difference, Side
+from memdesk_store.vocabulary import WITHHELD
 
-_NO_RUNS = Text("No run is on record. Runs come from agents that use the SDK, and from imported transcripts.")
+_NO_RUNS = "No run is on record. Runs come from agents that use the SDK, and from imported transcripts."
 
 
-class RunsPage(ListPage):
-    SECTION = "Runs"
+class RunsPage(Page):
+    NAME = "Runs"
+    FILTERS = {"agent": (), "subject": ()}  # noqa: RUF012
 
-    def fetch(self, limit: int, after: str | None) -> Listing:
-        runs = self.desk.runs(limit=limit, after=after)
-        entries = [Entry(run.id, rows.run(run), partial(run_card, run), ToRun(run.id)) for run in runs]
-        return Listing("Runs, newest first", entries, next_page(runs, limit), _NO_RUNS)
+    def fetch(self, query: Query) -> Listing:
+        runs = self.desk.runs(query=query.words or None, limit=query.limit, after=query.after, **query.where)
+        entries = [replace(entry, expand=partial(self._with_timeline, entry)) for entry in map(_run, runs)]
+        return Listing("Newest first", entries, len(runs) == query.limit, _NO_RUNS)
 
-    def selection_changed(self) -> None:
-        super().selection_changed()
-        if entry := self.entries.selected:
-            self._add_timeline(entry.key)
+    search = fetch
 
-    @work(exclusive=True, group="timeline")
-    async def _add_timeline(self, run_id: str) -> None:
-        try:
-            trace = await asyncio.to_thread(lambda: self.desk.runs(run_id))
-        except MemdeskError as error:
-            self.report(error)
-        else:
-            self.detail.show(render.run_trace(trace))
+    def _with_timeline(self, entry: Entry) -> Entry:
+        return replace(entry, detail=partial(render.run_trace, self.desk.runs(entry.key, limit=GLIMPSE)))
+
+
+def _run(run: RunSummary) -> Entry:
+    shown = row(line(run.label or run.id), dim(line(run.agent).plain), run_notes(run), width=20)
+    link, when = Link("run", run.id), ago(run.started_at)
+    return Entry(run.id, shown, partial(run_card, run), run, link, aside(run.subject), when, cursor=run.id)
+
+
+@dataclass(eq=False)
+class RunPage(Page):
+    NAME = "Run"
+
+    run: str
+
+    def fetch(self, query: Query) -> Listing:
+        trace = self.desk.runs(self.run, limit=query.limit, after=query.after)
+        entries, more = list(_timeline(trace)), len(trace.steps) == query.limit
+        entries = [_heading(trace)] * (query.after is None) + entries + ([] if more else list(_rest(trace)))
+        return Listing(f"Run {line(trace.label or trace.id, 40)}", entries, more, record=trace)
+
+
+def _heading(trace: RunTrace) -> Entry:
+    shown = row("run", line(trace.agent), trace.subject and line(trace.subject), run_notes(trace))
+    parent = Link("run", trace.parent_id) if trace.parent_id else None
+    return Entry(
+        trace.id, shown, partial(render.run_trace, trace), link=parent, aside="a child" if parent else ""
+    )
+
+
+def _timeline(trace: RunTrace) -> Iterator[Entry]:
+    wrote = {memory.ref: memory for memory in trace.wrote}
+    for step in trace.steps:
+        written = [
+            _write(wrote[m.ref], step) for m in step.memories if step.kind == "write" and m.ref in wrote
+        ]
+        *rest, last = written or _step(step)
+        yield from (*rest, replace(last, cursor=step.id))
+
+
+def _rest(trace: RunTrace) -> Iterator[Entry]:
+    """Writes that have no step, as where a transcript is gone, and child runs."""
+    if len(trace.steps) == trace.total_steps:
+        listed = {met.ref for step in trace.steps if step.kind == "write" for met in step.memories}
+        yield from (_write(memory, None) for memory in trace.wrote if memory.ref not in listed)
+    for child in trace.children:
+        shown = row("● child run", line(child.label or child.id), run_notes(child))
+        yield replace(_run(child), row=shown, cursor=None)
+
+
+def _write(memory: Memory, step: Step | None) -> Entry:
+    shown = row("● wrote", render.state_label(memory.state), gist(memory.text))
+    key, when = (f"{step.id}/{memory.ref}", step_time(step)) if step else (memory.ref, "")
+    return replace(memory_entry(memory), key=key, row=shown, aside="", when=when, cursor=None)
+
+
+def _step(step: Step) -> Iterator[Entry]:
+    kind = step.name if step.kind == "message" and step.name else step.kind.replace("tool_call", "tool")
+    label = Text(f"● {line(kind)}", "bold" if step.kind == "output" else "dim")
+    tool = dim(line(step.name).plain) if step.name and step.kind != "message" else None
+    shown = row(label, tool, gist(step.text) if step.text or step.erased else None)
+    link = Link("why", step.id) if step.kind == "output" else None
+    yield Entry(step.id, shown, partial(step_card, step), link=link, when=step_time(step))
+    for met in step.memories if step.kind != "output" else ():
+        how = contact_label(met.how) if met.how in WITHHELD else dim(contact_label(met.how).plain)
+        shown = row("│", joined(dim("└"), how, gist(met.text), by=" "))
+        yield Entry(f"{step.id}/{met.ref}", shown, partial(met_card, met), link=Link("memory", met.ref))
+
+
+@dataclass(eq=False)
+class ComparePage(Page):
+    NAME = "Compare"
+
+    first: str
+    second: str
+
+    def fetch(self, query: Query) -> Listing:
+        both = self.desk.compare(self.first, self.second)
+        names = [line(run.label or run.id, 24).plain for run in (both.first, both.second)]
+        entries = [
+            Entry(
+                each.id,
+                row(
+                    dim("same") if each.kind == "same" else caution(each.kind.replace("_", " ")),
+                    gist(each.first.text or each.second.text),
+                    width=13,
+                ),
+                partial(_sides, names, each),
+                link=Link("memory", each.id),
+            )
+            for each in both.memories
+        ]
+        return Listing(" against ".join(names), entries, empty="Neither run was given a memory.")
+
+
+def _sides(names: list[str], difference: Difference) -> RenderableType:
+    def side(name: str, fared: Side) -> Block:
+        return section(name, lines(line(fared.reason.label), quoted(fared.text) if fared.given else None))
+
+    return paragraphs(*map(side, names, (difference.first, difference.second)))

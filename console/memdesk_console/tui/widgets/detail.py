@@ -1,29 +1,29 @@
 """The pane that shows one record in full."""
 
-from typing import ClassVar
-
 from rich.console import RenderableType
 from textual.app import ComposeResult
-from textual.binding import BindingType
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
-from memdesk_console.tui.keys import key
 
-
-class DetailPane(VerticalScroll):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        key("down,j", "scroll_down", "Down", "Scroll down", id="detail.down", show=False),
-        key("up,k", "scroll_up", "Up", "Scroll up", id="detail.up", show=False),
-    ]
-
+class Detail(VerticalScroll, can_focus=False):
     def __init__(self, content: RenderableType = "") -> None:
         super().__init__()
+        self.key: str | None = None
         self._body = Static(content, markup=False)
 
     def compose(self) -> ComposeResult:
         yield self._body
 
-    def show(self, content: RenderableType) -> None:
+    def show(self, key: str | None, content: RenderableType) -> None:
+        """A record that is shown again stays scrolled as it was."""
         self._body.update(content)
-        self.scroll_home(animate=False, immediate=True)
+        if key != self.key:
+            self.key = key
+            self.scroll_home(animate=False, immediate=True)
+
+    def page(self, direction: int) -> None:
+        self.scroll_relative(y=direction * max(1, self.size.height // 2), animate=False, immediate=True)
+
+    def watch_show_vertical_scrollbar(self, shown: bool) -> None:
+        self.border_subtitle = "J K scroll · tab zoom" if shown else ""

@@ -1,0 +1,93 @@
+"""What a key does, for one kind of record or page. The footer, the help and the palette all read this."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+from memdesk_console.tui.widgets.bars import Hint
+from memdesk_store.vocabulary import Access
+
+if TYPE_CHECKING:
+    from memdesk_console.tui.browser import Browser
+
+Ui: TypeAlias = "Browser"
+Target = TypeVar("Target")
+
+_RANKS: tuple[Access, ...] = ("agent", "auditor", "reviewer", "admin")
+_SHOWN = {
+    "slash": "/",
+    "colon": ":",
+    "question_mark": "?",
+    "asterisk": "*",
+    "escape": "esc",
+    "down": "↓",
+    "up": "↑",
+}
+_ESSENTIAL = ("escape", "question_mark", "q")
+
+
+@dataclass(frozen=True)
+class Action:
+    keys: tuple[str, ...]
+    label: str | None  # for the footer, which leaves out an action without one
+    help: str
+    on: type
+    when: Callable[[Any], object]  # only what is worth offering; what is allowed is for the store to say
+    needs: Access
+    minor: bool  # the footer drops it first
+    run: Callable[[Ui, Any], None]
+
+    @property
+    def shown(self) -> str:
+        return " ".join(_SHOWN.get(key, key.replace("ctrl+", "^")) for key in self.keys)
+
+
+@dataclass(frozen=True)
+class Offer:
+    action: Action
+    run: Callable[[], None]
+
+
+ACTIONS: list[Action] = []
+
+
+def action(
+    keys: str,
+    label: str | None,
+    help: str,
+    on: type[Target],
+    when: Callable[[Target], object] = lambda _: True,
+    *,
+    needs: Access = "reviewer",
+    minor: bool = False,
+) -> Callable[[Callable[[Ui, Target], None]], Callable[[Ui, Target], None]]:
+    def register(run: Callable[[Ui, Target], None]) -> Callable[[Ui, Target], None]:
+        ACTIONS.append(Action(tuple(keys.split()), label, help, on, when, needs, minor, run))
+        return run
+
+    return register
+
+
+def offered(ui: Ui, *targets: object) -> list[Offer]:
+    """Where two actions share a key, that of the earlier target has it."""
+    offers: dict[str, Offer] = {}
+    for target in targets:
+        for each in ACTIONS:
+            if isinstance(target, each.on) and may(ui.role, each.needs) and each.when(target):
+                offers.setdefault(each.keys[0], Offer(each, partial(each.run, ui, target)))
+    return list(offers.values())
+
+
+def may(role: Access, needed: Access) -> bool:
+    return _RANKS.index(role) >= _RANKS.index(needed)
+
+
+def hints(offers: list[Offer]) -> list[Hint]:
+    return [
+        Hint(a.keys[0], a.shown.split()[0], a.label, essential=a.keys[0] in _ESSENTIAL)
+        for offer in sorted(
+            offers, key=lambda offer: (offer.action.keys[0] in _ESSENTIAL, offer.action.minor)
+        )
+        if (a := offer.action).label
+    ]

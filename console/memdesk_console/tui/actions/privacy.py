@@ -1,0 +1,228 @@
+"""Erasure, and the orders that it obeys."""
+
+from functools import partial
+
+from rich.text import Text
+
+from memdesk import InputError, Memory, Receipt, Request, RunSummary, verify_receipt
+from memdesk_console.render.erasure import preview_summary
+from memdesk_console.render.layout import paragraphs
+from memdesk_console.tui.actions.action import Ui, action
+from memdesk_console.tui.actions.files import save_as
+from memdesk_console.tui.actions.review import TIME
+from memdesk_console.tui.dialogs.form import REASON, Field, Form
+from memdesk_console.tui.model import Page
+from memdesk_console.tui.pages.erasure import Plan, PreviewPage, ReceiptPage
+from memdesk_console.tui.pages.memories import Earlier
+from memdesk_console.tui.pages.subjects import SubjectsPage
+from memdesk_store.directory import Profile
+from memdesk_store.erasure.views import Mention, OpenRequest
+from memdesk_store.ids import version_id
+from memdesk_store.text.display import one_line
+from memdesk_store.views import Hold, Target
+
+_NEEDED = Field("Reason", "required")
+_REQUEST = Field("Reference"), Field("Ground"), Field("Authorised by")
+
+Held = Memory | RunSummary | Profile
+
+
+def _target(record: Held | Earlier | OpenRequest) -> Target:
+    match record:
+        case Memory():
+            return Target("memory", record.id)
+        case Earlier():
+            return Target("version", version_id(record.memory.id, record.version))
+        case RunSummary():
+            return Target("run", record.id)
+        case OpenRequest():
+            return Target("subject", str(record.subject))
+        case Profile():
+            return Target("subject", record.subject)
+
+
+def _preview(ui: Ui, record: Held | Earlier | OpenRequest) -> None:
+    ui.open(PreviewPage(ui.desk, _target(record)))
+
+
+def _hold(ui: Ui, record: Held) -> None:
+    def submit(reason: str, until: str) -> str:
+        hold = ui.desk.hold(**{target.kind: target.id}, reason=reason, until=until or None)
+        return f"Placed hold {hold.id}"
+
+    target = _target(record)
+    question = "No erasure or sweep takes it while the hold lasts."
+    ui.ask(
+        Form(
+            f"Legal hold on this {target.kind}",
+            question,
+            submit,
+            _NEEDED,
+            Field("Until", f"optional, {TIME}"),
+        )
+    )
+
+
+_ERASE, _HOLD = "Preview erasing it for good", "Place a legal hold on it"
+action("x", "Erase…", _ERASE, Profile, needs="admin")(_preview)
+action("x", "Erase…", _ERASE, OpenRequest, needs="admin")(_preview)
+action("x", "Erase…", _ERASE, Earlier, needs="admin", minor=True)(_preview)
+action("x", "Erase…", _ERASE, Memory, lambda m: m.state != "erased", needs="admin", minor=True)(_preview)
+action("x", "Erase…", _ERASE, RunSummary, lambda run: not run.erased, needs="admin", minor=True)(_preview)
+action("H", "Hold", _HOLD, Profile, needs="admin")(_hold)
+action("H", None, _HOLD, Memory, lambda memory: memory.state != "erased", needs="admin")(_hold)
+action("H", None, _HOLD, RunSummary, lambda run: not run.erased, needs="admin")(_hold)
+
+
+@action("r", "Release", "End the hold", Hold, needs="admin")
+def release(ui: Ui, hold: Hold) -> None:
+    def submit(reason: str) -> str:
+        return f"Ended hold {ui.desk.release_hold(hold.id, reason=reason or None).id}"
+
+    ui.ask(Form(f"End hold {hold.id}", "What it kept stays until it is erased again.", submit, REASON))
+
+
+@action("s", "Export", "Save all that is held on them, as JSON or HTML", Profile, needs="admin")
+def export(ui: Ui, subject: Profile) -> None:
+    save_as(
+        ui,
+        "Export their data",
+        "A name that ends in .html gives a page for them to read. No erasure reaches the file.",
+        f"subject-{subject.id}.json",
+        lambda file, as_html: ui.desk.export(
+            file, subject=subject.subject, format="html" if as_html else "json"
+        ),
+    )
+
+
+@action(
+    "R", "Request", "Record that they have asked to be erased", Profile, lambda subject: not subject.request
+)
+def open_request(ui: Ui, subject: Profile) -> None:
+    def submit(reference: str, ground: str, by: str, received: str, due: str) -> str:
+        request = Request(reference or None, ground or None, received or None, due or None, by or None)
+        return f"Opened request {ui.desk.open_request(subject.subject, request).id}"
+
+    dates = Field("Received", "now"), Field("Due", "in 30 days")
+    ui.ask(Form("Record an erasure request", "", submit, *_REQUEST, *dates))
+
+
+@action("r", "Withdraw", "Close the request without erasing anything", OpenRequest)
+def withdraw(ui: Ui, request: OpenRequest) -> None:
+    def submit(reason: str) -> str:
+        ui.desk.withdraw_request(request.id, reason=reason)
+        return f"Withdrew request {request.id}"
+
+    ui.ask(Form(f"Withdraw request {request.id}", "", submit, _NEEDED))
+
+
+@action("A", None, "Let another id stand for them", Profile, needs="admin")
+def alias(ui: Ui, subject: Profile) -> None:
+    def submit(name: str) -> str:
+        return f"They now have {len(ui.desk.alias(subject.subject, name))} ids"
+
+    ui.ask(Form("Add an alias", "", submit, Field("Alias", "another id of theirs")))
+
+
+@action("D", None, "Store nothing new about them, or do so again", Profile, needs="admin")
+def do_not_remember(ui: Ui, subject: Profile) -> None:
+    def call() -> str:
+        ui.desk.do_not_remember(subject.subject, on=not subject.do_not_remember)
+        return "They are remembered again" if subject.do_not_remember else "Nothing new is stored about them"
+
+    ui.change(call)
+
+
+@action("X", None, "Preview erasing a subject by their exact id", SubjectsPage, needs="admin")
+def erase_named(ui: Ui, _: SubjectsPage) -> None:
+    def submit(name: str) -> Page:
+        return PreviewPage(ui.desk, ui.desk.erase(subject=name, dry_run=True).target)
+
+    ui.ask(Form("Erase a subject", "A preview comes first.", submit, Field("Id or alias", "")))
+
+
+def _decided(page: Page, mention: Mention, decision: str | None) -> str:
+    """The store is asked first, so that the page never holds a decision that it refuses."""
+    assert isinstance(page, PreviewPage)
+    wanted = {record: choice for record, choice in {**page.decisions, mention.id: decision}.items() if choice}
+    page.decisions = page.plan(wanted).decisions
+    return "Nothing is erased until you press x"
+
+
+@action("e", "Erase too", "Erase the whole record that has this mention", Mention, needs="admin")
+def take(ui: Ui, mention: Mention) -> None:
+    ui.change(partial(_decided, ui.page, mention, "erase"))
+
+
+@action(
+    "r", "Redact", "Take only the matching words out of it", Mention, lambda m: m.redactable, needs="admin"
+)
+def redact(ui: Ui, mention: Mention) -> None:
+    ui.change(partial(_decided, ui.page, mention, "redact"))
+
+
+@action("p", "Keep", "Keep it, with a reason for the receipt", Mention, needs="admin")
+def keep(ui: Ui, mention: Mention) -> None:
+    def submit(reason: str) -> str:
+        if not reason:
+            raise InputError("Give a reason for keeping it.")
+        return _decided(ui.page, mention, f"keep: {reason}")
+
+    ui.ask(Form(f"Keep {mention.id}", "The receipt will say why.", submit, _NEEDED))
+
+
+@action("u", "Undecide", "Leave this mention undecided", Mention, needs="admin")
+def undecide(ui: Ui, mention: Mention) -> None:
+    ui.change(partial(_decided, ui.page, mention, None))
+
+
+@action("x", "Erase…", "Carry out the erasure, after a confirmation", Plan, needs="admin")
+def erase(ui: Ui, plan: Plan) -> None:
+    page, name = ui.page, plan.preview.target.id
+    assert isinstance(page, PreviewPage)
+
+    def submit(typed: str, reference: str, ground: str, by: str) -> Page:
+        if typed not in (name, one_line(name)):
+            raise InputError("That is not the id, so nothing was erased.")
+        request = Request(reference or None, ground or None, authorised_by=by or None)
+        return ReceiptPage(ui.desk, page.erase(plan, request))
+
+    if plan.decisions != page.decisions:
+        ui.say("Wait for the preview to show your last decision.")
+        return
+    warning = Text.assemble("This cannot be undone. Type ", (one_line(name), "bold"), " to erase.")
+    question = paragraphs(preview_summary(plan.preview), warning)
+    doing = "Destroying the keys, checking and signing…"
+    ui.ask(
+        Form(
+            "Erase for good", question, submit, Field("Type the id", ""), *_REQUEST, doing=doing, danger=True
+        )
+    )
+
+
+@action("s", "Save", "Save the signed receipt as JSON", Receipt, needs="auditor")
+def save(ui: Ui, receipt: Receipt) -> None:
+    note = "It holds none of the erased text, nor the customer's code."
+    save_as(
+        ui,
+        "Save the receipt",
+        note,
+        f"receipt-{receipt.id}.json",
+        lambda file, _: file.write(receipt.to_json()),
+    )
+
+
+@action("p", "Printable", "Save a one-page form for the customer", Receipt, needs="auditor")
+def printable(ui: Ui, receipt: Receipt) -> None:
+    save_as(
+        ui, "Save the form", "", f"receipt-{receipt.id}.html", lambda file, _: file.write(receipt.to_html())
+    )
+
+
+@action("v", "Verify", "Check the receipt against the store's public key", Receipt, needs="auditor")
+def verify(ui: Ui, receipt: Receipt) -> None:
+    def call() -> str:
+        verify_receipt(receipt.to_json(), ui.desk.pubkey())
+        return f"Receipt {receipt.id} is as it was signed"
+
+    ui.change(call)

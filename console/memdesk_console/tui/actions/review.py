@@ -1,0 +1,229 @@
+"""Decisions on one memory."""
+
+from collections.abc import Callable
+from typing import cast
+
+from memdesk import Memory, RunSummary
+from memdesk_console.tui.actions.action import Ui, action
+from memdesk_console.tui.dialogs.editor import MemoryEditor
+from memdesk_console.tui.dialogs.form import REASON, Field, Form
+from memdesk_console.tui.model import Done
+from memdesk_console.tui.pages.memories import Earlier
+from memdesk_store.text.display import counted, local_time
+from memdesk_store.vocabulary import NOTE_LAYERS, SCOPE_LABELS, ScopeLabel
+
+TIME = "such as 3d or 2031-01-31"
+
+
+def _pending(memory: Memory) -> bool:
+    return memory.state == "pending"
+
+
+def _active(memory: Memory) -> bool:
+    return memory.state == "active"
+
+
+def _other(memory: Memory, *kinds: str) -> str | None:
+    """The other memory that a flag of one of these kinds points to."""
+    others = (flag.other for flag in memory.flags if flag.kind in kinds and flag.other)
+    return next((other.ref for other in others if other.id != memory.id), None) if _pending(memory) else None
+
+
+def approved(memory: Memory) -> str:
+    return (
+        f"Endorsed {memory.ref}: it needs a second reviewer" if _pending(memory) else f"Approved {memory.ref}"
+    )
+
+
+def _snoozed(memory: Memory) -> str:
+    until = memory.proposal and memory.proposal.snoozed_until
+    return f"Snoozed {memory.ref}" + (f" until {local_time(until)}" if until else "")
+
+
+@action("a", "Approve", "Approve this version, so that agents recall it", Memory, _pending)
+def approve(ui: Ui, memory: Memory) -> None:
+    ui.change(lambda: approved(ui.desk.approve(memory.ref)), leaves=True)
+
+
+@action("r", "Reject", "Reject this version, with a reason", Memory, _pending)
+def reject(ui: Ui, memory: Memory) -> None:
+    def submit(reason: str) -> str:
+        return f"Rejected {ui.desk.reject(memory.ref, reason=reason or None).ref}"
+
+    ui.ask(Form(f"Reject {memory.ref}", "", submit, REASON))
+
+
+@action("e", "Edit", "Edit the text", Memory, lambda memory: memory.text is not None)
+def edit(ui: Ui, memory: Memory) -> None:
+    ui.ask(MemoryEditor(ui.desk, memory))
+
+
+@action("E", None, "Edit the text in $EDITOR", Memory, lambda memory: memory.text is not None)
+def edit_outside(ui: Ui, memory: Memory) -> None:
+    ui.ask(MemoryEditor(ui.desk, memory, outside=True))
+
+
+@action(
+    "o", "Supersede", "Approve in place of the memory it contradicts", Memory, lambda m: _other(m, "conflict")
+)
+def supersede(ui: Ui, memory: Memory) -> None:
+    other = str(_other(memory, "conflict"))
+    ui.change(
+        lambda: f"{approved(ui.desk.approve(memory.ref, supersedes=[other]))} in place of {other}",
+        leaves=True,
+    )
+
+
+@action("m", "Merge", "Merge into the memory it repeats", Memory, lambda m: _other(m, "duplicate", "echo"))
+def merge(ui: Ui, memory: Memory) -> None:
+    other = str(_other(memory, "duplicate", "echo"))
+    ui.change(lambda: f"Merged {memory.ref} into {ui.desk.merge([other, memory.ref]).ref}", leaves=True)
+
+
+@action("s", "Snooze", "Snooze for a day", Memory, _pending)
+def snooze(ui: Ui, memory: Memory) -> None:
+    ui.change(lambda: _snoozed(ui.desk.snooze(memory.ref)), leaves=True)
+
+
+@action("S", None, "Snooze until a time", Memory, _pending)
+def snooze_until(ui: Ui, memory: Memory) -> None:
+    def submit(until: str, reason: str) -> str:
+        return _snoozed(ui.desk.snooze(memory.ref, until=until, reason=reason or None))
+
+    ui.ask(Form(f"Snooze {memory.ref}", "", submit, Field("Until", TIME, "7d"), REASON))
+
+
+@action("n", None, "Narrow and approve: for fewer runs, or until a time", Memory, _pending)
+def narrow(ui: Ui, memory: Memory) -> None:
+    def submit(labels: str, until: str, instead: str, reason: str) -> str:
+        scope = cast(list[ScopeLabel], labels.replace(",", " ").split())  # the store checks them
+        return approved(
+            ui.desk.approve(
+                memory.ref,
+                scope=scope or None,
+                expires_at=until or None,
+                supersedes=instead.replace(",", " ").split(),
+                reason=reason or None,
+            )
+        )
+
+    only = Field("Only for its", ", ".join(SCOPE_LABELS), "" if "user" in memory.scope else "user")
+    fields = only, Field("Until", TIME), Field("In place of", "ids of other memories"), REASON
+    question = "A run must share these with the run that wrote it."
+    ui.ask(Form(f"Narrow and approve {memory.ref}", question, submit, *fields))
+
+
+@action(
+    "t", "Expire", "Stop recalling it, now or at a time", Memory, lambda m: m.state in ("active", "expired")
+)
+def expire(ui: Ui, memory: Memory) -> None:
+    def submit(at: str, reason: str) -> str:
+        new = ui.desk.expire(memory.ref, at=at or None, reason=reason or None)
+        if new.state == "expired":
+            return f"Expired {new.id}"
+        return f"{new.id} expires {local_time(new.expires_at) if new.expires_at else 'never'}"
+
+    ui.ask(
+        Form(f"Expire {memory.ref}", "", submit, Field("When", f"now; or never, or a time {TIME}"), REASON)
+    )
+
+
+@action(
+    "c",
+    "Confirm",
+    "Confirm that it is still right",
+    Memory,
+    lambda m: _active(m) and m.layer not in NOTE_LAYERS,
+)
+def confirm(ui: Ui, memory: Memory) -> None:
+    ui.change(lambda: f"Confirmed {ui.desk.confirm(memory.ref).ref}")
+
+
+@action(
+    "p", "Promote", "Propose this note as long-term", Memory, lambda m: _active(m) and m.layer in NOTE_LAYERS
+)
+def promote(ui: Ui, memory: Memory) -> None:
+    ui.change(lambda: f"A copy, {ui.desk.promote(memory.ref).ref}, waits in the inbox")
+
+
+@action("P", None, "Pin it into every recall in its scope, or unpin it", Memory, _active)
+def pin(ui: Ui, memory: Memory) -> None:
+    on = not memory.pinned
+    ui.change(lambda: f"{'Pinned' if on else 'Unpinned'} {ui.desk.pin(memory.ref, on=on).ref}")
+
+
+@action(
+    "b",
+    "Roll back",
+    "Make the previous approved text live again",
+    Memory,
+    lambda memory: memory.version > 1 and memory.state not in ("pending", "erased"),
+)
+def roll_back(ui: Ui, memory: Memory) -> None:
+    _roll_back(ui, memory, None)
+
+
+def _roll_back(ui: Ui, memory: Memory, to: int | None) -> None:
+    def submit(reason: str) -> Done:
+        new = ui.desk.rollback(memory.ref, to=to, reason=reason or None)
+        return Done(f"Rolled back, as {new.ref}", new.ref)
+
+    text = f"The text of version {to}" if to else "The previous approved text"
+    ui.ask(Form(f"Roll back {memory.ref}", f"{text} becomes live again.", submit, REASON))
+
+
+@action("b", "Roll back to this", "Make this version's text live again", Earlier)
+def roll_back_to(ui: Ui, earlier: Earlier) -> None:
+    _roll_back(ui, earlier.memory, earlier.version)
+
+
+@action(
+    "Q",
+    "Quarantine",
+    "Quarantine it, with what derives from it",
+    Memory,
+    lambda m: _active(m) or _pending(m),
+    minor=True,
+)
+def quarantine(ui: Ui, memory: Memory) -> None:
+    _set_aside(ui, "Quarantine", memory.ref, ui.desk.quarantine, memory=memory.ref)
+
+
+@action("Q", "Release", "Release it from quarantine", Memory, lambda memory: memory.state == "quarantined")
+def release(ui: Ui, memory: Memory) -> None:
+    _set_aside(ui, "Release", memory.ref, ui.desk.release, memory=memory.ref)
+
+
+@action(
+    "Q",
+    "Quarantine",
+    "Quarantine all that the run wrote",
+    RunSummary,
+    lambda r: not (r.quarantined or r.erased),
+)
+def quarantine_run(ui: Ui, run: RunSummary) -> None:
+    _set_aside(ui, "Quarantine", f"what run {run.id} wrote", ui.desk.quarantine, run=run.id)
+
+
+@action("Q", "Release", "Release what the run wrote from quarantine", RunSummary, lambda run: run.quarantined)
+def release_run(ui: Ui, run: RunSummary) -> None:
+    _set_aside(ui, "Release", f"what run {run.id} wrote", ui.desk.release, run=run.id)
+
+
+def _set_aside(ui: Ui, verb: str, what: str, call: Callable[..., list[Memory]], **target: str) -> None:
+    def submit(reason: str, derived: str) -> str:
+        changed = call(**target, chain=derived.lower().startswith("y"), reason=reason or None)
+        return f"{verb}d {counted(len(changed), 'memory', 'memories')}"
+
+    ui.ask(Form(f"{verb} {what}", "", submit, REASON, Field("And what derives", "yes or no", "yes")))
+
+
+@action("U", None, "Undo anyone's last decision on this memory", Memory, lambda m: m.state != "erased")
+def undo_here(ui: Ui, memory: Memory) -> None:
+    ui.change(lambda: undone(ui.desk.undo(memory.id)))
+
+
+def undone(memories: list[Memory]) -> Done:
+    if len(memories) == 1:
+        return Done(f"Undone: {memories[0].ref} is {memories[0].state} again", memories[0].ref)
+    return Done(f"Undone, for {len(memories):,} memories", memories[0].ref if memories else None)

@@ -1,0 +1,332 @@
+"""The one screen: a list, the selected row in full, and the keys that apply."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from rich.console import RenderableType
+from rich.text import Text
+from textual import work
+from textual.app import ComposeResult
+from textual.containers import Container, Horizontal
+from textual.content import Content
+from textual.screen import Screen
+from textual.widgets import Input, Label
+
+from memdesk import Desk, NotFoundError
+from memdesk_console.render.words import BAD
+from memdesk_console.tui import actions, pages
+from memdesk_console.tui.actions import Offer
+from memdesk_console.tui.actions.bulk import Marked
+from memdesk_console.tui.dialogs.dialog import Dialog, explain
+from memdesk_console.tui.model import Done, Entry, Link, Listing, Outcome, Page
+from memdesk_console.tui.widgets.bars import Hints, StatusLine, TopBar
+from memdesk_console.tui.widgets.detail import Detail
+from memdesk_console.tui.widgets.filter_box import FilterBox
+from memdesk_console.tui.widgets.rows import Rows
+from memdesk_console.tui.window import Window
+from memdesk_store.vocabulary import Access
+
+POLL = 0.4  # seconds, as are the next two
+_PATIENCE = 2  # how long a key waits for the page that it was meant for
+_TYPING = 0.1
+_SWAPPED = "The selected row has changed elsewhere. Read this one before you decide."
+
+
+class Browser(Screen[None], inherit_bindings=False):
+    AUTO_FOCUS = ""
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self.desk = desk
+        self.rows: Rows = Rows()
+        self.detail: Detail = Detail()
+        self.filter: FilterBox = FilterBox()
+        self._top, self._status, self._keys = TopBar(), StatusLine(), Hints(id="keys")
+        self._trail = Label(id="trail")
+        self.window = Window(pages.SECTIONS[0](desk))
+        self.role: Access = "auditor"  # until the store has said
+        self._listing = Listing("", [])
+        self._ready = asyncio.Event()  # the rows are those of `window`
+        self._wanted: str | None = None  # the row to select when they are
+        self._leaving: set[str] = set()  # decided, though the store has yet to answer
+        self._unread = False  # another's change has put the cursor on a different row
+        self._expecting = False  # a change of our own has yet to show
+        self._events: int | None = None
+        self._changing = asyncio.Lock()
+        self._opening: Awaitable[object] | None = None
+
+    def compose(self) -> ComposeResult:
+        yield self._top
+        with Container(id="body"):
+            yield self.rows
+            yield self.detail
+        with Horizontal(id="line"):
+            yield self.filter
+            yield self._status
+            yield self._trail
+        yield self._keys
+
+    def on_mount(self) -> None:
+        self._enter(self.window)
+        self.set_interval(POLL, self._poll)
+        self.set_interval(60, self._keep_fresh)  # ages, snoozes and expiries move without an event
+
+    # Keys
+
+    def offers(self) -> list[Offer]:
+        marked = Marked(list(self.rows.marked)) if self.rows.marked else None
+        entry = self.rows.selected if self._ready.is_set() else None
+        about = self._listing.record if self._ready.is_set() else None
+        return actions.offered(
+            self, marked, entry and entry.record, about, entry, self.page, self.window, self.rows
+        )
+
+    async def take(self, key: str) -> bool:
+        """Carry out a key, if it means something here."""
+        if self.filter.has_focus:
+            if key == "escape":
+                self.end_filter()
+            elif key in ("up", "down"):
+                self.rows.move(1 if key == "down" else -1)
+            return key in ("escape", "up", "down")
+        if key != "q":
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._caught_up(key), _PATIENCE)
+        offer = self._offer(key)
+        unread, self._unread = self._unread, False
+        if offer and unread and offer.action.needs != "auditor":
+            self.say(f"Nothing was done. {_SWAPPED}", problem=True)
+        elif offer:
+            self._status.clear()
+            offer.run()
+        if opening := self._opening:  # so that the next key reaches the dialog
+            self._opening = None
+            await opening
+        return offer is not None
+
+    def _offer(self, key: str) -> Offer | None:
+        return next((offer for offer in self.offers() if key in offer.action.keys), None)
+
+    async def _caught_up(self, key: str) -> None:
+        await self._ready.wait()
+        while self._expecting or (not self._offer(key) and self.rows.selected and self.rows.selected.expand):
+            await asyncio.sleep(0.01)
+
+    # What actions do
+
+    @property
+    def page(self) -> Page:
+        return self.window.page
+
+    def say(self, message: str, *, problem: bool = False) -> None:
+        self._status.say(message, problem=problem)
+
+    def open(self, target: Link | Page, typed: str = "", *, afresh: bool = False) -> None:
+        entry = self.rows.selected
+        left = replace(self.window, left_at=(entry.key if entry else None, self.rows.index))
+        page = pages.linked(self.desk, target) if isinstance(target, Link) else target
+        self._enter(Window(page, typed, came_from=None if afresh else left))
+
+    def back(self) -> None:
+        if window := self.window.came_from:
+            self._enter(window, *window.left_at)
+
+    def ask(self, dialog: Dialog) -> None:
+        self._opening = self.app.push_screen(dialog, self._finished)
+
+    def change(self, call: Callable[[], Outcome], *, leaves: bool = False) -> None:
+        """Changes reach the store in order. A row that `leaves` a queue goes at once, and may return."""
+        leaving = self.rows.selected.key if leaves and self.page.IS_QUEUE and self.rows.selected else ""
+        if leaving:
+            self._leaving.add(leaving)
+            self._present()
+        self._expecting |= not leaving
+        self._change(call, leaving)
+
+    def leave(self) -> None:
+        self._leave()
+
+    @work
+    async def _leave(self) -> None:
+        """Decisions that are on their way arrive first. If one is refused, that has to be seen."""
+        was_busy = self._changing.locked()
+        async with self._changing:
+            if not (was_busy and self._status.has_problem):
+                self.app.exit()
+
+    def to_start(self) -> None:
+        self.rows.move(-self.rows.index)
+        if self.window.starts:
+            self._enter(replace(self.window, starts=()), keep_marks=True)
+
+    def end_filter(self) -> None:
+        self.filter.value = ""
+        self.filter.close()
+
+    @work
+    async def _change(self, call: Callable[[], Outcome], leaving: str) -> None:
+        async with self._changing:
+            try:
+                outcome: Outcome | None = await asyncio.to_thread(call)
+            except Exception as error:
+                self.say(explain(error), problem=True)
+                outcome = None
+            self._leaving.discard(leaving)
+            self._finished(outcome, shown=bool(leaving))
+
+    def _finished(self, outcome: Outcome | None, *, shown: bool = False) -> None:
+        if isinstance(outcome, Page):
+            if outcome.ENDS_TRAIL:
+                self.window = Window(pages.SubjectsPage(self.desk))
+            self.open(outcome)
+            return
+        if outcome is not None:
+            done = outcome if isinstance(outcome, Done) else Done(outcome)
+            self.say(done.message)
+            self._wanted = done.select
+        if expected := outcome is not None and not shown:
+            self._unread = False
+            self.rows.marked.clear()
+        self.reload(expected=expected)
+
+    # Reading
+
+    def _enter(
+        self, window: Window, key: str | None = None, index: int = 0, *, keep_marks: bool = False
+    ) -> None:
+        self.window, self._wanted, self._unread = window, key, False
+        self._ready.clear()
+        if not keep_marks:
+            self.rows.marked.clear()
+        self.filter.reset(window.typed, window.page.FILTERS)
+        self._top.show_section(window.trail[0])
+        self._show_trail()
+        self._load(index=index)
+
+    def _show_trail(self) -> None:
+        names = [page.NAME for page in self.window.trail]
+        trail = " › ".join(["…"] * (len(names) > 3) + names[-3:]) if self.window.came_from else ""
+        self._trail.update(trail + "  read-only" * (self.role == "auditor" and self._events is not None))
+
+    def _keep_fresh(self) -> None:
+        if self.page.LIVE:
+            self.reload()
+
+    def reload(self, *, expected: bool = False) -> None:
+        self._expecting |= expected
+        self._load()
+
+    @work(exclusive=True, group="rows")
+    async def _load(self, *, index: int = 0, after: float = 0) -> None:
+        """The cursor keeps to its row or, if that has gone, moves to the next."""
+        await asyncio.sleep(after)
+        is_same_page = self._ready.is_set()
+        problem = await self._read(self.rows.entries[self.rows.index :] if is_same_page else [])
+        before = self.rows.selected if is_same_page else None
+        if not is_same_page:
+            self.rows.reset(index)
+        self._present(self._wanted or (None if is_same_page else self._listing.start))
+        now = self.rows.selected
+        self._wanted = (before.key if before else self._wanted) if problem else None
+        if before and now and now.key != before.key and not self._expecting:
+            self._unread = True
+            self.say(_SWAPPED)
+        self._expecting &= self._changing.locked()
+        self._ready.set()
+        self._show_trail()
+        self._show_keys()
+        if isinstance(self.app.screen, Dialog):
+            self.app.screen.store_changed(page_is_gone=isinstance(problem, NotFoundError))
+        self.call_later(self._slide)  # the cursor may have moved on meanwhile
+
+    async def _read(self, near: list[Entry]) -> Exception | None:
+        try:
+            if self._events is None:
+                self.role = (await asyncio.to_thread(self.desk.whoami)).role
+            pulse = await asyncio.to_thread(self.desk.pulse)
+            self._top.show_pulse(pulse)
+            self.window, self._listing = await asyncio.to_thread(self.window.holding, {e.key for e in near})
+            self._events = pulse.events
+        except Exception as error:
+            # The store's message would repeat the name of a subject who has just been erased.
+            is_gone = isinstance(error, NotFoundError) and not self.window.typed
+            why = "This is no longer in the store." if is_gone else explain(error)
+            self._listing = Listing("Could not be read", [], empty=Text(why, BAD))
+            return error
+        return None
+
+    @work(group="poll")
+    async def _poll(self) -> None:
+        if self._running_in("poll", "rows") > 1:
+            return
+        try:
+            events: int | None = (await asyncio.to_thread(self.desk.pulse)).events
+        except Exception:  # reloading says what is wrong, and takes down text that may be erased meanwhile
+            events = self._events = None
+        if events is None or events != self._events:
+            self._events = events
+            self._keep_fresh()
+
+    def _present(self, select: str | None = None) -> None:
+        listing = self._listing
+        self.rows.show([e for e in listing.entries if e.key not in self._leaving], select)
+        self.rows.border_title = Content(listing.title)
+        self.set_class(not self.rows.entries, "-no-rows")
+        self.detail.border_title = None if self.rows.entries else Content(listing.title)
+        self.on_rows_moved()
+
+    def on_rows_moved(self) -> None:
+        entry, rows = self.rows.selected, self.rows
+        total = f"{self.window.offset + len(rows.entries):,}{'+' if self._listing.more else ''}"
+        place = f"{self.window.offset + rows.index + 1:,} of {total}" if entry else ""
+        rows.border_subtitle = f"{len(rows.marked):,} marked · {place}" if rows.marked else place
+        if entry and entry.expand:
+            self._expand(entry)
+        if not (entry and entry.expand and entry.key == self.detail.key):
+            self.detail.show(entry.key if entry else None, _card(entry) if entry else self._listing.empty)
+        self._show_keys()
+        self._slide()
+
+    def _slide(self) -> None:
+        near = self.window.around(self._listing, self.rows.index)
+        if near is not self.window and self.rows.entries and not self._running_in("rows"):
+            self.window = near
+            self._load()
+
+    def _running_in(self, *groups: str) -> int:
+        return sum(worker.group in groups and not worker.is_finished for worker in self.workers)
+
+    @work(exclusive=True, group="expand")
+    async def _expand(self, entry: Entry) -> None:
+        try:
+            full = await asyncio.to_thread(entry.expand or (lambda: entry))
+        except Exception as error:
+            problem = Text(explain(error), BAD)
+            full = replace(entry, detail=lambda: problem, expand=None)
+        if self.rows.selected is entry:
+            self.rows.entries[self.rows.index] = full
+            self.on_rows_moved()
+
+    def _show_keys(self) -> None:
+        self._keys.show(actions.hints(self.offers()) if not self.filter.has_focus else self.filter.HINTS)
+
+    def on_descendant_focus(self) -> None:
+        self._show_keys()
+
+    def on_descendant_blur(self) -> None:
+        self._show_keys()
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        if event.value.strip() != self.window.typed:
+            self.window = replace(self.window, typed=event.value.strip(), starts=())
+            self._ready.clear()
+            self._load(after=_TYPING)
+
+
+def _card(entry: Entry) -> RenderableType:
+    try:
+        return entry.detail()
+    except Exception as error:
+        return Text(explain(error), BAD)

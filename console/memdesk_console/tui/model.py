@@ -1,0 +1,103 @@
+"""What a page hands to the screen."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Literal
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from memdesk import Desk
+from memdesk_console.tui.query import Cursor, Query
+
+MOST_SIFTED = 5_000
+_SIFTED_AT_ONCE = 500
+
+
+@dataclass(frozen=True)
+class Link:
+    """Where Enter leads. Pages link in circles, so they name one another by kind."""
+
+    to: Literal["memory", "run", "why", "subject"]
+    id: str
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A row. `record` decides which keys apply to it."""
+
+    key: str
+    row: Text
+    detail: Callable[[], RenderableType]
+    record: object = None
+    link: "Link | Page | None" = None
+    aside: str = ""  # on the right, where there is room
+    when: str = ""  # at the right edge
+    cursor: Cursor = None  # gives the rows after this one
+    versions: Sequence[str] = ()  # what marking it marks
+    name: str | None = None  # what to copy, if not the id in its key
+    folds: bool = False
+    expand: "Callable[[], Entry] | None" = None  # reads the rest of it, once it is selected
+
+    @property
+    def id(self) -> str:
+        """A record that a page shows more than once has keys such as `STEP/ID`."""
+        return self.name or self.key.rpartition("/")[2]
+
+
+@dataclass(frozen=True)
+class Listing:
+    title: str
+    entries: list[Entry]
+    more: bool = False
+    empty: RenderableType = ""
+    start: str | None = None  # the key of the row to open on, if not the first
+    record: object = None  # what the whole page is about; its keys apply on every row
+
+
+@dataclass(frozen=True)
+class Done:
+    """What a change says for itself, and the row that it brought about."""
+
+    message: str
+    select: str | None = None
+
+
+@dataclass(eq=False)
+class Page:
+    """It holds what it needs to ask the store, and none of the store's text, which may be erased."""
+
+    NAME: ClassVar[str]
+    FILTERS: ClassVar[Mapping[str, Sequence[str]]] = {}  # each with the values that complete
+    LIVE: ClassVar[bool] = True  # read again whenever the store changes
+    IS_QUEUE: ClassVar[bool] = False  # a decision takes the row off it
+    ENDS_TRAIL: ClassVar[bool] = False  # the pages that led here may be about what is now erased
+
+    desk: Desk = field(repr=False)
+
+    def fetch(self, query: Query) -> Listing:
+        """Read rows from the store. This runs in a thread."""
+        raise NotImplementedError
+
+    def search(self, query: Query) -> Listing:
+        """The rows that show every word, for the lists that the store cannot search."""
+        found: list[Entry] = []
+        after, seen, words = query.after, 0, query.words.casefold().split()
+        while True:
+            listing = self.fetch(replace(query, after=after, limit=_SIFTED_AT_ONCE))
+            found += [entry for entry in listing.entries if _shows(entry, words)]
+            seen += len(listing.entries)
+            if not (listing.more and listing.entries) or len(found) >= query.limit:
+                return replace(listing, entries=found)
+            if seen >= MOST_SIFTED:
+                return replace(listing, title=f"Matches in {seen:,} rows only", entries=found, more=False)
+            after = listing.entries[-1].cursor
+
+
+Outcome = str | Done | Page
+"""A change ends in a message, or on another page."""
+
+
+def _shows(entry: Entry, words: list[str]) -> bool:
+    shown = f"{entry.key} {entry.row} {entry.aside}".casefold()
+    return all(word in shown for word in words)

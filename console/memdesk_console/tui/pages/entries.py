@@ -1,0 +1,68 @@
+"""The rows that several pages show."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from memdesk import Memory
+from memdesk_console.render import memory_card, state_label
+from memdesk_console.render.words import age, dim, joined, layer_label, line
+from memdesk_console.tui.model import Entry, Link, Page
+
+GLIMPSE = 40  # steps of a run that is only selected
+_WIDEST = 160
+
+
+def gist(text: str | None) -> Text:
+    return line(text, _WIDEST)
+
+
+def row(label: Text | str, *rest: Text | str | None, width: int = 11) -> Text:
+    """`label` in a column of its own, then the rest."""
+    column = dim(label) if isinstance(label, str) else Text.assemble(label)
+    column.truncate(width, overflow="ellipsis", pad=True)
+    return Text.assemble(column, " ", joined(*rest))
+
+
+def aside(name: str | None) -> str:
+    return line(name or "", 24).plain
+
+
+def ago(moment: datetime) -> str:
+    return f"{age(moment):>4}"
+
+
+def summary(memory: Memory) -> Text:
+    """An imported file's description says more in one line than its first words do."""
+    return gist(memory.details.get("description") or memory.text)
+
+
+def memory_entry(memory: Memory, label: Text | str | None = None) -> Entry:
+    layer = dim(layer_label(memory.layer)) if memory.layer != "long_term" else None
+    return Entry(
+        memory.ref,
+        row(state_label(memory.state) if label is None else label, layer, summary(memory)),
+        partial(memory_card, memory),
+        memory,
+        Link("memory", memory.ref),
+        aside(memory.subject),
+        ago(memory.created_at),
+        cursor=memory.id,
+        versions=[memory.ref] if memory.state in ("pending", "active") else [],
+    )
+
+
+def numbered(entries: list[Entry], after: int | None) -> list[Entry]:
+    """For a list that the store pages by offset."""
+    return [replace(entry, cursor=number) for number, entry in enumerate(entries, (after or 0) + 1)]
+
+
+def door(label: str, text: str, page: Page, detail: Callable[[], RenderableType] | str) -> Entry:
+    """A row that only leads to another page."""
+    return Entry(
+        label, row(label, text), partial(Text, detail) if isinstance(detail, str) else detail, link=page
+    )

@@ -1,0 +1,145 @@
+"""How the store is doing, its policy, and who may use its server."""
+
+from dataclasses import dataclass, field
+from functools import partial
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from memdesk_console.render import health
+from memdesk_console.render.layout import fields, lines, paragraphs, quoted, section
+from memdesk_console.render.words import BAD, GOOD, actor, caution, dim, joined, line, when
+from memdesk_console.tui.model import Entry, Listing, Page
+from memdesk_console.tui.pages.entries import door, row
+from memdesk_console.tui.pages.erasure import SweepPage
+from memdesk_console.tui.pages.memories import StalePage
+from memdesk_console.tui.pages.why import RehearsalPage
+from memdesk_console.tui.query import Query
+from memdesk_store.text.display import counted
+from memdesk_store.tokens import Token
+
+_STALE = "Active memories that no run uses, that their writer doubted, or that are due for review."
+_SWEEP = "A preview of what is past its retention, which a sweep erases for good."
+_REHEARSE = "Type a query with a run's labels, and see what it would recall and why not the rest."
+
+
+class HealthPage(Page):
+    NAME = "Health"
+
+    def fetch(self, query: Query) -> Listing:
+        desk, status, policy = self.desk, self.desk.status(), self.desk.policy()
+        problems = len(status.attention)
+        verdict = (
+            caution(f"{counted(problems, 'thing needs', 'things need')} attention")
+            if problems
+            else Text("all is well", GOOD)
+        )
+        entries = [
+            Entry("status", row("status", verdict), partial(health.status, status)),
+            door("stale", "memories to confirm or expire", StalePage(desk), _STALE),
+            door(
+                "policy", counted(len(policy.rules), "rule"), PolicyPage(desk), partial(quoted, policy.text)
+            ),
+            door("retention", "what a sweep would erase", SweepPage(desk), _SWEEP),
+            door("rehearse", "what an agent would recall", RehearsalPage(desk), _REHEARSE),
+            door(
+                "tokens",
+                "who may use the server",
+                TokensPage(desk),
+                "Enter lists them, for an administrator.",
+            ),
+        ]
+        return Listing("Health and upkeep", entries)
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+
+
+@dataclass(frozen=True)
+class PolicyShown:
+    text: str
+    is_draft: bool
+
+
+@dataclass(eq=False)
+class PolicyPage(Page):
+    """The policy in force or, with `draft`, one that is being tried on past proposals."""
+
+    NAME = "Policy"
+
+    draft: str | None = field(default=None, repr=False)
+
+    def fetch(self, query: Query) -> Listing:
+        policy, trial = self.desk.policy(), self.desk.try_policy(self.draft)
+        is_draft = self.draft not in (None, policy.text)
+        text = str(self.draft) if is_draft else policy.text
+        state = caution("a draft, not in force") if is_draft else Text("the defaults")
+        if policy.applied_by and policy.applied_at and not is_draft:
+            state = joined("in force since", when(policy.applied_at), "by", actor(policy.applied_by), by=" ")
+        card = paragraphs(health.trial(trial), section("Text", quoted(text)))
+        entries = [Entry("policy", row("policy", state), lambda: card)]
+        entries += [
+            Entry(
+                f"rule/{rule.rule}",
+                row(
+                    "rule",
+                    line(rule.rule),
+                    caution(f"{rule.disagreed:,} disputed") if rule.disagreed else None,
+                ),
+                partial(health.rule_trial, rule),
+                None if is_draft else Rule(rule.rule),
+                aside=counted(sum(rule.outcomes.values()), "match", "matches"),
+            )
+            for rule in trial.rules
+            if rule.rule
+        ]
+        return Listing("The policy, tried on past proposals", entries, record=PolicyShown(text, is_draft))
+
+
+class TokensPage(Page):
+    NAME = "Tokens"
+
+    def fetch(self, query: Query) -> Listing:
+        tokens = self.desk.tokens(limit=query.limit, after=query.after)
+        entries = [
+            Entry(
+                t.id,
+                row(t.role, line(t.name), None if t.active else dim("ended")),
+                partial(_token, t),
+                t,
+                cursor=t.id,
+            )
+            for t in tokens
+        ]
+        none = "There are no tokens. `memdesk token create NAME --role ROLE` makes one."
+        return Listing("Newest first", entries, len(tokens) == query.limit, none)
+
+
+def _token(token: Token) -> RenderableType:
+    facts = fields(
+        ("Role", token.role),
+        ("Agents", joined(*map(line, token.agents), by=", ")),
+        ("Projects", joined(*map(line, token.projects), by=", ")),
+        ("Subjects", f"{token.subjects:,}" if token.subjects else None),
+        ("Made", when(token.created_at)),
+        ("Expiry", when(token.expires_at) if token.expires_at else "never"),
+    )
+    return lines(Text(line(token.name).plain, "bold"), facts)
+
+
+class DoctorPage(Page):
+    NAME = "Doctor"
+    LIVE = False  # its canary is a change
+
+    def fetch(self, query: Query) -> Listing:
+        entries = [
+            Entry(
+                f.name,
+                row(Text("ok", GOOD) if f.ok else Text("failed", BAD), f.name),
+                partial(line, f.detail),
+            )
+            for f in self.desk.doctor()
+        ]
+        return Listing("The store's check-up", entries)

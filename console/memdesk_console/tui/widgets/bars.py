@@ -1,0 +1,111 @@
+"""The lines above and below the page."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import HorizontalGroup, VerticalGroup
+from textual.content import Content
+from textual.widget import Widget
+from textual.widgets import Label
+
+from memdesk_console.render.words import age
+from memdesk_console.tui.model import Page
+from memdesk_console.tui.pages import SECTIONS
+from memdesk_store.lifecycle.health import Pulse
+from memdesk_store.text.display import visible
+
+
+class Hint(NamedTuple):
+    key: str
+    shown: str
+    label: str
+    current: bool = False
+    essential: bool = False
+
+    def content(self, *, tight: bool) -> Content:
+        if self.current:
+            return Content.styled(f" {self.shown} {self.label} ", "bold reverse $primary")
+        return Content.assemble((f" {self.shown} ", "bold $primary"), self.label, "" if tight else " ")
+
+
+class Hints(Widget):
+    """Keys and what they do, as many as fit. Clicking one presses it."""
+
+    ALLOW_SELECT = False
+    _hints: Sequence[Hint] = ()
+
+    def show(self, hints: Sequence[Hint]) -> None:
+        if hints != self._hints:
+            self._hints = hints
+            self.refresh()
+
+    def render(self) -> Content:
+        return Content("").join(content for _, content in self._fitting())
+
+    def on_click(self, event: events.Click) -> None:
+        edge = 0
+        for hint, content in self._fitting():
+            edge += content.cell_length
+            if event.x < edge:
+                self.app.simulate_key(hint.key)
+                return
+
+    def _fitting(self) -> list[tuple[Hint, Content]]:
+        def overflows() -> bool:
+            return sum(hint.content(tight=False).cell_length for hint in hints) > self.size.width
+
+        hints = list(self._hints)
+        for hint in reversed(self._hints):
+            if not hint.essential and overflows():
+                hints.remove(hint)
+        return [(hint, hint.content(tight=overflows())) for hint in hints]
+
+
+class TopBar(VerticalGroup):
+    def __init__(self) -> None:
+        super().__init__()
+        self._tabs, self._waiting, self._warning = Hints(), Label(id="waiting"), Label(id="warning")
+
+    def compose(self) -> ComposeResult:
+        with HorizontalGroup():
+            yield self._tabs
+            yield self._waiting
+        yield self._warning
+
+    def show_section(self, page: Page) -> None:
+        self._tabs.show(
+            [
+                Hint(str(number), str(number), section.NAME, current=type(page) is section, essential=True)
+                for number, section in enumerate(SECTIONS, 1)
+            ]
+        )
+
+    def show_pulse(self, pulse: Pulse) -> None:
+        oldest = f" · {age(pulse.oldest_pending)}" if pulse.oldest_pending else ""
+        waiting = f"{pulse.pending:,} pending{oldest}"
+        if waiting != self._waiting.content:
+            self._waiting.update(waiting)
+        self._waiting.set_class(pulse.pending > 0, "-some")
+        self._warning.display = bool(pulse.warning)
+        if pulse.warning:
+            self._warning.update(Content(visible(pulse.warning)))
+
+
+class StatusLine(Label):
+    """What the last key did, until the next. A toast would cover the next card."""
+
+    @property
+    def has_problem(self) -> bool:
+        return self.has_class("-problem")
+
+    def say(self, message: str, *, problem: bool = False) -> None:
+        """Good news does not cover a problem."""
+        if problem or not self.has_problem:
+            self.update(Content(visible(message)))
+            self.set_class(problem, "-problem")
+
+    def clear(self) -> None:
+        if self.content:
+            self.remove_class("-problem").update("")
