@@ -15,7 +15,7 @@ class Neighbourhood:
     index: Neighbours = field(default_factory=Neighbours)
     versions: dict[str, list[str]] = field(default_factory=dict)  # those that are indexed, by memory
     position: int = -1  # the last event that it reflects
-    whole: bool = True  # False where the older memories were left out
+    unread: int | None = None  # memories that were last written up to this event are not in it yet
 
 
 class Context(NamedTuple):

@@ -12,7 +12,7 @@ def reopen_opposed(tx: Writing, fact: MemoryRow) -> Iterator[tuple[VersionRow, s
     if fact.layer != "external" or fact.live is None:
         return
     content = versions.readable(tx, versions.get(tx, fact, fact.live))
-    near = neighbourhoods.related(tx, content["scope"], content["text"], thorough=True)
+    near = neighbourhoods.related(tx, content["scope"], content["text"], "whole")
     # A customer's own order says nothing against what holds for everybody.
     opposed = [
         n.version for n in near if n.likeness.relation == "contradicts" and n.memory.subject == fact.subject

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from memdesk_store.db.tables import MemoryRow, VersionRow
-from memdesk_store.memories import external, versions
+from memdesk_store.memories import external, neighbourhoods, versions
 from memdesk_store.memories.facts import demand_two, facts_of
 from memdesk_store.policy.current import in_force
 from memdesk_store.policy.document import Policy
@@ -40,6 +40,9 @@ def apply(tx: Writing, version: VersionRow) -> None:
     verdict, name = ruling(tx, policy, version)
     if name is None or verdict == "review" or (verdict == "approve" and version.needs_two):
         return
+    is_unseen = verdict == "approve" and memory.layer == "long_term"
+    if is_unseen and not neighbourhoods.has_read_all(tx, versions.labels_of(tx, memory)):
+        return  # it may contradict an older memory, so it waits for a person
     with tx.acting_as(Actor("policy", name)):
         if verdict == "approve":
             versions.log(tx, "memory.approved", versions.approve_pending(tx, memory))

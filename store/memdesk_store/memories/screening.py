@@ -67,11 +67,13 @@ def screen(
     if author.kind == "import" and neighbourhoods.is_full(tx):
         return _weighed(flags, None)
     # What a rule may approve unseen is compared with the scope's older memories too.
-    thorough = author.kind == "agent" and _may_be_approved(tx, content | {"scope": labels}, run, flags)
+    goes_further = author.kind == "agent" and _may_be_approved(tx, content | {"scope": labels}, run, flags)
     absorbed = parents if author.kind == "person" else ()  # what a reviewer narrows or merges into it
     near = [
         other
-        for other in neighbourhoods.related(tx, labels, content["text"], thorough=thorough)
+        for other in neighbourhoods.related(
+            tx, labels, content["text"], "further" if goes_further else "recent"
+        )
         if other.version.id not in absorbed
         and (other.memory.id != memory_id or other.version.number != other.memory.pending)
     ]
@@ -99,7 +101,7 @@ def screen_again(tx: Writing, memory: MemoryRow, version: VersionRow, content: C
         # Of two that say the same, the later is the duplicate. A mere proposal flags no active memory.
         return version.number == memory.pending and other.memory.born < memory.born
 
-    near = neighbourhoods.related(tx, content["scope"], content["text"], thorough=True)
+    near = neighbourhoods.related(tx, content["scope"], content["text"], "whole")
     by_agent = tx.actor(version.author).kind != "person"
     evidence = None if tx.having(LineageRow, "child", version.id) else content.get("evidence")
     by_run = version.run if by_agent else None
