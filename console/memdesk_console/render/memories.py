@@ -113,8 +113,8 @@ def _facts(memory: Memory) -> Block:
     scope = [joined(label, line(value), by=" ") for label, value in memory.scope.items()]
     waiting = memory.pending_version not in (None, memory.version)
     return fields(
-        ("Proposal", _proposal(memory.proposal) if memory.proposal else None),
         ("Flags", listed(memory.flags, _flag)),
+        ("Proposal", _proposal(memory.proposal) if memory.proposal else None),
         ("Change", _change(memory, memory.proposal) if memory.proposal else None),
         ("Waiting", caution(f"version {memory.pending_version} waits for review") if waiting else None),
         ("Evidence", _evidence(memory)),

@@ -30,9 +30,9 @@ def _other(memory: Memory, *kinds: str) -> str | None:
 
 
 def approved(memory: Memory) -> str:
-    return (
-        f"Endorsed {memory.ref}: it needs a second reviewer" if _pending(memory) else f"Approved {memory.ref}"
-    )
+    if _pending(memory):
+        return f"Endorsed {memory.ref}: it needs a second reviewer"
+    return f"Approved {memory.ref}"
 
 
 def _snoozed(memory: Memory) -> str:
@@ -42,7 +42,9 @@ def _snoozed(memory: Memory) -> str:
 
 @action("a", "Approve", "Approve this version, so that agents recall it", Memory, _pending)
 def approve(ui: Ui, memory: Memory) -> None:
-    ui.change(lambda: approved(ui.desk.approve(memory.ref)), leaves=True)
+    other = _other(memory, "conflict")
+    note = f". {other}, which it contradicts, stays too: u, then o, replaces it" if other else ""
+    ui.change(lambda: approved(ui.desk.approve(memory.ref)) + note, leaves=True)
 
 
 @action("r", "Reject", "Reject this version, with a reason", Memory, _pending)
@@ -166,7 +168,7 @@ def roll_back(ui: Ui, memory: Memory) -> None:
 def _roll_back(ui: Ui, memory: Memory, to: int | None) -> None:
     def submit(reason: str) -> Done:
         new = ui.desk.rollback(memory.ref, to=to, reason=reason or None)
-        return Done(f"Rolled back, as {new.ref}", new.ref)
+        return Done(f"Rolled back as {new.ref}, which is {new.state}", new.ref)
 
     text = f"The text of version {to}" if to else "The previous approved text"
     ui.ask(Form(f"Roll back {memory.ref}", f"{text} becomes live again.", submit, REASON))

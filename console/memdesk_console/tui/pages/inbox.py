@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import get_args
 
 from rich.console import RenderableType
 from rich.text import Text
@@ -18,6 +19,7 @@ from memdesk_console.tui.pages.memories import WHERE
 from memdesk_console.tui.query import YES_NO, Query
 from memdesk_store.review.inbox import Group, Grouping
 from memdesk_store.text.display import counted
+from memdesk_store.vocabulary import FlagKind
 
 GROUPINGS: tuple[Grouping | None, ...] = ("duplicate", "run", "subject", "source", None)
 MOST_MEMBERS = 500
@@ -40,13 +42,13 @@ class Alike(Many):
 class InboxPage(Page):
     NAME = "Inbox"
     IS_QUEUE = True
-    FILTERS = {**WHERE, "snoozed": YES_NO}  # noqa: RUF012
+    FILTERS = {**WHERE, "flag": get_args(FlagKind), "snoozed": YES_NO}  # noqa: RUF012
 
     by: Grouping | None = "duplicate"
     unfolded: set[str] = field(default_factory=set)
 
     def fetch(self, query: Query) -> Listing:
-        if self.by is None or query.words:
+        if self.by is None or query.words or "flag" in query.where:
             found = self.desk.inbox(limit=query.limit, after=query.after, **query.where)
             entries, more = list(map(_waiting, found)), len(found) == query.limit
         else:

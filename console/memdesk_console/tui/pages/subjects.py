@@ -29,9 +29,12 @@ class SubjectsPage(Page):
         subjects = self.desk.subjects(containing=query.words or None, limit=query.limit, after=query.after)
         entries = list(map(self._subject, subjects))
         if not (query.after or query.words):
-            receipts = [door("receipts", "of past erasures", ReceiptsPage(self.desk), "Enter lists them.")]
+            receipts = (
+                door("receipts", "of past erasures", ReceiptsPage(self.desk), partial(render.receipt, newest))
+                for newest in self.desk.receipts(limit=1)
+            )
             requests, holds = map(self._request, self.desk.requests()), map(_hold, self.desk.holds())
-            entries = [*requests, *holds, *receipts * bool(self.desk.receipts(limit=1)), *entries]
+            entries = [*requests, *holds, *receipts, *entries]
         return Listing(
             "Open requests, holds and subjects",
             entries,
