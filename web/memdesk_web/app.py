@@ -10,6 +10,7 @@ from memdesk_web import errors, metrics
 from memdesk_web.access import Access
 from memdesk_web.api import endpoints
 from memdesk_web.guards import MAX_BODY, Gate, check_csrf
+from memdesk_web.live import mcp, otlp
 from memdesk_web.pages import erase, inbox, log, memories, receipts, review, runs, sign_in, why
 
 ROUTERS = [page.router for page in (inbox, review, memories, runs, why, erase, receipts, log)]
@@ -27,7 +28,7 @@ def create_app(access: Access) -> ASGIApp:
     app.state.access = access
     for kind in errors.HANDLED:
         app.add_exception_handler(kind, errors.handle)
-    for router in (endpoints.router, metrics.router, sign_in.router):
+    for router in (endpoints.router, mcp.router, otlp.router, metrics.router, sign_in.router):
         app.include_router(router)
     for router in ROUTERS:
         app.include_router(router, dependencies=[Depends(check_csrf)])

@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 from memdesk_store.errors import MemdeskError
 from memdesk_store.remote import wire
 from memdesk_web.links import is_for_programs
+from memdesk_web.live import otlp
 from memdesk_web.rendering import render
 from memdesk_web.visit import Visit, wants_fragment
 
@@ -54,6 +55,8 @@ def handle(request: Request, error: Exception) -> Response:
 
 
 def error_response(request: Request, status: int, message: str, kind: str = "") -> Response:
+    if request.scope["path"] == otlp.PATH:
+        return otlp.failure(request, status, message)
     if is_for_programs(request.scope["path"]):
         problem = {"type": kind or "about:blank", "title": HTTPStatus(status).phrase, "status": status}
         return Response(

@@ -9,6 +9,7 @@ from memdesk_console.cli import (
     agents,
     audit,
     browse,
+    connections,
     erasure,
     interfaces,
     lifecycle,
@@ -40,6 +41,7 @@ for group in (
     audit,
     sources,
     upkeep,
+    connections,
     agents,
 ):
     app.add_typer(group.commands)

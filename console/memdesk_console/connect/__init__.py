@@ -1,0 +1,1 @@
+"""Connecting coding agents: their settings, and the hooks that they then call."""

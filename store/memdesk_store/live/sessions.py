@@ -1,0 +1,115 @@
+"""Which run an MCP call belongs to. The protocol has no conversations, and an erasure can close any run."""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+from secrets import token_hex
+from threading import Lock
+from typing import Concatenate, NamedTuple, ParamSpec, Protocol, TypeVar
+
+from sqlmodel import col
+
+from memdesk_store import runs
+from memdesk_store.canonical import canonical
+from memdesk_store.db.tables import EventRow, RunRow, StepRow
+from memdesk_store.errors import RefusedError
+from memdesk_store.idempotency import Once
+from memdesk_store.runs import NewRun
+from memdesk_store.store import Caller
+from memdesk_store.transaction import Reading
+
+IDLE = timedelta(minutes=30)
+DEFAULT_TASK = "mcp"  # so that `resume` finds what an earlier connection noted
+_MOST_RUNS = 2**24
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
+
+class Call(Protocol):
+    """Carries out an operation, on a store here or through its server."""
+
+    def __call__(
+        self,
+        operation: Callable[Concatenate[Caller, _Arguments], _Result],
+        /,
+        *args: _Arguments.args,
+        **kwargs: _Arguments.kwargs,
+    ) -> _Result: ...
+
+
+class Turn(NamedTuple):
+    call: Call
+    run: str
+    interrupted: bool  # the run before this one was closed, and the model has not been told
+
+
+@dataclass
+class Held:
+    """The run of a process that serves one client. It starts with the first call."""
+
+    call: Call
+    labels: NewRun
+    _run: str | None = None
+    _conversation: str = field(default_factory=lambda: token_hex(8))
+    _lock: Lock = field(default_factory=Lock)
+
+    def turn(self) -> Turn:
+        with self._lock:
+            if self._run:
+                with suppress(RefusedError):
+                    return Turn(self.call, self.call(runs.resume, self._run), False)
+            interrupted = self._run is not None
+            self._run = self.call(runs.start, _completed(self.labels, self._conversation))
+            return Turn(self.call, self._run, interrupted)
+
+    def end(self) -> None:
+        if self._run:
+            self.call(runs.end, self._run)
+
+
+def shared(caller: Caller, labels: NewRun, session: str | None) -> Turn:
+    """The run of a client whose requests may each reach another server process.
+
+    Its runs are numbered through their idempotency keys, by which even an erased one is found.
+    """
+    session = None if labels.label else session
+    identity = canonical([vars(labels), session]).decode()
+
+    def call(
+        operation: Callable[Concatenate[Caller, _Arguments], _Result],
+        /,
+        *args: _Arguments.args,
+        **kwargs: _Arguments.kwargs,
+    ) -> _Result:
+        return operation(caller, *args, **kwargs)
+
+    with caller.store.locked():
+        with caller.recording() as tx:
+            name = tx.lookup("mcp", identity)
+
+            def started(number: int) -> list[EventRow]:
+                return tx.having(EventRow, "once", Once.of(tx, f"{name} {number}").key)
+
+            count = bisect_left(range(_MOST_RUNS), True, key=lambda number: not started(number))
+            last = tx.get(RunRow, str(started(count - 1)[0].run)) if count else None
+            is_over = last is not None and not (labels.label or session) and _is_idle(tx, last)
+        if last and not (is_over or last.closed):
+            return Turn(call, runs.resume(caller, last.id), False)
+        if last and not last.closed:
+            runs.end(caller, last.id)
+        run = runs.start(caller, _completed(labels, session), f"{name} {count}")
+        return Turn(call, run, last is not None and not is_over)
+
+
+def _completed(labels: NewRun, conversation: str | None) -> NewRun:
+    if labels.label:
+        return labels
+    return replace(labels, task=labels.task or DEFAULT_TASK, conversation=conversation)
+
+
+def _is_idle(tx: Reading, run: RunRow) -> bool:
+    newest = tx.where(StepRow, StepRow.run == run.id, order=[col(StepRow.born).desc()], limit=1)
+    return tx.now - (newest[0].at if newest else run.started_at) > IDLE

@@ -1,0 +1,1 @@
+"""The routes for agents that speak a standard protocol: MCP and OTLP."""

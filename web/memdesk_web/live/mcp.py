@@ -1,0 +1,79 @@
+"""MCP over streamable HTTP. No process keeps a session, so any of several can answer a request."""
+
+from functools import cache
+from secrets import token_hex
+from typing import TYPE_CHECKING
+
+from fastapi import APIRouter, Request, Response
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import MutableHeaders
+from starlette.types import Message, Receive, Scope, Send
+
+from memdesk_store.live import sessions
+from memdesk_store.remote import wire
+from memdesk_store.runs import NewRun
+from memdesk_web.live.labels import label
+
+if TYPE_CHECKING:
+    from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+
+router = APIRouter()
+
+_SESSION = "mcp-session-id"
+
+
+@router.post("/mcp")
+async def mcp(request: Request) -> Response:
+    request.state.caller.require("agent")
+    _labels(request)  # so that a wrong configuration fails when the client connects
+    return _Exchange(await run_in_threadpool(_manager))
+
+
+class _Exchange(Response):
+    def __init__(self, manager: "StreamableHTTPSessionManager") -> None:
+        super().__init__()
+        self._manager = manager
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # Clients from before the 2026 protocol send back an id that they are given in their handshake.
+        is_handshake = not {_SESSION, "mcp-protocol-version"} & set(Request(scope).headers)
+
+        async def naming_the_session(message: Message) -> None:
+            if message["type"] == "http.response.start" and is_handshake:
+                MutableHeaders(scope=message)[_SESSION] = token_hex(16)
+            await send(message)
+
+        async with self._manager.run():
+            await self._manager.handle_request(scope, receive, naming_the_session)
+
+
+def _manager() -> "StreamableHTTPSessionManager":
+    from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+
+    return StreamableHTTPSessionManager(
+        _shared_manager().app, json_response=True, stateless=True, max_request_body_size=wire.MAX_BODY
+    )
+
+
+@cache
+def _shared_manager() -> "StreamableHTTPSessionManager":
+    """Made at the first request, as `mcp` takes long to import. It only lends its server to the others."""
+    from memdesk_store.live import tools
+
+    server = tools.server(_turn)
+    server.streamable_http_app()
+    return server.session_manager
+
+
+def _turn(request: Request) -> sessions.Turn:
+    return sessions.shared(request.state.caller, _labels(request), request.headers.get(_SESSION))
+
+
+def _labels(request: Request) -> NewRun:
+    return NewRun(
+        label(request, "run"),
+        label(request, "subject"),
+        label(request, "project"),
+        label(request, "task"),
+        agent=label(request, "agent"),
+    )

@@ -1,0 +1,83 @@
+"""OTLP over HTTP. The answer is in the request's encoding, as the protocol asks."""
+
+import gzip
+import io
+import zlib
+
+from fastapi import APIRouter, HTTPException, Request, Response
+from starlette.concurrency import run_in_threadpool
+
+from memdesk_store.errors import InputError
+from memdesk_store.live import traces
+from memdesk_store.remote import wire
+from memdesk_web.live.labels import label
+
+router = APIRouter()
+
+PATH = "/v1/traces"
+MAX_UNPACKED = 32 * 2**20
+_PROTOBUF, _JSON = "application/x-protobuf", "application/json"
+
+
+@router.post(PATH)
+async def export(request: Request) -> Response:
+    request.state.caller.require("agent")
+    if _media_type(request) not in (_PROTOBUF, _JSON):
+        raise HTTPException(415, f"Send OTLP as {_PROTOBUF} or {_JSON}.")
+    return await run_in_threadpool(_answer, request, await request.body())
+
+
+def failure(request: Request, status: int, message: str) -> Response:
+    """A google.rpc.Status. Exporters try again after 429 and 503, and drop the spans after any other."""
+    if _media_type(request) != _PROTOBUF:
+        return Response(wire.dumps({"message": message}), status, media_type=_JSON)
+    from opentelemetry.proto.trace.v1.trace_pb2 import Status  # its `message` is field 2 as well
+
+    return Response(Status(message=_sendable(message)).SerializeToString(), status, media_type=_PROTOBUF)
+
+
+def _answer(request: Request, body: bytes) -> Response:
+    from google.protobuf.json_format import MessageToDict
+    from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
+
+    body = _unpacked(request, body)
+    if _media_type(request) == _JSON and not isinstance(wire.loads(body), dict):
+        raise InputError("The body must be a JSON object.")
+    received = traces.receive(
+        request.state.caller,
+        body,
+        subject=label(request, "subject"),
+        project=label(request, "project"),
+    )
+    answer = ExportTraceServiceResponse()
+    if received.message:
+        answer.partial_success.rejected_spans = received.rejected_spans
+        answer.partial_success.error_message = _sendable(received.message)
+    if _media_type(request) == _PROTOBUF:
+        return Response(answer.SerializeToString(), media_type=_PROTOBUF)
+    return Response(wire.dumps(MessageToDict(answer)), media_type=_JSON)
+
+
+def _unpacked(request: Request, body: bytes) -> bytes:
+    encoding = request.headers.get("content-encoding", "identity").strip().lower()
+    if encoding not in ("identity", "gzip"):
+        raise HTTPException(415, "Compress OTLP with gzip, or not at all.")
+    if encoding == "gzip":
+        try:
+            body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(MAX_UNPACKED + 1)
+        except (OSError, EOFError, zlib.error):
+            raise InputError("The body is not gzip, or it is cut short.") from None
+    if len(body) > MAX_UNPACKED:
+        raise HTTPException(413, f"The request unpacks to more than {MAX_UNPACKED // 2**20} MB.")
+    # The reader would unpack these too, within the far wider bounds that it has for files.
+    if body.startswith((b"\x1f\x8b", b"\x28\xb5\x2f\xfd")):
+        raise InputError("The body is compressed in a way that Content-Encoding does not state.")
+    return body
+
+
+def _media_type(request: Request) -> str:
+    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+def _sendable(message: str) -> str:
+    return message.encode(errors="replace").decode()
