@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test wheel
+.PHONY: install demo test wheel screenshots
 
 install: .venv/installed
 
@@ -25,3 +25,9 @@ test: install
 # Builds the wheel, installs it outside the checkout and uses it there.
 wheel: install
 	$(BIN)/python -m tests.e2e.wheel
+
+# Remakes the pictures in docs/screenshots from the demo.
+screenshots: install
+	$(BIN)/python -m tests.browser
+	$(BIN)/python -m tests.web.screenshots
+	$(BIN)/python -m tests.console.screenshot

@@ -25,9 +25,9 @@ async def approve_in_the_console(desk, memory):
 def reject_in_the_browser(store, memory):
     with running_site(Caller.person(store)) as link, browser_page() as page:
         page.goto(link)
-        card = page.locator(f"#memory-{memory.id}")
-        card.get_by_role("button", name="Reject", exact=True).click()
-        expect(card).to_contain_text("Rejected")
+        page.goto(f"{page.url}inbox?at={memory.id}")
+        page.locator(f"#memory-{memory.id}").get_by_role("button", name="Reject", exact=True).click()
+        expect(page.get_by_role("status")).to_contain_text("Rejected")
 
 
 def test_from_import_to_a_receipt_that_outlives_the_store(desk, store, home, tmp_path, monkeypatch):

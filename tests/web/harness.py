@@ -38,3 +38,7 @@ def browser_page(**options):
         closing(playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)) as browser,
     ):
         yield browser.new_context(**options).new_page()
+
+
+def address_of(link):
+    return link.partition("/sign-in")[0]

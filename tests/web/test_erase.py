@@ -8,7 +8,7 @@ def preview(client, name=ALICE, kind="subject"):
 
 
 def confirm(client, page, typed=ALICE):
-    return client.submit("/erase/confirm", page.hidden | {"typed": typed})
+    return client.fill(page.form("/erase/confirm"), typed=typed)
 
 
 @pytest.fixture
@@ -36,7 +36,8 @@ def test_the_preview_names_lookalikes_holds_derived_memories_and_copies(client, 
 @pytest.mark.parametrize(("name", "status"), [(" ", 400), ("nobody@example.com", 404)])
 def test_an_empty_or_unknown_subject_returns_to_the_form(client, memory, name, status):
     page = preview(client, name)
-    assert (page.status, page.actions) == (status, ["/erase/preview"])
+    assert page.status == status
+    assert "/erase/preview" in page.actions
 
 
 def test_a_mistyped_id_erases_nothing(client, desk, memory):
@@ -71,28 +72,32 @@ def test_a_change_since_the_preview_is_shown_before_anything_is_erased(client, d
 )
 def test_a_mention_gets_the_decision_that_was_chosen(client, desk, mention, verdict, status, names_alice):
     choice = {f"verdict:{mention.id}": verdict, f"reason:{mention.id}": "An open order."}
-    confirm(client, client.submit("/erase/review", preview(client).hidden | choice))
+    confirm(client, client.fill(preview(client).form("/erase/review"), **choice))
     assert [receipt.status for receipt in desk.receipts()] == [status]
     assert [ALICE in text for text in recalled(desk, "gifts", BOB)] == names_alice
 
 
 def test_keeping_without_a_reason_asks_again(client, mention):
-    page = client.submit("/erase/review", preview(client).hidden | {f"verdict:{mention.id}": "keep"})
-    assert (page.status, page.actions) == (400, ["/erase/review"])
+    page = client.fill(preview(client).form("/erase/review"), **{f"verdict:{mention.id}": "keep"})
+    assert (page.status, page.actions[-1]) == (400, "/erase/review")
     assert "needs a reason" in page.text
     assert 'value="keep" checked' in page.html
 
 
-def test_one_memory_is_erased_by_its_id(client, desk, memory):
-    remember(desk, "Alice likes mint.")
-    confirm(client, preview(client, memory.id, "memory"), typed=memory.id)
+@pytest.mark.parametrize(("kind", "field"), [("memory", "id"), ("version", "ref"), ("run", "run_id")])
+def test_one_record_is_erased_by_its_id(client, desk, memory, kind, field):
+    remember(desk, "Alice likes mint.", label="ticket-2")
+    page, target = preview(client, getattr(memory, field), kind), getattr(memory, field)
+    if "/erase/review" in page.actions:
+        page = client.fill(page.form("/erase/review"), **{"verdict:all": "erase"})
+    confirm(client, page, typed=target)
     assert recalled(desk, "Alice") == ["Alice likes mint."]
 
 
 def test_a_subject_whose_id_cannot_be_typed_is_confirmed_as_it_is_shown(client, desk):
     memory = remember(desk, "Likes mint.", HOSTILE)
     desk.open_request(HOSTILE)
-    page = client.submit("/erase/preview", client.open("/erase").hidden)
+    page = client.fill(client.open("/erase").form("/erase/preview", kind="subject"))
     confirm(client, page, typed=page.text.partition("Type ")[2].partition(" to confirm")[0])
     assert desk.show(memory.id).state == "erased"
 
@@ -105,3 +110,21 @@ def test_no_page_shows_a_subject_after_an_erasure_made_elsewhere(client, desk, m
         assert page.status == 200
         assert ALICE not in page.html
         assert "bergamot" not in page.html
+
+
+def test_a_receipt_is_printed_with_its_code_found_again_and_checked(client, desk, memory):
+    done = confirm(client, preview(client))
+    printable = done.form("/printable")
+    code, [receipt] = printable[1]["code"], desk.receipts()
+    assert code in client.fill(printable).html
+    assert f"/receipts/{receipt.id}" in client.submit("/receipts", {"q": ALICE}).links
+    assert "No receipt is for this id" in client.submit("/receipts", {"q": BOB}).text
+
+    def check(content, **fields):
+        return client.upload("/receipts/check", "receipt.json", content, **fields).text
+
+    signed = client.get(f"/receipts/{receipt.id}/download").content
+    assert "It is about this subject" in check(signed, subject=ALICE, code=code)
+    assert "not about this subject" in check(signed, subject=BOB, code=code)
+    assert "changed after it was signed" in check(signed.replace(b'"reviewer"', b'"someone"'))
+    assert "not valid JSON" in check(b"\xff junk")

@@ -34,7 +34,7 @@ def test_the_link_is_exchanged_for_a_cookie_that_scripts_cannot_read(caller):
     client = Client(caller, port=8123)
     response = client.get(client.access.sign_in_path + "&next=//example.com", follow_redirects=False)
     cookie = response.headers["set-cookie"]
-    assert (response.status_code, response.headers["location"]) == (303, "/inbox")
+    assert (response.status_code, response.headers["location"]) == (303, "/")
     assert cookie.startswith("memdesk-8123=")
     assert "HttpOnly" in cookie
     assert "SameSite=lax" in cookie

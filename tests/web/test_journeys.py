@@ -1,15 +1,21 @@
 """Whole jobs, in Chromium against a real server."""
 
+import re
 from datetime import timedelta, timezone
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from memdesk_console.demo import demo_store
 from memdesk_store.erasure.verifier import verify_receipt
 from memdesk_store.store import Caller
 from memdesk_store.text.display import visible
-from tests.support import ALICE, BOB, HOSTILE, propose, recalled, remember
-from tests.web.harness import browser_page, running_site
+from tests.support import ALICE, BOB, HOSTILE, propose, recalled, remember, write_jsonl
+from tests.web.client import Client, crawl
+from tests.web.harness import address_of, browser_page, running_site
+
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
@@ -29,12 +35,14 @@ def visit(browser):
     """Opens a link in a fresh profile. A script error or a breach of the content policy fails the test."""
     pages, problems = [], []
 
-    def visit(link, **options):
+    def visit(link, path=None, **options):
         page = browser.new_page(**options)
         pages.append(page)
         page.on("pageerror", lambda error: problems.append(error))
         page.on("console", lambda line: "Content Security Policy" in line.text and problems.append(line.text))
         page.goto(link)
+        if path:
+            page.goto(address_of(link) + path)
         return page
 
     yield visit
@@ -43,8 +51,12 @@ def visit(browser):
     assert problems == []
 
 
-def card(page, memory):
-    return page.locator(f"#memory-{memory.id}")
+def card(page):
+    return page.get_by_role("article")
+
+
+def toast(page):
+    return page.locator(".toast")
 
 
 def press(scope, name):
@@ -55,34 +67,100 @@ def follow(scope, name):
     scope.get_by_role("link", name=name, exact=True).click()
 
 
+def fill_inbox(desk, folder, count):
+    desk.import_(
+        write_jsonl(folder / "facts.jsonl", *({"text": f"Order {n} was a gift."} for n in range(count)))
+    )
+    return desk.inbox()
+
+
+def states(desk, memories):
+    return [desk.show(memory.id).state for memory in memories]
+
+
+def test_the_inbox_is_worked_by_keyboard_as_fast_as_one_types(desk, link, visit, tmp_path):
+    queue = fill_inbox(desk, tmp_path, 60)
+    page = visit(link, "/inbox")
+    page.keyboard.type("jarA mistake.\ns")
+    expect(toast(page)).to_contain_text("Snoozed")
+    expect(card(page)).to_contain_text(queue[4].text)
+    assert states(desk, queue[:3]) == ["pending", "active", "rejected"]
+    assert desk.show(queue[2].id).versions[0].reason == "A mistake."
+
+    page.keyboard.type("u")
+    expect(card(page)).to_contain_text(queue[3].text)
+    page.keyboard.type("e Wrapped.")
+    expect(page.get_by_label("Your text")).to_have_value(f"{queue[3].text} Wrapped.")
+    page.keyboard.press("Control+Enter")
+    expect(card(page)).to_contain_text(queue[4].text)
+
+    page.keyboard.type(" j j")
+    expect(page.locator("#bulk")).to_contain_text("2 marked")
+    page.keyboard.type("a")
+    expect(toast(page)).to_contain_text("Approved: 2 memories")
+    assert states(desk, queue[3:7]) == ["active", "active", "active", "pending"]
+
+    page.keyboard.type("j" * 30)
+    expect(card(page)).to_contain_text(queue[37].text)
+    page.keyboard.type("a")
+    expect(card(page)).to_contain_text(queue[38].text)
+    page.reload()
+    expect(page.locator("#entries [aria-current]")).to_have_text(queue[38].text)
+    expect(page.locator("#entries [aria-current]")).to_be_in_viewport()
+    page.keyboard.type("/59\n")
+    expect(card(page)).to_contain_text(queue[59].text)
+
+
+def test_new_proposals_appear_and_leave_the_draft_alone(desk, link, visit):
+    page = visit(link)
+    page.clock.install()
+    follow(page, "Inbox")
+    propose(desk, "Alice likes tea.")
+    page.clock.run_for(5_000)
+    follow(page, "Edit")
+    page.get_by_label("Your text").fill("My wording.")
+    propose(desk, "Bob rides a bicycle.", BOB)
+    page.clock.run_for(5_000)
+    expect(page.locator("#entries")).to_contain_text("Bob rides a bicycle.")
+    expect(page.get_by_label("Your text")).to_have_value("My wording.")
+
+
 def test_two_reviewers_collide_and_nothing_typed_is_lost(desk, store, link, visit):
-    tea, mood = propose(desk, "Alice likes tea."), propose(desk, "Alice is rude.")
+    tea, mood, last = (
+        propose(desk, text) for text in ("Alice likes tea.", "Alice is rude.", "Alice has moved.")
+    )
     with running_site(Caller.person(store, "omar")) as omars_link:
-        mine, omars = visit(link), visit(omars_link)
+        mine, omars = (visit(each, f"/inbox?at={tea.id}") for each in (link, omars_link))
         for page, text in ((mine, "Alice likes green tea."), (omars, "Alice likes oolong.")):
-            follow(card(page, tea), "Edit")
+            follow(page, "Edit")
             page.get_by_label("Your text").fill(text)
         press(omars, "Save")
-        expect(card(omars, tea)).to_contain_text("still waits for review")
+        expect(toast(omars)).to_contain_text("Saved as a new version")
 
-    press(mine, "Save and approve")
-    expect(card(mine, tea).get_by_role("alert")).to_contain_text("edited by omar")
-    expect(card(mine, tea)).to_contain_text("Alice likes oolong.")
-    press(mine, "Save and approve")
-    expect(card(mine, tea)).to_contain_text("Approved")
+        press(mine, "Save and approve")
+        expect(card(mine).get_by_role("alert")).to_contain_text("edited by omar")
+        expect(card(mine)).to_contain_text("Alice likes oolong.")
+        press(mine, "Save and approve")
+        expect(toast(mine)).to_contain_text("Approved")
 
-    card(mine, mood).get_by_label("Reason").fill("A mood is not a fact.")
-    mine.keyboard.press("Enter")
-    expect(card(mine, mood)).to_contain_text("Rejected")
-    expect(mine.locator("#queue-summary")).to_have_text("Nothing waits for review.")
+        for page in (mine, omars):
+            page.goto(f"{page.url.partition('?')[0]}?at={mood.id}")
+        press(omars, "Reject")
+        expect(toast(omars)).to_contain_text("Rejected")
+    mine.keyboard.type("aa")  # the second was meant for the next card, which has not come
+    expect(card(mine).get_by_role("alert")).to_contain_text("rejected by omar")
     assert recalled(desk, "Alice") == ["Alice likes green tea."]
-    assert desk.show(mood.id).versions[0].reason == "A mood is not a fact."
+    assert states(desk, [mood, last]) == ["rejected", "pending"]
 
 
-def test_a_stopped_server_is_reported_and_the_draft_stays(desk, caller, visit):
+def test_a_failure_is_shown_and_what_was_typed_stays(desk, caller, visit):
     propose(desk, "Alice likes tea.")
     with running_site(caller) as link:
-        page = visit(link)
+        page = visit(link, "/inbox")
+        page.keyboard.type("Ssoon\n")
+        expect(page.get_by_role("dialog")).to_contain_text("is not a time")
+        expect(page.get_by_role("textbox", name="Until")).to_have_value("soon")
+        page.keyboard.press("Escape")
         follow(page, "Edit")
         page.get_by_label("Your text").fill("My wording.")
     press(page, "Save")
@@ -90,19 +168,26 @@ def test_a_stopped_server_is_reported_and_the_draft_stays(desk, caller, visit):
     expect(page.get_by_label("Your text")).to_have_value("My wording.")
 
 
-def test_why_leads_from_a_ticket_to_the_run_that_wrote_the_memory(desk, link, visit):
+def test_a_pasted_answer_leads_to_the_writing_run_and_every_other_output(desk, link, visit):
     rule = remember(desk, "Late orders get 30% off.", None, "ticket-1")
-    with desk.run("ticket-2", subject=BOB) as run:
-        run.recall("late order")
-        run.output("You get 30% off.")
+    for label, said in (("ticket-2", "Sorry. Late orders get 30% off."), ("ticket-3", "Take a discount.")):
+        with desk.run(label, subject=BOB) as run:
+            run.recall("late order")
+            run.output(said)
     page = visit(link, timezone_id="Asia/Kolkata")
-    follow(page, "Why")
-    page.get_by_label("Output id or run label").fill("ticket-2")
+    page.keyboard.type("gw")
+    page.get_by_label("Answer, ticket or id").fill("orders get 30% off")
     press(page, "Explain")
-    expect(page.get_by_role("article")).to_contain_text("A recall returned it in place 1, for “late order”")
-    expect(page.get_by_role("main")).to_contain_text("does not show that it caused the answer")
-    follow(page, "ticket-1")
-    expect(page.get_by_label("Timeline")).to_contain_text(rule.text)
+    for place in (page.locator("#output"), card(page)):
+        expect(place.locator("mark")).to_contain_text(["Late orders get 30"])
+    assert "orders" not in page.url
+    follow(page, "Every output it touched")
+    expect(page.locator("#outputs")).to_contain_text("Take a discount.")
+    page.go_back()
+    follow(page, "Written in ticket-1")
+    page.wait_for_load_state()
+    page.keyboard.type("j")
+    expect(page.locator(".step:focus")).to_contain_text(rule.text)
     written = rule.created_at.astimezone(timezone(timedelta(hours=5, minutes=30)))
     expect(page.locator("#wrote time")).to_have_text(f"{written:%Y-%m-%d %H:%M}")
 
@@ -113,7 +198,7 @@ def test_a_request_is_erased_and_its_receipt_verifies(desk, link, visit):
     desk.open_request(ALICE)
     page, addresses = visit(link), []
     page.on("request", lambda request: addresses.append(request.url))
-    follow(page, "Erase")
+    follow(page, "Erasure")
     press(page, "Start…")
     page.get_by_role("radio", name="Keep").check()
     page.get_by_label("Reason to keep").fill("An open order.")
@@ -136,24 +221,114 @@ def test_a_request_is_erased_and_its_receipt_verifies(desk, link, visit):
     assert not any("alice" in address for address in addresses)
 
 
+def test_an_upload_is_previewed_and_imported_and_the_log_proves_it(desk, link, visit):
+    page = visit(link)
+    follow(page, "Upload a file")
+    file = {"name": "notes.csv", "mimeType": "text/csv", "buffer": b"text;subject\r\nLikes tea.;ada\r\n"}
+    page.get_by_label("File").set_input_files(file)
+    press(page, "Preview")
+    expect(page.locator("#outcome")).to_contain_text("Nothing is stored")
+    assert desk.list() == []
+    press(page, "Import")
+    expect(page.locator("#outcome")).to_contain_text("Imported")
+    follow(page, "Audit log")
+    with page.expect_navigation(url="**/log?action=memory.imported"):
+        page.wait_for_load_state()
+        page.get_by_role("combobox").select_option("memory.imported")
+    page.get_by_title("Its proof").click()
+    expect(page.get_by_role("main")).to_contain_text("It is in the signed log")
+    page.goto(address_of(link) + "/log/verify")
+    press(page, "Verify now")
+    expect(page.get_by_role("status")).to_contain_text("The log is intact")
+
+
+def test_a_phone_without_javascript_reviews_with_links_dialogs_and_marks(desk, link, visit, tmp_path):
+    queue = fill_inbox(desk, tmp_path, 4)
+    page = visit(link, java_script_enabled=False, viewport={"width": 360, "height": 700})
+    press(page, "Menu")
+    page.get_by_role("navigation", name="Sections").get_by_role("link", name="Inbox").click()
+    follow(page, queue[0].text)
+    press(page, "Approve with limits…")
+    page.get_by_label("Expires").fill("30d")
+    press(page.get_by_role("dialog"), "Approve")
+    expect(card(page)).to_contain_text(queue[1].text)
+    follow(card(page), "Inbox")
+    for memory in queue[1:3]:
+        page.get_by_label(f"Mark {memory.id}").check()
+    press(page, "Reject marked")
+    expect(toast(page)).to_contain_text("Rejected: 2 memories")
+    assert states(desk, queue) == ["active", "rejected", "rejected", "pending"]
+    assert desk.show(queue[0].id).expires_at
+
+
 @pytest.mark.parametrize("javascript", [True, False], ids=["htmx", "plain"])
 def test_hostile_text_shows_as_text_and_survives_an_edit(desk, link, visit, javascript):
     original = f"\n{HOSTILE} </textarea>"
     memory = propose(desk, original)
-    page = visit(link, java_script_enabled=javascript)
-    expect(card(page, memory)).to_contain_text(visible(original))
+    page = visit(link, "/inbox", java_script_enabled=javascript)
+    expect(card(page)).to_contain_text(visible(original))
     follow(page, "Edit")
     editor = page.get_by_label("Your text")
     editor.fill(editor.input_value() + " edited")
     press(page, "Save and approve")
-    expect(page.get_by_role("main")).to_contain_text("Approved")
+    expect(toast(page)).to_contain_text("Approved")
     assert desk.show(memory.id).text == original + " edited"
 
 
-def test_no_page_is_wider_than_a_phone(desk, link, visit):
-    memory = propose(desk, "w" * 400, "s" * 200, "l" * 200)
+def one_of_each_page(caller):
+    by_path = {}
+    for address in crawl(Client(caller).sign_in()):
+        by_path.setdefault(
+            re.sub(r"/[a-z][0-9a-z]{11}\b.*|/\d+|\?(?!at=|output=|edit=).*|=.*", "/", address), address
+        )
+    return list(by_path.values())
+
+
+def test_no_page_is_wider_than_a_phone(desk, caller, link, visit):
+    with desk.run("l" * 200, agent="a" * 200, subject="s" * 200) as run:
+        desk.approve(run.propose("w" * 400, evidence="e" * 400, key="k").ref)
+        run.recall("w" * 400)
+        run.output("w" * 400)
+        run.propose("x" * 400, key="k")
     page = visit(link, viewport={"width": 360, "height": 700})
-    site = page.url.removesuffix("/inbox")
-    for path in ("inbox", "memories", f"memories/{memory.id}", f"runs/{memory.run_id}", "erase", "log"):
-        page.goto(f"{site}/{path}")
+    for path in one_of_each_page(caller):
+        page.goto(address_of(link) + path)
         assert page.evaluate("document.documentElement.scrollWidth") == 360, path
+
+
+def test_axe_finds_nothing_serious_on_any_page_in_light_or_dark(visit):
+    findings, axe = [], Axe()
+
+    def examine():
+        for scheme, options in (
+            ("light", {}),
+            ("dark", {"runOnly": ["color-contrast", "link-in-text-block"]}),
+        ):
+            page.emulate_media(color_scheme=scheme)
+            findings.extend(
+                (page.url, scheme, found["id"], found["nodes"][0]["html"][:200])
+                for found in axe.run(page, options=options | {"resultTypes": ["violations"]}).response[
+                    "violations"
+                ]
+                if found["impact"] in ("serious", "critical")
+            )
+
+    with demo_store() as store, running_site(caller := Caller.person(store)) as link:
+        page = visit(link)
+        unlinked = ["/runs/ticket-107/compare?other=ticket-105", "/nowhere", "/sign-in"]
+        for path in (*one_of_each_page(caller), *unlinked):
+            page.goto(address_of(link) + path)
+            examine()
+        for path, keys in (("/inbox", "A"), ("/inbox", " "), ("/inbox", "?"), ("/playground", "late tea\n")):
+            page.goto(address_of(link) + path)
+            page.keyboard.type(keys)
+            expect(page.locator(".dialog:visible, #bulk:visible, #hits")).to_be_visible()
+            examine()
+        page.goto(address_of(link) + "/erase")
+        for button in ("Start…", "Continue", "Erase for good"):
+            if button == "Erase for good":
+                page.get_by_label("to confirm").fill("cleo@example.com")
+            with page.expect_navigation():
+                press(page, button)
+            examine()
+    assert findings == []

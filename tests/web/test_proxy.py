@@ -105,10 +105,10 @@ def test_every_page_fragment_and_call_works_under_a_sub_path(caller, desk, tmp_p
                 if kind not in pages:
                     assert address.startswith(f"{public}/")
                     pages[kind] = page = browser.get(address)
-                    assert (address, page.status_code) == (address, 200)
-                    is_page = page.headers["content-type"].startswith("text/html")
+                    assert page.is_success, address
+                    is_page = page.headers.get("content-type", "").startswith("text/html")
                     found = re.findall(
-                        r'(href|src|hx-get|hx-post|action)="([^"#]+)', page.text if is_page else ""
+                        r'\b(href|src|hx-get|hx-post|action)="([^"#]+)', page.text if is_page else ""
                     )
                     assert [path for _, path in found if not path.startswith(("/memdesk/", "?"))] == []
                     unseen += [urljoin(address, unescape(path)) for how, path in found if how in FOLLOWED]

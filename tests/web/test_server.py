@@ -29,7 +29,7 @@ def test_it_serves_without_logging_and_returns_on_a_signal(stop):
         finally:
             server.send_signal(stop)
         assert server.communicate() == ("cleaned up\n", "")
-    assert (response.status_code, response.url.path, server.returncode) == (200, "/inbox", 0)
+    assert (response.status_code, response.url.path, server.returncode) == (200, "/", 0)
 
 
 def test_it_listens_on_loopback_only():

@@ -11,9 +11,7 @@ from memdesk_web.access import Access
 from memdesk_web.api import endpoints
 from memdesk_web.guards import MAX_BODY, Gate, check_csrf
 from memdesk_web.live import mcp, otlp
-from memdesk_web.pages import erase, inbox, log, memories, receipts, review, runs, sign_in, why
-
-ROUTERS = [page.router for page in (inbox, review, memories, runs, why, erase, receipts, log)]
+from memdesk_web.pages import ROUTERS, sign_in
 
 
 def create_app(access: Access) -> ASGIApp:

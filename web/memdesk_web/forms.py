@@ -8,6 +8,8 @@ from fastapi import Form, Path
 from memdesk_store.errors import InputError
 
 Field = Annotated[str, Form()]
+Tick = Annotated[bool, Form()]
+Several = Annotated[list[str], Form(default_factory=list)]
 
 ExactRef = Annotated[str, Path(pattern=r"^\w+@\d+$")]
 """`ID@VERSION`. A change is always made to the version that the page showed."""
@@ -23,3 +25,8 @@ def unpack(packed: str) -> str:
         return unquote(packed, errors="surrogatepass")
     except UnicodeError:
         raise InputError("The form is damaged. Reload the page.") from None
+
+
+def given(value: str) -> str | None:
+    """A field that was left blank asks for nothing."""
+    return value.strip() or None

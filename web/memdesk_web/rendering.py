@@ -6,11 +6,13 @@ from datetime import datetime
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from memdesk_store import vocabulary
 from memdesk_store.errors import ConflictError
 from memdesk_store.text.display import counted, local_time, one_line, visible
 from memdesk_web import wording
 from memdesk_web.forms import pack
 from memdesk_web.links import url
+from memdesk_web.marks import pieces
 from memdesk_web.paging import MAX_LISTED
 
 _templates = Environment(
@@ -20,14 +22,16 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals.update(url=url, words=wording, max_listed=MAX_LISTED)
+_templates.globals.update(url=url, words=wording, vocabulary=vocabulary, pieces=pieces, max_listed=MAX_LISTED)
 _templates.tests.update(conflict=lambda error: isinstance(error, ConflictError))
 _templates.filters.update(
     counted=counted,
     local_time=local_time,
     moment=datetime.fromisoformat,
+    number="{:,}".format,
     one_line=one_line,
     pack=pack,
+    percent=wording.percent,
     span=wording.span,
     spaced=wording.spaced,
 )

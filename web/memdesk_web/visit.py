@@ -30,20 +30,23 @@ class Visit:
             "can_sign_out": self._visitor.has_cookie,
             "status": health.pulse(self.caller),
             "now": self.caller.store.clock(),
-            "done": self._request.query_params.get("done"),
+            "asked": self._request.query_params,
+            "in_place": self.wants_fragment,
+            "may_decide": self.caller.access in ("reviewer", "admin"),
+            "may_administer": self.caller.access == "admin",
             "here": self._here,
         }
         return render(template, frame | context, status_code)
 
     def _here(self, /, **changes: object) -> str:
         """This page's address, with some of its query changed."""
-        query = {**self._request.query_params, "done": None, **changes}
+        query = {**self._request.query_params, "done": None, "count": None, **changes}
         return url(*self._request.scope["path"].split("/"), **query)
 
 
-def redirect(*segments: str, done: str | None = None) -> Response:
+def redirect(*segments: str, done: str | None = None, **query: object) -> Response:
     """After a form. `done` is a key of `wording.DONE`, which the next page shows."""
-    return RedirectResponse(url(*segments, done=done), 303)
+    return RedirectResponse(url(*segments, **query, done=done), 303)
 
 
 CurrentVisit = Annotated[Visit, Depends()]

@@ -1,51 +1,104 @@
 // Niceties only: every page works without this file.
-"use strict";
+
+const all = (selector) => [...document.querySelectorAll(selector)];
+const on = (name, handle) => document.addEventListener(name, handle);
+const isPoll = (event) => event.detail.ctx?.sourceElement.matches("[data-poll]");
+const alerts = document.getElementById("alerts");
+
+// Times
 
 function showInReadersZone(time) {
   const moment = new Date(time.dateTime);
   const shifted = new Date(moment - moment.getTimezoneOffset() * 60_000);
-  time.textContent = shifted.toISOString().slice(0, 16).replace("T", " ");
+  if (!time.matches(".age")) time.textContent = shifted.toISOString().slice(0, 16).replace("T", " ");
   time.title = moment.toLocaleString(undefined, { dateStyle: "full", timeStyle: "long" });
 }
 
-function localiseTimes() {
-  document.querySelectorAll("time:not([title])").forEach(showInReadersZone);
-}
-
-function alertThat(message) {
-  const notice = Object.assign(document.createElement("p"), { className: "notice danger", textContent: message });
-  document.getElementById("alerts").replaceChildren(notice);
-}
-
+const localiseTimes = () => all("time:not([title])").forEach(showInReadersZone);
 localiseTimes();
-document.addEventListener("htmx:after:settle", localiseTimes);
+on("htmx:after:swap", localiseTimes);
 
-document.addEventListener("htmx:before:request", () => document.getElementById("alerts").replaceChildren());
-document.addEventListener("htmx:error", () =>
-  alertThat("The server did not answer. Check that it is running, then reload to see what was saved."),
-);
+// The address follows the page, without the words of a toast, so that a reload repeats nothing.
 
-for (const button of document.querySelectorAll("[data-go-back]")) {
-  button.hidden = history.length < 2;
-  button.addEventListener("click", () => history.back());
+function showAddress(address) {
+  const url = new URL(address, location);
+  for (const name of ["done", "count"]) url.searchParams.delete(name);
+  history.replaceState(null, "", url);
 }
 
-// A page that answers a form can name an address of its own, so that a reload does not send the form again.
-const address = document.querySelector("[data-address]")?.dataset.address;
-if (address) history.replaceState(null, "", address);
+showAddress(document.querySelector("[data-address]")?.dataset.address ?? location.href);
 
-// A decided card shrinks, so the second half of a double click could land on the next card's button.
-document.addEventListener("click", (event) => {
+on("htmx:after:request", (event) => {
+  const { request, response } = event.detail.ctx;
+  const isPage = response.raw.ok && (request.method === "GET" || response.raw.redirected);
+  if (isPage && !isPoll(event)) showAddress(response.raw.url);
+});
+
+// Failures
+
+on("htmx:before:request", (event) => isPoll(event) || alerts.replaceChildren());
+on("htmx:after:request", () => alerts.querySelector(".unreachable")?.remove());
+on("htmx:error", () => {
+  const textContent = "The server did not answer. Check that it is running, then reload to see what was saved.";
+  const notice = Object.assign(document.createElement("p"), { className: "notice danger unreachable", textContent });
+  alerts.replaceChildren(notice);
+});
+on("htmx:after:swap", () => {
+  if (alerts.firstElementChild) document.querySelector(":popover-open .problem")?.replaceChildren(...alerts.children);
+});
+on("click", (event) => event.target.closest("#alerts")?.replaceChildren());
+
+// The inbox keeps its marks and its scroll position when it is drawn again.
+
+const marks = () => all("#entries input");
+let kept = { marked: [], top: 0 };
+
+function countMarks() {
+  const count = marks().filter((mark) => mark.checked).length;
+  for (const output of all("#marked")) output.value = count;
+  for (const box of all("[data-marks-all]")) box.checked = count > 0 && count === marks().length;
+}
+
+on("change", ({ target }) => {
+  if (target.matches("[data-marks-all]")) for (const mark of marks()) mark.checked = target.checked;
+  if (target.matches("[data-submits]")) target.form.requestSubmit();
+  countMarks();
+});
+on("htmx:before:swap", () => {
+  const marked = marks().filter((mark) => mark.checked);
+  kept = { marked: marked.map((mark) => mark.id), top: document.getElementById("entries")?.scrollTop };
+});
+on("htmx:after:swap", (event) => {
+  for (const mark of marks()) mark.checked = kept.marked.includes(mark.id);
+  countMarks();
+  document.getElementById("entries")?.scrollTo(0, kept.top);
+  if (!isPoll(event)) showCurrentEntry();
+  const editor = document.querySelector("textarea[autofocus]");
+  if (!isPoll(event)) editor?.setSelectionRange(editor.value.length, editor.value.length);
+});
+
+function showCurrentEntry() {
+  document.querySelector("#entries li:has([aria-current])")?.scrollIntoView({ block: "nearest" });
+}
+showCurrentEntry();
+
+// Forms
+
+on("formdata", ({ target, formData }) => {
+  if (target.method === "get") for (const [name, value] of [...formData]) if (!value) formData.delete(name);
+});
+
+on("click", (event) => {
+  if (event.target.closest("[data-go-back]")) history.back();
+  // The next card's button is in the same place, so the second half of a double click would decide it.
   if (event.detail > 1 && event.target.closest("article button")) event.preventDefault();
 });
 
 // A second click would abandon the first answer, and an erasure shows the customer's code only in that one.
-document.addEventListener("submit", (event) => {
+on("submit", (event) => {
   const form = event.target;
-  if (event.defaultPrevented || form.method !== "post") return;
+  if (!form.querySelector(".busy") || event.defaultPrevented) return;
   if (form.ariaBusy) event.preventDefault();
   form.ariaBusy = "true";
 });
-addEventListener("pageshow", () => {
-  for (const form of document.forms) form.ariaBusy = null;
-});
+addEventListener("pageshow", () => all("[aria-busy]").forEach((form) => (form.ariaBusy = null)));

@@ -3,25 +3,29 @@
 Each step is a POST, which keeps subject ids out of addresses and the browser's history.
 """
 
+from functools import partial
+
 from fastapi import APIRouter, Response
 
+from memdesk_store import holds
 from memdesk_store.erasure import job, receipts, requests
 from memdesk_store.errors import ConflictError, InputError, MemdeskError, NotFoundError
 from memdesk_web import paging
 from memdesk_web.errors import status_of
 from memdesk_web.forms import Field
+from memdesk_web.links import url
 from memdesk_web.pages.erase_form import EraseForm, Submitted
 from memdesk_web.paging import PageNumber
 from memdesk_web.visit import CurrentVisit, Visit, redirect
 
 router = APIRouter(prefix="/erase")
 
-RECENT_RECEIPTS = 10
+RECENT_RECEIPTS = 5
 
 
 @router.get("")
-def start(visit: CurrentVisit, page: PageNumber = 1) -> Response:
-    return _start(visit, page=page)
+def start(visit: CurrentVisit, page: PageNumber = 1, held: PageNumber = 1) -> Response:
+    return _start(visit, page=page, held=held)
 
 
 @router.post("/preview")
@@ -57,13 +61,20 @@ def start_again() -> Response:
 
 
 def _start(
-    visit: Visit, form: EraseForm | None = None, error: MemdeskError | None = None, *, page: int = 1
+    visit: Visit,
+    form: EraseForm | None = None,
+    error: MemdeskError | None = None,
+    *,
+    page: int = 1,
+    held: int = 1,
 ) -> Response:
     return visit.page(
         "erase.html",
         status_of(error) if error else 200,
         target=form.target if form else None,
         error=error,
+        here=partial(url, "erase"),
+        holds=paging.by_number(holds.listing(visit.caller), held, "held"),
         requests=paging.by_number(requests.listing(visit.caller), page),
         receipts=receipts.listing(visit.caller, limit=RECENT_RECEIPTS),
     )

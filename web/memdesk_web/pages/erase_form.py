@@ -37,7 +37,7 @@ class EraseForm:
 
 async def _read(
     request: Request,
-    kind: Annotated[Literal["subject", "memory"], Form()],
+    kind: Annotated[Literal["subject", "memory", "version", "run"], Form()],
     name: Field = "",
     target: Field = "",
     reference: Field = "",

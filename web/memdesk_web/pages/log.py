@@ -1,24 +1,121 @@
-"""The audit log."""
+"""The audit log: reading it, checking it, and taking it away."""
 
+from dataclasses import asdict, dataclass
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Depends, Query, Response
 
-from memdesk_store.audit import trail
+from memdesk_store.audit import proofs, trail, verify
+from memdesk_store.errors import InputError, NotFoundError, VerificationError
+from memdesk_store.exports import spreadsheet
 from memdesk_store.inputs import MAX_NUMBER
-from memdesk_web import paging
-from memdesk_web.visit import CurrentVisit
+from memdesk_store.log.events import ACTIONS
+from memdesk_store.store import Caller
+from memdesk_store.text.display import to_json
+from memdesk_store.views import Event
+from memdesk_web import downloads, paging
+from memdesk_web.downloads import ListFormat, download
+from memdesk_web.errors import status_of
+from memdesk_web.forms import Field, given
+from memdesk_web.pages.subjects import ChosenSubject
+from memdesk_web.visit import CurrentVisit, Visit
 
 router = APIRouter()
 
+_FAMILIES = {
+    family: [action for action in ACTIONS if action.startswith(f"{family}.")]
+    for family in (action.partition(".")[0] for action in ACTIONS)
+}
+
+
+@dataclass(frozen=True)
+class Filters:
+    subject: ChosenSubject
+    actor: str = ""
+    action: str = ""
+    memory: str = ""
+    run: str = ""
+    since: str = ""
+    until: str = ""
+
+    def events(self, caller: Caller, limit: int, before: int | None) -> list[Event]:
+        chosen = {name: given(value or "") for name, value in asdict(self).items()} | {
+            "subject": self.subject
+        }
+        return trail.events(caller, limit=limit, before=before, **chosen)
+
+
+Chosen = Annotated[Filters, Depends()]
+
 
 @router.get("/log")
-def events(
-    visit: CurrentVisit,
-    memory: str | None = None,
-    run: str | None = None,
-    before: Annotated[int | None, Query(ge=0, le=MAX_NUMBER)] = None,
+def listing(
+    visit: CurrentVisit, chosen: Chosen, before: Annotated[int | None, Query(ge=0, le=MAX_NUMBER)] = None
 ) -> Response:
-    found = trail.events(visit.caller, memory=memory, run=run, limit=paging.PROBE, before=before)
-    page = paging.by_cursor(found, lambda event: event.seq, start=before)
-    return visit.page("log.html", page=page, memory_id=memory, run_id=run)
+    try:
+        found, error = chosen.events(visit.caller, paging.PROBE, before), None
+    except (InputError, NotFoundError) as unusable:  # the form stays, with what was typed
+        found, error = [], unusable
+    page = paging.by_cursor(found, lambda event: event.seq, before, "before")
+    return visit.page(
+        "log.html",
+        status_of(error) if error else 200,
+        page=page,
+        actions=_FAMILIES,
+        subject=chosen.subject,
+        error=error,
+    )
+
+
+@router.get("/log.{format}")
+def export(visit: CurrentVisit, chosen: Chosen, format: ListFormat) -> Response:
+    def batch_after(last: Event | None) -> list[Event]:
+        return chosen.events(visit.caller, downloads.BATCH, last.seq if last else None)
+
+    return downloads.listing("log", format, downloads.every(batch_after), spreadsheet.event_lines)
+
+
+@router.get("/log/events/{seq}")
+def proof(visit: CurrentVisit, seq: int) -> Response:
+    return visit.page("event.html", proof=proofs.inclusion(visit.caller, seq))
+
+
+@router.get("/log/events/{seq}/proof")
+def download_proof(visit: CurrentVisit, seq: int) -> Response:
+    found = proofs.inclusion(visit.caller, seq)
+    fields = {"event": found.leaf, "inclusion": found.inclusion, "checkpoint": found.checkpoint}
+    return download(f"proof-{seq}.json", [to_json(fields), "\n"])
+
+
+@router.get("/log/verify")
+def verifier(visit: CurrentVisit) -> Response:
+    return _verifier(visit)
+
+
+@router.post("/log/verify")
+def check(visit: CurrentVisit, checkpoint: Field = "") -> Response:
+    try:
+        result = verify.verify(visit.caller, checkpoint=checkpoint if given(checkpoint) else None)
+    except VerificationError as error:
+        return _verifier(visit, kept=checkpoint, error=error)
+    return _verifier(visit, kept=checkpoint, result=result)
+
+
+@router.get("/log/checkpoint")
+def checkpoint(visit: CurrentVisit) -> Response:
+    return download("checkpoint.txt", [trail.checkpoint(visit.caller)])
+
+
+@router.get("/log/key")
+def key(visit: CurrentVisit) -> Response:
+    return download("public-key.txt", [trail.public_key(visit.caller), "\n"])
+
+
+@router.get("/log/leaves")
+def leaves(visit: CurrentVisit) -> Response:
+    return download("log-leaves.jsonl", trail.leaves(visit.caller))
+
+
+def _verifier(visit: Visit, **outcome: object) -> Response:
+    signed = {"checkpoint": trail.checkpoint(visit.caller), "key": trail.public_key(visit.caller)}
+    return visit.page("verify.html", 200, **signed | {"kept": "", "result": None, "error": None} | outcome)

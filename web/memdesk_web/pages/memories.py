@@ -1,72 +1,82 @@
-"""Finding memories, and one memory's history and effects."""
+"""Finding memories."""
 
-from typing import Annotated
+from dataclasses import dataclass
+from typing import Annotated, Literal
 
-from fastapi import APIRouter, Form, Response
+from fastapi import APIRouter, Depends, Response
 
+from memdesk_store.errors import InputError
+from memdesk_store.exports import spreadsheet
 from memdesk_store.memories import browse
-from memdesk_store.provenance.impact import impact
-from memdesk_store.recall.search import search
-from memdesk_store.review import decisions
-from memdesk_store.vocabulary import NOTE_LAYERS, STATES, State
-from memdesk_web import paging
-from memdesk_web.forms import ExactRef, Field
+from memdesk_store.memories.filters import Where
+from memdesk_store.recall.search import facets, search
+from memdesk_store.views import Memory
+from memdesk_web import downloads, paging
+from memdesk_web.downloads import ListFormat
+from memdesk_web.forms import given
+from memdesk_web.pages.subjects import ChosenSubject
 from memdesk_web.paging import PageNumber
-from memdesk_web.visit import CurrentVisit, redirect
+from memdesk_web.visit import CurrentVisit
 
-router = APIRouter(prefix="/memories")
-
-MAX_MATCHES = 500
+router = APIRouter()
 
 
-@router.get("")
-def listing(
-    visit: CurrentVisit,
-    state: State | None = None,
-    after: str | None = None,
-    q: str = "",
-    page: PageNumber = 1,
-) -> Response:
-    if query := q.strip():
-        found = search(visit.caller, query, limit=MAX_MATCHES)
-        shown = paging.by_number([memory for memory in found if state in (None, memory.state)], page)
+@dataclass(frozen=True)
+class Filters:
+    visit: CurrentVisit
+    subject: ChosenSubject
+    q: str = ""
+    at: str = ""
+    state: str = ""
+    layer: str = ""
+    kind: str = ""
+    agent: str = ""
+    run: str = ""
+    source: str = ""
+    flagged: Literal["", "true", "false"] = ""
+
+    def __post_init__(self) -> None:
+        if given(self.q) and given(self.at):
+            raise InputError("A search covers memories as they are now. Leave out the words or the date.")
+
+    @property
+    def where(self) -> Where:
+        return Where(
+            subject=self.subject,
+            state=given(self.state),
+            layer=given(self.layer),
+            kind=given(self.kind),
+            agent=given(self.agent),
+            run=given(self.run),
+            source=given(self.source),
+            flagged=self.flagged == "true" if self.flagged else None,
+        )
+
+    def listed(self, limit: int, after: str | None) -> list[Memory]:
+        return browse.listing(self.visit.caller, at=given(self.at), limit=limit, after=after, **self.where)
+
+
+Chosen = Annotated[Filters, Depends()]
+
+
+@router.get("/memories")
+def listing(visit: CurrentVisit, chosen: Chosen, after: str | None = None, page: PageNumber = 1) -> Response:
+    query, where = given(chosen.q), chosen.where
+    if query:
+        found = search(visit.caller, query, limit=paging.PROBE, offset=paging.offset_of(page), **where)
+        shown = paging.by_offset(found, page)
     else:
-        found = browse.listing(visit.caller, state=state, limit=paging.PROBE, after=after)
-        shown = paging.by_cursor(found, lambda memory: memory.id, start=after)
-    return visit.page(
-        "memories.html", page=shown, query=query, state=state, states=STATES, cut=len(found) == MAX_MATCHES
-    )
+        shown = paging.by_cursor(chosen.listed(paging.PROBE, after), lambda memory: memory.id, after)
+    # The store counts only the present.
+    counted = None if given(chosen.at) else facets(visit.caller, query, **where)
+    return visit.page("memories.html", page=shown, facets=counted, subject=chosen.subject)
 
 
-@router.get("/{ref}")
-def show(
-    visit: CurrentVisit, ref: str, versions: PageNumber = 1, outputs: PageNumber = 1, derived: PageNumber = 1
-) -> Response:
-    memory = browse.show(visit.caller, ref)
-    effects = impact(visit.caller, memory.id)
-    return visit.page(
-        "memory.html",
-        memory=memory,
-        is_note=memory.layer in NOTE_LAYERS,
-        impact=effects,
-        versions=paging.by_number(memory.versions[::-1], versions),
-        outputs=paging.by_number(effects.outputs[::-1], outputs),
-        derived=paging.by_number(effects.derived, derived),
-    )
+@router.get("/memories.{format}")
+def export(visit: CurrentVisit, chosen: Chosen, format: ListFormat) -> Response:
+    def batch_after(last: Memory | None) -> list[Memory]:
+        return chosen.listed(downloads.BATCH, last.id if last else None)
 
-
-@router.post("/{ref}/rollback")
-def rollback(visit: CurrentVisit, ref: ExactRef, to: Annotated[int, Form()], reason: Field = "") -> Response:
-    memory = decisions.rollback(visit.caller, ref, to=to, reason=reason)
-    return redirect("memories", memory.id, done="rolled_back")
-
-
-@router.post("/{ref}/expire")
-def expire(visit: CurrentVisit, ref: ExactRef, at: Field = "", reason: Field = "") -> Response:
-    memory = decisions.expire(visit.caller, ref, at=at.strip() or None, reason=reason)
-    return redirect("memories", memory.id, done="expired")
-
-
-@router.post("/{ref}/promote")
-def promote(visit: CurrentVisit, ref: ExactRef) -> Response:
-    return redirect("memories", decisions.promote(visit.caller, ref).id, done="promoted")
+    query = given(chosen.q)
+    found = search(visit.caller, query, **chosen.where) if query else downloads.every(batch_after)
+    return downloads.listing("memories", format, found, spreadsheet.memory_lines)

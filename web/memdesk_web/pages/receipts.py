@@ -1,20 +1,66 @@
-"""The receipts of past erasures."""
+"""The receipts of past erasures, and checking one that someone holds."""
 
-from fastapi import APIRouter, Response
+from dataclasses import replace
 
+from fastapi import APIRouter, Response, UploadFile
+
+from memdesk_store.audit import trail
 from memdesk_store.erasure import receipts
+from memdesk_store.erasure.verifier import verify_receipt
+from memdesk_store.errors import InputError, VerificationError
+from memdesk_web import paging
+from memdesk_web.downloads import download
+from memdesk_web.forms import Field, given
 from memdesk_web.visit import CurrentVisit
 
-router = APIRouter(prefix="/receipts/{receipt_id}")
+router = APIRouter(prefix="/receipts")
 
 
 @router.get("")
-def show(visit: CurrentVisit, receipt_id: str) -> Response:
-    return visit.page("receipt.html", receipt=receipts.by_id(visit.caller, receipt_id))
+def listing(visit: CurrentVisit, after: str | None = None) -> Response:
+    found = receipts.listing(visit.caller, limit=paging.PROBE, after=after)
+    return visit.page("receipts.html", page=paging.by_cursor(found, lambda each: each.id, after), sought="")
 
 
-@router.get("/download")
-def download(visit: CurrentVisit, receipt_id: str) -> Response:
-    receipt = receipts.by_id(visit.caller, receipt_id)
-    attachment = {"Content-Disposition": f'attachment; filename="receipt-{receipt.id}.json"'}
-    return Response(receipt.to_json(), media_type="application/json", headers=attachment)
+@router.post("")
+def find(visit: CurrentVisit, q: Field = "") -> Response:
+    found = receipts.listing(visit.caller, subject=given(q), limit=paging.SIZE)
+    return visit.page("receipts.html", page=paging.by_number(found, 1), sought=q)
+
+
+@router.get("/check")
+def checker(visit: CurrentVisit) -> Response:
+    return visit.page("receipt_check.html")
+
+
+@router.post("/check")
+def check(
+    visit: CurrentVisit, file: UploadFile, key: Field = "", subject: Field = "", code: Field = ""
+) -> Response:
+    signer, fields, error = given(key) or trail.public_key(visit.caller), None, None
+    try:
+        fields = verify_receipt(file.file.read(), signer, subject=given(subject), code=given(code))
+    except (InputError, VerificationError) as failure:
+        error = failure
+    template = "receipt_verdict.html" if visit.wants_fragment else "receipt_check.html"
+    return visit.page(
+        template, fields=fields, error=error, own_key=not given(key), named=bool(given(subject))
+    )
+
+
+@router.get("/{receipt}")
+def show(visit: CurrentVisit, receipt: str) -> Response:
+    return visit.page("receipt.html", receipt=receipts.by_id(visit.caller, receipt))
+
+
+@router.get("/{receipt}/download")
+def download_signed(visit: CurrentVisit, receipt: str) -> Response:
+    found = receipts.by_id(visit.caller, receipt)
+    return download(f"receipt-{found.id}.json", [found.to_json()])
+
+
+@router.post("/{receipt}/printable")
+def download_printable(visit: CurrentVisit, receipt: str, code: Field = "") -> Response:
+    """The customer's code is not stored, so the page that showed it sends it back."""
+    found = replace(receipts.by_id(visit.caller, receipt), customer_code=given(code))
+    return download(f"receipt-{found.id}.html", [found.to_html()])

@@ -1,106 +1,146 @@
-"""Approving, rejecting and editing: in place on an inbox card, or on a page of its own."""
+"""Deciding on proposals, from the inbox or from a memory's page."""
 
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Form, Response
+from fastapi import APIRouter, Depends, Form, Response
 
-from memdesk_store.errors import MemdeskError
-from memdesk_store.ids import Ref, version_id
+from memdesk_store.errors import ConflictError, InputError, MemdeskError, RefusedError
 from memdesk_store.memories import browse
-from memdesk_store.review import decisions
-from memdesk_store.store import Caller
+from memdesk_store.review import acts, bulk, combining, decisions
 from memdesk_store.text.display import from_editor
-from memdesk_store.views import Memory, MemoryHistory
-from memdesk_web.errors import status_of
-from memdesk_web.forms import ExactRef, Field
-from memdesk_web.visit import CurrentVisit, Visit, redirect
+from memdesk_store.views import Memory
+from memdesk_web.forms import ExactRef, Field, Several, Tick, given
+from memdesk_web.pages import inbox
+from memdesk_web.pages import memory as memory_page
+from memdesk_web.pages.card import Attempt, current
+from memdesk_web.pages.inbox import CurrentPlace
+from memdesk_web.visit import CurrentVisit, redirect
 
-router = APIRouter(prefix="/memories/{ref}")
+router = APIRouter()
 
-Origin = Literal["inbox", "memory"]
-OriginField = Annotated[Origin, Form()]
+Origin = Annotated[Literal["inbox", "memory"], Form()]
 
-
-@router.get("/review")
-def card(visit: CurrentVisit, ref: str, origin: Origin = "memory") -> Response:
-    return _card(visit, _current(visit.caller, ref), origin)
-
-
-@router.get("/edit")
-def editor(visit: CurrentVisit, ref: str, origin: Origin = "memory") -> Response:
-    memory = _current(visit.caller, ref)
-    return _card(visit, memory, origin, draft=memory.text)
+_DONE = {"approve": "approved", "reject": "rejected", "snooze": "snoozed"}
 
 
-@router.post("/approve")
-def approve(visit: CurrentVisit, ref: ExactRef, origin: OriginField = "memory") -> Response:
-    try:
-        memory = decisions.approve(visit.caller, ref)
-    except MemdeskError as error:
-        return _card(visit, _current(visit.caller, ref), origin, error)
-    return _done(visit, memory, origin, "approved")
+@dataclass(frozen=True)
+class Decision:
+    """A form about one version, and the way back to the page that sent it."""
+
+    visit: CurrentVisit
+    place: CurrentPlace
+    ref: ExactRef
+    origin: Origin = "memory"
+    onward: Field = ""
+    reason: Field = ""
+
+    def carry_out(self, done: str, change: Callable[[], Memory], draft: str | None = None) -> Response:
+        try:
+            memory = change()
+        except MemdeskError as error:
+            if draft is None and not isinstance(error, ConflictError | RefusedError):
+                raise  # the card is still true, so its dialog stays open
+            return self._failed(Attempt(draft is not None, error, draft, self.reason))
+        if done == "approved" and memory.state == "pending":
+            done = "endorsed"
+        if self.origin == "memory":
+            return redirect("memories", memory.ref, done=done)
+        stays = done == "saved" and memory.state == "pending"
+        return self.place.back(done, at=memory.id if stays else self.onward)
+
+    def _failed(self, attempt: Attempt) -> Response:
+        if self.origin == "inbox":
+            return inbox.render(self.visit, replace(self.place, at=self.ref), attempt)
+        return memory_page.render(self.visit, current(self.visit.caller, self.ref), attempt)
 
 
-@router.post("/reject")
-def reject(
-    visit: CurrentVisit, ref: ExactRef, reason: Field = "", origin: OriginField = "memory"
-) -> Response:
-    try:
-        memory = decisions.reject(visit.caller, ref, reason=reason)
-    except MemdeskError as error:
-        return _card(visit, _current(visit.caller, ref), origin, error, reason=reason)
-    return _done(visit, memory, origin, "rejected")
+Sent = Annotated[Decision, Depends()]
 
 
-@router.post("/edit")
-def edit(
-    visit: CurrentVisit,
-    ref: ExactRef,
-    text: Field = "",
-    state: Field = "",
-    reason: Field = "",
-    approve: Annotated[bool, Form()] = False,
-    origin: OriginField = "memory",
-) -> Response:
-    try:
-        edited = from_editor(text, browse.show(visit.caller, ref).text or "")
-        memory = decisions.edit(
-            visit.caller, ref, edited, approve=approve, state=state or None, reason=reason
-        )
-    except MemdeskError as error:
-        return _card(visit, _current(visit.caller, ref), origin, error, draft=text, reason=reason)
-    return _done(visit, memory, origin, "approved" if approve else "saved")
-
-
-def _current(caller: Caller, ref: str) -> MemoryHistory:
-    """The version that the next decision would be about: the waiting one, if there is one."""
-    memory = browse.show(caller, Ref.parse(ref).id)
-    waiting = memory.pending_version
-    return browse.show(caller, version_id(memory.id, waiting)) if waiting else memory
-
-
-def _card(
-    visit: Visit,
-    memory: MemoryHistory,
-    origin: Origin,
-    error: MemdeskError | None = None,
-    *,
-    draft: str | None = None,
-    reason: str = "",
-) -> Response:
-    """The memory as it stands now. After a failure, `draft` and `reason` give back what was typed."""
-    return visit.page(
-        "review_fragment.html" if visit.wants_fragment else "review.html",
-        status_of(error) if error else 200,
-        memory=memory,
-        origin=origin,
-        error=error,
-        draft=draft,
-        reason=reason,
+@router.post("/memories/{ref}/approve")
+def approve(form: Sent, scope: Several, supersedes: Several, expires_at: Field = "") -> Response:
+    return form.carry_out(
+        "approved",
+        lambda: decisions.approve(
+            form.visit.caller,
+            form.ref,
+            scope=scope or None,
+            expires_at=given(expires_at),
+            supersedes=supersedes,
+            reason=form.reason,
+        ),
     )
 
 
-def _done(visit: Visit, memory: Memory, origin: Origin, done: str) -> Response:
-    if visit.wants_fragment:
-        return visit.page("decided_fragment.html", memory=memory, done=done)
-    return redirect("inbox", done=done) if origin == "inbox" else redirect("memories", memory.ref, done=done)
+@router.post("/memories/{ref}/reject")
+def reject(form: Sent) -> Response:
+    return form.carry_out(
+        "rejected", lambda: decisions.reject(form.visit.caller, form.ref, reason=form.reason)
+    )
+
+
+@router.post("/memories/{ref}/snooze")
+def snooze(form: Sent, until: Field = "1d") -> Response:
+    return form.carry_out(
+        "snoozed", lambda: decisions.snooze(form.visit.caller, form.ref, until=until, reason=form.reason)
+    )
+
+
+@router.post("/memories/{ref}/edit")
+def edit(
+    form: Sent,
+    text: Field = "",
+    kind: Field = "",
+    state: Field = "",
+    approve: Tick = False,
+    chain: Tick = False,
+) -> Response:
+    caller = form.visit.caller
+
+    def change() -> Memory:
+        return decisions.edit(
+            caller,
+            form.ref,
+            from_editor(text, browse.show(caller, form.ref).text or ""),
+            approve=approve,
+            kind=given(kind),
+            state=given(state),
+            chain=chain,
+            reason=form.reason,
+        )
+
+    return form.carry_out("approved" if approve else "saved", change, draft=text)
+
+
+@router.post("/inbox/decide")
+def decide_several(
+    visit: CurrentVisit,
+    place: CurrentPlace,
+    decision: Annotated[Literal["approve", "reject", "snooze", "merge"], Form()],
+    refs: Several,
+    include_flagged: Tick = False,
+    reason: Field = "",
+) -> Response:
+    """`refs` are the versions that the page showed. One field may hold many, since a form has few fields."""
+    versions = " ".join(refs).split()
+    if not versions:
+        raise InputError("Mark at least one proposal first.")
+    if decision == "merge":
+        combining.merge(visit.caller, versions, reason=reason)
+        return place.back("merged", count=len(versions))
+    batch = bulk.decide(visit.caller, decision, versions, include_flagged=include_flagged, reason=reason)
+    if batch.skipped:
+        return inbox.render(visit, replace(place, at=""), batch=batch, verb=_DONE[decision])
+    return place.back(_DONE[decision], at="", count=len(batch.done))
+
+
+@router.post("/undo")
+def undo(visit: CurrentVisit, place: CurrentPlace, origin: Origin = "memory", memory: Field = "") -> Response:
+    """The reviewer's own last decision, or anyone's last on `memory`."""
+    restored = acts.undo(visit.caller, given(memory))
+    first = restored[0].id if restored else ""
+    if origin == "inbox":
+        return place.back("undone", at=first, count=len(restored))
+    return redirect("memories", first, done="undone", count=len(restored))

@@ -47,7 +47,7 @@ def sign_out(request: Request) -> Response:
 
 
 def _signed_in(access: Access, session: str) -> Response:
-    response = redirect("inbox")
+    response = redirect()
     response.set_cookie(
         access.cookie,
         session,

@@ -1,26 +1,78 @@
-"""From an output to the memories that its run had been given."""
+"""From an output to the memories behind it, and from a query to what an agent would get."""
 
-from fastapi import APIRouter, Response
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Form, Response
 
 from memdesk_store.errors import InputError, NotFoundError
 from memdesk_store.provenance.why import why
+from memdesk_store.recall.why_not import rehearse
 from memdesk_web import paging
 from memdesk_web.errors import status_of
+from memdesk_web.forms import Field, given
+from memdesk_web.links import url
 from memdesk_web.paging import PageNumber
-from memdesk_web.visit import CurrentVisit
+from memdesk_web.visit import CurrentVisit, Visit
 
 router = APIRouter()
 
 
 @router.get("/why")
 def explain(visit: CurrentVisit, output: str = "", page: PageNumber = 1) -> Response:
-    asked = output.strip()
-    if not asked:
-        return visit.page("why.html", asked=asked, answer=None, error=None)
+    return _explain(visit, output, page)
+
+
+@router.post("/why")
+def explain_pasted(visit: CurrentVisit, output: Field = "") -> Response:
+    """Posted, so that the words stay out of the browser's history. The page then goes by the output's id."""
+    return _explain(visit, output, 1)
+
+
+def _explain(visit: Visit, sought: str, page: int) -> Response:
     try:
-        answer = why(visit.caller, asked)
+        answer = why(visit.caller, sought.strip()) if given(sought) else None
     except (InputError, NotFoundError) as error:
-        return visit.page("why.html", status_of(error), asked=asked, answer=None, error=error)
+        return visit.page("why.html", status_of(error), sought=sought, answer=None, error=error)
     return visit.page(
-        "why.html", asked=asked, answer=answer, error=None, page=paging.by_number(answer.memories, page)
+        "why.html",
+        here=partial(url, "why", output=answer and answer.output.id),
+        sought=sought,
+        answer=answer,
+        error=None,
+        page=paging.by_number(answer.memories if answer else [], page),
     )
+
+
+@dataclass(frozen=True)
+class Experiment:
+    query: Field = ""
+    subject: Field = ""
+    agent: Field = ""
+    project: Field = ""
+    task: Field = ""
+    conversation: Field = ""
+    limit: Annotated[int, Form(le=paging.SIZE)] = 5
+    budget: Annotated[int | None, Form()] = None
+
+
+@router.get("/playground")
+def playground(visit: CurrentVisit) -> Response:
+    return visit.page("playground.html", form=Experiment(), result=None)
+
+
+@router.post("/playground")
+def try_recall(visit: CurrentVisit, form: Annotated[Experiment, Depends()]) -> Response:
+    result = rehearse(
+        visit.caller,
+        form.query,
+        subject=given(form.subject),
+        agent=given(form.agent),
+        project=given(form.project),
+        task=given(form.task),
+        conversation=given(form.conversation),
+        limit=form.limit,
+        budget=form.budget,
+    )
+    return visit.page("playground.html", form=form, result=result)

@@ -1,0 +1,26 @@
+"""The card on which a memory is read and decided, in the inbox and on its own page."""
+
+from dataclasses import dataclass
+
+from memdesk_store.errors import MemdeskError
+from memdesk_store.ids import Ref, version_id
+from memdesk_store.memories import browse
+from memdesk_store.store import Caller
+from memdesk_store.views import MemoryHistory
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """What the reviewer is in the middle of. After a failure, it gives back what they typed."""
+
+    editing: bool = False
+    error: MemdeskError | None = None
+    draft: str | None = None
+    reason: str = ""
+
+
+def current(caller: Caller, ref: str) -> MemoryHistory:
+    """The version that the next decision would be about: the waiting one, if there is one."""
+    memory = browse.show(caller, Ref.parse(ref).id)
+    waiting = memory.pending_version
+    return browse.show(caller, version_id(memory.id, waiting)) if waiting else memory

@@ -1,0 +1,106 @@
+"""One memory: its history, its effects, and what can be done to it."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Form, Response
+
+from memdesk_store.exports import spreadsheet
+from memdesk_store.memories import browse
+from memdesk_store.provenance import graph
+from memdesk_store.provenance.impact import impact
+from memdesk_store.review import decisions, quarantine
+from memdesk_store.text.diff import word_diff
+from memdesk_store.views import Change, MemoryHistory, Version
+from memdesk_web import downloads, lineage, paging
+from memdesk_web.downloads import ListFormat
+from memdesk_web.errors import status_of
+from memdesk_web.forms import ExactRef, Field, Tick, given
+from memdesk_web.links import url
+from memdesk_web.pages.card import Attempt, current
+from memdesk_web.paging import PageNumber
+from memdesk_web.visit import CurrentVisit, Visit, redirect
+
+router = APIRouter(prefix="/memories/{ref}")
+
+VERSIONS_A_PAGE = 10
+
+
+@dataclass(frozen=True)
+class Pages:
+    versions: PageNumber = 1
+    outputs: str | None = None  # the last one on the page before
+    derived: PageNumber = 1
+
+
+@router.get("")
+def show(visit: CurrentVisit, ref: str, pages: Annotated[Pages, Depends()], edit: bool = False) -> Response:
+    memory = current(visit.caller, ref) if edit else browse.show(visit.caller, ref)
+    return render(visit, memory, Attempt(editing=edit), pages)
+
+
+def render(visit: Visit, memory: MemoryHistory, attempt: Attempt, pages: Pages | None = None) -> Response:
+    pages = pages or Pages()
+    effects = impact(visit.caller, memory.id, limit=paging.PROBE, after=pages.outputs)
+    versions = paging.by_number(memory.versions[::-1], pages.versions, "versions", VERSIONS_A_PAGE)
+    return visit.page(
+        "memory.html",
+        status_of(attempt.error) if attempt.error else 200,
+        here=partial(url, "memories", memory.ref),
+        memory=memory,
+        attempt=attempt,
+        impact=effects,
+        drawing=lineage.draw(graph.lineage(visit.caller, memory.id, limit=lineage.MOST_DRAWN)),
+        versions=versions,
+        diffs={version.version: _diff(memory, version) for version in versions.rows},
+        outputs=paging.by_cursor(effects.outputs, lambda output: output.id, pages.outputs, "outputs"),
+        derived=paging.by_number(effects.derived, pages.derived, "derived"),
+    )
+
+
+def _diff(memory: MemoryHistory, version: Version) -> list[Change]:
+    before = next((each.text for each in memory.versions if each.version == version.version - 1), None)
+    return word_diff(before, version.text) if before and version.text else []
+
+
+@router.get("/outputs.{format}")
+def export_outputs(visit: CurrentVisit, ref: str, format: ListFormat) -> Response:
+    return downloads.listing("outputs", format, impact(visit.caller, ref).outputs, spreadsheet.impact_lines)
+
+
+@router.post("/rollback")
+def rollback(visit: CurrentVisit, ref: ExactRef, to: Annotated[int, Form()], reason: Field = "") -> Response:
+    memory = decisions.rollback(visit.caller, ref, to=to, reason=reason)
+    return redirect("memories", memory.id, done="rolled_back")
+
+
+@router.post("/expire")
+def expire(visit: CurrentVisit, ref: ExactRef, at: Field = "", reason: Field = "") -> Response:
+    memory = decisions.expire(visit.caller, ref, at=given(at), reason=reason)
+    return redirect("memories", memory.id, done="expired")
+
+
+@router.post("/confirm")
+def confirm(visit: CurrentVisit, ref: ExactRef) -> Response:
+    return redirect("memories", decisions.confirm(visit.caller, ref).id, done="confirmed")
+
+
+@router.post("/pin")
+def pin(visit: CurrentVisit, ref: ExactRef, on: Tick) -> Response:
+    memory = decisions.pin(visit.caller, ref, on=on)
+    return redirect("memories", memory.id, done="pinned" if on else "unpinned")
+
+
+@router.post("/promote")
+def promote(visit: CurrentVisit, ref: ExactRef) -> Response:
+    return redirect("memories", decisions.promote(visit.caller, ref).id, done="promoted")
+
+
+@router.post("/quarantine")
+def set_quarantine(
+    visit: CurrentVisit, ref: ExactRef, on: Tick, chain: Tick = False, reason: Field = ""
+) -> Response:
+    change = quarantine.quarantine if on else quarantine.release
+    changed = change(visit.caller, ref, chain=chain, reason=reason)
+    return redirect("memories", ref, done="quarantined" if on else "released", count=len(changed))

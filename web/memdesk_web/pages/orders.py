@@ -1,0 +1,70 @@
+"""What erasure answers and obeys: requests, legal holds and "do not remember"."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Form, Response
+
+from memdesk_store import holds
+from memdesk_store.erasure import requests
+from memdesk_store.erasure.views import Request
+from memdesk_store.views import Target
+from memdesk_web.forms import Field, Tick, given, unpack
+from memdesk_web.visit import CurrentVisit, redirect
+
+router = APIRouter()
+
+# In each form, `name` is an id that a person typed and `target` is one that a page packed. `record` is set
+# on a subject's page, and leads back there.
+
+
+@router.post("/requests")
+def receive(
+    visit: CurrentVisit,
+    name: Field = "",
+    target: Field = "",
+    reference: Field = "",
+    ground: Field = "",
+    received: Field = "",
+    due: Field = "",
+    record: Field = "",
+) -> Response:
+    request = Request(given(reference), given(ground), given(received), given(due))
+    requests.receive(visit.caller, unpack(target) or name.strip(), request)
+    return _back(record, "requested")
+
+
+@router.post("/requests/{request}/withdraw")
+def withdraw(visit: CurrentVisit, request: str, reason: Field = "", record: Field = "") -> Response:
+    requests.withdraw(visit.caller, request, reason)
+    return _back(record, "withdrawn")
+
+
+@router.post("/holds")
+def hold(
+    visit: CurrentVisit,
+    kind: Annotated[Literal["subject", "memory", "run"], Form()],
+    name: Field = "",
+    target: Field = "",
+    reason: Field = "",
+    until: Field = "",
+    record: Field = "",
+) -> Response:
+    holds.place(visit.caller, Target(kind, unpack(target) or name.strip()), reason, given(until))
+    return _back(record, "held")
+
+
+@router.post("/holds/{hold}/release")
+def release(visit: CurrentVisit, hold: str, reason: Field = "", record: Field = "") -> Response:
+    holds.release(visit.caller, hold, reason)
+    return _back(record, "hold_ended")
+
+
+@router.post("/do-not-remember")
+def do_not_remember(visit: CurrentVisit, name: Field = "", lift: Tick = False) -> Response:
+    """For someone who has no page: they were erased, or never stored."""
+    holds.set_do_not_remember(visit.caller, name.strip(), on=not lift)
+    return redirect("subjects", done="remembered" if lift else "not_remembered")
+
+
+def _back(record: str, done: str) -> Response:
+    return redirect("subjects", record, done=done) if record.isalnum() else redirect("erase", done=done)

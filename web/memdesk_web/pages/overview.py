@@ -1,0 +1,32 @@
+"""What needs attention, and how memory is doing."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from memdesk_store.erasure import requests
+from memdesk_store.lifecycle import health, rates
+from memdesk_store.memories import browse
+from memdesk_store.provenance import traces
+from memdesk_store.review import inbox
+from memdesk_web import charts
+from memdesk_web.visit import CurrentVisit
+
+router = APIRouter()
+
+NEXT_UP = 4
+
+
+@router.get("/")
+def overview(visit: CurrentVisit, days: Annotated[int, Query(ge=1, le=health.MOST_DAYS)] = 30) -> Response:
+    caller = visit.caller
+    measured = health.status(caller, days=days)
+    return visit.page(
+        "overview.html",
+        health=measured,
+        rate_names=rates.NAMES,
+        trends={rate: charts.trend(measured.days, rate) for rate in rates.NAMES},
+        next_up=inbox.groups(caller, limit=NEXT_UP),
+        requests=requests.listing(caller),
+        is_empty=not (browse.listing(caller, limit=1) or traces.listing(caller, limit=1)),
+    )

@@ -1,0 +1,74 @@
+"""The people whom records are about. Their pages go by the store's own ids, so no address names anyone."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Depends, Form, Response
+
+from memdesk_store import directory, holds, subjects
+from memdesk_store.exports import writing
+from memdesk_store.memories import browse
+from memdesk_store.provenance import traces
+from memdesk_web import paging
+from memdesk_web.downloads import download
+from memdesk_web.forms import Field, Tick, given
+from memdesk_web.visit import CurrentVisit, Visit, redirect
+
+router = APIRouter(prefix="/subjects")
+
+LATEST = 10
+
+
+def _chosen(visit: CurrentVisit, subject: str = "", about: str = "") -> str | None:
+    """A list's filter: `subject` is an id that someone typed, and `about` is how our own links say it."""
+    return given(subject) or (_name(visit, about) if about else None)
+
+
+ChosenSubject = Annotated[str | None, Depends(_chosen)]
+
+
+@router.get("")
+def listing(visit: CurrentVisit, after: str | None = None) -> Response:
+    found = directory.listing(visit.caller, limit=paging.PROBE, after=after)
+    return visit.page("subjects.html", page=paging.by_cursor(found, lambda each: each.id, after), sought="")
+
+
+@router.post("")
+def find(visit: CurrentVisit, q: Field = "") -> Response:
+    if not given(q):
+        return redirect("subjects")
+    found = directory.listing(visit.caller, containing=q.strip(), limit=paging.SIZE)
+    return visit.page("subjects.html", page=paging.by_number(found, 1), sought=q)
+
+
+@router.get("/{record}")
+def show(visit: CurrentVisit, record: str) -> Response:
+    person = directory.profile(visit.caller, record=record)
+    return visit.page(
+        "subject.html",
+        person=person,
+        memories=browse.listing(visit.caller, subject=person.subject, limit=LATEST),
+        runs=traces.listing(visit.caller, subject=person.subject, limit=LATEST),
+    )
+
+
+@router.post("/{record}/export")
+def export(visit: CurrentVisit, record: str, format: Annotated[Literal["json", "html"], Form()]) -> Response:
+    """A POST, because an export is logged and later receipts list it."""
+    chunks = writing.chunks(visit.caller, subject=_name(visit, record), format=format)
+    return download(f"personal-data.{format}", chunks)
+
+
+@router.post("/{record}/alias")
+def add_alias(visit: CurrentVisit, record: str, alias: Field = "") -> Response:
+    subjects.add_alias(visit.caller, _name(visit, record), alias.strip())
+    return redirect("subjects", record, done="aliased")
+
+
+@router.post("/{record}/remember")
+def remember(visit: CurrentVisit, record: str, on: Tick) -> Response:
+    holds.set_do_not_remember(visit.caller, _name(visit, record), on=not on)
+    return redirect("subjects", record, done="remembered" if on else "not_remembered")
+
+
+def _name(visit: Visit, record: str) -> str:
+    return directory.profile(visit.caller, record=record).subject

@@ -1,0 +1,41 @@
+"""The chores that keep memory clean: stale memories, fresh flags and retention."""
+
+from functools import partial
+
+from fastapi import APIRouter, Response
+
+from memdesk_store.lifecycle import offers, sweep
+from memdesk_store.review import decisions, scan
+from memdesk_web import paging
+from memdesk_web.forms import ExactRef, Tick
+from memdesk_web.links import url
+from memdesk_web.visit import CurrentVisit, Visit, redirect
+
+router = APIRouter(prefix="/upkeep")
+
+
+@router.get("")
+def show(visit: CurrentVisit, after: str | None = None) -> Response:
+    return _page(visit, after)
+
+
+@router.post("/offers/{ref}")
+def answer_offer(visit: CurrentVisit, ref: ExactRef, keep: Tick, after: str | None = None) -> Response:
+    (decisions.confirm if keep else decisions.expire)(visit.caller, ref)
+    return redirect("upkeep", after=after, done="confirmed" if keep else "expired")
+
+
+@router.post("/scan")
+def scan_again(visit: CurrentVisit) -> Response:
+    return _page(visit, scanned=scan.scan(visit.caller))
+
+
+@router.post("/sweep")
+def sweep_up(visit: CurrentVisit, for_good: Tick = False) -> Response:
+    return _page(visit, swept=sweep.sweep(visit.caller, dry_run=not for_good))
+
+
+def _page(visit: Visit, after: str | None = None, **outcome: object) -> Response:
+    found = offers.offers(visit.caller, limit=paging.PROBE, after=after)
+    page = paging.by_cursor(found, lambda offer: offer.memory.id, after)
+    return visit.page("upkeep.html", 200, page=page, here=partial(url, "upkeep"), **outcome)
