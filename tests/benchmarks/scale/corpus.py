@@ -1,0 +1,34 @@
+"""Invented memories, a hundred to a subject, whose words are as unevenly common as real ones."""
+
+import json
+from itertools import accumulate, product
+from random import Random
+
+PER_SUBJECT = 100
+_SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprtvz" for vowel in "aiou"]
+WORDS = Random(0).sample(["".join(parts) for parts in product(_SYLLABLES, repeat=3)], 20_000)
+_COMMONNESS = list(accumulate(1 / (rank + 20) for rank in range(len(WORDS))))
+
+
+def subject(number):
+    return f"customer-{number}@example.com"
+
+
+def text(number):
+    return " ".join(Random(number).choices(WORDS, cum_weights=_COMMONNESS, k=12)).capitalize() + "."
+
+
+def query(number):
+    """Three words of a memory."""
+    return " ".join(text(number).rstrip(".").split()[2:5])
+
+
+def memories(count, per_subject=PER_SUBJECT):
+    return ((number, subject(number // per_subject), text(number)) for number in range(count))
+
+
+def write(path, count, per_subject=PER_SUBJECT):
+    with path.open("w", encoding="utf-8") as file:
+        for number, about, words in memories(count, per_subject):
+            print(json.dumps({"id": number, "subject": about, "text": words}), file=file)
+    return path
