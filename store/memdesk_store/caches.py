@@ -32,6 +32,8 @@ class Context(NamedTuple):
 class Caches:
     context: Context | None = None  # under the write lock
     shelves: ShelfCache = field(default_factory=ShelfCache)
+    # Apart, so that a search holds up no recall; and kept whole, since each search needs them all.
+    shards: ShelfCache = field(default_factory=lambda: ShelfCache(most=2_000_000))
     neighbourhoods: OrderedDict[str, Neighbourhood] = field(
         default_factory=OrderedDict
     )  # under the write lock
@@ -40,5 +42,6 @@ class Caches:
     def clear(self) -> None:
         self.context = None
         self.shelves.clear()
+        self.shards.clear()
         self.neighbourhoods.clear()
         self.neighbours = 0

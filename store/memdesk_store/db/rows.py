@@ -4,11 +4,12 @@ The models in `tables` describe the schema and give rows their types. The rows t
 namespaces, which cost a fraction of ORM objects and are never flushed behind an operation's back.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import cycle, islice
 from types import SimpleNamespace
-from typing import Any, TypeVar, cast
+from typing import Any, Generic, TypeVar, cast
 
 import sqlalchemy as sa
 
@@ -50,14 +51,34 @@ def fetch(
     return [_row(query.names, found) for found in query.run(connection, values)]
 
 
+class Among(Generic[Row]):
+    """A prepared query for the rows with one of several values in a column, and any other conditions."""
+
+    def __init__(self, model: type[Row], column: str, *also: Any, limit: int | None = None) -> None:
+        self._model, table = model, table_of(model)
+        self._column, self._query = table.c[column], sa.select(table).where(*also).limit(limit)
+        self._by_length: dict[int, tuple[Prepared, list[str]]] = {}
+
+    def __call__(self, connection: sa.Connection, values: Sequence[object], **others: object) -> list[Row]:
+        """The values must be distinct."""
+        found: list[Row] = []
+        for start in range(0, len(values), BATCH):
+            batch = values[start : start + BATCH]
+            query, names = self._prepared(_LENGTHS[bisect_left(_LENGTHS, len(batch))])
+            found += fetch(connection, self._model, query, dict(zip(names, cycle(batch)), **others))
+        return found
+
+    def _prepared(self, length: int) -> tuple[Prepared, list[str]]:
+        if length not in self._by_length:
+            names = [f"value{number}" for number in range(length)]
+            among = [sa.bindparam(name, type_=self._column.type) for name in names]
+            self._by_length[length] = Prepared(self._query.where(self._column.in_(among))), names
+        return self._by_length[length]
+
+
 def matching(connection: sa.Connection, model: type[Row], column: str, values: Sequence[object]) -> list[Row]:
     """The rows that have one of these distinct values in a column."""
-    found: list[Row] = []
-    for start in range(0, len(values), BATCH):
-        batch = values[start : start + BATCH]
-        query, names = _select_among(model, column, next(n for n in _LENGTHS if n >= len(batch)))
-        found += fetch(connection, model, query, dict(zip(names, cycle(batch))))
-    return found
+    return cast(list[Row], _among(model, column)(connection, values))
 
 
 def insert(connection: sa.Connection, model: type[Row], row: Row) -> None:
@@ -89,16 +110,8 @@ def _blank(model: type[Table]) -> dict[str, None]:
 
 
 @cache
-def select_matching(model: type[Table], column: str) -> sa.Select[Any]:
-    table = table_of(model)
-    return sa.select(table).where(table.c[column].in_(sa.bindparam("values", expanding=True)))
-
-
-@cache
-def _select_among(model: type[Table], column: str, length: int) -> tuple[Prepared, list[str]]:
-    table, names = table_of(model), [f"value{number}" for number in range(length)]
-    among = [sa.bindparam(name, type_=table.c[column].type) for name in names]
-    return Prepared(sa.select(table).where(table.c[column].in_(among))), names
+def _among(model: type[Table], column: str) -> Among[Any]:
+    return Among(model, column)
 
 
 @cache

@@ -59,7 +59,7 @@ class SealedRow(Logged, table=True):
 
     tenant: str
     slot: int = Field(sa_type=_Big)
-    owner_slot: int = Field(sa_type=_Big)
+    owner_slot: int = Field(sa_type=_Big, index=True)
     wrap: bytes | None
     body: bytes | None
     erased: bool
@@ -114,7 +114,11 @@ class RunRow(Listed, table=True):
 
 class StepRow(Listed, table=True):
     __tablename__ = "steps"
-    __table_args__ = (Index("ix_steps_order", "run", "born"), Index("ix_steps_kind", "run", "kind", "born"))
+    __table_args__ = (
+        Index("ix_steps_kind", "run", "kind", "born"),
+        Index("ix_steps_order", "run", "born"),
+        Index("ix_steps_newest", "tenant", "kind", "at"),
+    )
 
     run: str = Field(foreign_key="runs.id")
     kind: StepKind = Field(sa_type=String)

@@ -8,7 +8,7 @@ from itertools import islice
 from sqlmodel import col
 
 from memdesk_store import inputs, runs
-from memdesk_store.db.rows import batches, rows_of, select_matching
+from memdesk_store.db.rows import batches
 from memdesk_store.db.tables import RunRow, SealedRow, StepRow
 from memdesk_store.errors import InputError, NotFoundError
 from memdesk_store.memories.sightings import steps_of
@@ -103,10 +103,7 @@ def newest_texts(tx: Reading, kinds: Sequence[StepKind], limit: int) -> Iterator
         limit=limit,
     )
     for batch in batches(steps):
-        result = tx.connection.execute(
-            select_matching(SealedRow, "id"), {"values": [step.id for step in batch]}
-        )
-        records = {record.id: record for record in rows_of(SealedRow, result) if not record.erased}
+        records = {row.id: row for row in tx.peek(SealedRow, "id", (s.id for s in batch)) if not row.erased}
         for step in batch:
             if step.id in records and (text := (tx.open(records[step.id]) or {}).get("text")):
                 yield step, text

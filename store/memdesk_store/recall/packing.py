@@ -7,7 +7,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 from sqlmodel import col
 
-from memdesk_store.db.rows import rows_of, select_matching
+from memdesk_store.db.rows import Among
 from memdesk_store.db.tables import MemoryRow, SealedRow, VersionRow
 from memdesk_store.ids import version_id
 from memdesk_store.memories import versions
@@ -26,7 +26,7 @@ MOST_PINS = 10  # in one recall, from all of its scopes
 INDEX_LINE = 80
 _MOST_LAPSED = 20
 
-_PINNED = select_matching(MemoryRow, "scope").where(col(MemoryRow.pinned).is_not(sa.null()))
+_PINNED = Among(MemoryRow, "scope", col(MemoryRow.pinned).is_not(sa.null()))
 
 
 class Held(NamedTuple):
@@ -124,9 +124,7 @@ def record_of(tx: Reading, version: str, *, index: bool = False) -> prompt.Recor
 
 def _pins(tx: Reading, reach: Sequence[str], matches: Sequence[Match]) -> list[Match]:
     """Those that match the query first, then the oldest."""
-    rows = sorted(
-        rows_of(MemoryRow, tx.connection.execute(_PINNED, {"values": reach})), key=lambda row: row.born
-    )
+    rows = sorted(_PINNED(tx.connection, reach), key=lambda row: row.born)
     live = [version_id(row.id, row.live) for row in rows if row.live]
     scored = {match.version: match for match in matches} if live else {}
     pins = [scored.get(pin, Match(pin, False, 0.0)) for pin in live if recallable_text(tx, pin, reach)]

@@ -1,13 +1,14 @@
 """Keeping the in-memory indexes level with the log."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Literal
+from typing import Literal, get_args
 
+import sqlalchemy as sa
 from sqlmodel import col
 
-from memdesk_store.db.rows import batches, rows_of, select_matching
+from memdesk_store.db.rows import Among, batches
 from memdesk_store.db.tables import MemoryRow, SealedRow, VersionRow
 from memdesk_store.ids import version_id
 from memdesk_store.keys.sealing import Content
@@ -22,7 +23,11 @@ Holding = Literal["approved", "waiting", "all"]
 """Waiting texts have shelves of their own, so that they cannot sway the ranking of approved ones."""
 
 _Texts = dict[str, tuple[SealedRow, str | None]]  # by version, with the run that wrote it
-_WRITERS = select_matching(VersionRow, "id").with_only_columns(col(VersionRow.id), col(VersionRow.run))
+_AT_ONCE = 200
+_FEW_CHANGED = {
+    grouping: Among(MemoryRow, grouping, col(MemoryRow.written) > sa.bindparam("since"), limit=_AT_ONCE)
+    for grouping in get_args(Grouping)
+}
 
 
 @contextmanager
@@ -32,7 +37,7 @@ def current(
     """A shelf for each holding and group, up to date with this transaction."""
     origin = Tree(tx.connection).note().partition("\n")[0]  # after a restore, positions mean other events
     keys = [((origin, tx.tenant), grouping, group, holding) for holding in holdings for group in groups]
-    with tx.caches.shelves.borrow(keys) as borrowed:
+    with (tx.caches.shards if grouping == "shard" else tx.caches.shelves).borrow(keys) as borrowed:
         shelves = {
             (group, holding): shelf for (_, _, group, holding), shelf in zip(keys, borrowed, strict=True)
         }
@@ -61,13 +66,17 @@ def _changed(
     tx: Reading, grouping: Grouping, groups: list[str], since: int
 ) -> Iterator[tuple[MemoryRow, _Texts]]:
     """Read past the transaction's cache, which would otherwise come to hold a whole shelf."""
-    in_groups = col(getattr(MemoryRow, grouping)).in_(groups)
-    for batch in batches(tx.stream(MemoryRow, in_groups, MemoryRow.written > since), 200):
+    few = _FEW_CHANGED[grouping](tx.connection, groups, since=since)
+    changed: Iterable[MemoryRow] = few
+    if len(few) >= _AT_ONCE:
+        changed = tx.stream(
+            MemoryRow, col(getattr(MemoryRow, grouping)).in_(groups), MemoryRow.written > since
+        )
+    for batch in batches(changed, _AT_ONCE):
         memories = [memory for memory in batch if memory.tenant == tx.tenant]
         wanted = [version for memory in memories for version in _versions(memory, "all")]
-        result = tx.connection.execute(select_matching(SealedRow, "id"), {"values": wanted})
-        writers = dict(tx.connection.execute(_WRITERS, {"values": wanted}).all())
-        texts = {row.id: (row, writers[row.id]) for row in rows_of(SealedRow, result) if not row.erased}
+        writers = {row.id: row.run for row in tx.peek(VersionRow, "id", wanted)}
+        texts = {row.id: (row, writers[row.id]) for row in tx.peek(SealedRow, "id", wanted) if not row.erased}
         yield from ((memory, texts) for memory in memories)
 
 

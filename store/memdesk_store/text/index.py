@@ -10,7 +10,11 @@ from typing import Any, NamedTuple
 
 from memdesk_store.text.tokens import terms
 
-MAX_SHELVES, MAX_DOCUMENTS = 512, 500_000
+MAX_SHELVES, MAX_DOCUMENTS = (
+    8_192,
+    200_000,
+)  # most shelves are empty: a run has one for each mix of its labels
+_OVERHEAD = 300  # what a shelf that is not empty weighs by itself, in documents
 
 _SCHEMA = """
 PRAGMA temp_store = MEMORY;
@@ -120,22 +124,30 @@ class Shelf:
 
 
 class ShelfCache:
-    """The shelves that were used last, up to a fixed size."""
+    """The shelves that were used last, and before those as many as fit a fixed size."""
 
-    def __init__(self) -> None:
+    def __init__(self, most: float = MAX_DOCUMENTS) -> None:
+        self._most = most
         self._lock = threading.RLock()
         self._shelves: OrderedDict[Hashable, Shelf] = OrderedDict()
+        self._weight = 0
 
     @contextmanager
     def borrow(self, keys: Sequence[Hashable]) -> Iterator[list[Shelf]]:
         with self._lock:
-            shelves = [self._shelves.pop(key, Shelf()) for key in keys]
+            shelves = [self._shelves.pop(key) if key in self._shelves else Shelf() for key in keys]
+            self._weight -= sum(map(_weight, shelves))
             yield shelves  # after a failure they may be half updated, so they are not put back
-            documents = sum(shelf.documents for shelf in (*self._shelves.values(), *shelves))
-            while self._shelves and (len(self._shelves) > MAX_SHELVES or documents > MAX_DOCUMENTS):
-                documents -= self._shelves.popitem(last=False)[1].documents
+            while self._shelves and (len(self._shelves) > MAX_SHELVES or self._weight > self._most):
+                self._weight -= _weight(self._shelves.popitem(last=False)[1])
             self._shelves.update(zip(keys, shelves, strict=True))
+            self._weight += sum(map(_weight, shelves))
 
     def clear(self) -> None:
         with self._lock:
             self._shelves.clear()
+            self._weight = 0
+
+
+def _weight(shelf: Shelf) -> int:
+    return shelf.documents and shelf.documents + _OVERHEAD

@@ -33,7 +33,9 @@ def served(home):
         token = desk.create_token("bench", "agent").token
     command = [sys.executable, "-m", "memdesk_console", "serve", "--port", "0", "--rate-limit", "1000000"]
     environment = os.environ | {"MEMDESK_HOME": str(home)}
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+    with subprocess.Popen(
+        command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as server:
         try:
             url = server.stdout.readline().decode().split()[-1].partition("/sign-in")[0]
             return [ours.agents(url, token, concurrent) for concurrent in (1, 32)]
@@ -79,10 +81,18 @@ def main(folder, small, large):
     one = apart(ours.one_large_subject, folder / "one", middle)[0]
     compare(f"one subject with {middle:,}: first recall / later ones", one["first"], one["later"])
     run = apart(ours.one_long_run, folder / "long", small)[0]
-    row(f"a run of {small:,} steps: last steps / first", run["growth"], of=f"page {ms(run['page'])}, why {ms(run['why'])}")
+    row(
+        f"a run of {small:,} steps: last steps / first",
+        run["growth"],
+        of=f"page {ms(run['page'])}, why {ms(run['why'])}",
+    )
     alone, crowd = served(homes[small])
     rates = crowd["tickets a second"], alone["tickets a second"]
-    row("tickets a second, 32 agents / one", rates[0] / rates[1], of=f"{rates[0]:.0f} a second; p95 {ms(crowd['p95'])}")
+    row(
+        "tickets a second, 32 agents / one",
+        rates[0] / rates[1],
+        of=f"{rates[0]:.0f} a second; p95 {ms(crowd['p95'])}",
+    )
 
 
 if __name__ == "__main__":

@@ -52,7 +52,12 @@ def recall(home, count):
                 run.propose(corpus.text(-subject - 1))
             first.append(seconds[0])
             later += seconds[1:]
-    return {"first": median(first), "later": median(later), "mean": mean(first + later), "p95": p95(first + later)}
+    return {
+        "first": median(first),
+        "later": median(later),
+        "mean": mean(first + later),
+        "p95": p95(first + later),
+    }
 
 
 def browse(home, count):
@@ -133,7 +138,9 @@ def agents(url, token, concurrent, tickets=10):
 
     seconds = []
     with ThreadPoolExecutor(concurrent) as pool:
-        whole = timed(lambda: [seconds.extend(each) for each in pool.map(lambda n: list(work(n)), range(concurrent))])
+        whole = timed(
+            lambda: [seconds.extend(each) for each in pool.map(lambda n: list(work(n)), range(concurrent))]
+        )
     return {"tickets a second": concurrent * tickets / whole, "p95": p95(seconds)}
 
 

@@ -57,7 +57,12 @@ def mem0(folder, count):
     for _, about, words in corpus.memories(count):
         store.add(words, user_id=about, infer=False)
     searches = [
-        timed(store.search, corpus.query(n), top_k=5, filters={"user_id": corpus.subject(n // corpus.PER_SUBJECT)})
+        timed(
+            store.search,
+            corpus.query(n),
+            top_k=5,
+            filters={"user_id": corpus.subject(n // corpus.PER_SUBJECT)},
+        )
         for n in range(0, count, count // 20)
     ]
     deletes = [timed(store.delete_all, user_id=corpus.subject(number)) for number in range(3)]

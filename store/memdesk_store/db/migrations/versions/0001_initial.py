@@ -106,6 +106,7 @@ def upgrade() -> None:
         sqlite_where=sa.text("attached_to IS NOT NULL"),
         postgresql_where=sa.text("attached_to IS NOT NULL"),
     )
+    op.create_index("ix_sealed_owner_slot", "sealed", ["owner_slot"])
     op.create_table(
         "tokens",
         sa.Column("id", sa.String(), nullable=False),
@@ -255,6 +256,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("ix_steps_kind", "steps", ["run", "kind", "born"])
+    op.create_index("ix_steps_newest", "steps", ["tenant", "kind", "at"])
     op.create_index("ix_steps_order", "steps", ["run", "born"])
     op.create_table(
         "versions",
