@@ -1,6 +1,5 @@
 """The command tree."""
 
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
@@ -21,10 +20,12 @@ from memdesk_console.cli import (
     tokens,
     upkeep,
 )
+from memdesk_console.cli.help import Group
 
 app = typer.Typer(
     help="Review, audit and provably erase what AI agents remember. On its own, opens the terminal console.",
-    epilog="MEMDESK_HOME names the store's folder. To look around first, run: memdesk demo",
+    epilog="memdesk demo\nmemdesk import ~/.claude\nmemdesk why ticket-4711",
+    cls=Group,
     pretty_exceptions_enable=False,  # a traceback with local variables would print stored text
     context_settings={"help_option_names": ["-h", "--help"]},
 )
@@ -51,9 +52,14 @@ for group in (
 def start(
     context: typer.Context,
     show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+    read_only: Annotated[bool, typer.Option("--read-only", help="Open the console only to look.")] = False,
 ) -> None:
     if show_version:
+        from importlib.metadata import version
+
         print(f"memdesk {version('memdesk')}")
         raise typer.Exit
     if context.invoked_subcommand is None:
-        interfaces.console()
+        interfaces.console(read_only=read_only)
+    elif read_only:
+        context.fail("--read-only is for the console, and goes with no command.")

@@ -1,5 +1,6 @@
 """Reading the log, and checking the store, a receipt or an exported log."""
 
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -20,21 +21,19 @@ from memdesk_console.cli.common import (
     read_file,
     reading,
 )
-from memdesk_console.cli.output import emit, show, table
+from memdesk_console.cli.output import emit, emit_listing, table, working
 from memdesk_store.audit.offline import check_log
 from memdesk_store.erasure.verifier import verify_receipt
 from memdesk_store.errors import InputError
 from memdesk_store.exports.spreadsheet import write_events
 from memdesk_store.home import Home
 from memdesk_store.log.checkpoint import PublicKey
-from memdesk_store.sources.lines import open_text
 from memdesk_store.text.display import counted, local_time, to_json
 from memdesk_store.views import Event
 
 commands = Commands("Audit")
 
 _PAGE = 1_000
-_ON_SCREEN = 50
 Time = Annotated[str | None, typer.Option(metavar="TIME", help="A date, or a span back from now such as 7d.")]
 
 
@@ -79,11 +78,7 @@ def log(
             else:
                 sys.stdout.writelines(to_json(event, indent=None) + "\n" for event in events)
         else:
-            cut = limit is None and not as_json and sys.stdout.isatty()
-            found = find(limit=_ON_SCREEN if cut else limit)
-            emit(found, as_json, _table)
-            if cut and len(found) == _ON_SCREEN:
-                show(f"These are the newest {_ON_SCREEN}. --limit shows more.", stderr=True)
+            emit_listing(find, limit, as_json, _table)
 
 
 @commands.add("checkpoint > checkpoint.txt")
@@ -122,7 +117,9 @@ def verify(
         raise InputError("A receipt is checked on its own. Leave out --checkpoint and --log.")
     if not receipt and (subject or code):
         raise InputError("--subject and --code go with --receipt.")
-    if not (key and (receipt or log)) and not Home.locate().database.exists():
+    if not (key and (receipt or log)) and not (
+        os.environ.get("MEMDESK_URL") or Home.locate().database.exists()
+    ):
         raise InputError(
             f"There is no store in {Home.locate().data}. Without one, give --key with --receipt or --log."
         )
@@ -135,13 +132,15 @@ def verify(
         result = {"receipt": fields["id"], "status": fields["status"]}
         message = f"Receipt {fields['id']} is genuine{about}. It reports a {fields['status']} erasure."
     elif log:
-        with reading(log), open_text(log) as lines:
+        from memdesk_store.sources.lines import open_text
+
+        with reading(log), open_text(log) as lines, working("Verifying"):
             result = vars(check_log(lines, _key(key), checkpoint=kept))
         message = f"The exported log's {counted(result['events'], 'event')} are as they were signed.{extends}"
         if result["hidden"]:
             message += f" It gives {result['hidden']:,} of them by hash alone, so they cannot be read."
     else:
-        with opened() as desk:
+        with opened() as desk, working("Verifying"):
             if key:
                 PublicKey.parse(read_file(key)).open(desk.checkpoint())
             result = vars(desk.verify(checkpoint=kept))

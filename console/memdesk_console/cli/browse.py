@@ -1,11 +1,13 @@
 """Reading memories."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from rich.console import RenderableType
 
 from memdesk_console import render
+from memdesk_console.cli import completion
 from memdesk_console.cli.common import (
     AgentOption,
     Commands,
@@ -21,7 +23,7 @@ from memdesk_console.cli.common import (
     opened,
 )
 from memdesk_console.cli.memories import FlagOption, memory_table
-from memdesk_console.cli.output import emit, table
+from memdesk_console.cli.output import emit, emit_listing, table
 from memdesk_store.errors import InputError
 from memdesk_store.text.display import local_time
 from memdesk_store.vocabulary import LAYERS, STATES
@@ -32,8 +34,14 @@ if TYPE_CHECKING:
 
 commands = Commands("Review")
 
-State = Annotated[str | None, typer.Option("--state", metavar="STATE", help=", ".join(STATES))]
-Layer = Annotated[str | None, typer.Option("--layer", metavar="LAYER", help=", ".join(LAYERS))]
+State = Annotated[
+    str | None,
+    typer.Option("--state", metavar="STATE", help=", ".join(STATES), autocompletion=completion.words(STATES)),
+]
+Layer = Annotated[
+    str | None,
+    typer.Option("--layer", metavar="LAYER", help=", ".join(LAYERS), autocompletion=completion.words(LAYERS)),
+]
 _EMPTY = "Nothing waits for review."
 
 
@@ -68,12 +76,12 @@ def inbox(
         raise InputError("--by lists groups, and --group and --flag list proposals. Give one or the other.")
     with opened() as desk:
         if by:
-            emit(desk.groups(by, snoozed=snoozed, limit=limit, **where), as_json, _groups)
+            emit_listing(partial(desk.groups, by, snoozed=snoozed, **where), limit, as_json, _groups)
         elif group or flag or as_json:
-            found = desk.inbox(group=group, flag=flag, snoozed=snoozed, limit=limit, **where)
-            emit(found, as_json, lambda found: memory_table(found, _EMPTY, states=False))
+            find = partial(desk.inbox, group=group, flag=flag, snoozed=snoozed, **where)
+            emit_listing(find, limit, as_json, lambda found: memory_table(found, _EMPTY, states=False))
         else:
-            emit(desk.groups(snoozed=snoozed, limit=limit, **where), False, _collapsed)
+            emit_listing(partial(desk.groups, snoozed=snoozed, **where), limit, False, _collapsed)
 
 
 @commands.add("list --subject ada@example.com --state active", name="list")
@@ -93,7 +101,8 @@ def list_(
 ) -> None:
     """List memories, newest first."""
     with opened() as desk:
-        found = desk.list(
+        find = partial(
+            desk.list,
             subject=subject,
             state=state,
             layer=layer,
@@ -102,9 +111,8 @@ def list_(
             kind=kind,
             flagged=flagged,
             at=at,
-            limit=limit,
         )
-    emit(found, as_json, lambda found: memory_table(found, "There are no such memories."))
+        emit_listing(find, limit, as_json, lambda found: memory_table(found, "There are no such memories."))
 
 
 @commands.add('search "window seat"')
@@ -118,8 +126,8 @@ def search(
 ) -> None:
     """Find memories by their words, in every state."""
     with opened() as desk:
-        found = desk.search(query, subject=subject, state=state, layer=layer, limit=limit)
-    emit(found, as_json, lambda found: memory_table(found, "No memory has these words."))
+        find = partial(desk.search, query, subject=subject, state=state, layer=layer)
+        emit_listing(find, limit, as_json, lambda found: memory_table(found, "No memory has these words."))
 
 
 @commands.add("show m4k9")
@@ -134,5 +142,5 @@ def _collapsed(groups: list["Group"]) -> RenderableType:
 
 
 def _groups(groups: list["Group"]) -> RenderableType:
-    rows = ([g.id, g.size, g.flagged, local_time(g.oldest), g.label or "(none)"] for g in groups)
+    rows = ([g.id, g.size, g.flagged or "", local_time(g.oldest), g.label or "(none)"] for g in groups)
     return table(["Group", "Size", "Flagged", "Oldest", "Of"], rows, empty=_EMPTY, squeeze=["Of"])

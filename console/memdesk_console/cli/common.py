@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
+from memdesk_console.cli import completion
+from memdesk_console.cli.help import Command, Group
 from memdesk_console.cli.output import complain
 from memdesk_store.errors import InputError
-from memdesk_store.sources.lines import read_text
 from memdesk_store.vocabulary import EVIDENCE_SOURCES, KINDS
 
 if TYPE_CHECKING:
@@ -20,16 +21,27 @@ _Command = TypeVar("_Command", bound=Callable[..., Any])
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Limit = Annotated[int | None, typer.Option(metavar="N", help="Print at most this many.")]
-Reason = Annotated[str | None, typer.Option(help="Why, for the log.")]
+Reason = Annotated[str | None, typer.Option(metavar="TEXT", help="Why, for the log.")]
 Subject = Annotated[str | None, typer.Option(metavar="ID", help="A subject's id or alias.")]
-MemoryOption = Annotated[str | None, typer.Option("--memory", metavar="ID", help="A memory's id.")]
+MemoryOption = Annotated[
+    str | None,
+    typer.Option("--memory", metavar="ID", help="A memory's id.", autocompletion=completion.memories),
+]
 RunOption = Annotated[str | None, typer.Option("--run", metavar="RUN", help="A run's id or label.")]
-MemoryId = Annotated[str, typer.Argument(metavar="ID", help="ID or ID@VERSION; any unique prefix works.")]
+MemoryId = Annotated[
+    str,
+    typer.Argument(
+        metavar="ID", help="ID or ID@VERSION; any unique prefix works.", autocompletion=completion.memories
+    ),
+]
 Key = Annotated[
     str | None,
     typer.Option("--idempotency-key", metavar="KEY", help="With the same key, a repeat changes nothing."),
 ]
-Kind = Annotated[str | None, typer.Option("--kind", metavar="KIND", help=", ".join(KINDS))]
+Kind = Annotated[
+    str | None,
+    typer.Option("--kind", metavar="KIND", help=", ".join(KINDS), autocompletion=completion.words(KINDS)),
+]
 AgentOption = Annotated[str | None, typer.Option("--agent", metavar="NAME", help="The writing agent.")]
 Source = Annotated[
     str | None,
@@ -51,11 +63,11 @@ class Commands(typer.Typer):
     """A group of commands that share a heading in the help."""
 
     def __init__(self, heading: str | None = None, **options: Any) -> None:
-        super().__init__(**options)
+        super().__init__(cls=Group, **options)
         self.heading = heading
 
     def add(self, example: str, name: str | None = None) -> Callable[[_Command], _Command]:
-        return self.command(name, rich_help_panel=self.heading, epilog=f"Example: memdesk {example}")
+        return self.command(name, cls=Command, rich_help_panel=self.heading, epilog=example)
 
     def group(self, name: str, help: str) -> "Commands":
         inner = Commands(no_args_is_help=True)
@@ -64,10 +76,10 @@ class Commands(typer.Typer):
 
 
 @contextmanager
-def opened() -> Iterator["Desk"]:
+def opened(*, read_only: bool = False) -> Iterator["Desk"]:
     from memdesk import Desk  # here, so that --help and an offline check load no database code
 
-    with Desk() as desk:
+    with Desk(read_only=read_only) as desk:
         if desk.warning:
             complain(desk.warning, "warning")
         yield desk
@@ -87,6 +99,8 @@ def reading(path: Path) -> Iterator[None]:
 
 
 def read_file(path: Path) -> str:
+    from memdesk_store.sources.lines import read_text
+
     with reading(path):
         return read_text(path, limit=64 * 2**20)
 

@@ -22,7 +22,7 @@ from memdesk_console.cli.common import (
     opened,
     require_terminal,
 )
-from memdesk_console.cli.output import complain, emit, show, table
+from memdesk_console.cli.output import complain, emit, show, table, working
 from memdesk_console.cli.privacy import AuthorisedBy, Due, Ground, Received, Reference
 from memdesk_console.render.erasure import mention_card
 from memdesk_store.erasure.views import Mention, Preview, Receipt, Request
@@ -82,7 +82,8 @@ def erase(
         target = _Target(subject=subject, memory=memory, version=version, run=run, scan=scan or [])
 
         def preview() -> Preview:
-            return desk.erase(**target, decisions=decisions, dry_run=True)
+            with working("Looking for all that it reaches"):
+                return desk.erase(**target, decisions=decisions, dry_run=True)
 
         if dry_run:
             shown = preview()
@@ -97,9 +98,10 @@ def erase(
             if not (yes or confirm):
                 confirm = _ask(preview, decisions)
             request = Request(reference, ground, received, due, authorised_by)
-            signed = desk.erase(
-                **target, decisions=decisions, request=request, confirm=confirm, idempotency_key=key
-            )
+            with working("Destroying the keys, checking and signing"):
+                signed = desk.erase(
+                    **target, decisions=decisions, request=request, confirm=confirm, idempotency_key=key
+                )
             emit(signed, as_json, render.receipt)
             if as_json and signed.customer_code:
                 show(f"The customer's code, which is not stored: {signed.customer_code}", stderr=True)
@@ -118,7 +120,7 @@ def residue(
     as_json: Json = False,
 ) -> None:
     """Find copies in other tools' files. It changes nothing, and works only before the erasure."""
-    with opened() as desk:
+    with opened() as desk, working("Searching"):
         found = desk.residue(paths or (), subject=subject, memory=memory)
     emit(found.copies, as_json, lambda _: render.residue(found))
     for problem in found.unread if as_json else ():

@@ -24,10 +24,12 @@ _TEAM = "For a team"
 _NO_TERMINAL = "The console needs a terminal. `memdesk --help` lists the commands for scripts."
 
 
-def console() -> None:
+def console(*, read_only: bool) -> None:
     require_terminal(_NO_TERMINAL)
-    with opened() as desk:
-        _run_console(desk)
+    with opened(read_only=read_only) as desk:
+        wanted = _run_console(desk)
+    if wanted == "demo":
+        demo(tui=True)
 
 
 @commands.add("serve --url https://tools.example.com/memdesk")
@@ -101,10 +103,14 @@ def demo(
             _run_site(store, port, None, open_browser=browser)
 
 
-def _run_console(desk: "Desk") -> None:
+def _run_console(desk: "Desk") -> str | None:
     from memdesk_console.tui.app import Console
 
-    Console(desk).run()
+    app = Console(desk)
+    wanted = app.run()
+    if app.return_code:
+        raise typer.Exit(app.return_code)
+    return wanted
 
 
 def _run_site(store: "Store", port: int, settings: "Settings | None", *, open_browser: bool) -> None:

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from memdesk_console.cli.common import Commands, Json, Limit, MemoryId, Reason, Subject, opened
 from memdesk_console.cli.memories import memory_table, outcome
-from memdesk_console.cli.output import emit, show
+from memdesk_console.cli.output import emit, show, working
 from memdesk_console.render.layout import indented, lines, paragraphs
 from memdesk_console.render.memories import memory_brief
 from memdesk_console.render.words import caution
@@ -43,8 +43,9 @@ def status(
 @commands.add("scan")
 def scan(as_json: Json = False) -> None:
     """Flag active and imported memories. It changes the state of none."""
-    with opened() as desk:
-        emit(desk.scan(), as_json, _scanned)
+    with opened() as desk, working("Scanning"):
+        found = desk.scan()
+    emit(found, as_json, _scanned)
 
 
 @commands.add("stale")
@@ -66,8 +67,9 @@ def sweep(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count.")] = False, as_json: Json = False
 ) -> None:
     """Erase what is past its retention, and let overdue proposals lapse."""
-    with opened() as desk:
-        emit(desk.sweep(dry_run=dry_run), as_json, _swept)
+    with opened() as desk, working("Sweeping"):
+        swept = desk.sweep(dry_run=dry_run)
+    emit(swept, as_json, _swept)
 
 
 @commands.add("lessons SKILL.md --skill release-steps --project shop")

@@ -1,7 +1,5 @@
 """Printing memories, one line each."""
 
-import shutil
-import sys
 from collections.abc import Sequence
 from typing import Annotated, get_args
 
@@ -59,15 +57,12 @@ def memory_table(
 ) -> RenderableType:
     """A column that no row would fill is left out. `sizes` says how many proposals each row stands for."""
     at_source = [bool(memory.source and memory.source.live) for memory in memories]
-    room = (
-        12 if sys.stdout.isatty() and shutil.get_terminal_size().columns < 120 else 24
-    )  # the text matters most
     columns: dict[str, Sequence[object]] = {
         "Memory": [memory.ref + "*" * live for memory, live in zip(memories, at_source, strict=True)],
         "Alike": [f"×{size}" if size > 1 else "" for size in sizes],
         "State": [render.state_label(memory.state) for memory in memories if states],
-        "Flags": [_cut(flags(memory), room) for memory in memories],
-        "Subject": [_cut(Text(one_line(memory.subject or "")), room) for memory in memories],
+        "Flags": [flags(memory) for memory in memories],
+        "Subject": [memory.subject for memory in memories],
         "Text": ["(erased)" if memory.text is None else memory.text for memory in memories],
     }
     shown = {heading: cells for heading, cells in columns.items() if any(cells)}
@@ -76,8 +71,3 @@ def memory_table(
     )
     note = Text("* Live at source: its own tool still loads it, whatever is decided here.", "dim")
     return Group(grid, note) if any(at_source) else grid
-
-
-def _cut(cell: Text, width: int) -> Text:
-    cell.truncate(width, overflow="ellipsis")
-    return cell

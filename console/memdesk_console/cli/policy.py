@@ -7,7 +7,7 @@ import typer
 
 from memdesk_console.cli.common import Commands, Json, Reason, opened, read_file
 from memdesk_console.cli.memories import outcomes
-from memdesk_console.cli.output import emit, show
+from memdesk_console.cli.output import emit, show, working
 from memdesk_store.text.display import counted, local_time
 
 commands = Commands("Keep memory clean")
@@ -51,8 +51,9 @@ def try_(
     """Check a policy, and show what it would have done with past proposals."""
     from memdesk_console.render import health
 
-    with opened() as desk:
-        emit(desk.try_policy(read_file(file) if file else None, since=since), as_json, health.trial)
+    with opened() as desk, working("Trying it"):
+        trial = desk.try_policy(read_file(file) if file else None, since=since)
+    emit(trial, as_json, health.trial)
 
 
 @policy.add('policy apply policy.toml --reason "Agreed at the weekly review"')

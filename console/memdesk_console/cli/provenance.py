@@ -11,7 +11,7 @@ from rich.console import RenderableType
 
 from memdesk_console import render
 from memdesk_console.cli.common import Commands, Json, Limit, MemoryId, Subject, opened, text_or_stdin
-from memdesk_console.cli.output import complain, emit, table
+from memdesk_console.cli.output import complain, emit, emit_listing, table
 from memdesk_console.render import provenance, recalls
 from memdesk_store.errors import InputError
 from memdesk_store.exports.spreadsheet import impact_lines
@@ -52,7 +52,12 @@ def runs(
     """List runs, newest first, or show one with its steps."""
     with opened() as desk:
         if run is None:
-            emit(desk.runs(query=search, agent=agent, subject=subject, limit=limit), as_json, _table)
+            emit_listing(
+                lambda limit: desk.runs(query=search, agent=agent, subject=subject, limit=limit),
+                limit,
+                as_json,
+                _table,
+            )
         else:
             emit(desk.runs(run, limit=limit), as_json, render.run_trace)
 

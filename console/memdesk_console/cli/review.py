@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from memdesk_console.cli import completion
 from memdesk_console.cli.common import (
     Commands,
     GroupOption,
@@ -34,8 +35,13 @@ if TYPE_CHECKING:
 
 commands = Commands("Review")
 
-MemoryIds = Annotated[list[str] | None, typer.Argument(metavar="ID...", help="Each ID or ID@VERSION.")]
-OptionalId = Annotated[str | None, typer.Argument(metavar="ID", help="A memory.")]
+MemoryIds = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="ID...", help="Each ID or ID@VERSION.", autocompletion=completion.memories),
+]
+OptionalId = Annotated[
+    str | None, typer.Argument(metavar="ID", help="A memory.", autocompletion=completion.memories)
+]
 Everything = Annotated[bool, typer.Option("--all", help="The whole inbox.")]
 Chain = Annotated[bool, typer.Option("--chain", help="With all that was derived from it.")]
 
@@ -119,7 +125,10 @@ def reject(
 
 @commands.add("snooze m4k9@1 --until 3d")
 def snooze(
-    memories: Annotated[list[str], typer.Argument(metavar="ID...", help="Each ID or ID@VERSION.")],
+    memories: Annotated[
+        list[str],
+        typer.Argument(metavar="ID...", help="Each ID or ID@VERSION.", autocompletion=completion.memories),
+    ],
     until: Annotated[str, typer.Option(metavar="TIME", help="A date, or a span such as 3d.")] = "1d",
     reason: Reason = None,
     as_json: Json = False,

@@ -1,6 +1,7 @@
 """Moving data out, and looking after the store."""
 
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -10,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from memdesk_console.cli.common import Commands, Json, Subject, opened
-from memdesk_console.cli.output import emit, show
+from memdesk_console.cli.output import emit, show, working
 from memdesk_store.errors import StorageError
 from memdesk_store.text.display import counted, visible
 
@@ -33,7 +34,7 @@ def export(
 ) -> None:
     """Write one subject's data, or everything as JSON Lines that `import` reads. It is not encrypted."""
     named_html = file is not None and file.suffix.lower() in (".html", ".htm")
-    with opened() as desk:
+    with opened() as desk, working("Exporting") if file else nullcontext():
         desk.export(file or sys.stdout, subject=subject, format=format or ("html" if named_html else "json"))
     if file:
         show(f"Saved {file}. It is not encrypted, and no erasure reaches it.", stderr=True)
@@ -49,7 +50,7 @@ def backup(
     as_json: Json = False,
 ) -> None:
     """Back up the data while the store is in use and, only if asked, the keys."""
-    with opened() as desk:
+    with opened() as desk, working("Backing up"):
         saved = desk.backup(data, keys=keys, erasures=erasures)
     lines = [
         saved.data
@@ -79,7 +80,8 @@ def restore(
     """Put a backup in place, and erase again what was erased since. The replaced data is set aside."""
     from memdesk import Desk
 
-    done = Desk.restore(data, keys=keys, erasures=erasures, assume_no_erasures=assume_no_erasures)
+    with working("Restoring"):
+        done = Desk.restore(data, keys=keys, erasures=erasures, assume_no_erasures=assume_no_erasures)
     lines = [
         f"Restored, and erased {counted(done.erased_again, 'record')} again.",
         "Check `memdesk hold list` and `memdesk request list` for any that are newer than the backup.",
@@ -92,7 +94,7 @@ def restore(
 @commands.add("doctor")
 def doctor(as_json: Json = False) -> None:
     """Write, find and erase a canary, and check the permissions and the keys."""
-    with opened() as desk:
+    with opened() as desk, working("Checking"):
         findings = desk.doctor()
     emit(findings, as_json, _findings)
     if failed := [finding.name for finding in findings if not finding.ok]:

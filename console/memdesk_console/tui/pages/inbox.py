@@ -22,7 +22,7 @@ from memdesk_store.text.display import counted
 from memdesk_store.vocabulary import FlagKind
 
 GROUPINGS: tuple[Grouping | None, ...] = ("duplicate", "run", "subject", "source", None)
-MOST_MEMBERS = 500
+MOST_MEMBERS, MOST_FOLDED = 500, 50_000
 _ALL_DECIDED = "Nothing waits for review. Press 2 for all memories, or u to undo your last decision."
 
 
@@ -48,22 +48,28 @@ class InboxPage(Page):
     unfolded: set[str] = field(default_factory=set)
 
     def fetch(self, query: Query) -> Listing:
-        if self.by is None or query.words or "flag" in query.where:
+        by = self._grouping(query)
+        if by is None:
             found = self.desk.inbox(limit=query.limit, after=query.after, **query.where)
             entries, more = list(map(_waiting, found)), len(found) == query.limit
         else:
             offset = query.after or 0
-            groups = self.desk.groups(self.by, limit=query.limit, offset=offset, **query.where)
+            groups = self.desk.groups(by, limit=query.limit, offset=offset, **query.where)
             entries = [
                 entry for n, group in enumerate(groups, offset + 1) for entry in self._rows(group, n, query)
             ]
             more = len(groups) == query.limit
         if not (entries or query.where or query.words or self.desk.list(limit=1) or self.desk.runs(limit=1)):
             return welcome()
-        grouped = f", by {self.by}" if self.by not in (None, "duplicate") and not query.words else ""
-        return Listing(
-            f"Riskiest first{grouped or ', ungrouped' * (self.by is None)}", entries, more, _ALL_DECIDED
-        )
+        how = ", ungrouped" if by is None else "" if by == "duplicate" else f", by {by}"
+        return Listing(f"Riskiest first{how}", entries, more, _ALL_DECIDED)
+
+    def _grouping(self, query: Query) -> Grouping | None:
+        if query.words or "flag" in query.where or isinstance(query.after, str):
+            return None
+        # Grouping reads the whole queue, so a huge one is grouped only when that is asked for.
+        is_huge = self.by == "duplicate" and query.after is None and self.desk.pulse().pending > MOST_FOLDED
+        return None if is_huge else self.by
 
     def _rows(self, group: Group, number: int, query: Query) -> list[Entry]:
         if group.size == 1 and self.by == "duplicate":

@@ -1,0 +1,27 @@
+"""What the shell offers after Tab. It gets ids and fixed words, and never stored text."""
+
+import os
+from collections.abc import Callable, Sequence
+
+from memdesk_store.errors import MemdeskError
+
+_OFFERED = 100
+
+
+def words(choices: Sequence[str]) -> Callable[[], list[str]]:
+    return lambda: list(choices)
+
+
+def memories() -> list[str]:
+    """What waits for review, and the newest. Completing never creates a store."""
+    from memdesk import Desk
+    from memdesk_store.home import Home
+
+    try:
+        if not (os.environ.get("MEMDESK_URL") or Home.locate().database.exists()):
+            return []
+        with Desk(read_only=True, timeout=2) as desk:
+            waiting = {memory.id: memory.ref for memory in desk.inbox(limit=_OFFERED)}
+            return [*waiting.values(), *(m.id for m in desk.list(limit=_OFFERED) if m.id not in waiting)]
+    except MemdeskError:
+        return []
