@@ -17,6 +17,7 @@ from memdesk_console.cli import (
     provenance,
     review,
     sources,
+    sync,
     tokens,
     upkeep,
 )
@@ -41,6 +42,7 @@ for group in (
     privacy,
     audit,
     sources,
+    sync,
     upkeep,
     connections,
     agents,

@@ -11,6 +11,8 @@ from memdesk_store.errors import InputError
 from memdesk_store.remote import uploads
 from memdesk_store.sources.importer import import_path
 from memdesk_store.sources.report import ImportReport
+from memdesk_store.sources.sync import syncing
+from memdesk_store.sources.sync.syncing import SyncReport
 
 
 class Importing(Linked):
@@ -42,6 +44,25 @@ class Importing(Linked):
         if isinstance(self._call, Local) or file.is_dir():
             return import_path(self._call.local("Importing a folder"), path, progress=progress, **options)
         return self._call(uploads.import_file, file.name, _encoded(file), **options)
+
+    def sync(
+        self,
+        *paths: str | os.PathLike[str],
+        dry_run: bool = False,
+        client: object = None,
+        watch: Callable[[list[SyncReport]], None] | None = None,
+    ) -> list[SyncReport]:
+        """Write decisions back to the sources of imports, by default all, and import what has changed there.
+
+        `client` is your LangGraph store, your mem0 `Memory`, or the path of a JSON file that configures one.
+        With `watch`, it goes on until it is interrupted, and calls that with the reports of each pass.
+        """
+        caller = self._call.local("Syncing")
+        if watch and dry_run:
+            raise InputError("A dry run cannot be watched. Choose one of the two.")
+        if watch:
+            syncing.watch(caller, paths, watch, client=client)
+        return syncing.sync(caller, paths, dry_run=dry_run, client=client)
 
 
 def _encoded(file: Path) -> str:

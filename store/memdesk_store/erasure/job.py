@@ -210,7 +210,8 @@ def _import_locators(tx: Reading, record_ids: Sequence[str]) -> list[str]:
         if tx.actor(version.author).kind == "import"
     )
     rows = [*tx.having_any(MemoryRow, "id", imported), *tx.having_any(RunRow, "id", record_ids)]
-    return sorted({locator for row in rows if (locator := vars(row)["locator"])})
+    # One for each record: write-back must know how many went from a place that several share.
+    return sorted(locator for row in rows if (locator := vars(row)["locator"]))
 
 
 def _about(tx: Reading, plan: Plan) -> dict[str, Any]:

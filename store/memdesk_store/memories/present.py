@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from os.path import isfile
 
 from memdesk_store import subjects
 from memdesk_store.db.tables import EventRow, MemoryRow, SealedRow, VersionRow
 from memdesk_store.flags.evidence import supporting
 from memdesk_store.ids import Ref, version_id
 from memdesk_store.keys.sealing import Content
-from memdesk_store.memories import screening, versions
+from memdesk_store.memories import at_source, screening, versions
 from memdesk_store.policy.current import in_force
 from memdesk_store.text.diff import word_diff
 from memdesk_store.transaction import Reading
@@ -43,7 +42,7 @@ def memory_view(tx: Reading, version: VersionRow) -> Memory:
         scope=scope | {"user": subject} if "user" in scope else scope,
         key=content.get("key"),
         details=content.get("details", {}),
-        source=_source(content),
+        source=_source(tx, memory, version),
         external=external_view(tx, memory, content),
         author=tx.actor(version.author),
         agent=tx.actor(version.agent).name if version.agent else None,
@@ -117,9 +116,14 @@ def _proposal(
     )
 
 
-def _source(content: Content) -> Source | None:
-    source = content.get("source")
+def _source(tx: Reading, memory: MemoryRow, version: VersionRow) -> Source | None:
+    source = tx.field(version.id, "source")
     if source is None:
         return None
-    live = source["loaded"] and isfile(source["path"])  # noqa: PTH113 - never raises, unlike Path.is_file
-    return Source(source["format"], source["path"], source["line"], live)
+    # The version that stands for the memory answers for an older wording too, which the tool goes on loading.
+    numbers = range(memory.latest, 0, -1) if version.number == memory.current else [version.number]
+    texts = filter(None, (tx.field(version_id(memory.id, number), "text") for number in numbers))
+    details = tx.field(version.id, "details") or tx.field(version_id(memory.id, 1), "details") or {}
+    return Source(
+        source["format"], source["path"], source["line"], at_source.holds(tx, source, details, texts)
+    )

@@ -1,8 +1,7 @@
 """Importing: the rules that hold for every format."""
 
 import os
-from collections.abc import Callable
-from contextlib import AbstractContextManager, closing
+from contextlib import closing
 from pathlib import Path
 
 from memdesk_store import inputs
@@ -34,7 +33,6 @@ from memdesk_store.sources.intake.job import Job
 from memdesk_store.sources.records import Format, Progress
 from memdesk_store.sources.report import ImportReport
 from memdesk_store.store import Caller
-from memdesk_store.transaction import Reading
 
 # In the order of detection: the more that a format takes, the later it is asked.
 _FORMATS = (
@@ -74,43 +72,29 @@ def import_path(
     progress: Progress | None = None,
 ) -> ImportReport:
     """Each batch is one transaction, so an interrupted import is finished by running it again."""
-    file = path if isinstance(path, File) else File(_resolved(path))
+    file = path if isinstance(path, File) else File(resolved(path))
     subject, project = inputs.optional_name(subject, "subject"), inputs.optional_name(project, "project")
     pattern = None if namespace is None else namespaces.pattern(namespace)
     if not dry_run:
         finish_interrupted(caller.store)
     try:
-        chosen = _format_of(file, format)
+        chosen = format_of(file, format)
         if chosen is own_export.FORMAT and (subject or project):
             raise InputError("A Memdesk export keeps its own subjects and projects, so leave those out.")
         if pattern and chosen not in (langgraph.FORMAT, agentcore.FORMAT):
             raise InputError(f"The format {chosen.name} has no namespaces, so leave that out.")
-        job = Job(chosen.name, file, subject, project, pattern, approve)
-        _run(job, chosen, caller.reading if dry_run else caller.deciding, progress)
+        job = Job(chosen.name, file, subject, project, namespace, approve)
+        records = chosen.read(file, progress or (lambda _done, _total: None))
+        with closing(job.scratch):
+            for batch in batches(records, _RECORDS_AT_ONCE):
+                with caller.reading() if dry_run else caller.deciding() as tx:
+                    take(job, tx, batch)
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or file.path}: {error.strerror or error}.") from error
     return job.tally.report(chosen.name, dry_run=dry_run)
 
 
-def receive_traces(caller: Caller, body: bytes) -> ImportReport:
-    """Store one OTLP request. It approves nothing, so an agent may send it."""
-    job = Job(otlp.FORMAT.name, File.upload("traces", body))
-    _run(job, otlp.FORMAT, caller.writing, None)
-    return job.tally.report(job.format, dry_run=False)
-
-
-def _run(
-    job: Job, format: Format, begin: Callable[[], AbstractContextManager[Reading]], progress: Progress | None
-) -> None:
-    with closing(job.scratch):
-        for batch in batches(
-            format.read(job.file, progress or (lambda _done, _total: None)), _RECORDS_AT_ONCE
-        ):
-            with begin() as tx:
-                take(job, tx, batch)
-
-
-def _resolved(path: str | os.PathLike[str]) -> Path:
+def resolved(path: str | os.PathLike[str]) -> Path:
     given = inputs.text(os.fspath(path), "path")
     try:
         return Path(given).expanduser().resolve()
@@ -118,7 +102,7 @@ def _resolved(path: str | os.PathLike[str]) -> Path:
         raise InputError(f"Cannot read {given}: {error}") from None
 
 
-def _format_of(file: File, name: str | None) -> Format:
+def format_of(file: File, name: str | None) -> Format:
     if not (file.size or file.is_folder):
         raise InputError(f"{file.path} is empty.")
     if name is None:

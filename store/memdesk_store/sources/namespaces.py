@@ -18,10 +18,11 @@ def pattern(written: str) -> list[str]:
     return labels
 
 
-def subject_in(namespace: Sequence[str], labels: Sequence[str] | None) -> str | None:
-    """`labels` must begin the namespace. Without them, only a label such as `users` shows a subject."""
-    if labels is None:
+def subject_in(namespace: Sequence[str], written: str | None) -> str | None:
+    """The pattern must begin the namespace. Without one, only a label such as `users` shows a subject."""
+    if written is None:
         return label_after(namespace, *_BEFORE_A_SUBJECT)
+    labels = pattern(written)
     pairs = zip(labels, namespace, strict=False)
     fits = len(namespace) >= len(labels) and all(label in (_SUBJECT, "*", found) for label, found in pairs)
     return namespace[labels.index(_SUBJECT)] if fits else None

@@ -81,6 +81,7 @@ class Sighting:
     has_id: bool = True
     exact: bool = True  # False where `text` is how it reads now, which may not be how it read then
     score: float | None = None
+    memory_id: str | None = None  # where the file is a copy that we put there
 
 
 @dataclass(frozen=True)

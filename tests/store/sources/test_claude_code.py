@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.support import ALICE, everything, recalled, shared, write_jsonl
+from tests.support import ALICE, everything, recalled, remember, shared, write_jsonl
 
 THERE = "/home/ada/.claude/projects/-work-heron/memory"
 TABS = """---
@@ -244,3 +244,12 @@ def test_a_subagent_is_a_child_of_its_session(desk):
 
 def test_a_lone_transcript_is_recognised_whatever_the_case_of_its_name(desk, project):
     assert desk.import_((project / "writer.jsonl").rename(project / "W.JSONL")).format == "claude-code"
+
+
+def test_reading_a_copy_that_we_delivered_is_a_sighting_of_its_memory(desk, project):
+    memory = remember(desk, "Tests run on Mondays.")
+    desk.edit(memory.id, "Tests run daily.")
+    read = call("Read", f"memdesk-{memory.id}.md", "Tests run on Mondays.")
+    write_jsonl(project / "later.jsonl", *read, line("assistant", "On Monday."))
+    desk.import_(project)
+    assert [(seen.ref, seen.evidence[0].exact) for seen in desk.why("later").memories] == [(memory.ref, True)]

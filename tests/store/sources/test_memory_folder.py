@@ -4,6 +4,7 @@ from memdesk_store.errors import ConflictError, InputError
 from memdesk_store.sources.sync.memory_folder import change_topic, write_topic
 from memdesk_store.sources.sync.text_file import TextFile
 from tests.store.sources.samples import TEA, write, write_tree
+from tests.support import remember
 
 
 def test_a_new_topic_and_its_index_line_are_read_back_as_one_memory(desk, tmp_path):
@@ -68,3 +69,8 @@ def test_a_file_that_changed_meanwhile_is_left_as_it_is(tmp_path, finish):
     with pytest.raises(ConflictError):
         finish(file)
     assert (file.path.read_text(), list(tmp_path.iterdir())) == ("theirs\n", [file.path])
+
+
+def test_a_copy_of_a_memory_of_ours_is_not_imported(desk, tmp_path):
+    write_topic(tmp_path / "memory", f"memdesk-{remember(desk, TEA).id}.md", TEA)
+    assert desk.import_(tmp_path / "memory").new == 0

@@ -7,8 +7,9 @@ from google.protobuf.json_format import ParseDict
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from memdesk_store.errors import InputError
+from memdesk_store.sources.files import File
 from memdesk_store.sources.formats.otlp import traces
-from memdesk_store.sources.importer import receive_traces
+from memdesk_store.sources.importer import import_path
 from memdesk_store.store import Caller
 from tests.store.sources.samples import (
     ADA,
@@ -41,10 +42,13 @@ def framed(*bodies):
     return b"".join(len(body).to_bytes(4) + body for body in bodies)
 
 
+def receive(caller, body):
+    return import_path(caller, File.upload("request", body), format="otlp")
+
+
 @pytest.fixture
 def send(store):
-    agent = Caller.person(store).as_agent("collector")
-    return lambda *some: receive_traces(agent, gzip.compress(protobuf(*some)))
+    return lambda *some: receive(Caller.person(store), gzip.compress(protobuf(*some)))
 
 
 def check_the_order_of_tea(desk, trace=TRACE, user=ADA):
@@ -184,10 +188,10 @@ def test_a_failed_write_stores_nothing_and_other_traces_make_no_run(desk, send):
 
 def test_a_bad_span_is_reported_and_a_bad_body_refused(desk, store):
     caller = Caller.person(store)
-    report = receive_traces(caller, encoded(request(span(9, {}, trace="xyz"), *spans())))
-    assert (report.runs, report.failed, receive_traces(caller, b"{}").failed) == (1, 1, 0)
+    report = receive(caller, encoded(request(span(9, {}, trace="xyz"), *spans())))
+    assert (report.runs, report.failed, receive(caller, b"{}").failed) == (1, 1, 0)
     with pytest.raises(InputError, match="not OTLP"):
-        receive_traces(caller, protobuf(*spans())[:-5])
+        receive(caller, protobuf(*spans())[:-5])
 
 
 def test_the_samples(desk):

@@ -24,6 +24,7 @@ from memdesk_store.sources.records import (
 )
 
 HANDBOOK, SUMMARY, RAW = "MEMORY.md", "memory_summary.md", "raw_memories.md"
+OUR_NOTE = re.compile(r"-memdesk-[0-9a-f]{12}\.md$")  # a request of ours is no memory
 
 _MAX_RAW = 64 * 2**20
 _HEADER = re.compile(r"(?:\w++:.*+\n)*+")
@@ -58,6 +59,8 @@ class Folder:
         }
         for pattern, read in readers.items():
             for path in sorted(self.path.glob(pattern)):
+                if OUR_NOTE.search(path.name):
+                    continue
                 try:
                     yield from read(path, read_text(path, _MAX_RAW if pattern == RAW else outline.MAX_FILE))
                 except (InputError, OSError) as error:
@@ -86,9 +89,8 @@ class Folder:
             if heading == "rollout_summary_files":
                 sources[group, "".join(within)].append(item.text)
             elif heading != "keywords" and not _is_preamble(item):
-                tags = _TAGS.search(item.text[-2000:])
-                tasks = re.findall(r"\d+", tags[0]) if tags else within
-                text = item.text.removesuffix(tags[0]).strip() if tags else item.text
+                text, tags = split_tags(item.text)
+                tasks = re.findall(r"\d+", tags) if tags else within
                 if text:
                     yield self._fact(
                         path, item, text, " ".join(line for task in tasks for line in sources[group, task])
@@ -150,6 +152,12 @@ class Folder:
             loaded_by_source=True,
         )
         yield Entry(memory)
+
+
+def split_tags(fact: str) -> tuple[str, str]:
+    tags = _TAGS.search(fact[-2000:])
+    text = fact.removesuffix(tags[0]).rstrip() if tags else fact
+    return text, fact[len(text) :]
 
 
 def _is_preamble(item: outline.Item) -> bool:

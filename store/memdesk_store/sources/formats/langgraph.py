@@ -57,7 +57,7 @@ def _memory(file: File, row: Fields, value: object) -> Record:
     fields = Fields(as_object(value))
     if fields.get("encoding") == "base64":
         return Remark("Binary files of Deep Agents were left out.")
-    text, place, rest = _split(fields) or (spelled(value), None, None)
+    text, place, rest = split(fields) or (spelled(value), None, None)
     return SourceMemory(
         _locator(file, prefix, key),
         text,
@@ -71,7 +71,7 @@ def _memory(file: File, row: Fields, value: object) -> Record:
     )
 
 
-def _split(value: dict[str, Any]) -> tuple[str, str, dict[str, Any]] | None:
+def split(value: dict[str, Any]) -> tuple[str, str, dict[str, Any]] | None:
     """The value's text, the dotted name of the field that holds it, and the value without that field."""
     for name in _TEXT_FIELDS:
         found, rest = value.get(name), {other: kept for other, kept in value.items() if other != name}
@@ -79,7 +79,7 @@ def _split(value: dict[str, Any]) -> tuple[str, str, dict[str, Any]] | None:
             found = "\n".join(map(str, found))
         if text := as_text(found):
             return text, name, rest
-        if inner := _split(as_object(found)) if found else None:
+        if inner := split(as_object(found)) if found else None:
             return inner[0], f"{name}.{inner[1]}", rest | ({name: inner[2]} if inner[2] else {})
     return None
 

@@ -2,7 +2,6 @@
 
 import os
 import sqlite3
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 from memdesk_store.keys.sealing import Content
 from memdesk_store.sources.files import File
 from memdesk_store.sources.report import Tally
+from memdesk_store.sources.roots import Root
 
 
 class Scratch:
@@ -52,7 +52,7 @@ class Job:
     file: File
     subject: str | None = None
     project: str | None = None
-    namespace: Sequence[str] | None = None
+    namespace: str | None = None
     approve: bool = False
     tally: Tally = field(default_factory=Tally)
     scratch: Scratch = field(default_factory=Scratch)
@@ -60,4 +60,11 @@ class Job:
     refusing: list[str] = field(default_factory=list)
 
     def source(self, path: Path) -> Content:
-        return {"format": self.format, "root": str(self.file.path), "path": str(path)}
+        source = {"format": self.format, "root": str(self.file.path), "path": str(path)}
+        if self.format == "mem0" and self.file.data is None:  # where an erasure must look for copies too
+            source["beside"] = str(path.with_name("history.db"))
+        return source
+
+    @property
+    def root(self) -> Root:
+        return Root(self.file.path, self.format, self.subject, self.project, self.namespace)

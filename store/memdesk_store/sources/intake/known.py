@@ -7,11 +7,12 @@ from memdesk_store.db.rows import BATCH, table_of
 from memdesk_store.db.tables import MemoryRow, SealedRow, VersionRow
 from memdesk_store.ids import version_id
 from memdesk_store.sources.intake.job import Scratch
+from memdesk_store.text.lines import tidy
 from memdesk_store.transaction import Reading
 
 _columns = table_of(MemoryRow).c
 _BORN_SINCE = (
-    sa.select(_columns.id, _columns.subject, _columns.born)
+    sa.select(_columns.id, _columns.subject, _columns.born, _columns.latest)
     .where(_columns.locator == sa.bindparam("locator"), _columns.born > sa.bindparam("seen"))
     .order_by(_columns.born)
     .limit(BATCH)
@@ -50,10 +51,13 @@ class Known:
         self._caught_up.add(locator)
         tx, seen = self._tx, self._scratch.get("seen", locator) or -1
         while fresh := tx.connection.execute(_BORN_SINCE, {"locator": locator, "seen": seen}).all():
-            tx.preload(SealedRow, (version_id(row.id, 1) for row in fresh))
-            for row in fresh:
-                text = tx.field(version_id(row.id, 1), "text")
-                self._scratch.set("memory", locator, row.subject, text, to=row.id)
+            # Every version, because write-back puts a reviewer's wording into the source.
+            stored = [(row, version_id(row.id, n + 1)) for row in fresh for n in range(row.latest)]
+            tx.preload(SealedRow, (version for _, version in stored))
+            for row, version in stored:
+                if text := tx.field(version, "text"):
+                    wording = text if version == version_id(row.id, 1) else tidy(text)
+                    self._scratch.set("memory", locator, row.subject, wording, to=row.id)
             seen = fresh[-1].born
             self._scratch.set("seen", locator, to=seen)
             if len(fresh) < BATCH:
@@ -65,3 +69,14 @@ def imported_versions(tx: Reading, memory: MemoryRow) -> list[VersionRow]:
     """Oldest first. A reviewer's edits are left out: the source is compared with what it said last time."""
     rows = sorted(tx.having(VersionRow, "memory", memory.id), key=lambda version: version.number)
     return [version for version in rows if tx.actor(version.author).kind == "import"]
+
+
+def is_written_back(tx: Reading, memory: MemoryRow, last_imported: list[VersionRow], text: str) -> bool:
+    """Whether the source only repeats this store: a later wording, or the approved one after a rejection."""
+    newest = max((version.number for version in last_imported), default=0)
+    was_rejected = any(version.decision == "rejected" for version in last_imported)
+    return any(
+        (version.number > newest or (was_rejected and version.decision == "approved"))
+        and tidy(tx.field(version.id, "text") or "") == tidy(text)
+        for version in tx.having(VersionRow, "memory", memory.id)
+    )

@@ -10,13 +10,14 @@ from memdesk_store.keys.sealing import Content
 from memdesk_store.memories import versions
 from memdesk_store.memories.propose import default_expiry
 from memdesk_store.runs import Met
-from memdesk_store.sources import namespaces
+from memdesk_store.sources import namespaces, roots
 from memdesk_store.sources.intake.job import Job
-from memdesk_store.sources.intake.known import Known, imported_versions
+from memdesk_store.sources.intake.known import Known, imported_versions, is_written_back
 from memdesk_store.sources.intake.runs import Runs
 from memdesk_store.sources.records import Deleted, Locator, Problem, Sighting, SourceMemory
 from memdesk_store.sources.report import Leftover
 from memdesk_store.sources.suppression import Suppression
+from memdesk_store.text.lines import tidy
 from memdesk_store.transaction import Reading, Writing
 from memdesk_store.views import Actor
 from memdesk_store.vocabulary import GATED_LAYERS
@@ -31,6 +32,7 @@ class Memories:
     def __init__(self, job: Job, tx: Reading, suppression: Suppression, runs: Runs) -> None:
         self._job, self._tx, self._suppression, self._runs = job, tx, suppression, runs
         self._known = Known(tx, job.scratch)
+        self._root_is_kept = job.file.data is not None
 
     def take(self, record: SourceMemory, *, only_in: str | None = None) -> None:
         """`only_in` binds a new memory to one conversation."""
@@ -50,12 +52,22 @@ class Memories:
 
     def met(self, sightings: Iterable[Sighting], name: str | None) -> Iterator[Met]:
         for sighting in sightings:
+            if shown := self._versions_behind(sighting, name):
+                same = [version for version in shown if self._reads_as(version, sighting)]
+                yield Met((same or shown)[-1].id, sighting.how, sighting.score, bool(same) and sighting.exact)
+
+    def _versions_behind(self, sighting: Sighting, name: str | None) -> list[VersionRow]:
+        """Those that the source can have shown, the likeliest last."""
+        tx = self._tx
+        if sighting.memory_id is None:
             memory = self.find(sighting.locator, name, None if sighting.has_id else sighting.text)
-            if imported := imported_versions(self._tx, memory) if memory else []:
-                same = [version for version in imported if self._reads_as(version, sighting)]
-                yield Met(
-                    (same or imported)[-1].id, sighting.how, sighting.score, bool(same) and sighting.exact
-                )
+            return imported_versions(tx, memory) if memory else []
+        ours = tx.maybe(MemoryRow, sighting.memory_id)
+        rows = tx.having(VersionRow, "memory", ours.id) if ours and ours.tenant == tx.tenant else []
+        approved = (version for version in rows if version.decision == "approved")
+        return sorted(
+            approved, key=lambda version: (bool(ours and version.number == ours.live), version.number)
+        )
 
     def _take(self, record: SourceMemory, only_in: str | None) -> str:
         tx, locator = self._tx, self._hash(record.locator)
@@ -68,6 +80,8 @@ class Memories:
             if self._job.approve and isinstance(tx, Writing):
                 _approve(tx, last[0])
             return "unchanged"
+        if known and is_written_back(tx, known, last, record.text):
+            return "unchanged"
         if self._suppression.covers_place(locator):
             return "suppressed"
         if is_repeat:  # in a dry run, which did not store the first
@@ -77,6 +91,7 @@ class Memories:
         if not known and (project := self._job.project or record.project):
             self._job.tally.projects.add(project)
         if isinstance(tx, Writing):
+            self._keep_root(tx, record)
             if known:
                 version = self._append(tx, known, record, run)
             else:
@@ -84,6 +99,11 @@ class Memories:
             if self._job.approve:
                 _approve(tx, version)
         return "changed" if known else "new"
+
+    def _keep_root(self, tx: Writing, record: SourceMemory) -> None:
+        if not self._root_is_kept and (record.loaded_by_source or self._job.format in roots.WRITABLE):
+            roots.remember(tx, self._job.root)
+            self._root_is_kept = True
 
     def _is_repeat(self, record: SourceMemory, locator: str) -> bool:
         """Whether this import has met the record already. Two texts under one id would take turns forever."""
@@ -161,7 +181,7 @@ class Memories:
     def _reads_as(self, version: VersionRow, sighting: Sighting) -> bool:
         content = self._tx.unseal(version.id) or {}
         seen = content if sighting.field == "text" else content.get("details", {})
-        return sighting.text is not None and seen.get(sighting.field) == sighting.text
+        return sighting.text is not None and tidy(seen.get(sighting.field, "")) == tidy(sighting.text)
 
     def _hash(self, locator: Locator) -> str:
         return self._tx.lookup("source", *locator)

@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from memdesk_store.sources.outline import front_matter
 
 INDEX = "MEMORY.md"
+OUR_TOPIC = re.compile(r"memdesk-(m[0-9a-z]{11})\.md")  # a copy of a memory that is here already
 
 _LINK = re.compile(
     r"\]\(<?([^)<>#\n]{1,500}\.md)(?:#[^)]{0,500})?>?\)|\[\[([^\[\]|#\n]++)[^\[\]\n]*+\]\]",

@@ -11,8 +11,14 @@ from memdesk_store import inputs
 from memdesk_store.errors import InputError
 from memdesk_store.sources.fields import kind_of
 from memdesk_store.sources.files import File
-from memdesk_store.sources.formats.claude_code.layout import discover, topic_files
-from memdesk_store.sources.formats.claude_code.memory_files import INDEX, Index, parse_index, parse_topic
+from memdesk_store.sources.formats.claude_code.layout import Layout, discover, topic_files
+from memdesk_store.sources.formats.claude_code.memory_files import (
+    INDEX,
+    OUR_TOPIC,
+    Index,
+    parse_index,
+    parse_topic,
+)
 from memdesk_store.sources.formats.claude_code.transcripts import (
     Transcript,
     fact_locator,
@@ -55,10 +61,14 @@ def _is_topic(file: File) -> bool:
 
 
 def read(file: File, progress: Progress) -> Iterator[Record]:
-    """Transcripts are read twice: memories need to know their writers, and steps need the memories."""
     layout = discover(file)
     if not (layout.folders or layout.transcripts):
         raise InputError(f"{file.path} holds no Claude Code memory folder and no transcript.")
+    return read_layout(layout, progress)
+
+
+def read_layout(layout: Layout, progress: Progress) -> Iterator[Record]:
+    """Transcripts are read twice: memories need to know their writers, and steps need the memories."""
     topics = [File(path) for folder in layout.folders for path in topic_files(folder)]
     meter = Meter(sum(each.size for each in [*topics, *layout.transcripts * 2]), progress)
     home = _Home([Transcript(each, layout) for each in layout.transcripts], meter)
@@ -100,6 +110,8 @@ class _Home:
                 yield Problem.of(folder / INDEX, error)
         files = {file.relative_to(folder).as_posix(): file for file in topic_files(folder)}
         for name, file in files.items():
+            if OUR_TOPIC.fullmatch(name):
+                continue
             try:
                 yield replace(self._topic(folder, name, index), project=project)
                 self._meter.advance(file.stat().st_size)

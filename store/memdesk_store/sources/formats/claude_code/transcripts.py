@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from memdesk_store.sources.fields import as_name, as_object, as_objects, as_text, as_time
 from memdesk_store.sources.files import File
 from memdesk_store.sources.formats.claude_code.layout import Layout
-from memdesk_store.sources.formats.claude_code.memory_files import INDEX, parse_index, parse_topic
+from memdesk_store.sources.formats.claude_code.memory_files import INDEX, OUR_TOPIC, parse_index, parse_topic
 from memdesk_store.sources.lines import json_lines
 from memdesk_store.sources.records import Locator, Problem, Sighting, SourceRun, SourceStep, by_shape
 from memdesk_store.text.display import one_line
@@ -152,10 +152,10 @@ class Transcript:
         if folder is None:
             return ()
         if name != INDEX:
-            return (Sighting(file_locator(folder, name), how, parse_topic(content).text or None),)
+            return (_of_file(folder, name, how, parse_topic(content).text or None),)
         index = parse_index(content)
         pointers = (
-            Sighting(file_locator(folder, f), "loaded", text, "index")
+            replace(_of_file(folder, f, "loaded", text), field="index")
             for f, text in index.lines_by_file.items()
         )
         facts = (
@@ -168,6 +168,11 @@ class Transcript:
             meta = json.loads(self.path.with_suffix(".meta.json").read_bytes())
             return one_line(as_text(as_object(meta).get("agentType")), 100) or "subagent"
         return "subagent"
+
+
+def _of_file(folder: Path, name: str, how: Contact, text: str | None) -> Sighting:
+    ours = OUR_TOPIC.fullmatch(name) if how != "wrote" else None
+    return Sighting(file_locator(folder, name), how, text, memory_id=ours[1] if ours else None)
 
 
 def _before_and_after(call: dict[str, Any], outcome: dict[str, Any]) -> tuple[str, str]:

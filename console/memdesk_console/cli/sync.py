@@ -1,0 +1,103 @@
+"""Carrying decisions back to the tools that memories came from."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from memdesk_console.cli.common import Commands, Json, opened
+from memdesk_console.cli.output import complain, emit, show
+from memdesk_store.errors import InputError
+from memdesk_store.text.display import counted, to_json
+
+if TYPE_CHECKING:
+    from memdesk_store.sources.sync.syncing import SyncReport, WriteBack
+
+commands = Commands("Data")
+
+_DONE = {
+    "rewritten": ("Rewrote", "Would rewrite"),
+    "removed": ("Removed", "Would remove"),
+    "requested": ("Asked Codex to change", "Would ask Codex to change"),
+}
+
+
+@commands.add("sync --dry-run")
+def sync(
+    paths: Annotated[list[Path] | None, typer.Argument(help="By default, the sources of imports.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would change.")] = False,
+    watch: Annotated[bool, typer.Option("--watch", help="Go on until Ctrl+C.")] = False,
+    mem0_config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="JSON for mem0's Memory.from_config.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Write edits, rejections, expiry and erasure back to their sources, and import what changed there."""
+    if watch:
+        with opened() as desk, suppress(KeyboardInterrupt):
+            desk.sync(*paths or (), dry_run=dry_run, client=mem0_config, watch=_Watcher(as_json).tell)
+        return
+    with opened() as desk:
+        reports = desk.sync(*paths or (), dry_run=dry_run, client=mem0_config)
+    if not reports:
+        raise InputError("Nothing that can be synced has been imported. Name a path, or import one first.")
+    for problem in (problem for report in reports for problem in _problems(report)):
+        complain(problem)
+    emit(reports, as_json, lambda _: "\n".join(map(_summary, reports)))
+    if not all(report.ok for report in reports):
+        raise typer.Exit(1)
+
+
+class _Watcher:
+    """Tells of a source when there is news of it."""
+
+    def __init__(self, as_json: bool) -> None:
+        self._as_json = as_json
+        self._standing: dict[str, list[str]] = {}
+
+    def tell(self, reports: list["SyncReport"]) -> None:
+        for report in reports:
+            standing = _problems(report) + [
+                _line(one, False) for one in report.written if one.outcome == "requested"
+            ]
+            is_done = any(one.outcome in ("rewritten", "removed") for one in report.written)
+            if not (is_done or _arrived(report) or standing != self._standing.get(report.path)):
+                continue
+            self._standing[report.path] = standing
+            for problem in _problems(report):
+                complain(problem)
+            if self._as_json:
+                print(to_json(report, indent=None), flush=True)
+            else:
+                show(_summary(report))
+
+
+def _summary(report: "SyncReport") -> str:
+    lines = [_line(one, report.dry_run) for one in report.written if not one.problem]
+    if arrived := _arrived(report):
+        lines.append(
+            f"{'Would import' if report.dry_run else 'Imported'} {counted(arrived, 'change')} for review."
+        )
+    if any(one.outcome == "requested" for one in report.written):
+        lines.append("Codex acts on a request later, and may not. Until then it goes on using the memory.")
+    state = "" if lines else " nothing to do." if report.ok else " not in step."
+    return "\n  ".join([f"{report.path} ({report.format}):{state}", *lines])
+
+
+def _line(one: "WriteBack", dry_run: bool) -> str:
+    return f"{_DONE[one.outcome][dry_run]} {one.memory_id or 'a memory'} ({one.cause}) in {_place(one)}"
+
+
+def _problems(report: "SyncReport") -> list[str]:
+    stuck = [f"{_place(one)}: {one.problem}" for one in report.written if one.problem]
+    unread = [str(problem) for problem in report.imported.problems] if report.imported else []
+    return [*filter(None, [report.problem]), *stuck, *unread]
+
+
+def _arrived(report: "SyncReport") -> int:
+    return report.imported.new + report.imported.changed if report.imported else 0
+
+
+def _place(one: "WriteBack") -> str:
+    return f"{one.path}:{one.line}" if one.line else one.path

@@ -1,0 +1,108 @@
+from unittest.mock import patch
+
+import pytest
+from langgraph.store.sqlite import SqliteStore
+
+from tests.store.sources import samples
+from tests.store.sources.samples import ADA, TEA, by_text, write
+from tests.store.sources.test_sync import outcomes, ref
+
+SPACE = ("users", "ada")
+
+
+@pytest.fixture
+def graph(desk, tmp_path):
+    with SqliteStore.from_conn_string(str(tmp_path / "store.db")) as store:
+        store.setup()
+        store.put(SPACE, "1", {"kind": "Memory", "content": {"content": TEA}}, ttl=60)
+        store.put(SPACE, "2", {"text": "Ada is fond of strong gin."})
+        store.put(SPACE, "3", {"city": "Leeds"})
+        desk.import_(tmp_path / "store.db")
+        yield store
+
+
+@pytest.mark.parametrize("own_store", [False, True])
+def test_decisions_reach_a_langgraph_store(desk, graph, own_store):
+    edited = desk.edit(ref(desk, TEA), "Ada prefers cocoa.", approve=True)
+    rejected = desk.reject(ref(desk, "Ada is fond of strong gin."))
+    desk.edit(ref(desk, '{"city": "Leeds"}'), '{"city": "York"}', approve=True)
+    assert all(memory.source.live for memory in desk.list())
+    assert len(outcomes(desk, dry_run=True)) == len(graph.search(SPACE)) == 3
+    assert len(outcomes(desk, client=graph if own_store else None)) == 3
+    assert {item.key: item.value for item in graph.search(SPACE)} == {
+        "1": {"kind": "Memory", "content": {"content": "Ada prefers cocoa."}},
+        "3": {"city": "York"},
+    }
+    assert graph.conn.execute("SELECT round(ttl_minutes) FROM store WHERE key = '1'").fetchone() == (60,)
+    assert (desk.show(edited.id).source.live, desk.show(rejected.id).source.live) == (True, False)
+    assert (outcomes(desk), desk.inbox()) == ([], [])
+
+
+def test_an_erasure_reaches_a_langgraph_store_and_its_bytes(desk, graph, tmp_path):
+    assert desk.erase(subject="ada").copies["remaining"] == [str(tmp_path / "store.db")]
+    assert (outcomes(desk), graph.search(SPACE)) == ([("erased", "removed")] * 3, [])
+    assert b"strong gin" not in (tmp_path / "store.db").read_bytes()
+
+
+def test_an_edit_that_is_no_json_cannot_replace_an_object(desk, graph):
+    desk.edit(ref(desk, '{"city": "Leeds"}'), "York", approve=True)
+    assert (outcomes(desk), graph.get(SPACE, "3").value) == ([("edited", "failed")], {"city": "Leeds"})
+
+
+def test_mem0_without_its_configuration_says_so(desk, tmp_path):
+    desk.import_(write(tmp_path / "all.json", samples.MEM0))
+    desk.reject(ref(desk, TEA))
+    [report] = desk.sync()
+    assert (report.ok, "--mem0-config" in report.written[0].problem) == (False, True)
+
+
+def test_a_receipt_lists_the_history_beside_a_mem0_export(desk, tmp_path):
+    history = samples.write_database(
+        tmp_path / "history.db", history=[{"memory_id": "1", "event": "ADD", "new_memory": TEA}]
+    )
+    desk.import_(write(tmp_path / "all.json", samples.MEM0))
+    assert str(history) in desk.erase(subject=ADA).copies["remaining"]
+
+
+class Lengths:
+    """An embedder that needs no model."""
+
+    def embed(self, text, *_):
+        return [float(len(text)), 1.0]
+
+
+def test_decisions_reach_mem0(desk, tmp_path, monkeypatch):
+    monkeypatch.setenv("MEM0_TELEMETRY", "False")
+    monkeypatch.setenv("MEM0_DIR", str(tmp_path / "mem0"))
+    mem0 = pytest.importorskip("mem0")
+    vectors = {"provider": "qdrant", "config": {"path": str(tmp_path / "vectors"), "embedding_model_dims": 2}}
+    with (
+        patch("mem0.utils.factory.EmbedderFactory.create", return_value=Lengths()),
+        patch("mem0.utils.factory.LlmFactory.create"),
+    ):
+        memory = mem0.Memory.from_config(
+            {"vector_store": vectors, "history_db_path": str(tmp_path / "history.db")}
+        )
+
+    def there():
+        return memory.get_all(filters={"user_id": ADA})
+
+    ids = {
+        text: memory.add(text, user_id=ADA, infer=False)["results"][0]["id"]
+        for text in (TEA, "Gin.", "Rum.", "Ale.")
+    }
+    desk.import_(write(tmp_path / "all.json", there()))
+    desk.edit(ref(desk, TEA), "Cocoa.", approve=True)
+    desk.reject(ref(desk, "Gin."))
+    desk.erase(memory=ref(desk, "Rum."))
+    desk.reject(ref(desk, "Ale."))
+    memory.update(ids["Ale."], "Stout.")
+    assert sorted(outcomes(desk, client=memory)) == [
+        ("edited", "rewritten"),
+        ("erased", "removed"),
+        ("rejected", "conflict"),
+        ("rejected", "removed"),
+    ]
+    assert sorted(found["memory"] for found in there()["results"]) == ["Cocoa.", "Stout."]
+    write(tmp_path / "all.json", there())
+    assert (outcomes(desk, client=memory), by_text(desk)["Cocoa."].pending_version) == ([], None)
