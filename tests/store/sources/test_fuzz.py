@@ -15,6 +15,8 @@ from memdesk_store.sources import outline
 from memdesk_store.sources.files import File
 from memdesk_store.sources.importer import FORMATS, import_path
 from memdesk_store.sources.records import SourceMemory
+from memdesk_store.sources.sync import passages
+from memdesk_store.sources.sync.text_file import TextFile
 from memdesk_store.store import Caller
 from tests.store.sources.samples import (
     DOCUMENTS,
@@ -72,6 +74,7 @@ MARKS = [
     "\u2028",
     "word",
 ]
+ENDS = ["\n", "\n\n", " \r\n"]
 soup = st.lists(st.sampled_from(MARKS), max_size=40).map("".join)
 
 
@@ -162,3 +165,18 @@ def test_a_damaged_file_in_a_memory_folder_is_read_or_reported(tmp_path, format,
         assert name == "memory_summary.md" or any(
             "Sound." in getattr(one, "text", "") for one in list(records)
         )
+
+
+@given(st.lists(st.sampled_from(["- ", "* ", "1.  ", "  - ", "  ", "", "# ", "> "]), max_size=8), st.data())
+def test_rewriting_one_passage_leaves_the_others_as_they_read(tmp_path_factory, starts, data):
+    content = "- first\n" + "".join(
+        f"{start}w{n}{data.draw(st.sampled_from(ENDS))}" for n, start in enumerate(starts)
+    )
+    file = TextFile(write(tmp_path_factory.getbasetemp() / "a.md", content))
+    before = [passage.text for passage in passages.bullets(file.text)]
+    old = data.draw(st.sampled_from(before))
+    with suppress(InputError):
+        passages.replace(file, passages.bullets, old, "new\nwords")
+        assert [one.text for one in passages.bullets(file.text)] == [
+            text if text != old else "new\nwords" for text in before
+        ]
