@@ -89,3 +89,13 @@ def readable_with_any_key(database, keys):
                 cipher = AESGCM(aes_key_unwrap(key, wrap))
                 opened.append(cipher.decrypt(body[1:13], body[13:], body[:1] + record_id.encode()))
     return b"\n".join(opened).decode(errors="replace")
+
+
+APPROVE_ALL = """
+[[rule]]
+name = "everything"
+action = "approve"
+also = ["edits", "retractions"]
+despite = "any"
+sample = 0
+"""

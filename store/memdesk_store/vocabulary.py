@@ -39,12 +39,13 @@ Decision = Literal[
     "replaced",  # by a newer proposal, while it waited
     "merged",  # into another memory, or narrowed into one
     "lapsed",  # it waited longer than the policy allows
-    "withdrawn",  # it was erased while it waited
+    "withdrawn",  # it was erased while it waited, or its conversation took it back
     "undone",  # a reviewer wrote it, and took that back
 ]
 
 # How a step met a version. "loaded" is its line in an index file; "read" is the file itself.
-Shown = Literal["returned", "placed", "expanded", "loaded", "read", "cited"]
+# A "draft" is a pending version that was read back by the conversation which wrote it.
+Shown = Literal["returned", "placed", "expanded", "loaded", "read", "draft", "cited"]
 Withheld = Literal["pending", "expired", "quarantined", "over_budget", "below_limit"]
 Contact = Shown | Withheld | Literal["wrote"]
 

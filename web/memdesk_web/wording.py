@@ -146,6 +146,7 @@ CONTACT = {
     "expanded": "Expanded",
     "loaded": "Index line loaded",
     "read": "File read",
+    "draft": "Own draft read",
     "cited": "Cited",
     "wrote": "Wrote",
     "pending": "Withheld: not approved",

@@ -27,6 +27,7 @@ _CONTACTS: dict[Contact, str] = {
     "expanded": "expanded",
     "loaded": "loaded its index line",
     "read": "read its file",
+    "draft": "read its own draft",
     "cited": "cited",
     "wrote": "wrote",
     "pending": "withheld: not approved",

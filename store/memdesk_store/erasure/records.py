@@ -62,7 +62,7 @@ def read(tx: Reading, record: SealedRow) -> Content | None:
 
 
 _NOT_WORDS = frozenset(  # our own values
-    {"request", "user", "format", "kind", "decided_at", "evidence_from", "sensitivity"}
+    {"request", "user", "format", "frame", "kind", "decided_at", "evidence_from", "sensitivity"}
 )
 
 

@@ -101,6 +101,7 @@ class VersionEntry(BaseModel):
     reference: str | None = None
     retraction: Literal[True] | None = None
     is_json: Literal[True] | None = None
+    frame: str | None = None
     quarantined: bool | None = None
     needs_two: bool | None = None
     endorsed_by: Person | None = None

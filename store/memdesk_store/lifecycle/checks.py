@@ -89,7 +89,8 @@ def report(
 def retract(tx: Writing, run: RunRow, memory: MemoryRow, reason: str | None) -> VersionRow:
     """Propose that a gated memory be recalled no more."""
     content = versions.readable(tx, versions.get(tx, memory, memory.current))
-    kept = {name: content[name] for name in ("text", "key", "kind", "system", "reference") if name in content}
+    names = ("text", "key", "frame", "kind", "system", "reference")
+    kept = {name: content[name] for name in names if name in content}
     draft = versions.Draft(kept | {"retraction": True, "evidence": reason}, tx.acting, run.id)
     version = versions.append(tx, memory, draft)
     propose.submit(tx, run, version, NO_KEY)

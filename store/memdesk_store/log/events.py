@@ -42,6 +42,7 @@ Action = Literal[
     "memory.superseded",
     "memory.snoozed",
     "memory.lapsed",
+    "memory.withdrawn",
     "memory.quarantined",
     "memory.released",
     "memory.pinned",

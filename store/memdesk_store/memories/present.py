@@ -8,7 +8,7 @@ from memdesk_store.db.tables import EventRow, MemoryRow, SealedRow, VersionRow
 from memdesk_store.flags.evidence import supporting
 from memdesk_store.ids import Ref, version_id
 from memdesk_store.keys.sealing import Content
-from memdesk_store.memories import at_source, screening, versions
+from memdesk_store.memories import at_source, rivals, screening, versions
 from memdesk_store.policy.current import in_force
 from memdesk_store.text.diff import word_diff
 from memdesk_store.transaction import Reading
@@ -98,7 +98,8 @@ def _proposal(
 ) -> Proposal:
     retraction = "retraction" in content
     others = [flag.other for flag in flags if flag.other and flag.kind != "rejected_before"]
-    against = VersionRef(memory.id, memory.live) if memory.live else next(iter(others), None)
+    live = rivals.to_replace(tx, memory)
+    against = version_ref(live.id) if live else next(iter(others), None)
     old = tx.field(against.ref, "text") if against else None
     new = "" if retraction else content["text"]
     return Proposal(

@@ -11,7 +11,7 @@ from memdesk_store.errors import InputError, RefusedError
 from memdesk_store.idempotency import Once
 from memdesk_store.ids import Ref
 from memdesk_store.keys.sealing import Content
-from memdesk_store.memories import rules, versions
+from memdesk_store.memories import rules, values, versions
 from memdesk_store.memories.present import agents_view, version_of
 from memdesk_store.policy.current import in_force
 from memdesk_store.store import Caller
@@ -90,9 +90,11 @@ def write(
 
     if target:  # it stays the same entry of its key or system of record
         before = tx.unseal(versions.get(tx, target, target.current).id) or {}
-        content |= {n: before.get(n) for n in ("key", "system", "reference", "kind") if not content.get(n)}
+        values.check_edit(before, new.text)
+        kept = ("key", "frame", "system", "reference", "kind")
+        content |= {name: before.get(name) for name in kept if not content.get(name)}
     content = {field: value for field, value in content.items() if value is not None}
-    draft = versions.Draft(content, tx.acting, run.id, _parents(tx, new.derived_from))
+    draft = versions.Draft(content, tx.acting, run.id, parents(tx, new.derived_from))
     if target is None:
         version = versions.create(
             tx, draft, layer=layer, subject=subject, labels=labels, locator=locator, expires_at=expires_at
@@ -147,11 +149,11 @@ def _replaced(tx: Writing, run: RunRow, ref: str, layer: Layer) -> MemoryRow:
     return memory
 
 
-def _parents(tx: Writing, refs: Sequence[str]) -> list[str]:
-    parents = [versions.resolve(tx, ref) for ref in inputs.several(refs)]
-    for parent in parents:
+def parents(tx: Writing, refs: Sequence[str]) -> list[str]:
+    found = [versions.resolve(tx, ref) for ref in inputs.several(refs)]
+    for parent in found:
         versions.readable(tx, parent)
-    return [parent.id for parent in parents]
+    return [parent.id for parent in found]
 
 
 def _expiry(tx: Writing, new: NewMemory, layer: Layer, target: MemoryRow | None) -> datetime | None:

@@ -19,8 +19,7 @@ def ruling(tx: Reading, policy: Policy, version: VersionRow) -> tuple[Ruling, st
     is_trusted = policy.external.trusts(tx.actor(version.author).name, content.get("system"))
     if is_trusted and "retraction" not in content and {"secret", "instruction"}.isdisjoint(facts.flags):
         return "approve", f"external.{content['system']}"
-    # No rule may silence an agent's report that a memory is wrong.
-    rule = policy.asks_for_two(facts) if "retraction" in content else policy.rule_for(facts)
+    rule = policy.rule_for(facts)
     if rule is None:
         return "review", None
     # By keyed hash: the same in a dry run as in earnest, and no agent can foresee it.
@@ -46,6 +45,8 @@ def apply(tx: Writing, version: VersionRow) -> None:
     with tx.acting_as(Actor("policy", name)):
         if verdict == "approve":
             versions.log(tx, "memory.approved", versions.approve_pending(tx, memory))
+            for rival in versions.displace_rivals(tx, memory):
+                versions.log(tx, "memory.superseded", rival, detail={"by": version.id})
             for opposed, reason in external.reopen_opposed(tx, memory):
                 versions.log(tx, "memory.reopened", opposed, reason=reason)
         elif verdict == "reject":

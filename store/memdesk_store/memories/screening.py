@@ -146,7 +146,7 @@ def _may_be_approved(tx: Reading, content: Content, run: str | None, flags: list
     if not (policy.rule and run):
         return False
     agent = tx.actor(tx.get(RunRow, run).agent).name
-    rule = policy.rule_for(Facts.of(content, agent, {flag.kind for flag in flags}, is_new=True))
+    rule = policy.rule_for(Facts.of(content, agent, {flag.kind for flag in flags}, "new"))
     return rule is not None and rule.action == "approve"
 
 

@@ -1,6 +1,6 @@
 """How a memory gains a version and changes state. Every write goes through here, so the gate does too."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypedDict
@@ -13,7 +13,7 @@ from memdesk_store.idempotency import NO_KEY, Once
 from memdesk_store.ids import Ref, new_id, version_id
 from memdesk_store.keys.sealing import Content
 from memdesk_store.log.events import Action
-from memdesk_store.memories import facts, screening
+from memdesk_store.memories import facts, rivals, screening
 from memdesk_store.transaction import Reading, Writing
 from memdesk_store.views import Actor
 from memdesk_store.vocabulary import GATED_LAYERS, Decision, Layer, State
@@ -166,6 +166,15 @@ def approve_pending(tx: Writing, memory: MemoryRow) -> VersionRow:
     else:
         settle(tx, memory, live=version.number, pending=None, checked_at=tx.now)
     return version
+
+
+def displace_rivals(tx: Writing, memory: MemoryRow) -> Iterator[VersionRow]:
+    """Call this after an approval. Yields each version that is live no more, for the caller to log."""
+    for rival in rivals.of(tx, memory):
+        if rival.live:
+            version = get(tx, rival, rival.live)
+            settle(tx, rival, "superseded", live=None, pinned=None)
+            yield version
 
 
 def approve_on_import(tx: Writing, memory: MemoryRow) -> None:

@@ -60,6 +60,7 @@ OneOrMore = Annotated[
     list[_Item], BeforeValidator(lambda given: given if isinstance(given, list) else [given])
 ]
 RuleAction = Literal["approve", "reject", "review", "two_reviewers"]
+Proposed = Literal["new", "edit", "other"]  # a long-term memory, a change to one, or an external fact
 
 
 class _Section(BaseModel):
@@ -78,10 +79,11 @@ class Facts:
     scope: Collection[ScopeLabel]
     flags: Collection[FlagKind]
     confidence: float | None
-    is_new: bool  # a long-term memory, not a change to one, a retraction or an external fact
+    proposed: Proposed
+    is_retraction: bool
 
     @classmethod
-    def of(cls, content: Content, agent: str | None, flags: Collection[FlagKind], *, is_new: bool) -> Self:
+    def of(cls, content: Content, agent: str | None, flags: Collection[FlagKind], proposed: Proposed) -> Self:
         given = content.get
         return cls(
             text=given("text", ""),
@@ -92,7 +94,8 @@ class Facts:
             scope=given("scope", {}),
             flags=flags,
             confidence=given("confidence"),
-            is_new=is_new,
+            proposed=proposed,
+            is_retraction="retraction" in content,
         )
 
     @cached_property
@@ -112,19 +115,22 @@ class Rule(_Section):
     min_confidence: Share | None = None
     min_support: Share | None = None
     has_evidence: Annotated[bool, Field(strict=True)] | None = None
-    despite: OneOrMore[FlagKind] = []
+    despite: OneOrMore[FlagKind | Literal["any"]] = []
+    also: OneOrMore[Literal["edits", "retractions"]] = []
     sample: Share = 0.05
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
-        if self.action != "approve" and (stray := self.model_fields_set & {"despite", "sample"}):
+        if self.action != "approve" and (stray := self.model_fields_set & {"also", "despite", "sample"}):
             raise ValueError(f"has {min(stray)}, which is only for rules that approve")
         if self.action == "approve" and self.flags is not None:
             raise ValueError("approves flagged proposals; list the flags that it may overlook under despite")
         return self
 
     def matches(self, facts: Facts) -> bool:
-        if self.action == "approve" and not (facts.is_new and set(facts.flags) <= set(self.despite)):
+        if self.action == "approve" and not self._may_approve(facts):
+            return False
+        if self.action == "reject" and facts.is_retraction:  # no rule may silence "this is wrong"
             return False
         everyone = set(facts.scope).isdisjoint(("user", "task", "conversation"))
         conditions: list[tuple[Sequence[str] | None, Collection[str | None]]] = [
@@ -141,6 +147,13 @@ class Rule(_Section):
             and (self.min_support is None or support(facts.text, facts.evidence) >= self.min_support)
             and (self.mentions is None or any(phrase in facts.words for phrase in self.mentions))
         )
+
+    def _may_approve(self, facts: Facts) -> bool:
+        if facts.proposed == "other" or not ("any" in self.despite or set(facts.flags) <= set(self.despite)):
+            return False
+        if facts.is_retraction:
+            return "retractions" in self.also
+        return facts.proposed == "new" or "edits" in self.also
 
 
 class Review(_Section):

@@ -17,6 +17,7 @@ _LABELS = {
     "placed": "It was placed in the prompt.",
     "loaded": "Its line in the memory index was placed in the prompt.",
     "read": "The agent read its file.",
+    "draft": "The agent read it as its conversation's own draft, which nobody had approved.",
     "cited": "The agent cited it.",
 }
 

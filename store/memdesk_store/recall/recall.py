@@ -35,7 +35,7 @@ def recall(
 ) -> Recall:
     """The pins and at most `limit` matches, of at most `budget` estimated tokens in all."""
     asked = checked(query, limit, budget)
-    found = _with_models(caller, run, asked, limit) if matching.uses_models() else None
+    found = with_models(caller, run, asked, limit) if matching.uses_models() else None
     with runs.recording(caller, run) as (tx, row):
         once = Once.of(tx, idempotency_key, "recall", row.id, query, limit, budget, index)
         reach = reach_of(tx, row)
@@ -80,7 +80,7 @@ def reach_of(tx: Reading, run: RunRow) -> list[str]:
     return scopes.reach(tx, runs.labels(tx, run)) if run.memory else []
 
 
-def _with_models(caller: Caller, run: str, query: str, limit: int) -> Matches:
+def with_models(caller: Caller, run: str, query: str, limit: int) -> Matches:
     with runs.recording(caller, run) as (tx, row):  # refuses before any work is done
         reach = reach_of(tx, row)
     return matching.with_models(caller, reach, query, limit)

@@ -2,6 +2,8 @@
 
 from memdesk_store import directory, holds, runs, subjects, tokens
 from memdesk_store.audit import proofs, trail, verify
+from memdesk_store.entries import reading as entries
+from memdesk_store.entries.writing import write as write_entries
 from memdesk_store.erasure import job, receipts, requests
 from memdesk_store.exports import lessons, writing
 from memdesk_store.lifecycle import checks, health, offers, sweep, tasks
@@ -35,6 +37,10 @@ SECTIONS = {
         Route("POST", "/runs/{run}/reports", checks.report, "agent", "Report a memory wrong or confirmed"),
         Route("POST", "/runs/{run}/checkpoints", tasks.checkpoint, "agent", "Save the task's state"),
         Route("POST", "/runs/{run}/resume", tasks.resume, "agent", "Take up the task's state"),
+        Route("POST", "/runs/{run}/entries", write_entries, "agent", "Put or delete values by key"),
+        Route("POST", "/runs/{run}/entries/get", entries.get, "agent", "Get a value by its key"),
+        Route("POST", "/runs/{run}/entries/search", entries.search, "agent", "Search a namespace's values"),
+        Route("POST", "/runs/{run}/entries/names", entries.names, "agent", "List a namespace's keys"),
     ],
     "Memories": [
         Route("GET", "/inbox", inbox.inbox, "auditor", "List what waits for review", BY_ID),

@@ -7,7 +7,7 @@ from memdesk_store import inputs, runs, scopes, subjects
 from memdesk_store.db.tables import MemoryRow, RunRow, VersionRow
 from memdesk_store.errors import ConflictError, InputError, RefusedError
 from memdesk_store.keys.sealing import Content
-from memdesk_store.memories import versions
+from memdesk_store.memories import values, versions
 from memdesk_store.memories.present import memory_view
 from memdesk_store.review import gate
 from memdesk_store.review.acts import Act, acting
@@ -50,7 +50,8 @@ def merge(
             _check_mergeable(tx, kept, each)
 
         content = versions.readable(tx, version)
-        if text not in (None, content["text"]):
+        if text is not None and text != content["text"]:
+            values.check_edit(content, text)
             edited = content | {"text": text, "details": None}
             version = versions.append(
                 tx, kept, versions.Draft(edited, tx.acting, version.run, [o.id for o in others])
@@ -132,13 +133,15 @@ def narrowed(
         subjects.check_may_write(tx, name, since=tx.seq)
     elif subject:
         raise RefusedError("The person whom that run served has been erased, so the memory cannot be theirs.")
-    draft = versions.Draft(claim_of(content), tx.acting, version.run, [version.id])
+    entry = {name: content[name] for name in ("key", "frame") if "frame" in content}
+    draft = versions.Draft(claim_of(content) | entry, tx.acting, version.run, [version.id])
     copy = versions.create(
         tx,
         draft,
         layer=memory.layer,
         subject=subject,
         labels=labels,
+        locator=versions.key_locator(tx, memory.layer, subject, labels, entry["key"]) if entry else None,
         expires_at=expires_at or memory.expires_at,
     )
     tx.update(

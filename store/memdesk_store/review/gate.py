@@ -78,6 +78,8 @@ def grant(
         return version
     versions.approve_pending(tx, memory)
     act.log(action, version, detail if action == "memory.approved" else {"approved": True, **(detail or {})})
+    for rival in versions.displace_rivals(tx, memory):
+        act.log("memory.superseded", rival, {"by": version.id})
     for opposed, reason in external.reopen_opposed(tx, memory):
         act.log("memory.reopened", opposed, reason=reason)
     return version

@@ -37,7 +37,7 @@ _VERSION_CONTENT = {
         "system",
         "reference",
     ),
-    *("retraction", "is_json", "key", "details", "source", "locator"),
+    *("retraction", "is_json", "frame", "key", "details", "source", "locator"),
 }
 
 

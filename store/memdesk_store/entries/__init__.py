@@ -1,0 +1,1 @@
+"""Memories as a key-value store sees them: JSON values under a caller's namespace and key."""
