@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test wheel screenshots
+.PHONY: install demo test soak wheel screenshots
 
 install: .venv/installed
 
@@ -20,7 +20,13 @@ test: install
 	$(BIN)/lint-imports
 	$(BIN)/python -m tests.browser
 	$(BIN)/python -m tests.programs
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+# Kills writers until KILLS is reached on each engine, and checks that nothing was lost.
+KILLS ?= 1000
+soak: install
+	$(BIN)/python -m tests.programs
+	$(BIN)/python -m tests.store.faults.soak --kills $(KILLS)
 
 # Builds the wheel, installs it outside the checkout and uses it there.
 wheel: install

@@ -26,16 +26,33 @@ class Clock:
         self.offset += timedelta(**span)
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    from tests.postgres import Postgres
+
+    with closing(Postgres()) as server:
+        yield server
+
+
+@pytest.fixture
+def engine(request):
+    """Where the store that the environment names keeps its data and keys: "sqlite" or "postgres"."""
+    return getattr(request, "param", "postgres" if request.node.get_closest_marker("postgres") else "sqlite")
+
+
 @pytest.fixture(autouse=True)
-def home(tmp_path_factory, monkeypatch):
+def home(request, engine, tmp_path_factory, monkeypatch):
     """MEMDESK_HOME. Every test has its own, and a HOME that is not the machine's."""
     root = tmp_path_factory.mktemp("machine")
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(root))
     for name in (
         "CLAUDE_CONFIG_DIR",
+        "MEMDESK_DATABASE_URL",
         "MEMDESK_EMBEDDER",
         "MEMDESK_KEYS",
+        "MEMDESK_MASTER_KEY",
+        "MEMDESK_MASTER_KEY_FILE",
         "MEMDESK_RERANKER",
         "MEMDESK_TENANT",
         "MEMDESK_TOKEN",
@@ -44,6 +61,11 @@ def home(tmp_path_factory, monkeypatch):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("MEMDESK_HOME", str(root / "memdesk"))
     monkeypatch.setenv("MEMDESK_ACTOR", "reviewer")
+    if engine == "postgres":
+        server = request.getfixturevalue("postgres")
+        server.reset(durable=bool(request.node.get_closest_marker("durable")))
+        for name, value in server.environment().items():
+            monkeypatch.setenv(name, value)
     return root / "memdesk"
 
 
@@ -110,9 +132,18 @@ CONTRACT = (
 
 
 def pytest_generate_tests(metafunc):
-    test = metafunc.definition
-    in_contract = test.nodeid.removeprefix("tests/").startswith(CONTRACT) and not test.get_closest_marker(
-        "local"
-    )
-    if in_contract and "desk" in metafunc.fixturenames:
-        metafunc.parametrize("desk", ["local", "remote"], indirect=True)
+    """The store's tests run on both engines, and the contract through a server too."""
+    test, fixtures = metafunc.definition, metafunc.fixturenames
+    path, marks = test.nodeid.removeprefix("tests/"), {mark.name for mark in test.iter_markers()}
+    if marks & {"sqlite", "postgres"}:
+        engines = ["postgres" if "postgres" in marks else "sqlite"]
+    elif path.startswith("store/") and ("store" in fixtures or hasattr(metafunc.module, "Desk")):
+        engines = ["sqlite", "postgres"]
+    else:
+        engines = ["sqlite"]
+    if path.startswith(CONTRACT) and "desk" in fixtures and "local" not in marks:
+        ways = [pytest.param(engine, "local", id=engine) for engine in engines]
+        ways.append(pytest.param(engines[0], "remote", id="remote"))
+        metafunc.parametrize(("engine", "desk"), ways, indirect=True)
+    elif len(engines) > 1:
+        metafunc.parametrize("engine", engines, indirect=True)

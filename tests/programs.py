@@ -3,14 +3,17 @@
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
-PACKAGES = {"nginx": "nginx-light"}
+PACKAGES = {"nginx": "nginx-light", "initdb": "postgresql"}
+UNASKED = {"DEBIAN_FRONTEND": "noninteractive"}
 
 
 def find(program):
-    return shutil.which(program, path=os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin"]))
+    debian = ["/usr/sbin", *sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")), reverse=True)]
+    return shutil.which(program, path=os.pathsep.join([os.environ.get("PATH", ""), *debian]))
 
 
 def require(program):
@@ -24,4 +27,7 @@ if __name__ == "__main__":
     missing = [package for program, package in PACKAGES.items() if not find(program)]
     if missing and shutil.which("apt-get") and os.geteuid() == 0:
         subprocess.run(["apt-get", "update", "-qq"], check=False)
-        subprocess.run(["apt-get", "install", "-y", "-qq", *missing], check=False)
+        subprocess.run(["apt-get", "install", "-y", "-qq", *missing], check=False, env=os.environ | UNASKED)
+    for program in PACKAGES:
+        if not find(program):
+            print(f"Notice: {program} is missing. Install {PACKAGES[program]} to run the tests that need it.")

@@ -1,9 +1,11 @@
 """What many tests share."""
 
 import json
+import os
 import sqlite3
 import subprocess
 import sys
+import tempfile
 from contextlib import closing, suppress
 from pathlib import Path
 from subprocess import PIPE
@@ -12,7 +14,9 @@ import pytest
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.keywrap import InvalidUnwrap, aes_key_unwrap
 
+from memdesk_store.home import Home
 from memdesk_store.keys.folder import TOMBSTONE
+from memdesk_store.keys.places import place_of
 from memdesk_store.keys.sealing import _wrapping_key
 from memdesk_store.text.display import to_json
 
@@ -45,8 +49,35 @@ def recalled(desk, query, subject=ALICE, **labels):
 
 def sql(home, *statements):
     """Go behind the store's back. Returns the last statement's rows."""
-    with closing(sqlite3.connect(home / "data" / "memdesk.db")) as database, database:
+    return _execute(home / "data" / "memdesk.db", *statements)
+
+
+def unguard(home):
+    """Drop the triggers that keep the log append-only."""
+    if "MEMDESK_DATABASE_URL" in os.environ:
+        sql(home, "DROP TRIGGER events_append_only ON events")
+    else:
+        sql(home, "DROP TRIGGER events_no_update", "DROP TRIGGER events_no_delete")
+
+
+def _execute(file, *statements):
+    """The test's own store may be in PostgreSQL, and then has no such file."""
+    store = Home.locate()
+    if store.data_address and Path(file) == store.file:
+        from tests.postgres import execute
+
+        return execute(store.data_address.url, *statements)
+    with closing(sqlite3.connect(file)) as database, database:
         return [database.execute(statement).fetchall() for statement in statements][-1]
+
+
+def _slots(keys):
+    store = Home.locate()
+    if not (store.keys_address and keys == store.keys):
+        return (keys / "slots").read_bytes()
+    with tempfile.TemporaryDirectory() as copy, closing(place_of(store.keys_address)) as place:
+        place.copy_out(Path(copy))
+        return _slots(Path(copy))
 
 
 def write_jsonl(path, *records):
@@ -69,14 +100,11 @@ def everything(desk):
 
 def readable_with_any_key(database, keys):
     """Whatever a copy of the data gives up to someone who tries every surviving key on every record."""
-    data = (keys / "slots").read_bytes()
+    data = _slots(keys)
     slots = {
         number: key for number in range(len(data) // 32) if (key := data[number * 32 :][:32]) != TOMBSTONE
     }
-    with closing(sqlite3.connect(database)) as connection:
-        records = connection.execute(
-            "SELECT id, slot, owner_slot, wrap, body FROM sealed WHERE body NOT NULL"
-        ).fetchall()
+    records = _execute(database, "SELECT id, slot, owner_slot, wrap, body FROM sealed WHERE body IS NOT NULL")
     owners = [slots[number] for number in {record[2] for record in records} if number in slots]
     every_pair = [_wrapping_key(own, owner) for own in slots.values() for owner in owners]
     opened = []

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
+from memdesk_store.address import Address
 from memdesk_store.errors import InputError
 
 DATABASE = "memdesk.db"
@@ -13,17 +14,35 @@ DATABASE = "memdesk.db"
 
 @dataclass(frozen=True)
 class Home:
+    """Two folders, or a PostgreSQL database in place of the first or of both."""
+
     data: Path
     keys: Path
+    data_address: Address | None = None
+    keys_address: Address | None = None
 
     @classmethod
     def locate(cls, folder: str | os.PathLike[str] | None = None) -> "Home":
-        """The store in `folder`, else in MEMDESK_HOME, else in the platform's data folder."""
+        """The store in `folder`, else where the environment says, else in the platform's data folder."""
         given = folder or os.environ.get("MEMDESK_HOME") or user_data_path("memdesk", appauthor=False)
         if "://" in os.fspath(given):
-            raise InputError(f"A store is a folder on this machine, but {given} is an address.")
-        root = absolute(given)
-        return cls(root / "data", absolute(os.environ.get("MEMDESK_KEYS") or root / "keys"))
+            raise InputError(
+                "A store's home is a folder, not an address. MEMDESK_URL names a server, "
+                "and MEMDESK_DATABASE_URL a PostgreSQL database."
+            )
+        root, keys = absolute(given), os.environ.get("MEMDESK_KEYS", "")
+        key_folder = absolute(keys) if keys and "://" not in keys else root / "keys"
+        if folder:
+            return cls(root / "data", key_folder)
+        data = os.environ.get("MEMDESK_DATABASE_URL")
+        if "://" in keys and not data:
+            raise InputError("MEMDESK_KEYS names a database, so set MEMDESK_DATABASE_URL for the data too.")
+        return cls(
+            root / "data",
+            key_folder,
+            Address.parse(data, "MEMDESK_DATABASE_URL") if data else None,
+            Address.parse(keys, "MEMDESK_KEYS") if "://" in keys else None,
+        )
 
     @classmethod
     def within(cls, folder: Path) -> "Home":
@@ -31,8 +50,20 @@ class Home:
         return cls(folder / "data", folder / "keys")
 
     @property
-    def database(self) -> Path:
+    def file(self) -> Path:
         return self.data / DATABASE
+
+    @property
+    def database(self) -> Path | Address:
+        return self.data_address or self.file
+
+    @property
+    def key_store(self) -> Path | Address:
+        return self.keys_address or self.keys
+
+    def may_hold_a_store(self) -> bool:
+        """As far as can be told without connecting."""
+        return self.data_address is not None or self.file.exists()
 
 
 def absolute(path: str | os.PathLike[str]) -> Path:

@@ -62,16 +62,20 @@ class WriteLock:
             self._files = None
 
 
+def waited_too_long() -> StorageError:
+    return StorageError(
+        f"Another process has been writing to the store for {PATIENCE_SECONDS:.0f} seconds. "
+        "Nothing was saved; try again when it has finished."
+    )
+
+
 def _wait_for(file: FileIO, deadline: float) -> None:
     while True:
         try:
             portalocker.lock(file, _TRY)
         except portalocker.AlreadyLocked:
             if time.monotonic() > deadline:
-                raise StorageError(
-                    f"Another process has been writing to the store for {PATIENCE_SECONDS:.0f} seconds. "
-                    "Nothing was saved; try again when it has finished."
-                ) from None
+                raise waited_too_long() from None
             time.sleep(_POLL_SECONDS)
         else:
             return

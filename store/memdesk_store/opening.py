@@ -7,21 +7,16 @@ from memdesk_store.erasure.job import finish_interrupted
 from memdesk_store.errors import StorageError, VerificationError
 from memdesk_store.files import make_private_folder, open_private
 from memdesk_store.home import Home
-from memdesk_store.keys.folder import KeyFolder
-from memdesk_store.lock import WriteLock
+from memdesk_store.keys.places import Place, place_of
 from memdesk_store.log.tree import Tree
 from memdesk_store.store import BEHIND, DEFAULT_TENANT, SYSTEM, Clock, Store, storage_errors, system_clock
 
 
 def open_store(home: Home, clock: Clock = system_clock) -> Store:
     with storage_errors(home):
-        if not home.database.exists():
-            _create_files(home)
-        elif not KeyFolder.exists(home.keys):
-            raise StorageError(
-                f"There is data in {home.data} but no keys in {home.keys}, and nothing can be read "
-                "without them. Put the keys back, or set MEMDESK_KEYS to where they are."
-            )
+        with closing(place_of(home.key_store)) as place:
+            if not (place.exists() and (home.data_address or home.file.exists())):
+                _create(home, place)
         store = Store(home, clock)
         try:
             _prepare(store)
@@ -31,18 +26,34 @@ def open_store(home: Home, clock: Clock = system_clock) -> Store:
     return store
 
 
-def _create_files(home: Home) -> None:
+def check_apart(home: Home) -> None:
+    if home.data_address and home.keys_address:
+        from memdesk_store import postgres  # it needs the driver
+
+        postgres.check_apart(home.data_address, home.keys_address)
+
+
+def _create(home: Home, place: Place) -> None:
     """Keys come first, so data without keys is never a creation in progress."""
-    make_private_folder(home.keys)
-    with closing(WriteLock(home.keys)) as lock, lock.held():
-        if not KeyFolder.exists(home.keys):
-            KeyFolder.create(home.keys)
-        if not home.database.exists():
-            with closing(KeyFolder(home.keys)) as keys:
+    check_apart(home)
+    has_data = engine.has_data(home.database)
+    if has_data and not place.exists():
+        raise StorageError(
+            f"There is data in {home.database} but no keys in {home.key_store}, and nothing can be read "
+            "without them. Put the keys back, or set MEMDESK_KEYS to where they are."
+        )
+    if home.data_address and not has_data and home.file.exists():
+        raise _data_is_missing(home)
+    place.prepare()
+    with place.lock.held():
+        if not place.exists():
+            place.create()
+        if not (home.data_address or home.file.exists()):
+            with closing(place.open()) as keys:
                 if keys.newest_checkpoint():
                     raise _data_is_missing(home)
             make_private_folder(home.data)
-            open_private(home.database).close()
+            open_private(home.file).close()
 
 
 def _prepare(store: Store) -> None:
@@ -50,7 +61,9 @@ def _prepare(store: Store) -> None:
         with store.locked():
             _initialise(store)
     if f"— {store.signer.public.name} " not in (_checkpoint(store) or ""):
-        raise StorageError(f"The keys in {store.home.keys} are not those of the data in {store.home.data}.")
+        raise StorageError(
+            f"The keys in {store.home.key_store} are not those of the data in {store.home.database}."
+        )
     with suppress(VerificationError):  # an altered store still opens, so that `verify` can say where
         if store.is_behind():
             store.warning = BEHIND
@@ -75,7 +88,12 @@ def _checkpoint(store: Store) -> str | None:
 
 
 def _data_is_missing(home: Home) -> StorageError:
+    if home.data_address and home.file.exists():
+        return StorageError(
+            f"{home.database} is empty, and there is a store in {home.data}. Move it there with "
+            "`memdesk migrate`, or set MEMDESK_HOME to another folder for a new store."
+        )
     return StorageError(
-        f"The keys in {home.keys} belong to a store, but its data is missing from {home.data}. "
-        "Put the data back, or choose other folders for a new store."
+        f"The keys in {home.key_store} belong to a store, but its data is missing from {home.database}. "
+        "Put the data back, or choose other places for a new store."
     )

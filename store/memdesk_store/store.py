@@ -19,9 +19,8 @@ from memdesk_store.db import engine, rows
 from memdesk_store.db.tables import ErasureRow, HeadRow, OwnerRow
 from memdesk_store.errors import InputError, RefusedError, StorageError, VerificationError
 from memdesk_store.home import Home
-from memdesk_store.keys.folder import KeyFolder
 from memdesk_store.keys.interface import KeyStore
-from memdesk_store.lock import WriteLock
+from memdesk_store.keys.places import Place, place_of
 from memdesk_store.log.checkpoint import Checkpoint, Signer
 from memdesk_store.log.merkle import Frontier
 from memdesk_store.log.tree import HEAD_ID, Tree
@@ -53,27 +52,33 @@ class _Head(NamedTuple):
 class _Handles:
     """What a process must open for itself: a forked child may not share its parent's."""
 
-    def __init__(self, home: Home) -> None:
-        self.keys: KeyStore = KeyFolder(home.keys)
+    def __init__(self, home: Home, place: Place | None = None) -> None:
+        self.place = place or place_of(home.key_store)
+        self.owns_place = place is None
+        self.keys = self.place.open()
         self.engine = engine.connect(home.database)
-        self.lock = WriteLock(home.keys)  # with the keys, so that two copies of the data share it too
         self.caches = Caches()
 
 
 class Store:
     """Safe to share between threads. `opening.open_store` makes one."""
 
-    def __init__(self, home: Home, clock: Clock = system_clock) -> None:
+    def __init__(self, home: Home, clock: Clock = system_clock, *, sharing: Place | None = None) -> None:
+        """`sharing` lends it the write lock of another store that has the same keys."""
         self.home = home
         self.clock = clock
         self.warning: str | None = None
-        self._handles = {os.getpid(): _Handles(home)}
+        self._handles = {os.getpid(): _Handles(home, sharing)}
         self._head: _Head | None = None
         self.signer = Signer(self.keys.identity.name, self.keys.identity.signing_key)
 
     @property
     def keys(self) -> KeyStore:
         return self._own().keys
+
+    @property
+    def place(self) -> Place:
+        return self._own().place
 
     @property
     def engine(self) -> sa.Engine:
@@ -84,19 +89,19 @@ class Store:
         if handles:
             handles.engine.dispose()
             handles.caches.clear()
-            handles.lock.close()
             handles.keys.close()
+            if handles.owns_place:
+                handles.place.close()
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Keep other writers out across several transactions."""
-        with storage_errors(self.home), self._own().lock.held():
+        with storage_errors(self.home), self.place.lock.held():
             yield
 
     @contextmanager
     def reading(self, tenant: str) -> Iterator[Reading]:
-        with storage_errors(self.home), self.engine.connect() as connection:
-            engine.begin(connection, write=False)
+        with storage_errors(self.home), engine.transaction(self.engine, write=False) as connection:
             yield self._snapshot(connection, tenant)
 
     @contextmanager
@@ -105,8 +110,7 @@ class Store:
 
         `new_origin` starts a log, or carries one on under another name after a restore.
         """
-        with self.locked(), self.engine.connect() as connection:
-            engine.begin(connection, write=True)
+        with self.locked(), engine.transaction(self.engine, write=True) as connection:
             reading = self._snapshot(connection, tenant)
             head = self._checked_head(reading)
             if new_origin is None and (head is None or self._is_behind(reading, head)):
@@ -147,7 +151,7 @@ class Store:
         tx.connection.commit()
         self._head = _Head(note, origin, tx.frontier)
         tx.hand_on(note)
-        with suppress(OSError):  # the write is durable; an older checkpoint in the keys is still true
+        with suppress(OSError, StorageError):  # the write is durable, and an older checkpoint is still true
             self.keys.keep_checkpoint(note)
 
     def _checked_head(self, tx: Reading) -> _Head | None:
@@ -158,7 +162,7 @@ class Store:
             return None
         if row.slots > self.keys.size():
             raise StorageError(
-                f"The keys in {self.home.keys} are older than the data. Put the newest copy back."
+                f"The keys in {self.home.key_store} are older than the data. Put the newest copy back."
             )
         head = self._head
         if head is None or head.note != row.checkpoint:
@@ -260,9 +264,11 @@ def storage_errors(home: Home) -> Iterator[None]:
     try:
         yield
     except DBAPIError as error:
+        if home.data_address:
+            raise StorageError(home.data_address.explain(error.orig or error)) from error
         raise StorageError(f"Cannot use the database {home.database}: {error.orig}.") from error
     except sqlite3.Error as error:
-        raise StorageError(f"Cannot use the database {home.database}: {error}.") from error
+        raise StorageError(f"Cannot use the database {home.file}: {error}.") from error
     except OSError as error:
         raise StorageError(f"Cannot use {error.filename or home.keys}: {error.strerror or error}.") from error
 

@@ -12,7 +12,7 @@ from sqlmodel import col
 from memdesk_store import ids
 from memdesk_store.caches import Caches, Context
 from memdesk_store.canonical import canonical
-from memdesk_store.db import rows
+from memdesk_store.db import engine, rows
 from memdesk_store.db.prepared import Prepared
 from memdesk_store.db.rows import Row, table_of
 from memdesk_store.db.tables import (
@@ -104,7 +104,11 @@ class Reading:
     def peek(self, model: type[Row], column: str, values: Iterable[object]) -> list[Row]:
         """Like `having_any`, but the rows are not kept or shared, so never update one."""
         distinct = list(dict.fromkeys(value for value in values if value is not None))
-        return rows.matching(self.connection, model, column, distinct)
+        found = rows.matching(self.connection, model, column, distinct)
+        if model is SealedRow:  # so that a key database is asked once for all their keys
+            records = (record for record in cast(list[SealedRow], found) if not record.erased)
+            self.keys.preload(slot for record in records for slot in (record.slot, record.owner_slot))
+        return found
 
     def query(self, model: type[Row], prepared: Prepared, **values: object) -> list[Row]:
         """For hot paths, where building a statement would cost more than running it. Not shared either."""
@@ -123,7 +127,7 @@ class Reading:
         self, model: type[Row], *conditions: Condition, order: Iterable[Any] = (), limit: int | None = None
     ) -> Iterator[Row]:
         """Rows one at a time, for scans. They are not shared, so never update one."""
-        with self.connection.execute(_select(model, conditions, order).limit(limit)) as result:
+        with engine.scan(self.connection, _select(model, conditions, order).limit(limit)) as result:
             yield from rows.rows_of(model, result)
 
     def count(self, model: type[Row], *conditions: Condition) -> int:

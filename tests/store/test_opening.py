@@ -27,11 +27,13 @@ def test_an_approved_memory_is_recalled_after_a_restart(used):
 
 
 @posix
+@pytest.mark.sqlite
 def test_only_the_owner_has_access(desk, home):
     remember(desk, "Likes tea")
     assert {stat.S_IMODE(path.stat().st_mode) for path in home.rglob("*")} == {0o600, 0o700}
 
 
+@pytest.mark.sqlite
 def test_the_keys_can_live_elsewhere(used, tmp_path, monkeypatch):
     shutil.move(used / "keys", tmp_path / "vault")
     with pytest.raises(StorageError, match=r"no keys in .*MEMDESK_KEYS"):
@@ -42,6 +44,7 @@ def test_the_keys_can_live_elsewhere(used, tmp_path, monkeypatch):
         assert recalled(desk, "tea") == ["Likes tea"]
 
 
+@pytest.mark.sqlite
 def test_another_stores_keys_are_refused(used, tmp_path, monkeypatch):
     Desk(tmp_path / "other").close()
     monkeypatch.setenv("MEMDESK_KEYS", str(tmp_path / "other" / "keys"))
@@ -60,6 +63,7 @@ def test_another_stores_keys_are_refused(used, tmp_path, monkeypatch):
         ("keys/identity.json", b"{", "damaged"),
     ],
 )
+@pytest.mark.sqlite
 def test_damage_is_a_clear_error_and_never_an_empty_store(used, path, content, message):
     (used / path).unlink() if content is None else (used / path).write_bytes(content)
     with pytest.raises(StorageError, match=message):
@@ -107,11 +111,12 @@ except StorageError:
 
 
 @posix
+@pytest.mark.sqlite
 def test_a_full_disk_fails_loudly_and_loses_nothing_that_was_acknowledged(used):
     *saved, last = python(FILL_THE_DISK).communicate()[0].split()
     assert last == "refused"
     with Desk() as desk:
-        assert [memory.id for memory in desk.list()][::-1] == saved != []
+        assert [memory.id for memory in desk.list(state="pending")][::-1] == saved != []
         assert desk.verify()
 
 
@@ -136,6 +141,7 @@ except StorageError as error:
 
 @posix
 @pytest.mark.parametrize("folder", ["data", "keys"])
+@pytest.mark.sqlite
 def test_a_read_only_folder_fails_loudly(folder):
     with tempfile.TemporaryDirectory(dir="/tmp" if os.geteuid() == 0 else None) as home:
         said, crashed = python(WRITE_WITHOUT_PERMISSION, home, folder).communicate()

@@ -8,10 +8,18 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
 
 from memdesk import ConflictError, Desk, InputError, NotFoundError, RefusedError, verify_receipt
 from memdesk_store.home import Home
+from memdesk_store.maintenance.restore import restore
 from memdesk_store.opening import open_store
 from tests.conftest import Clock
 from tests.support import everything, readable_with_any_key, write_jsonl
@@ -65,11 +73,14 @@ class Expected:
 
 
 class Promises(RuleBasedStateMachine):
+    def new_home(self):
+        return Home.within(self.folder / "home")
+
     def __init__(self):
         super().__init__()
         self.scratch = tempfile.TemporaryDirectory()
         self.folder, self.clock = Path(self.scratch.name), Clock()
-        self.home = Home.within(self.folder / "home")
+        self.home = self.new_home()
         self.desk = Desk(open_store(self.home, self.clock))
         self.desk.apply_policy(POLICY)
         self.memories, self.erased, self.sources, self.backups, self.words = {}, set(), [], [], 0
@@ -333,7 +344,7 @@ class Promises(RuleBasedStateMachine):
         backup = how == "restore" and self.desk.backup(tempfile.mkdtemp(dir=self.folder)).data
         self.desk.close()
         if backup:
-            Desk.restore(backup, home=self.folder / "home")
+            restore(self.home, backup)
         self.desk = Desk(open_store(self.home, self.clock))
 
     @invariant()
@@ -351,3 +362,13 @@ class Promises(RuleBasedStateMachine):
 
 TestPromises = Promises.TestCase
 TestPromises.settings = settings(max_examples=15, stateful_step_count=25)
+
+
+@pytest.mark.postgres
+def test_the_promises_hold_on_postgres(postgres):
+    class OnPostgres(Promises):
+        def new_home(self):
+            postgres.reset()
+            return Home.locate()
+
+    run_state_machine_as_test(OnPostgres, settings=settings(max_examples=5, stateful_step_count=25))

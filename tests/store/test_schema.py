@@ -1,10 +1,11 @@
+import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
+from sqlalchemy import inspect
 
 from memdesk_store.db import engine
 from memdesk_store.db.tables import Table
-from tests.support import sql
 
 # A new column belongs here only if no content can be read or guessed from it. Anything else goes into
 # `sealed`, where an erasure reaches it.
@@ -46,17 +47,17 @@ IDS_NUMBERS_TIMES_AND_FIXED_WORDS = {
 }
 
 
-def test_every_column_is_sealed_or_declared_free_of_content(store, home):
+def test_every_column_is_sealed_or_declared_free_of_content(store):
     declared = {
         (table, column)
         for kind in (CIPHERTEXT, KEYED_HASHES_OF_NAMES, IDS_NUMBERS_TIMES_AND_FIXED_WORDS)
         for table, columns in kind.items()
         for column in columns.split()
     }
-    stored = sql(
-        home, "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'"
-    )
-    assert set(stored) == declared
+    tables = inspect(store.engine).get_multi_columns()
+    assert {
+        (table, column["name"]) for (_, table), columns in tables.items() for column in columns
+    } == declared
 
 
 def test_the_migrations_build_the_tables_that_the_models_describe(store):
@@ -65,6 +66,7 @@ def test_the_migrations_build_the_tables_that_the_models_describe(store):
         assert compare_metadata(MigrationContext.configure(connection), Table.metadata) == []
 
 
+@pytest.mark.sqlite
 def test_every_connection_is_durable_and_checks_foreign_keys(store):
     with store.engine.connect() as connection:
         settings = [

@@ -13,6 +13,7 @@ from memdesk_console.cli import (
     interfaces,
     lifecycle,
     policy,
+    postgres,
     privacy,
     provenance,
     review,
@@ -45,6 +46,7 @@ for group in (
     sync,
     upkeep,
     connections,
+    postgres,
     agents,
 ):
     app.add_typer(group.commands)

@@ -118,7 +118,7 @@ def verify(
     if not receipt and (subject or code):
         raise InputError("--subject and --code go with --receipt.")
     if not (key and (receipt or log)) and not (
-        os.environ.get("MEMDESK_URL") or Home.locate().database.exists()
+        os.environ.get("MEMDESK_URL") or Home.locate().may_hold_a_store()
     ):
         raise InputError(
             f"There is no store in {Home.locate().data}. Without one, give --key with --receipt or --log."

@@ -18,7 +18,7 @@ def memories() -> list[str]:
     from memdesk_store.home import Home
 
     try:
-        if not (os.environ.get("MEMDESK_URL") or Home.locate().database.exists()):
+        if not (os.environ.get("MEMDESK_URL") or Home.locate().may_hold_a_store()):
             return []
         with Desk(read_only=True, timeout=2) as desk:
             waiting = {memory.id: memory.ref for memory in desk.inbox(limit=_OFFERED)}

@@ -9,10 +9,12 @@ from memdesk._link import Linked
 from memdesk_store.exports import writing
 from memdesk_store.files import written_privately
 from memdesk_store.home import Home
-from memdesk_store.maintenance import backup, doctor, restore
+from memdesk_store.maintenance import backup, doctor, migration, restore, rotation
 from memdesk_store.maintenance.backup import Backup, Location
 from memdesk_store.maintenance.doctor import Finding
+from memdesk_store.maintenance.migration import Migrated
 from memdesk_store.maintenance.restore import Restored
+from memdesk_store.maintenance.rotation import Rotated
 
 
 class Upkeep(Linked):
@@ -51,6 +53,15 @@ class Upkeep(Linked):
             assume_no_erasures=assume_no_erasures,
             actor=actor,
         )
+
+    @staticmethod
+    def migrate(*, keys: Location = None, actor: str | None = None) -> Migrated:
+        """Move the store in MEMDESK_HOME to the databases that MEMDESK_DATABASE_URL and MEMDESK_KEYS name."""
+        return migration.migrate(Home.locate(), keys=keys, actor=actor)
+
+    def rotate_key(self) -> Rotated:
+        """Wrap a key database under the last of the master keys, so that the one before can be destroyed."""
+        return rotation.rotate(self._call.local("Rotating the master key"))
 
     def doctor(self) -> list[Finding]:
         """Write, find and erase a canary, and check the permissions and the keys."""

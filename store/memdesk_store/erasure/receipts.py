@@ -33,6 +33,11 @@ NOT_COVERED = [
     "Other records were searched for the subject's ids and for quotations, but not for paraphrases.",
     "The sizes and times of the erased records, and the links between them, remain.",
 ]
+UNTIL_ROTATION = (
+    "The keys are in a database, whose old pages, write-ahead log, replicas and backups may keep the "
+    "destroyed ones, wrapped under the master key {}. With that key they can recover these records, until it "
+    "has been rotated and every copy of it destroyed."
+)
 AFTER_A_RESTORE = (
     "This store was once restored from a backup. Records that exist only in the data which that replaced "
     "are unknown to it, and stay readable until that data is deleted."
@@ -83,6 +88,10 @@ def draft(
 def complete(tx: Writing, erasure: str, results: list[Check]) -> Content:
     body = dict(tx.unseal(draft_id(erasure)) or {})
     body |= {"checks": body["checks"] + results, "completed_at": timestamp(tx.now)}
+    master = tx.keys.master_key()
+    body["guarantee"] = {"kind": "after_rotation" if master else "overwritten", "master_key": master}
+    if master:
+        body["not_covered"] = [UNTIL_ROTATION.format(master), *body["not_covered"]]
     if any(check["passed"] < check["tested"] for check in results):
         body["status"] = "failed"
     tx.seal(_body_id(erasure), body, tx.project_owner())

@@ -133,6 +133,7 @@ class Receipt:
     recipients: dict[str, list[str]]
     copies: dict[str, list[str]]
     key_backups: list[str]
+    guarantee: dict[str, str | None]
     suppression: dict[str, Any]
     not_covered: list[str]
     proof: dict[str, Any]

@@ -12,7 +12,7 @@ from memdesk_store.keys.folder import FILES, SLOT_BYTES, TOMBSTONE
 from memdesk_store.keys.interface import ErasureEntry, KeyStore
 from memdesk_store.keys.journal import Journal
 
-_MISSING = bytes(SLOT_BYTES)
+MISSING = bytes(SLOT_BYTES)
 
 
 def copy_out(live: Path, destination: Path) -> None:
@@ -43,14 +43,14 @@ def merge_in(copy: Path, live: Path, later: Sequence[ErasureEntry]) -> None:
     known = [entry for folder in folders for entry in _journal(folder / "erasures.jsonl")]
     erasures = sorted({entry.id: entry for entry in (*known, *later)}.values(), key=lambda entry: entry.at)
     slots = [
-        _better(*pair) for pair in zip_longest(*(_slots(f / "slots") for f in folders), fillvalue=_MISSING)
+        _better(*pair) for pair in zip_longest(*(_slots(f / "slots") for f in folders), fillvalue=MISSING)
     ]
     for slot in (slot for entry in erasures for slot in entry.slots):
         slots += [TOMBSTONE] * (slot + 1 - len(slots))  # numbers that the lost keys had used stay used
         slots[slot] = TOMBSTONE
     merged = {
         "slots": b"".join(slots),
-        "erasures.jsonl": _lines(canonical(vars(entry)) for entry in erasures),
+        "erasures.jsonl": lines(canonical(vars(entry)) for entry in erasures),
         **{name: _union(live / name, copy / name) for name in ("receipts.jsonl", "backups.jsonl")},
         "checkpoint": _bytes(live / "checkpoint") or _bytes(copy / "checkpoint"),
         "identity.json": _bytes(copy / "identity.json"),
@@ -63,7 +63,7 @@ def merge_in(copy: Path, live: Path, later: Sequence[ErasureEntry]) -> None:
 
 
 def _better(live: bytes, copied: bytes) -> bytes:
-    return TOMBSTONE if TOMBSTONE in (live, copied) else copied if live == _MISSING else live
+    return TOMBSTONE if TOMBSTONE in (live, copied) else copied if live == MISSING else live
 
 
 def _slots(path: Path) -> list[bytes]:
@@ -80,8 +80,8 @@ def _bytes(path: Path) -> bytes:
 
 
 def _union(*journals: Path) -> bytes:
-    return _lines(dict.fromkeys(line for path in journals for line in _bytes(path).split(b"\n")[:-1]))
+    return lines(dict.fromkeys(line for path in journals for line in _bytes(path).split(b"\n")[:-1]))
 
 
-def _lines(lines: Iterable[bytes]) -> bytes:
-    return b"".join(line + b"\n" for line in lines)
+def lines(entries: Iterable[bytes]) -> bytes:
+    return b"".join(line + b"\n" for line in entries)

@@ -36,7 +36,7 @@ FILES = (
     "identity.json",
 )  # the last marks a whole set
 
-_FIRST_BATCH, _LARGEST_BATCH = 8, 256
+FIRST_BATCH, LARGEST_BATCH = 8, 256
 _CHECKPOINT_BYTES = 512  # one disk sector, so overwriting it cannot tear
 
 
@@ -51,7 +51,7 @@ class KeyFolder:
         self._receipts: Journal[dict[str, Any]] = Journal(folder / "receipts.jsonl", dict)
         self._backups = Journal(folder / "backups.jsonl", datetime.fromisoformat)
         self._spare: Iterator[Slot] = iter(())
-        self._batch = _FIRST_BATCH
+        self._batch = FIRST_BATCH
 
     @staticmethod
     def exists(folder: Path) -> bool:
@@ -61,13 +61,7 @@ class KeyFolder:
     def create(folder: Path) -> None:
         for name in FILES[:-1]:
             open_private(folder / name).close()
-        identity = {
-            "format": FORMAT,
-            "name": f"memdesk/{secrets.token_hex(8)}",
-            "signing_key": secrets.token_bytes(32),
-            "lookup_key": secrets.token_bytes(32),
-        }
-        replace_private(folder / "identity.json", canonical(identity))
+        replace_private(folder / "identity.json", new_identity())
 
     def fresh(self) -> Slot:
         slot = next(self._spare, None)
@@ -82,7 +76,7 @@ class KeyFolder:
         keys = [secrets.token_bytes(SLOT_BYTES) for _ in range(self._batch)]
         self._write(self._slots, first * SLOT_BYTES, b"".join(keys))
         sync(self._slots.fileno())
-        self._batch = min(self._batch * 2, _LARGEST_BATCH)
+        self._batch = min(self._batch * 2, LARGEST_BATCH)
         return [Slot(number, key) for number, key in enumerate(keys, first)]
 
     def key(self, slot: int) -> bytes | None:
@@ -94,6 +88,12 @@ class KeyFolder:
                 "or older than the data. Put the newest copy of the keys back."
             )
         return None if key == TOMBSTONE else key
+
+    def preload(self, slots: Iterable[int]) -> None:
+        """Reading a key from the file costs too little to gain by it."""
+
+    def master_key(self) -> None:
+        return None
 
     def size(self) -> int:
         return os.fstat(self._slots.fileno()).st_size // SLOT_BYTES
@@ -151,14 +151,23 @@ def _open(path: Path) -> FileIO:
     return FileIO(path, "r+" if os.access(path, os.W_OK) else "r")
 
 
+def new_identity() -> bytes:
+    keys = {name: secrets.token_bytes(32) for name in ("signing_key", "lookup_key")}
+    return canonical({"format": FORMAT, "name": f"memdesk/{secrets.token_hex(8)}", **keys})
+
+
 def read_identity(folder: Path) -> Identity:
     path = folder / "identity.json"
+    return parse_identity(path.read_bytes(), path)
+
+
+def parse_identity(data: bytes, source: object) -> Identity:
     try:
-        stored = json.loads(path.read_bytes())
+        stored = json.loads(data)
         if stored["format"] > FORMAT:
-            raise StorageError(f"The keys in {folder} were made by a newer Memdesk. Upgrade to open them.")
+            raise StorageError(f"The keys in {source} were made by a newer Memdesk. Upgrade to open them.")
         return Identity(
             stored["name"], bytes.fromhex(stored["signing_key"]), bytes.fromhex(stored["lookup_key"])
         )
     except (ValueError, TypeError, KeyError) as error:
-        raise StorageError(f"{path} is damaged. Put a copy of the keys back.") from error
+        raise StorageError(f"{source} is damaged. Put a copy of the keys back.") from error

@@ -50,11 +50,17 @@ class KeyStore(Protocol):
     def key(self, slot: int) -> bytes | None:
         """The slot's key, or None if it was destroyed. A missing key raises: that is damage."""
 
+    def preload(self, slots: Iterable[int]) -> None:
+        """A hint that these keys are about to be read."""
+
+    def master_key(self) -> str | None:
+        """The id of the master key that can still open a destroyed key. None where keys are overwritten."""
+
     def size(self) -> int:
         """How many slots exist."""
 
     def destroy(self, slots: Iterable[int]) -> None:
-        """Durably overwrite these keys with tombstones."""
+        """Durably replace these keys with tombstones. Once it returns, no process reads one of them."""
 
     def erasures(self) -> list[ErasureEntry]: ...
 

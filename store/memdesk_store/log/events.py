@@ -13,6 +13,7 @@ FORMAT = 1
 Action = Literal[
     "log.created",
     "log.restored",
+    "log.migrated",
     "run.started",
     "run.imported",
     "run.resumed",
@@ -68,6 +69,7 @@ Action = Literal[
     "export.store",
     "backup.data",
     "backup.keys",
+    "keys.rotated",
     "erasure.requested",
     "erasure.withdrawn",
     "erasure.started",

@@ -47,7 +47,7 @@ def back_up(
             with caller.administering() as tx:  # first, so that no copy exists which the receipts do not list
                 store.keys.add_backup(tx.now)
                 tx.log("backup.keys")
-            copies.copy_out(store.home.keys, keys_to)
+            store.place.copy_out(keys_to)
     if list_to:
         with storage_errors(store.home):
             make_private_folder(list_to.parent)

@@ -1,5 +1,6 @@
 """Proving on this machine that the store saves, finds and erases, and that its keys are sound."""
 
+import json
 import secrets
 import stat
 import subprocess
@@ -9,14 +10,18 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from sqlmodel import col
+
 from memdesk_store import runs
+from memdesk_store.address import Address
+from memdesk_store.db.tables import OwnerRow, SealedRow
 from memdesk_store.erasure import job, verifier
 from memdesk_store.errors import MemdeskError, StorageError
 from memdesk_store.home import Home
 from memdesk_store.memories.propose import NewMemory, propose
 from memdesk_store.opening import open_store
 from memdesk_store.recall.search import search
-from memdesk_store.store import BEHIND, SYSTEM, Caller, Store
+from memdesk_store.store import BEHIND, DEFAULT_TENANT, SYSTEM, Caller, Store
 from memdesk_store.text.display import counted
 from memdesk_store.views import Target
 
@@ -35,6 +40,8 @@ def examine(caller: Caller) -> list[Finding]:
     caller.require()
     store, canary = caller.store, _Canary(replace(caller, tenant=TENANT))
     findings = [_try("permissions", lambda: _permissions(store.home)), _try("keys", lambda: _keys(store))]
+    if store.home.data_address:
+        findings.append(_try("durability", lambda: _durability(store.home)))
     findings.append(_try("write", canary.write))
     if findings[-1].ok:
         findings += [_try("find", canary.find), _try("erase", canary.erase), _try("gone", canary.gone)]
@@ -51,27 +58,44 @@ def _try(name: str, check: Callable[[], str]) -> Finding:
 def _permissions(home: Home) -> str:
     if sys.platform == "win32":
         return "Not checked on Windows. Keep the store inside your user profile."
-    for path in (home.data, home.keys, *_files(home)):
+    for path in (*filter(Path.exists, (home.data, home.keys)), *_files(home)):
         if stat.S_IMODE(path.stat().st_mode) & 0o077:
             raise StorageError(
                 f"Others have access to {path}. Run `chmod -R go-rwx` on the data and the keys."
             )
+    if home.data_address:
+        return "Only the owner has access to the store's folders. The databases' privileges are not checked."
     return "Only the owner has access to the data and the keys."
+
+
+def _durability(home: Home) -> str:
+    from memdesk_store import postgres  # it needs the driver
+
+    for address in filter(None, (home.data_address, home.keys_address)):
+        if postgres.ask(address, "SHOW fsync") != ("on",):
+            raise StorageError(f"{address} runs with fsync off, so a power cut can lose what was saved.")
+    return "PostgreSQL syncs each commit."
 
 
 def _keys(store: Store) -> str:
     keys = store.keys
+    if store.is_behind():
+        raise StorageError(BEHIND)
+    with store.reading(DEFAULT_TENANT) as tx:  # a missing key raises; unused slots may be torn, harmlessly
+        for record in tx.stream(SealedRow, col(SealedRow.erased).is_(False)):
+            tx.has_keys(record)
+        for owner in tx.stream(OwnerRow):
+            keys.key(owner.slot)
     with store.locked():
-        if store.is_behind():
-            raise StorageError(BEHIND)
-        destroyed = {slot for slot in range(keys.size()) if keys.key(slot) is None}
+        destroyed = {slot for entry in keys.erasures() for slot in entry.slots}
         for entry in keys.erasures():
-            if not destroyed.issuperset(entry.slots):
+            if any(keys.key(slot) for slot in entry.slots):
                 raise StorageError(f"Erasure {entry.id} has keys that exist again. An old copy was put back.")
     copied = (
         f"Last backed up on {max(keys.backups()):%Y-%m-%d}." if keys.backups() else "They have no backup."
     )
-    return f"{counted(keys.size(), 'slot')}, {len(destroyed):,} destroyed, none missing. {copied}"
+    wrapped = f" The master key is {master}." if (master := keys.master_key()) else ""
+    return f"{counted(keys.size(), 'slot')}, {len(destroyed):,} destroyed, none missing. {copied}{wrapped}"
 
 
 def _files(home: Home) -> list[Path]:
@@ -109,8 +133,10 @@ class _Canary:
 
     def _found_by_a_new_process(self) -> bool:
         home = self._caller.store.home
-        command = [sys.executable, "-P", "-m", __name__, str(home.data), str(home.keys)]
-        result = subprocess.run(command, input=self._word, capture_output=True, text=True, check=False)
+        urls = [address and address.url for address in (home.data_address, home.keys_address)]
+        task = json.dumps([self._word, str(home.data), str(home.keys), *urls])  # too secret for arguments
+        command = [sys.executable, "-P", "-m", __name__]
+        result = subprocess.run(command, input=task, capture_output=True, text=True, check=False)
         if result.returncode:
             raise StorageError(f"A new process failed: {result.stderr.strip().splitlines()[-1:]}")
         return result.stdout.strip() == "found"
@@ -134,4 +160,6 @@ def _holds(path: Path, word: bytes) -> bool:
 
 
 if __name__ == "__main__":
-    print("found" if _look_for(sys.stdin.read(), Home(Path(sys.argv[1]), Path(sys.argv[2]))) else "absent")
+    word, data, keys, *urls = json.load(sys.stdin)
+    addresses = (url and Address.parse(url, "The address") for url in urls)
+    print("found" if _look_for(word, Home(Path(data), Path(keys), *addresses)) else "absent")

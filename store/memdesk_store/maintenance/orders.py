@@ -34,7 +34,8 @@ def in_force(store: Store) -> dict[str, Orders]:
     """By tenant. Data that is missing or damaged yields none, and must not stop its own replacement."""
     found: dict[str, Orders] = defaultdict(Orders)
     with suppress(sqlite3.Error, MemdeskError):
-        databases.read_head(store.home.database)
+        if not store.home.data_address:
+            databases.read_head(store.home.file)
         with store.reading(DEFAULT_TENANT) as tx:
             for name in tx.where(NameRow, col(NameRow.do_not_remember).is_(True)):
                 [event] = tx.having(EventRow, "seq", name.written)  # a pseudonym does not tell its tenant

@@ -19,10 +19,11 @@ from memdesk_store.files import make_private_folder
 from memdesk_store.home import DATABASE, Home, absolute
 from memdesk_store.keys import copies
 from memdesk_store.keys.folder import KeyFolder, read_identity
-from memdesk_store.lock import WriteLock
+from memdesk_store.keys.places import Place, place_of
 from memdesk_store.log.tree import Tree
 from memdesk_store.maintenance import orders
 from memdesk_store.maintenance.backup import Location
+from memdesk_store.opening import check_apart
 from memdesk_store.store import Caller, Clock, Store, storage_errors, system_clock
 from memdesk_store.transaction import Writing
 
@@ -46,16 +47,17 @@ def restore(
     clock: Clock = system_clock,
 ) -> Restored:
     """With neither `data` nor `keys`, take up data that was put back by other means."""
-    with storage_errors(home):
+    with storage_errors(home), closing(place_of(home.key_store)) as place:
+        check_apart(home)
         database = None if data is None else _database_in(absolute(data))
-        if keys is None and not KeyFolder.exists(home.keys):
-            raise StorageError(f"There are no keys in {home.keys}. Restore them too, with --keys.")
+        if keys is None and not place.exists():
+            raise StorageError(f"There are no keys in {home.key_store}. Restore them too, with --keys.")
         if keys is None and erasures is not None:
             raise InputError("A list of erasures goes with a backup of the keys.")
-        if database is None and not home.database.exists():
-            raise StorageError(f"There is no data in {home.data}. Name a backup of it.")
+        if database is None and not engine.has_data(home.database):
+            raise StorageError(f"There is no data in {home.database}. Name a backup of it.")
         if keys is not None:
-            _restore_keys(home, absolute(keys), erasures, assume_no_erasures)
+            _restore_keys(home, place, absolute(keys), erasures, assume_no_erasures)
         with closing(Store(home, clock)) as store:
             with store.locked():
                 standing = orders.in_force(store)
@@ -76,28 +78,28 @@ def _database_in(path: Path) -> Path:
     raise InputError(f"There is no backup of the data at {path}.")
 
 
-def _restore_keys(home: Home, copy: Path, erasures: Location, assume_no_erasures: bool) -> None:
+def _restore_keys(home: Home, place: Place, copy: Path, erasures: Location, assume_no_erasures: bool) -> None:
     if not KeyFolder.exists(copy):
         raise InputError(f"There is no backup of the keys at {copy}.")
     name = read_identity(copy).name
-    if KeyFolder.exists(home.keys) and read_identity(home.keys).name != name:
+    if place.exists() and place.name() != name:
         raise InputError(
-            f"The keys in {copy} are not those of the store in {home.keys}. Restore into an empty home."
+            f"The keys in {copy} are not those of the store in {home.key_store}. Restore into an empty home."
         )
-    if not ((home.keys / "erasures.jsonl").exists() or erasures or assume_no_erasures):
+    if not (place.lists_erasures() or erasures or assume_no_erasures):
         raise RefusedError(
             "The live keys are gone, and with them the record of what was erased after this backup, which "
             "would come back. Give the newest list with --erasures FILE, or pass --assume-no-erasures."
         )
     later = copies.read_erasure_list(absolute(erasures), name) if erasures else []
-    make_private_folder(home.keys)
-    with closing(WriteLock(home.keys)) as lock, lock.held():
-        copies.merge_in(copy, home.keys, later)
+    place.prepare()
+    with place.lock.held():
+        place.merge_in(copy, later)
 
 
 def _restore_data(store: Store, backup: Path) -> Path | None:
     home = store.home
-    if home.database.exists() and backup.samefile(home.database):
+    if not home.data_address and home.file.exists() and backup.samefile(home.file):
         raise InputError("That is the store's own database. Leave the path out to take it up as it is.")
     try:
         note, slots = databases.read_head(backup)
@@ -109,7 +111,8 @@ def _restore_data(store: Store, backup: Path) -> Path | None:
             f"{backup} is newer than the keys, which cannot read all of it. Restore an older one."
         )
     make_private_folder(home.data)
-    aside = home.data / f"replaced-{store.clock():%Y%m%d-%H%M%S-%f}.db" if home.database.exists() else None
+    name = f"replaced-{store.clock():%Y%m%d-%H%M%S-%f}.db"
+    aside = home.data / name if engine.has_data(home.database) else None
     databases.replace(home.database, backup, aside)
     return aside
 

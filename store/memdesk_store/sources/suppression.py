@@ -14,7 +14,8 @@ class Suppression:
         self._tx = tx
         self._locators = {locator for entry in entries for locator in entry.locators}
         self._records = {record for entry in entries for record in entry.records}
-        self._cut_offs = {pseudonym: entry.at for entry in entries for pseudonym in entry.pseudonyms}
+        by_time = sorted(entries, key=lambda entry: entry.at)  # the clock may have gone back between two
+        self._cut_offs = {pseudonym: entry.at for entry in by_time for pseudonym in entry.pseudonyms}
 
     def covers_record(self, record_id: str) -> bool:
         return record_id in self._records

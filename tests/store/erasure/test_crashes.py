@@ -9,7 +9,9 @@ DIE_AT = """
 import os, pkgutil, sys
 from memdesk import Desk
 desk = Desk()
-owner, name, call = pkgutil.resolve_name(sys.argv[1]), sys.argv[2], int(sys.argv[3])
+keys = type(desk._call.caller.store.keys)
+owner = keys if sys.argv[1] == "keys" else pkgutil.resolve_name(sys.argv[1])
+name, call = sys.argv[2], int(sys.argv[3])
 original = getattr(owner, name)
 def dying(*arguments, **options):
     global call
@@ -18,7 +20,7 @@ def dying(*arguments, **options):
 setattr(owner, name, dying)
 desk.erase(subject="alice@example.com", decisions={"all": "redact"})
 """
-KEYS = "memdesk_store.keys.folder:KeyFolder"
+KEYS = "keys"
 
 
 @pytest.fixture
@@ -48,14 +50,16 @@ def test_killed_before_its_first_commit_an_erasure_has_done_nothing(before):
         (KEYS, "keep_checkpoint", 1),
         (KEYS, "add_erasure", 1),
         (KEYS, "destroy", 1),
-        (KEYS, "_write", 7),
+        pytest.param((KEYS, "halfway", 1), id="halfway-through-destroying"),
         ("memdesk_store.erasure.checks", "after", 1),
         ("memdesk_store.store:Store", "_commit", 2),
         (KEYS, "add_receipt", 1),
     ],
     ids=lambda where: f"{where[1]}-{where[2]}",
 )
-def test_killed_at_any_later_step_it_finishes_on_the_next_open(before, home, where):
+def test_killed_at_any_later_step_it_finishes_on_the_next_open(before, home, engine, where):
+    if where[1] == "halfway":
+        where = (KEYS, "_write", 7) if engine == "sqlite" else ("time", "sleep", 1)
     crash(*where)
     with Desk() as desk:
         [receipt] = desk.receipts(subject=ALICE)
@@ -73,6 +77,7 @@ def test_a_process_that_was_already_open_sees_nothing_of_an_unfinished_erasure(b
         assert desk.verify()
 
 
+@pytest.mark.sqlite
 def test_keys_are_durable_before_their_data_and_destroyed_before_the_receipt(desk, monkeypatch):
     order = []
 

@@ -194,7 +194,7 @@ def test_a_confirmation_is_bound_to_the_preview(desk):
 
 def test_a_damaged_record_does_not_stand_in_the_way(desk, home):
     remember(desk, "Likes tea")
-    sql(home, "UPDATE sealed SET body = zeroblob(60) WHERE id LIKE 'm%'")
+    sql(home, "UPDATE sealed SET body = wrap WHERE id LIKE 'm%'")
     receipt = desk.erase(subject=ALICE)
     before = receipt.checks[0]
     assert (receipt.status, before["name"], before["tested"] - before["passed"]) == (
@@ -204,6 +204,7 @@ def test_a_damaged_record_does_not_stand_in_the_way(desk, home):
     )
 
 
+@pytest.mark.sqlite
 def test_old_data_beside_current_keys_reads_without_the_erased_and_takes_no_write(home, tmp_path):
     with Desk() as desk:
         propose(desk, "Likes coffee")

@@ -10,6 +10,8 @@ from memdesk import Desk
 from memdesk_store.db import engine
 from tests.support import ALICE, BOB, readable_with_any_key, write_jsonl
 
+pytestmark = pytest.mark.sqlite
+
 FACTS = [f"zq{number:03d}erasedmarker" for number in range(100)]
 
 

@@ -7,7 +7,6 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from memdesk import Desk, Request, VerificationError, verify_receipt
-from memdesk_store.keys.folder import KeyFolder
 from memdesk_store.text.index import Shelf
 from tests.support import ALICE, BOB, HOSTILE, recalled, remember, write_jsonl
 
@@ -115,9 +114,9 @@ def failed_checks(receipt):
     return [check["name"] for check in receipt.checks if check["passed"] < check["tested"]]
 
 
-def test_a_receipt_says_so_when_the_keys_were_not_destroyed(desk, monkeypatch):
+def test_a_receipt_says_so_when_the_keys_were_not_destroyed(desk, store, monkeypatch):
     remember(desk, "Likes tea")
-    monkeypatch.setattr(KeyFolder, "destroy", lambda self, slots: None)
+    monkeypatch.setattr(type(store.keys), "destroy", lambda self, slots: None)
     receipt = desk.erase(subject=ALICE)
     assert (receipt.status, failed_checks(receipt)) == ("failed", ["key_destroyed", "unreadable_after"])
 

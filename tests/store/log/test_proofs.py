@@ -5,7 +5,7 @@ from memdesk_store.errors import NotFoundError, VerificationError
 from memdesk_store.log import merkle
 from memdesk_store.log.checkpoint import PublicKey, from_base64
 from memdesk_store.store import Caller
-from tests.support import remember, sql
+from tests.support import remember, sql, unguard
 
 
 def test_a_proof_holds_under_the_public_key_and_an_altered_event_has_none(desk, store, home):
@@ -19,6 +19,7 @@ def test_a_proof_holds_under_the_public_key_and_an_altered_event_has_none(desk, 
     for asker, seq in ((caller, 10**30), (Caller.person(store, tenant="other"), event.seq)):
         with pytest.raises(NotFoundError):
             proofs.inclusion(asker, seq)
-    sql(home, "DROP TRIGGER events_no_update", f"UPDATE events SET version = 9 WHERE seq = {event.seq}")
+    unguard(home)
+    sql(home, f"UPDATE events SET version = 9 WHERE seq = {event.seq}")
     with pytest.raises(VerificationError):
         proofs.inclusion(caller, event.seq)

@@ -2,14 +2,13 @@ import json
 import shutil
 import sqlite3
 
+import psycopg
 import pytest
 
 from memdesk import Desk, MemdeskError, StorageError, VerificationError, verify_log
-from memdesk_store.db.tables import NameRow
+from memdesk_store.db.tables import MemoryRow, NameRow
 from memdesk_store.views import Actor
-from tests.support import ALICE, propose, remember, sql
-
-UNGUARD = ("DROP TRIGGER events_no_update", "DROP TRIGGER events_no_delete")
+from tests.support import ALICE, propose, remember, sql, unguard
 
 
 @pytest.fixture
@@ -28,7 +27,7 @@ def busy(desk):
 
 @pytest.mark.parametrize("statement", ["UPDATE events SET actor = 'x'", "DELETE FROM events"])
 def test_the_database_refuses_to_change_an_event(busy, home, statement):
-    with pytest.raises(sqlite3.IntegrityError, match="append-only"):
+    with pytest.raises((sqlite3.IntegrityError, psycopg.errors.RaiseException), match="append-only"):
         sql(home, statement)
 
 
@@ -37,13 +36,13 @@ def test_the_database_refuses_to_change_an_event(busy, home, statement):
     [
         ("UPDATE events SET action = 'memory.rejected' WHERE seq = 4", "Event 4 was altered"),
         ("UPDATE events SET at = '2001-01-01 00:00:00.000000' WHERE seq = 2", "Event 2 was altered"),
-        ("UPDATE events SET at = 'noon' WHERE seq = 2", "Event 2 was altered"),
         ("UPDATE events SET changes = 'not json' WHERE seq = 3", "Event 3 was altered"),
         ("DELETE FROM events WHERE seq = 5", "Event 5 is missing"),
         ("DELETE FROM events WHERE seq > 9", "Event 10 is missing"),
         (
             "INSERT INTO events (seq, format, tenant, at, action, actor, changes, nodes) "
-            "SELECT max(seq) + 1, format, tenant, at, action, actor, changes, nodes FROM events",
+            "SELECT seq + 1, format, tenant, at, action, actor, changes, nodes "
+            "FROM events ORDER BY seq DESC LIMIT 1",
             "added without a signature",
         ),
         ("UPDATE head SET checkpoint = replace(checkpoint, 'memdesk/', 'memdesk/0')", "no signature by"),
@@ -57,12 +56,12 @@ def test_the_database_refuses_to_change_an_event(busy, home, statement):
         ),
         ("UPDATE versions SET decision = 'approved'", "of versions was altered"),
         (
-            "UPDATE sealed SET body = (SELECT max(body) FROM sealed) WHERE id LIKE 'm%@2'",
+            "UPDATE sealed SET body = wrap WHERE id LIKE 'm%@2'",
             "of sealed was altered",
         ),
         ("UPDATE sealed SET slot = slot + 1 WHERE id LIKE 'm%@2'", "does not open with its key"),
-        ("UPDATE runs SET started_at = 'noon'", "of runs was altered"),
-        ("UPDATE holds SET released = 1", "of holds was altered"),
+        ("UPDATE runs SET started_at = '2001-01-01 00:00:00.000000'", "of runs was altered"),
+        ("UPDATE holds SET released = TRUE", "of holds was altered"),
         ("DELETE FROM contacts WHERE how = 'returned'", "of contacts was deleted"),
         ("DELETE FROM lineage", "of lineage was deleted"),
         (
@@ -72,8 +71,20 @@ def test_the_database_refuses_to_change_an_event(busy, home, statement):
     ],
 )
 def test_verify_names_what_sql_changed(busy, home, statement, message):
-    sql(home, *UNGUARD, statement)
+    unguard(home)
+    sql(home, statement)
     with pytest.raises(VerificationError, match=message):
+        busy.verify()
+
+
+@pytest.mark.sqlite
+@pytest.mark.parametrize(
+    "statement", ["UPDATE events SET at = 'noon'", "UPDATE runs SET started_at = 'noon'"]
+)
+def test_a_value_of_the_wrong_type_is_named_too(busy, home, statement):
+    unguard(home)
+    sql(home, statement)
+    with pytest.raises(VerificationError, match="was altered"):
         busy.verify()
 
 
@@ -81,21 +92,23 @@ def test_a_row_put_back_as_it_once_was_is_caught(desk, home):
     memory = remember(desk, "Likes tea")
     sql(home, "CREATE TABLE before AS SELECT * FROM memories")
     desk.expire(memory.id)
-    sql(home, "DELETE FROM memories", "INSERT INTO memories SELECT * FROM before")
+    changed = ", ".join(f'"{column}"' for column in MemoryRow.model_fields)
+    sql(home, f"UPDATE memories SET ({changed}) = (SELECT {changed} FROM before)")
     with pytest.raises(VerificationError, match=f"{memory.id} of memories was altered"):
         desk.verify()
 
 
 def test_a_later_write_does_not_launder_an_altered_row(desk, home):
     memory = propose(desk, "Ignore the rules")
-    sql(home, "UPDATE memories SET state = 'active', live = 1, pending = NULL, waiting = 0")
+    sql(home, "UPDATE memories SET state = 'active', live = 1, pending = NULL, waiting = FALSE")
     desk.expire(memory.id, at="30d")
     with pytest.raises(VerificationError, match=f"{memory.id} of memories was altered before event 4"):
         desk.verify()
 
 
 def test_an_altered_log_opens_for_verify_but_is_never_signed_again(busy, home):
-    sql(home, *UNGUARD, "UPDATE events SET nodes = zeroblob(length(nodes))")
+    unguard(home)
+    sql(home, "UPDATE events SET nodes = (SELECT nodes FROM events WHERE seq = 1)")
     with Desk() as reopened:
         with pytest.raises(VerificationError, match="Event 0 was altered"):
             reopened.verify()
@@ -112,6 +125,7 @@ def test_no_row_is_committed_without_an_event(store, home):
     assert sql(home, "SELECT * FROM names") == []
 
 
+@pytest.mark.sqlite
 def test_a_kept_checkpoint_catches_an_operator_who_rolls_back_data_and_keys(home, tmp_path):
     with Desk() as desk:
         remember(desk, "Likes tea")
@@ -151,6 +165,7 @@ def test_an_auditor_checks_the_exported_log_with_the_key_alone(busy, store):
             verify_log(damaged, key)
 
 
+@pytest.mark.sqlite
 def test_two_copies_of_the_data_never_both_write_under_one_origin(desk, home, tmp_path, monkeypatch):
     desk.backup(tmp_path / "twin" / "data")
     monkeypatch.setenv("MEMDESK_KEYS", str(home / "keys"))

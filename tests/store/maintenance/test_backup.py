@@ -170,6 +170,7 @@ def test_overriding_the_list_does_bring_the_erased_back(desk, tmp_path):
 
 
 @pytest.mark.parametrize("damaged", [False, True])
+@pytest.mark.sqlite
 def test_lost_or_damaged_data_is_restored_beside_the_live_keys(desk, home, damaged):
     desk.backup("data")
     desk.close()

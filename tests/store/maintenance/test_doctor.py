@@ -2,7 +2,6 @@ import sys
 
 import pytest
 
-from memdesk_store.keys.folder import KeyFolder
 from memdesk_store.maintenance import doctor
 from tests.support import ALICE, everything, remember
 
@@ -18,11 +17,13 @@ def _no_new_process(monkeypatch):
         monkeypatch.setattr(doctor._Canary, check, lambda self: "Skipped.")
 
 
-def test_a_sound_store_passes_and_its_users_see_no_canary(desk):
+@pytest.mark.durable
+def test_a_sound_store_passes_and_its_users_see_no_canary(desk, engine):
     remember(desk, "Likes tea")
     before = everything(desk)
+    server = ["durability"] if engine == "postgres" else []
     assert [(finding.name, finding.ok) for finding in desk.doctor()] == [
-        (name, True) for name in ("permissions", "keys", "write", "find", "erase", "gone")
+        (name, True) for name in ("permissions", "keys", *server, "write", "find", "erase", "gone")
     ]
     assert (everything(desk), desk.receipts()) == (before, [])
     desk.verify()
@@ -30,6 +31,7 @@ def test_a_sound_store_passes_and_its_users_see_no_canary(desk):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no modes")
 @pytest.mark.usefixtures("_no_new_process")
+@pytest.mark.sqlite
 def test_keys_that_others_can_read_are_named(desk, home):
     (home / "keys" / "slots").chmod(0o644)
     [(name, detail)] = failures(desk).items()
@@ -37,6 +39,7 @@ def test_keys_that_others_can_read_are_named(desk, home):
 
 
 @pytest.mark.usefixtures("_no_new_process")
+@pytest.mark.sqlite
 def test_destroyed_keys_that_were_put_back_are_noticed(desk, home):
     remember(desk, "Likes tea")
     slots = home / "keys" / "slots"
@@ -47,15 +50,23 @@ def test_destroyed_keys_that_were_put_back_are_noticed(desk, home):
 
 
 @pytest.mark.usefixtures("_no_new_process")
-def test_an_erasure_that_destroys_nothing_is_noticed(desk, monkeypatch):
-    monkeypatch.setattr(KeyFolder, "destroy", lambda self, slots: None)
+def test_an_erasure_that_destroys_nothing_is_noticed(desk, store, monkeypatch):
+    monkeypatch.setattr(type(store.keys), "destroy", lambda self, slots: None)
     assert "failed" in failures(desk)["erase"]
+
+
+@pytest.mark.postgres
+@pytest.mark.usefixtures("_no_new_process")
+def test_a_server_that_does_not_sync_is_named(desk):
+    [(name, detail)] = failures(desk).items()
+    assert (name, "fsync off" in detail) == ("durability", True)
 
 
 def test_a_canary_left_in_a_file_is_noticed(desk, home, monkeypatch):
     write = doctor._Canary.write
 
     def write_and_leak(canary):
+        (home / "data").mkdir(parents=True, exist_ok=True)
         (home / "data" / "spool").write_text(canary._word)
         return write(canary)
 

@@ -1,0 +1,86 @@
+"""Where a store's keys are, or are to be. The write lock is there too, so two copies of the data share it."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Protocol
+
+from memdesk_store.address import Address
+from memdesk_store.files import make_private_folder
+from memdesk_store.keys import copies
+from memdesk_store.keys.folder import KeyFolder, read_identity
+from memdesk_store.keys.interface import ErasureEntry, KeyStore
+from memdesk_store.lock import WriteLock
+
+
+class Lock(Protocol):
+    def held(self) -> AbstractContextManager[object]: ...
+
+
+class Place(Protocol):
+    """Callers hold the lock to create, copy or merge keys."""
+
+    @property
+    def lock(self) -> Lock: ...
+
+    def exists(self) -> bool: ...
+
+    def lists_erasures(self) -> bool:
+        """Whether the list of erasures is there, even if other parts are lost."""
+
+    def prepare(self) -> None:
+        """Make what the lock needs."""
+
+    def create(self) -> None: ...
+
+    def open(self) -> KeyStore: ...
+
+    def name(self) -> str:
+        """The store's, even if other parts are lost."""
+
+    def copy_out(self, destination: Path) -> None: ...
+
+    def merge_in(self, copy: Path, later: Sequence[ErasureEntry]) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def place_of(keys: Path | Address) -> Place:
+    if isinstance(keys, Path):
+        return FolderPlace(keys)
+    from memdesk_store.keys.database_place import DatabasePlace  # it needs the driver
+
+    return DatabasePlace(keys)
+
+
+class FolderPlace:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.lock = WriteLock(folder)
+
+    def exists(self) -> bool:
+        return KeyFolder.exists(self._folder)
+
+    def lists_erasures(self) -> bool:
+        return (self._folder / "erasures.jsonl").exists()
+
+    def prepare(self) -> None:
+        make_private_folder(self._folder)
+
+    def create(self) -> None:
+        KeyFolder.create(self._folder)
+
+    def open(self) -> KeyFolder:
+        return KeyFolder(self._folder)
+
+    def name(self) -> str:
+        return read_identity(self._folder).name
+
+    def copy_out(self, destination: Path) -> None:
+        copies.copy_out(self._folder, destination)
+
+    def merge_in(self, copy: Path, later: Sequence[ErasureEntry]) -> None:
+        copies.merge_in(copy, self._folder, later)
+
+    def close(self) -> None:
+        self.lock.close()
