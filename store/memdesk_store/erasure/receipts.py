@@ -1,6 +1,8 @@
 """Writing a receipt, and finding it again."""
 
 import json
+import re
+from collections.abc import Callable
 from dataclasses import asdict
 from itertools import islice
 
@@ -22,6 +24,7 @@ from memdesk_store.log.checkpoint import Checkpoint, to_base64
 from memdesk_store.log.events import leaf_of
 from memdesk_store.log.tree import Tree
 from memdesk_store.store import Caller
+from memdesk_store.text.needles import REDACTED
 from memdesk_store.transaction import Condition, Reading, Writing
 from memdesk_store.vocabulary import SHOWN
 
@@ -52,7 +55,7 @@ def draft(
     tx: Writing, plan: Plan, erasure: str, request: Content, outside: Residue, code: str | None
 ) -> Content:
     """All that can be known only while the records are readable. Free text is cleaned of their words."""
-    clean = plan.needles.redact
+    clean = _cleaner(plan)
     kept = _kept(tx, plan)
     target = {"kind": plan.target.kind, "id": plan.reach.target}
     if code:
@@ -160,6 +163,13 @@ def _copy(keys: KeyStore, erasure: str) -> Receipt | None:
             )
             return Receipt(**content) if content else None
     return None
+
+
+def _cleaner(plan: Plan) -> Callable[[str], str]:
+    """Stricter than a redaction: all but a very short id goes even from the middle of a file's name."""
+    names = sorted((name for name in plan.reach.names() if len(name) > 5), key=len, reverse=True)
+    anywhere = re.compile("|".join(map(re.escape, names)) or "(?!)", re.IGNORECASE)
+    return lambda text: anywhere.sub(REDACTED, plan.needles.redact(text))
 
 
 def _body_id(erasure: str) -> str:

@@ -17,6 +17,7 @@ from memdesk_store.vocabulary import (
     Sensitivity,
     State,
     StepKind,
+    Withheld,
 )
 
 NAME = "memdesk"
@@ -28,6 +29,7 @@ StepId = Annotated[str, Field(pattern=f"^s{_RANDOM}$")]
 MemoryId = Annotated[str, Field(pattern=f"^m{_RANDOM}$")]
 HoldId = Annotated[str, Field(pattern=f"^h{_RANDOM}$")]
 VersionId = Annotated[str, Field(pattern=f"^m{_RANDOM}@[1-9][0-9]{{0,8}}$")]
+Score = Annotated[float, Field(allow_inf_nan=False)]
 Locator = list[str | int | None]
 
 
@@ -139,7 +141,7 @@ class LineageLine(BaseModel):
 class ContactEntry(BaseModel):
     version: VersionId
     how: Contact
-    score: Annotated[float, Field(allow_inf_nan=False)] | None
+    score: Score | None
     exact: bool
     stale: bool | None = None
 
@@ -155,6 +157,12 @@ class StepLine(BaseModel):
     memories: list[ContactEntry]
     text: str | None = None
     name: str | None = None
+    limit: int | None = None
+    budget: int | None = None
+    scores: list[tuple[VersionId, Score, Score, Score, Score]] | None = (
+        None  # words, nearby, meaning, reranker
+    )
+    ranks: list[tuple[VersionId, Withheld, int]] | None = None  # of the matches that a recall left out
 
 
 class HoldLine(BaseModel):

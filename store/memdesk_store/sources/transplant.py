@@ -256,6 +256,7 @@ class Transplant:
     def _step(self, line: lines.StepLine) -> str | None:
         tx, run = self.tx, self._existing(RunRow, line.run)
         content: Content = {"text": line.text, "name": inputs.optional_name(line.name, "step's name")}
+        content |= line.model_dump(include={"limit", "budget", "scores", "ranks"})
         inputs.text(line.text or "", "step", inputs.MAX_STEP, may_be_blank=True)
         if line.run in self.left_out or self._existing(StepRow, line.id):
             return None

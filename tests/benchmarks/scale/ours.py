@@ -76,7 +76,7 @@ def browse(home, count):
         "inbox page": [(page, "/inbox")] * len(runs),
         "memory page": [(page, f"/memories/{memory}") for memory in memories],
         "run page": [(page, f"/runs/{run.id}") for run in runs],
-        "why page": [(lambda run: page("/why", q=run), run.id) for run in runs],
+        "why page": [(lambda run: page("/why", output=run), run.id) for run in runs],
         "inbox screen": [(lambda _: (desk.pulse(), desk.groups(limit=100)), None)] * len(runs),
         "memory screen": [(desk.show, memory) for memory in memories],
         "run screen": [(desk.runs, run.id) for run in runs],

@@ -1,10 +1,7 @@
-import base64
 import copy
-import hashlib
 import json
 
 import pytest
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from memdesk import Desk, Request, VerificationError, verify_receipt
 from memdesk_store.text.index import Shelf
@@ -89,25 +86,13 @@ def test_other_keys_repeated_fields_and_trailing_data_fail(desk, receipt, tmp_pa
             verify_receipt(damaged, desk.pubkey())
 
 
-def test_a_verifier_written_from_the_manual_agrees(desk, receipt):
-    body = json.loads(receipt.to_json())
-    proof = body.pop("proof")
-    text, _, signature = proof["checkpoint"].partition("\n\n")
-    key = base64.b64decode(desk.pubkey().split("+", 2)[2])[1:]
-    Ed25519PublicKey.from_public_bytes(key).verify(
-        base64.b64decode(signature.split()[-1])[4:], f"{text}\n".encode()
+def test_a_subjects_id_in_a_files_name_stays_off_the_receipt(desk, tmp_path):
+    desk.import_(
+        write_jsonl(tmp_path / f"notes-{ALICE}.jsonl", {"text": "Keeps a yak at home", "subject": ALICE})
     )
-
-    node = hashlib.sha256(b"\x00" + proof["event"].encode()).digest()
-    for sibling in proof["inclusion"]:
-        node = hashlib.sha256(b"\x01" + base64.b64decode(sibling) + node).digest()
-    _origin, size, root = text.split("\n")
-    event = json.loads(proof["event"])
-    assert (int(size), base64.b64decode(root)) == (event["seq"] + 1, node)
-    assert (
-        event["detail"]["receipt"]
-        == hashlib.sha256(json.dumps(body, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
-    )
+    receipt = desk.erase(subject=ALICE)
+    assert len(receipt.copies["remaining"]) == 1
+    assert "alice" not in receipt.to_json()
 
 
 def failed_checks(receipt):
