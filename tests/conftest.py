@@ -47,7 +47,10 @@ def home(request, engine, tmp_path_factory, monkeypatch):
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(root))
     for name in (
+        "CLAUDE_CODE_DISABLE_AUTO_MEMORY",
         "CLAUDE_CONFIG_DIR",
+        "CLAUDE_PROJECT_DIR",
+        "CODEX_HOME",
         "MEMDESK_DATABASE_URL",
         "MEMDESK_EMBEDDER",
         "MEMDESK_KEYS",

@@ -1,42 +1,16 @@
 """The `memdesk` command. A command parses, calls one method of `Desk` and prints."""
 
-import io
-import os
 import sys
-
-import typer
-
-from memdesk_console.cli.app import app
-from memdesk_console.cli.output import complain
-from memdesk_store.errors import MemdeskError
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
-        sys.stdout.reconfigure(encoding="utf-8")  # pipes and files get UTF-8, whatever the locale
-    try:
-        sys.exit(app(prog_name="memdesk", standalone_mode=False))
-    except typer.TyperException as error:
-        _misused(error)
-        sys.exit(error.exit_code)
-    except typer.Abort:  # no, Ctrl+C or Ctrl+D at a question
-        complain("Stopped, so nothing was done.")
-        sys.exit(1)
-    except MemdeskError as error:
-        complain(str(error))
-        sys.exit(1)
-    except BrokenPipeError:  # as under `| head`; the interpreter would complain again when it flushes
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(1)
-    except OSError as error:  # such as a full disk behind standard output
-        complain(f"{error.strerror or error}.")
-        sys.exit(1)
+    arguments = sys.argv[1:]
+    if arguments[:1] == ["hook"] and {"-h", "--help"}.isdisjoint(arguments):
+        # Before Typer loads: an agent waits for this, and would take a usage error's exit code 2 for a veto.
+        from memdesk_console.connect import hook
 
+        sys.exit(hook.main(arguments[1:]))
 
-def _misused(error: typer.TyperException) -> None:
-    message, context = error.format_message().strip(), getattr(error, "ctx", None)
-    if "Usage:" in message:  # a group without a command, which answers with its help
-        typer.echo(message, err=True)
-    else:
-        more = f" See `{context.command_path} --help`." if context else ""
-        complain(" ".join(message.split()) + "." * (message[-1] not in ".?") + more)
+    from memdesk_console.cli.running import run
+
+    run()

@@ -1,14 +1,68 @@
 """Connecting agents that run as they are."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from memdesk_console.cli.common import Commands, Subject, opened
-from memdesk_console.connect.projects import root_of
+from memdesk_console.cli.common import Commands, Subject, Yes, opened, require_terminal
+from memdesk_console.cli.output import show
+from memdesk_console.connect import hook as hooks
+from memdesk_console.connect.places import root_of
+from memdesk_store import inputs
 
 commands = Commands("Connect")
+
+_Project = Annotated[
+    str | None, typer.Option(metavar="NAME", help="One project, in place of each repository's path.")
+]
+_NEXT = {
+    "claude-code": "Restart Claude Code. What it remembers will then wait for review in `memdesk`.",
+    "codex": "Restart Codex. To review what it has remembered by itself, run: memdesk import ~/.codex",
+}
+
+
+@commands.add("connect claude-code")
+def connect(
+    tool: Annotated[
+        Literal["claude-code", "codex"], typer.Argument(metavar="TOOL", help="claude-code or codex")
+    ],
+    subject: Subject = None,
+    project: _Project = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Take Memdesk out of its settings again.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the change.")] = False,
+    yes: Yes = False,
+) -> None:
+    """Add Memdesk to Claude Code's or Codex's settings, after showing the change."""
+    from memdesk_console.connect import settings
+
+    scope = inputs.optional_name(subject, "subject"), inputs.optional_name(project, "project")
+    changes = settings.changes(tool, *scope, undo=undo)
+    for change in changes:
+        show(f"{'Remove from' if undo else 'Add to'} {change.file.path}:\n\n{change.shown}\n")
+    if not changes:
+        show(f"Nothing to change: {tool} is {'not connected' if undo else 'connected already'}.")
+    if dry_run or not changes:
+        return
+    if not yes:
+        require_terminal("Nothing was changed. To go ahead without a terminal, add --yes.")
+        typer.confirm("Go ahead?", abort=True, err=True)
+    for change in settings.changes(tool, *scope, undo=undo):  # afresh, as a running agent rewrites its files
+        change.apply()
+    if tool == "claude-code":
+        settings.forget_progress()
+    show(
+        "Disconnected. The store and the memory files are as they were."
+        if undo
+        else f"Connected. {_NEXT[tool]}"
+    )
+
+
+@commands.add("hook < event.json")
+def hook(subject: Subject = None, project: _Project = None) -> None:
+    """Handle one of Claude Code's hook events. `connect claude-code` sets this up."""
+    # This is here for its help: `main` hands `memdesk hook` over before Typer loads.
+    raise typer.Exit(hooks.main(hooks.arguments_for(subject, project)))
 
 
 @commands.add("mcp --subject ada@example.com --project shop")

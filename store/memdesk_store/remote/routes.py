@@ -7,6 +7,7 @@ from memdesk_store.entries.writing import write as write_entries
 from memdesk_store.erasure import job, receipts, requests
 from memdesk_store.exports import lessons, writing
 from memdesk_store.lifecycle import checks, health, offers, sweep, tasks
+from memdesk_store.live.claude_code import capture, copies
 from memdesk_store.memories import browse, propose
 from memdesk_store.policy import current
 from memdesk_store.provenance import compare, graph, impact, removal_tests, steps, traces, why
@@ -41,6 +42,8 @@ SECTIONS = {
         Route("POST", "/runs/{run}/entries/get", entries.get, "agent", "Get a value by its key"),
         Route("POST", "/runs/{run}/entries/search", entries.search, "agent", "Search a namespace's values"),
         Route("POST", "/runs/{run}/entries/names", entries.names, "agent", "List a namespace's keys"),
+        Route("POST", "/claude-code/captures", capture.capture, "agent", "Store what a hook found"),
+        Route("POST", "/claude-code/deliveries", copies.deliver, "agent", "Fetch a memory folder's copies"),
     ],
     "Memories": [
         Route("GET", "/inbox", inbox.inbox, "auditor", "List what waits for review", BY_ID),

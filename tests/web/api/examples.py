@@ -35,6 +35,7 @@ def arguments(route, records):
         "query": "tea",
         "name": "notes.jsonl",
         "content": base64.b64encode(b'{"text": "Likes rain"}').decode(),
+        "folder": "/home/ada/.claude/projects/-shop/memory",
         "system": "shop",
         "reference": "order-1",
         "verdict": "confirmed",

@@ -1,0 +1,8 @@
+"""The Desk's way to its store, for Claude Code's hooks."""
+
+from memdesk.desk import Desk
+from memdesk_store.live.claude_code.client import Client
+
+
+def client(desk: Desk, subject: str | None, project: str | None) -> Client:
+    return Client(desk._call, subject, project)

@@ -1,0 +1,92 @@
+"""Storing what a hook found. It approves nothing, so an agent's token may send it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+import sqlalchemy as sa
+from sqlmodel import col
+
+from memdesk_store import bounds, inputs, subjects
+from memdesk_store.db.tables import MemoryRow, StepRow
+from memdesk_store.errors import InputError, RefusedError
+from memdesk_store.ids import version_id
+from memdesk_store.live import admission
+from memdesk_store.live.claude_code.findings import Entry, Moment, Session, path_of
+from memdesk_store.sources.files import File
+from memdesk_store.sources.formats.claude_code.transcripts import AGENT
+from memdesk_store.sources.intake import take
+from memdesk_store.sources.intake.job import Job
+from memdesk_store.sources.records import Record, SourceMemory, SourceRun, SourceStep
+from memdesk_store.store import Caller
+from memdesk_store.transaction import Reading, Writing
+
+MOST_AT_ONCE = 200
+
+
+@dataclass(frozen=True)
+class Captured:
+    marks: dict[str, int]  # the last step that is stored, for each session that was asked about
+    failed: int
+
+
+def capture(
+    caller: Caller,
+    folder: str,
+    *,
+    subject: str | None = None,
+    project: str | None = None,
+    memories: Sequence[Entry] = (),
+    steps: Sequence[Moment] = (),
+    sessions: Sequence[str] = (),
+) -> Captured:
+    """Sending the same again changes nothing."""
+    caller.require("agent")
+    if len(memories) + len(steps) + len(sessions) > MOST_AT_ONCE:
+        raise InputError(f"Send at most {MOST_AT_ONCE} memories, steps and sessions at once.")
+    subject, project = scope_of(caller, subject, project)
+    # A token's holder may be on another machine, so its paths are only names, which sync never follows.
+    job = Job(AGENT, File(path_of(folder), b"" if caller.token else None), subject, project)
+    with closing(job.scratch), caller.recording() as tx:
+        admission.check_subject(tx, caller, subject)
+        found = [entry.record() for entry in memories], [moment.record() for moment in steps]
+        take(job, tx, list(_own(tx, caller, subject, *found)))
+        marks = {name: _last_mark(tx, subject, Session(name).run()) for name in sessions}
+    return Captured(marks, job.tally.counts["failed"])
+
+
+def scope_of(caller: Caller, subject: str | None, project: str | None) -> tuple[str | None, str | None]:
+    bounds.label("agent", AGENT, caller.bounds.agents)
+    project = bounds.label("project", inputs.optional_name(project, "project"), caller.bounds.projects)
+    return inputs.optional_name(subject, "subject"), project
+
+
+def _own(
+    tx: Writing, caller: Caller, subject: str | None, memories: list[SourceMemory], steps: list[SourceStep]
+) -> Iterator[Record]:
+    """An agent adds nothing to another's run, and changes no memory beyond its token's bounds."""
+
+    def is_own(run: SourceRun | None) -> bool:
+        return run is None or (not admission.is_anothers(tx, caller, run) and is_own(run.parent))
+
+    about = subjects.find(tx, subject) if subject else None
+    for memory in memories:
+        for known in tx.having(MemoryRow, "locator", tx.lookup("source", *memory.locator)):
+            if memory.has_id and known.subject == about and (about or not subject):
+                _check_project(tx, caller, known)
+        yield memory if is_own(memory.run) else replace(memory, run=None)
+    yield from (step for step in steps if is_own(step.run))
+
+
+def _check_project(tx: Reading, caller: Caller, memory: MemoryRow) -> None:
+    scope = tx.field(version_id(memory.id, memory.current), "scope") or {}
+    if caller.bounds.projects and scope.get("project") not in caller.bounds.projects:
+        raise RefusedError("That file is already a memory of another project than the token's.")
+
+
+def _last_mark(tx: Reading, subject: str | None, run: SourceRun) -> int:
+    rows = [
+        row.id for row in admission.recorded(tx, run) if subjects.display_name(tx, row.subject) == subject
+    ]
+    last = tx.connection.scalar(sa.select(sa.func.max(StepRow.mark)).where(col(StepRow.run).in_(rows)))
+    return -1 if last is None else int(last)

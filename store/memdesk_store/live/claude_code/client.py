@@ -1,0 +1,164 @@
+"""The side of a hook that reads and writes Claude Code's files."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from itertools import groupby
+from pathlib import Path
+from typing import TypeVar
+
+from memdesk_store.errors import ConflictError, InputError
+from memdesk_store.live.claude_code import capture, copies
+from memdesk_store.live.claude_code.capture import Captured
+from memdesk_store.live.claude_code.findings import Entry, Moment
+from memdesk_store.live.sessions import Call
+from memdesk_store.sources.files import File
+from memdesk_store.sources.formats.claude_code.layout import Layout
+from memdesk_store.sources.formats.claude_code.memory_files import OUR_TOPIC, parse_topic
+from memdesk_store.sources.formats.claude_code.reader import read_layout
+from memdesk_store.sources.formats.claude_code.transcripts import Transcript, session
+from memdesk_store.sources.lines import read_text
+from memdesk_store.sources.records import Problem, Record, SourceMemory, SourceRun, SourceStep
+from memdesk_store.sources.sync.memory_folder import change_topic, write_topic
+from memdesk_store.text.lines import tidy
+
+_BATCH_CHARACTERS = 100_000
+_MAX_COPY = 2**22
+
+_Finding = TypeVar("_Finding", Entry, Moment)
+
+
+@dataclass
+class Client:
+    call: Call
+    subject: str | None
+    project: str | None
+    problems: list[str] = field(default_factory=list)  # they name files, and hold none of their words
+    _marks: dict[str, int] = field(default_factory=dict)
+
+    def capture_writes(self, folder: Path, written: Collection[Path], transcript: Path) -> None:
+        """These files were written just now, which the session's transcript may not show yet."""
+        layout = Layout([folder], [])
+        writer = _run_of(transcript, layout)
+        self._send_memories(
+            replace(record, run=writer, created_at=record.created_at or datetime.now(UTC))
+            for record in read_layout(layout, _silently)
+            if isinstance(record, SourceMemory) and record.path in written
+        )
+
+    def capture(self, folders: Sequence[Path], transcripts: Sequence[Path]) -> set[Path]:
+        """Returns the folders that hold memories of their own."""
+        layout, filled = Layout(list(folders), [File(path) for path in transcripts]), set[Path]()
+        for kind, records in groupby(self._readable(read_layout(layout, _silently)), type):
+            if kind is SourceMemory:
+                filled |= self._send_memories(r for r in records if isinstance(r, SourceMemory))
+            else:
+                self._send_steps(folders[0], (r for r in records if isinstance(r, SourceStep)))
+        return filled
+
+    def deliver(self, folder: Path, session_id: str | None) -> None:
+        files = {
+            name[1]: path for path in folder.glob("memdesk-*") if (name := OUR_TOPIC.fullmatch(path.name))
+        }
+        held = {memory: parse_topic(read_text(path, _MAX_COPY)).text for memory, path in files.items()}
+        due = self.call(
+            copies.deliver,
+            str(folder),
+            held={memory: tidy(text) for memory, text in held.items()},
+            subject=self.subject,
+            project=self.project,
+            session=session_id,
+        )
+        for memory in [*due.remove, *(memory for memory in due.write if memory in held)]:
+            change_topic(folder, _name(memory), held.pop(memory), None)
+        texts = held | due.write
+        # A line that had to go to the top of a full index may have pushed another of ours out.
+        for _ in range(len(texts)):
+            settled = [self._place(folder, memory, text) for memory, text in texts.items()]
+            if all(settled):
+                break
+
+    def _place(self, folder: Path, memory: str, text: str) -> bool:
+        """Whether it is settled. Otherwise its line was past the load limit, and has moved to the top."""
+        try:
+            if write_topic(folder, _name(memory), text):
+                return True
+            change_topic(folder, _name(memory), text, None)
+            write_topic(folder, _name(memory), text)
+        except (ConflictError, InputError) as error:
+            self.problems.append(f"{folder / _name(memory)}: {error}")
+            return True
+        return False
+
+    def _readable(self, records: Iterable[Record]) -> Iterator[Record]:
+        for record in records:
+            if not isinstance(record, Problem):
+                yield record
+            elif not record.path.endswith(".jsonl"):  # a transcript's bad line would be told of for ever
+                self.problems.append(str(record))
+
+    def _send_memories(self, records: Iterable[SourceMemory]) -> set[Path]:
+        filled = set()
+        for folder, entries in groupby(map(Entry.of, records), lambda entry: entry.folder):
+            filled.add(Path(folder))
+            for batch in _batches(entries):
+                if failed := self._capture(folder, memories=batch).failed:
+                    self.problems.append(f"{folder}: {failed} could not be stored, as empty or too long.")
+        return filled
+
+    def _send_steps(self, folder: Path, records: Iterable[SourceStep]) -> None:
+        def is_unsent(step: SourceStep) -> bool:
+            if step.run.label not in self._marks:
+                self._marks |= self._capture(str(folder), sessions=[step.run.label]).marks
+            return step.mark > self._marks[step.run.label]
+
+        for batch in _batches(map(Moment.of, filter(is_unsent, records))):
+            self._capture(str(folder), steps=batch)
+
+    def _capture(
+        self,
+        folder: str,
+        memories: Sequence[Entry] = (),
+        steps: Sequence[Moment] = (),
+        sessions: Sequence[str] = (),
+    ) -> Captured:
+        return self.call(
+            capture.capture,
+            folder,
+            subject=self.subject,
+            project=self.project,
+            memories=memories,
+            steps=steps,
+            sessions=sessions,
+        )
+
+
+def _run_of(path: Path, layout: Layout) -> SourceRun:
+    """Its first lines say when it began, and with which model."""
+    if not path.is_file():
+        return session(path.stem)
+    transcript = Transcript(File(path), layout)
+    for _ in transcript.steps(lambda _read: None):
+        if transcript.run.model:
+            break
+    return transcript.run
+
+
+def _batches(findings: Iterable[_Finding]) -> Iterator[list[_Finding]]:
+    batch: list[_Finding] = []
+    size = 0
+    for finding in findings:
+        batch.append(finding)
+        size += len(repr(finding))
+        if len(batch) == capture.MOST_AT_ONCE or size > _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _name(memory: str) -> str:
+    return f"memdesk-{memory}.md"
+
+
+def _silently(_done: int, _total: int) -> None: ...
