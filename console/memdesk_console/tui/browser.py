@@ -15,6 +15,7 @@ from textual.screen import Screen
 from textual.widgets import Input, Label
 
 from memdesk import Desk, NotFoundError
+from memdesk_console.render.layout import lines
 from memdesk_console.render.words import BAD
 from memdesk_console.tui import actions, pages
 from memdesk_console.tui.actions import Offer
@@ -253,7 +254,7 @@ class Browser(Screen[None], inherit_bindings=False):
             # The store's message would repeat the name of a subject who has just been erased.
             is_gone = isinstance(error, NotFoundError) and not self.window.typed
             why = "This is no longer in the store." if is_gone else explain(error)
-            self._listing = Listing("Could not be read", [], empty=Text(why, BAD))
+            self._listing = Listing("Could not be read", [], empty=_problem(why))
             return error
         return None
 
@@ -303,7 +304,7 @@ class Browser(Screen[None], inherit_bindings=False):
         try:
             full = await asyncio.to_thread(entry.expand or (lambda: entry))
         except Exception as error:
-            problem = Text(explain(error), BAD)
+            problem = _problem(explain(error))
             full = replace(entry, detail=lambda: problem, expand=None)
         if self.rows.selected is entry:
             self.rows.entries[self.rows.index] = full
@@ -329,4 +330,8 @@ def _card(entry: Entry) -> RenderableType:
     try:
         return entry.detail()
     except Exception as error:
-        return Text(explain(error), BAD)
+        return _problem(explain(error))
+
+
+def _problem(message: str) -> RenderableType:
+    return lines(Text(message, BAD))  # on its own, a Text would get CSS's red and not the theme's

@@ -1,4 +1,7 @@
+import asyncio
 from pathlib import Path
+
+import pytest
 
 from memdesk import Desk
 from memdesk_console.tui.actions import ACTIONS
@@ -125,6 +128,19 @@ async def test_hostile_text_is_only_text_on_every_page(desk):
             assert not set(me.screen) & set("\x1b\u202e\x00\ud800")
             assert "unexpectedly" not in me.screen
         assert "This cannot be undone" in me.reads
+
+
+async def test_a_crash_report_shows_no_local_variable(desk, capsys):
+    def crash(text=HOSTILE):
+        raise RuntimeError
+
+    with pytest.raises(RuntimeError):  # noqa: PT012
+        async with opened(desk) as me:
+            me.app.call_later(crash)
+            await asyncio.wait_for(me.app._exception_event.wait(), 30)
+    report = capsys.readouterr().err
+    assert "in crash" in report
+    assert "bold" not in report
 
 
 def test_the_manual_has_every_key():
