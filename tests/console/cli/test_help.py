@@ -1,3 +1,4 @@
+import re
 import shlex
 from importlib.metadata import version
 
@@ -23,7 +24,9 @@ def test_every_command_has_a_heading_and_an_example_that_parses():
         example = f"memdesk {command.epilog}"
         assert heading, path
         assert f"{example} ".startswith(f"{path} "), f"{path} has no example"
-        command.make_context(path, shlex.split(example.removeprefix(path).partition(" > ")[0]), parent=root)
+        command.make_context(
+            path, shlex.split(re.split(" [<>|] ", example.removeprefix(path))[0]), parent=root
+        )
 
 
 def test_help_is_grouped_plain_and_has_the_example():
