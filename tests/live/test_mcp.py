@@ -133,7 +133,7 @@ async def test_any_stored_text_arrives_as_text_and_one_that_is_too_long_is_named
     assert long.id in found["notices"][0]
 
 
-async def test_two_server_processes_continue_one_run(desk, store, server):
+async def test_two_servers_continue_one_run(desk, store, server):
     token = server.token("agent")
     remember(desk, "Alice likes tea.")
     with running(Caller.person(store)) as (_, link):

@@ -58,7 +58,7 @@ def connect(
     )
 
 
-@commands.add("hook < event.json")
+@commands.add("hook --project shop")
 def hook(subject: Subject = None, project: _Project = None) -> None:
     """Handle one of Claude Code's hook events. `connect claude-code` sets this up."""
     # This is here for its help: `main` hands `memdesk hook` over before Typer loads.

@@ -49,9 +49,7 @@ def _handle(event: dict[str, Any], options: dict[str, str]) -> None:
     if name == "PostToolUse" and not written:
         return
     if name == "SessionStart" and (failure := places.read_object(project.state).get("failure")):
-        print(
-            json.dumps({"systemMessage": f"Memdesk is behind with this project, and tries again. {failure}"})
-        )
+        print(json.dumps({"systemMessage": f"Memdesk could not keep up with this project: {failure}"}))
     if event.get("agent_id"):
         own = transcript.with_suffix("") / "subagents" / f"agent-{event['agent_id']}.jsonl"
         transcript = own if written and own.is_file() else transcript

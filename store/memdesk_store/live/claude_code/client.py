@@ -14,12 +14,13 @@ from memdesk_store.live.claude_code.findings import Entry, Moment
 from memdesk_store.live.sessions import Call
 from memdesk_store.sources.files import File
 from memdesk_store.sources.formats.claude_code.layout import Layout
-from memdesk_store.sources.formats.claude_code.memory_files import OUR_TOPIC, parse_topic
+from memdesk_store.sources.formats.claude_code.memory_files import INDEX, OUR_TOPIC, parse_topic
 from memdesk_store.sources.formats.claude_code.reader import read_layout
 from memdesk_store.sources.formats.claude_code.transcripts import Transcript, session
 from memdesk_store.sources.lines import read_text
 from memdesk_store.sources.records import Problem, Record, SourceMemory, SourceRun, SourceStep
 from memdesk_store.sources.sync.memory_folder import change_topic, write_topic
+from memdesk_store.sources.sync.text_file import TextFile
 from memdesk_store.text.lines import tidy
 
 _BATCH_CHARACTERS = 100_000
@@ -47,7 +48,9 @@ class Client:
         )
 
     def capture(self, folders: Sequence[Path], transcripts: Sequence[Path]) -> set[Path]:
-        """Returns the folders that hold memories of their own."""
+        """The first folder is the project's. Returns those that hold memories of their own."""
+        for folder in folders[1:]:
+            self.problems += (f"{path} is not reviewed. Rename it." for _, path in _copies(folder))
         layout, filled = Layout(list(folders), [File(path) for path in transcripts]), set[Path]()
         for kind, records in groupby(self._readable(read_layout(layout, _silently)), type):
             if kind is SourceMemory:
@@ -57,10 +60,7 @@ class Client:
         return filled
 
     def deliver(self, folder: Path, session_id: str | None) -> None:
-        files = {
-            name[1]: path for path in folder.glob("memdesk-*") if (name := OUR_TOPIC.fullmatch(path.name))
-        }
-        held = {memory: parse_topic(read_text(path, _MAX_COPY)).text for memory, path in files.items()}
+        held = {memory: parse_topic(read_text(path, _MAX_COPY)).text for memory, path in _copies(folder)}
         due = self.call(
             copies.deliver,
             str(folder),
@@ -72,23 +72,21 @@ class Client:
         for memory in [*due.remove, *(memory for memory in due.write if memory in held)]:
             change_topic(folder, _name(memory), held.pop(memory), None)
         texts = held | due.write
-        # A line that had to go to the top of a full index may have pushed another of ours out.
+        # A line that goes to the top of a full index may push another of ours out, which then follows it.
         for _ in range(len(texts)):
-            settled = [self._place(folder, memory, text) for memory, text in texts.items()]
-            if all(settled):
+            before = TextFile(folder / INDEX).lines
+            for memory, text in texts.items():
+                self._place(folder, _name(memory), text)
+            if TextFile(folder / INDEX).lines == before:
                 break
 
-    def _place(self, folder: Path, memory: str, text: str) -> bool:
-        """Whether it is settled. Otherwise its line was past the load limit, and has moved to the top."""
+    def _place(self, folder: Path, name: str, text: str) -> None:
         try:
-            if write_topic(folder, _name(memory), text):
-                return True
-            change_topic(folder, _name(memory), text, None)
-            write_topic(folder, _name(memory), text)
+            if not write_topic(folder, name, text):  # its line is past the load limit
+                change_topic(folder, name, text, None)
+                write_topic(folder, name, text)
         except (ConflictError, InputError) as error:
-            self.problems.append(f"{folder / _name(memory)}: {error}")
-            return True
-        return False
+            self.problems.append(f"{folder / name}: {error}")
 
     def _readable(self, records: Iterable[Record]) -> Iterator[Record]:
         for record in records:
@@ -155,6 +153,10 @@ def _batches(findings: Iterable[_Finding]) -> Iterator[list[_Finding]]:
             batch, size = [], 0
     if batch:
         yield batch
+
+
+def _copies(folder: Path) -> list[tuple[str, Path]]:
+    return [(name[1], path) for path in folder.glob("memdesk-*") if (name := OUR_TOPIC.fullmatch(path.name))]
 
 
 def _name(memory: str) -> str:
