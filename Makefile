@@ -1,16 +1,24 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test soak wheel screenshots
+.PHONY: install demo test soak bench wheel screenshots
+
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml constraints.txt static/package.json
+# The demo needs only the product, which installs in a fraction of the time.
+.venv/product: pyproject.toml constraints.txt static/package.json
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev]'
+	$(INSTALL) .
 	touch $@
 
-demo: install
+.venv/installed: pyproject.toml constraints.txt static/package.json
+	$(PYTHON) -m venv .venv
+	$(INSTALL) '.[dev]'
+	touch $@ .venv/product
+
+demo: .venv/product
 	$(BIN)/memdesk demo
 
 test: install
@@ -27,6 +35,12 @@ KILLS ?= 1000
 soak: install
 	$(BIN)/python -m tests.programs
 	$(BIN)/python -m tests.store.faults.soak --kills $(KILLS)
+
+# Ratios against SqliteStore and mem0. With a million memories it takes over an hour.
+LARGE ?= 1000000
+bench: install
+	$(INSTALL) '.[mem0]'
+	$(BIN)/python -m tests.benchmarks.scale --large $(LARGE)
 
 # Builds the wheel, installs it outside the checkout and uses it there.
 wheel: install
