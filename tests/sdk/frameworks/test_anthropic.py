@@ -115,7 +115,7 @@ def test_random_commands_leave_the_files_that_anthropics_own_backend_leaves(desk
                 {
                     "command": "str_replace",
                     "path": path,
-                    "old_str": chance.choice(["tea", "o"]),
+                    "old_str": chance.choice(["t", "\n"]),
                     "new_str": text,
                 },
                 {
