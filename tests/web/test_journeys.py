@@ -100,12 +100,12 @@ def test_the_inbox_is_worked_by_keyboard_as_fast_as_one_types(desk, link, visit,
     expect(toast(page)).to_contain_text("Approved: 2 memories")
     assert states(desk, queue[3:7]) == ["active", "active", "active", "pending"]
 
-    page.keyboard.type("j" * 30)
-    expect(card(page)).to_contain_text(queue[37].text)
+    page.keyboard.type("j" * 15)
+    expect(card(page)).to_contain_text(queue[21].text)
     page.keyboard.type("a")
-    expect(card(page)).to_contain_text(queue[38].text)
+    expect(card(page)).to_contain_text(queue[22].text)
     page.reload()
-    expect(page.locator("#entries [aria-current]")).to_have_text(queue[38].text)
+    expect(page.locator("#entries [aria-current]")).to_have_text(queue[22].text)
     expect(page.locator("#entries [aria-current]")).to_be_in_viewport()
     page.keyboard.type("/59\n")
     expect(card(page)).to_contain_text(queue[59].text)

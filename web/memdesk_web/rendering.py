@@ -13,7 +13,7 @@ from memdesk_web import wording
 from memdesk_web.forms import pack
 from memdesk_web.links import url
 from memdesk_web.marks import pieces
-from memdesk_web.paging import MAX_LISTED
+from memdesk_web.paging import MAX_LISTED, SIZE
 
 _templates = Environment(
     loader=PackageLoader("memdesk_web"),
@@ -22,7 +22,9 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals.update(url=url, words=wording, vocabulary=vocabulary, pieces=pieces, max_listed=MAX_LISTED)
+_templates.globals.update(
+    url=url, words=wording, vocabulary=vocabulary, pieces=pieces, max_listed=MAX_LISTED, page_size=SIZE
+)
 _templates.tests.update(conflict=lambda error: isinstance(error, ConflictError))
 _templates.filters.update(
     counted=counted,

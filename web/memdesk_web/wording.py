@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from memdesk_store.review.inbox import FLAG_KINDS
 from memdesk_store.text.display import counted
 from memdesk_store.vocabulary import KINDS
 
@@ -83,7 +84,7 @@ NOT_RECALLED = {
     "erased": "It was erased.",
 }
 
-FLAG = {
+FLAG = {kind: kind.replace("_", " ").capitalize() for kind in FLAG_KINDS} | {
     "personal": "Personal data",
     "instruction": "Planted instruction",
     "untrusted": "Untrusted source",

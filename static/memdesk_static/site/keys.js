@@ -5,11 +5,13 @@ const isField = (element) => element.matches("textarea, select, input:not([type=
 const currentEntry = () => document.querySelector("#entries [aria-current]");
 const STEPS = { j: 1, k: -1 };
 const ARROWS = { ArrowDown: "j", ArrowUp: "k" };
+const PAUSE = 700;
 
 let going = false; // after "g"
 let waitingFor = null; // the request whose answer will replace the page
 let typedAhead = [];
 let listedThen = [];
+let deafUntil = 0; // once keys are dropped, the rest of that burst may be a reason's letters
 
 function press(key) {
   if (going || key === "g") {
@@ -48,7 +50,10 @@ function move(by) {
 function catchUp() {
   const ref = document.querySelector("article[data-ref]")?.dataset.ref;
   const isAsExpected = !document.querySelector("main .notice[role=alert], #alerts *") && (!ref || listedThen.includes(ref));
-  if (!isAsExpected) typedAhead = typedAhead[0] === "u" ? ["u"] : [];
+  if (!isAsExpected && typedAhead.length && typedAhead[0] !== "u") {
+    typedAhead = [];
+    deafUntil = Date.now() + PAUSE;
+  }
   while (typedAhead.length && !waitingFor) {
     const key = typedAhead.shift();
     const field = document.activeElement;
@@ -76,6 +81,7 @@ document.addEventListener("keydown", (event) => {
   if (key === "Enter" && (event.ctrlKey || event.metaKey)) return target.form?.querySelector(".primary")?.click();
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || key === "Shift") return;
   if (document.querySelector(".dialog:popover-open")) return;
+  if (Date.now() < deafUntil && !(key in STEPS) && !isField(target)) return void (deafUntil = Date.now() + PAUSE);
   if (isField(target) && !waitingFor) return void (key === "Escape" && target.blur());
   if (["Enter", " "].includes(key) && target.matches("a:not(#entries a), button, summary, input") && !waitingFor) return;
 

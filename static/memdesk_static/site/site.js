@@ -46,6 +46,10 @@ on("htmx:error", () => {
 on("htmx:after:swap", () => {
   if (alerts.firstElementChild) document.querySelector(":popover-open .problem")?.replaceChildren(...alerts.children);
 });
+on("htmx:after:swap", (event) => {
+  const answer = document.querySelector(".page :is(.notice[role], .hint[role])");
+  if (!isPoll(event)) answer?.scrollIntoView({ block: "center" });
+});
 on("click", (event) => event.target.closest("#alerts")?.replaceChildren());
 
 // The inbox keeps its marks and its scroll position when it is drawn again.

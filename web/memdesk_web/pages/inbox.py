@@ -14,6 +14,7 @@ from memdesk_store.review import inbox
 from memdesk_store.review.inbox import Group, Grouping
 from memdesk_store.store import Caller
 from memdesk_store.views import Memory
+from memdesk_store.vocabulary import FlagKind
 from memdesk_web import paging
 from memdesk_web.errors import status_of
 from memdesk_web.forms import given
@@ -33,7 +34,7 @@ class Place:
 
     q: str = ""
     by: Grouping = "duplicate"
-    show: Literal["", "flagged", "unflagged", "snoozed"] = ""
+    show: Literal["", "flagged", "unflagged", "snoozed", FlagKind] = ""
     agent: str = ""
     run: str = ""
     group: str = ""
@@ -44,7 +45,7 @@ class Place:
 
     @property
     def where(self) -> Where:
-        flagged = {"flagged": True, "unflagged": False}.get(self.show)
+        flagged = None if self.show in ("", "snoozed") else self.show != "unflagged"
         return Where(agent=given(self.agent), run=given(self.run), flagged=flagged)
 
     def query(self, **changes: Any) -> dict[str, Any]:
@@ -105,13 +106,20 @@ def render(visit: Visit, place: Place, attempt: Attempt | None = None, **context
 
 def _entries(caller: Caller, place: Place) -> Page[Group]:
     snoozed, offset, after = place.show == "snoozed", paging.offset_of(place.page), given(place.after)
+    flag = place.show if place.show in inbox.FLAG_KINDS else None
     if query := given(place.q):
         waiting = place.where | Where(state="pending")
         found = search(caller, query, limit=paging.PROBE, offset=offset, **waiting)
         return paging.by_offset([_alone(memory) for memory in found], place.page)
-    if place.group:
+    if place.group or flag:
         found = inbox.inbox(
-            caller, group=place.group, snoozed=snoozed, limit=paging.PROBE, after=after, **place.where
+            caller,
+            group=given(place.group),
+            flag=flag,
+            snoozed=snoozed,
+            limit=paging.PROBE,
+            after=after,
+            **place.where,
         )
         return paging.by_cursor([_alone(memory) for memory in found], lambda entry: entry.first.id, after)
     groups = inbox.groups(caller, place.by, snoozed=snoozed, limit=paging.PROBE, offset=offset, **place.where)

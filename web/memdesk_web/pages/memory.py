@@ -72,7 +72,7 @@ def export_outputs(visit: CurrentVisit, ref: str, format: ListFormat) -> Respons
 @router.post("/rollback")
 def rollback(visit: CurrentVisit, ref: ExactRef, to: Annotated[int, Form()], reason: Field = "") -> Response:
     memory = decisions.rollback(visit.caller, ref, to=to, reason=reason)
-    return redirect("memories", memory.id, done="rolled_back")
+    return redirect("memories", memory.ref, done="endorsed" if memory.state == "pending" else "rolled_back")
 
 
 @router.post("/expire")

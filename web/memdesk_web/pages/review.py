@@ -121,6 +121,7 @@ def decide_several(
     decision: Annotated[Literal["approve", "reject", "snooze", "merge"], Form()],
     refs: Several,
     include_flagged: Tick = False,
+    onward: Field = "",
     reason: Field = "",
 ) -> Response:
     """`refs` are the versions that the page showed. One field may hold many, since a form has few fields."""
@@ -131,9 +132,11 @@ def decide_several(
         combining.merge(visit.caller, versions, reason=reason)
         return place.back("merged", count=len(versions))
     batch = bulk.decide(visit.caller, decision, versions, include_flagged=include_flagged, reason=reason)
+    decided = {memory.id for memory in batch.done}
+    place = replace(place, at=next((each for each in (place.at, onward) if each not in decided), ""))
     if batch.skipped:
-        return inbox.render(visit, replace(place, at=""), batch=batch, verb=_DONE[decision])
-    return place.back(_DONE[decision], at="", count=len(batch.done))
+        return inbox.render(visit, place, batch=batch, verb=_DONE[decision])
+    return place.back(_DONE[decision], count=len(batch.done))
 
 
 @router.post("/undo")
