@@ -7,7 +7,7 @@ from statistics import fmean
 from memdesk_store.provenance.views import Edge, Lineage, Node
 
 MOST_DRAWN = 30
-WIDTH, HEIGHT = 150, 52  # of a box
+WIDTH, HEIGHT = 150, 58  # of a box
 _ACROSS, _DOWN, _MARGIN = WIDTH + 14, HEIGHT + 30, 12
 
 

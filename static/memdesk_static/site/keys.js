@@ -63,6 +63,9 @@ function catchUp() {
   }
 }
 
+// htmx would start a moment later. A "j" before then would load a page, and leave the next key on the old card.
+htmx.process(document.body);
+
 document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
   if (!ctx.sourceElement.matches("[data-poll]")) waitingFor = ctx;
 });
