@@ -32,11 +32,11 @@ max_wal_size = 32MB
 min_wal_size = 4MB
 """
 PASSWORD = "fictional-password"
-# Changes whenever a table, a column, a trigger or the revision does.
+# Changes whenever a table, a trigger or the revision does.
 SHAPE = """
 SELECT array(
     SELECT oid::text FROM pg_class WHERE relnamespace = 'public'::regnamespace
-    UNION SELECT xmin::text FROM pg_trigger UNION SELECT xmin::text FROM alembic_version ORDER BY 1
+    UNION SELECT oid::text FROM pg_trigger UNION SELECT xmin::text FROM alembic_version ORDER BY 1
 )
 """
 EMPTY = """

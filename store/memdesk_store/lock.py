@@ -13,6 +13,7 @@ from memdesk_store.errors import StorageError
 from memdesk_store.files import open_private
 
 PATIENCE_SECONDS = 60.0
+_GATES = 9  # any more writers than this draw lots for the first
 _POLL_SECONDS = 0.001
 _TRY = portalocker.LockFlags.EXCLUSIVE | portalocker.LockFlags.NON_BLOCKING
 
@@ -20,15 +21,16 @@ _TRY = portalocker.LockFlags.EXCLUSIVE | portalocker.LockFlags.NON_BLOCKING
 class WriteLock:
     """Re-entrant and fair.
 
-    A writer holds the gate while it waits for the lock. The writer that has just finished must pass
-    the same gate, so it cannot take the lock back from one that was already waiting.
+    Writers queue through a row of gates, each holding one until it has the next, so none overtakes another.
+    The last gate is the lock. A writer that met nobody the last time tries only the last two.
     """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._threads = threading.RLock()
-        self._files: tuple[FileIO, FileIO] | None = None
+        self._gates: dict[int, FileIO] = {}
         self._held = False
+        self._is_crowded = False
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -36,18 +38,7 @@ class WriteLock:
             if self._held:
                 yield
                 return
-            if self._files is None:
-                self._files = (
-                    open_private(self._folder / "gate.lock"),
-                    open_private(self._folder / "write.lock"),
-                )
-            gate, lock = self._files
-            deadline = time.monotonic() + PATIENCE_SECONDS
-            _wait_for(gate, deadline)
-            try:
-                _wait_for(lock, deadline)
-            finally:
-                portalocker.unlock(gate)
+            lock = self._queue(_GATES if self._is_crowded else 2)
             self._held = True
             try:
                 yield
@@ -57,9 +48,28 @@ class WriteLock:
 
     def close(self) -> None:
         with self._threads:
-            for file in self._files or ():
-                file.close()
-            self._files = None
+            while self._gates:
+                self._gates.popitem()[1].close()
+
+    def _queue(self, length: int) -> FileIO:
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        first, *rest = map(self._gate, reversed(range(length)))
+        self._is_crowded = _wait_for(first, deadline)
+        behind = first
+        for gate in rest:
+            try:
+                self._is_crowded |= _wait_for(gate, deadline)
+            finally:
+                portalocker.unlock(behind)
+            behind = gate
+        return behind
+
+    def _gate(self, number: int) -> FileIO:
+        if number not in self._gates:
+            self._gates[number] = open_private(
+                self._folder / (f"gate{number}.lock" if number else "write.lock")
+            )
+        return self._gates[number]
 
 
 def waited_too_long() -> StorageError:
@@ -69,13 +79,16 @@ def waited_too_long() -> StorageError:
     )
 
 
-def _wait_for(file: FileIO, deadline: float) -> None:
+def _wait_for(file: FileIO, deadline: float) -> bool:
+    """Returns whether another writer had it."""
+    waited = False
     while True:
         try:
             portalocker.lock(file, _TRY)
         except portalocker.AlreadyLocked:
             if time.monotonic() > deadline:
                 raise waited_too_long() from None
+            waited = True
             time.sleep(_POLL_SECONDS)
         else:
-            return
+            return waited

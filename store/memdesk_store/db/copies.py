@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from memdesk_store.address import Address
 from memdesk_store.db import engine
 from memdesk_store.db.rows import batches
+from memdesk_store.errors import StorageError
 from memdesk_store.files import open_private, sync_folder
 
 
@@ -22,6 +23,9 @@ def copy(source: Path | Address, destination: Path) -> None:
         else:
             _dump(source, draft)
         draft.replace(destination)
+    except (sqlite3.OperationalError, sa.exc.OperationalError) as error:  # such as a full disk, at either end
+        cause = str(getattr(error, "orig", error)).partition("\n")[0]
+        raise StorageError(f"Cannot copy {source} to {destination}: {cause}.") from error
     finally:
         draft.unlink(missing_ok=True)
     sync_folder(destination.parent)
@@ -42,10 +46,8 @@ def replace(database: Path | Address, backup: Path, aside: Path | None) -> None:
     if aside:
         try:
             copy(database, aside)
-        except sqlite3.DatabaseError as error:
-            if error.sqlite_errorname not in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
-                raise
-            for suffix in ("", "-wal", "-shm"):  # too damaged to copy, so nobody can be using it
+        except sqlite3.DatabaseError:  # too damaged to copy, so nobody can be using it
+            for suffix in ("", "-wal", "-shm"):
                 with suppress(FileNotFoundError):
                     Path(f"{database}{suffix}").replace(f"{aside}{suffix}")
     if isinstance(database, Address):

@@ -45,7 +45,9 @@ class MasterKeys:
                 nonce, wrapped[_ID_BYTES + _NONCE_BYTES :], str(label).encode()
             )
         except (InvalidTag, ValueError):
-            raise StorageError(f"Key {label} in the key database is damaged. Restore the keys.") from None
+            raise StorageError(
+                f"Key {label} in the key database is damaged. Restore into an empty one."
+            ) from None
 
     def _cipher(self, master: str) -> AESGCM:
         if master not in self._ciphers:
