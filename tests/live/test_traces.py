@@ -37,8 +37,13 @@ def test_the_manuals_example_leads_from_the_real_exporter_to_why(desk, server, m
     exec(example("opentelemetry.md", "python"), {})
     [run] = desk.runs()
     why = desk.why(run.label)
-    assert (run.agent, run.subject, why.output.text) == ("cafe", "ada@example.com", "One oolong, coming up.")
+    assert (run.agent, run.subject, why.output.text) == (
+        "cafe",
+        "ada@example.com",
+        "Ada likes oolong, so I made some.",
+    )
     assert [(memory.text, memory.state) for memory in why.memories] == [("Ada likes oolong.", "pending")]
+    assert why.memories[0].support
 
 
 def test_pieces_in_either_encoding_and_any_order_make_one_run(desk, server, post):

@@ -16,9 +16,17 @@ commands = Commands("Connect")
 _Project = Annotated[
     str | None, typer.Option(metavar="NAME", help="One project, in place of each repository's path.")
 ]
-_NEXT = {
+_HOOKS = (
+    "The hooks store each project's transcripts and memory files, and copy approved memories into its memory "
+    "folder. With a local store, they delete a file there once its memory is rejected, expired or erased."
+)
+_CONNECTED = {
     "claude-code": "Restart Claude Code. What it remembers will then wait for review in `memdesk`.",
     "codex": "Restart Codex. To review what it has remembered by itself, run: memdesk import ~/.codex",
+}
+_DISCONNECTED = {
+    "claude-code": "The store stays, and so do the memdesk-*.md copies, which no longer follow it.",
+    "codex": "The store stays as it is.",
 }
 
 
@@ -42,6 +50,8 @@ def connect(
         show(f"{'Remove from' if undo else 'Add to'} {change.file.path}:\n\n{change.shown}\n")
     if not changes:
         show(f"Nothing to change: {tool} is {'not connected' if undo else 'connected already'}.")
+    elif tool == "claude-code" and not undo:
+        show(_HOOKS)
     if dry_run or not changes:
         return
     if not yes:
@@ -51,11 +61,7 @@ def connect(
         change.apply()
     if tool == "claude-code":
         settings.forget_progress()
-    show(
-        "Disconnected. The store and the memory files are as they were."
-        if undo
-        else f"Connected. {_NEXT[tool]}"
-    )
+    show(f"Disconnected. {_DISCONNECTED[tool]}" if undo else f"Connected. {_CONNECTED[tool]}")
 
 
 @commands.add("hook --project shop")
