@@ -7,7 +7,7 @@ from memdesk_store import inputs, runs, scopes, subjects
 from memdesk_store.db.tables import MemoryRow, RunRow, VersionRow
 from memdesk_store.errors import ConflictError, InputError, RefusedError
 from memdesk_store.keys.sealing import Content
-from memdesk_store.memories import values, versions
+from memdesk_store.memories import rivals, values, versions
 from memdesk_store.memories.present import memory_view
 from memdesk_store.review import gate
 from memdesk_store.review.acts import Act, acting
@@ -71,7 +71,7 @@ def merge(
                     versions.close_pending(tx, memory, "merged", "superseded"),
                     {"into": version.id},
                 )
-            else:
+            elif memory.live:  # a rival has given way already
                 supersede(act, [memory], version)
         return memory_view(tx, version)
 
@@ -95,7 +95,8 @@ def to_supersede(tx: Reading, memory: MemoryRow, refs: Sequence[str]) -> list[Me
             raise RefusedError(
                 f"{other.id} is an external fact, which only its system of record can overrule."
             )
-    return [other for other, _ in found.values()]
+    give_way_anyhow = [rival.id for rival in rivals.of(tx, memory) if rival.live]
+    return [other for other, _ in found.values() if other.id not in give_way_anyhow]
 
 
 def supersede(act: Act, memories: list[MemoryRow], by: VersionRow) -> None:

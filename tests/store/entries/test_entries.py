@@ -131,6 +131,19 @@ def test_rivals_can_be_merged_and_a_rival_can_delete(desk, approved, monday, tue
     assert (tuesday.get(), monday.get(), recalled(desk, "window")) == (None, PROFILE, [])
 
 
+@pytest.mark.parametrize("how", ["supersede", "merge"])
+def test_a_reviewer_may_name_the_live_memory_that_a_rival_replaces(desk, approved, monday, tuesday, how):
+    monday.put("Aisle")
+    tuesday.put("Middle")
+    own, rival = sorted(desk.inbox(), key=lambda memory: memory.run)
+    desk.reject(own.ref)
+    if how == "merge":
+        desk.merge([rival.ref, approved.id])
+    else:
+        desk.approve(rival.ref, supersedes=[approved.id])
+    assert (monday.get(), desk.show(approved.id).state) == ("Middle", "superseded")
+
+
 def test_a_rival_is_an_edit_to_the_policy(desk, approved, monday, tuesday):
     desk.apply_policy('[[rule]]\nname = "new"\naction = "approve"\ndespite = "any"\nsample = 0')
     assert [monday.put("Aisle"), tuesday.put("Middle"), monday.put(None), monday.put("A", "new")] == [
