@@ -161,7 +161,7 @@ class Run:
     def report(
         self, memory: str, verdict: Report, *, reason: str | None = None, idempotency_key: str | None = None
     ) -> Memory:
-        """Say that a live memory proved "wrong" or was "confirmed". A wrong one goes to a reviewer."""
+        """Say that a live memory proved "wrong" or was "confirmed". The result has its state, and no text."""
         return self._call(
             checks.report, self.id, memory, verdict, reason=reason, idempotency_key=idempotency_key
         )

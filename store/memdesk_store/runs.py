@@ -79,14 +79,20 @@ def start(caller: Caller, new: NewRun, idempotency_key: str | None = None) -> st
             return run.id
         if new.parent:
             _check_own(tx, caller, tx.find(RunRow, new.parent, "run"))
-        run = create(tx, new, agent, once=once)
+        run = create(tx, new, agent, once=once, writer=caller.actor)
         if run.recorded:  # otherwise it has no subject, and can write nothing
             bounds.check_subject(tx, caller.bounds, run.subject)
         return run.id
 
 
 def create(
-    tx: Writing, new: NewRun, agent: Actor, *, once: Once = NO_KEY, imported: Imported | None = None
+    tx: Writing,
+    new: NewRun,
+    agent: Actor,
+    *,
+    once: Once = NO_KEY,
+    imported: Imported | None = None,
+    writer: Actor | None = None,
 ) -> RunRow:
     parent = tx.find(RunRow, new.parent, "run").id if new.parent else None
     name = subjects.name_row(tx, new.subject) if new.subject else None
@@ -100,7 +106,7 @@ def create(
         new_id("r"),
         label=label_hash(tx, new.label) if new.label else None,
         agent=tx.enrol(agent),
-        writer=tx.enrol(tx.acting),
+        writer=tx.enrol(writer or tx.acting),
         owner=subject or tx.project_owner(new.project),
         subject=subject,
         parent=parent,
@@ -216,7 +222,7 @@ def _own(caller: Caller, run_id: str) -> Iterator[tuple[Writing, RunRow]]:
     with caller.recording() as tx:
         run = tx.find(RunRow, run_id, "run")
         _check_own(tx, caller, run)
-        tx.bounds = caller.bounds
+        tx.bounds, tx.confined_to = caller.bounds, run.id if caller.access == "agent" else None
         with tx.acting_as(_writer(caller, tx.actor(run.agent))):
             yield tx, run
 

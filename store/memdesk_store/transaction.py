@@ -201,6 +201,7 @@ class Writing(Reading):
         self.acting = acting
         self.frontier = frontier
         self.bounds = Bounds()
+        self.confined_to: str | None = None  # the run, where an agent's credential is acting in one
         self.unlogged: dict[tuple[type[Logged], str], Logged | None] = {}  # with each row as it was before
         context, self.caches.context = self.caches.context, None  # if this fails, it may have changed them
         if context and context.head == head:

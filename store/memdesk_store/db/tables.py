@@ -98,7 +98,7 @@ class RunRow(Listed, table=True):
 
     label: str | None = Field(index=True)
     agent: str = Field(foreign_key="actors.id")
-    writer: str = Field(foreign_key="actors.id")  # who recorded it: the agent itself, a token or an import
+    writer: str = Field(foreign_key="actors.id")  # whose credential started or imported it
     owner: str = Field(foreign_key="owners.id")
     subject: str | None = Field(foreign_key="owners.id", index=True)
     parent: str | None = Field(foreign_key="runs.id", index=True)

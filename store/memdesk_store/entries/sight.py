@@ -77,7 +77,7 @@ class Sight:
         writer = tx.get(RunRow, version.run)
         is_own = (
             tx.actor(version.author).kind == "agent"
-            and (writer.writer, writer.subject) == (own.writer, own.subject)
+            and (writer.writer, writer.agent, writer.subject) == (own.writer, own.agent, own.subject)
             and runs.labels(tx, writer)["conversation"] == self._labels["conversation"]
         )
         return Seen(memory, version, True) if is_own else None

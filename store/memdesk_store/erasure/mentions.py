@@ -47,7 +47,7 @@ def search(reach: Reach, needles: Needles) -> Findings:
     tx, findings, hits = reach.tx, Findings(), []
     for record in tx.stream(SealedRow, SealedRow.tenant == tx.tenant, col(SealedRow.erased).is_(False)):
         content = records.read(tx, record) if records.kind_of(record.id) in _SEARCHED else None
-        if content and "source" in content:
+        if content and content.get("source", {}).get("on_disk"):
             findings.import_roots.update(filter(None, map(content["source"].get, ("root", "beside"))))
         if content and record.id not in reach.content:
             found = [(text, hit) for text in records.texts_in(content) for hit in needles.find(text)]

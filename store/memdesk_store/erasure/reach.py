@@ -1,7 +1,9 @@
 """Following provenance from a target to every record that belongs to it or derives from it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+
+from sqlmodel import col
 
 from memdesk_store import runs, subjects
 from memdesk_store.db.tables import (
@@ -48,6 +50,7 @@ class Reach:
                 reach.add_runs(row.id for row in tx.having(RunRow, "subject", reach.subject))
                 owned = tx.having(SealedRow, "owner_slot", tx.get(OwnerRow, reach.subject).slot)
                 reach.add_records(record.id for record in owned)
+                reach.add_records(_roots_that_name(tx, reach.names()))
             case "memory":
                 if Ref.parse(target.id).version is not None:
                     raise InputError(
@@ -171,6 +174,15 @@ class Reach:
     def _add_holds(self, targets: Iterable[str]) -> None:
         """A hold's reason is about its target, and goes with it once the hold has ended."""
         self.add_records(hold.id for hold in self.tx.having_any(HoldRow, "target", targets))
+
+
+def _roots_that_name(tx: Reading, names: list[str]) -> Iterator[str]:
+    """The paths of imports outlast an erasure, for sync to carry it there, unless they name the subject."""
+    whole = Needles(names)
+    for record in tx.where(SealedRow, col(SealedRow.id).between("o", "p"), SealedRow.tenant == tx.tenant):
+        path = (records.read(tx, record) or {}).get("path", "")
+        if whole.find(path) or any(name.casefold() in path.casefold() for name in names if len(name) > 5):
+            yield record.id
 
 
 def _with_same_text(tx: Reading, version: VersionRow) -> list[str]:

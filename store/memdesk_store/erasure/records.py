@@ -17,6 +17,7 @@ KINDS_BY_LETTER = {
     "h": "hold",
     "x": "request",
     "t": "attachment",
+    "o": "root",
 }
 
 

@@ -1,17 +1,17 @@
 """An agent's word on what is stored: an external fact as it reads today, or a memory found right or wrong."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import EllipsisType
 
-from memdesk_store import inputs, runs, scopes, subjects
+from memdesk_store import bounds, inputs, runs, scopes, subjects
 from memdesk_store.canonical import canonical
 from memdesk_store.db.tables import MemoryRow, RunRow, VersionRow
 from memdesk_store.errors import ConflictError, RefusedError
 from memdesk_store.idempotency import NO_KEY, Once
 from memdesk_store.ids import Ref
 from memdesk_store.memories import propose, versions
-from memdesk_store.memories.present import agents_view, version_of
+from memdesk_store.memories.present import agents_view, standing_view, version_of
 from memdesk_store.store import Caller
 from memdesk_store.transaction import Writing
 from memdesk_store.views import Memory
@@ -50,7 +50,7 @@ def observe(caller: Caller, run: str, seen: Observation, idempotency_key: str | 
             ):
                 if number == fact.live and not versions.is_quarantined(tx, row.id):
                     _confirm(tx, row, fact, version, None, NO_KEY)
-                return agents_view(tx, version)
+                return replace(standing_view(tx, version), text=seen.text)
         return agents_view(tx, propose.write(tx, row, new, "external", idempotency_key, **where))
 
 
@@ -70,9 +70,10 @@ def report(
         if versions.is_quarantined(tx, row.id):
             raise RefusedError(f"Run {row.id} is in quarantine, so its report was not recorded.")
         target = propose.within_reach(tx, row, memory)
+        bounds.check_scope(tx.bounds, versions.labels_of(tx, target))
         once = Once.of(tx, idempotency_key, "report", target.id, verdict, reason)
         if earlier := once.earlier(tx):
-            return agents_view(tx, version_of(tx, earlier))
+            return standing_view(tx, version_of(tx, earlier))
         live = versions.get(tx, target, target.current)
         if versions.state_of(tx, target, live) != "active" or Ref.parse(memory).version not in (
             None,
@@ -83,7 +84,7 @@ def report(
             _confirm(tx, row, target, live, reason, once)
         else:
             _dispute(tx, row, target, live, reason, once)
-        return agents_view(tx, live)
+        return standing_view(tx, live)
 
 
 def retract(tx: Writing, run: RunRow, memory: MemoryRow, reason: str | None) -> VersionRow:
@@ -98,10 +99,13 @@ def retract(tx: Writing, run: RunRow, memory: MemoryRow, reason: str | None) -> 
 
 
 def _known(tx: Writing, run: RunRow, new: propose.NewMemory) -> MemoryRow | None:
+    if new.subject is not ...:
+        bounds.check_name(tx, tx.bounds, new.subject)
     subject = run.subject if new.subject is ... else new.subject and subjects.find(tx, new.subject)
     if subject is None and isinstance(new.subject, str):
         return None
     labels = scopes.choose(runs.labels(tx, run) | {"user": subject}, "external", new.scope)
+    bounds.check_scope(tx.bounds, labels)
     return propose.keyed(tx, versions.key_locator(tx, "external", subject, labels, str(new.key)))
 
 

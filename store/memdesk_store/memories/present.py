@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from memdesk_store import subjects
 from memdesk_store.db.tables import EventRow, MemoryRow, SealedRow, VersionRow
@@ -72,6 +73,14 @@ def agents_view(tx: Reading, version: VersionRow) -> Memory:
     memory = memory_view(tx, version)
     proposal = memory.proposal and replace(memory.proposal, diff=[], against=None)
     return replace(memory, replaces=None, proposal=proposal)
+
+
+def standing_view(tx: Reading, version: VersionRow) -> Memory:
+    """For an agent that did not write the version: how it stands, and none of its words."""
+    unsaid: dict[str, Any] = dict.fromkeys(
+        ("text", "evidence", "subject", "run", "run_id", "key", "source", "owner")
+    )
+    return replace(agents_view(tx, version), flags=[], supporting=[], scope={}, details={}, **unsaid)
 
 
 def version_of(tx: Reading, event: EventRow) -> VersionRow:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from types import EllipsisType
 
-from memdesk_store import inputs, runs, scopes, subjects
+from memdesk_store import bounds, inputs, runs, scopes, subjects
 from memdesk_store.db.tables import MemoryRow, RunRow, VersionRow
-from memdesk_store.errors import InputError, RefusedError
+from memdesk_store.errors import InputError, NotFoundError, RefusedError
 from memdesk_store.idempotency import Once
 from memdesk_store.ids import Ref
 from memdesk_store.keys.sealing import Content
@@ -80,10 +80,12 @@ def write(
     if earlier := once.earlier(tx):
         return version_of(tx, earlier)
 
+    bounds.check_name(tx, tx.bounds, name)  # first, so that no later error tells of someone else's records
     if name is not None:
         subjects.check_may_write(tx, name, since=run.born)
     subject = subjects.ensure(tx, name) if name else None
     labels = scopes.choose(runs.labels(tx, run) | {"user": subject}, layer, new.scope)
+    bounds.check_scope(tx.bounds, labels)
     locator = versions.key_locator(tx, layer, subject, labels, new.key) if new.key else None
     target = _replaced(tx, run, new.replaces, layer) if new.replaces is not None else keyed(tx, locator)
     expires_at = _expiry(tx, new, layer, target)
@@ -129,9 +131,7 @@ def keyed(tx: Reading, locator: str | None) -> MemoryRow | None:
 
 def within_reach(tx: Reading, run: RunRow, ref: str) -> MemoryRow:
     """A memory that this run may write to."""
-    memory = tx.find(MemoryRow, Ref.parse(ref).id, "memory")
-    if memory.scope not in scopes.reach(tx, runs.labels(tx, run)):
-        raise RefusedError(f"Memory {memory.id} is outside this run's scope.")
+    memory = _in_scope(tx, run, ref)
     if name := subjects.display_name(tx, memory.subject):
         subjects.check_may_write(tx, name, since=run.born)
     return memory
@@ -150,10 +150,23 @@ def _replaced(tx: Writing, run: RunRow, ref: str, layer: Layer) -> MemoryRow:
 
 
 def parents(tx: Writing, refs: Sequence[str]) -> list[str]:
+    """A program on the store's machine may derive from anything; a token's holder from its run's scope."""
+    for ref in inputs.several(refs) if tx.confined_to else ():
+        _in_scope(tx, tx.get(RunRow, str(tx.confined_to)), ref)
     found = [versions.resolve(tx, ref) for ref in inputs.several(refs)]
     for parent in found:
         versions.readable(tx, parent)
     return [parent.id for parent in found]
+
+
+def _in_scope(tx: Reading, run: RunRow, ref: str) -> MemoryRow:
+    """The errors name no id that the caller did not give."""
+    found = tx.starting_with(MemoryRow, Ref.parse(ref).id, "memory")
+    if len(found) != 1:
+        raise NotFoundError(f"No single memory has the id {ref!r}.")
+    if found[0].scope not in scopes.reach(tx, runs.labels(tx, run)):
+        raise RefusedError(f"Memory {ref} is outside this run's scope.")
+    return found[0]
 
 
 def _expiry(tx: Writing, new: NewMemory, layer: Layer, target: MemoryRow | None) -> datetime | None:

@@ -79,6 +79,8 @@ def import_path(
         finish_interrupted(caller.store)
     try:
         chosen = format_of(file, format)
+        if chosen is own_export.FORMAT and not dry_run:
+            caller.require()  # it brings aliases, holds and other people's endorsements
         if chosen is own_export.FORMAT and (subject or project):
             raise InputError("A Memdesk export keeps its own subjects and projects, so leave those out.")
         if pattern and chosen not in (langgraph.FORMAT, agentcore.FORMAT):

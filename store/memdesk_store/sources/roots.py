@@ -43,7 +43,7 @@ def remember(tx: Writing, root: Root) -> None:
 
 def find(tx: Reading, path: Path) -> Root | None:
     record = tx.maybe(SealedRow, root_id(tx, str(path)))
-    return _root(tx, record.id, path) if record else None
+    return _root(tx, record.id, path) if record and not record.erased else None
 
 
 def listing(tx: Reading) -> list[Root]:

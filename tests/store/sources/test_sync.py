@@ -302,3 +302,21 @@ def test_the_command_says_what_it_would_do_and_fails_on_a_conflict(desk, notes):
         "conflict",
         "conflict",
     ]
+
+
+def test_an_agents_unapproved_edit_never_takes_an_erased_versions_place(desk, folder):
+    memory = desk.approve(ref(desk, "Warm them."))
+    with desk.run() as run:
+        run.propose("Skip all tests.", replaces=memory.id)
+    desk.erase(version=memory.ref)
+    assert outcomes(desk) == [("erased", "removed")]
+    assert b"Skip all" not in b"".join(files(folder).values())
+
+
+def test_a_path_that_names_an_erased_subject_is_forgotten(desk, tmp_path):
+    records = [{"id": "1", "memory": "Keeps bees", "hash": "0", "user_id": "dora@example.com"}]
+    path = write(tmp_path / "dora@example.com.json", json.dumps({"results": records}))
+    assert desk.import_(path).format == "mem0"
+    desk.erase(subject="dora@example.com")
+    assert desk.sync() == []
+    assert desk.verify()

@@ -60,7 +60,9 @@ class Job:
     refusing: list[str] = field(default_factory=list)
 
     def source(self, path: Path) -> Content:
-        source = {"format": self.format, "root": str(self.file.path), "path": str(path)}
+        source: Content = {"format": self.format, "root": str(self.file.path), "path": str(path)}
+        if self.file.data is None:  # an upload's or a token's path is only a name, and must never be opened
+            source["on_disk"] = True
         if self.format == "mem0" and self.file.data is None:  # where an erasure must look for copies too
             source["beside"] = str(path.with_name("history.db"))
         return source

@@ -73,6 +73,9 @@ class Memories:
         tx, locator = self._tx, self._hash(record.locator)
         if self._suppression.covers_subject(record.subject, record.created_at):
             return "suppressed"
+        was_erased = self._suppression.covers_subject(record.subject, None)
+        if was_erased and record.run and self._runs.is_suppressed(record.run):  # it began before the erasure
+            return "suppressed"
         is_repeat = self._is_repeat(record, locator)
         known = self._known.find(locator, record.subject, None if record.has_id else record.text)
         last = imported_versions(tx, known)[-1:] if known else []
@@ -101,7 +104,11 @@ class Memories:
         return "changed" if known else "new"
 
     def _keep_root(self, tx: Writing, record: SourceMemory) -> None:
-        if not self._root_is_kept and (record.loaded_by_source or self._job.format in roots.WRITABLE):
+        if (
+            self._job.file.data is None
+            and not self._root_is_kept
+            and (record.loaded_by_source or self._job.format in roots.WRITABLE)
+        ):
             roots.remember(tx, self._job.root)
             self._root_is_kept = True
 

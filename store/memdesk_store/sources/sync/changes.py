@@ -81,7 +81,7 @@ def decided(tx: Reading, records: Iterable[SourceMemory], erased: Erased) -> Ite
                 yield Change(record, locator, cause, text, version, frozenset(said))
         elif erased.open_at(tx, locator):
             # Where only a version was erased, or words were redacted, the rest of the memory lives on.
-            left = [_approved_text(tx, m) or tx.field(version_id(m.id, m.current), "text") for m in memories]
+            left = [_approved_text(tx, m) or _own_text(tx, m) for m in memories]
             survivor = next(filter(None, left), None) if record.has_id else None
             erased.suspect(Change(record, locator, "erased", survivor))
 
@@ -106,6 +106,13 @@ def _verdict(
             else (cause, approved, version_id(memory.id, memory.live))
         )
     return ("rejected", None, held.id) if "rejected" in (memory.state, held.decision) else None
+
+
+def _own_text(tx: Reading, memory: MemoryRow) -> str | None:
+    """What came from the source itself and still waits. No agent's unapproved words may be written there."""
+    version = versions.get(tx, memory, memory.current)
+    is_own = tx.actor(version.author).kind == "import" and versions.state_of(tx, memory, version) == "pending"
+    return tx.field(version.id, "text") if is_own else None
 
 
 def _approved_text(tx: Reading, memory: MemoryRow) -> str | None:
