@@ -62,7 +62,8 @@ class Ordeal:
             remember(desk, *facts(kind, name), name)
         elif kind == "import":
             records = ({"text": text, "subject": name} for text in sorted(facts(kind, name)))
-            desk.import_(write_jsonl(self.folder / f"{name}.jsonl", *records), approve=True)
+            source = self.folder / f"{name.encode().hex()}.jsonl"  # others' receipts list it, and are kept
+            desk.import_(write_jsonl(source, *records), approve=True)
         elif kind == "erase":
             desk.erase(subject=name)
         else:
