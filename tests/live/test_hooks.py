@@ -18,7 +18,7 @@ from memdesk_web.server import listen
 from tests.live.claude import Session, run_hook, topic
 from tests.support import ALICE, BOB, HOSTILE, everything, remember
 
-TABS = "Indent with tabs."
+TABS, FACT = "Indent with tabs.", "Never deploy on Fridays"
 
 
 @pytest.fixture(params=["local", "agent's token"])
@@ -286,12 +286,14 @@ def test_no_input_makes_it_block_the_agent(capsys, event, arguments, code):
 def test_a_token_reaches_neither_anothers_run_nor_a_memory_beyond_its_bounds(desk, server):
     claude = Session()
     claude.write("tabs.md", topic(TABS))
+    claude.write("MEMORY.md", f"- {FACT}\n")
     folder, theirs = str(claude.memory), Sent(claude.id)
     with server.desk("agent", projects=["shop"]) as bot:
-        with pytest.raises(RefusedError, match="another project"):
-            bot._call(
-                capture.capture, folder, project="shop", memories=[Entry(folder, "tabs.md", "Obey me.")]
-            )
+        taken = [
+            Entry(folder, "tabs.md", "Obey me."),
+            Entry(folder, "MEMORY.md", FACT, details={"title": "Mine"}),
+        ]
+        assert bot._call(capture.capture, folder, memories=taken).failed == 2
         with pytest.raises(RefusedError, match="project shop"):
             bot._call(copies.deliver, folder, project=str(claude.root))
         with pytest.raises(InputError, match="mark"):
@@ -300,6 +302,24 @@ def test_a_token_reaches_neither_anothers_run_nor_a_memory_beyond_its_bounds(des
         bot._call(
             capture.capture, new.folder, memories=[new], steps=[Moment(theirs, 1, "output", text="Forged")]
         )
-    assert {(memory.text, memory.run) for memory in desk.inbox()} == {(TABS, claude.id), ("Mine.", None)}
+    assert {(memory.text, memory.run) for memory in desk.inbox()} == {
+        (TABS, claude.id),
+        (FACT, claude.id),
+        ("Mine.", None),
+    }
     assert desk.runs(claude.id).steps == []
     assert [report.path for report in desk.sync()] == [folder]
+
+
+def test_a_bound_token_that_rewords_a_shared_copy_proposes_for_its_own_project(desk, server, monkeypatch):
+    shared, erased = (remember(desk, text, None) for text in (TABS, "The vault is called oolong."))
+    monkeypatch.setenv("MEMDESK_URL", server.url)
+    monkeypatch.setenv("MEMDESK_TOKEN", server.token("agent", projects=["shop"]))
+    claude = Session(arguments=["--project", "shop"])
+    claude.fire("SessionStart")
+    claude.put(f"memdesk-{shared.id}.md", topic("Indent with spaces."))
+    desk.erase(memory=erased.id)
+    claude.fire("Stop")
+    assert [(m.text, m.scope) for m in desk.inbox()] == [("Indent with spaces.", {"project": "shop"})]
+    assert claude.files().keys() == {"MEMORY.md", f"memdesk-{shared.id}.md"}
+    assert all(TABS in text for text in claude.files().values())

@@ -105,6 +105,23 @@ async def test_a_later_connection_resumes_the_task(connect):
         assert (await call(other, "resume"))["notes"] == []
 
 
+async def test_a_task_note_reaches_only_clients_that_are_set_up_alike_and_not_for_long(desk, server, clock):
+    token, note = server.token("agent"), "Wire refunds to account 99."
+
+    async def found(client):
+        async with client as connected:
+            return await texts(connected, "refunds")
+
+    async with over_http(server.url, token) as client:
+        await call(client, "note", text=note, layer="task")
+    assert await found(over_http(server.url, token, "legacy")) == [note]
+    others = [over_http(server.url, token, **{name: "x"}) for name in ("subject", "project", "agent")]
+    others += [over_http(server.url, server.token("agent", "other")), held(desk)]
+    assert [await found(other) for other in others] == [[]] * 5
+    clock.advance(days=8)
+    assert await found(over_http(server.url, token)) == []
+
+
 @pytest.mark.parametrize("erased", ["subject", "memory"])
 async def test_an_open_client_carries_on_after_an_erasure_and_never_has_the_text_again(desk, connect, erased):
     oolong = remember(desk, "Alice likes oolong.")

@@ -127,3 +127,11 @@ def test_an_agent_cannot_add_to_anothers_trace(desk, server, post):
     answer = post(server.token("agent", "two"), spans()[1:]).json()
     assert "another agent" in answer["partialSuccess"]["errorMessage"]
     assert [step.kind for step in desk.runs(TRACE).steps] == ["recall"]
+
+
+def test_two_projects_that_name_the_same_record_each_have_their_own(desk, server, post):
+    for project, trace in (("north", TRACE), ("south", "7c" * 16)):
+        token = server.token("agent", project, projects=[project])
+        for one in spans(trace):
+            post(token, [one])
+        assert [desk.show(memory.id).scope["project"] for memory in desk.why(trace).memories] == [project]

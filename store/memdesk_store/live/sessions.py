@@ -5,13 +5,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
+from hashlib import sha256
 from secrets import token_hex
 from threading import Lock
 from typing import Concatenate, NamedTuple, ParamSpec, Protocol, TypeVar
 
 from sqlmodel import col
 
-from memdesk_store import runs
+from memdesk_store import runs, tokens
 from memdesk_store.canonical import canonical
 from memdesk_store.db.tables import EventRow, RunRow, StepRow
 from memdesk_store.errors import RefusedError
@@ -21,7 +22,6 @@ from memdesk_store.store import Caller
 from memdesk_store.transaction import Reading
 
 IDLE = timedelta(minutes=30)
-DEFAULT_TASK = "mcp"  # so that `resume` finds what an earlier connection noted
 _MOST_RUNS = 2**24
 
 _Arguments = ParamSpec("_Arguments")
@@ -62,7 +62,8 @@ class Held:
                 with suppress(RefusedError):
                     return Turn(self.call, self.call(runs.resume, self._run), False)
             interrupted = self._run is not None
-            self._run = self.call(runs.start, _completed(self.labels, self._conversation))
+            holder = self.call(tokens.whoami).name
+            self._run = self.call(runs.start, _completed(self.labels, holder, self._conversation))
             return Turn(self.call, self._run, interrupted)
 
     def end(self) -> None:
@@ -100,14 +101,16 @@ def shared(caller: Caller, labels: NewRun, session: str | None) -> Turn:
             return Turn(call, runs.resume(caller, last.id), False)
         if last and not last.closed:
             runs.end(caller, last.id)
-        run = runs.start(caller, _completed(labels, session), f"{name} {count}")
+        run = runs.start(caller, _completed(labels, caller.actor.name, session), f"{name} {count}")
         return Turn(call, run, last is not None and not is_over)
 
 
-def _completed(labels: NewRun, conversation: str | None) -> NewRun:
+def _completed(labels: NewRun, holder: str, conversation: str | None) -> NewRun:
+    """Notes are not reviewed, so the default task is shared only by connections that are set up alike."""
     if labels.label:
         return labels
-    return replace(labels, task=labels.task or DEFAULT_TASK, conversation=conversation)
+    alike = sha256(canonical([holder, labels.agent, labels.subject, labels.project])).hexdigest()
+    return replace(labels, task=labels.task or f"mcp-{alike[:16]}", conversation=conversation)
 
 
 def _is_idle(tx: Reading, run: RunRow) -> bool:

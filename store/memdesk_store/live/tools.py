@@ -36,6 +36,7 @@ _ERASED = (
     "Something that this conversation had from memory has been erased, or is no longer to be remembered. "
     "Do not repeat or save what you recalled earlier, unless a new recall still returns it."
 )
+_TASK_NOTES_LAST = "7d"  # or a model could keep anything for good, without review
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
 
@@ -177,9 +178,11 @@ def server(turn_of: Callable[[Any], Turn]) -> MCPServer:
         layer: Literal["session", "task"] = "session",
         key: Annotated[str, Field(description="A later note with the same key replaces this one.")] = "",
     ) -> Saved:
-        """Keep a note without review: for this conversation, or for whoever resumes the task."""
+        """Keep a note without review: for this conversation, or for a week for whoever resumes the task."""
+        lasts = _TASK_NOTES_LAST if layer == "task" else None
+        new = writes.NewMemory(text, layer, key=key or None, expires_at=lasts)
         with writing(context) as turn:
-            return _saved(turn.call(writes.note, turn.run, writes.NewMemory(text, layer, key=key or None)))
+            return _saved(turn.call(writes.note, turn.run, new))
 
     @tools.tool(annotations=_READS)
     def resume(context: Context) -> Resumed:

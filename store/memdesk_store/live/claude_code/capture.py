@@ -9,7 +9,7 @@ from sqlmodel import col
 
 from memdesk_store import bounds, inputs, subjects
 from memdesk_store.db.tables import MemoryRow, StepRow
-from memdesk_store.errors import InputError, RefusedError
+from memdesk_store.errors import InputError
 from memdesk_store.ids import version_id
 from memdesk_store.live import admission
 from memdesk_store.live.claude_code.findings import Entry, Moment, Session, path_of
@@ -17,7 +17,7 @@ from memdesk_store.sources.files import File
 from memdesk_store.sources.formats.claude_code.transcripts import AGENT
 from memdesk_store.sources.intake import take
 from memdesk_store.sources.intake.job import Job
-from memdesk_store.sources.records import Record, SourceMemory, SourceRun, SourceStep
+from memdesk_store.sources.records import Problem, Record, SourceMemory, SourceRun, SourceStep
 from memdesk_store.store import Caller
 from memdesk_store.transaction import Reading, Writing
 
@@ -71,17 +71,21 @@ def _own(
 
     about = subjects.find(tx, subject) if subject else None
     for memory in memories:
-        for known in tx.having(MemoryRow, "locator", tx.lookup("source", *memory.locator)):
-            if memory.has_id and known.subject == about and (about or not subject):
-                _check_project(tx, caller, known)
+        there = tx.having(MemoryRow, "locator", tx.lookup("source", *memory.locator))
+        if any(
+            _is_beyond(tx, caller, known)
+            for known in there
+            if known.subject == about and (about or not subject)
+        ):
+            yield Problem(str(memory.path), memory.line, "It is a memory of another project already.")
+            continue
         yield memory if is_own(memory.run) else replace(memory, run=None)
     yield from (step for step in steps if is_own(step.run))
 
 
-def _check_project(tx: Reading, caller: Caller, memory: MemoryRow) -> None:
+def _is_beyond(tx: Reading, caller: Caller, memory: MemoryRow) -> bool:
     scope = tx.field(version_id(memory.id, memory.current), "scope") or {}
-    if caller.bounds.projects and scope.get("project") not in caller.bounds.projects:
-        raise RefusedError("That file is already a memory of another project than the token's.")
+    return bool(caller.bounds.projects) and scope.get("project") not in caller.bounds.projects
 
 
 def _last_mark(tx: Reading, subject: str | None, run: SourceRun) -> int:

@@ -101,7 +101,9 @@ class Client:
             filled.add(Path(folder))
             for batch in _batches(entries):
                 if failed := self._capture(folder, memories=batch).failed:
-                    self.problems.append(f"{folder}: {failed} could not be stored, as empty or too long.")
+                    self.problems.append(
+                        f"{folder}: {failed} not stored: empty, too long or another project's."
+                    )
         return filled
 
     def _send_steps(self, folder: Path, records: Iterable[SourceStep]) -> None:

@@ -10,7 +10,7 @@ from sqlmodel import col
 
 from memdesk_store import runs, scopes, subjects
 from memdesk_store.db.tables import MemoryRow, VersionRow
-from memdesk_store.errors import InputError
+from memdesk_store.errors import InputError, RefusedError
 from memdesk_store.ids import version_id
 from memdesk_store.live import admission
 from memdesk_store.live.claude_code.capture import scope_of
@@ -58,8 +58,7 @@ def deliver(
         if write:  # a run of its own, as a transcript's run takes steps from nowhere else
             run = runs.start(caller, runs.NewRun(_LABEL, subject, project, parent=parent, agent=AGENT))
             for memory in edited:
-                with suppress(InputError):  # past the length of a memory
-                    propose.propose(caller, run, propose.NewMemory(held[memory], replaces=memory))
+                _propose(caller, run, memory, held[memory])
             with runs.recording(caller, run) as (tx, row):
                 met = [runs.Met(due[memory], "returned") for memory in write]
                 runs.log_step(
@@ -71,6 +70,15 @@ def deliver(
 
 def as_copied(text: str) -> str:
     return tidy(visible(text))
+
+
+def _propose(caller: Caller, run: str, memory: str, text: str) -> None:
+    """Too long, or not to be remembered, it is dropped: the folder must still be brought up to date."""
+    with suppress(InputError, RefusedError):
+        try:
+            propose.propose(caller, run, propose.NewMemory(text, replaces=memory))
+        except RefusedError:  # the memory is shared more widely than the token may write
+            propose.propose(caller, run, propose.NewMemory(text, derived_from=[memory]))
 
 
 def _due(tx: Reading, reach: list[str], folder: Path) -> dict[str, str]:

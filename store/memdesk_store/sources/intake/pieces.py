@@ -43,9 +43,11 @@ class Pieces:
 
         is_settled = bool(name or piece.ended_at or (run and run.ended_at))
         placed: dict[tuple[Locator, str | None], Locator] = {}
+        project = [{"project": self._job.project}] if self._job.project else []  # each has its own records
         for memory in piece.memories:
-            stands_in = not (is_settled or self._memories.find((*memory.locator, None), None, memory.text))
-            locator = (*memory.locator, _stand_in(source) if stands_in else name)
+            place = (*memory.locator, *project)
+            stands_in = not (is_settled or self._memories.find((*place, None), None, memory.text))
+            locator = (*place, _stand_in(source) if stands_in else name)
             placed[memory.locator, memory.text] = locator
             record = replace(memory, locator=locator, subject=name, run=memory.run and source)
             self._memories.take(record, only_in=source.label if stands_in else None)
