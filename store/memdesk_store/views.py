@@ -182,6 +182,7 @@ class Version(VersionRef):
 @dataclass(frozen=True)
 class MemoryHistory(Memory):
     versions: list[Version]
+    total_versions: int
     events: list[Event]
 
 

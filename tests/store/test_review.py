@@ -198,3 +198,15 @@ def test_an_edit_does_not_go_live_because_someone_approved_meanwhile(desk):
     with pytest.raises(ConflictError, match="has become active"):
         desk.edit(seen.ref, "Refunds within 9 days.", state=seen.state)
     assert recalled(desk, "refunds") == ["Refunds within 90 days."]
+
+
+def test_a_long_history_is_read_a_stretch_at_a_time(desk):
+    memory = remember(desk, "Has 0 cats")
+    for cats in range(1, 5):
+        desk.edit(memory.id, f"Has {cats} cats")
+    stretch = desk.show(memory.id, limit=2, before=4)
+    assert (stretch.text, stretch.total_versions) == ("Has 4 cats", 5)
+    assert (stretch.versions, stretch.events) == (
+        desk.show(memory.id).versions[1:3],
+        desk.show(memory.id).events[-2:],
+    )

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
 from fastapi import Query
 
 SIZE = 50
 PROBE = SIZE + 1  # the limit to ask the store for: one more tells whether another page follows
+RECENT = 10  # of a memory's events
 MAX_LISTED = 200  # for a list that cannot turn pages, such as one inside a form
 
 PageNumber = Annotated[int, Query(ge=1, le=1_000_000)]
@@ -47,6 +48,11 @@ def by_number(rows: Sequence[_Item], number: int, parameter: str = "page", size:
     following = number + 1 if number < last else None
     shown = rows[(number - 1) * size : number * size]
     return Page(shown, parameter, number - 1 or None, following, is_first=number == 1)
+
+
+def filled(page: Page[Any], rows: Sequence[_Item]) -> Page[_Item]:
+    """A page that was picked from a list of ids or numbers, with what the store then gave for them."""
+    return Page(rows, page.parameter, page.previous, page.next, page.is_first)
 
 
 def offset_of(number: int) -> int:

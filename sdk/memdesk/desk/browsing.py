@@ -61,6 +61,6 @@ class Browsing(Linked):
         """Memories in any state and scope, best match first."""
         return self._call(search.search, query, limit=limit, offset=offset, **where)
 
-    def show(self, memory: str) -> MemoryHistory:
-        """A memory with all of its versions and events."""
-        return self._call(browse.show, memory)
+    def show(self, memory: str, *, limit: int | None = None, before: int | None = None) -> MemoryHistory:
+        """A memory with its versions and events, or only the newest `limit`, `before` a version."""
+        return self._call(browse.show, memory, limit=limit, before=before)

@@ -6,7 +6,7 @@ from typing import Literal
 from sqlmodel import col
 
 from memdesk_store import subjects
-from memdesk_store.db.tables import SealedRow, VersionRow
+from memdesk_store.db.tables import HoldRow, SealedRow, VersionRow
 from memdesk_store.erasure import records
 from memdesk_store.erasure.reach import Reach
 from memdesk_store.erasure.records import Place
@@ -26,6 +26,7 @@ class Candidate:
 
     mention: Mention
     records: list[str]
+    hold: HoldRow | None = None  # which keeps it from being redacted
 
 
 @dataclass

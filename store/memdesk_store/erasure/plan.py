@@ -73,7 +73,8 @@ class Plan:
         }
 
     def holds(self) -> list[HoldRow]:
-        return list({hold.id: hold for hold in self.held.values()}.values())
+        keeping = (*self.held.values(), *(candidate.hold for candidate in self.mentions))
+        return list({hold.id: hold for hold in keeping if hold}.values())
 
     def preview(self, residue: Residue) -> Preview:
         tx = self.reach.tx
@@ -156,8 +157,9 @@ def _decided(
     mention = candidate.mention
     verdict, reason = verdicts.get(mention.id) or verdicts.get("all") or (None, None)
     if verdict == "redact" and (hold := _hold_on(tx, candidate.records[0], active)):
-        verdict, reason = "keep", f"Under legal hold {hold.id}."
-    elif verdict == "redact" and not mention.redactable:
+        kept = replace(mention, decision="keep", kept_because=f"Under legal hold {hold.id}.")
+        return Candidate(kept, candidate.records, hold)
+    if verdict == "redact" and not mention.redactable:
         if mention.id in verdicts:
             raise InputError(f"{mention.id} has no words that can be picked out. Erase it, or keep it.")
         verdict = None

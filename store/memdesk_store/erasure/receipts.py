@@ -209,7 +209,7 @@ def _kept(tx: Reading, plan: Plan) -> list[Kept]:
         )
         for h in plan.holds()
     ]
-    for mention in (candidate.mention for candidate in plan.mentions):
+    for mention in (candidate.mention for candidate in plan.mentions if not candidate.hold):
         if mention.decision in (None, "keep"):
             kept.append(
                 Kept(

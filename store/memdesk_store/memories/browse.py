@@ -47,18 +47,37 @@ def listing(
         return [memory for memory in found if memory.state != "erased" or wanted == "erased"]
 
 
-def show(caller: Caller, memory: str) -> MemoryHistory:
+def show(
+    caller: Caller, memory: str, *, limit: int | None = None, before: int | None = None
+) -> MemoryHistory:
+    """With `limit`, only that many of the newest events, and of the newest versions `before` a number."""
     with caller.reading() as tx:
-        return history(tx, find(tx, memory), Ref.parse(memory).version)
+        bound = None if before is None else inputs.count(before, "version")
+        return history(tx, find(tx, memory), Ref.parse(memory).version, inputs.limit(limit), bound)
 
 
-def history(tx: Reading, memory: MemoryRow, number: int | None = None) -> MemoryHistory:
+def history(
+    tx: Reading,
+    memory: MemoryRow,
+    number: int | None = None,
+    limit: int | None = None,
+    before: int | None = None,
+) -> MemoryHistory:
     version = tx.get(VersionRow, shown(tx, memory)) if number is None else versions.get(tx, memory, number)
-    events = event_views(tx, sorted(tx.having(EventRow, "memory", memory.id), key=lambda row: row.seq))
-    by_seq = {event.seq: event for event in events}
-    rows = sorted(tx.having(VersionRow, "memory", memory.id), key=lambda row: row.number)
-    entries = [_version_view(tx, row, by_seq.get(row.decided_by or -1)) for row in rows]
-    return MemoryHistory(**vars(memory_view(tx, version)), versions=entries, events=events)
+    numbers = range(1, min(before or memory.latest + 1, memory.latest + 1))[-limit if limit else 0 :]
+    rows = sorted(
+        tx.having_any(VersionRow, "id", (version_id(memory.id, n) for n in numbers)),
+        key=lambda row: row.number,
+    )
+    newest = tx.where(EventRow, EventRow.memory == memory.id, order=[col(EventRow.seq).desc()], limit=limit)
+    decisions = event_views(tx, tx.having_any(EventRow, "seq", (row.decided_by for row in rows)))
+    by_seq = {event.seq: event for event in decisions if event.memory_id == memory.id}
+    return MemoryHistory(
+        **vars(memory_view(tx, version)),
+        versions=[_version_view(tx, row, by_seq.get(row.decided_by or -1)) for row in rows],
+        total_versions=memory.latest,
+        events=event_views(tx, newest[::-1]),
+    )
 
 
 def find(tx: Reading, ref: str) -> MemoryRow:

@@ -19,6 +19,7 @@ from memdesk_store.text.tokens import fold
 from memdesk_store.transaction import Condition, Reading
 from memdesk_store.views import Actor
 
+MOST_LISTED = 200
 RUNS_SEARCHED = STEPS_SEARCHED = 5_000
 
 
@@ -69,9 +70,15 @@ def outputs(
 
 
 def trace(caller: Caller, run: str, *, limit: int | None = None, after: str | None = None) -> RunTrace:
-    """`limit` and `after` page through its steps."""
+    """`limit` and `after` page through its steps. With a limit, `wrote` and `children` stop at 200."""
     with caller.reading() as tx:
         return trace_view(tx, runs.find(tx, run), inputs.limit(limit), after)
+
+
+def step_ids(caller: Caller, run: str) -> list[str]:
+    """In order, for finding a page of the timeline without opening any step."""
+    with caller.reading() as tx:
+        return [step.id for step in steps_of(tx, runs.find(tx, run).id)]
 
 
 def trace_view(tx: Reading, run: RunRow, limit: int | None = None, after: str | None = None) -> RunTrace:
@@ -81,12 +88,15 @@ def trace_view(tx: Reading, run: RunRow, limit: int | None = None, after: str | 
         raise InputError(f"{after!r} is not a step of run {run.id}.")
     page = steps[0 if after is None else ids.index(after) + 1 :][:limit]
     written = sorted(tx.having(VersionRow, "run", run.id), key=lambda row: (row.created_at, row.id))
-    children = sorted(tx.having(RunRow, "parent", run.id), key=lambda row: row.born)
+    own = [row.id for row in written if tx.actor(row.author).kind != "person"]
+    most = MOST_LISTED if limit else None
+    children = tx.where(RunRow, RunRow.parent == run.id, order=[RunRow.born], limit=most)
     return RunTrace(
         **vars(run_view(tx, run)),
         steps=step_views(tx, page),
         total_steps=len(steps),
-        wrote=memory_views(tx, [row.id for row in written if tx.actor(row.author).kind != "person"]),
+        wrote=memory_views(tx, own[:most]),
+        total_wrote=len(own),
         children=[run_view(tx, child) for child in children],
     )
 

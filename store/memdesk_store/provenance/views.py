@@ -62,6 +62,7 @@ class RunTrace(RunSummary):
     steps: list[Step]
     total_steps: int  # whatever the page
     wrote: list[Memory]
+    total_wrote: int
     children: list[RunSummary]
 
 

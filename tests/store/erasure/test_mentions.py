@@ -129,3 +129,12 @@ def test_a_general_rule_from_the_subjects_run_can_lose_their_words_and_stay(desk
 )
 def test_what_counts_as_a_quotation(erased, text, redacted):
     assert Needles(texts=[erased]).redact(text) == redacted
+
+
+def test_a_mention_that_a_hold_keeps_from_redaction_makes_the_receipt_partial(desk, mention):
+    hold = desk.hold(memory=mention.id, reason="A dispute")
+    receipt = desk.erase(subject=ALICE, decisions={"all": "redact"})
+    assert (receipt.status, [(kept["id"], kept["why"]) for kept in receipt.kept]) == (
+        "partial",
+        [(hold.id, "hold")],
+    )

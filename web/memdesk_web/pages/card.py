@@ -7,6 +7,7 @@ from memdesk_store.ids import Ref, version_id
 from memdesk_store.memories import browse
 from memdesk_store.store import Caller
 from memdesk_store.views import MemoryHistory
+from memdesk_web import paging
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,6 @@ class Attempt:
 
 def current(caller: Caller, ref: str) -> MemoryHistory:
     """The version that the next decision would be about: the waiting one, if there is one."""
-    memory = browse.show(caller, Ref.parse(ref).id)
+    memory = browse.show(caller, Ref.parse(ref).id, limit=paging.RECENT)
     waiting = memory.pending_version
-    return browse.show(caller, version_id(memory.id, waiting)) if waiting else memory
+    return browse.show(caller, version_id(memory.id, waiting), limit=paging.RECENT) if waiting else memory

@@ -36,14 +36,19 @@ class Pages:
 
 @router.get("")
 def show(visit: CurrentVisit, ref: str, pages: Annotated[Pages, Depends()], edit: bool = False) -> Response:
-    memory = current(visit.caller, ref) if edit else browse.show(visit.caller, ref)
+    memory = current(visit.caller, ref) if edit else browse.show(visit.caller, ref, limit=paging.RECENT)
     return render(visit, memory, Attempt(editing=edit), pages)
 
 
 def render(visit: Visit, memory: MemoryHistory, attempt: Attempt, pages: Pages | None = None) -> Response:
     pages = pages or Pages()
     effects = impact(visit.caller, memory.id, limit=paging.PROBE, after=pages.outputs)
-    versions = paging.by_number(memory.versions[::-1], pages.versions, "versions", VERSIONS_A_PAGE)
+    numbers = paging.by_number(
+        range(memory.total_versions, 0, -1), pages.versions, "versions", VERSIONS_A_PAGE
+    )
+    # With one more, for the oldest on the page to be compared with.
+    window = browse.show(visit.caller, memory.id, limit=len(numbers.rows) + 1, before=numbers.rows[0] + 1)
+    versions = window.versions[::-1][: len(numbers.rows)]
     return visit.page(
         "memory.html",
         status_of(attempt.error) if attempt.error else 200,
@@ -52,8 +57,8 @@ def render(visit: Visit, memory: MemoryHistory, attempt: Attempt, pages: Pages |
         attempt=attempt,
         impact=effects,
         drawing=lineage.draw(graph.lineage(visit.caller, memory.id, limit=lineage.MOST_DRAWN)),
-        versions=versions,
-        diffs={version.version: _diff(memory, version) for version in versions.rows},
+        versions=paging.filled(numbers, versions),
+        diffs={version.version: _diff(window, version) for version in versions},
         outputs=paging.by_cursor(effects.outputs, lambda output: output.id, pages.outputs, "outputs"),
         derived=paging.by_number(effects.derived, pages.derived, "derived"),
     )

@@ -103,7 +103,7 @@ def edit(
         return decisions.edit(
             caller,
             form.ref,
-            from_editor(text, browse.show(caller, form.ref).text or ""),
+            from_editor(text, browse.show(caller, form.ref, limit=1).text or ""),
             approve=approve,
             kind=given(kind),
             state=given(state),

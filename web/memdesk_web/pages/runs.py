@@ -44,12 +44,14 @@ def timeline(
     children: PageNumber = 1,
 ) -> Response:
     """`step` opens the page of the timeline that holds that step."""
-    trace = traces.trace(visit.caller, run)
-    position = next((index for index, each in enumerate(trace.steps) if each.id == step), 0)
+    ids = traces.step_ids(visit.caller, run)
+    page = paging.by_number(ids, steps or paging.number_of(ids.index(step) if step in ids else 0), "steps")
+    after = None if page.is_first else ids[ids.index(page.rows[0]) - 1]
+    trace = traces.trace(visit.caller, run, limit=paging.SIZE, after=after)
     return visit.page(
         "run.html",
         run=trace,
-        steps=paging.by_number(trace.steps, steps or paging.number_of(position), "steps"),
+        steps=paging.filled(page, trace.steps),
         wrote=paging.by_number(trace.wrote, wrote, "wrote"),
         children=paging.by_number(trace.children, children, "children"),
     )
