@@ -24,6 +24,7 @@ def test_a_card_shows_all_that_a_decision_needs(client, desk, clock):
         assert expected in page.text
     assert "1 memory waits for review, the oldest for 56 days" in page.text
     assert "<del>90</del><ins>365</ins>" in page.html
+    assert "<dt>Key</dt><dd>refunds</dd>" in page.html
     assert {f"/memories/{edit.id}@2/approve", f"/memories/{edit.id}@2/reject"} <= set(page.actions)
 
 
