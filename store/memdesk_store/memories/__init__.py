@@ -1,1 +1,1 @@
-"""Memories and their versions: writing, reviewing and reading them."""
+"""Memories and their versions: writing, flagging and reading them."""
