@@ -112,7 +112,7 @@ class Gate:
     async def _admit_person(self, request: Request) -> None:
         visitor = await run_in_threadpool(self._access.visitor, request)
         if visitor is None:
-            raise HTTPException(401, "Sign in to go on.")
+            raise HTTPException(401, "You are not signed in.")
         self._count(request, visitor.csrf)
         visitor.caller.require("auditor", "reviewer")
         request.state.visitor, request.state.caller = visitor, visitor.caller
