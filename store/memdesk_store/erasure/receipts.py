@@ -24,6 +24,7 @@ from memdesk_store.log.checkpoint import Checkpoint, to_base64
 from memdesk_store.log.events import leaf_of
 from memdesk_store.log.tree import Tree
 from memdesk_store.store import Caller
+from memdesk_store.text.display import counted
 from memdesk_store.text.needles import REDACTED
 from memdesk_store.transaction import Condition, Reading, Writing
 from memdesk_store.vocabulary import SHOWN
@@ -79,9 +80,7 @@ def draft(
             kind: [clean(name) for name in names] for kind, names in _recipients(tx, plan).items()
         },
         "copies": {
-            "scanned": [clean(path) for path in outside.scanned],
-            "remaining": [clean(copy.path) for copy in outside.copies],
-            "unread": [clean(problem) for problem in outside.unread],
+            name: [clean(entry) for entry in listed] for name, listed in _copies(plan, outside).items()
         },
         "key_backups": [timestamp(moment) for moment in tx.keys.backups()],
         "not_covered": NOT_COVERED + ([AFTER_A_RESTORE] if _was_restored(tx) else []),
@@ -163,6 +162,31 @@ def _copy(keys: KeyStore, erasure: str) -> Receipt | None:
             )
             return Receipt(**content) if content else None
     return None
+
+
+def _copies(plan: Plan, outside: Residue) -> dict[str, list[str]]:
+    """The path of an import that has nothing to do with these records may name someone else, for good."""
+    sources = [
+        content["source"] for content in plan.reach.content.values() if content and "source" in content
+    ]
+    own = {source.get(name) for source in sources for name in ("root", "beside")}
+    remaining = [copy.path for copy in outside.copies]
+    others = tuple(
+        root
+        for root in outside.scanned
+        if root in plan.import_roots
+        and root not in own
+        and not any(path.startswith(root) for path in remaining)
+    )
+    unnamed = [f"({counted(len(others), 'other source')} of imports)"] if others else []
+    return {
+        "scanned": [root for root in outside.scanned if root not in others] + unnamed,
+        "remaining": remaining,
+        "unread": [
+            "(a file of another import)" if problem.startswith(others) else problem
+            for problem in outside.unread
+        ],
+    }
 
 
 def _cleaner(plan: Plan) -> Callable[[str], str]:

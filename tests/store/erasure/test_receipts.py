@@ -95,6 +95,12 @@ def test_a_subjects_id_in_a_files_name_stays_off_the_receipt(desk, tmp_path):
     assert "alice" not in receipt.to_json()
 
 
+def test_someone_elses_import_is_searched_but_not_named(desk, tmp_path):
+    desk.import_(write_jsonl(tmp_path / f"{BOB}.jsonl", {"text": "Collects stamps", "subject": BOB}))
+    remember(desk, "Keeps a yak at home")
+    assert desk.erase(subject=ALICE).copies["scanned"] == ["(1 other source of imports)"]
+
+
 def failed_checks(receipt):
     return [check["name"] for check in receipt.checks if check["passed"] < check["tested"]]
 
