@@ -36,11 +36,12 @@ soak: install
 	$(BIN)/python -m tests.programs
 	$(BIN)/python -m tests.store.faults.soak --kills $(KILLS)
 
-# Ratios against SqliteStore and mem0. With a million memories it takes over an hour.
+# Ratios against SqliteStore and mem0, which cannot live with our pins. A million memories take about an hour.
 LARGE ?= 1000000
-bench: install
-	$(INSTALL) '.[mem0]'
-	$(BIN)/python -m tests.benchmarks.scale --large $(LARGE)
+bench:
+	$(PYTHON) -m venv .venv/bench
+	.venv/bench/bin/pip install --quiet --disable-pip-version-check --editable '.[langgraph,mem0]'
+	.venv/bench/bin/python -m tests.benchmarks.scale --large $(LARGE)
 
 # Builds the wheel, installs it outside the checkout and uses it there.
 wheel: install

@@ -1,4 +1,5 @@
 import signal
+import socket
 import sys
 
 import httpx2
@@ -42,3 +43,12 @@ def test_a_busy_or_impossible_port_suggests_the_option(caller):
         for port in (taken.getsockname()[1], 70_000, -1):
             with pytest.raises(InputError, match="--port"):
                 serve(caller, port=port, on_ready=pytest.fail)
+
+
+def test_its_connections_send_at_once():
+    with (
+        listen(0) as listener,
+        socket.create_connection(listener.getsockname()),
+        listener.accept()[0] as accepted,
+    ):
+        assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)

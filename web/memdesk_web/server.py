@@ -34,13 +34,18 @@ def listen(port: int, host: str = LOOPBACK) -> socket.socket:
     if not 0 <= port <= 65535:
         raise InputError(f"There is no port {port}. Give --port a number up to 65535.")
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
     except OSError as error:
         code = error.errno or 0
         if code == errno.EADDRNOTAVAIL or code < 0:
             raise InputError(f"{host} is not an address of this machine. Check --host.") from error
         problem = "is in use" if code == errno.EADDRINUSE else f"cannot be used ({os.strerror(code)})"
         raise InputError(f"Port {port} {problem}. Choose another with --port.") from error
+    # Connections inherit it. asyncio sets it only on its own sockets; without it an answer waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 class Server(uvicorn.Server):
