@@ -105,8 +105,8 @@ def desk(request, store):
         yield Desk(store)
         return
     with request.getfixturevalue("server").desk("admin", "reviewer") as remote:
-        remote.import_ = Desk(store).import_  # some tests need the store to know their files by path
-        remote.residue = Desk(store).residue
+        for name in ("import_", "residue", "backup"):  # some tests need the store to know their files by path
+            setattr(remote, name, getattr(Desk(store), name))
         yield remote
 
 

@@ -163,7 +163,7 @@ def _in_scope(tx: Reading, run: RunRow, ref: str) -> MemoryRow:
     """The errors name no id that the caller did not give."""
     found = tx.starting_with(MemoryRow, Ref.parse(ref).id, "memory")
     if len(found) != 1:
-        raise NotFoundError(f"No single memory has the id {ref!r}.")
+        raise NotFoundError(f"No memory has the id {ref!r}" + ("; give more of it." if found else "."))
     if found[0].scope not in scopes.reach(tx, runs.labels(tx, run)):
         raise RefusedError(f"Memory {ref} is outside this run's scope.")
     return found[0]

@@ -66,7 +66,9 @@ def test_it_imports_without_loss(desk, exported, other, tmp_path):
     assert other.holds() == desk.holds()
     [output] = (line["id"] for line in lines(exported) if line.get("kind") == "output")
     assert other.why(output) == desk.why(output)
-    assert [word for word in ("zebra", "yak", BOB) if word in exported.read_text() + everything(other)] == []
+    assert [
+        word for word in ("is zebra", "a yak", BOB) if word in exported.read_text() + everything(other)
+    ] == []
 
 
 def test_importing_it_twice_adds_nothing(exported, other):

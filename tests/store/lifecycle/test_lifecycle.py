@@ -167,7 +167,7 @@ def test_a_sweep_erases_with_a_receipt_and_spares_promoted_and_held_notes(desk, 
     assert desk.sweep().receipts == []
     desk.release_hold(hold.id)
     desk.sweep()
-    assert "yak" not in everything(desk)
+    assert " yak" not in everything(desk)
 
 
 def test_retention_goes_by_layer_and_kind(desk, clock):

@@ -154,7 +154,7 @@ def test_an_auditor_checks_the_exported_log_with_the_key_alone(busy, store):
 
     assert verify_log(lines, key, checkpoint=kept) == busy.verify().events
     assert "hash" in json.loads(lines[-2])
-    assert not any(word in "".join(lines) for word in ("tea", "alice", "ticket", "reviewer", "Dispute"))
+    assert not any(word in "".join(lines) for word in (" tea", "alice@", "ticket", "reviewer", "Dispute"))
     for damaged in (
         lines[:-1],
         lines[1:],

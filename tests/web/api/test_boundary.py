@@ -41,7 +41,7 @@ def test_it_can_neither_renew_nor_probe_nor_build_on_anothers_records(run, desk)
     ):
         with pytest.raises(RefusedError, match=message):
             attempt()
-    with pytest.raises(NotFoundError, match=r"^No single memory has the id 'm'\.$"):
+    with pytest.raises(NotFoundError, match=r"^No memory has the id 'm'; give more of it\.$"):
         run.propose("Likes tea", derived_from=["m"])
     assert desk.pulse().events == before
 
