@@ -101,7 +101,7 @@ def test_a_document_past_the_limit_is_refused(desk, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "start", [gzip.compress(b"{}" * 99)[:-12], b"PK\x03\x04", b"SQLite format 3\0" + b"x" * 200]
+    "start", [gzip.compress(b"{}" * 99, mtime=0)[:-12], b"PK\x03\x04", b"SQLite format 3\0" + b"x" * 200]
 )
 def test_a_damaged_container_is_named_as_such(desk, tmp_path, start):
     with pytest.raises(InputError, match=r"damaged|cannot be read|Cannot read the database"):
