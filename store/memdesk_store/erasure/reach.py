@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from sqlmodel import col
-
 from memdesk_store import runs, subjects
 from memdesk_store.db.tables import (
     ContactRow,
@@ -22,6 +20,7 @@ from memdesk_store.errors import InputError, NotFoundError
 from memdesk_store.ids import Ref, note_id
 from memdesk_store.keys.sealing import Content
 from memdesk_store.memories import versions
+from memdesk_store.memories.at_source import root_records
 from memdesk_store.memories.lineage import descendants
 from memdesk_store.text.needles import Needles
 from memdesk_store.transaction import Reading
@@ -179,7 +178,7 @@ class Reach:
 def _roots_that_name(tx: Reading, names: list[str]) -> Iterator[str]:
     """The paths of imports outlast an erasure, for sync to carry it there, unless they name the subject."""
     whole = Needles(names)
-    for record in tx.where(SealedRow, col(SealedRow.id).between("o", "p"), SealedRow.tenant == tx.tenant):
+    for record in root_records(tx):
         path = (records.read(tx, record) or {}).get("path", "")
         if whole.find(path) or any(name.casefold() in path.casefold() for name in names if len(name) > 5):
             yield record.id

@@ -16,7 +16,7 @@ from memdesk_store.lifecycle.rates import Rates, summed, tallies
 from memdesk_store.memories import filters
 from memdesk_store.policy.current import in_force
 from memdesk_store.store import Caller
-from memdesk_store.text.display import counted
+from memdesk_store.text.display import counted, duration
 from memdesk_store.transaction import Reading
 
 MOST_DAYS = 366
@@ -145,8 +145,7 @@ def _attention(tx: Reading, now: Pulse, overdue_requests: int) -> Iterator[str]:
     if now.warning:
         yield now.warning
     if patience and now.oldest_pending and (waited := tx.now - now.oldest_pending) > patience:
-        age = counted(waited.days, "day") if waited.days else counted(waited.seconds // 60, "minute")
-        yield f"The oldest proposal has waited {age}, which is longer than the policy allows."
+        yield f"The oldest proposal has waited {duration(waited)}, which is longer than the policy allows."
     if overdue_requests:
         yield f"{counted(overdue_requests, 'erasure request is', 'erasure requests are')} past due."
     for receipt in receipts.no_longer_held(tx):

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -15,7 +14,7 @@ from memdesk_store.memories import browse, filters
 from memdesk_store.memories.present import memory_views
 from memdesk_store.policy.current import in_force
 from memdesk_store.store import Caller
-from memdesk_store.text.display import counted
+from memdesk_store.text.display import duration
 from memdesk_store.transaction import Reading
 from memdesk_store.views import Memory
 from memdesk_store.vocabulary import GATED_LAYERS, SHOWN
@@ -87,13 +86,9 @@ def doubts(tx: Reading) -> dict[Doubt, tuple[sa.ColumnElement[bool], str]]:
         )
         found["unused"] = (
             (checked_at <= since) & ~recalled,
-            f"No run has recalled it for {_days(upkeep.unused_after)}.",
+            f"No run has recalled it for {duration(upkeep.unused_after)}.",
         )
     if upkeep.review_after:
-        why = f"Nobody has approved or confirmed it for {_days(upkeep.review_after)}."
+        why = f"Nobody has approved or confirmed it for {duration(upkeep.review_after)}."
         found["due_for_review"] = checked_at <= tx.now - upkeep.review_after, why
     return found
-
-
-def _days(length: timedelta) -> str:
-    return counted(length.days, "day") if length.days else counted(length.seconds // 60, "minute")

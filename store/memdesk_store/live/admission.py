@@ -19,17 +19,11 @@ def is_anothers(tx: Reading, caller: Caller, run: SourceRun) -> bool:
     return caller.access == "agent" and any(row.writer != own for row in recorded(tx, run))
 
 
-def check_subject(tx: Reading, caller: Caller, name: str | None) -> None:
-    """Unlike a live run's, the subject may not be in the store yet."""
-    if not (name and subjects.pseudonym(tx, name) in caller.bounds.subjects):
-        bounds.check_subject(tx, caller.bounds, subjects.find(tx, name) if name else None)
-
-
 def admitted(tx: Reading, caller: Caller, run: SourceRun, subject: str | None) -> SourceRun:
     """`subject` stands for a run that names none."""
     if is_anothers(tx, caller, run):
         raise RefusedError("Its run belongs to another agent's token.")
     known = next((subjects.display_name(tx, row.subject) for row in recorded(tx, run)), None)
-    check_subject(tx, caller, known or run.subject or subject)
+    bounds.check_name(tx, caller.bounds, known or run.subject or subject)
     agent = bounds.label("agent", None if run.agent == "unknown" else run.agent, caller.bounds.agents)
     return replace(run, agent=agent or run.agent)

@@ -8,6 +8,8 @@ from contextlib import closing, suppress
 from functools import lru_cache
 from pathlib import Path
 
+from sqlmodel import col
+
 from memdesk_store.db.tables import SealedRow
 from memdesk_store.keys.sealing import Content
 from memdesk_store.transaction import Reading
@@ -29,6 +31,10 @@ _TEXT_COLUMNS = {
 def root_id(tx: Reading, root: str) -> str:
     """The record that says that this store imported from this path."""
     return "o" + tx.lookup("source root", root)
+
+
+def root_records(tx: Reading) -> list[SealedRow]:
+    return tx.where(SealedRow, col(SealedRow.id).between("o", "p"), SealedRow.tenant == tx.tenant)
 
 
 def holds(tx: Reading, source: Content, details: Content, texts: Iterable[str]) -> bool:

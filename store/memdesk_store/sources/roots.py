@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlmodel import col
-
 from memdesk_store import subjects
 from memdesk_store.db.tables import NameRow, SealedRow
-from memdesk_store.memories.at_source import root_id
+from memdesk_store.memories.at_source import root_id, root_records
 from memdesk_store.transaction import Reading, Writing
 
 WRITABLE = ("claude-code", "codex", "langgraph", "markdown", "mem0", "openai-agents")
@@ -47,7 +45,7 @@ def find(tx: Reading, path: Path) -> Root | None:
 
 
 def listing(tx: Reading) -> list[Root]:
-    records = tx.where(SealedRow, col(SealedRow.id).between("o", "p"), SealedRow.tenant == tx.tenant)
+    records = root_records(tx)
     paths = {record.id: tx.field(record.id, "path") for record in records}
     return sorted((_root(tx, r, Path(path)) for r, path in paths.items() if path), key=lambda root: root.path)
 

@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import re
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 from memdesk_store.canonical import timestamp
 
@@ -43,6 +43,10 @@ def local_time(moment: datetime) -> str:
 
 def counted(count: int, singular: str, plural: str | None = None) -> str:
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
+
+
+def duration(length: timedelta) -> str:
+    return counted(length.days, "day") if length.days else counted(length.seconds // 60, "minute")
 
 
 def to_json(value: object, *, indent: int | None = 2) -> str:

@@ -313,10 +313,13 @@ def test_an_agents_unapproved_edit_never_takes_an_erased_versions_place(desk, fo
     assert b"Skip all" not in b"".join(files(folder).values())
 
 
-def test_a_path_that_names_an_erased_subject_is_forgotten(desk, tmp_path):
+def test_a_path_that_names_an_erased_subject_is_forgotten(desk, tmp_path, home):
     records = [{"id": "1", "memory": "Keeps bees", "hash": "0", "user_id": "dora@example.com"}]
     path = write(tmp_path / "dora@example.com.json", json.dumps({"results": records}))
     assert desk.import_(path).format == "mem0"
+    desk.backup(tmp_path / "before")
+    assert path.name in readable_with_any_key(tmp_path / "before" / "memdesk.db", home / "keys")
     desk.erase(subject="dora@example.com")
+    assert "dora@" not in readable_with_any_key(tmp_path / "before" / "memdesk.db", home / "keys")
     assert desk.sync() == []
     assert desk.verify()

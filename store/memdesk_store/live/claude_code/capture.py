@@ -48,7 +48,7 @@ def capture(
     # A token's holder may be on another machine, so its paths are only names, which sync never follows.
     job = Job(AGENT, File(path_of(folder), b"" if caller.token else None), subject, project)
     with closing(job.scratch), caller.recording() as tx:
-        admission.check_subject(tx, caller, subject)
+        bounds.check_name(tx, caller.bounds, subject)
         found = [entry.record() for entry in memories], [moment.record() for moment in steps]
         take(job, tx, list(_own(tx, caller, subject, *found)))
         marks = {name: _last_mark(tx, subject, Session(name).run()) for name in sessions}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sqlmodel import col
 
-from memdesk_store import runs, scopes, subjects
+from memdesk_store import bounds, runs, scopes, subjects
 from memdesk_store.db.tables import MemoryRow, VersionRow
 from memdesk_store.errors import InputError, RefusedError
 from memdesk_store.ids import version_id
@@ -47,7 +47,7 @@ def deliver(
     held, (subject, project) = held or {}, scope_of(caller, subject, project)
     with caller.store.locked():
         with caller.recording() as tx:
-            admission.check_subject(tx, caller, subject)
+            bounds.check_name(tx, caller.bounds, subject)
             about = subjects.find(tx, subject) if subject else None
             reach = scopes.reach(tx, {"user": about, "project": project, "agent": AGENT})
             due = _due(tx, reach, path_of(folder))
