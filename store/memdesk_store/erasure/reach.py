@@ -23,6 +23,7 @@ from memdesk_store.memories import versions
 from memdesk_store.memories.at_source import root_records
 from memdesk_store.memories.lineage import descendants
 from memdesk_store.text.needles import Needles
+from memdesk_store.text.paths import has_name
 from memdesk_store.transaction import Reading
 from memdesk_store.views import Target
 from memdesk_store.vocabulary import SHOWN
@@ -177,10 +178,8 @@ class Reach:
 
 def _roots_that_name(tx: Reading, names: list[str]) -> Iterator[str]:
     """The paths of imports outlast an erasure, for sync to carry it there, unless they name the subject."""
-    whole = Needles(names)
     for record in root_records(tx):
-        path = (records.read(tx, record) or {}).get("path", "")
-        if whole.find(path) or any(name.casefold() in path.casefold() for name in names if len(name) > 5):
+        if has_name((records.read(tx, record) or {}).get("path", ""), names):
             yield record.id
 
 

@@ -1,7 +1,6 @@
 """Writing a receipt, and finding it again."""
 
 import json
-import re
 from collections.abc import Callable
 from dataclasses import asdict
 from itertools import islice
@@ -25,7 +24,7 @@ from memdesk_store.log.events import leaf_of
 from memdesk_store.log.tree import Tree
 from memdesk_store.store import Caller
 from memdesk_store.text.display import counted
-from memdesk_store.text.needles import REDACTED
+from memdesk_store.text.paths import without_names
 from memdesk_store.transaction import Condition, Reading, Writing
 from memdesk_store.vocabulary import SHOWN
 
@@ -190,10 +189,8 @@ def _copies(plan: Plan, outside: Residue) -> dict[str, list[str]]:
 
 
 def _cleaner(plan: Plan) -> Callable[[str], str]:
-    """Stricter than a redaction: all but a very short id goes even from the middle of a file's name."""
-    names = sorted((name for name in plan.reach.names() if len(name) > 5), key=len, reverse=True)
-    anywhere = re.compile("|".join(map(re.escape, names)) or "(?!)", re.IGNORECASE)
-    return lambda text: anywhere.sub(REDACTED, plan.needles.redact(text))
+    names = plan.reach.names()
+    return lambda text: without_names(plan.needles.redact(text), names)
 
 
 def _body_id(erasure: str) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 from memdesk_store import subjects
 from memdesk_store.db.tables import NameRow, SealedRow
 from memdesk_store.memories.at_source import root_id, root_records
+from memdesk_store.text.paths import has_name
 from memdesk_store.transaction import Reading, Writing
 
 WRITABLE = ("claude-code", "codex", "langgraph", "markdown", "mem0", "openai-agents")
@@ -24,7 +25,7 @@ class Root:
 def remember(tx: Writing, root: Root) -> None:
     """The record outlasts an erasure, which sync has yet to carry there, so it must not name the subject."""
     path, name = str(root.path), root.subject
-    names_subject = name and any(name.casefold() in part.casefold() for part in root.path.parts)
+    names_subject = name and has_name(path, [name])
     given = {
         "path": path if root.format in WRITABLE and not names_subject else None,
         "format": root.format,

@@ -323,3 +323,17 @@ def test_a_path_that_names_an_erased_subject_is_forgotten(desk, tmp_path, home):
     assert "dora@" not in readable_with_any_key(tmp_path / "before" / "memdesk.db", home / "keys")
     assert desk.sync() == []
     assert desk.verify()
+
+
+@pytest.mark.parametrize(
+    ("subject", "name", "is_named"),
+    [("ann", "planning.md", False), ("ann", "Ann-notes.md", True), ("annabel", "oldANNABELnotes.md", True)],
+)
+@pytest.mark.parametrize("given", [True, False])
+def test_one_rule_says_whether_a_path_names_a_subject(desk, tmp_path, subject, name, is_named, given):
+    path = write(tmp_path / name, f"- {TEA}\n")
+    desk.import_(path, subject=subject if given else None)
+    with desk.run(subject=subject) as run:
+        run.propose(TEA)
+    receipt = desk.erase(subject=subject, decisions={"all": "keep: unrelated"})
+    assert (name not in receipt.to_json(), desk.sync() == []) == (is_named, is_named)
