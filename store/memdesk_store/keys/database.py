@@ -172,6 +172,9 @@ class KeyDatabase:
             self.append("retired", old)
         return old
 
+    def has_a_newer_master(self) -> bool:
+        return self._masters.newest() != self.master_key()
+
     def retired(self) -> list[str]:
         """The master keys that were once in use, oldest first."""
         return self.journal("retired", str)

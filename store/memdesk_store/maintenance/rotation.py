@@ -1,11 +1,13 @@
 """Rotating the master key, which makes the key database's old pages, log and backups useless."""
 
+import json
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, cast
 
 from memdesk_store.db.tables import EventRow
 from memdesk_store.errors import InputError
 from memdesk_store.store import Caller
+from memdesk_store.transaction import Reading
 
 if TYPE_CHECKING:
     from memdesk_store.keys.database import KeyDatabase
@@ -23,11 +25,19 @@ def rotate(caller: Caller) -> Rotated:
         raise InputError("Only keys in a database have a master key. These are in a folder.")
     keys = cast("KeyDatabase", caller.store.keys)
     with caller.administering() as tx:
-        logged = tx.where(EventRow, EventRow.action == "keys.rotated")
-        retired = next(iter(keys.retired()[-1:]), None)
-        # Otherwise the last rotation was interrupted before its event, and that is all that is left to do.
-        if retired is None or any(f'"retired":"{retired}"' in str(event.detail) for event in logged):
+        done = _unlogged(tx, keys)
+        if done:
+            tx.log("keys.rotated", detail=vars(done))
+        if done is None or keys.has_a_newer_master():
             retired = keys.rotate()
-        done = Rotated(keys.master_key(), retired)
-        tx.log("keys.rotated", detail=vars(done))
+            done = Rotated(keys.master_key(), retired)
+            tx.log("keys.rotated", detail=vars(done))
     return done
+
+
+def _unlogged(tx: Reading, keys: "KeyDatabase") -> Rotated | None:
+    """The last rotation, if it was interrupted before its event, or the data was restored from before it."""
+    events = tx.where(EventRow, EventRow.action == "keys.rotated")
+    logged = {json.loads(str(event.detail))["retired"] for event in events}
+    retired = keys.retired()
+    return Rotated(keys.master_key(), retired[-1]) if retired and retired[-1] not in logged else None

@@ -68,6 +68,21 @@ def test_a_rotation_that_missed_its_event_is_logged_by_the_next_try(desk, master
     assert [vars(desk.rotate_key())] == [event.detail for event in desk.log(action="keys.rotated")]
 
 
+def test_a_rotation_after_a_restore_from_before_the_last_one_does_rotate(desk, master, tmp_path):
+    remember(desk, "Likes tea")
+    desk.backup(tmp_path / "before")
+    master.write_text(f"{OLD} {NEW}")
+    first = desk.rotate_key()
+    Desk.restore(tmp_path / "before")
+    newest = secrets.token_hex(32)
+    master.write_text(f"{NEW} {newest}")
+    second = desk.rotate_key()
+    master.write_text(newest)
+    with Desk() as reopened:
+        assert recalled(reopened, "tea") == ["Likes tea"]
+        assert [event.detail for event in reopened.log(action="keys.rotated")] == [vars(second), vars(first)]
+
+
 def test_keys_in_a_folder_are_overwritten_and_have_no_master_key(monkeypatch):
     monkeypatch.delenv("MEMDESK_KEYS")
     with Desk() as desk:
