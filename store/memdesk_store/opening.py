@@ -8,8 +8,14 @@ from memdesk_store.errors import StorageError, VerificationError
 from memdesk_store.files import make_private_folder, open_private
 from memdesk_store.home import Home
 from memdesk_store.keys.places import Place, place_of
+from memdesk_store.log.fence import is_fence
 from memdesk_store.log.tree import Tree
 from memdesk_store.store import BEHIND, DEFAULT_TENANT, SYSTEM, Clock, Store, storage_errors, system_clock
+
+MOVED = (
+    "This store has moved to PostgreSQL, or is on its way there, so here it can only be read. Set "
+    "MEMDESK_DATABASE_URL and MEMDESK_KEYS as for the move and, if it did not finish, run `memdesk migrate`."
+)
 
 
 def open_store(home: Home, clock: Clock = system_clock) -> Store:
@@ -66,7 +72,7 @@ def _prepare(store: Store) -> None:
         )
     with suppress(VerificationError):  # an altered store still opens, so that `verify` can say where
         if store.is_behind():
-            store.warning = BEHIND
+            store.warning = MOVED if is_fence(store.keys.newest_checkpoint()) else BEHIND
         else:
             finish_interrupted(store)
 

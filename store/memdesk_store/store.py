@@ -114,7 +114,7 @@ class Store:
             reading = self._snapshot(connection, tenant)
             head = self._checked_head(reading)
             if new_origin is None and (head is None or self._is_behind(reading, head)):
-                raise StorageError(BEHIND)
+                raise StorageError(self.warning or BEHIND)
             start = head or _Head("", "", Frontier())
             writing = Writing(reading, actor, start.frontier.copy(), start.note)
             if new_origin or (self._head and self._head.origin != start.origin):

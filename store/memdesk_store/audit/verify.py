@@ -34,7 +34,8 @@ def verify(caller: Caller, *, checkpoint: str | None = None) -> Verification:
         _check_tree(tx, head, kept)
         rows = replay(tx)
     if store.is_behind():
-        raise VerificationError(f"The log does not continue the one that the keys last saw. {BEHIND}")
+        advice = store.warning or BEHIND
+        raise VerificationError(f"The log does not continue the one that the keys last saw. {advice}")
     return Verification(head.size, rows, note)
 
 

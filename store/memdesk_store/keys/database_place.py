@@ -1,7 +1,7 @@
 """A PostgreSQL database as the place for a store's keys."""
 
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from memdesk_store import postgres
@@ -40,15 +40,24 @@ class DatabasePlace:
         with closing(self.open()) as keys:
             database_copies.copy_out(keys, destination)
 
-    def merge_in(self, copy: Path, later: Sequence[ErasureEntry], *, afresh: bool = False) -> None:
-        """In one transaction, so that no half-filled database is ever taken for the keys."""
-        is_new = afresh or not self.exists()
-        with postgres.errors(self._address), self.lock.held() as connection, connection.transaction():
-            if is_new:
-                connection.execute("DROP TABLE IF EXISTS key_state, key_slots, key_journals")
-                KeyDatabase.create(connection, (copy / "identity.json").read_bytes())
-            with closing(self.open()) as keys:
-                database_copies.merge_in(copy, keys, later)
+    def merge_in(self, copy: Path, later: Sequence[ErasureEntry]) -> None:
+        with self._filling(copy, afresh=not self.exists()) as keys:
+            database_copies.merge_in(copy, keys, later)
+
+    def replace_with(self, copy: Path, checkpoint: str) -> None:
+        with self._filling(copy, afresh=True) as keys:
+            database_copies.merge_in(copy, keys, [])
+            keys.keep_checkpoint(checkpoint, durably=True)
 
     def close(self) -> None:
         self.lock.close()
+
+    @contextmanager
+    def _filling(self, copy: Path, *, afresh: bool) -> Iterator[KeyDatabase]:
+        """In one transaction, so that no half-filled database is ever taken for the keys."""
+        with postgres.errors(self._address), self.lock.held() as connection, connection.transaction():
+            if afresh:
+                connection.execute("DROP TABLE IF EXISTS key_state, key_slots, key_journals")
+                KeyDatabase.create(connection, (copy / "identity.json").read_bytes())
+            with closing(self.open()) as keys:
+                yield keys

@@ -80,7 +80,7 @@ def _durability(home: Home) -> str:
 def _keys(store: Store) -> str:
     keys = store.keys
     if store.is_behind():
-        raise StorageError(BEHIND)
+        raise StorageError(store.warning or BEHIND)
     with store.reading(DEFAULT_TENANT) as tx:  # a missing key raises; unused slots may be torn, harmlessly
         for record in tx.stream(SealedRow, col(SealedRow.erased).is_(False)):
             tx.has_keys(record)

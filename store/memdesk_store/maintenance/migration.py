@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from memdesk_store.address import Address
 from memdesk_store.audit.verify import verify
 from memdesk_store.db import copies, engine
-from memdesk_store.errors import InputError, VerificationError
+from memdesk_store.errors import InputError, StorageError, VerificationError
 from memdesk_store.home import Home, absolute
 from memdesk_store.keys.places import place_of
+from memdesk_store.log.fence import fence_at
 from memdesk_store.log.tree import Tree
 from memdesk_store.maintenance.backup import Location
 from memdesk_store.opening import check_apart, open_store
@@ -25,7 +26,7 @@ class Migrated:
 
 
 def migrate(home: Home, *, keys: Location = None, actor: str | None = None) -> Migrated:
-    """Until the last step the old store stays in force, so one that was interrupted can be run again."""
+    """Copy, fence the old store off, then open the new one. Interrupted at any point, it can be run again."""
     if home.data_address is None:
         raise InputError("Set MEMDESK_DATABASE_URL to the PostgreSQL database that the store is to move to.")
     if keys and not home.keys_address:
@@ -36,20 +37,42 @@ def migrate(home: Home, *, keys: Location = None, actor: str | None = None) -> M
     home = replace(home, keys=old.keys)
     with closing(open_store(old)) as source, source.locked(), storage_errors(home):
         check_apart(home)
-        _check_vacant(home, source)
-        verify(Caller.person(source, actor))
-        if home.keys_address:
-            _copy_keys(Caller.person(source, actor), home.keys_address)
-        copies.replace(home.database, old.file, None)
+        if source.keys.newest_checkpoint() != _fence(source, home):
+            _copy(Caller.person(source, actor), home)
+            source.keys.keep_checkpoint(_fence(source, home), durably=True)
         with closing(Store(home, sharing=None if home.keys_address else source.place)) as target:
-            caller = Caller.person(target, actor)
-            events = verify(caller).events
-            with caller.administering() as tx:
-                tx.log("log.migrated")
-            # The old data is now behind its keys, so no process writes to it again.
-            source.keys.keep_checkpoint(_note(target), durably=True)
+            events = _take_over(Caller.person(target, actor), source)
     old_keys = str(old.keys) if home.keys_address else None
-    return Migrated(events + 1, str(home.database), str(home.key_store), str(old.data), old_keys)
+    return Migrated(events, str(home.database), str(home.key_store), str(old.data), old_keys)
+
+
+def _copy(caller: Caller, home: Home) -> None:
+    source = caller.store
+    _check_vacant(home, source)
+    if source.warning:
+        raise StorageError(source.warning)
+    verify(caller)
+    if home.keys_address:
+        _copy_keys(caller, home, home.keys_address)
+    copies.replace(home.database, source.home.file, None)
+    with closing(Store(replace(home, keys_address=None), sharing=source.place)) as copy:
+        verify(replace(caller, store=copy))
+
+
+def _take_over(caller: Caller, source: Store) -> int:
+    """Lift the fence from the new store's keys. Keys that stay behind as a copy keep theirs for good."""
+    target, public, last = caller.store, source.signer.public, source.signer.public.open(_note(source))
+    with target.locked():
+        if target.keys.newest_checkpoint() != _fence(source, target.home):
+            raise _in_use(target.home.database)
+        with target.reading(DEFAULT_TENANT) as tx:
+            head = public.open(Tree(tx.connection).note())
+            Tree(tx.connection).check_extends(last, head)
+        if head == last:  # else an earlier try was interrupted just after this
+            with target.writing(caller.tenant, caller.actor, new_origin=last.origin) as writing:
+                writing.log("log.migrated")
+        target.keys.keep_checkpoint(_note(target), durably=True)
+        return public.open(_note(target)).size
 
 
 def _check_vacant(home: Home, source: Store) -> None:
@@ -68,10 +91,14 @@ def _check_vacant(home: Home, source: Store) -> None:
             with source.reading(DEFAULT_TENANT) as tx:
                 Tree(tx.connection).check_extends(public.open(note or ""), public.open(_note(source)))
         except VerificationError:
-            raise InputError(f"{where} is in use by a store already. Nothing was moved.") from None
+            raise _in_use(where) from None
 
 
-def _copy_keys(caller: Caller, address: Address) -> None:
+def _in_use(where: object) -> InputError:
+    return InputError(f"{where} is in use by a store already. Nothing was moved.")
+
+
+def _copy_keys(caller: Caller, home: Home, address: Address) -> None:
     from memdesk_store.keys.database_place import DatabasePlace  # it needs the driver
     from memdesk_store.keys.master import MasterKeys
 
@@ -80,7 +107,12 @@ def _copy_keys(caller: Caller, address: Address) -> None:
         tx.keys.add_backup(tx.now)
         tx.log("backup.keys")
     with closing(DatabasePlace(address)) as place:
-        place.merge_in(caller.store.home.keys, [], afresh=True)
+        place.replace_with(home.keys, _fence(caller.store, home))
+
+
+def _fence(source: Store, home: Home) -> str:
+    """It names the destination, so that a move which got this far cannot be finished in a second one."""
+    return fence_at(source.signer, _note(source), f"{home.data_address} {home.keys_address}")
 
 
 def _note(store: Store) -> str:

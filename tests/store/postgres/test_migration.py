@@ -1,10 +1,12 @@
 import pytest
 
 from memdesk import Desk, InputError, StorageError, verify_receipt
-from memdesk_store.db import postgresql
+from memdesk_store.db import copies, postgresql
 from memdesk_store.home import Home
+from memdesk_store.keys.folder import KeyFolder
+from memdesk_store.log.fence import is_fence
 from memdesk_store.opening import open_store
-from memdesk_store.store import Store
+from memdesk_store.transaction import Writing
 from tests.console.cli.harness import as_json
 from tests.support import ALICE, BOB, HOSTILE, everything, propose, recalled, remember, write_jsonl
 
@@ -50,26 +52,72 @@ def test_a_store_moves_with_its_log_receipts_and_erasures(old, keys_move, postgr
         Desk.migrate()
 
 
-@pytest.mark.parametrize("step", ["loading", "closing"])
-def test_an_interrupted_move_leaves_the_old_store_in_force_and_can_be_run_again(
-    old, keys_move, monkeypatch, step
+class Crash(BaseException):
+    pass
+
+
+def crash_after(patch, owner, name, when=lambda *_: True):
+    original = getattr(owner, name)
+
+    def dying(*arguments, **options):
+        result = original(*arguments, **options)
+        if when(*arguments):
+            raise Crash
+        return result
+
+    patch.setattr(owner, name, dying)
+
+
+def takes_a_write(home):
+    try:
+        with Desk(open_store(home)) as desk:
+            return bool(remember(desk, "Plays the oboe", BOB))
+    except StorageError:
+        return False
+
+
+STEPS = {
+    "loading": (postgresql, "load"),
+    "copied": (copies, "replace"),
+    "fenced": (KeyFolder, "keep_checkpoint", lambda _, note: is_fence(note)),
+    "logged": (Writing, "hand_on", lambda tx, _: tx.connection.dialect.name == "postgresql"),
+}
+
+
+@pytest.mark.parametrize("step", STEPS)
+def test_an_interrupted_move_never_leaves_two_stores_that_take_writes_and_can_be_run_again(
+    old, home, keys_move, monkeypatch, step
 ):
-    commit = Store._commit
     with monkeypatch.context() as patch:
-        if step == "loading":
-            patch.setattr(postgresql, "load", lambda *_: 1 / 0)
-        else:
-            patch.setattr(
-                Store, "_commit", lambda s, *a, **k: 1 / 0 if s.home.data_address else commit(s, *a, **k)
-            )
-        with pytest.raises(ZeroDivisionError):
+        crash_after(patch, *STEPS[step])
+        with pytest.raises(Crash):
             Desk.migrate()
-    for number in range(4):
-        remember(old, f"Plays oboe number {number}", BOB)
-    Desk.migrate()
+    is_in_force = step in ("loading", "copied")
+    assert (takes_a_write(Home.within(home)), takes_a_write(Home.locate())) == (is_in_force, False)
+
+    moved = Desk.migrate()
     with Desk() as new:
-        assert len(recalled(new, "oboe", BOB)) == 4
-        new.verify()
+        assert (new.verify().events, len(new.log(action="log.migrated"))) == (moved.events, 1)
+        assert len(recalled(new, "oboe", BOB)) == is_in_force
+    assert (takes_a_write(Home.within(home)), takes_a_write(Home.locate())) == (False, True)
+
+
+def test_keys_that_were_left_behind_serve_neither_the_new_data_nor_a_second_move(old, postgres, monkeypatch):
+    Desk.migrate()
+    monkeypatch.delenv("MEMDESK_KEYS")
+    with Desk() as mixed, pytest.raises(StorageError, match="has moved"):
+        propose(mixed, "Sealed under a key that the other hosts lack")
+    postgres.create("second")
+    monkeypatch.setenv("MEMDESK_DATABASE_URL", postgres.url("second"))
+    with pytest.raises(StorageError, match="has moved"):
+        Desk.migrate()
+
+
+def test_a_move_can_be_given_up_under_a_new_origin(old, home):
+    origin = old.checkpoint().splitlines()[0]
+    Desk.migrate()
+    assert Desk.restore(home=home).origin != origin
+    assert takes_a_write(Home.within(home))
 
 
 def test_another_store_is_never_overwritten(desk, old):
