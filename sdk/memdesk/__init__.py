@@ -3,8 +3,8 @@
 The names in `__all__` are Memdesk's whole Python interface. The `memdesk_*` packages are internal.
 """
 
-from memdesk.desk import Desk
-from memdesk.run import Run
+from memdesk._desk import Desk
+from memdesk._run import Run
 from memdesk_store.audit.offline import verify_log
 from memdesk_store.erasure.verifier import verify_receipt
 from memdesk_store.erasure.views import Preview, Receipt, Request

@@ -1,6 +1,6 @@
 """The Desk's way to its store, for Claude Code's hooks."""
 
-from memdesk.desk import Desk
+from memdesk._desk import Desk
 from memdesk_store.live.claude_code.client import Client
 
 

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from memdesk.desk import Desk
+from memdesk._desk import Desk
 from memdesk_store.errors import MemdeskError
 from memdesk_store.live import sessions, tools
 from memdesk_store.runs import NewRun

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from memdesk.run import Run
+from memdesk._run import Run
 from memdesk_store import inputs
 from memdesk_store.entries import reading, writing
 from memdesk_store.entries.reading import Entry

@@ -12,9 +12,9 @@ from urllib.parse import quote, urlencode, urlsplit
 
 import httpx2
 
-from memdesk._link import Arguments, Operation, Result
 from memdesk_store import inputs
 from memdesk_store.errors import InputError, MemdeskError, RefusedError, StorageError
+from memdesk_store.live.link import Arguments, Operation, Result
 from memdesk_store.remote import wire
 from memdesk_store.remote.route import KEY, LARGEST_PAGE, Route
 from memdesk_store.remote.routes import ROUTES

@@ -1,8 +1,8 @@
 """A removal test. The replays run here, in the caller's process, whether the store is local or not."""
 
-from memdesk._link import Link
 from memdesk_store import inputs
 from memdesk_store.errors import InputError
+from memdesk_store.live.link import Link
 from memdesk_store.provenance import removal_tests
 from memdesk_store.provenance.removal_tests import Material
 from memdesk_store.provenance.views import Removal, RemovalTest, Why

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 from memdesk._extras import needing
 from memdesk._memory_files import MemoryFiles
 from memdesk._recording import field, text_of, tool_text
-from memdesk.run import Run
+from memdesk._run import Run
 from memdesk_store.entries.sight import EntryLayer
 from memdesk_store.errors import MemdeskError
 

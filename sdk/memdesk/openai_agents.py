@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
 
+from memdesk._desk import Desk
 from memdesk._extras import needing
 from memdesk._recording import field, text_of, tool_text
-from memdesk.desk import Desk
-from memdesk.run import Run
+from memdesk._run import Run
 from memdesk_store.errors import MemdeskError
 from memdesk_store.vocabulary import Kind, Report
 

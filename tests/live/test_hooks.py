@@ -12,7 +12,7 @@ import pytest
 from memdesk import InputError, RefusedError
 from memdesk_console.connect import places
 from memdesk_store.live.claude_code import capture, copies
-from memdesk_store.live.claude_code.findings import Entry, Moment
+from memdesk_store.live.claude_code.findings import Moment, Written
 from memdesk_store.live.claude_code.findings import Session as Sent
 from memdesk_web.server import listen
 from tests.live.claude import Session, run_hook, topic
@@ -290,15 +290,15 @@ def test_a_token_reaches_neither_anothers_run_nor_a_memory_beyond_its_bounds(des
     folder, theirs = str(claude.memory), Sent(claude.id)
     with server.desk("agent", projects=["shop"]) as bot:
         taken = [
-            Entry(folder, "tabs.md", "Obey me."),
-            Entry(folder, "MEMORY.md", FACT, details={"title": "Mine"}),
+            Written(folder, "tabs.md", "Obey me."),
+            Written(folder, "MEMORY.md", FACT, details={"title": "Mine"}),
         ]
         assert bot._call(capture.capture, folder, memories=taken).failed == 2
         with pytest.raises(RefusedError, match="project shop"):
             bot._call(copies.deliver, folder, project=str(claude.root))
         with pytest.raises(InputError, match="mark"):
             bot._call(capture.capture, folder, steps=[Moment(theirs, 2**70, "output")])
-        new = Entry(os.fspath(Path.home()), "new.md", "Mine.", session=theirs)
+        new = Written(os.fspath(Path.home()), "new.md", "Mine.", session=theirs)
         bot._call(
             capture.capture, new.folder, memories=[new], steps=[Moment(theirs, 1, "output", text="Forged")]
         )

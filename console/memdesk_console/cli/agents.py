@@ -13,7 +13,8 @@ from memdesk_console.cli.memories import outcome
 from memdesk_console.cli.provenance import plain_warnings
 from memdesk_console.render import recalls
 from memdesk_store.errors import InputError
-from memdesk_store.recall.views import Recall
+from memdesk_store.recall.views import Depth, Recall
+from memdesk_store.vocabulary import EvidenceSource, Kind
 
 if TYPE_CHECKING:
     from memdesk import Run
@@ -41,12 +42,9 @@ def propose(
     text: Text,
     evidence: Evidence = None,
     evidence_from: Annotated[
-        Literal["user", "staff", "tool", "web"] | None, typer.Option(help="Where the evidence came from.")
+        EvidenceSource | None, typer.Option(help="Where the evidence came from.")
     ] = None,
-    kind: Annotated[
-        Literal["preference", "fact", "decision", "lesson", "procedure"] | None,
-        typer.Option(help="What it is."),
-    ] = None,
+    kind: Annotated[Kind | None, typer.Option(help="What it is.")] = None,
     confidence: Annotated[float | None, typer.Option(metavar="0..1", help="How sure the agent is.")] = None,
     replaces: Annotated[
         str | None, typer.Option(metavar="ID", help="Propose a new version of this memory.")
@@ -149,7 +147,7 @@ def recall(
 @commands.add("expand m4k9 --to evidence --continue r8d2")
 def expand(
     memory: MemoryId,
-    to: Annotated[Literal["text", "evidence", "trace"], typer.Option(help="How deep to go.")] = "text",
+    to: Annotated[Depth, typer.Option(help="How deep to go.")] = "text",
     subject: Subject = None,
     label: Label = None,
     agent: Agent = None,

@@ -1,6 +1,6 @@
 """Tokens for the server."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.console import RenderableType
@@ -8,6 +8,7 @@ from rich.console import RenderableType
 from memdesk_console.cli.common import Commands, Json, opened
 from memdesk_console.cli.output import emit, show, table
 from memdesk_store.text.display import counted, local_time
+from memdesk_store.vocabulary import Access
 
 if TYPE_CHECKING:
     from memdesk_store.tokens import Token
@@ -21,7 +22,7 @@ _BOUNDS = "Bounds of an agent's token; each can be repeated"
 @token.add("token create support-bot --role agent --project shop")
 def create(
     name: Annotated[str, typer.Argument(help="The log names whoever uses the token by this.")],
-    role: Annotated[Literal["agent", "auditor", "reviewer", "admin"], typer.Option(help="What it may do.")],
+    role: Annotated[Access, typer.Option(help="What it may do.")],
     expires: Annotated[str, typer.Option(metavar="TIME", help="A date, a span, or never.")] = "90d",
     agent: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Runs of this agent.", rich_help_panel=_BOUNDS)

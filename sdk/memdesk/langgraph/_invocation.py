@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 
-from memdesk.run import Run
+from memdesk._run import Run
 
 Start = Callable[..., Run]
 

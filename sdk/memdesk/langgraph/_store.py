@@ -26,7 +26,7 @@ from langgraph.store.base import (
     validate_op_namespace,
 )
 
-from memdesk.desk import Desk
+from memdesk._desk import Desk
 from memdesk.langgraph._callback import Recorder
 from memdesk.langgraph._invocation import Invocation
 from memdesk.langgraph._namespaces import Namespaces

@@ -1,14 +1,13 @@
 """Which run an MCP call belongs to. The protocol has no conversations, and an erasure can close any run."""
 
 from bisect import bisect_left
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from hashlib import sha256
 from secrets import token_hex
 from threading import Lock
-from typing import Concatenate, NamedTuple, ParamSpec, Protocol, TypeVar
+from typing import NamedTuple
 
 from sqlmodel import col
 
@@ -17,6 +16,7 @@ from memdesk_store.canonical import canonical
 from memdesk_store.db.tables import EventRow, RunRow, StepRow
 from memdesk_store.errors import RefusedError
 from memdesk_store.idempotency import Once
+from memdesk_store.live.link import Link, Local
 from memdesk_store.runs import NewRun
 from memdesk_store.store import Caller
 from memdesk_store.transaction import Reading
@@ -24,24 +24,9 @@ from memdesk_store.transaction import Reading
 IDLE = timedelta(minutes=30)
 _MOST_RUNS = 2**24
 
-_Arguments = ParamSpec("_Arguments")
-_Result = TypeVar("_Result")
-
-
-class Call(Protocol):
-    """Carries out an operation, on a store here or through its server."""
-
-    def __call__(
-        self,
-        operation: Callable[Concatenate[Caller, _Arguments], _Result],
-        /,
-        *args: _Arguments.args,
-        **kwargs: _Arguments.kwargs,
-    ) -> _Result: ...
-
 
 class Turn(NamedTuple):
-    call: Call
+    call: Link
     run: str
     interrupted: bool  # the run before this one was closed, and the model has not been told
 
@@ -50,7 +35,7 @@ class Turn(NamedTuple):
 class Held:
     """The run of a process that serves one client. It starts with the first call."""
 
-    call: Call
+    call: Link
     labels: NewRun
     _run: str | None = None
     _conversation: str = field(default_factory=lambda: token_hex(8))
@@ -78,15 +63,7 @@ def shared(caller: Caller, labels: NewRun, session: str | None) -> Turn:
     """
     session = None if labels.label else session
     identity = canonical([vars(labels), session]).decode()
-
-    def call(
-        operation: Callable[Concatenate[Caller, _Arguments], _Result],
-        /,
-        *args: _Arguments.args,
-        **kwargs: _Arguments.kwargs,
-    ) -> _Result:
-        return operation(caller, *args, **kwargs)
-
+    call = Local(caller)
     with caller.store.locked():
         with caller.recording() as tx:
             name = tx.lookup("mcp", identity)

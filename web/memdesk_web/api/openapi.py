@@ -26,7 +26,7 @@ _ROLES = {
 }
 
 
-class Problem(BaseModel):
+class ProblemDetails(BaseModel):
     """An error, as RFC 9457 has it."""
 
     type: str
@@ -37,7 +37,7 @@ class Problem(BaseModel):
 
 @cache
 def document() -> Json:
-    types: list[tuple[Any, Any]] = [("problem", Problem)]
+    types: list[tuple[Any, Any]] = [("problem", ProblemDetails)]
     for route in ROUTES.values():
         types += [((route.name, "in"), model_of(route))]
         types += [] if route.streams else [((route.name, "out"), route.result)]

@@ -12,7 +12,7 @@ from memdesk_store.db.tables import MemoryRow, StepRow
 from memdesk_store.errors import InputError
 from memdesk_store.ids import version_id
 from memdesk_store.live import admission
-from memdesk_store.live.claude_code.findings import Entry, Moment, Session, path_of
+from memdesk_store.live.claude_code.findings import Moment, Session, Written, path_of
 from memdesk_store.sources.files import File
 from memdesk_store.sources.formats.claude_code.transcripts import AGENT
 from memdesk_store.sources.intake import take
@@ -36,7 +36,7 @@ def capture(
     *,
     subject: str | None = None,
     project: str | None = None,
-    memories: Sequence[Entry] = (),
+    memories: Sequence[Written] = (),
     steps: Sequence[Moment] = (),
     sessions: Sequence[str] = (),
 ) -> Captured:

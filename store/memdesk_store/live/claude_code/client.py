@@ -10,8 +10,8 @@ from typing import TypeVar
 from memdesk_store.errors import ConflictError, InputError
 from memdesk_store.live.claude_code import capture, copies
 from memdesk_store.live.claude_code.capture import Captured
-from memdesk_store.live.claude_code.findings import Entry, Moment
-from memdesk_store.live.sessions import Call
+from memdesk_store.live.claude_code.findings import Moment, Written
+from memdesk_store.live.link import Link
 from memdesk_store.sources.files import File
 from memdesk_store.sources.formats.claude_code.layout import Layout
 from memdesk_store.sources.formats.claude_code.memory_files import INDEX, OUR_TOPIC, parse_topic
@@ -26,12 +26,12 @@ from memdesk_store.text.lines import tidy
 _BATCH_CHARACTERS = 100_000
 _MAX_COPY = 2**22
 
-_Finding = TypeVar("_Finding", Entry, Moment)
+_Finding = TypeVar("_Finding", Written, Moment)
 
 
 @dataclass
 class Client:
-    call: Call
+    call: Link
     subject: str | None
     project: str | None
     problems: list[str] = field(default_factory=list)  # they name files, and hold none of their words
@@ -97,7 +97,7 @@ class Client:
 
     def _send_memories(self, records: Iterable[SourceMemory]) -> set[Path]:
         filled = set()
-        for folder, entries in groupby(map(Entry.of, records), lambda entry: entry.folder):
+        for folder, entries in groupby(map(Written.of, records), lambda entry: entry.folder):
             filled.add(Path(folder))
             for batch in _batches(entries):
                 if failed := self._capture(folder, memories=batch).failed:
@@ -118,7 +118,7 @@ class Client:
     def _capture(
         self,
         folder: str,
-        memories: Sequence[Entry] = (),
+        memories: Sequence[Written] = (),
         steps: Sequence[Moment] = (),
         sessions: Sequence[str] = (),
     ) -> Captured:

@@ -60,7 +60,7 @@ class Session:
 
 
 @dataclass(frozen=True)
-class Entry:
+class Written:
     """A topic file, or a fact that stands only in the index."""
 
     folder: str
@@ -72,7 +72,7 @@ class Entry:
     written_at: datetime | None = None
 
     @classmethod
-    def of(cls, memory: SourceMemory) -> "Entry":
+    def of(cls, memory: SourceMemory) -> "Written":
         writer = Session.of(memory.run) if memory.run else None
         return cls(
             *_place(memory.locator), memory.text, memory.line, memory.details, writer, memory.created_at

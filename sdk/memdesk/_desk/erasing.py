@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Literal, overload
 
-from memdesk._link import Linked
+from memdesk._desk.linked import Linked
 from memdesk_store import directory, holds, subjects
 from memdesk_store.directory import Profile, Subject
 from memdesk_store.erasure import job, receipts, requests

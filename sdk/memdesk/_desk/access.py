@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Literal
 
-from memdesk._link import Linked
-from memdesk_store import tokens
+from memdesk._desk.linked import Linked
+from memdesk_store import tokens, vocabulary
 from memdesk_store.tokens import Identity, NewToken, Token
 
 
@@ -17,7 +16,7 @@ class Access(Linked):
     def create_token(
         self,
         name: str,
-        role: Literal["agent", "auditor", "reviewer", "admin"],
+        role: vocabulary.Access,
         *,
         agents: Sequence[str] = (),
         projects: Sequence[str] = (),

@@ -5,10 +5,10 @@ from datetime import datetime
 from types import EllipsisType, TracebackType
 from typing import Any, Literal, Self
 
-from memdesk._link import Link
 from memdesk_store import runs
 from memdesk_store.lifecycle import checks, tasks
 from memdesk_store.lifecycle.tasks import TaskState
+from memdesk_store.live.link import Link
 from memdesk_store.memories import propose
 from memdesk_store.memories.propose import NewMemory
 from memdesk_store.provenance import steps

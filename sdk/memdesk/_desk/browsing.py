@@ -4,7 +4,7 @@ import builtins
 from datetime import datetime
 from typing import Unpack
 
-from memdesk._link import Linked
+from memdesk._desk.linked import Linked
 from memdesk_store.memories import browse
 from memdesk_store.memories.filters import Where
 from memdesk_store.recall import search

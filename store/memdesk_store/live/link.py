@@ -1,4 +1,4 @@
-"""How a Desk reaches its store."""
+"""Carrying out an operation, without knowing whether the store is here or behind a server."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -37,7 +37,3 @@ class Local:
 
     def close(self) -> None:
         self.caller.store.close()
-
-
-class Linked:
-    _call: Link

@@ -3,20 +3,20 @@
 import os
 from typing import Self
 
-from memdesk._link import Local
-from memdesk.desk.access import Access
-from memdesk.desk.auditing import Auditing
-from memdesk.desk.browsing import Browsing
-from memdesk.desk.erasing import Erasing
-from memdesk.desk.importing import Importing
-from memdesk.desk.reviewing import Reviewing
-from memdesk.desk.tending import Tending
-from memdesk.desk.tracing import Tracing
-from memdesk.desk.upkeep import Upkeep
-from memdesk.run import Run
+from memdesk._desk.access import Access
+from memdesk._desk.auditing import Auditing
+from memdesk._desk.browsing import Browsing
+from memdesk._desk.erasing import Erasing
+from memdesk._desk.importing import Importing
+from memdesk._desk.reviewing import Reviewing
+from memdesk._desk.tending import Tending
+from memdesk._desk.tracing import Tracing
+from memdesk._desk.upkeep import Upkeep
+from memdesk._run import Run
 from memdesk_store import runs
 from memdesk_store.errors import InputError
 from memdesk_store.home import Home
+from memdesk_store.live.link import Local
 from memdesk_store.opening import open_store
 from memdesk_store.store import Caller, Store
 

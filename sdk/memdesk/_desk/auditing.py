@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from memdesk._link import Linked
+from memdesk._desk.linked import Linked
 from memdesk_store.audit import proofs, trail, verify
 from memdesk_store.audit.proofs import Inclusion
 from memdesk_store.audit.verify import Verification

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from memdesk._link import Linked
+from memdesk._desk.linked import Linked
 from memdesk_store.exports import lessons
 from memdesk_store.lifecycle import health, offers, sweep
 from memdesk_store.lifecycle.health import Pulse, Status

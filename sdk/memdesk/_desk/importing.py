@@ -6,8 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from memdesk._link import Linked, Local
+from memdesk._desk.linked import Linked
 from memdesk_store.errors import InputError
+from memdesk_store.live.link import Local
 from memdesk_store.remote import uploads
 from memdesk_store.sources.importer import import_path
 from memdesk_store.sources.report import ImportReport

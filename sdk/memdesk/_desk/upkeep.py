@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Literal, TextIO
 
-from memdesk._link import Linked
+from memdesk._desk.linked import Linked
 from memdesk_store.exports import writing
 from memdesk_store.files import written_privately
 from memdesk_store.home import Home

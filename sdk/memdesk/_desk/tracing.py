@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import overload
 
 from memdesk import _removal
-from memdesk._link import Linked
+from memdesk._desk.linked import Linked
 from memdesk_store.provenance import compare, graph, impact, traces, why
 from memdesk_store.provenance.views import Comparison, Impact, Lineage, RunSummary, RunTrace, Step, Why
 from memdesk_store.recall import why_not

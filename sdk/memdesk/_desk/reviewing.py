@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
-from memdesk._link import Linked
+from memdesk._desk.linked import Linked
 from memdesk_store.review import acts, bulk, combining, decisions, quarantine
 from memdesk_store.review.bulk import Batch
 from memdesk_store.views import Memory
