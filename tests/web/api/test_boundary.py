@@ -5,7 +5,7 @@ import pytest
 from memdesk import NotFoundError, RefusedError
 from memdesk_store import tokens
 from memdesk_store.live.claude_code.capture import capture
-from memdesk_store.live.claude_code.findings import Entry, Session
+from memdesk_store.live.claude_code.findings import Written, Session
 from tests.support import ALICE, BOB, propose, remember
 
 SECRET = "The boiler code is kept behind the clock"
@@ -61,7 +61,7 @@ def test_only_an_admin_imports_an_export(server, desk, tmp_path):
 def test_a_path_that_a_token_names_is_never_opened(server, store, desk, tmp_path):
     (tmp_path / "private.txt").write_text(SECRET)
     agent = tokens.authenticate(store, server.token("agent"))
-    capture(agent, str(tmp_path), subject=ALICE, memories=[Entry(str(tmp_path), "private.txt", SECRET)])
+    capture(agent, str(tmp_path), subject=ALICE, memories=[Written(str(tmp_path), "private.txt", SECRET)])
     assert [memory.source.live for memory in desk.inbox()] == [False]
     residue = desk.erase(subject=ALICE, dry_run=True).residue
     assert (residue.scanned, residue.copies) == ([], [])
@@ -74,7 +74,7 @@ def test_a_session_that_began_before_an_erasure_cannot_write_the_subject_back(se
             agent,
             "/notes",
             subject=ALICE,
-            memories=[Entry("/notes", file, "Has asthma", None, {}, session, clock())],
+            memories=[Written("/notes", file, "Has asthma", None, {}, session, clock())],
         )
         if file == "health.md":
             desk.erase(subject=ALICE)
