@@ -16,7 +16,7 @@ from memdesk_store.live.claude_code.findings import Moment, Written
 from memdesk_store.live.claude_code.findings import Session as Sent
 from memdesk_web.server import listen
 from tests.live.claude import Session, run_hook, topic
-from tests.support import ALICE, BOB, HOSTILE, everything, remember
+from tests.support import ALICE, APPROVE_ALL, BOB, HOSTILE, everything, remember
 
 TABS, FACT = "Indent with tabs.", "Never deploy on Fridays"
 
@@ -56,6 +56,37 @@ def test_a_file_that_was_imported_first_gets_a_new_version(desk, claude):
     desk.import_(claude.memory)
     claude.write("tabs.md", topic("Indent with spaces."))
     assert [(m.version, m.text, m.run) for m in desk.list()] == [(2, "Indent with spaces.", claude.id)]
+
+
+def test_a_rule_rejects_what_claude_writes_and_not_what_was_there_before(desk, claude):
+    desk.apply_policy('[[rule]]\nname = "no-tabs"\naction = "reject"\nmentions = "tabs"')
+    claude.put("old.md", topic("Makefiles need tabs."))
+    claude.write("tabs.md", topic(TABS))
+    claude.write("MEMORY.md", "- [Indentation](tabs.md) — how to indent\n")
+    claude.fire("Stop")
+    assert {m.text: m.state for m in desk.list()} == {TABS: "rejected", "Makefiles need tabs.": "pending"}
+    assert {event.actor.name for event in desk.log(action="rejected")} == {"no-tabs"}
+    assert "old.md" in claude.files()
+    assert ("tabs.md" in claude.files()) == ("MEMDESK_URL" in os.environ)
+    desk.verify()
+
+
+def test_a_rule_approves_what_claude_writes_unless_it_is_flagged(desk, claude):
+    desk.apply_policy('[[rule]]\nname = "claude"\naction = "approve"\nagent = "claude-code"\nsample = 0')
+    claude.write("deploys.md", topic("Deploys are allowed on Fridays."))
+    claude.write("fridays.md", topic("Deploys are not allowed on Fridays."))
+    assert [(m.state, [flag.kind for flag in m.flags]) for m in desk.list()] == [
+        ("pending", ["conflict"]),
+        ("active", []),
+    ]
+
+
+def test_no_rule_approves_a_write_that_could_not_be_compared(desk, claude, monkeypatch):
+    desk.apply_policy(APPROVE_ALL)
+    monkeypatch.setattr("memdesk_store.memories.neighbourhoods.is_full", lambda tx: True)
+    monkeypatch.setattr("memdesk_store.memories.neighbourhoods.has_read_all", lambda tx, labels: True)
+    claude.write("tabs.md", topic(TABS))
+    assert [memory.state for memory in desk.list()] == ["pending"]
 
 
 def test_a_write_through_the_shell_is_caught_and_credited_only_if_the_command_names_it(desk, claude):

@@ -63,6 +63,21 @@ def test_pieces_in_either_encoding_and_any_order_make_one_run(desk, server, post
     check_the_order_of_tea(desk)
 
 
+@pytest.mark.parametrize(("action", "state"), [("approve", "active"), ("reject", "rejected")])
+@pytest.mark.parametrize("cut", [0, 3], ids=["whole", "user named last"])
+def test_rules_decide_on_what_a_trace_wrote_and_not_on_what_it_recalled(
+    desk, server, post, action, state, cut
+):
+    rule = f'[[rule]]\nname = "cafe"\naction = "{action}"\nagent = "cafe"\n'
+    desk.apply_policy(rule + "sample = 0" * (action == "approve"))
+    token = server.token("agent")
+    for piece in (spans()[:cut], spans()[cut:], spans()):
+        assert post(token, piece).json() == {}
+    found = [(m.text, m.state) for m in desk.list(subject=ADA) if m.state != "superseded"]
+    assert sorted(found) == sorted([("Ada came in.", state), (TEA, "pending")])
+    desk.verify()
+
+
 def test_a_bad_span_is_a_partial_success(desk, server, post):
     answer = post(server.token("agent"), [span(9, {}, trace="xyz"), *spans()]).json()
     assert answer == {

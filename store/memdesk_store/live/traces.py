@@ -3,12 +3,15 @@
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from memdesk_store import bounds, inputs
 from memdesk_store.db.rows import batches
+from memdesk_store.db.tables import VersionRow
 from memdesk_store.errors import RefusedError
 from memdesk_store.live.admission import admitted, recorded
+from memdesk_store.live.rulings import ruled
 from memdesk_store.sources.files import File
 from memdesk_store.sources.formats import otlp
 from memdesk_store.sources.formats.otlp import wire
@@ -50,10 +53,15 @@ def receive(
 
     with closing(job.scratch):
         for batch in batches(otlp.FORMAT.read(job.file, lambda _done, _total: None), _TRACES_AT_ONCE):
-            with caller.recording() as tx:
+            with caller.recording() as tx, ruled(tx, partial(_was_written, tx)):
                 take(job, tx, allowed(tx, batch))
     report = job.tally.report(job.format, dry_run=False)
     spans = wire.spans(job.file, lambda _read: None) if refused else ()
     lost = sum(isinstance(span, wire.Span) and span.trace in refused for span in spans)
     told = [*refused.values(), *dict.fromkeys(problem.message for problem in report.problems)]
     return Received(report.failed + lost, " ".join([*told[:_PROBLEMS_TOLD], *report.remarks]))
+
+
+def _was_written(tx: Reading, version: VersionRow) -> bool:
+    """Not if it was only recalled, nor while it is a stand-in because its subject is not yet named."""
+    return version.run is not None and "conversation" not in tx.field(version.id, "scope")

@@ -1,4 +1,4 @@
-"""Storing what a hook found. It approves nothing, so an agent's token may send it."""
+"""Storing what a hook found. Only the policy decides on it, so an agent's token may send it."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -8,11 +8,12 @@ import sqlalchemy as sa
 from sqlmodel import col
 
 from memdesk_store import bounds, inputs, subjects
-from memdesk_store.db.tables import MemoryRow, StepRow
+from memdesk_store.db.tables import EventRow, MemoryRow, StepRow, VersionRow
 from memdesk_store.errors import InputError
 from memdesk_store.ids import version_id
 from memdesk_store.live import admission
 from memdesk_store.live.claude_code.findings import Moment, Session, Written, path_of
+from memdesk_store.live.rulings import ruled
 from memdesk_store.sources.files import File
 from memdesk_store.sources.formats.claude_code.transcripts import AGENT
 from memdesk_store.sources.intake import take
@@ -39,8 +40,12 @@ def capture(
     memories: Sequence[Written] = (),
     steps: Sequence[Moment] = (),
     sessions: Sequence[str] = (),
+    just_written: bool = False,
 ) -> Captured:
-    """Sending the same again changes nothing."""
+    """Sending the same again changes nothing.
+
+    `just_written` says that the agent was seen to write these memories, so the policy's rules decide on them.
+    """
     caller.require("agent")
     if len(memories) + len(steps) + len(sessions) > MOST_AT_ONCE:
         raise InputError(f"Send at most {MOST_AT_ONCE} memories, steps and sessions at once.")
@@ -50,7 +55,8 @@ def capture(
     with closing(job.scratch), caller.recording() as tx:
         bounds.check_name(tx, caller.bounds, subject)
         found = [entry.record() for entry in memories], [moment.record() for moment in steps]
-        take(job, tx, list(_own(tx, caller, subject, *found)))
+        with ruled(tx, lambda version: just_written or _repeats_a_ruling(tx, version)):
+            take(job, tx, list(_own(tx, caller, subject, *found)))
         marks = {name: _last_mark(tx, subject, Session(name).run()) for name in sessions}
     return Captured(marks, job.tally.counts["failed"])
 
@@ -81,6 +87,16 @@ def _own(
             continue
         yield memory if is_own(memory.run) else replace(memory, run=None)
     yield from (step for step in steps if is_own(step.run))
+
+
+def _repeats_a_ruling(tx: Reading, version: VersionRow) -> bool:
+    """A topic's line reaches the index after the topic, and makes a new version with the same text."""
+    if version.number == 1:
+        return False
+    before = tx.get(VersionRow, version_id(version.memory, version.number - 1))
+    decisions = tx.having(EventRow, "seq", before.decided_by) if before.decided_by else []
+    by_rule = any(tx.actor(event.actor).kind == "policy" for event in decisions)
+    return by_rule and tx.field(before.id, "text") == tx.field(version.id, "text")
 
 
 def _is_beyond(tx: Reading, caller: Caller, memory: MemoryRow) -> bool:

@@ -41,11 +41,12 @@ class Client:
         """These files were written just now, which the session's transcript may not show yet."""
         layout = Layout([folder], [])
         writer = _run_of(transcript, layout)
-        self._send_memories(
+        records = (
             replace(record, run=writer, created_at=record.created_at or datetime.now(UTC))
             for record in read_layout(layout, _silently)
             if isinstance(record, SourceMemory) and record.path in written
         )
+        self._send_memories(records, just_written=True)
 
     def capture(self, folders: Sequence[Path], transcripts: Sequence[Path]) -> set[Path]:
         """The first folder is the project's. Returns those that hold memories of their own."""
@@ -95,12 +96,12 @@ class Client:
             elif not record.path.endswith(".jsonl"):  # a transcript's bad line would be told of for ever
                 self.problems.append(str(record))
 
-    def _send_memories(self, records: Iterable[SourceMemory]) -> set[Path]:
+    def _send_memories(self, records: Iterable[SourceMemory], *, just_written: bool = False) -> set[Path]:
         filled = set()
         for folder, entries in groupby(map(Written.of, records), lambda entry: entry.folder):
             filled.add(Path(folder))
             for batch in _batches(entries):
-                if failed := self._capture(folder, memories=batch).failed:
+                if failed := self._capture(folder, memories=batch, just_written=just_written).failed:
                     self.problems.append(
                         f"{folder}: {failed} not stored: empty, too long or another project's."
                     )
@@ -121,6 +122,7 @@ class Client:
         memories: Sequence[Written] = (),
         steps: Sequence[Moment] = (),
         sessions: Sequence[str] = (),
+        just_written: bool = False,
     ) -> Captured:
         return self.call(
             capture.capture,
@@ -130,6 +132,7 @@ class Client:
             memories=memories,
             steps=steps,
             sessions=sessions,
+            just_written=just_written,
         )
 
 
