@@ -110,3 +110,12 @@ def test_a_repository_gives_its_instruction_and_state_files(desk, tmp_path):
 def test_a_file_of_too_many_lines_is_refused(desk, tmp_path):
     [problem] = desk.import_(write(tmp_path / "a.md", "- a\n" * 50_001)).problems
     assert ("50,000 lines" in problem.message, desk.list()) == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("name", "read"), [("MEMORY.md", {"Use tabs", "x = 1"}), ("memory/a.py", {"Use tabs"})]
+)
+def test_a_repository_is_not_taken_for_claude_codes_memory_folder(desk, tmp_path, name, read):
+    tree = {".git/HEAD": "", "CLAUDE.md": "- Use tabs\n", "README.md": "A shop.\n", name: "x = 1\n"}
+    assert desk.import_(write_tree(tmp_path / "shop", tree)).format == "markdown"
+    assert set(by_text(desk)) == read

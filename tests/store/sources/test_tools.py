@@ -177,6 +177,12 @@ def test_the_mcp_graph_gives_a_memory_for_each_observation_and_relation(desk, tm
     assert found == {TEA: ("Ada", 1, None), "Ada visits Cafe": (None, 2, None)}
 
 
+def test_an_mcp_record_of_no_known_kind_is_reported(desk, tmp_path):
+    broken = {"type": "relation", "from": "Ada", "to": "Cafe"}
+    report = desk.import_(write(tmp_path / "memory.jsonl", lines(*samples.MCP, broken)))
+    assert (report.new, [problem.line for problem in report.problems]) == (2, [3])
+
+
 def test_the_mcp_sample(desk):
     folder, known = expected("mcp-server-memory")
     assert desk.import_(folder / "memory.jsonl").new == known["observations"] + known["relations"]

@@ -53,6 +53,8 @@ def _memories(file: File, fields: Fields) -> Iterator[Record]:
             raise InputError('The "observations" must be a list.')
         for observation in observations:
             yield memory(spelled(observation), name, fields.details(entity=name, type=kind), subject)
+    else:
+        raise InputError('The record has neither an "entityType" nor a "relationType".')
 
 
 FORMAT = Format("mcp-memory", "the MCP memory server's memory.jsonl", _recognises, _read)

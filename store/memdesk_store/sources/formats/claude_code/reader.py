@@ -50,9 +50,17 @@ def recognises(file: File) -> bool:
     if file.is_folder and (file.path / ".obsidian").is_dir():
         return False
     layout = discover(file)
-    if layout.folders == [file.path] and file.path.name != "memory" and not (file.path / INDEX).is_file():
-        return any(_is_topic(File(path)) for path in topic_files(file.path)[:20])  # else it is plain Markdown
-    return bool(layout.folders or layout.transcripts)
+    return bool(layout.transcripts) or any(_holds_memories(folder, file.path) for folder in layout.folders)
+
+
+def _holds_memories(folder: Path, given: Path) -> bool:
+    """Notes, or a code repository with a MEMORY.md or a package named `memory`, are plain Markdown."""
+    has_index, is_code = (folder / INDEX).is_file(), (given / ".git").exists()
+    if folder == given:
+        is_sure = folder.name == "memory" or (has_index and not is_code)
+    else:
+        is_sure = has_index or not is_code or folder.parent != given
+    return is_sure or any(_is_topic(File(path)) for path in topic_files(folder)[:20])
 
 
 def _is_topic(file: File) -> bool:
