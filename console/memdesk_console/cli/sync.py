@@ -79,6 +79,8 @@ def _summary(report: "SyncReport") -> str:
         lines.append(
             f"{'Would import' if report.dry_run else 'Imported'} {counted(arrived, 'change')} for review."
         )
+    if report.imported and report.imported.suppressed and not (report.dry_run or report.written):
+        lines += report.imported.remarks
     if any(one.outcome == "requested" for one in report.written):
         lines.append("Codex acts on a request later, and may not. Until then it goes on using the memory.")
     state = "" if lines else " nothing to do." if report.ok else " not in step."

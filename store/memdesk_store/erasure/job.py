@@ -8,7 +8,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,7 @@ from memdesk_store.idempotency import NO_KEY, Once
 from memdesk_store.ids import Ref, new_id
 from memdesk_store.keys.interface import ErasureEntry
 from memdesk_store.log.tree import Tree
+from memdesk_store.memories import at_source
 from memdesk_store.store import DEFAULT_TENANT, SYSTEM, Caller, Store
 from memdesk_store.transaction import Reading, Writing
 from memdesk_store.views import Target
@@ -44,6 +45,7 @@ class _Work:
     redacted: list[str]
     slots: list[int]
     locators: list[str]
+    vacated: list[str] = field(default_factory=list)  # of those, where sync must not take another for it
 
 
 def preview(
@@ -120,6 +122,12 @@ def finish_interrupted(store: Store) -> None:
                 _finish(Caller(store, SYSTEM, erasure.tenant), erasure.id)
 
 
+def vacated_places(tx: Reading, erasure_id: str) -> list[str]:
+    """The places in other tools' files that an erased memory had left before it was erased."""
+    erasure = tx.maybe(ErasureRow, erasure_id)
+    return _Work(**json.loads(erasure.plan)).vacated if erasure and erasure.plan else []
+
+
 def _outside(caller: Caller, plan: Plan, scan: Paths) -> Residue:
     sources = [path for root in sorted(plan.import_roots) if (path := Path(root)).exists()]
     return residue.scan([*residue.existing(scan), *sources], plan.needles, caller.store.home)
@@ -135,7 +143,8 @@ def _start(tx: Writing, plan: Plan, request: Request, outside: Residue, code: st
     if subject and subject in plan.erase:  # so that records in copies which we never saw die too
         slots.append(tx.get(OwnerRow, subject).slot)
     locators = _import_locators(tx, [*plan.erase, *plan.redact]) if plan.cause == "request" else []
-    work = _Work(timestamp(tx.now), plan.cause, plan.erase, plan.redact, slots, locators)
+    vacated = at_source.vacated(tx, [*plan.erase, *plan.redact]) if locators else []
+    work = _Work(timestamp(tx.now), plan.cause, plan.erase, plan.redact, slots, locators, vacated)
     settled = requests.settle(tx, request, tx.unseal(waiting.id) if waiting else None)
     draft = receipts.draft(tx, plan, erasure.id, settled, outside, code)
     draft["keys_destroyed"] = len(slots)

@@ -179,7 +179,8 @@ class Reach:
 def _roots_that_name(tx: Reading, names: list[str]) -> Iterator[str]:
     """The paths of imports outlast an erasure, for sync to carry it there, unless they name the subject."""
     for record in root_records(tx):
-        if has_name((records.read(tx, record) or {}).get("path", ""), names):
+        content = records.read(tx, record) or {}
+        if any(has_name(content.get(field, ""), names) for field in ("path", "project")):
             yield record.id
 
 

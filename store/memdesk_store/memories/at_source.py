@@ -10,11 +10,14 @@ from pathlib import Path
 
 from sqlmodel import col
 
-from memdesk_store.db.tables import SealedRow
+from memdesk_store.db.tables import MemoryRow, SealedRow, VersionRow
+from memdesk_store.errors import StorageError
+from memdesk_store.ids import version_id
 from memdesk_store.keys.sealing import Content
 from memdesk_store.transaction import Reading
 
 _MAX_FILE = 64 * 2**20
+_MARKDOWN = ("claude-code", "codex", "markdown", "openai-agents")
 _SQLITE = b"SQLite format 3\0"
 # What a file puts around a memory's words: a list marker, a front matter field's name, a fact's tags.
 _BEFORE = re.compile(r"^(?:(?:[-*+]|\d++[.)]|description:|summary:)\s++)++")
@@ -51,6 +54,24 @@ def holds(tx: Reading, source: Content, details: Content, texts: Iterable[str]) 
     if "relation" in details:  # its text is put together from three values
         return all(hash(details.get(name)) in found for name in ("from", "relation", "to"))
     return any(found.issuperset(_hashed(text)) for text in texts)
+
+
+def vacated(tx: Reading, record_ids: Iterable[str]) -> list[str]:
+    """The places of those versions whose Markdown files no longer hold any of their memories' wordings."""
+    versions = tx.having_any(VersionRow, "id", record_ids)
+    placed = ((version, tx.get(MemoryRow, version.memory)) for version in versions)
+    return sorted({m.locator for version, m in placed if m.locator and _has_left(tx, version, m)})
+
+
+def _has_left(tx: Reading, version: VersionRow, memory: MemoryRow) -> bool:
+    try:
+        source = tx.field(version.id, "source") or {}
+        if not (source.get("line") and source.get("format") in _MARKDOWN):
+            return False
+        texts = (tx.field(version_id(memory.id, n + 1), "text") for n in range(memory.latest))
+        return not holds(tx, source | {"loaded": True}, {}, filter(None, texts))
+    except StorageError:  # a damaged record must not stand in the way of an erasure
+        return True
 
 
 def _pieces(path: Path, format: str, details: Content) -> frozenset[int]:

@@ -1,6 +1,7 @@
 """The paths that memories were imported from, and the options that they were imported with."""
 
 from dataclasses import dataclass
+from itertools import count, takewhile
 from pathlib import Path
 
 from memdesk_store import subjects
@@ -33,22 +34,31 @@ def remember(tx: Writing, root: Root) -> None:
         "project": root.project,
         "namespace": root.namespace,
     }
-    content, record = {key: value for key, value in given.items() if value}, root_id(tx, path)
-    is_known = tx.maybe(SealedRow, record) is not None
-    if not is_known or tx.unseal(record) != content:
-        tx.seal(record, content, tx.project_owner(), replacing=is_known)
+    content, earlier = {key: value for key, value in given.items() if value}, _records(tx, root_id(tx, path))
+    if not earlier or tx.unseal(earlier[-1]) != content:
+        tx.seal(_numbered(root_id(tx, path), len(earlier)), content, tx.project_owner())
         tx.log("source.added", detail={"format": root.format})
 
 
 def find(tx: Reading, path: Path) -> Root | None:
-    record = tx.maybe(SealedRow, root_id(tx, str(path)))
-    return _root(tx, record.id, path) if record and not record.erased else None
+    records = _records(tx, root_id(tx, str(path)))
+    return _root(tx, records[-1], path) if records and tx.unseal(records[-1]) else None
 
 
 def listing(tx: Reading) -> list[Root]:
-    records = root_records(tx)
-    paths = {record.id: tx.field(record.id, "path") for record in records}
-    return sorted((_root(tx, r, Path(path)) for r, path in paths.items() if path), key=lambda root: root.path)
+    newest = (_records(tx, record.id)[-1] for record in root_records(tx) if "." not in record.id)
+    found = (_root(tx, record, Path(path)) for record in newest if (path := tx.field(record, "path")))
+    return sorted(found, key=lambda root: root.path)
+
+
+def _records(tx: Reading, first: str) -> list[str]:
+    """A path's records, oldest first. None is ever replaced, or an erasure could not find its old key."""
+    ids = (_numbered(first, number) for number in count())
+    return list(takewhile(lambda record: tx.maybe(SealedRow, record), ids))
+
+
+def _numbered(first: str, number: int) -> str:
+    return f"{first}.{number}" if number else first
 
 
 def _root(tx: Reading, record: str, path: Path) -> Root:

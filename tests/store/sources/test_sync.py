@@ -41,6 +41,10 @@ def outcomes(desk, *paths, **options):
     return [(one.cause, one.outcome) for report in desk.sync(*paths, **options) for one in report.written]
 
 
+def write_later(path, content):
+    os.utime(write(path, content), (3e9, 3e9))
+
+
 def files(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
@@ -108,17 +112,72 @@ def test_changes_come_in_with_the_first_imports_subject(desk, tmp_path):
     assert len(desk.list(subject=ADA)) == 2
 
 
-def test_an_erased_bullet_is_found_after_the_file_has_changed(desk, notes):
-    desk.erase(memory=ref(desk, "Gin is cold"))
+def test_an_erased_bullet_is_found_though_the_file_has_changed_since_its_import(desk, notes):
     write(notes, "- A new line above\n\n" + NOTES)
+    desk.erase(memory=ref(desk, "Gin is cold"))
     assert outcomes(desk) == [("erased", "removed")]
     assert ("Gin" in notes.read_text(), "A new line above" in by_text(desk)) == (False, True)
 
 
 def test_an_erased_bullet_with_a_rival_of_its_length_is_left_to_a_person(desk, notes):
-    desk.erase(memory=ref(desk, "Gin is cold"))
     written = write(notes, "- Rum is dark\n\n" + NOTES).read_bytes()
+    desk.erase(memory=ref(desk, "Gin is cold"))
     assert (outcomes(desk), notes.read_bytes()) == ([("erased", "conflict")] * 2, written)
+    write_later(notes, "- Rum is dark\n")
+    assert (outcomes(desk), notes.read_text()) == ([("erased", "conflict")], "- Rum is dark\n")
+    write_later(notes, "- Rum is darker\n")
+    assert (outcomes(desk), by_text(desk)["Rum is darker"].state) == ([], "pending")
+
+
+@pytest.mark.parametrize("name", ["AGENTS.md", "ideas.markdown", "memory/MEMORY.md"])
+@pytest.mark.parametrize("before_the_erasure", [False, True])
+def test_a_bullet_that_replaced_an_erased_one_is_not_removed(desk, tmp_path, name, before_the_erasure):
+    path = write(tmp_path / "source" / name, "- Gin is cold\n")
+    desk.import_(path.parent)
+    if before_the_erasure:
+        write(path, "- Rum is dark\n")
+    desk.erase(memory=ref(desk, "Gin is cold"))
+    if not before_the_erasure:
+        write_later(path, "- Rum is dark\n")
+    assert (outcomes(desk), path.read_text()) == ([("erased", "conflict")], "- Rum is dark\n")
+
+
+def test_a_bullet_that_replaced_a_rejected_one_comes_in_for_review(desk, notes):
+    desk.reject(ref(desk, "Gin is cold"))
+    write(notes, NOTES.replace("Gin is cold", "Rum is dark"))
+    assert (outcomes(desk), by_text(desk)["Rum is dark"].state) == ([], "pending")
+
+
+@pytest.mark.parametrize("above", ["We open at nine.\n", "Never:"])
+def test_removing_a_bullet_does_not_run_its_neighbours_together(desk, tmp_path, above):
+    path = write(tmp_path / "a.md", f"{above}\n- Gin is cold\n\nAda keeps bees.\n")
+    desk.import_(path)
+    desk.reject(ref(desk, "Gin is cold"))
+    desk.sync()
+    desk.erase(memory=ref(desk, "Ada keeps bees."))
+    assert (outcomes(desk), "bees" in path.read_text() + everything(desk)) == ([("erased", "removed")], False)
+
+
+def test_an_erased_passage_does_not_come_back_with_the_lead_in_below_it(desk, tmp_path):
+    path = write(tmp_path / "a.md", "Ada keeps bees.\n\nNever:\n- Serve gin\n")
+    desk.import_(path)
+    desk.reject(ref(desk, "Serve gin"))
+    desk.erase(memory=ref(desk, "Ada keeps bees."))
+    desk.sync()
+    assert "bees" not in path.read_text() + everything(desk)
+
+
+def test_a_folder_around_sources_keeps_their_subjects_apart(desk, tmp_path):
+    for name in ("ada", "bob"):
+        desk.import_(write(tmp_path / "notes" / f"{name[0]}.md", f"- Of {name}\n"), subject=name)
+    assert [report.imported.new for report in desk.sync(tmp_path / "notes")] == [0, 0]
+
+
+def test_a_part_of_a_source_takes_the_options_of_the_nearest_import(desk, tmp_path):
+    desk.import_(write(tmp_path / "notes/all.md", "- One\n").parent)
+    desk.import_(write(tmp_path / "notes/own/a.md", "- Two\n").parent, subject=ADA)
+    desk.sync(write(tmp_path / "notes/own/b.md", "- Three\n"))
+    assert by_text(desk)["Three"].subject == ADA
 
 
 @pytest.mark.parametrize("by_hand", [False, True])
@@ -129,6 +188,7 @@ def test_a_later_bullet_of_an_erased_ones_length_is_not_removed(desk, notes, by_
     desk.sync()
     write(notes, "- Rum is dark\n")
     assert (outcomes(desk), notes.read_text()) == ([], "- Rum is dark\n")
+    assert f"{notes}:1 was left out" in CliRunner().invoke(app, ["sync"]).stdout
 
 
 def test_erasing_a_subject_clears_their_file_though_the_store_can_read_none_of_it(desk, tmp_path, home):
@@ -192,7 +252,7 @@ def test_a_topic_that_its_tool_rewrote_is_reviewed_again_and_not_overwritten(des
 
 def test_a_topic_that_was_rewritten_after_its_erasure_is_left_to_a_person(desk, folder):
     desk.erase(memory=ref(desk, "Warm them."))
-    os.utime(write(folder / "cups.md", "Something new."), (3e9, 3e9))
+    write_later(folder / "cups.md", "Something new.")
     assert (outcomes(desk), (folder / "cups.md").exists()) == ([("erased", "conflict")], True)
 
 
@@ -298,9 +358,9 @@ def test_the_command_says_what_it_would_do_and_fails_on_a_conflict(desk, notes):
     result = CliRunner().invoke(app, ["sync", str(notes), "--json"])
     assert (result.exit_code, "by hand" in result.stderr) == (1, True)
     assert [one["outcome"] for one in json.loads(result.stdout)[0]["written"]] == [
+        "conflict",
+        "conflict",
         "removed",
-        "conflict",
-        "conflict",
     ]
 
 
@@ -337,3 +397,32 @@ def test_one_rule_says_whether_a_path_names_a_subject(desk, tmp_path, subject, n
         run.propose(TEA)
     receipt = desk.erase(subject=subject, decisions={"all": "keep: unrelated"})
     assert (name not in receipt.to_json(), desk.sync() == []) == (is_named, is_named)
+
+
+@pytest.mark.parametrize("again", [{"project": "shop"}, {"subject": ADA}])
+def test_a_path_that_was_imported_with_other_options_is_erased_from_earlier_copies(
+    desk, tmp_path, home, again
+):
+    path = write(tmp_path / ADA / "notes.md", "- One\n")
+    desk.import_(path)
+    desk.backup(tmp_path / "before")
+    desk.import_(write(path, "- One\n- Three\n"), **again)
+    with desk.run(subject=ADA) as run:
+        run.propose(TEA)
+    desk.erase(subject=ADA, decisions={"all": "erase"})
+    assert ADA not in readable_with_any_key(tmp_path / "before" / "memdesk.db", home / "keys")
+    assert (desk.sync(), bool(desk.verify())) == ([], True)
+
+
+def test_a_project_that_names_an_erased_subject_is_forgotten(desk, tmp_path, home):
+    desk.import_(write(tmp_path / "a.md", f"- {TEA}\n"), subject=ADA, project=f"trip of {ADA}")
+    desk.erase(subject=ADA)
+    assert ADA not in readable_with_any_key(home / "data/memdesk.db", home / "keys")
+
+
+def test_a_source_is_synced_once_with_its_newest_options(desk, tmp_path):
+    path = tmp_path / "a.md"
+    for number in range(12):
+        desk.import_(write(path, f"- Fact {number}\n"), project=f"p{number}")
+    write(path, "- The last\n")
+    assert [report.imported.projects for report in desk.sync()] == [["p11"]]

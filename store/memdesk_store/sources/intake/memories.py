@@ -26,6 +26,10 @@ _NO_SUBJECT = (
     "Some namespaces name no subject, so any run can recall their memories once they are approved. If one "
     "label is the user, say which, as in --namespace 'memories.{subject}'."
 )
+_SAME_LENGTH = (
+    "{}:{} was left out, as it has the length of a memory that was erased from that file. If it is another, "
+    "make it longer or shorter."
+)
 
 
 class Memories:
@@ -86,6 +90,8 @@ class Memories:
         if known and is_written_back(tx, known, last, record.text):
             return "unchanged"
         if self._suppression.covers_place(locator):
+            if not record.has_id and self._job.format in roots.WRITABLE:
+                self._job.tally.remark(_SAME_LENGTH.format(record.path, record.line))
             return "suppressed"
         if is_repeat:  # in a dry run, which did not store the first
             return "unchanged"

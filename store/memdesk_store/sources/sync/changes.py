@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from memdesk_store.db.tables import EventRow, MemoryRow, VersionRow
+from memdesk_store.erasure.job import vacated_places
 from memdesk_store.ids import version_id
 from memdesk_store.memories import versions
 from memdesk_store.sources.records import SourceMemory
@@ -14,6 +15,12 @@ from memdesk_store.text.lines import tidy
 from memdesk_store.transaction import Reading
 
 Cause = Literal["edited", "rejected", "expired", "erased"]
+
+_REWRITTEN = "It may have been rewritten since its memory was imported. Check it by hand."
+_SAME_LENGTH = (
+    "This is either an erased memory or another entry of the same length. Remove it by hand or, to keep it, "
+    "make it longer or shorter."
+)
 
 
 @dataclass(frozen=True)
@@ -31,12 +38,16 @@ class Erased:
     """The places of erased memories that one source has not been cleared of yet.
 
     Nothing of their words is left to compare. A record is taken for an erased one when it stands in such a
-    place, is no memory here, and has no more rivals than were erased from there.
+    place, is no memory here, and has no more rivals than were erased from there. Its file must have held the
+    erased words at the erasure, and not have changed since.
     """
 
     def __init__(self, tx: Reading, root: str) -> None:
         entries = [entry for entry in tx.keys.erasures() if entry.tenant == tx.tenant and entry.locators]
         self.entries = [entry for entry in entries if not _is_marked(tx, entry.id, root)]
+        self._vacated = {
+            (entry.id, place) for entry in self.entries for place in vacated_places(tx, entry.id)
+        }
         self._by_place = defaultdict(list)
         for entry in self.entries:
             for locator, count in Counter(entry.locators).items():
@@ -54,12 +65,15 @@ class Erased:
     def changes(self, tx: Reading) -> Iterator[Change]:
         for locator, suspects in self._found.items():
             erasures = self.open_at(tx, locator)
+            times = [at for _, at, _ in erasures]
+            has_rival = len(suspects) > sum(count for _, _, count in erasures) or any(
+                (erasure, locator) in self._vacated for erasure, _, _ in erasures
+            )
             for change in suspects.values():
-                doubt = None
-                if len(suspects) > sum(count for _, _, count in erasures):
-                    doubt = "Either this or another entry of the same length was erased. Remove it by hand."
-                elif change.record.has_id and _written(change.record) > max(at for _, at, _ in erasures):
-                    doubt = "It has been rewritten since its memory was erased. Check it by hand."
+                if change.record.has_id:
+                    doubt = _REWRITTEN if has_rival or _written(change.record) > max(times) else None
+                else:
+                    doubt = _SAME_LENGTH if has_rival or _written(change.record) > min(times) else None
                 yield replace(change, doubt=doubt)
 
 
@@ -128,7 +142,7 @@ def _wordings(tx: Reading, memory: MemoryRow) -> dict[str, VersionRow]:
 
 
 def _written(record: SourceMemory) -> datetime:
-    if record.path.suffix.lower() == ".md":
+    if not record.has_id or record.path.suffix.lower() == ".md":
         return datetime.fromtimestamp(record.path.stat().st_mtime, UTC)
     return record.created_at or datetime.min.replace(tzinfo=UTC)
 

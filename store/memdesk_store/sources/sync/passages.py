@@ -1,12 +1,15 @@
 """Replacing or removing a memory's words in a Markdown file."""
 
 from collections.abc import Callable, Iterable
+from itertools import zip_longest
 from typing import NamedTuple
 
 from memdesk_store.errors import InputError
 from memdesk_store.sources import outline
 from memdesk_store.sources.sync.text_file import TextFile, changed_meanwhile
 from memdesk_store.text.lines import tidy
+
+_GAP = "<!-- -->"  # in a removed bullet's place, where the texts around it would else be read as one memory
 
 
 class Passage(NamedTuple):
@@ -26,15 +29,18 @@ def bullets(content: str) -> Iterable[Passage]:
 
 def replace(file: TextFile, passages: Passages, old: str, new: str | None) -> None:
     """Wherever `old` stands as a passage of its own. The marker and indentation stay."""
-    found = [passage for passage in passages(file.text) if passage.text == old]
+    every = list(passages(file.text))
+    found = [(passage, below) for passage, below in zip_longest(every, every[1:]) if passage.text == old]
     if not found:
         raise changed_meanwhile(file.path)
-    for passage in reversed(found):
+    for passage, below in reversed(found):
         first = file.lines[passage.line - 1]
         marker = first[: max(first.rfind(old.partition("\n")[0] + ("" if "\n" in old else passage.tail)), 0)]
         head, *rest = (tidy(new) + passage.tail).split("\n") if new else ("",)
         lines = [marker + head, *(line and " " * len(marker) + line for line in rest)] if new else []
         file.splice(passage.line - 1, passage.last_line, lines)
+        if not new and below and below.text != old and all(p.text != below.text for p in passages(file.text)):
+            file.splice(passage.line - 1, passage.line - 1, [_GAP])
     if new and all(passage.text != tidy(new) for passage in passages(file.text)):
         raise InputError("The edited text would not read as one memory in this place. Reword it.")
 

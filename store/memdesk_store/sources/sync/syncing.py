@@ -109,15 +109,15 @@ class _Pass:
         return SyncReport(str(root.path), root.format, self._dry_run, written, imported)
 
     def _changes(self) -> list[Change]:
-        found: dict[
-            tuple[str, str], Change
-        ] = {}  # a text that stands twice is changed in both places at once
+        """From the top of each file down, as a passage can swallow the lead-in of a removed bullet below."""
+        found = dict[tuple[str, str], Change]()  # a text that stands twice is changed in both places at once
         for batch in batches(self._memories()):
             with self._caller.reading() as tx:
                 for change in changes.decided(tx, batch, self._erased):
                     found.setdefault((change.locator, change.record.text), change)
         with self._caller.reading() as tx:
-            return [*found.values(), *self._erased.changes(tx)]
+            every = [*found.values(), *self._erased.changes(tx)]
+        return sorted(every, key=lambda change: (change.record.path, change.record.line or 0))
 
     def _memories(self) -> Iterator[SourceMemory]:
         if self._is_emptied():
@@ -218,11 +218,11 @@ def _roots(caller: Caller, paths: Paths) -> list[Root]:
         known = roots.listing(tx)
         if not paths:
             return [root for root in known if root.path.exists()]
-        return [_named(roots.find(tx, path), path, known) for path in map(resolved, paths)]
+        return [root for path in map(resolved, paths) for root in _named(roots.find(tx, path), path, known)]
 
 
-def _named(root: Root | None, path: Path, known: list[Root]) -> Root:
-    """A part of an imported folder, or a folder around one, takes that import's options."""
+def _named(root: Root | None, path: Path, known: list[Root]) -> list[Root]:
+    """A part of an imported folder takes that import's options. A folder around sources stands for them."""
     try:
         format = root.format if root else format_of(File(path), None).name
     except OSError as error:
@@ -231,12 +231,12 @@ def _named(root: Root | None, path: Path, known: list[Root]) -> Root:
         raise InputError(
             f"Decisions cannot be written back to {format}, only to: {', '.join(roots.WRITABLE)}."
         )
-    related = (
-        other
-        for other in known
-        if other.format == format and (other.path in path.parents or path in other.path.parents)
-    )
-    return root or replace(next(related, Root(path, format)), path=path)
+    if root:
+        return [root]
+    alike = [other for other in known if other.format == format]
+    if around := [other for other in alike if other.path in path.parents]:
+        return [replace(around[-1], path=path)]
+    return [other for other in alike if path in other.path.parents] or [Root(path, format)]
 
 
 def _stamp(path: Path) -> int:
