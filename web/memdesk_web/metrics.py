@@ -41,7 +41,7 @@ def metrics(request: Request) -> Response:
     pulse, due, now = health.pulse(caller), [r.due for r in requests.listing(caller)], caller.store.clock()
     gauges = CollectorRegistry()
     for name, about, value in (
-        ("pending_proposals", "Proposals that wait for review.", pulse.pending),
+        ("pending_proposals", "Proposals that wait for review.", health.pending(caller)),
         (
             "oldest_pending_seconds",
             "How long the oldest has waited.",

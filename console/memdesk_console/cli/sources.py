@@ -46,10 +46,12 @@ def import_(
             dry_run=dry_run,
             progress=progress,
         )
-        waiting = desk.pulse().pending
+        waiting = desk.pulse()
     for problem in report.problems:
         complain(str(problem))
-    next_step = f"\nWaiting for review: {waiting:,}. Run `memdesk` or `memdesk serve`."
-    emit(report, as_json, lambda report: summary(report) + next_step * bool(waiting and not dry_run))
+    next_step = (
+        f"\nWaiting for review: {waiting.pending:,}{'+' * waiting.capped}. Run `memdesk` or `memdesk serve`."
+    )
+    emit(report, as_json, lambda report: summary(report) + next_step * bool(waiting.pending and not dry_run))
     if report.failed:
         raise typer.Exit(1)

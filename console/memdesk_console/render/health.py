@@ -7,7 +7,8 @@ from rich.text import Text
 from memdesk_console.render.layout import Block, bullet, lines, listed, paragraphs, section
 from memdesk_console.render.memories import memory_brief
 from memdesk_console.render.words import GOOD, caution, dim, joined, line, when
-from memdesk_store.lifecycle.health import Queue, Status
+from memdesk_store.lifecycle.health import Status
+from memdesk_store.lifecycle.queue import Queue
 from memdesk_store.lifecycle.rates import NAMES, Rate
 from memdesk_store.review.oversight import RuleTrial, Trial
 from memdesk_store.text.display import counted

@@ -70,6 +70,7 @@ class OwnerRow(Listed, table=True):
     """A subject, or the project that owns records about nobody. Its slot guards all that it owns."""
 
     __tablename__ = "owners"
+    __table_args__ = (Index("ix_owners_order", "tenant", "born"),)
 
     slot: int = Field(sa_type=_Big)
 
@@ -131,7 +132,10 @@ class MemoryRow(Listed, table=True):
     __table_args__ = (
         Index("ix_memories_locator", "locator", "born"),
         Index("ix_memories_order", "tenant", "born"),
-        Index("ix_memories_inbox", "tenant", "waiting", "place"),
+        Index("ix_memories_inbox", "tenant", "waiting", "place", "state", "expires_at"),
+        _index_of_some(
+            "ix_memories_notes", "tenant", "layer", "born", where="layer = 'session' AND state != 'erased'"
+        ),
         _index_of_some("ix_memories_pinned", "scope", where="pinned IS NOT NULL"),
         _index_of_some("ix_memories_twin_of", "twin_of", where="twin_of IS NOT NULL"),
         Index("ix_memories_scope", "scope", "written"),

@@ -53,13 +53,13 @@ def offers(caller: Caller, *, limit: int | None = None, after: str | None = None
         ]
 
 
-def in_use(tx: Reading, *columns: Any) -> sa.Select[Any]:
+def in_use(tx: Reading, *columns: Any, by_tenant: bool = True) -> sa.Select[Any]:
     """Active long-term memories and external facts, each with its live version."""
     return (
         sa.select(*columns)
         .join_from(table_of(MemoryRow), table_of(VersionRow), filters.its_version(col(MemoryRow.live)))
         .where(
-            col(MemoryRow.tenant) == tx.tenant,
+            filters.in_tenant(tx, col(MemoryRow.tenant), by_index=by_tenant),
             col(MemoryRow.layer).in_(GATED_LAYERS),
             filters.in_state(tx, "active"),
         )

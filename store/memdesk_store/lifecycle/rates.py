@@ -1,5 +1,6 @@
 """The measures of health. Each is a count of things, and of those among them that pass a test."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -9,10 +10,12 @@ import sqlalchemy as sa
 from sqlmodel import col
 
 from memdesk_store.db.rows import table_of
-from memdesk_store.db.tables import ActorRow, ContactRow, MemoryRow, RunRow, StepRow, VersionRow
+from memdesk_store.db.tables import ActorRow, ContactRow, EventRow, MemoryRow, RunRow, StepRow, VersionRow
 from memdesk_store.lifecycle import offers
 from memdesk_store.transaction import Reading
 from memdesk_store.vocabulary import SHOWN
+
+MOST_SAMPLED = 10_000  # active memories, for the share that is stale
 
 _STEPS, _CONTACTS = table_of(StepRow), table_of(ContactRow)
 _VERSIONS, _MEMORIES = table_of(VersionRow), table_of(MemoryRow)
@@ -53,8 +56,23 @@ class Tally(NamedTuple):
     of: int
 
 
-def tallies(tx: Reading, since: datetime) -> Iterator[Tally]:
-    for rate, cases in _cases(tx, since).items():
+class Period(NamedTuple):
+    start: datetime
+    first_event: int
+
+    @classmethod
+    def since(cls, tx: Reading, start: datetime) -> "Period":
+        """The log has no index on time, but is in that order unless a clock has been set back."""
+        log = range(tx.position() + 1)
+        return cls(start, bisect_left(log, start, key=lambda seq: tx.having(EventRow, "seq", seq)[0].at))
+
+    def events(self, tx: Reading) -> list[sa.ColumnElement[bool]]:
+        within = col(EventRow.seq) >= self.first_event, col(EventRow.at) >= self.start
+        return [col(EventRow.tenant) == tx.tenant, *within]
+
+
+def tallies(tx: Reading, period: Period) -> Iterator[Tally]:
+    for rate, cases in _cases(tx, period).items():
         agent, moment, passes = cases.subquery().c
         day = sa.func.date(moment)
         query = sa.select(agent, day, sa.func.count(sa.case((passes, 1))), sa.func.count()).group_by(
@@ -73,8 +91,9 @@ def summed(found: list[Tally]) -> Rates:
     return Rates(**{name: rate(name) for name in NAMES})
 
 
-def _cases(tx: Reading, since: datetime) -> dict[str, sa.Select[Any]]:
+def _cases(tx: Reading, period: Period) -> dict[str, sa.Select[Any]]:
     """For each rate, a row for each thing counted: whose it is, when it happened, and whether it passes."""
+    since, changed = period.start, sa.select(col(EventRow.memory)).where(*period.events(tx))
 
     def steps(kind: str, passes: Any) -> sa.Select[Any]:
         return (
@@ -86,8 +105,7 @@ def _cases(tx: Reading, since: datetime) -> dict[str, sa.Select[Any]]:
     def proposals(passes: Any) -> sa.Select[Any]:
         return (
             sa.select(_VERSIONS.c.agent, _VERSIONS.c.created_at, passes.label("passes"))
-            .join_from(_VERSIONS, _MEMORIES)
-            .where(_MEMORIES.c.tenant == tx.tenant, _VERSIONS.c.created_at >= since, _is("agent", _VERSIONS))
+            .where(_VERSIONS.c.memory.in_(changed), _VERSIONS.c.created_at >= since, _is("agent", _VERSIONS))
             .where(_VERSIONS.c.decision.in_(["approved", "rejected", "merged"]) | rewritten)
             .where(_VERSIONS.c.decision != "unreviewed")
         )
@@ -111,13 +129,14 @@ def _cases(tx: Reading, since: datetime) -> dict[str, sa.Select[Any]]:
         _VERSIONS.c.run.is_not(None),
     )
     doubted = sa.or_(*(holds for holds, _ in offers.doubts(tx).values()))
+    active = offers.in_use(
+        tx, _VERSIONS.c.agent, _VERSIONS.c.created_at, doubted.label("passes"), by_tenant=False
+    )
     return {
         "long_term_hits": steps("recall", hit.exists()),
         "wrong_writes": proposals(wrong),
         "corrections": proposals(rewritten),
-        "stale_memories": offers.in_use(
-            tx, _VERSIONS.c.agent, _VERSIONS.c.created_at, doubted.label("passes")
-        ),
+        "stale_memories": active.order_by(_MEMORIES.c.id).limit(MOST_SAMPLED),  # ids are random
         "external_rechecks": steps("recall", _MEMORIES.c.checked_at > _STEPS.c.at)
         .join(_CONTACTS, _CONTACTS.c.step == _STEPS.c.id)
         .join(_VERSIONS, _VERSIONS.c.id == _CONTACTS.c.version)

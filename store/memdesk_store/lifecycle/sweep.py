@@ -12,7 +12,7 @@ from sqlmodel import col
 from memdesk_store.db.rows import batches, table_of
 from memdesk_store.db.tables import EventRow, MemoryRow, SealedRow, StepRow, VersionRow
 from memdesk_store.erasure import job
-from memdesk_store.erasure.plan import Plan, retention_plan
+from memdesk_store.erasure.plan import retention_plan
 from memdesk_store.erasure.views import Receipt
 from memdesk_store.memories import filters, versions
 from memdesk_store.policy.current import in_force
@@ -22,6 +22,8 @@ from memdesk_store.vocabulary import LAYERS
 
 AT_ONCE = 2_000
 """Memories or steps to a receipt. Other writers get their turn in between."""
+
+_Swept = type[MemoryRow] | type[StepRow]
 
 
 @dataclass(frozen=True)
@@ -39,11 +41,11 @@ def sweep(caller: Caller, *, dry_run: bool = False) -> Sweep:
     erased: Counter[str] = Counter()
     held, receipts = 0, []
     for model in (MemoryRow, StepRow):
-        after: int | None = -1
-        while after is not None:
+        for candidates in _candidates(caller, model):
             with caller.store.locked():  # so that nothing is renewed or held between planning and erasing
                 with caller.reading() as tx:
-                    plan, after = _plan(tx, model, after)
+                    still_due = _due(tx, model).where(table_of(model).c.id.in_(candidates))
+                    plan = retention_plan(tx, tx.connection.scalars(still_due).all())
                     erased.update({kind: count.erased for kind, count in plan.counts().items()})
                     held += len(plan.held)
                 if plan.erase and not dry_run:
@@ -53,7 +55,9 @@ def sweep(caller: Caller, *, dry_run: bool = False) -> Sweep:
 
 def _lapse(caller: Caller, dry_run: bool) -> int:
     with caller.reading() as reading:
-        overdue = [row.id for row in reading.stream(MemoryRow, *_overdue(reading))]
+        overdue = [
+            row.id for row in reading.stream(MemoryRow, MemoryRow.tenant == caller.tenant, *_overdue(reading))
+        ]
     for batch in () if dry_run else batches(overdue):
         with caller.administering() as tx:
             for memory in tx.where(MemoryRow, col(MemoryRow.id).in_(batch), *_overdue(tx)):
@@ -67,24 +71,30 @@ def _overdue(tx: Reading) -> list[Any]:
     patience = in_force(tx).review.lapse_after
     if patience is None:
         return [sa.false()]
-    return [
-        MemoryRow.tenant == tx.tenant,
-        filters.waiting(tx),
-        _happened(MemoryRow.waiting_since, tx.now - patience),
-    ]
+    return [filters.waiting(tx), _happened(MemoryRow.waiting_since, tx.now - patience)]
 
 
 def _happened(event: int, by: datetime) -> sa.ColumnElement[bool]:
     return sa.exists().where(col(EventRow.seq) == event, col(EventRow.at) <= by)
 
 
-def _plan(tx: Reading, model: type[MemoryRow] | type[StepRow], after: int) -> tuple[Plan, int | None]:
-    """The next batch, and where to go on from."""
+def _candidates(caller: Caller, model: _Swept) -> Iterator[list[str]]:
+    """Found without the write lock, since a policy's time limits may take reading every row."""
+    table, after = table_of(model), -1
+    while True:
+        with caller.reading() as tx:
+            following = _due(tx, model).where(table.c.tenant == tx.tenant, table.c.born > after)
+            rows = tx.connection.execute(following.order_by(table.c.born).limit(AT_ONCE)).all()
+        if rows:
+            yield [row.id for row in rows]
+        if len(rows) < AT_ONCE:
+            return
+        after = rows[-1].born
+
+
+def _due(tx: Reading, model: _Swept) -> sa.Select[*tuple[Any, ...]]:
     due = sa.or_(sa.false(), *(_memories_due(tx) if model is MemoryRow else _steps_due(tx)))
-    table = table_of(model)
-    query = sa.select(table.c.id, table.c.born).where(table.c.tenant == tx.tenant, table.c.born > after, due)
-    rows = tx.connection.execute(query.order_by(table.c.born).limit(AT_ONCE)).all()
-    return retention_plan(tx, [row.id for row in rows]), rows[-1].born if len(rows) == AT_ONCE else None
+    return sa.select(col(model.id), col(model.born)).where(due)
 
 
 def _memories_due(tx: Reading) -> Iterator[sa.ColumnElement[bool]]:
@@ -97,7 +107,7 @@ def _memories_due(tx: Reading) -> Iterator[sa.ColumnElement[bool]]:
         return sa.and_(state != "erased", old, *of_kind)
 
     expired = filters.in_state(tx, "expired")
-    yield (layer == "session") & expired
+    yield (layer == "session") & (state != "erased") & expired  # in the words of their index
     kinds = sa.func.coalesce(VersionRow.kind, "")
     for name in LAYERS[1:]:  # a session note got its expiry when it was written
         if length := keep.of_layer(name):

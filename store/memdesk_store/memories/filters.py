@@ -40,13 +40,21 @@ class Facets:
     counts: dict[str, dict[str, int]]
 
 
-def conditions(tx: Reading, where: Where, *, of_pending: bool = False) -> list[Condition]:
-    """All but the state. They look at the current version, or at the pending one."""
+def conditions(
+    tx: Reading, where: Where, *, of_pending: bool = False, among: Condition | None = None
+) -> list[Condition]:
+    """All but the state. They look at the current version, or at the pending one.
+
+    `among` is a further one, which an index answers with few rows.
+    """
     if unknown := sorted(where.keys() - Where.__optional_keys__):
         raise InputError(
             f"There is no filter {unknown[0]!r}. The filters are: {', '.join(Where.__annotations__)}."
         )
-    found: list[Condition] = [MemoryRow.tenant == tx.tenant]
+    is_narrow = among is not None or where.get("subject") is not None or where.get("run") is not None
+    found: list[Condition] = [in_tenant(tx, col(MemoryRow.tenant), by_index=not is_narrow)]
+    if among is not None:
+        found.append(among)
     of_version: list[Any] = []
     if (subject := where.get("subject")) is not None:
         found.append(subjects.is_about(tx, col(MemoryRow.subject), subject))
@@ -66,8 +74,15 @@ def conditions(tx: Reading, where: Where, *, of_pending: bool = False) -> list[C
         of_version.append(VersionRow.author == tx.actor_id(Actor("import", inputs.name(source, "source"))))
     if (flagged := where.get("flagged")) is not None:
         of_version.append(VersionRow.risk > 0 if flagged else VersionRow.risk == 0)
+        if flagged and of_pending:  # so that the search ends with the urgent part of the inbox
+            found.append(MemoryRow.place < 0)
     number = col(MemoryRow.pending) if of_pending else col(MemoryRow.current)
     return [*found, version_is(number, *of_version)] if of_version else found
+
+
+def in_tenant(tx: Reading, column: Mapped[str], *, by_index: bool) -> sa.ColumnElement[bool]:
+    """SQLite takes a tenant for a few rows, and so would read all of it rather than use a better index."""
+    return (column if by_index else column.concat("")) == tx.tenant
 
 
 def listed(tx: Reading, where: Where) -> list[Condition]:

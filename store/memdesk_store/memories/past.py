@@ -31,6 +31,7 @@ def as_of(tx: Reading, moment: datetime, *conditions: Condition) -> Iterator[Mem
                 then[str(event.memory)] = after
         shown = [version_id(row.id, then[row.id]["current"]) for row in batch]
         yield from (_as_it_stood(memory, then[memory.id], moment) for memory in memory_views(tx, shown))
+        tx.forget()
 
 
 def _as_it_stood(memory: Memory, then: Standing, moment: datetime) -> Memory:

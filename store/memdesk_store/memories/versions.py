@@ -345,3 +345,8 @@ def _decide(tx: Writing, memory_id: str, number: int, decision: Decision) -> Ver
 def _place(urgency: int, since: int) -> int:
     """One number for "the most urgent first, then the oldest", so that one index serves the inbox."""
     return since - urgency * _EVENTS
+
+
+def next_urgency(place: int) -> int:
+    """The place in the inbox at which the proposals that are less urgent than this one begin."""
+    return (place // _EVENTS + 1) * _EVENTS

@@ -1,14 +1,16 @@
 """What waits for review: the riskiest first, one by one or in groups."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
-from typing import Any, Literal, Unpack, get_args
+from typing import Any, Literal, NamedTuple, Unpack, get_args
 
 import sqlalchemy as sa
 from sqlmodel import col
 
 from memdesk_store import inputs
+from memdesk_store.db import engine
 from memdesk_store.db.rows import batches, table_of
 from memdesk_store.db.tables import MemoryRow, VersionRow
 from memdesk_store.ids import version_id
@@ -16,13 +18,14 @@ from memdesk_store.memories import browse, filters
 from memdesk_store.memories.filters import Where
 from memdesk_store.memories.present import memory_views
 from memdesk_store.store import Caller
-from memdesk_store.transaction import Reading
+from memdesk_store.transaction import Condition, Reading
 from memdesk_store.views import Memory
 from memdesk_store.vocabulary import FlagKind
 
 Grouping = Literal["duplicate", "run", "subject", "source"]
 GROUPINGS: tuple[Grouping, ...] = get_args(Grouping)
 FLAG_KINDS: tuple[FlagKind, ...] = get_args(FlagKind)
+MOST_LEADING = 10_000  # proposals that are read to find the groups of one page
 
 _KEYS: dict[Grouping, Any] = {
     "duplicate": sa.func.coalesce(MemoryRow.twin_of, MemoryRow.id),
@@ -30,6 +33,11 @@ _KEYS: dict[Grouping, Any] = {
     "subject": sa.func.coalesce(MemoryRow.subject, sa.text("''")),
     "source": sa.func.coalesce(VersionRow.evidence_from, VersionRow.author),
 }
+
+
+class _Members(NamedTuple):
+    by: Grouping
+    keys: list[str]
 
 
 @dataclass(frozen=True)
@@ -54,19 +62,16 @@ def inbox(
 ) -> list[Memory]:
     """Pending versions: the riskiest first, then the oldest. `after` is the last id on the previous page."""
     with caller.reading() as tx:
-        conditions = _conditions(tx, where, snoozed)
-        if group is not None:
-            conditions.append(_in_group(tx, group))
+        kind = inputs.optional_choice(flag, "flag", FLAG_KINDS)
+        if kind and where.get("flagged") is not False:
+            where["flagged"] = True
+        conditions = _conditions(tx, where, snoozed, None if group is None else _named(tx, group))
         if after is not None:  # it keeps its place when it has been decided
             conditions.append(MemoryRow.place > browse.find(tx, after).place)
         order, most = [MemoryRow.place], inputs.limit(limit)
-        if flag is None:
+        if kind is None:
             return _views(tx, tx.where(MemoryRow, *conditions, order=order, limit=most))
-        kind = inputs.choice(flag, "flag", FLAG_KINDS)  # flags are sealed, so no query can select one
-        risky = filters.version_is(col(MemoryRow.pending), col(VersionRow.risk) > 0)
-        rows = tx.where(MemoryRow, *conditions, risky, order=order)
-        views = (memory for batch in batches(rows) for memory in _views(tx, batch))
-        return list(islice((m for m in views if any(raised.kind == kind for raised in m.flags)), most))
+        return list(islice(_flagged(tx, tx.stream(MemoryRow, *conditions, order=order), kind), most))
 
 
 def groups(
@@ -82,15 +87,17 @@ def groups(
     grouping = inputs.choice(by, "grouping", GROUPINGS)
     key, first = _KEYS[grouping], sa.func.min(MemoryRow.place)
     flagged = sa.func.count(sa.case((col(VersionRow.risk) > 0, 1)))
+    limit, offset = inputs.limit(limit), inputs.offset(offset)
     with caller.reading() as tx:
+        leading = _leading(tx, grouping, _conditions(tx, where, snoozed), offset + limit) if limit else None
+        members = _Members(grouping, leading[offset:]) if leading else None
         found = tx.connection.execute(
-            sa.select(key, first, sa.func.count(), flagged, sa.func.min(VersionRow.created_at))
-            .join_from(table_of(MemoryRow), table_of(VersionRow), filters.its_version(col(MemoryRow.pending)))
-            .where(*_conditions(tx, where, snoozed))
+            _pending(key, first, sa.func.count(), flagged, sa.func.min(VersionRow.created_at))
+            .where(*_conditions(tx, where, snoozed, members))
             .group_by(key)
             .order_by(first)
-            .limit(inputs.limit(limit))
-            .offset(inputs.offset(offset))
+            .limit(limit)
+            .offset(0 if leading else offset)
         ).all()
         leaders = {
             row.place: row
@@ -110,26 +117,63 @@ def groups(
         ]
 
 
-def _conditions(tx: Reading, where: Where, snoozed: bool) -> list[Any]:
+def _pending(*columns: Any) -> sa.Select[*tuple[Any, ...]]:
+    its_version = filters.its_version(col(MemoryRow.pending))
+    return sa.select(*columns).join_from(table_of(MemoryRow), table_of(VersionRow), its_version)
+
+
+def _leading(tx: Reading, grouping: Grouping, conditions: list[Any], count: int) -> list[str] | None:
+    """The first groups' keys, from the head of the queue. None where all of it has to be grouped anyway."""
+    if count > MOST_LEADING:
+        return None
+    head = _pending(_KEYS[grouping]).where(*conditions).order_by(col(MemoryRow.place)).limit(MOST_LEADING)
+    keys: dict[str, None] = {}
+    with engine.scan(tx.connection, head) as rows:
+        for (key,) in rows:
+            keys[key] = None
+            if len(keys) == count:
+                return list(keys)
+    return None
+
+
+def _conditions(tx: Reading, where: Where, snoozed: bool, members: _Members | None = None) -> list[Any]:
     until = col(MemoryRow.snoozed_until)
     timing = until > tx.now if snoozed else until.is_(None) | (until <= tx.now)
     in_inbox = filters.state_in(where) in (None, "pending")
-    return [*filters.conditions(tx, where, of_pending=True), filters.waiting(tx), timing, in_inbox]
+    found = [filters.waiting(tx), timing, in_inbox]
+    if members:
+        found.append(filters.version_is(col(MemoryRow.pending), _KEYS[members.by].in_(members.keys)))
+    return [*filters.conditions(tx, where, of_pending=True, among=members and _by_index(members)), *found]
 
 
-def _in_group(tx: Reading, group: str) -> Any:
+def _by_index(members: _Members) -> Condition | None:
+    """What finds them without reading the queue. Nothing does for a source, or for the group of the rest."""
+    by, keys = members
+    if by == "source" or "" in keys:
+        return None
+    if by == "subject":
+        return col(MemoryRow.subject).in_(keys)
+    if by == "run":
+        written = sa.select(col(VersionRow.memory)).where(col(VersionRow.run).in_(keys))
+        return col(MemoryRow.id).in_(written.correlate(None))
+    return col(MemoryRow.twin_of).in_(keys) | col(MemoryRow.id).in_(keys)
+
+
+def _named(tx: Reading, group: str) -> _Members:
     """A memory's id stands for the group of its duplicates."""
-    by, is_group, value = inputs.name(group, "group").partition(":")
+    by, is_group, key = inputs.name(group, "group").partition(":")
     if not is_group:
         member = browse.find(tx, group)
-        by, value = "duplicate", member.twin_of or member.id
-    grouping = inputs.choice(by, "group's kind", GROUPINGS)
-    if not (value.isascii() and (value.isalnum() or not value)):
-        return sa.false()
-    if grouping == "duplicate":
-        twin_of = col(MemoryRow.twin_of)
-        return (twin_of == value) | (twin_of.is_(None) & (col(MemoryRow.id) == value))
-    return filters.version_is(col(MemoryRow.pending), _KEYS[grouping] == value)
+        by, key = "duplicate", member.twin_of or member.id
+    could_be_one = key.isascii() and (key.isalnum() or not key)
+    return _Members(inputs.choice(by, "group's kind", GROUPINGS), [key] if could_be_one else [])
+
+
+def _flagged(tx: Reading, rows: Iterable[MemoryRow], kind: FlagKind) -> Iterator[Memory]:
+    """Flags are sealed, so no query can select one."""
+    for batch in batches(rows):
+        yield from (m for m in _views(tx, batch) if any(raised.kind == kind for raised in m.flags))
+        tx.forget()
 
 
 def _views(tx: Reading, rows: list[MemoryRow]) -> list[Memory]:

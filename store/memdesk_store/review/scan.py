@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import sqlalchemy as sa
 from sqlmodel import col
 
+from memdesk_store.db import engine
 from memdesk_store.db.rows import batches
 from memdesk_store.db.tables import MemoryRow, VersionRow
 from memdesk_store.memories import filters, screening, versions
@@ -46,10 +48,9 @@ def _in_use(caller: Caller, pending_only: bool) -> Iterator[str]:
     """Scope by scope, so that each scope's texts are read once."""
     with caller.reading() as tx:
         wanted = filters.waiting(tx) if pending_only else filters.waiting(tx) | filters.in_state(tx, "active")
-        order = [col(MemoryRow.scope), col(MemoryRow.born)]
-        yield from (
-            row.id for row in tx.stream(MemoryRow, MemoryRow.tenant == tx.tenant, wanted, order=order)
-        )
+        query = sa.select(col(MemoryRow.id)).where(col(MemoryRow.tenant) == tx.tenant, wanted)
+        with engine.scan(tx.connection, query.order_by(col(MemoryRow.scope), col(MemoryRow.born))) as rows:
+            yield from rows.scalars()
 
 
 def _screen(tx: Writing, memory: MemoryRow, version: VersionRow) -> bool:

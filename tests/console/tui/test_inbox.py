@@ -1,8 +1,6 @@
 import threading
 
 from memdesk import StorageError
-from memdesk_console.tui.pages import inbox
-from memdesk_console.tui.query import Query
 from tests.console.tui.harness import opened
 from tests.support import ALICE, BOB, propose, recalled, remember
 
@@ -112,15 +110,6 @@ async def test_duplicates_fold_into_one_row_and_one_is_approved_for_all(desk):
         assert "1 of 4" in me.reads
         await me.press("enter", "a")
     assert sorted(states(desk, twins)) == ["active", "superseded", "superseded"]
-
-
-def test_a_huge_queue_is_paged_without_grouping(desk, monkeypatch):
-    twins = [propose(desk, FACTS[0], label=f"ticket-{n}") for n in range(2)]
-    monkeypatch.setattr(inbox, "MOST_FOLDED", 1)
-    page = inbox.InboxPage(desk)
-    [first] = page.fetch(Query(limit=1)).entries
-    [second] = page.fetch(Query(after=first.cursor)).entries
-    assert {first.key, second.key} == {twin.ref for twin in twins}
 
 
 async def test_one_action_rejects_by_run(desk):

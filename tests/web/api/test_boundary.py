@@ -5,7 +5,7 @@ import pytest
 from memdesk import NotFoundError, RefusedError
 from memdesk_store import tokens
 from memdesk_store.live.claude_code.capture import capture
-from memdesk_store.live.claude_code.findings import Written, Session
+from memdesk_store.live.claude_code.findings import Session, Written
 from tests.support import ALICE, BOB, propose, remember
 
 SECRET = "The boiler code is kept behind the clock"

@@ -24,6 +24,7 @@ def overview(visit: CurrentVisit, days: Annotated[int, Query(ge=1, le=health.MOS
     return visit.page(
         "overview.html",
         health=measured,
+        is_sampled=measured.rates.stale_memories.of == rates.MOST_SAMPLED,
         rate_names=rates.NAMES,
         trends={rate: charts.trend(measured.days, rate) for rate in rates.NAMES},
         next_up=inbox.groups(caller, limit=NEXT_UP),

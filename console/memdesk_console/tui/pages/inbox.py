@@ -22,7 +22,7 @@ from memdesk_store.text.display import counted
 from memdesk_store.vocabulary import FlagKind
 
 GROUPINGS: tuple[Grouping | None, ...] = ("duplicate", "run", "subject", "source", None)
-MOST_MEMBERS, MOST_FOLDED = 500, 50_000
+MOST_MEMBERS = 500
 _ALL_DECIDED = "Nothing waits for review. Press 2 for all memories, or u to undo your last decision."
 
 
@@ -67,9 +67,7 @@ class InboxPage(Page):
     def _grouping(self, query: Query) -> Grouping | None:
         if query.words or "flag" in query.where or isinstance(query.after, str):
             return None
-        # Grouping reads the whole queue, so a huge one is grouped only when that is asked for.
-        is_huge = self.by == "duplicate" and query.after is None and self.desk.pulse().pending > MOST_FOLDED
-        return None if is_huge else self.by
+        return self.by
 
     def _rows(self, group: Group, number: int, query: Query) -> list[Entry]:
         if group.size == 1 and self.by == "duplicate":

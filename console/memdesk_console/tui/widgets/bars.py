@@ -84,7 +84,7 @@ class TopBar(VerticalGroup):
 
     def show_pulse(self, pulse: Pulse) -> None:
         oldest = f" · {age(pulse.oldest_pending)}" if pulse.oldest_pending else ""
-        waiting = f"{pulse.pending:,} pending{oldest}"
+        waiting = f"{pulse.pending:,}{'+' * pulse.capped} pending{oldest}"
         if waiting != self._waiting.content:
             self._waiting.update(waiting)
         self._waiting.set_class(pulse.pending > 0, "-some")

@@ -77,6 +77,7 @@ def upgrade() -> None:
         sa.Column("slot", BIG, nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_index("ix_owners_order", "owners", ["tenant", "born"])
     op.create_table(
         "policies",
         sa.Column("id", sa.String(), nullable=False),
@@ -176,8 +177,15 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["subject"], ["owners.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index("ix_memories_inbox", "memories", ["tenant", "waiting", "place"])
+    op.create_index("ix_memories_inbox", "memories", ["tenant", "waiting", "place", "state", "expires_at"])
     op.create_index("ix_memories_locator", "memories", ["locator", "born"])
+    op.create_index(
+        "ix_memories_notes",
+        "memories",
+        ["tenant", "layer", "born"],
+        sqlite_where=sa.text("layer = 'session' AND state != 'erased'"),
+        postgresql_where=sa.text("layer = 'session' AND state != 'erased'"),
+    )
     op.create_index("ix_memories_order", "memories", ["tenant", "born"])
     op.create_index(
         "ix_memories_pinned",
