@@ -31,8 +31,10 @@ def sync_folder(folder: Path) -> None:
 
 
 def make_private_folder(folder: Path) -> None:
+    new = [parent for parent in folder.parents if not parent.exists()]
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    sync_folder(folder.parent)
+    for made in (folder, *new):
+        sync_folder(made.parent)
 
 
 def open_private(path: Path) -> FileIO:
