@@ -1,7 +1,7 @@
 """Copying a key folder out, and merging a copy back in. Tombstones always win."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from pathlib import Path
 
@@ -41,7 +41,9 @@ def merge_in(copy: Path, live: Path, later: Sequence[ErasureEntry]) -> None:
     """Fill the gaps in the live keys from a copy, then destroy all that any list names."""
     folders = (live, copy)
     known = [entry for folder in folders for entry in _journal(folder / "erasures.jsonl")]
-    erasures = sorted({entry.id: entry for entry in (*known, *later)}.values(), key=lambda entry: entry.at)
+    check_mergeable(copy, stored_slots(live / "slots"), _journal(live / "erasures.jsonl"), later)
+    # The live entries stay where they are, so that a crash while the list is rewritten loses none.
+    erasures = {entry.id: entry for entry in (*known, *later)}.values()
     slots = [
         _better(*pair) for pair in zip_longest(*(_slots(f / "slots") for f in folders), fillvalue=MISSING)
     ]
@@ -62,13 +64,42 @@ def merge_in(copy: Path, live: Path, later: Sequence[ErasureEntry]) -> None:
             replace_private(live / name, merged[name])
 
 
+def check_mergeable(
+    copy: Path,
+    live: Iterable[tuple[int, bytes | None]],
+    known: Sequence[ErasureEntry],
+    later: Sequence[ErasureEntry],
+) -> None:
+    """Keys that were restored from a backup go on to reuse the numbers of those that were lost with the rest.
+
+    A newer copy or list means other keys by these numbers, and merging it would destroy the wrong ones.
+    """
+    copied, applied = _bytes(copy / "slots"), {entry.id for entry in known}
+    doomed = {slot for entry in later if entry.id not in applied for slot in entry.slots}
+    for number, key in live:
+        theirs = copied[number * SLOT_BYTES : (number + 1) * SLOT_BYTES]
+        clashes = theirs not in (key, TOMBSTONE, MISSING) if len(theirs) == SLOT_BYTES else number in doomed
+        if key and clashes:
+            raise InputError(
+                f"Key {number} of the live keys is not the one that this backup means. It is damaged, or was "
+                "made after an earlier restore. Nothing was changed; restore into an empty place instead."
+            )
+
+
+def stored_slots(path: Path) -> Iterator[tuple[int, bytes | None]]:
+    """None for a tombstone. Missing keys are left out."""
+    for number, key in enumerate(_slots(path)):
+        if key != MISSING:
+            yield number, None if key == TOMBSTONE else key
+
+
 def _better(live: bytes, copied: bytes) -> bytes:
     return TOMBSTONE if TOMBSTONE in (live, copied) else copied if live == MISSING else live
 
 
-def _slots(path: Path) -> list[bytes]:
+def _slots(path: Path) -> Iterator[bytes]:
     data = _bytes(path)
-    return [data[start : start + SLOT_BYTES] for start in range(0, len(data) - SLOT_BYTES + 1, SLOT_BYTES)]
+    return (data[start : start + SLOT_BYTES] for start in range(0, len(data) - SLOT_BYTES + 1, SLOT_BYTES))
 
 
 def _journal(path: Path) -> list[ErasureEntry]:

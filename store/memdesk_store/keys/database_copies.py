@@ -1,12 +1,12 @@
 """Copying a key database to a key folder and back. A backup is a folder, wherever the live keys are."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from memdesk_store.canonical import canonical
 from memdesk_store.files import make_private_folder, replace_private
-from memdesk_store.keys.copies import MISSING, lines
+from memdesk_store.keys.copies import check_mergeable, lines, stored_slots
 from memdesk_store.keys.database import KeyDatabase
 from memdesk_store.keys.folder import FILES, SLOT_BYTES, TOMBSTONE
 from memdesk_store.keys.interface import ErasureEntry
@@ -29,7 +29,8 @@ def copy_out(live: KeyDatabase, destination: Path) -> None:
 def merge_in(copy: Path, live: KeyDatabase, later: Sequence[ErasureEntry]) -> None:
     """Fill the gaps in the live keys from a copy, then destroy all that any list names."""
     with live.changing() as connection:
-        live.put(_slots(copy / "slots"))
+        check_mergeable(copy, live.slots(), live.erasures(), later)
+        live.put(stored_slots(copy / "slots"))
         size = (copy / "slots").stat().st_size // SLOT_BYTES
         connection.execute("UPDATE key_state SET size = greatest(size, %s)", [size])
         for name, known in _journals(live).items():
@@ -51,10 +52,3 @@ def _journals(keys: KeyDatabase) -> dict[str, list[bytes]]:
         "receipts": [canonical(receipt) for receipt in keys.receipts()],
         "backups": [canonical(moment) for moment in keys.backups()],
     }
-
-
-def _slots(path: Path) -> Iterator[tuple[int, bytes | None]]:
-    with path.open("rb") as file:
-        for number, key in enumerate(iter(lambda: file.read(SLOT_BYTES), b"")):
-            if len(key) == SLOT_BYTES and key != MISSING:
-                yield number, None if key == TOMBSTONE else key

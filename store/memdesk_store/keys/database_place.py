@@ -32,7 +32,9 @@ class DatabasePlace:
     def open(self) -> KeyDatabase:
         return KeyDatabase(self._address, self.lock)
 
-    def name(self) -> str:
+    def name(self) -> str | None:
+        if not self.exists():
+            return None
         with closing(self.open()) as keys:
             return keys.identity.name
 

@@ -1,11 +1,13 @@
 """Where a store's keys are, or are to be. The write lock is there too, so two copies of the data share it."""
 
+import re
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Protocol
 
 from memdesk_store.address import Address
+from memdesk_store.errors import StorageError
 from memdesk_store.files import make_private_folder
 from memdesk_store.keys import copies
 from memdesk_store.keys.folder import KeyFolder, read_identity
@@ -35,8 +37,8 @@ class Place(Protocol):
 
     def open(self) -> KeyStore: ...
 
-    def name(self) -> str:
-        """The store's, even if other parts are lost."""
+    def name(self) -> str | None:
+        """The store's, if enough is left to tell."""
 
     def copy_out(self, destination: Path) -> None: ...
 
@@ -73,8 +75,15 @@ class FolderPlace:
     def open(self) -> KeyFolder:
         return KeyFolder(self._folder)
 
-    def name(self) -> str:
-        return read_identity(self._folder).name
+    def name(self) -> str | None:
+        with suppress(FileNotFoundError, StorageError):
+            return read_identity(self._folder).name
+        with suppress(FileNotFoundError):
+            if signed := re.search(
+                "\n— (\\S+) ", (self._folder / "checkpoint").read_text("utf-8", "replace")
+            ):
+                return signed[1]
+        return None
 
     def copy_out(self, destination: Path) -> None:
         copies.copy_out(self._folder, destination)

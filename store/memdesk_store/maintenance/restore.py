@@ -82,7 +82,7 @@ def _restore_keys(home: Home, place: Place, copy: Path, erasures: Location, assu
     if not KeyFolder.exists(copy):
         raise InputError(f"There is no backup of the keys at {copy}.")
     name = read_identity(copy).name
-    if place.exists() and place.name() != name:
+    if place.name() not in (name, None):
         raise InputError(
             f"The keys in {copy} are not those of the store in {home.key_store}. Restore into an empty home."
         )
@@ -140,6 +140,8 @@ def _catch_up(caller: Caller, standing: dict[str, orders.Orders]) -> tuple[int, 
             tx.log("log.restored", detail=detail | {"erased_again": len(keyless[tenant])})
             orders.reinstate(tx, standing.get(tenant, orders.Orders()))
         events = tx.seq
+    with store.reading(caller.tenant) as reading:  # lost in a crash, it would leave the store read-only again
+        store.keys.keep_checkpoint(Tree(reading.connection).note(), durably=True)
     return sum(map(len, keyless.values())), origin, events
 
 

@@ -72,6 +72,16 @@ def test_what_was_acknowledged_is_in_the_log_though_the_servers_default_is_not_t
     desk.verify()
 
 
+def test_a_crash_just_after_a_restore_leaves_the_store_writable(desk, postgres, tmp_path):
+    remember(desk, "Likes tea")
+    desk.backup(tmp_path / "backup")
+    Desk.restore(tmp_path / "backup")
+    postgres.crash()
+    postgres.start()
+    remember(desk, "Likes coffee")
+    assert texts(desk) == {"Likes tea", "Likes coffee"}
+
+
 def test_keys_are_committed_before_their_data_and_destroyed_before_the_receipt(desk, postgres, monkeypatch):
     seen, commit = [], Store._commit
 

@@ -1,10 +1,12 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from threading import Event
 
 import pytest
 
 from memdesk import Desk, InputError, RefusedError, StorageError, VerificationError, verify_receipt
+from memdesk_store import files
 from tests.support import ALICE, BOB, everything, readable_with_any_key, recalled, remember
 
 
@@ -67,6 +69,13 @@ def test_a_bad_place_is_refused_before_anything_is_copied(desk, home, tmp_path, 
     with pytest.raises(InputError, match=cause):
         desk.backup(**{name: path.format(home=home) for name, path in places.items()})
     assert (list(tmp_path.iterdir()), desk.log(action="backup")) == ([], [])
+
+
+def test_every_folder_that_a_backup_makes_is_synced_into_its_parent(desk, tmp_path, monkeypatch):
+    synced = []
+    monkeypatch.setattr(files, "sync_folder", synced.append)
+    desk.backup("backups/march/monday")
+    assert set(synced) == {tmp_path, tmp_path / "backups", tmp_path / "backups" / "march"}
 
 
 def test_a_restore_erases_again_and_keeps_the_receipt(desk):
@@ -167,6 +176,48 @@ def test_overriding_the_list_does_bring_the_erased_back(desk, tmp_path):
     Desk.restore("data", keys="keys", assume_no_erasures=True, home=tmp_path / "new")
     with Desk(tmp_path / "new") as restored:
         assert "Is allergic to bergamot" in texts(restored)
+
+
+@pytest.mark.parametrize(
+    "found", [{"keys": "newer"}, {"keys": "keys", "erasures": "list"}], ids=["keys", "list"]
+)
+def test_what_turns_up_after_a_restore_destroys_none_of_the_keys_made_since(
+    desk, engine, tmp_path, request, found
+):
+    desk.backup("data", keys="keys")
+    for number in range(5):
+        remember(desk, f"Lost fact {number}", "carol")
+    desk.erase(subject="carol")
+    desk.backup(keys="newer", erasures="list")
+    desk.close()
+    new = tmp_path / "new" if engine == "sqlite" else None
+    if not new:
+        request.getfixturevalue("postgres").reset()
+    Desk.restore("data", keys="keys", assume_no_erasures=True, home=new)
+    with Desk(new) as restored:
+        for number in range(3):
+            remember(restored, f"New fact {number}", "dave")
+        before = texts(restored)
+        with pytest.raises(InputError, match="after an earlier restore"):
+            Desk.restore(**found, home=new)
+        assert texts(restored) == before
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda file: file.write_text("{")], ids=["lost", "torn"])
+@pytest.mark.sqlite
+def test_the_stores_identity_is_mended_from_its_own_key_backup_and_no_other(desk, home, tmp_path, damage):
+    with Desk(tmp_path / "other") as other:
+        remember(other, "Likes tea")
+        other.erase(subject=ALICE)
+        other.backup(keys="theirs")
+    desk.backup(keys="keys")
+    desk.close()
+    damage(home / "keys" / "identity.json")
+    with pytest.raises(InputError, match="not those of the store"):
+        Desk.restore(keys="theirs")
+    Desk.restore(keys="keys")
+    with Desk() as restored:
+        assert texts(restored) == ["Is allergic to bergamot", "Rides a tandem"]
 
 
 @pytest.mark.parametrize("damaged", [False, True])
