@@ -93,7 +93,11 @@ class Reading:
         if len(first) == ids.LENGTH:
             return [row] if (row := self.maybe(model, first)) and row.tenant == self.tenant else []
         span = col(model.id).between(first, first.ljust(ids.LENGTH, ids.ALPHABET[-1]))
-        return self.where(model, span, model.tenant == self.tenant, order=[model.id], limit=2)
+        return self.where(model, span, self.in_tenant(model, by_index=False), order=[model.id], limit=2)
+
+    def in_tenant(self, model: type[Listed], *, by_index: bool) -> sa.ColumnElement[bool]:
+        """SQLite takes a tenant for a few rows, and so would read it all rather than use a better index."""
+        return (col(model.tenant) if by_index else col(model.tenant).concat("")) == self.tenant
 
     def having(self, model: type[Row], column: str, value: object) -> list[Row]:
         return self._shared(model, rows.matching(self.connection, model, column, [value]))

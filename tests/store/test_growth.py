@@ -15,9 +15,10 @@ from memdesk_console.tui.query import Query
 from memdesk_store.lifecycle import health, rates
 from memdesk_store.memories import filters
 from memdesk_store.opening import open_store
+from memdesk_store.provenance import impact
 from memdesk_store.review import inbox
 from memdesk_store.store import Caller
-from memdesk_web import paging
+from memdesk_web import lineage, paging
 from tests.benchmarks.scale import corpus
 from tests.support import ALICE, BOB, propose, remember
 from tests.web.client import Client
@@ -47,6 +48,8 @@ def small_pages(monkeypatch):
     monkeypatch.setattr(filters, "MOST_COUNTED", 8)
     monkeypatch.setattr(rates, "MOST_SAMPLED", 8)
     monkeypatch.setattr(health, "MOST_COUNTED", 8)
+    monkeypatch.setattr(impact, "MOST_FOLLOWED", 8)
+    monkeypatch.setattr(lineage, "MOST_DRAWN", 8)
 
 
 def serve(desk, customers):
@@ -54,12 +57,13 @@ def serve(desk, customers):
         with desk.run(f"chat-{number}", agent="support", subject=corpus.subject(number)) as run:
             desk.approve(run.propose(corpus.text(number)).ref)
             run.recall(corpus.query(number))
-            run.output(corpus.text(number))
+            run.output(corpus.text(number))  # after a recall that also returned the pinned rule
             run.propose(corpus.text(-number - 1))
 
 
 def views(desk, store, clock):
     memory = remember(desk, "Alice prefers window seats.")
+    rule = desk.pin(desk.edit(remember(desk, "Be brief.", None).ref, "Be polite.").ref)
     with desk.run("booking", agent="support", subject=ALICE) as run:
         run.recall("window seats")
         output = run.output("I booked a window seat.")
@@ -72,7 +76,8 @@ def views(desk, store, clock):
         *("/inbox?run=ticket-1", f"/memories/{memory.id}", f"/runs/{run.id}", f"/why?output={output.id}"),
         *("/why?output=booking", "/memories", "/memories?run=ticket-1", f"/memories?about={alice}"),
         *("/memories?state=pending", "/runs", f"/runs?about={alice}", "/subjects", f"/subjects/{alice}"),
-        "/log",
+        *("/log", f"/memories/{rule.id}", f"/memories/{memory.id[:-1]}", f"/runs/{run.id[:-1]}"),
+        f"/why?output={output.id[:-1]}",
     ]
     screens = [
         *(InboxPage(desk), MemoriesPage(desk), RunsPage(desk), OutputsPage(desk)),

@@ -2,6 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from memdesk_store.provenance import impact as following
 from tests.support import ALICE, BOB, recalled, remember
 
 
@@ -91,3 +92,10 @@ def test_runs_are_searched_and_their_steps_paged(desk, story):
     assert (labels(query=BOB), labels(agent="support"), labels(query="%")) == (["ticket-4"], ["ticket-1"], [])
     page = desk.runs("ticket-2", limit=1, after=story.outputs[0])
     assert ([step.kind for step in page.steps], page.total_steps) == (["write"], 5)
+
+
+def test_a_page_of_impact_says_when_it_has_not_followed_every_recall(desk, story, monkeypatch):
+    assert not desk.impact(story.rule.id, limit=1).capped
+    monkeypatch.setattr(following, "MOST_FOLLOWED", 1)
+    page, whole = desk.impact(story.rule.id, limit=1), desk.impact(story.rule.id)
+    assert (page.capped, page.total_outputs, whole.capped, whole.total_outputs) == (True, 1, False, 3)

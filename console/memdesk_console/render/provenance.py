@@ -73,6 +73,9 @@ def impact(found: Impact) -> RenderableType:
     repeated = [memory for memory in found.derived if memory.id in found.inferred]
     return paragraphs(
         memory_brief(found.memory),
+        caution(f"It was given too often to follow here. `memdesk impact {found.memory.id}` has it all.")
+        if found.capped
+        else None,
         None if found.derived else Text("Nothing derives from it."),
         section("Derived from it", listed(declared, memory_brief)),
         section(

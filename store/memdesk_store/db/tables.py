@@ -220,9 +220,10 @@ class ContactRow(Logged, table=True):
     """Says that a step met a version. Steps hold memories only by this reference."""
 
     __tablename__ = "contacts"
+    __table_args__ = (Index("ix_contacts_version", "version", "how", "written"),)
 
     step: str = Field(foreign_key="steps.id", index=True)
-    version: str = Field(foreign_key="versions.id", index=True)
+    version: str = Field(foreign_key="versions.id")
     how: Contact = Field(sa_type=String)
     rank: int
     score: float | None = Field(sa_type=Double)

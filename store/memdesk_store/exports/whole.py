@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
+import sqlalchemy as sa
 from sqlmodel import col
 
 from memdesk_store import holds, subjects
@@ -14,6 +15,7 @@ from memdesk_store.db.tables import (
     MemoryRow,
     OwnerRow,
     RunRow,
+    SealedRow,
     StepRow,
     VersionRow,
 )
@@ -48,9 +50,9 @@ def _lines(tx: Reading) -> Iterator[lines.Line]:
     yield from each(OwnerRow, _subject)
     yield from each(RunRow, run_line)
     yield from each(MemoryRow, memory_line)
-    for link in tx.stream(LineageRow, order=[LineageRow.written]):
-        if tx.get(MemoryRow, tx.get(VersionRow, link.child).memory).tenant == tx.tenant:
-            yield lines.LineageLine(child=link.child, parent=link.parent)
+    is_own = sa.exists().where(col(SealedRow.id) == LineageRow.child, col(SealedRow.tenant) == tx.tenant)
+    for link in tx.stream(LineageRow, is_own, order=[LineageRow.written]):
+        yield lines.LineageLine(child=link.child, parent=link.parent)
     yield from each(StepRow, step_line)
     for hold in holds.active(tx):
         yield lines.HoldLine.model_validate(vars(holds.view(tx, hold)))

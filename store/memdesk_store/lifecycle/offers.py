@@ -59,7 +59,7 @@ def in_use(tx: Reading, *columns: Any, by_tenant: bool = True) -> sa.Select[Any]
         sa.select(*columns)
         .join_from(table_of(MemoryRow), table_of(VersionRow), filters.its_version(col(MemoryRow.live)))
         .where(
-            filters.in_tenant(tx, col(MemoryRow.tenant), by_index=by_tenant),
+            tx.in_tenant(MemoryRow, by_index=by_tenant),
             col(MemoryRow.layer).in_(GATED_LAYERS),
             filters.in_state(tx, "active"),
         )

@@ -52,7 +52,7 @@ def conditions(
             f"There is no filter {unknown[0]!r}. The filters are: {', '.join(Where.__annotations__)}."
         )
     is_narrow = among is not None or where.get("subject") is not None or where.get("run") is not None
-    found: list[Condition] = [in_tenant(tx, col(MemoryRow.tenant), by_index=not is_narrow)]
+    found: list[Condition] = [tx.in_tenant(MemoryRow, by_index=not is_narrow)]
     if among is not None:
         found.append(among)
     of_version: list[Any] = []
@@ -78,11 +78,6 @@ def conditions(
             found.append(MemoryRow.place < 0)
     number = col(MemoryRow.pending) if of_pending else col(MemoryRow.current)
     return [*found, version_is(number, *of_version)] if of_version else found
-
-
-def in_tenant(tx: Reading, column: Mapped[str], *, by_index: bool) -> sa.ColumnElement[bool]:
-    """SQLite takes a tenant for a few rows, and so would read all of it rather than use a better index."""
-    return (column if by_index else column.concat("")) == tx.tenant
 
 
 def listed(tx: Reading, where: Where) -> list[Condition]:

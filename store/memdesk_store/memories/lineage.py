@@ -5,6 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from sqlmodel import col
+
+from memdesk_store.db.rows import batches
 from memdesk_store.db.tables import ContactRow, LineageRow, MemoryRow, SealedRow, StepRow, VersionRow
 from memdesk_store.memories import sightings
 from memdesk_store.text.support import share
@@ -47,14 +50,17 @@ def chain(tx: Reading, memory: MemoryRow) -> list[VersionRow]:
     return [version for version in spread(tx, own).versions if version.memory != memory.id]
 
 
-def spread(tx: Reading, version_ids: Iterable[str]) -> Spread:
-    """The descendants, and what runs wrote in much the same words after being shown any of them."""
+def spread(tx: Reading, version_ids: Iterable[str], most: int | None = None) -> Spread:
+    """The descendants, and what runs wrote in much the same words after being shown any of them.
+
+    `most` limits the sightings that are followed at each remove.
+    """
     frontier = set(version_ids)
     found, seen = Spread(), set(frontier)
     while frontier:
         declared = {(row.parent, row.child) for row in tx.having_any(LineageRow, "parent", frontier)}
         links = [Link(parent, child, "derived") for parent, child in sorted(declared)]
-        for parent, child in _written_after(tx, frontier):
+        for parent, child in _written_after(tx, frontier, most):
             if (parent, child) not in declared and _repeats(tx, parent, child):
                 links.append(Link(parent, child, "repeated"))
             found.alongside.add(child)
@@ -81,8 +87,20 @@ def echoed_output(tx: Reading, version: str) -> str | None:
     return best.id if part >= REPEATS else None
 
 
-def sightings_by_run(tx: Reading, version_ids: Iterable[str]) -> dict[str, list[ContactRow]]:
-    contacts = [row for row in tx.having_any(ContactRow, "version", version_ids) if row.how in SHOWN]
+def sightings_of(tx: Reading, version_ids: Iterable[str], most: int | None = None) -> list[ContactRow]:
+    """Each time that a run was shown one of them. A memory that every run gets has no end of these."""
+    found: list[ContactRow] = []
+    order = [ContactRow.version, ContactRow.how, ContactRow.written]  # that of their index
+    for batch in batches(sorted(set(version_ids))):
+        shown = col(ContactRow.version).in_(batch), col(ContactRow.how).in_(SHOWN)
+        found += tx.where(ContactRow, *shown, order=order, limit=most and most - len(found))
+    return found
+
+
+def sightings_by_run(
+    tx: Reading, version_ids: Iterable[str], most: int | None = None
+) -> dict[str, list[ContactRow]]:
+    contacts = sightings_of(tx, version_ids, most)
     tx.preload(StepRow, (contact.step for contact in contacts))
     by_run = defaultdict(list)
     for contact in contacts:
@@ -100,9 +118,9 @@ def _with_later_versions(tx: Reading, version_ids: Iterable[str], seen: set[str]
     ]
 
 
-def _written_after(tx: Reading, version_ids: Iterable[str]) -> list[tuple[str, str]]:
+def _written_after(tx: Reading, version_ids: Iterable[str], most: int | None) -> list[tuple[str, str]]:
     """Pairs of a version, and another that a run wrote after it had been shown the first."""
-    shown = sightings_by_run(tx, version_ids)
+    shown = sightings_by_run(tx, version_ids, most)
     writers = {row.run for row in tx.having_any(VersionRow, "run", shown)}
     steps = {step.id: step for step in tx.having_any(StepRow, "run", writers)}
     return sorted(

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from sqlmodel import col
+
 from memdesk_store import inputs
 from memdesk_store.db.tables import ContactRow, RunRow, SealedRow, StepRow
 from memdesk_store.memories import sightings
@@ -82,8 +84,9 @@ def gaps(tx: Reading, run: RunRow, steps: Sequence[StepRow], contacts: Sequence[
 
 def _related_with_memory(tx: Reading, run: RunRow, output: StepRow, given: set[str]) -> list[str]:
     """Its parent and children, and earlier runs with its label, such as the other turns of a chat."""
-    same_label = tx.having(RunRow, "label", run.label) if run.label else []
-    earlier = [row for row in same_label if row.born < run.born and row.subject == run.subject]
+    same = [RunRow.label == run.label, RunRow.subject == run.subject, RunRow.born < run.born]
+    newest = [col(RunRow.born).desc()]
+    earlier = tx.where(RunRow, *same, order=newest, limit=_RELATED_RUNS) if run.label else []
     family = [*tx.having_any(RunRow, "id", [run.parent]), *tx.having(RunRow, "parent", run.id)]
     related = sorted((*earlier, *family), key=lambda row: -row.born)[:_RELATED_RUNS]
     steps = [

@@ -22,7 +22,9 @@ def lineage(caller: Caller, memory: str, *, limit: int = 200) -> Lineage:
     inputs.count(limit, "limit")
     with caller.reading() as tx:
         _, roots = impact.starting_from(tx, memory)
-        edges = list(dict.fromkeys([*_upstream(tx, roots), *_downstream(tx, roots)]))
+        edges = list(
+            dict.fromkeys([*_upstream(tx, roots), *_downstream(tx, roots, max(limit, impact.MOST_FOLLOWED))])
+        )
         depths = _depths(roots, edges)
         nearest = sorted(depths, key=lambda node: abs(depths[node]))[:limit]
         nodes = [_node(tx, node, depths[node]) for node in sorted(nearest, key=depths.__getitem__)]
@@ -44,8 +46,8 @@ def _upstream(tx: Reading, roots: list[str]) -> Iterator[Edge]:
         seen |= frontier
 
 
-def _downstream(tx: Reading, roots: list[str]) -> Iterator[Edge]:
-    spread = links.spread(tx, roots)
+def _downstream(tx: Reading, roots: list[str], most: int) -> Iterator[Edge]:
+    spread = links.spread(tx, roots, most)
     chain = dict.fromkeys([*roots, *(row.id for row in spread.versions)])
     yield from (Edge(*link) for link in spread.links)
     for row in tx.having_any(VersionRow, "id", chain):
@@ -53,9 +55,9 @@ def _downstream(tx: Reading, roots: list[str]) -> Iterator[Edge]:
             yield Edge(earlier, row.id, "edited")
     for row in spread.versions:
         yield from _origin(tx, row)
-    for run, contacts in links.sightings_by_run(tx, chain).items():
+    for run, contacts in links.sightings_by_run(tx, chain, most).items():
         yield from (Edge(contact.version, run, "given") for contact in contacts)
-    yield from (Edge(found.output.run, found.output.id, "said") for found in impact.reached(tx, chain))
+    yield from (Edge(found.output.run, found.output.id, "said") for found in impact.reached(tx, chain, most))
 
 
 def _origin(tx: Reading, version: VersionRow) -> Iterator[Edge]:

@@ -15,6 +15,7 @@ from memdesk_store.text import support
 from memdesk_store.transaction import Reading
 
 MOST_ALONGSIDE = 100
+MOST_FOLLOWED = 2_000  # sightings, for a page or a drawing
 
 
 class Reached(NamedTuple):
@@ -24,10 +25,15 @@ class Reached(NamedTuple):
 
 
 def impact(caller: Caller, memory: str, *, limit: int | None = None, after: str | None = None) -> Impact:
-    """A bare id covers all of a memory's versions. `limit` and `after` page through the outputs."""
+    """A bare id covers all of a memory's versions. `limit` and `after` page through the outputs.
+
+    With a limit, only 2,000 of the times that runs were given it are followed, and `capped` says so.
+    """
+    limit = inputs.limit(limit)
+    most = limit and max(limit, MOST_FOLLOWED)
     with caller.reading() as tx:
         version, roots = starting_from(tx, memory)
-        spread = lineage.spread(tx, roots)
+        spread = lineage.spread(tx, roots, most)
         chain = [*roots, *(row.id for row in spread.versions)]
         newest = {
             row.memory: row.id
@@ -37,19 +43,20 @@ def impact(caller: Caller, memory: str, *, limit: int | None = None, after: str 
         derived = memory_views(tx, list(newest.values()))
         declared = {row.memory for row in lineage.descendants(tx, roots)}
 
-        everything = reached(tx, chain)
+        everything = reached(tx, chain, most)
         about = {tx.get(RunRow, found.output.run).subject for found in everything}
         tx.preload(SealedRow, about)
         names = {*(subjects.display_name(tx, subject) for subject in about), *(m.subject for m in derived)}
         return Impact(
             memory=memory_view(tx, version),
-            outputs=_views(tx, _page(everything, inputs.limit(limit), after), compare=True),
+            outputs=_views(tx, _page(everything, limit, after), compare=True),
             derived=derived,
             inferred=[memory_id for memory_id in newest if memory_id not in declared],
             alongside=memory_views(tx, sorted(spread.alongside)[:MOST_ALONGSIDE]),
-            loops=loops(tx, chain),
+            loops=_loops(tx, chain, most),
             subjects=sorted(filter(None, names)),
             total_outputs=len(everything),
+            capped=most is not None and len(lineage.sightings_of(tx, chain, most + 1)) > most,
         )
 
 
@@ -63,9 +70,9 @@ def outputs_after(tx: Reading, version_ids: Iterable[str]) -> list[AffectedOutpu
     return _views(tx, reached(tx, version_ids), compare=False)
 
 
-def reached(tx: Reading, version_ids: Iterable[str]) -> list[Reached]:
+def reached(tx: Reading, version_ids: Iterable[str], most: int | None = None) -> list[Reached]:
     """The outputs of runs that had been shown one of these versions, oldest first."""
-    by_run = lineage.sightings_by_run(tx, version_ids)
+    by_run = lineage.sightings_by_run(tx, version_ids, most)
     tx.preload(RunRow, by_run)
     steps = [step for step in tx.having_any(StepRow, "run", by_run) if step.kind == "output"]
     found = []
@@ -82,13 +89,13 @@ def reached(tx: Reading, version_ids: Iterable[str]) -> list[Reached]:
     return found
 
 
-def loops(tx: Reading, version_ids: Iterable[str]) -> list[Loop]:
+def _loops(tx: Reading, version_ids: Iterable[str], most: int | None) -> list[Loop]:
     return [
         Loop(
             output,
             tx.get(StepRow, output).run,
             version_ref(version),
-            len(lineage.sightings_by_run(tx, [version])),
+            len(lineage.sightings_by_run(tx, [version], most)),
         )
         for version in version_ids
         if (output := lineage.echoed_output(tx, version))

@@ -1,5 +1,6 @@
 """Finding an output: by its id, by its run, or by a piece of what it said."""
 
+import heapq
 import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -95,14 +96,10 @@ def _by_words(tx: Reading, piece: str) -> Iterator[StepRow]:
 def newest_texts(tx: Reading, kinds: Sequence[StepKind], limit: int) -> Iterator[tuple[StepRow, str]]:
     """Read past the transaction's cache."""
     newest_first = [col(StepRow.at).desc(), col(StepRow.born).desc()]
-    steps = tx.stream(
-        StepRow,
-        StepRow.tenant == tx.tenant,
-        col(StepRow.kind).in_(kinds),
-        order=newest_first,
-        limit=limit,
-    )
-    for batch in batches(steps):
+    own = StepRow.tenant == tx.tenant
+    # Kind by kind, as the index has them: together they would all have to be sorted.
+    by_kind = [tx.stream(StepRow, own, StepRow.kind == k, order=newest_first, limit=limit) for k in kinds]
+    for batch in batches(islice(heapq.merge(*by_kind, key=age, reverse=True), limit)):
         records = {row.id: row for row in tx.peek(SealedRow, "id", (s.id for s in batch)) if not row.erased}
         for step in batch:
             if step.id in records and (text := (tx.open(records[step.id]) or {}).get("text")):

@@ -10,7 +10,6 @@ from sqlmodel import col
 from memdesk_store import inputs, runs, subjects
 from memdesk_store.db.tables import ContactRow, RunRow, SealedRow, StepRow, VersionRow
 from memdesk_store.errors import InputError
-from memdesk_store.memories import filters
 from memdesk_store.memories.present import memory_views
 from memdesk_store.memories.sightings import steps_of
 from memdesk_store.provenance.outputs import age, matching, newest_texts
@@ -36,7 +35,7 @@ def listing(
     """Newest first. `after` is the last id on the previous page."""
     with caller.reading() as tx:
         started, born = col(RunRow.started_at), col(RunRow.born)
-        conditions: list[Condition] = [filters.in_tenant(tx, col(RunRow.tenant), by_index=subject is None)]
+        conditions: list[Condition] = [tx.in_tenant(RunRow, by_index=subject is None)]
         if subject is not None:
             conditions.append(subjects.is_about(tx, col(RunRow.subject), subject))
         if agent is not None:

@@ -185,6 +185,7 @@ class Impact:
     loops: list[Loop]
     subjects: list[str]  # of all the outputs and derived memories, whatever the page
     total_outputs: int
+    capped: bool  # it was given more often than a call with a limit follows, so there may be more of each
 
 
 @dataclass(frozen=True)
@@ -207,7 +208,7 @@ class Edge:
 class Lineage:
     nodes: list[Node]
     edges: list[Edge]
-    omitted: int  # nodes past the limit
+    omitted: int  # nodes past the limit; at least so many, for a memory that was given over 2,000 times
 
 
 @dataclass(frozen=True)

@@ -100,6 +100,5 @@ class ImpactPage(Page):
             )
             for output in impact.outputs
         ]
-        return Listing(
-            f"Outputs that {self.memory} had reached, oldest first", found, len(found) == query.limit
-        )
+        title = f"{'Some of the outputs' if impact.capped else 'Outputs'} that {self.memory} had reached"
+        return Listing(f"{title}, oldest first", found, len(found) == query.limit)

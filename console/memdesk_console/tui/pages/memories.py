@@ -134,7 +134,9 @@ class MemoryPage(Page):
     def _impact(self, history: MemoryHistory) -> Entry:
         impact = self.desk.impact(history.id, limit=20)
         derived = counted(len(impact.derived), "derived memory", "derived memories")
-        shown = row("impact", f"{counted(impact.total_outputs, 'output')}, {derived}")
+        shown = row(
+            "impact", f"{'at least ' * impact.capped}{counted(impact.total_outputs, 'output')}, {derived}"
+        )
         link = lineage.ImpactPage(self.desk, history.id) if impact.outputs else None
         return Entry(f"impact/{history.id}", shown, partial(render.impact, impact), link=link)
 

@@ -314,7 +314,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("ix_contacts_step", "contacts", ["step"])
-    op.create_index("ix_contacts_version", "contacts", ["version"])
+    op.create_index("ix_contacts_version", "contacts", ["version", "how", "written"])
     op.create_table(
         "lineage",
         sa.Column("id", sa.String(), nullable=False),
