@@ -35,10 +35,8 @@ if TYPE_CHECKING:
 
 commands = Commands("Review")
 
-MemoryIds = Annotated[
-    list[str] | None,
-    typer.Argument(metavar="ID...", help="Each ID or ID@VERSION.", autocompletion=completion.memories),
-]
+_IDS = typer.Argument(metavar="ID...", help="Each ID or ID@VERSION.", autocompletion=completion.memories)
+MemoryIds = Annotated[list[str] | None, _IDS]
 OptionalId = Annotated[
     str | None, typer.Argument(metavar="ID", help="A memory.", autocompletion=completion.memories)
 ]
@@ -125,10 +123,7 @@ def reject(
 
 @commands.add("snooze m4k9@1 --until 3d")
 def snooze(
-    memories: Annotated[
-        list[str],
-        typer.Argument(metavar="ID...", help="Each ID or ID@VERSION.", autocompletion=completion.memories),
-    ],
+    memories: Annotated[list[str], _IDS],
     until: Annotated[str, typer.Option(metavar="TIME", help="A date, or a span such as 3d.")] = "1d",
     reason: Reason = None,
     as_json: Json = False,

@@ -102,7 +102,8 @@ SECTIONS = {
     ],
     "Erasure": [
         Route("GET", "/subjects", directory.listing, "auditor", "List subjects", BY_ID),
-        Route("POST", "/subjects/profile", directory.profile, "auditor", "Sum up a subject", reads=True),
+        Route("POST", "/subjects/profile", directory.profile, "auditor", "Sum up a subject",
+              local=("record",), reads=True),
         Route("POST", "/erasures/preview", job.preview, "auditor", "Preview an erasure",
               local=("scan",), reads=True, slow=True),
         Route("POST", "/erasures", job.erase, "admin", "Erase, for good", local=("scan",), slow=True),

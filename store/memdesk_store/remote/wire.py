@@ -1,16 +1,14 @@
 """JSON as it travels, and errors as RFC 9457 problems."""
 
-import dataclasses
 import json
 import re
-from datetime import date, datetime
+from datetime import datetime
 from functools import cache
 from typing import Any
 
 from pydantic import TypeAdapter
 
 from memdesk_store import inputs
-from memdesk_store.canonical import timestamp
 from memdesk_store.errors import (
     ConflictError,
     InputError,
@@ -20,6 +18,7 @@ from memdesk_store.errors import (
     StorageError,
     VerificationError,
 )
+from memdesk_store.text.display import as_plain
 
 PREFIX = "/api/v1"
 MAX_BODY = 8 * 2**20  # room for the longest step, escaped
@@ -69,10 +68,4 @@ def _refuse(constant: str) -> None:
 
 
 def _plain(value: object) -> object:
-    if isinstance(value, datetime):
-        return timestamp(inputs.moment(value, value))
-    if isinstance(value, date):
-        return value.isoformat()
-    if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.repr}
-    raise TypeError(f"{type(value).__name__} has no JSON form")
+    return as_plain(inputs.moment(value, value) if isinstance(value, datetime) else value)

@@ -27,15 +27,15 @@ class Scan:
     memories: list[Memory]  # the riskiest thousand
 
 
-def scan(caller: Caller, *, pending_only: bool = False) -> Scan:
+def scan(caller: Caller) -> Scan:
     """It changes flags and the order of the inbox, and the state of nothing."""
     caller.require("reviewer")
     scanned = changed = 0
     risks: dict[str, int] = {}
-    for memory_ids in batches(_in_use(caller, pending_only), _AT_ONCE):
+    for memory_ids in batches(_in_use(caller), _AT_ONCE):
         with caller.deciding() as tx:
             for memory in tx.having_any(MemoryRow, "id", memory_ids):
-                for number in filter(None, (None if pending_only else memory.live, memory.pending)):
+                for number in filter(None, (memory.live, memory.pending)):
                     version = versions.get(tx, memory, number)
                     scanned, changed = scanned + 1, changed + _screen(tx, memory, version)
                     risks |= {version.id: version.risk} if version.risk else {}
@@ -44,10 +44,10 @@ def scan(caller: Caller, *, pending_only: bool = False) -> Scan:
         return Scan(scanned, len(risks), changed, memory_views(reading, riskiest))
 
 
-def _in_use(caller: Caller, pending_only: bool) -> Iterator[str]:
+def _in_use(caller: Caller) -> Iterator[str]:
     """Scope by scope, so that each scope's texts are read once."""
     with caller.reading() as tx:
-        wanted = filters.waiting(tx) if pending_only else filters.waiting(tx) | filters.in_state(tx, "active")
+        wanted = filters.waiting(tx) | filters.in_state(tx, "active")
         query = sa.select(col(MemoryRow.id)).where(col(MemoryRow.tenant) == tx.tenant, wanted)
         with engine.scan(tx.connection, query.order_by(col(MemoryRow.scope), col(MemoryRow.born))) as rows:
             yield from rows.scalars()

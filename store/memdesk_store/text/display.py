@@ -51,11 +51,11 @@ def duration(length: timedelta) -> str:
 
 def to_json(value: object, *, indent: int | None = 2) -> str:
     """JSON for a result. Readable in any script, with the invisible characters escaped."""
-    written = json.dumps(value, ensure_ascii=False, indent=indent, default=_plain)
+    written = json.dumps(value, ensure_ascii=False, indent=indent, default=as_plain)
     return _INVISIBLE.sub(lambda match: json.dumps(match[0])[1:-1], written)
 
 
-def _plain(value: object) -> object:
+def as_plain(value: object) -> object:
     if isinstance(value, datetime):
         return timestamp(value)
     if isinstance(value, date):
