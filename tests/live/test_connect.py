@@ -100,6 +100,14 @@ def test_connecting_again_replaces_only_our_own_entries(home):
     )
 
 
+@pytest.mark.parametrize("tool", FILES)
+@pytest.mark.postgres
+def test_the_address_of_a_key_database_is_passed_on_and_never_written(tool):
+    says("connect", tool, "--yes")
+    written = b"".join(on_disk().values())
+    assert (b"postgresql:" in written, b"MEMDESK_KEYS" in written) == (False, tool == "codex")
+
+
 @pytest.mark.parametrize(
     ("tool", "name", "text", "cause"),
     [

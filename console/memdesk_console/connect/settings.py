@@ -33,6 +33,7 @@ _VARIABLES = (*_FOLDERS, "MEMDESK_URL", "MEMDESK_TENANT")
 _PASSED_ON = (
     "MEMDESK_TOKEN",
     "MEMDESK_DATABASE_URL",
+    "MEMDESK_KEYS",
     "MEMDESK_MASTER_KEY",
     "MEMDESK_MASTER_KEY_FILE",
     "MEMDESK_EMBEDDER",
@@ -177,6 +178,8 @@ def _program() -> list[str]:
 
 def _environment() -> dict[str, str]:
     given = {name: value for name in _VARIABLES if (value := os.environ.get(name))}
+    if "://" in given.get("MEMDESK_KEYS", ""):  # a database, whose address may hold a password
+        del given["MEMDESK_KEYS"]
     return given | {
         name: str(Path(given[name]).expanduser().absolute()) for name in _FOLDERS if name in given
     }
