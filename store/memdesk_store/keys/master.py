@@ -26,6 +26,7 @@ class MasterKeys:
                 f"Keys in a database need a master key: set either {FILE_VARIABLE} or {VARIABLE}. "
                 "`openssl rand -hex 32` makes one."
             )
+        self._path = Path(self._file).absolute() if self._file else None  # the process may change its folder
         self._ciphers = self._load()
 
     def newest(self) -> str:
@@ -60,7 +61,7 @@ class MasterKeys:
 
     def _load(self) -> dict[str, AESGCM]:
         try:
-            text = Path(self._file).read_text("utf-8-sig", "replace") if self._file else self._text or ""
+            text = self._path.read_text("utf-8-sig", "replace") if self._path else self._text or ""
         except OSError as error:
             # Not the path, which may be a key that was put into the wrong variable.
             raise InputError(f"Cannot read the file that {FILE_VARIABLE} names: {error.strerror}.") from None

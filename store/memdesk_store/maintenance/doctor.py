@@ -91,9 +91,7 @@ def _keys(store: Store) -> str:
         for entry in keys.erasures():
             if any(keys.key(slot) for slot in entry.slots):
                 raise StorageError(f"Erasure {entry.id} has keys that exist again. An old copy was put back.")
-    copied = (
-        f"Last backed up on {max(keys.backups()):%Y-%m-%d}." if keys.backups() else "They have no backup."
-    )
+    copied = f"Last copied on {max(keys.backups()):%Y-%m-%d}." if keys.backups() else "They have no backup."
     wrapped = f" The master key is {master}." if (master := keys.master_key()) else ""
     return f"{counted(keys.size(), 'slot')}, {len(destroyed):,} destroyed, none missing. {copied}{wrapped}"
 

@@ -50,6 +50,15 @@ def test_a_destroyed_key_lingers_on_disk_until_rotation_makes_it_useless(desk, p
         assert reopened.erase(subject=BOB).guarantee["master_key"] == rotated["master_key"]
 
 
+def test_the_file_is_found_again_after_the_process_changes_its_folder(master, monkeypatch):
+    monkeypatch.chdir(master.parent)
+    monkeypatch.setenv("MEMDESK_MASTER_KEY_FILE", master.name)
+    with Desk() as desk:
+        monkeypatch.chdir("..")
+        master.write_text(f"{OLD} {NEW}")
+        assert desk.rotate_key().master_key == desk.log(action="keys.rotated")[0].detail["master_key"]
+
+
 def test_a_master_key_is_never_used_twice(desk, master):
     assert "used already" in refusal("rotate-key")
     master.write_text(f"{OLD} {NEW}")
