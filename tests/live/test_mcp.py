@@ -203,6 +203,7 @@ def test_a_request_that_cannot_be_served_is_told_why(server):
     assert [status("agent", **{"Memdesk-Subject": value}) for value in ("", "%ff")] == [400, 400]
 
 
+@pytest.mark.parametrize("engine", ["sqlite", "postgres"], indirect=True)
 async def test_the_manuals_example_over_stdio_with_an_erasure_from_the_command_line(desk):
     arguments = json.loads(example("mcp.md", "json"))["mcpServers"]["memdesk"]["args"]
     program = StdioServerParameters(

@@ -46,6 +46,7 @@ def test_the_manuals_example_leads_from_the_real_exporter_to_why(desk, server, m
     assert why.memories[0].support
 
 
+@pytest.mark.parametrize("engine", ["sqlite", "postgres"], indirect=True)
 def test_pieces_in_either_encoding_and_any_order_make_one_run(desk, server, post):
     token, (first, second, *rest) = server.token("agent"), spans()
     answers = [

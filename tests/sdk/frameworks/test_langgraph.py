@@ -122,6 +122,7 @@ def test_random_operations_give_what_in_memory_store_gives(desk, agents_desk):
     desk.verify()
 
 
+@pytest.mark.parametrize("engine", ["sqlite", "postgres"], indirect=True)
 def test_a_thread_builds_on_its_draft_and_others_wait_for_review(desk, agents_desk):
     graph = graph_of(MemdeskStore(agents_desk, LAYERS, agent="travel"), answer, learn)
     chat(graph, "monday", "tea")
