@@ -1,7 +1,9 @@
 """What a process keeps in memory between operations. All of it can be built again from the store."""
 
 from collections import OrderedDict
+from collections.abc import Hashable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from memdesk_store.flags.neighbours import Neighbours
@@ -18,6 +20,17 @@ class Neighbourhood:
     unread: int | None = None  # memories that were last written up to this event are not in it yet
 
 
+@dataclass
+class Scan:
+    """Where a search for mentions need look again, for as long as the needles are the same."""
+
+    position: int
+    records: list[str] = field(default_factory=list)
+    roots: dict[str, str] = field(
+        default_factory=dict
+    )  # the paths of imports, each with a record that has it
+
+
 class Context(NamedTuple):
     """What the last write had looked up: its run, subject, actor and policy."""
 
@@ -30,6 +43,7 @@ class Context(NamedTuple):
 
 @dataclass
 class Caches:
+    folder: Path  # where large shelves are kept between processes, sealed
     context: Context | None = None  # under the write lock
     shelves: ShelfCache = field(default_factory=ShelfCache)
     # Apart, so that a search holds up no recall; and kept whole, since each search needs them all.
@@ -38,6 +52,7 @@ class Caches:
         default_factory=OrderedDict
     )  # under the write lock
     neighbours: int = 0  # the memories in them all
+    scans: dict[Hashable, Scan] = field(default_factory=dict)  # replaced, never changed: threads share it
 
     def clear(self) -> None:
         self.context = None
@@ -45,3 +60,4 @@ class Caches:
         self.shards.clear()
         self.neighbourhoods.clear()
         self.neighbours = 0
+        self.scans = {}

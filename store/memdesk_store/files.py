@@ -51,11 +51,14 @@ def write_at(file: FileIO, offset: int, data: bytes) -> None:
 def replace_private(path: Path, data: bytes) -> None:
     """Write a whole file, so that a crash leaves either the old one or the new one."""
     draft = path.with_name(path.name + ".new")
-    with open_private(draft) as file:
-        file.truncate(0)
-        write_at(file, 0, data)
-        sync(file.fileno())
-    draft.replace(path)
+    try:
+        with open_private(draft) as file:
+            file.truncate(0)
+            write_at(file, 0, data)
+            sync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)  # on a full disk it would hold the last of the space
     sync_folder(path.parent)
 
 

@@ -54,6 +54,11 @@ class Home:
         return self.data / DATABASE
 
     @property
+    def indexes(self) -> Path:
+        """On this host, also where the data is in PostgreSQL."""
+        return self.data / "indexes"
+
+    @property
     def database(self) -> Path | Address:
         return self.data_address or self.file
 

@@ -57,7 +57,7 @@ class _Handles:
         self.owns_place = place is None
         self.keys = self.place.open()
         self.engine = engine.connect(home.database)
-        self.caches = Caches()
+        self.caches = Caches(home.indexes)
 
 
 class Store:

@@ -65,7 +65,7 @@ class Reading:
     def maybe(self, model: type[_Logged], row_id: str) -> _Logged | None:
         if (model, row_id) not in self._rows:
             self.having(model, "id", row_id)
-        return cast(_Logged | None, self._rows.get((model, row_id)))
+        return cast("_Logged | None", self._rows.get((model, row_id)))
 
     def get(self, model: type[_Logged], row_id: str) -> _Logged:
         """A row that another row refers to, and that must therefore exist."""
@@ -110,7 +110,7 @@ class Reading:
         distinct = list(dict.fromkeys(value for value in values if value is not None))
         found = rows.matching(self.connection, model, column, distinct)
         if model is SealedRow:  # so that a key database is asked once for all their keys
-            records = (record for record in cast(list[SealedRow], found) if not record.erased)
+            records = (record for record in cast("list[SealedRow]", found) if not record.erased)
             self.keys.preload(slot for record in records for slot in (record.slot, record.owner_slot))
         return found
 
@@ -193,8 +193,8 @@ class Reading:
     def _shared(self, model: type[Row], found: list[Row]) -> list[Row]:
         if not issubclass(model, Logged):
             return found
-        shared = [self._rows.setdefault((model, row.id), row) for row in cast(list[Logged], found)]
-        return cast(list[Row], shared)
+        shared = [self._rows.setdefault((model, row.id), row) for row in cast("list[Logged]", found)]
+        return cast("list[Row]", shared)
 
 
 class Writing(Reading):
@@ -207,6 +207,7 @@ class Writing(Reading):
         self.bounds = Bounds()
         self.confined_to: str | None = None  # the run, where an agent's credential is acting in one
         self.unlogged: dict[tuple[type[Logged], str], Logged | None] = {}  # with each row as it was before
+        self._digests: dict[tuple[type[Logged], str], str] = {}  # as this transaction last logged them
         context, self.caches.context = self.caches.context, None  # if this fails, it may have changed them
         if context and context.head == head:
             _, self._rows, self._opened, self._hashes, self._remembered = context
@@ -312,12 +313,10 @@ class Writing(Reading):
         if note and any(value is not None for value in note.values()):
             self.seal(ids.note_id(seq), note, owner or self.project_owner())
         changes: dict[str, dict[str, tuple[str | None, str]]] = {}
-        for (model, row_id), before in self.unlogged.items():
-            after = events.row_digest(self.get(model, row_id))
-            changes.setdefault(table_of(model).name, {})[row_id] = (
-                events.row_digest(before) if before else None,
-                after,
-            )
+        for (model, row_id), old in self.unlogged.items():
+            before = (self._digests.get((model, row_id)) or events.row_digest(old)) if old else None
+            after = self._digests[model, row_id] = events.row_digest(self.get(model, row_id))
+            changes.setdefault(table_of(model).name, {})[row_id] = before, after
         self.unlogged.clear()
         header = {"seq": seq, "format": events.FORMAT, "tenant": self.tenant, "at": self.now}
         body = {
@@ -325,7 +324,9 @@ class Writing(Reading):
             "changes": canonical(changes).decode(),
         }
         event = rows.make_row(EventRow, header | {"action": action, "actor": actor} | about | body)
-        event.nodes = b"".join(self.frontier.append(leaf_hash(events.leaf_of(event))))
+        event.nodes = b"".join(
+            self.frontier.append(leaf_hash(events.leaf_of(event, {"detail": detail, "changes": changes})))
+        )
         rows.insert(self.connection, EventRow, event)
         return seq
 

@@ -5,11 +5,12 @@ from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import get_args
 
+import sqlalchemy as sa
 from sqlmodel import col
 
 from memdesk_store import inputs, runs, subjects
 from memdesk_store.canonical import timestamp
-from memdesk_store.db.tables import ErasureRow, EventRow, MemoryRow, SealedRow
+from memdesk_store.db.tables import IS_EXPORT, ErasureRow, EventRow, MemoryRow, SealedRow
 from memdesk_store.errors import InputError
 from memdesk_store.ids import Ref, note_id
 from memdesk_store.log.checkpoint import to_base64
@@ -84,9 +85,8 @@ def event_views(tx: Reading, rows: Sequence[EventRow]) -> list[Event]:
 
 def exports_of(tx: Reading, about: Collection[str | None], *, since: int) -> list[str]:
     """When the whole tenant, or one of these subjects, was exported after event `since`."""
-    is_export = col(EventRow.action).in_(["export.store", "export.subject"])
     found = tx.where(
-        EventRow, EventRow.tenant == tx.tenant, EventRow.seq > since, is_export, order=[EventRow.seq]
+        EventRow, EventRow.tenant == tx.tenant, EventRow.seq > since, sa.text(IS_EXPORT), order=[EventRow.seq]
     )
     return [timestamp(event.at) for event in found if event.subject is None or event.subject in about]
 

@@ -78,7 +78,7 @@ class Among(Generic[Row]):
 
 def matching(connection: sa.Connection, model: type[Row], column: str, values: Sequence[object]) -> list[Row]:
     """The rows that have one of these distinct values in a column."""
-    return cast(list[Row], _among(model, column)(connection, values))
+    return cast("list[Row]", _among(model, column)(connection, values))
 
 
 def insert(connection: sa.Connection, model: type[Row], row: Row) -> None:

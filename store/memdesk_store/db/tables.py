@@ -26,10 +26,13 @@ from memdesk_store.vocabulary import (
 # On SQLite only INTEGER makes a primary key the rowid; it is 64 bits wide there anyway.
 _Big: Any = BigInteger().with_variant(Integer(), "sqlite")
 
+IS_EXPORT = "action IN ('export.store', 'export.subject')"
+"""A query uses the partial index only if it spells its condition the same way."""
 
-def _index_of_some(name: str, *columns: Any, where: str) -> Index:
+
+def _index_of_some(name: str, *columns: Any, where: str, unique: bool = False) -> Index:
     """An index that costs nothing for the rows which it leaves out."""
-    return Index(name, *columns, sqlite_where=text(where), postgresql_where=text(where))
+    return Index(name, *columns, unique=unique, sqlite_where=text(where), postgresql_where=text(where))
 
 
 class Table(SQLModel):
@@ -267,7 +270,11 @@ class EventRow(Table, table=True):
     """A leaf of the log. Triggers refuse to update or delete one."""
 
     __tablename__ = "events"
-    __table_args__ = (_index_of_some("ix_events_act", "act", where="act IS NOT NULL"),)
+    __table_args__ = (
+        _index_of_some("ix_events_act", "act", where="act IS NOT NULL"),
+        _index_of_some("ix_events_once", "once", where="once IS NOT NULL", unique=True),
+        _index_of_some("ix_events_exports", "tenant", "seq", where=IS_EXPORT),
+    )
 
     seq: int = Field(sa_type=_Big, primary_key=True, sa_column_kwargs={"autoincrement": False})
     format: int
@@ -281,7 +288,7 @@ class EventRow(Table, table=True):
     version: int | None
     subject: str | None = Field(index=True)
     act: str | None
-    once: str | None = Field(index=True, unique=True)  # the idempotency key, hashed
+    once: str | None  # the idempotency key, hashed
     detail: str | None = Field(sa_type=Text)  # JSON
     changes: str = Field(sa_type=Text)  # JSON: table, then row id, then the row's digests before and after
     nodes: bytes  # not part of the leaf: the hashes of the subtrees that end here

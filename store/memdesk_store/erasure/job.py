@@ -8,6 +8,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
@@ -19,7 +20,7 @@ from memdesk_store import subjects
 from memdesk_store.canonical import canonical, timestamp
 from memdesk_store.db.tables import ErasureRow, MemoryRow, OwnerRow, RunRow, SealedRow, VersionRow
 from memdesk_store.erasure import checks, hiding, mentions, receipts, records, requests, residue, verifier
-from memdesk_store.erasure.plan import Decisions, Plan, make_plan
+from memdesk_store.erasure.plan import Decisions, Plan, make_plan, snapshots_with
 from memdesk_store.erasure.reach import Reach
 from memdesk_store.erasure.residue import Paths
 from memdesk_store.erasure.views import Preview, Receipt, Request, Residue
@@ -154,6 +155,9 @@ def _start(tx: Writing, plan: Plan, request: Request, outside: Residue, code: st
         "locators": work.locators,
     }
 
+    for snapshot in snapshots_with(tx, [*plan.erase, *plan.redact]):
+        with suppress(OSError):  # it dies with the keys in any case
+            snapshot.unlink()
     _redact(tx, plan)
     hiding.hide(tx, plan.erase, closing_runs=plan.cause == "request")
     hiding.cut_off(tx, pseudonyms)
@@ -187,6 +191,7 @@ def _finish(caller: Caller, erasure_id: str) -> Receipt:
     keys.destroy(work.slots)
 
     with caller.writing() as tx:
+        tx.caches.scans = {}  # they are filed under fingerprints of the erased words
         results = checks.after(tx, work.records, work.slots)
         hiding.drop_ciphertext(tx, work.records)
         tx.log("erasure.destroyed", subject=erasure.subject, detail={"erasure": erasure_id})

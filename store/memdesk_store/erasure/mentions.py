@@ -3,11 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from sqlmodel import col
-
 from memdesk_store import subjects
-from memdesk_store.db.tables import HoldRow, SealedRow, VersionRow
-from memdesk_store.erasure import records
+from memdesk_store.db.tables import HoldRow, VersionRow
+from memdesk_store.erasure import records, scanning
 from memdesk_store.erasure.reach import Reach
 from memdesk_store.erasure.records import Place
 from memdesk_store.erasure.views import Mention
@@ -16,7 +14,6 @@ from memdesk_store.provenance.impact import outputs_after
 from memdesk_store.text.needles import Found, Needles
 
 Reason = Literal["names_subject", "quotes", "was_shown", "written_in_run"]
-_SEARCHED = ("version", "step", "run", "note")
 _CONTEXT = 60
 
 
@@ -44,16 +41,9 @@ class _Hit:
 
 
 def search(reach: Reach, needles: Needles) -> Findings:
-    """Read every record of the tenant once."""
-    tx, findings, hits = reach.tx, Findings(), []
-    for record in tx.stream(SealedRow, SealedRow.tenant == tx.tenant, col(SealedRow.erased).is_(False)):
-        content = records.read(tx, record) if records.kind_of(record.id) in _SEARCHED else None
-        if content and content.get("source", {}).get("on_disk"):
-            findings.import_roots.update(filter(None, map(content["source"].get, ("root", "beside"))))
-        if content and record.id not in reach.content:
-            found = [(text, hit) for text in records.texts_in(content) for hit in needles.find(text)]
-            if found:
-                hits.append(_Hit(record.id, records.place_of(tx, record.id), found))
+    found, roots = scanning.scan(reach.tx, needles, leaving_out=reach.content)
+    findings = Findings(import_roots=roots)
+    hits = [_Hit(record, records.place_of(reach.tx, record), finds) for record, finds in found.items()]
     _sort_hits(reach, hits, findings)
     _add_linked(reach, findings)
     return findings

@@ -1,13 +1,14 @@
 """Settling what an erasure does with each record: erase it, redact it or keep it."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from hashlib import sha256
+from pathlib import Path
 
 from memdesk_store import holds, inputs, subjects
 from memdesk_store.canonical import canonical
-from memdesk_store.db.tables import HoldRow, SealedRow
+from memdesk_store.db.tables import HoldRow, MemoryRow, SealedRow
 from memdesk_store.erasure import mentions, records
 from memdesk_store.erasure.mentions import Candidate
 from memdesk_store.erasure.reach import Reach
@@ -15,6 +16,7 @@ from memdesk_store.erasure.views import Count, Mention, Preview, Residue, Verdic
 from memdesk_store.errors import InputError
 from memdesk_store.ids import Ref
 from memdesk_store.memories.present import memory_views
+from memdesk_store.recall import shelves
 from memdesk_store.text.needles import Needles
 from memdesk_store.transaction import Reading
 from memdesk_store.views import Target
@@ -34,6 +36,7 @@ KINDS = {
     "output": "outputs",
     "review_note": "review_notes",
     "embedding": "embeddings",
+    "snapshot": "index_snapshots",
     "name": "names",
     "other": "other_records",
 }
@@ -67,6 +70,8 @@ class Plan:
 
     def counts(self) -> dict[str, Count]:
         found, remaining = _tally(self.reach, list(self.reach.content)), _tally(self.reach, list(self.held))
+        found["snapshot"] = len(snapshots_with(self.reach.tx, self.reach.content))
+        remaining["snapshot"] = found["snapshot"] - len(snapshots_with(self.reach.tx, self.erase))
         return {
             name: Count(found[kind], found[kind] - remaining[kind], remaining[kind])
             for kind, name in KINDS.items()
@@ -140,6 +145,12 @@ def retention_plan(tx: Reading, due: Sequence[str]) -> Plan:
     return Plan(Target("retention", "policy"), reach, Needles(), erase, held, [], set())
 
 
+def snapshots_with(tx: Reading, record_ids: Iterable[str]) -> list[Path]:
+    memories = {Ref.parse(record).id for record in record_ids if records.kind_of(record) == "version"}
+    tx.preload(MemoryRow, memories)
+    return shelves.snapshots_with(tx, (tx.get(MemoryRow, memory) for memory in memories))
+
+
 def _parse(key: str, text: str) -> tuple[Verdict, str | None]:
     word, _, reason = inputs.name(text, "decision").partition(":")
     verdict = inputs.choice(word.strip(), "decision", _VERDICTS)
@@ -202,10 +213,8 @@ def _held(reach: Reach, active: Mapping[str, HoldRow]) -> dict[str, HoldRow]:
 
 def _tally(reach: Reach, record_ids: list[str]) -> Counter[str]:
     memories = {Ref.parse(record).id for record in record_ids if records.kind_of(record) == "version"}
-    partly = {Ref.parse(record.id).id for record in reach.surviving_versions(memories)}
-    return Counter({"memory": len(memories - partly)}) + Counter(
-        k for r in record_ids for k in _kinds(reach, r)
-    )
+    kinds = Counter(kind for record in record_ids for kind in _kinds(reach, record))
+    return kinds + Counter(memory=len(reach.wholly_taken(memories)))
 
 
 def _kinds(reach: Reach, record: str) -> Iterator[str]:

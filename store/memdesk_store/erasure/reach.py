@@ -97,7 +97,7 @@ class Reach:
         self.derived.update(derived)
         self.add_records(own + derived)
         memories = {Ref.parse(version).id for version in own + derived}
-        whole = {memory for memory in memories if not self.surviving_versions([memory])}
+        whole = self.wholly_taken(memories)
         events = self._events("memory", memories)
         self.add_records(
             note_id(e.seq) for e in events if e.memory in whole or f"{e.memory}@{e.version}" in self.content
@@ -128,6 +128,9 @@ class Reach:
             if row.id not in self.content
         )
         return [record for record in self.tx.having_any(SealedRow, "id", others) if not record.erased]
+
+    def wholly_taken(self, memory_ids: set[str]) -> set[str]:
+        return memory_ids - {Ref.parse(record.id).id for record in self.surviving_versions(memory_ids)}
 
     def contacts(self) -> list[tuple[RunRow, ContactRow]]:
         """Each time that a run wrote, or was shown, one of the versions."""

@@ -216,7 +216,7 @@ def _receipt(caller: Caller, tx: Reading, erasure: ErasureRow) -> Receipt | None
 
 
 def _was_restored(tx: Reading) -> bool:
-    return not Tree(tx.connection).note().startswith(f"{tx.keys.identity.name}\n")
+    return Tree(tx.connection).origin() != tx.keys.identity.name
 
 
 def _kept(tx: Reading, plan: Plan) -> list[Kept]:

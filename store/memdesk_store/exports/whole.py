@@ -21,7 +21,8 @@ from memdesk_store.db.tables import (
 )
 from memdesk_store.exports import format as lines
 from memdesk_store.keys.sealing import Content
-from memdesk_store.memories.browse import history
+from memdesk_store.memories import browse
+from memdesk_store.memories.present import scope_view
 from memdesk_store.store import Caller
 from memdesk_store.text.display import to_json
 from memdesk_store.transaction import Reading
@@ -78,11 +79,13 @@ def run_line(tx: Reading, run: RunRow) -> lines.RunLine:
 
 
 def memory_line(tx: Reading, memory: MemoryRow) -> lines.MemoryLine:
-    shown = history(tx, memory)
-    entries = [_version_entry(tx, version) for version in shown.versions]
-    return lines.MemoryLine.model_validate(
-        vars(memory) | {"subject": shown.subject, "scope": shown.scope, "versions": entries}
-    )
+    versions = browse.version_views(tx, memory, range(1, memory.latest + 1))
+    known = {
+        "subject": subjects.display_name(tx, memory.subject),
+        "scope": scope_view(tx, memory, tx.unseal(browse.shown(tx, memory)) or {}),
+        "versions": [_version_entry(tx, version) for version in versions],
+    }
+    return lines.MemoryLine.model_validate(vars(memory) | known)
 
 
 def _version_entry(tx: Reading, version: Version) -> Content:

@@ -1,16 +1,13 @@
 """Reading a text as the words that carry its meaning. None is cached, since any may be erased."""
 
 import re
-import threading
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
 from typing import NamedTuple
 
-import Stemmer
-
 from memdesk_store.flags import lexicon
-from memdesk_store.text.tokens import fold
+from memdesk_store.text.tokens import fold, stems
 from memdesk_store.views import Span
 
 NUMBER = "number"
@@ -19,7 +16,6 @@ _DIGITS = dict(zip("零一二三四五六七八九两", (*range(10), 2), strict=
 _POWERS = {"十": 10, "百": 100, "千": 1000, "万": 10_000}
 _FIGURE = re.compile(r"(-?\d{1,15}(?:,\d{3}){0,5}(?:\.\d{1,6})?)(?::(\d\d))? ?(am|pm|k|万|st|nd|rd|th)?")
 _ENDS = frozenset(".,;!?\n。()-—")
-_local = threading.local()
 
 
 @dataclass(slots=True)
@@ -56,13 +52,6 @@ def folded(text: str) -> str:
         return text.lower()
     forms = ((character, fold(character)) for character in set(text))
     return text.translate({ord(old): new for old, new in forms if len(new) == 1} | {0x2019: "'"})
-
-
-def stems(words: list[str]) -> list[str]:
-    if not hasattr(_local, "stemmer"):  # a stemmer is not thread-safe
-        _local.stemmer = Stemmer.Stemmer("english", 0)
-    found: list[str] = _local.stemmer.stemWords(words)
-    return found
 
 
 @cache

@@ -128,6 +128,11 @@ class KeyDatabase:
             wrapped = self._wrapped[slot]
         return None if wrapped is None else self._masters.unwrap(slot, wrapped)
 
+    def many(self, slots: Sequence[int]) -> Iterator[bytes | None]:
+        for start in range(0, len(slots), _AT_ONCE):
+            self.preload(batch := slots[start : start + _AT_ONCE])
+            yield from map(self.key, batch)
+
     def preload(self, slots: Iterable[int]) -> None:
         with self._reading:
             if missing := [slot for slot in set(slots) if slot >= 0 and slot not in self._wrapped]:

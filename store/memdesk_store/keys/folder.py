@@ -12,7 +12,7 @@ import json
 import os
 import secrets
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from io import FileIO
 from pathlib import Path
@@ -38,6 +38,8 @@ FILES = (
 
 FIRST_BATCH, LARGEST_BATCH = 8, 256
 _CHECKPOINT_BYTES = 512  # one disk sector, so overwriting it cannot tear
+_BLOCK_BYTES = 256 * SLOT_BYTES
+_HOLE = bytes(SLOT_BYTES)
 
 
 class KeyFolder:
@@ -81,8 +83,18 @@ class KeyFolder:
 
     def key(self, slot: int) -> bytes | None:
         # Never cached: another process may have destroyed it a moment ago.
-        key = self._read(self._slots, slot * SLOT_BYTES, SLOT_BYTES)
-        if len(key) < SLOT_BYTES or not any(key):
+        return self._checked(slot, self._read(self._slots, slot * SLOT_BYTES, SLOT_BYTES))
+
+    def many(self, slots: Sequence[int]) -> Iterator[bytes | None]:
+        first, block = 0, b""
+        for slot in slots:
+            at = (slot - first) * SLOT_BYTES
+            if not 0 <= at < len(block):
+                first, at, block = slot, 0, self._read(self._slots, slot * SLOT_BYTES, _BLOCK_BYTES)
+            yield self._checked(slot, block[at : at + SLOT_BYTES])
+
+    def _checked(self, slot: int, key: bytes) -> bytes | None:
+        if len(key) < SLOT_BYTES or key == _HOLE:
             raise StorageError(
                 f"Key {slot} is missing from {self._folder / 'slots'}. The file is damaged, "
                 "or older than the data. Put the newest copy of the keys back."

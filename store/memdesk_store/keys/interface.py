@@ -1,6 +1,6 @@
 """What the rest of the store needs from a key store."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple, Protocol
@@ -49,6 +49,9 @@ class KeyStore(Protocol):
 
     def key(self, slot: int) -> bytes | None:
         """The slot's key, or None if it was destroyed. A missing key raises: that is damage."""
+
+    def many(self, slots: Sequence[int]) -> Iterator[bytes | None]:
+        """What `key` gives for each. Quickest when they are in order."""
 
     def preload(self, slots: Iterable[int]) -> None:
         """A hint that these keys are about to be read."""

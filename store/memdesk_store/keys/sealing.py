@@ -3,6 +3,7 @@
 import hmac
 import json
 import secrets
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from cryptography.exceptions import InvalidTag
@@ -57,6 +58,24 @@ def unseal(keys: KeyStore, record_id: str, envelope: Envelope) -> Content | None
     return content
 
 
+def seal_jointly(keys: KeyStore, slots: Sequence[int], plain: bytes, binding: bytes) -> bytes | None:
+    """Seal what derives from many records, so that destroying any of their keys erases it.
+
+    None if one has been destroyed already.
+    """
+    cipher, nonce = _joint_cipher(keys, slots), secrets.token_bytes(_NONCE_BYTES)
+    return nonce + cipher.encrypt(nonce, plain, binding) if cipher else None
+
+
+def unseal_jointly(keys: KeyStore, slots: Sequence[int], sealed: memoryview, binding: bytes) -> bytes | None:
+    """None if a key was destroyed, or anything else is not as it was."""
+    cipher = _joint_cipher(keys, slots)
+    try:
+        return cipher.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], binding) if cipher else None
+    except InvalidTag:
+        return None
+
+
 def lookup_hash(keys: KeyStore, *parts: object) -> str:
     """A keyed hash for finding a row by a name that the database must not see. Never for content."""
     return hmac.digest(keys.identity.lookup_key, canonical(parts), "sha256")[:16].hex()
@@ -64,3 +83,11 @@ def lookup_hash(keys: KeyStore, *parts: object) -> str:
 
 def _wrapping_key(own_key: bytes, owner_key: bytes) -> bytes:
     return HKDF(SHA256(), 32, salt=None, info=b"memdesk wrap 1").derive(own_key + owner_key)
+
+
+def _joint_cipher(keys: KeyStore, slots: Sequence[int]) -> AESGCM | None:
+    found = list(filter(None, keys.many(slots)))
+    if len(found) < len(slots):
+        return None
+    secret = b"".join([keys.identity.lookup_key, *found])  # which is secret even for no slots at all
+    return AESGCM(HKDF(SHA256(), 32, salt=None, info=b"memdesk joint 1").derive(secret))

@@ -1,6 +1,7 @@
 """How an event becomes a leaf, and how it pins the rows that it wrote."""
 
 import json
+from collections.abc import Mapping
 from hashlib import sha256
 from typing import Any, Literal, get_args
 
@@ -80,16 +81,19 @@ ACTIONS: tuple[Action, ...] = get_args(Action)
 
 # Left out of a sealed record's digest, so that it can move under other keys without a new history.
 _KEY_COLUMNS = frozenset({"slot", "owner_slot", "wrap"})
+_JSON_COLUMNS = frozenset({"detail", "changes"})
 
 
-def leaf_fields(event: EventRow) -> dict[str, Any]:
+def leaf_fields(event: EventRow, parsed: Mapping[str, object] | None = None) -> dict[str, Any]:
+    """A writer gives `parsed`, the values that it has just spelled out in the JSON columns."""
     fields = {name: value for name, value in vars(event).items() if value is not None and name != "nodes"}
-    parsed = {name: json.loads(fields[name]) for name in ("detail", "changes") if name in fields}
-    return fields | parsed | {"at": timestamp(event.at)}
+    for name in fields.keys() & _JSON_COLUMNS:
+        fields[name] = parsed[name] if parsed else json.loads(fields[name])
+    return fields | {"at": timestamp(event.at)}
 
 
-def leaf_of(event: EventRow) -> bytes:
-    return canonical(leaf_fields(event))
+def leaf_of(event: EventRow, parsed: Mapping[str, object] | None = None) -> bytes:
+    return canonical(leaf_fields(event, parsed))
 
 
 def row_digest(row: Logged) -> str:

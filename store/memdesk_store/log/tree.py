@@ -27,6 +27,10 @@ class Tree:
             raise VerificationError("The log's checkpoint is missing.")
         return head.checkpoint
 
+    def origin(self) -> str:
+        """The log's name. A restore changes it, and positions then mean other events."""
+        return self.note().partition("\n")[0]
+
     def event(self, seq: int) -> EventRow:
         event = self._row(EventRow, "seq", seq)
         if event is None:

@@ -65,19 +65,22 @@ def history(
 ) -> MemoryHistory:
     version = tx.get(VersionRow, shown(tx, memory)) if number is None else versions.get(tx, memory, number)
     numbers = range(1, min(before or memory.latest + 1, memory.latest + 1))[-limit if limit else 0 :]
-    rows = sorted(
-        tx.having_any(VersionRow, "id", (version_id(memory.id, n) for n in numbers)),
-        key=lambda row: row.number,
-    )
     newest = tx.where(EventRow, EventRow.memory == memory.id, order=[col(EventRow.seq).desc()], limit=limit)
-    decisions = event_views(tx, tx.having_any(EventRow, "seq", (row.decided_by for row in rows)))
-    by_seq = {event.seq: event for event in decisions if event.memory_id == memory.id}
     return MemoryHistory(
         **vars(memory_view(tx, version)),
-        versions=[_version_view(tx, row, by_seq.get(row.decided_by or -1)) for row in rows],
+        versions=version_views(tx, memory, numbers),
         total_versions=memory.latest,
         events=event_views(tx, newest[::-1]),
     )
+
+
+def version_views(tx: Reading, memory: MemoryRow, numbers: range) -> list[Version]:
+    wanted = [version_id(memory.id, number) for number in numbers]
+    tx.preload(VersionRow, wanted)
+    rows = [tx.get(VersionRow, version) for version in wanted]
+    decisions = event_views(tx, tx.having_any(EventRow, "seq", (row.decided_by for row in rows)))
+    by_seq = {event.seq: event for event in decisions if event.memory_id == memory.id}
+    return [_version_view(tx, row, by_seq.get(row.decided_by or -1)) for row in rows]
 
 
 def find(tx: Reading, ref: str) -> MemoryRow:

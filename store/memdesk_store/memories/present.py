@@ -11,6 +11,7 @@ from memdesk_store.ids import Ref, version_id
 from memdesk_store.keys.sealing import Content
 from memdesk_store.memories import at_source, rivals, screening, versions
 from memdesk_store.policy.current import in_force
+from memdesk_store.scopes import Labels
 from memdesk_store.text.diff import word_diff
 from memdesk_store.transaction import Reading
 from memdesk_store.views import External, Flag, Memory, Proposal, Source, VersionRef
@@ -19,8 +20,6 @@ from memdesk_store.views import External, Flag, Memory, Proposal, Source, Versio
 def memory_view(tx: Reading, version: VersionRow) -> Memory:
     memory = tx.get(MemoryRow, version.memory)
     content = tx.unseal(version.id) or {}
-    subject = subjects.display_name(tx, memory.subject)
-    scope = content.get("scope", {})
     is_pending = bool(content) and version.number == memory.pending
     flags = screening.flags_of(tx, version)
     return Memory(
@@ -29,7 +28,7 @@ def memory_view(tx: Reading, version: VersionRow) -> Memory:
         text=content.get("text"),
         state=versions.state_of(tx, memory, version),
         layer=memory.layer,
-        subject=subject,
+        subject=subjects.display_name(tx, memory.subject),
         run=tx.field(version.run, "label"),
         run_id=version.run,
         flags=flags,
@@ -40,7 +39,7 @@ def memory_view(tx: Reading, version: VersionRow) -> Memory:
         evidence=content.get("evidence"),
         evidence_from=content.get("evidence_from"),
         supporting=supporting(content["text"], content["evidence"]) if "evidence" in content else [],
-        scope=scope | {"user": subject} if "user" in scope else scope,
+        scope=scope_view(tx, memory, content),
         key=content.get("key"),
         details=content.get("details", {}),
         source=_source(tx, memory, version),
@@ -91,6 +90,12 @@ def version_ref(version: str) -> VersionRef:
     memory, number = Ref.parse(version)
     assert number is not None
     return VersionRef(memory, number)
+
+
+def scope_view(tx: Reading, memory: MemoryRow, content: Content) -> Labels:
+    """With the subject's name in place of their internal id."""
+    scope: Labels = content.get("scope", {})
+    return scope | {"user": tx.field(memory.subject, "name")} if "user" in scope else scope
 
 
 def external_view(tx: Reading, memory: MemoryRow, content: Content) -> External | None:

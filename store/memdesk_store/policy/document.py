@@ -24,8 +24,9 @@ from pydantic_core import ErrorDetails
 from memdesk_store import inputs
 from memdesk_store.errors import InputError
 from memdesk_store.flags.evidence import support
-from memdesk_store.flags.words import folded, stems
+from memdesk_store.flags.words import folded
 from memdesk_store.keys.sealing import Content
+from memdesk_store.text.tokens import stems
 from memdesk_store.vocabulary import EvidenceSource, FlagKind, Kind, Layer, ScopeLabel
 
 MAX_POLICY = 50_000

@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Literal, get_args
+from itertools import product
+from pathlib import Path
+from typing import Literal, NamedTuple, get_args
 
 import sqlalchemy as sa
 from sqlmodel import col
@@ -13,6 +15,7 @@ from memdesk_store.db.tables import MemoryRow, SealedRow, VersionRow
 from memdesk_store.ids import version_id
 from memdesk_store.keys.sealing import Content
 from memdesk_store.log.tree import Tree
+from memdesk_store.recall import snapshots
 from memdesk_store.text.index import Document, Shelf
 from memdesk_store.transaction import Reading
 
@@ -22,7 +25,6 @@ Grouping = Literal["scope", "subject", "shard"]
 Holding = Literal["approved", "waiting", "all"]
 """Waiting texts have shelves of their own, so that they cannot sway the ranking of approved ones."""
 
-_Texts = dict[str, tuple[SealedRow, str | None]]  # by version, with the run that wrote it
 _AT_ONCE = 200
 _FEW_CHANGED = {
     grouping: Among(MemoryRow, grouping, col(MemoryRow.written) > sa.bindparam("since"), limit=_AT_ONCE)
@@ -30,31 +32,45 @@ _FEW_CHANGED = {
 }
 
 
+class _Text(NamedTuple):
+    record: SealedRow
+    run: str | None
+
+
 @contextmanager
 def current(
     tx: Reading, grouping: Grouping, groups: Sequence[str], holdings: Sequence[Holding]
 ) -> Iterator[dict[Holding, list[Shelf]]]:
     """A shelf for each holding and group, up to date with this transaction."""
-    origin = Tree(tx.connection).note().partition("\n")[0]  # after a restore, positions mean other events
-    keys = [((origin, tx.tenant), grouping, group, holding) for holding in holdings for group in groups]
-    with (tx.caches.shards if grouping == "shard" else tx.caches.shelves).borrow(keys) as borrowed:
-        shelves = {
-            (group, holding): shelf for (_, _, group, holding), shelf in zip(keys, borrowed, strict=True)
-        }
-        head = tx.position()
+    origin = Tree(tx.connection).origin()
+    names = {
+        (group, holding): _name(tx, grouping, group, holding) for holding in holdings for group in groups
+    }
+    cache = tx.caches.shards if grouping == "shard" else tx.caches.shelves
+    with cache.borrow([(origin, name) for name in names.values()]) as borrowed:
+        shelves, head = dict(zip(names, borrowed, strict=True)), tx.position()
+        for key, shelf in shelves.items():
+            if shelf.position < 0:
+                snapshots.load(tx, names[key], shelf)
         behind: dict[int, list[str]] = defaultdict(list)
         for group in groups:
             position = min(shelves[group, holding].position for holding in holdings)
             if position < head:
                 behind[position].append(group)
         for position, stale in behind.items():
-            for memory, texts in _changed(tx, grouping, stale, position):
-                for holding in holdings:
-                    documents = _documents(tx, memory, texts, holding)
-                    shelves[getattr(memory, grouping), holding].replace(memory.born, documents)
-            for key in ((group, holding) for group in stale for holding in holdings):
+            for batch in batches(_changed(tx, grouping, stale, position), _AT_ONCE):
+                _shelve(tx, grouping, holdings, shelves, batch)
+            for key in product(stale, holdings):
                 shelves[key].advance(head)
+                snapshots.save_if_worth_it(tx, names[key], shelves[key])
         yield {holding: [shelves[group, holding] for group in groups] for holding in holdings}
+
+
+def snapshots_with(tx: Reading, memories: Iterable[MemoryRow]) -> list[Path]:
+    """The files that may hold words of these memories."""
+    groups = {(grouping, getattr(memory, grouping)) for memory in memories for grouping in get_args(Grouping)}
+    names = (_name(tx, *group, holding) for group in groups for holding in get_args(Holding))
+    return list(filter(None, (snapshots.find(tx, name) for name in names)))
 
 
 def indexed_text(content: Content) -> str:
@@ -62,22 +78,41 @@ def indexed_text(content: Content) -> str:
     return "\n".join([content["text"], *described])
 
 
-def _changed(
-    tx: Reading, grouping: Grouping, groups: list[str], since: int
-) -> Iterator[tuple[MemoryRow, _Texts]]:
-    """Read past the transaction's cache, which would otherwise come to hold a whole shelf."""
-    few = _FEW_CHANGED[grouping](tx.connection, groups, since=since)
-    changed: Iterable[MemoryRow] = few
+def _name(tx: Reading, grouping: Grouping, group: str, holding: Holding) -> str:
+    return f"{tx.tenant}.{grouping}.{group}.{holding}"
+
+
+def _changed(tx: Reading, grouping: Grouping, groups: list[str], since: int) -> Iterator[MemoryRow]:
+    changed: Iterable[MemoryRow]
+    changed = few = _FEW_CHANGED[grouping](tx.connection, groups, since=since)
     if len(few) >= _AT_ONCE:
         changed = tx.stream(
             MemoryRow, col(getattr(MemoryRow, grouping)).in_(groups), MemoryRow.written > since
         )
-    for batch in batches(changed, _AT_ONCE):
-        memories = [memory for memory in batch if memory.tenant == tx.tenant]
-        wanted = [version for memory in memories for version in _versions(memory, "all")]
-        writers = {row.id: row.run for row in tx.peek(VersionRow, "id", wanted)}
-        texts = {row.id: (row, writers[row.id]) for row in tx.peek(SealedRow, "id", wanted) if not row.erased}
-        yield from ((memory, texts) for memory in memories)
+    return (memory for memory in changed if memory.tenant == tx.tenant)
+
+
+def _shelve(
+    tx: Reading,
+    grouping: Grouping,
+    holdings: Sequence[Holding],
+    shelves: dict[tuple[str, Holding], Shelf],
+    memories: list[MemoryRow],
+) -> None:
+    """Read past the transaction's cache, which would otherwise come to hold a whole shelf."""
+    wanted = [version for memory in memories for version in _versions(memory, "all")]
+    # Only recall ranks by what a run wrote next to a memory.
+    runs = {row.id: row.run for row in tx.peek(VersionRow, "id", wanted)} if grouping == "scope" else {}
+    texts = {
+        row.id: _Text(row, runs.get(row.id)) for row in tx.peek(SealedRow, "id", wanted) if not row.erased
+    }
+    changes: dict[Shelf, dict[int, list[Document]]] = defaultdict(dict)
+    for memory, holding in product(memories, holdings):
+        shelf = shelves[getattr(memory, grouping), holding]
+        if memory.written > shelf.position:
+            changes[shelf][memory.born] = _documents(tx, memory, texts, holding)
+    for shelf, documents in changes.items():
+        shelf.replace(documents)
 
 
 def _versions(memory: MemoryRow, holding: Holding) -> list[str]:
@@ -89,12 +124,12 @@ def _versions(memory: MemoryRow, holding: Holding) -> list[str]:
     return [version_id(memory.id, number) for number in numbers if number]
 
 
-def _documents(tx: Reading, memory: MemoryRow, texts: _Texts, holding: Holding) -> list[Document]:
+def _documents(tx: Reading, memory: MemoryRow, texts: dict[str, _Text], holding: Holding) -> list[Document]:
     """What is expired or in quarantine stays on the shelf as lapsed, so that recall can report it."""
     is_out = memory.state in ("expired", "quarantined")
     expires = 0.0 if is_out else memory.expires_at.timestamp() if memory.expires_at else None
     return [
-        Document(version, indexed_text(content), expires, texts[version][1])
-        for version in _versions(memory, holding)
-        if version in texts and (content := tx.open(texts[version][0])) and "retraction" not in content
+        Document(record.id, indexed_text(content), expires, run, (record.slot, record.owner_slot))
+        for record, run in filter(None, map(texts.get, _versions(memory, holding)))
+        if (content := tx.open(record)) and "retraction" not in content
     ]

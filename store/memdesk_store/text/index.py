@@ -1,31 +1,37 @@
-"""Full-text indexes that live only in memory."""
+"""Full-text indexes in memory."""
 
 import sqlite3
 import threading
+import unicodedata
 from bisect import bisect_left, insort
 from collections import OrderedDict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+import Stemmer
+
 from memdesk_store.text.tokens import terms
 
-MAX_SHELVES, MAX_DOCUMENTS = (
-    8_192,
-    200_000,
-)  # most shelves are empty: a run has one for each mix of its labels
+FORMAT = f"1 {Stemmer.version()} {unicodedata.unidata_version}"
+"""Of a serialized shelf. Raise the number with any change to the schema or to how text is split."""
+
+MAX_SHELVES = 8_192  # most are empty: a run has one for each mix of its labels
+MAX_DOCUMENTS = 200_000
 _OVERHEAD = 300  # what a shelf that is not empty weighs by itself, in documents
 
 _SCHEMA = """
 PRAGMA temp_store = MEMORY;
 CREATE VIRTUAL TABLE docs USING fts5(
-    terms, version UNINDEXED, expires UNINDEXED, run UNINDEXED, tokenize = "ascii tokenchars '+#_'"
+    terms, version UNINDEXED, expires UNINDEXED, run UNINDEXED, slot UNINDEXED, owner_slot UNINDEXED,
+    tokenize = "ascii tokenchars '+#_'"
 );
 CREATE VIRTUAL TABLE vocabulary USING fts5vocab(docs, row);
+CREATE TABLE totals (documents, length, last_row);
 """
 _ENTRIES = "SELECT rowid, version, terms, run, coalesce(expires <= :now, 0) AS lapsed FROM docs WHERE "
 _MATCHING = _ENTRIES + "docs MATCH :expression ORDER BY lapsed, bm25(docs), rowid DESC LIMIT :limit"
-_INSERT = "INSERT INTO docs (rowid, terms, version, expires, run) VALUES (?, ?, ?, ?, ?)"
+_INSERT = "INSERT INTO docs (rowid, terms, version, expires, run, slot, owner_slot) VALUES (?,?,?,?,?,?,?)"
 
 
 class Document(NamedTuple):
@@ -33,6 +39,7 @@ class Document(NamedTuple):
     text: str
     expires: float | None
     run: str | None = None  # the run that wrote it
+    slots: tuple[int, int] = (0, 0)  # of the two keys that its text is sealed under
 
 
 class Entry(NamedTuple):
@@ -50,52 +57,95 @@ class Shelf:
 
     def __init__(self) -> None:
         self.position = -1  # the last event that it reflects
+        self.unsaved = 0  # how many memories it has read since it was last serialized
+        self.documents = 0
         self.length = 0
-        self.rows: dict[str, int] = {}  # by version
         self.vectors: dict[str, bytes] = {}  # by version, all from `model`
         self.model: str | None = None
-        self._runs: dict[str, list[int]] = {}
         self._db: sqlite3.Connection | None = None  # most shelves that are asked for stay empty
+        self._last_row = -1
+        self._has_leftovers = False  # FTS5 keeps the words of a deleted document
+        # These two are worked out when they are needed: for a million documents they would double the size.
+        self._rows: dict[str, int] | None = None
+        self._runs: dict[str, list[int]] | None = None
 
-    @property
-    def documents(self) -> int:
-        return len(self.rows)
+    def replace(self, memories: Mapping[int, Sequence[Document]]) -> None:
+        """Give these memories, named by the events that created them, other documents or none."""
+        self.unsaved += len(memories)
+        known = (memory * 2 for memory in memories if memory * 2 <= self._last_row)
+        for old in self.entries((row + which for row in known for which in (0, 1)), 0):
+            self._remove(old)
+        added = []
+        for memory in sorted(memories):
+            for row, document in enumerate(memories[memory], memory * 2):
+                words = terms(document.text)
+                added.append(
+                    (row, " ".join(words), document.version, document.expires, document.run, *document.slots)
+                )
+                self.length += len(words)
+                if document.run and self._runs is not None:
+                    insort(self._runs.setdefault(document.run, []), row)
+        if added:
+            self._db = self._db or _empty()
+            self._db.executemany(_INSERT, added)
+            self.documents += len(added)
+            self._last_row, self._rows = max(self._last_row, added[-1][0]), None
 
-    def replace(self, memory: int, documents: Sequence[Document]) -> None:
-        if self._db is None:
-            if not documents:
-                return
-            self._db = sqlite3.connect(":memory:", check_same_thread=False)
-            self._db.executescript(_SCHEMA)
-        for old in self.entries([memory * 2, memory * 2 + 1], 0):
-            self._db.execute("DELETE FROM docs WHERE rowid = ?", (old.row,))
-            self.length -= len(old.terms.split())
-            del self.rows[old.version]
-            self.vectors.pop(old.version, None)
-            if old.run:
-                self._runs[old.run].remove(old.row)
-        for row, document in enumerate(documents, memory * 2):
-            words = terms(document.text)
-            self._db.execute(
-                _INSERT, (row, " ".join(words), document.version, document.expires, document.run)
-            )
-            self.length += len(words)
-            self.rows[document.version] = row
-            if document.run:
-                insort(self._runs.setdefault(document.run, []), row)
+    def _remove(self, old: Entry) -> None:
+        self._query("DELETE FROM docs WHERE rowid = :row", row=old.row)
+        self.documents -= 1
+        self.length -= len(old.terms.split())
+        self.vectors.pop(old.version, None)
+        self._has_leftovers, self._rows = True, None
+        if old.run and self._runs is not None:
+            self._runs[old.run].remove(old.row)
 
     def advance(self, position: int) -> None:
         if self._db:
             self._db.commit()
         self.position = position
 
+    def slots(self) -> set[int]:
+        """Of every key that guards a text on it."""
+        return {slot for pair in self._query("SELECT slot, owner_slot FROM docs") for slot in pair}
+
+    def serialize(self) -> bytes:
+        """Its documents, and no trace of those that it once had."""
+        if self._has_leftovers or self._db is None:
+            fresh = _empty()
+            fresh.executemany(_INSERT, self._query("SELECT rowid, * FROM docs"))
+            self._db, self._has_leftovers = fresh, False
+        totals = self.documents, self.length, self._last_row
+        with self._db:
+            self._db.execute(
+                "REPLACE INTO totals (rowid, documents, length, last_row) VALUES (1,?,?,?)", totals
+            )
+        return self._db.serialize()
+
+    def deserialize(self, data: bytes, position: int) -> None:
+        """Fill a new shelf."""
+        database = sqlite3.connect(":memory:", check_same_thread=False)
+        database.deserialize(data)
+        database.executescript(
+            "PRAGMA temp_store = MEMORY; PRAGMA cache_size = 64"
+        )  # it is in memory already
+        self.documents, self.length, self._last_row = database.execute("SELECT * FROM totals").fetchone()
+        self._db, self.position = database, position
+
     def versions(self) -> set[str]:
-        return set(self.rows)
+        return {version for (version,) in self._query("SELECT version FROM docs")}
+
+    @property
+    def rows(self) -> Mapping[str, int]:
+        """By version."""
+        if self._rows is None:
+            self._rows = dict(self._query("SELECT version, rowid FROM docs"))
+        return self._rows
 
     def without_vectors(self, model: str) -> list[str]:
         if model != self.model:
             self.model, self.vectors = model, {}
-        complete = len(self.vectors) == len(self.rows)
+        complete = len(self.vectors) == self.documents
         return [] if complete else [version for version in self.rows if version not in self.vectors]
 
     def frequency(self, term: str) -> int:
@@ -114,6 +164,10 @@ class Shelf:
         """What the same run wrote just before and after: each row, and how many places away it is."""
         if not entry.run:
             return []
+        if self._runs is None:
+            self._runs = {}
+            for run, row in self._query("SELECT run, rowid FROM docs WHERE run NOT NULL ORDER BY rowid"):
+                self._runs.setdefault(run, []).append(row)
         rows = self._runs[entry.run]
         at = bisect_left(rows, entry.row)
         places = range(max(0, at - reach), min(len(rows), at + reach + 1))
@@ -151,3 +205,9 @@ class ShelfCache:
 
 def _weight(shelf: Shelf) -> int:
     return shelf.documents and shelf.documents + _OVERHEAD
+
+
+def _empty() -> sqlite3.Connection:
+    database = sqlite3.connect(":memory:", check_same_thread=False)
+    database.executescript(_SCHEMA)
+    return database

@@ -3,6 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cached_property
+from hashlib import sha256
+from itertools import chain, filterfalse, pairwise
 from typing import NamedTuple
 
 from memdesk_store.text.tokens import CJK, fold
@@ -17,6 +20,7 @@ TELLING = 16  # a sentence shorter than this turns up elsewhere by chance
 
 _LETTER = rf"[^\W_{CJK}]"
 _WORD = re.compile(rf"[{CJK}]|{_LETTER}+")
+_ASCII_WORD = re.compile("[a-z0-9]+")
 _CJK_WORD = re.compile(f"[{CJK}]")
 _SENTENCE_END = re.compile(r"[.!?;](?:\s|$)|[\n。！？；]")
 _ESCAPE_LIKE = re.compile(r"\\[nrtu]|&#?\w+;")
@@ -47,12 +51,27 @@ class Needles:
         self._lengths: dict[str, set[int]] = defaultdict(set)
         for phrase in self._phrases:
             self._lengths[phrase[0]].add(len(phrase))
-        spelled = "|".join(_whole(name.strip()) for name in sorted(names, key=len, reverse=True))
-        self._names = re.compile(spelled, re.IGNORECASE) if spelled else None
+        self._openings = {phrase[:2] for phrase in self._phrases}
+        self._names = sorted({name.strip() for name in names}, key=lambda name: (-len(name), name))
+        self._name_parts = re.compile("|".join(map(re.escape, self._names)), re.IGNORECASE)
+
+    @cached_property
+    def fingerprint(self) -> bytes:
+        """The same for needles that find the same. A short text can be guessed from it, so never store it."""
+        return sha256(ascii([self._names, sorted(self._phrases)]).encode()).digest()
+
+    @cached_property
+    def _whole_names(self) -> re.Pattern[str]:
+        """Slow to compile and to run, and few texts get as far."""
+        return re.compile("|".join(map(_whole, self._names)), re.IGNORECASE)
 
     def find(self, text: str) -> list[Found]:
-        found = [Found(*match.span(), None) for match in self._names.finditer(text)] if self._names else []
+        found = []
+        if self._names and self._name_parts.search(text):
+            found = [Found(*match.span(), None) for match in self._whole_names.finditer(text)]
         words = _words(text) if self._phrases else ()
+        if self._openings.isdisjoint(chain(zip(words), pairwise(words))):
+            return found
         hits = [
             (first, phrase)
             for first, word in enumerate(words)
@@ -83,6 +102,8 @@ def _whole(name: str) -> str:
 
 
 def _words(text: str) -> Phrase:
+    if text.isascii():
+        return tuple(_ASCII_WORD.findall(text.lower()))
     return tuple(word.lower() if word.isascii() else fold(word) for word in _WORD.findall(text))
 
 
@@ -97,22 +118,27 @@ def _passages(text: str) -> set[Phrase]:
     passages = {sentence for sentence in sentences if TELLING <= _length(sentence) < PASSAGE}
     if words and _length(words) < PASSAGE:
         passages.add(words)
+    sizes = [_length([word]) for word in words]
     end = length = 0
-    for start, word in enumerate(words):
+    for start, size in enumerate(sizes):
         while end < len(words) and length < PASSAGE:
-            length += _length([words[end]])
+            length += sizes[end]
             end += 1
         if length >= PASSAGE:
             passages.add(words[start:end])
-        length -= _length([word])
+        length -= size
     return passages
 
 
 def _codes(text: str) -> Iterator[Phrase]:
     """Keys, card numbers and the like, which give the text away on their own."""
-    for chunk in _CHUNK.findall(text):
+    for chunk in filterfalse(_is_plain_word, _CHUNK.findall(text)):
         words = _words(chunk)
         yield from filter(_is_code, {words, *((word,) for word in words)})
+
+
+def _is_plain_word(chunk: str) -> bool:
+    return chunk.isascii() and chunk.isalpha()
 
 
 def _is_code(phrase: Phrase) -> bool:

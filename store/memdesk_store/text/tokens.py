@@ -3,7 +3,7 @@
 import re
 import threading
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import Stemmer
@@ -11,7 +11,9 @@ import Stemmer
 CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
 _WORD = rf"[^\W_{CJK}]+"
 _EMOJI = "\u2600-\u27bf\U0001f300-\U0001faff"
-_TOKEN = re.compile(rf"(?P<cjk>[{CJK}]+)|(?P<words>{_WORD}(?:[-_.@/]{_WORD})*)(?P<sign>\+\+|#)?|[{_EMOJI}]")
+_TOKEN = re.compile(
+    rf"(?P<cjk>[{CJK}]+)|(?P<words>{_WORD}(?:[-_.@/]{_WORD})*)(?P<sign>\+\+|#)?|(?P<emoji>[{_EMOJI}])"
+)
 _PART = re.compile(_WORD)
 _JOINER = re.compile(r"[-_.@/]")
 _IDENTIFIER = re.compile(r"[\d@_]")
@@ -60,7 +62,7 @@ def fold(text: str) -> str:
 
 
 def terms(text: str) -> list[str]:
-    return _stem(list(_tokens(text)))
+    return _stem(_tokens(text))
 
 
 def query_terms(text: str) -> list[str]:
@@ -97,23 +99,27 @@ def estimate_tokens(text: str) -> int:
     return wide + (len(text) - wide + 3) // 4
 
 
+def stems(words: list[str]) -> list[str]:
+    if not hasattr(_local, "stemmer"):  # a stemmer is not thread-safe, and its cache costs more than it saves
+        _local.stemmer = Stemmer.Stemmer("english", 0)
+    found: list[str] = _local.stemmer.stemWords(words)
+    return found
+
+
 def _tokens(text: str) -> Iterator[str]:
-    for match in _TOKEN.finditer(fold(text)):
-        if run := match["cjk"]:
+    for run, compound, sign, emoji in _TOKEN.findall(fold(text)):
+        if run:
             yield from run
             yield from (run[start : start + 2] for start in range(len(run) - 1))
-        elif compound := match["words"]:
+        elif emoji or (compound.isalnum() and not sign):
+            yield emoji or compound
+        else:
             *parts, last = _JOINER.split(compound)
             yield from parts
-            yield last + (match["sign"] or "") if len(last) == 1 else last  # C++ and C# are not C
+            yield last + sign if len(last) == 1 else last  # C++ and C# are not C
             if parts and _IDENTIFIER.search(compound):
                 yield "_".join([*parts, last])  # an order number or an address also counts as a whole
-        else:
-            yield match[0]
 
 
-def _stem(tokens: list[str]) -> list[str]:
-    if not hasattr(_local, "stemmer"):  # a stemmer is not thread-safe
-        _local.stemmer = Stemmer.Stemmer("english")
-    stems: list[str] = _local.stemmer.stemWords([_IRREGULAR.get(token, token) for token in tokens])
-    return stems
+def _stem(tokens: Iterable[str]) -> list[str]:
+    return stems([_IRREGULAR.get(token, token) for token in tokens])

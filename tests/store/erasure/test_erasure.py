@@ -72,7 +72,7 @@ def test_a_subject_goes_in_every_layer_and_state_under_every_alias(desk):
     found = {kind: count.found for kind, count in preview.counts.items() if kind != "other_records"}
     assert found == {
         "memories": 5, "versions": 6, "evidence": 2,
-        "embeddings": 0, "runs": 3, "messages": 1, "tool_calls": 1,
+        "embeddings": 0, "index_snapshots": 0, "runs": 3, "messages": 1, "tool_calls": 1,
         "queries": 1, "outputs": 1, "review_notes": 2, "names": 2,
     }  # fmt: skip
 

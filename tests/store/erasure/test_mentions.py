@@ -1,8 +1,18 @@
 import pytest
 
-from memdesk import InputError
+from memdesk import Desk, InputError
+from memdesk_store.erasure import records
 from memdesk_store.text.needles import Needles
-from tests.support import ALICE, BOB, everything, propose, readable_with_any_key, recalled, remember
+from tests.support import (
+    ALICE,
+    BOB,
+    everything,
+    propose,
+    readable_with_any_key,
+    recalled,
+    remember,
+    write_jsonl,
+)
 
 RULE = "Customers get a 30% discount when an order is late."
 
@@ -138,3 +148,38 @@ def test_a_mention_that_a_hold_keeps_from_redaction_makes_the_receipt_partial(de
         "partial",
         [(hold.id, "hold")],
     )
+
+
+@pytest.mark.local
+def test_after_a_preview_an_erasure_opens_only_what_was_found_or_written_since(desk, mention, monkeypatch):
+    unrelated = remember(desk, "Collects stamps", BOB)
+    assert [listed.id for listed in desk.erase(subject=ALICE, dry_run=True).mentions] == [mention.id]
+    late = remember(desk, f"Owes {ALICE} a book", BOB, "ticket-3")
+
+    opened, read = [], records.read
+    monkeypatch.setattr(records, "read", lambda tx, record: opened.append(record.id) or read(tx, record))
+    assert [kept["id"] for kept in desk.erase(subject=ALICE).kept] == [mention.id, late.id]
+    assert late.ref in opened
+    assert unrelated.ref not in opened
+
+
+def test_a_second_preview_looks_everywhere_for_words_that_are_new(desk):
+    remember(desk, "Likes tea")
+    rule = remember(desk, RULE, None, "ticket-2")
+    assert desk.erase(subject=ALICE, dry_run=True).mentions == []
+    remember(desk, RULE)
+    assert rule.id in [listed.id for listed in desk.erase(subject=ALICE, dry_run=True).mentions]
+
+
+@pytest.mark.local
+def test_a_second_preview_looks_only_in_the_sources_that_still_have_records(desk, tmp_path):
+    remember(desk, "Likes tea")
+    people = {"bob": [BOB], "both": [BOB, "carol@example.com"]}
+    for name, subjects in people.items():
+        desk.import_(
+            write_jsonl(tmp_path / f"{name}.jsonl", *({"text": name, "subject": s} for s in subjects))
+        )
+    assert len(desk.erase(subject=ALICE, dry_run=True).residue.scanned) == 2
+    with Desk() as elsewhere:
+        elsewhere.erase(subject=BOB)
+    assert desk.erase(subject=ALICE, dry_run=True).residue.scanned == [str(tmp_path / "both.jsonl")]

@@ -115,7 +115,7 @@ def test_a_receipt_says_so_when_the_keys_were_not_destroyed(desk, store, monkeyp
 def test_a_receipt_says_so_when_an_index_keeps_the_text(desk, monkeypatch):
     remember(desk, "Likes tea")
     assert recalled(desk, "tea") == [memory.text for memory in desk.search("tea", subject=ALICE)]
-    monkeypatch.setattr(Shelf, "replace", lambda self, memory, documents: None)
+    monkeypatch.setattr(Shelf, "replace", lambda self, memories: None)
     receipt = desk.erase(subject=ALICE)
     assert (receipt.status, failed_checks(receipt)) == (
         "failed",

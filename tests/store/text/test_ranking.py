@@ -7,7 +7,7 @@ def shelf(*written):
     """From pairs of a run and a text. Each text is its own version's name."""
     made = Shelf()
     for number, (run, text) in enumerate(written):
-        made.replace(number, [Document(text, text, None, run)])
+        made.replace({number: [Document(text, text, None, run)]})
     return made
 
 
@@ -32,7 +32,7 @@ def test_a_neighbour_alone_makes_no_match():
 def test_a_neighbour_that_has_lapsed_or_gone_lends_nothing():
     made = shelf(("a", "Bought a car"), ("a", "Its colour is blue"))
     for documents in ([Document("old", "Bought a car", 1.0, "a")], []):
-        made.replace(0, documents)
+        made.replace({0: documents})
         assert [match.nearby for match in ranked(made, "car colour") if not match.lapsed] == [0]
 
 

@@ -38,15 +38,12 @@ def upgrade() -> None:
         sa.Column("nodes", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("seq"),
     )
-    op.create_index(
-        "ix_events_act",
-        "events",
-        ["act"],
-        sqlite_where=sa.text("act IS NOT NULL"),
-        postgresql_where=sa.text("act IS NOT NULL"),
-    )
+    _index_some("ix_events_act", "events", ["act"], "act IS NOT NULL")
     op.create_index("ix_events_memory", "events", ["memory"])
-    op.create_index("ix_events_once", "events", ["once"], unique=True)
+    _index_some("ix_events_once", "events", ["once"], "once IS NOT NULL", unique=True)
+    _index_some(
+        "ix_events_exports", "events", ["tenant", "seq"], "action IN ('export.store', 'export.subject')"
+    )
     op.create_index("ix_events_run", "events", ["run"])
     op.create_index("ix_events_subject", "events", ["subject"])
     op.create_table(
@@ -100,13 +97,7 @@ def upgrade() -> None:
         sa.Column("attached_to", sa.String()),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index(
-        "ix_sealed_attached_to",
-        "sealed",
-        ["attached_to"],
-        sqlite_where=sa.text("attached_to IS NOT NULL"),
-        postgresql_where=sa.text("attached_to IS NOT NULL"),
-    )
+    _index_some("ix_sealed_attached_to", "sealed", ["attached_to"], "attached_to IS NOT NULL")
     op.create_index("ix_sealed_owner_slot", "sealed", ["owner_slot"])
     op.create_table(
         "tokens",
@@ -187,23 +178,11 @@ def upgrade() -> None:
         postgresql_where=sa.text("layer = 'session' AND state != 'erased'"),
     )
     op.create_index("ix_memories_order", "memories", ["tenant", "born"])
-    op.create_index(
-        "ix_memories_pinned",
-        "memories",
-        ["scope"],
-        sqlite_where=sa.text("pinned IS NOT NULL"),
-        postgresql_where=sa.text("pinned IS NOT NULL"),
-    )
+    _index_some("ix_memories_pinned", "memories", ["scope"], "pinned IS NOT NULL")
     op.create_index("ix_memories_scope", "memories", ["scope", "written"])
     op.create_index("ix_memories_shard", "memories", ["shard", "written"])
     op.create_index("ix_memories_subject", "memories", ["subject", "written"])
-    op.create_index(
-        "ix_memories_twin_of",
-        "memories",
-        ["twin_of"],
-        sqlite_where=sa.text("twin_of IS NOT NULL"),
-        postgresql_where=sa.text("twin_of IS NOT NULL"),
-    )
+    _index_some("ix_memories_twin_of", "memories", ["twin_of"], "twin_of IS NOT NULL")
     op.create_table(
         "names",
         sa.Column("id", sa.String(), nullable=False),
@@ -328,6 +307,11 @@ def upgrade() -> None:
     op.create_index("ix_lineage_child", "lineage", ["child"])
     op.create_index("ix_lineage_parent", "lineage", ["parent"])
     _make_events_append_only()
+
+
+def _index_some(name: str, table: str, columns: list[str], where: str, *, unique: bool = False) -> None:
+    some = sa.text(where)
+    op.create_index(name, table, columns, unique=unique, sqlite_where=some, postgresql_where=some)
 
 
 def _make_events_append_only() -> None:

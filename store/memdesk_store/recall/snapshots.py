@@ -1,0 +1,64 @@
+"""Large indexes, sealed on disk so that the next process need not build them again.
+
+A snapshot's key is derived from the keys of all the texts in it. Erasing any one of them therefore makes it
+unreadable, in every copy and on every host, with no list to keep and no lock to take. It is only a cache:
+one that is missing, damaged or out of date is built again.
+"""
+
+import os
+import sqlite3
+import struct
+from array import array
+from contextlib import suppress
+from pathlib import Path
+
+from memdesk_store.errors import MemdeskError
+from memdesk_store.files import make_private_folder, replace_private
+from memdesk_store.keys import sealing
+from memdesk_store.log.tree import Tree
+from memdesk_store.text import index
+from memdesk_store.transaction import Reading
+
+LEAST_CHANGES = 256  # reading fewer memories is quicker than a snapshot is worth
+_LEAST_SHARE = 0.02  # of a large shelf
+_HEADER = struct.Struct(
+    "<QQ"
+)  # the log's position and the number of slots; then come the slots and the ciphertext
+_UNUSABLE = (OSError, MemdeskError, struct.error, sqlite3.Error, ValueError)
+
+
+def find(tx: Reading, name: str) -> Path | None:
+    # Asked for each of a recall's many small shelves, for which making a Path would cost too much.
+    is_there = os.access(f"{tx.caches.folder}/{name}", os.F_OK)
+    return tx.caches.folder / name if is_there else None
+
+
+def load(tx: Reading, name: str, shelf: index.Shelf) -> None:
+    if path := find(tx, name):
+        with suppress(*_UNUSABLE):
+            data, slots = memoryview(path.read_bytes()), array("q")
+            position, count = _HEADER.unpack_from(data)
+            end = _HEADER.size + count * slots.itemsize
+            slots.frombytes(data[_HEADER.size : end])
+            if position <= tx.position() and (
+                plain := sealing.unseal_jointly(tx.keys, slots, data[end:], _binding(tx, name, position))
+            ):
+                shelf.deserialize(plain, position)
+
+
+def save_if_worth_it(tx: Reading, name: str, shelf: index.Shelf) -> None:
+    if shelf.unsaved < max(LEAST_CHANGES, shelf.documents * _LEAST_SHARE):
+        return
+    shelf.unsaved = 0
+    with suppress(*_UNUSABLE):
+        slots, binding = array("q", sorted(shelf.slots())), _binding(tx, name, shelf.position)
+        if sealed := sealing.seal_jointly(tx.keys, slots, shelf.serialize(), binding):
+            make_private_folder(tx.caches.folder)
+            header = _HEADER.pack(shelf.position, len(slots))
+            replace_private(tx.caches.folder / name, header + slots.tobytes() + sealed)
+
+
+def _binding(tx: Reading, name: str, position: int) -> bytes:
+    """The event's hash too, as a write that was rolled back or a restore gives its position to another."""
+    tree = Tree(tx.connection)
+    return f"{index.FORMAT} {name} {tree.origin()} {position} ".encode() + tree.node_at(position, 0)
