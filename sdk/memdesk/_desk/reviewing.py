@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from memdesk._desk.linked import Linked
-from memdesk_store.review import acts, bulk, combining, decisions, quarantine
+from memdesk_store.review import bulk, combining, decisions, quarantine, undoing
 from memdesk_store.review.bulk import Batch
 from memdesk_store.views import Memory
 from memdesk_store.vocabulary import Kind, ScopeLabel
@@ -165,4 +165,4 @@ class Reviewing(Linked):
 
     def undo(self, memory: str | None = None, *, reason: str | None = None) -> list[Memory]:
         """Take back your last decision, or anyone's last on a memory. An erasure cannot be undone."""
-        return self._call(acts.undo, memory, reason=reason)
+        return self._call(undoing.undo, memory, reason=reason)

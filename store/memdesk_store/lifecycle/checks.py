@@ -42,15 +42,11 @@ def observe(caller: Caller, run: str, seen: Observation, idempotency_key: str | 
     with runs.recording(caller, run) as (tx, row):
         propose.check_may_write(row)
         fact = _known(tx, row, new)
-        for number in (fact.live, fact.pending) if fact and not versions.has_expired(tx, fact) else ():
-            if (
-                fact
-                and number
-                and tx.field((version := versions.get(tx, fact, number)).id, "text") == seen.text
-            ):
-                if number == fact.live and not versions.is_quarantined(tx, row.id):
-                    _confirm(tx, row, fact, version, None, NO_KEY)
-                return replace(standing_view(tx, version), text=seen.text)
+        if fact and (same := _saying(tx, fact, seen.text)):
+            if same.number == fact.live and not versions.is_quarantined(tx, row.id):
+                _confirm(tx, row, fact, same, None, NO_KEY)
+                _withdraw_outdated(tx, row, fact)
+            return replace(standing_view(tx, same), text=seen.text)
         return agents_view(tx, propose.write(tx, row, new, "external", idempotency_key, **where))
 
 
@@ -87,17 +83,6 @@ def report(
         return standing_view(tx, live)
 
 
-def retract(tx: Writing, run: RunRow, memory: MemoryRow, reason: str | None) -> VersionRow:
-    """Propose that a gated memory be recalled no more."""
-    content = versions.readable(tx, versions.get(tx, memory, memory.current))
-    names = ("text", "key", "frame", "kind", "system", "reference")
-    kept = {name: content[name] for name in names if name in content}
-    draft = versions.Draft(kept | {"retraction": True, "evidence": reason}, tx.acting, run.id)
-    version = versions.append(tx, memory, draft)
-    propose.submit(tx, run, version, NO_KEY)
-    return version
-
-
 def _known(tx: Writing, run: RunRow, new: propose.NewMemory) -> MemoryRow | None:
     if new.subject is not ...:
         bounds.check_name(tx, tx.bounds, new.subject)
@@ -107,6 +92,20 @@ def _known(tx: Writing, run: RunRow, new: propose.NewMemory) -> MemoryRow | None
     labels = scopes.choose(runs.labels(tx, run) | {"user": subject}, "external", new.scope)
     bounds.check_scope(tx.bounds, labels)
     return propose.keyed(tx, versions.key_locator(tx, "external", subject, labels, str(new.key)))
+
+
+def _saying(tx: Writing, fact: MemoryRow, text: str) -> VersionRow | None:
+    numbers = () if versions.has_expired(tx, fact) else (fact.live, fact.pending)
+    in_use = (versions.get(tx, fact, number) for number in numbers if number)
+    return next((version for version in in_use if tx.field(version.id, "text") == text), None)
+
+
+def _withdraw_outdated(tx: Writing, run: RunRow, fact: MemoryRow) -> None:
+    """The value has changed back, so approving the one that an agent saw in between would make it wrong."""
+    between = versions.get(tx, fact, fact.pending) if fact.pending and fact.waiting else None
+    if between and tx.actor(between.author).kind == "agent" and not tx.field(between.id, "retraction"):
+        versions.close_pending(tx, fact, "withdrawn", "superseded")
+        versions.log(tx, "memory.withdrawn", between, run=run.id)
 
 
 def _confirm(
@@ -126,4 +125,13 @@ def _dispute(
     versions.note_wanted(tx, memory)
     versions.log(tx, "memory.reported", live, reason=reason, once=once, run=run.id)
     if memory.layer in GATED_LAYERS and memory.pending is None:
-        retract(tx, run, memory, reason)
+        _retract(tx, run, memory, reason)
+
+
+def _retract(tx: Writing, run: RunRow, memory: MemoryRow, reason: str | None) -> None:
+    """Propose that a gated memory be recalled no more."""
+    content = versions.readable(tx, versions.get(tx, memory, memory.current))
+    names = ("text", "key", "frame", "kind", "system", "reference")
+    kept = {name: content[name] for name in names if name in content}
+    draft = versions.Draft(kept | {"retraction": True, "evidence": reason}, tx.acting, run.id)
+    propose.submit(tx, run, versions.append(tx, memory, draft), NO_KEY)

@@ -56,11 +56,11 @@ def resume(caller: Caller, run: str) -> TaskState:
             return TaskState(None, None, None, found)
         last, *notes = found
         return TaskState(
-            value_of(str(last.text), tx.field(last.ref, "is_json")), last.created_at, last.run_id, notes
+            _value_of(str(last.text), tx.field(last.ref, "is_json")), last.created_at, last.run_id, notes
         )
 
 
-def value_of(text: str, is_json: bool | None) -> Any:
+def _value_of(text: str, is_json: bool | None) -> Any:
     """A reviewer's edit or a redaction may have left a JSON value as plain text."""
     try:
         return json.loads(text) if is_json else text

@@ -36,7 +36,7 @@ def as_of(tx: Reading, moment: datetime, *conditions: Condition) -> Iterator[Mem
 
 def _as_it_stood(memory: Memory, then: Standing, moment: datetime) -> Memory:
     expires_at = datetime.fromisoformat(then["expires_at"]) if then["expires_at"] else None
-    lapsed = expires_at is not None and expires_at <= moment and then["state"] in ("active", "pending")
+    lapsed = expires_at is not None and expires_at <= moment and bool(then["live"] or then["pending"])
     return replace(
         memory,
         state="expired" if lapsed else then["state"],

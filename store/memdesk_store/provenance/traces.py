@@ -44,9 +44,7 @@ def listing(
             conditions.append(_run_matches(tx, inputs.name(query, "query").strip()))
         if after is not None:
             last = tx.find(RunRow, after, "run")
-            conditions.append(
-                sa.or_(started < last.started_at, (started == last.started_at) & (born < last.born))
-            )
+            conditions += [started <= last.started_at, (started < last.started_at) | (born < last.born)]
         rows = tx.where(RunRow, *conditions, order=[started.desc(), born.desc()], limit=inputs.limit(limit))
         tx.preload(SealedRow, (record for row in rows for record in (row.id, row.subject)))
         return [run_view(tx, row) for row in rows]
@@ -65,7 +63,7 @@ def outputs(
         at, born = col(StepRow.at), col(StepRow.born)
         conditions: list[Condition] = [StepRow.tenant == tx.tenant, StepRow.kind == "output"]
         if last:
-            conditions.append(sa.or_(at < last.at, (at == last.at) & (born < last.born)))
+            conditions += [at <= last.at, (at < last.at) | (born < last.born)]
         return step_views(tx, tx.where(StepRow, *conditions, order=[at.desc(), born.desc()], limit=limit))
 
 

@@ -14,7 +14,7 @@ from memdesk_store.provenance import compare, graph, impact, removal_tests, step
 from memdesk_store.recall import disclosure, recall, search, why_not
 from memdesk_store.remote import uploads
 from memdesk_store.remote.route import Paging, Route
-from memdesk_store.review import acts, bulk, combining, decisions, inbox, oversight, quarantine, scan
+from memdesk_store.review import bulk, combining, decisions, inbox, oversight, quarantine, scan, undoing
 
 BY_ID, BY_COUNT = Paging(), Paging("offset", None)
 BY_SEQ, BY_MEMORY = Paging("before", lambda event: event.seq), Paging(of=lambda offer: offer.memory.id)
@@ -72,7 +72,7 @@ SECTIONS = {
         Route("POST", "/merge", combining.merge, "reviewer", "Merge memories"),
         Route("POST", "/quarantine", quarantine.quarantine, "reviewer", "Quarantine a memory or a run"),
         Route("POST", "/release", quarantine.release, "reviewer", "End a quarantine"),
-        Route("POST", "/undo", acts.undo, "reviewer", "Take back a decision"),
+        Route("POST", "/undo", undoing.undo, "reviewer", "Take back a decision"),
     ],
     "Lifecycle": [
         Route("GET", "/status", health.status, "auditor", "Measure the store's health", slow=True),

@@ -51,8 +51,7 @@ def merge(
 
         content = versions.readable(tx, version)
         if text is not None and text != content["text"]:
-            values.check_edit(content, text)
-            edited = content | {"text": text, "details": None}
+            edited = reworded(content, text)
             version = versions.append(
                 tx, kept, versions.Draft(edited, tx.acting, version.run, [o.id for o in others])
             )
@@ -149,6 +148,14 @@ def narrowed(
         VersionRow, copy.id, needs_two=version.needs_two or copy.needs_two, endorsed_by=version.endorsed_by
     )
     return tx.get(MemoryRow, copy.memory)
+
+
+def reworded(content: Content, text: str) -> Content:
+    """What a person's text keeps of the version that it replaces."""
+    values.check_edit(content, text)
+    # An imported description repeats the old text, which the edit may be there to remove.
+    dropped = ("details", "retraction", "confidence", *(["evidence"] if "retraction" in content else []))
+    return {name: value for name, value in content.items() if name not in dropped} | {"text": text}
 
 
 def claim_of(content: Content) -> Content:

@@ -10,7 +10,7 @@ from memdesk_store.db.tables import MemoryRow, VersionRow
 from memdesk_store.errors import ConflictError, InputError
 from memdesk_store.keys.sealing import Content
 from memdesk_store.log.events import Action
-from memdesk_store.memories import filters, lineage, values, versions
+from memdesk_store.memories import filters, lineage, versions
 from memdesk_store.memories.present import memory_view
 from memdesk_store.review import combining, gate
 from memdesk_store.review.acts import Act, acting
@@ -124,11 +124,7 @@ def edit(
             raise ConflictError(f"Memory {base.id} has become {now} since you read it, so nothing was done.")
         if text == content["text"] and kind in (None, content.get("kind")):
             raise InputError("The text is unchanged.")
-        values.check_edit(content, text)
-        # An imported description repeats the old text, which the edit may be there to remove.
-        dropped = ("details", "retraction", "confidence", *(["evidence"] if "retraction" in content else []))
-        edited = {name: value for name, value in content.items() if name not in dropped}
-        edited |= {"text": text, "kind": kind or content.get("kind")}
+        edited = combining.reworded(content, text) | {"kind": kind or content.get("kind")}
         version = _rewrite(act, "memory.edited", row, base, edited, goes_live=approve or now == "active")
         if chain:
             _reconsider(act, lineage.chain(tx, row), f"It was derived from {row.id}, which was corrected.")

@@ -26,7 +26,8 @@ def pending(tx: Reading, memory: MemoryRow, seen: int | None) -> VersionRow:
         is_note = version.decision == "unreviewed"
         state = "a note, which needs no review" if is_note else f"already {version.decision}"
         raise ConflictError(f"Nothing to decide: {version.id} is {state}.")
-    was_replaced = memory.pending > 1 and versions.get(tx, memory, memory.pending - 1).decision == "replaced"
+    earlier = (versions.get(tx, memory, number).decision for number in range(memory.pending - 1, 0, -1))
+    was_replaced = next((decision for decision in earlier if decision != "undone"), None) == "replaced"
     if seen != memory.pending and (seen is not None or was_replaced):
         raise changed(memory, memory.pending)
     return versions.get(tx, memory, memory.pending)

@@ -47,7 +47,8 @@ def dry_run(caller: Caller, text: str | None = None, *, since: datetime | str | 
         disputed: dict[str | None, list[str]] = {}
         for batch in batches(_proposals(tx, since)):
             tx.preload(SealedRow, batch)
-            for version in filter(lambda row: tx.unseal(row.id), tx.having_any(VersionRow, "id", batch)):
+            tx.preload(VersionRow, batch)
+            for version in (tx.get(VersionRow, ref) for ref in batch if tx.unseal(ref)):
                 verdict, name = rules.ruling(tx, policy, version)
                 outcomes.setdefault(name, Counter())[verdict] += 1
                 would, did = verdict in ("approve", "sample"), _person_approved(tx, version)

@@ -267,3 +267,10 @@ def test_the_rates_overall_by_agent_and_by_day(desk, clock):
         (4, 3, 0),
         (0, 0, 2),
     ]
+
+
+def test_a_value_that_has_changed_back_leaves_no_outdated_one_to_approve(desk):
+    fact = desk.approve(observe(desk, "The plan is Gold").ref)
+    observe(desk, "The plan is Silver")
+    assert observe(desk, "The plan is Gold").ref == fact.ref
+    assert (desk.inbox(), desk.show(fact.id).versions[1].decision) == ([], "withdrawn")

@@ -6,7 +6,7 @@ from memdesk import InputError, NotFoundError, RefusedError
 from memdesk_store.policy import current
 from memdesk_store.policy.document import Policy, parse
 from memdesk_store.store import Caller
-from tests.support import ALICE, propose, recalled, remember
+from tests.support import ALICE, APPROVE_ALL, propose, recalled, remember
 
 
 def rule(action, *conditions, name="it"):
@@ -149,3 +149,9 @@ def test_revoking_a_rule_takes_back_its_approvals_and_nobody_elses(desk):
     assert sorted(recalled(desk, "likes")) == ["Likes rowing", "Likes tea"]
     with pytest.raises(NotFoundError):
         desk.revoke_rule("other")
+
+
+def test_a_trial_lists_its_disagreements_newest_first(desk):
+    rejected = [desk.reject(propose(desk, f"Fact {n}", f"customer-{n}").ref).id for n in range(8)]
+    [rule] = desk.try_policy(APPROVE_ALL).rules
+    assert [memory.id for memory in rule.disagreements] == rejected[::-1]

@@ -216,3 +216,9 @@ def test_flags_scans_and_rules_keep_nothing_of_an_erased_memory(desk, home, tmp_
     assert "Quentin" in recovered
     assert "Zebulon" not in shown + everything(desk) + recovered
     assert f'"id":"{rival.id}"' not in recovered.replace(" ", "")  # the erased memory's flag against it
+
+
+def test_a_merged_text_is_the_reviewers_and_has_no_agents_confidence(desk):
+    doubtful = [propose(desk, text, confidence=0.1).ref for text in ("Likes tea", "Likes it green")]
+    assert desk.merge(doubtful, text="Likes green tea").confidence is None
+    assert desk.stale() == []

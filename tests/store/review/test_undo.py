@@ -121,3 +121,12 @@ def test_an_undo_brings_back_nothing_that_was_erased(desk):
     with pytest.raises(ConflictError):
         desk.undo()
     assert recalled(desk, "code") == ["Has a code"]
+
+
+def test_a_bare_id_is_refused_for_a_replaced_proposal_after_an_undone_edit_too(desk):
+    memory = propose(desk, "Likes tea")
+    desk.edit(memory.ref, "Likes green tea")
+    desk.undo()
+    propose(desk, "Likes coffee", replaces=memory.id)
+    with pytest.raises(ConflictError, match="Read version 3"):
+        desk.approve(memory.id)

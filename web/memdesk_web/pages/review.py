@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, Form, Response
 
 from memdesk_store.errors import ConflictError, InputError, MemdeskError, RefusedError
 from memdesk_store.memories import browse
-from memdesk_store.review import acts, bulk, combining, decisions
+from memdesk_store.review import bulk, combining, decisions, undoing
 from memdesk_store.text.display import from_editor
 from memdesk_store.views import Memory
 from memdesk_web.forms import ExactRef, Field, Several, Tick, given
@@ -142,7 +142,7 @@ def decide_several(
 @router.post("/undo")
 def undo(visit: CurrentVisit, place: CurrentPlace, origin: Origin = "memory", memory: Field = "") -> Response:
     """The reviewer's own last decision, or anyone's last on `memory`."""
-    restored = acts.undo(visit.caller, given(memory))
+    restored = undoing.undo(visit.caller, given(memory))
     first = restored[0].id if restored else ""
     if origin == "inbox":
         return place.back("undone", at=first, count=len(restored))

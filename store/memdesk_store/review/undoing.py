@@ -1,0 +1,88 @@
+"""Taking an act back, by the values that its events recorded."""
+
+import json
+from datetime import datetime
+from functools import partial
+
+from sqlmodel import col
+
+from memdesk_store import inputs
+from memdesk_store.db.tables import ActRow, EventRow, MemoryRow, RunRow, VersionRow
+from memdesk_store.errors import ConflictError, NotFoundError
+from memdesk_store.log.events import Action
+from memdesk_store.memories import browse, versions
+from memdesk_store.memories.present import memory_views
+from memdesk_store.review import holding
+from memdesk_store.store import Caller
+from memdesk_store.transaction import Condition, Writing
+from memdesk_store.views import Memory
+
+_TIMES = ("expires_at", "checked_at", "snoozed_until")
+
+
+def undo(caller: Caller, memory: str | None = None, *, reason: str | None = None) -> list[Memory]:
+    """Take back the caller's last act, or anyone's last on a memory. The log keeps both act and undoing."""
+    reason = inputs.remark(reason, "reason")
+    with caller.deciding() as tx:
+        act = _last_on(tx, browse.find(tx, memory)) if memory is not None else _last_own(tx)
+        events = sorted(tx.having(EventRow, "act", act.id), key=lambda event: -event.seq)
+        tx.update(ActRow, act.id, undone=True)
+        restored = [version for event in events if (version := _take_back(tx, event, reason))]
+        for event in events:
+            restored += [] if event.memory else _written_since(tx, event, reason)
+        return memory_views(tx, list({version.memory: version.id for version in restored}.values())[::-1])
+
+
+def _last_own(tx: Writing) -> ActRow:
+    mine: list[Condition] = [ActRow.actor == tx.actor_id(tx.acting), col(ActRow.undone).is_(False)]
+    for act in tx.where(ActRow, *mine, order=[col(ActRow.born).desc()], limit=1):
+        return act
+    raise NotFoundError(f"{tx.acting.name} has made no decision that is left to undo.")
+
+
+def _last_on(tx: Writing, memory: MemoryRow) -> ActRow:
+    for event in sorted(tx.having(EventRow, "memory", memory.id), key=lambda event: -event.seq):
+        if event.act and not (act := tx.get(ActRow, event.act)).undone:
+            return act
+    raise NotFoundError(f"No reviewer's decision on memory {memory.id} is left to undo.")
+
+
+def _written_since(tx: Writing, event: EventRow, reason: str | None) -> list[VersionRow]:
+    """What a run wrote after its quarantine or release goes the way that the run now does."""
+    run = tx.get(RunRow, str(event.run))
+    held, log = versions.is_quarantined(tx, run.id), partial(versions.log, tx, reason=reason)
+    later = (v for v in holding.written_by(tx, holding.family(tx, run)) if v.created_at > event.at)
+    return [version for version in later if holding.mark(tx, version, held, log)]
+
+
+def _take_back(tx: Writing, event: EventRow, reason: str | None) -> VersionRow | None:
+    detail = json.loads(str(event.detail))
+    before, undoes = detail["before"], {"undoes": event.seq}
+    if event.memory is None:
+        run = tx.update(RunRow, str(event.run), **before[event.run])
+        action: Action = "run.quarantined" if run.quarantined else "run.released"
+        tx.log(
+            action, note={"reason": reason}, owner=run.owner, detail=undoes, run=run.id, subject=run.subject
+        )
+        return None
+
+    memory = tx.get(MemoryRow, event.memory)
+    changes = before.pop(memory.id, {})
+    if changes is None:
+        changes = {"live": None, "pending": None, "state": "superseded"}
+    returning = [versions.get(tx, memory, n) for name in ("live", "pending") if (n := changes.get(name))]
+    if versions.standing(memory) != detail["after"] or any(tx.unseal(v.id) is None for v in returning):
+        what = event.action.removeprefix("memory.").replace("_", " ")
+        raise ConflictError(
+            f"Memory {memory.id} has changed since it was {what}, so nothing was undone. "
+            "To undo an earlier decision, name its memory."
+        )
+    for version, values in before.items():
+        tx.update(
+            VersionRow, version, **{"decision": "undone", "decided_by": tx.seq} if values is None else values
+        )
+    changes |= {name: datetime.fromisoformat(changes[name]) for name in _TIMES if changes.get(name)}
+    versions.settle(tx, memory, changes.pop("state", None), **changes)
+    shown = versions.get(tx, memory, memory.pending or memory.current)
+    versions.log(tx, "memory.undone", shown, reason=reason, detail=undoes)
+    return shown
