@@ -61,5 +61,6 @@ REPORTS: tuple[Report, ...] = get_args(Report)
 SHOWN: tuple[Shown, ...] = get_args(Shown)
 WITHHELD: tuple[Withheld, ...] = get_args(Withheld)
 
+GRAVE_FLAGS: tuple[FlagKind, ...] = ("secret", "instruction")
 NOTE_LAYERS: tuple[Layer, ...] = ("session", "task")
 GATED_LAYERS: tuple[Layer, ...] = ("long_term", "external")

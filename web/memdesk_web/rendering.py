@@ -8,7 +8,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from memdesk_store import vocabulary
 from memdesk_store.errors import ConflictError
-from memdesk_store.text.display import counted, local_time, one_line, visible
+from memdesk_store.text import phrases
+from memdesk_store.text.display import age, counted, local_time, one_line, visible
 from memdesk_web import wording
 from memdesk_web.forms import pack
 from memdesk_web.links import url
@@ -23,10 +24,17 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.globals.update(
-    url=url, words=wording, vocabulary=vocabulary, pieces=pieces, max_listed=MAX_LISTED, page_size=SIZE
+    url=url,
+    words=wording,
+    phrases=phrases,
+    vocabulary=vocabulary,
+    pieces=pieces,
+    max_listed=MAX_LISTED,
+    page_size=SIZE,
 )
 _templates.tests.update(conflict=lambda error: isinstance(error, ConflictError))
 _templates.filters.update(
+    age=age,
     counted=counted,
     local_time=local_time,
     moment=datetime.fromisoformat,

@@ -90,9 +90,7 @@ FLAG = {kind: kind.replace("_", " ").capitalize() for kind in FLAG_KINDS} | {
     "untrusted": "Untrusted source",
     "one_off": "One-off",
 }
-GRAVE_FLAGS = ("secret", "instruction")
 
-SOURCE = {"user": "the user", "staff": "staff", "tool": "a tool", "web": "a web page"}
 
 RATE = {
     "long_term_hits": "recalls returned a long-term memory",
@@ -103,13 +101,6 @@ RATE = {
     "traceable_outputs": "outputs lead to a memory and its run",
 }
 
-OUTCOME = {
-    "approve": "approved",
-    "sample": "sampled for a person",
-    "reject": "rejected",
-    "review": "left to a person",
-    "two_reviewers": "left to two people",
-}
 
 ROLE = {
     "agent": "proposes, recalls and records",
@@ -141,40 +132,9 @@ STEP = {
     "output": "Output",
 }
 
-CONTACT = {
-    "returned": "Returned",
-    "placed": "Placed in the prompt",
-    "expanded": "Expanded",
-    "loaded": "Index line loaded",
-    "read": "File read",
-    "draft": "Own draft read",
-    "cited": "Cited",
-    "wrote": "Wrote",
-    "pending": "Withheld: not approved",
-    "expired": "Withheld: expired",
-    "quarantined": "Withheld: in quarantine",
-    "over_budget": "Withheld: over the budget",
-    "below_limit": "Withheld: past the limit",
-}
 
 EVIDENCE = {"placed": "In the prompt", "supports": "Supports", "changed": "Changed it"}
 
-EDGE = {
-    "wrote": "wrote",
-    "edited": "was edited into",
-    "derived": "is a source of",
-    "repeated": "is repeated by",
-    "given": "was given to",
-    "said": "said",
-    "loop": "came back as",
-}
-
-MENTION = {
-    "names_subject": "names the subject",
-    "quotes": "quotes the text to be erased",
-    "was_shown": "came after the agent was given a memory to be erased",
-    "written_in_run": "was written in a run to be erased",
-}
 
 VERDICT = {"erase": "Will be erased", "redact": "Will be redacted", "keep": "Will be kept", None: "Undecided"}
 
@@ -210,12 +170,6 @@ def span(length: timedelta) -> str:
         if count := max(length, timedelta()) // timedelta(**{f"{unit}s": 1}):
             return counted(count, unit)
     return "under a minute"
-
-
-def age(length: timedelta) -> str:
-    """As `span`, for a narrow column: "3d"."""
-    count, unit, *_ = span(length).split()
-    return count + unit[0] if count[0].isdigit() else "now"
 
 
 def facet(name: str, value: str) -> str:

@@ -40,15 +40,10 @@ from memdesk_store.erasure.views import (
     Receipt,
     Residue,
 )
+from memdesk_store.text import phrases
 from memdesk_store.text.display import counted
 from memdesk_store.views import Hold
 
-_REASONS = {
-    "names_subject": "names the subject",
-    "quotes": "repeats the text",
-    "was_shown": "came after the memory was given",
-    "written_in_run": "was written in an erased run",
-}
 _STATUSES = {
     "complete": (GOOD, None),
     "partial": (CAUTION, "Some records are under a hold or were left undecided. See Kept."),
@@ -104,7 +99,9 @@ def preview_summary(plan: Preview) -> RenderableType:
 
 def mention_card(mention: Mention) -> RenderableType:
     heading = joined(
-        ident(mention.id), f"{mention.kind.replace('_', ' ')} {_REASONS[mention.reason]}", verdict(mention)
+        ident(mention.id),
+        f"{mention.kind.replace('_', ' ')} {phrases.MENTION[mention.reason]}",
+        verdict(mention),
     )
     facts = fields(
         ("About", mention.subject and line(mention.subject)),

@@ -11,17 +11,11 @@ from memdesk_store.lifecycle.health import Status
 from memdesk_store.lifecycle.queue import Queue
 from memdesk_store.lifecycle.rates import NAMES, Rate
 from memdesk_store.review.oversight import RuleTrial, Trial
+from memdesk_store.text import phrases
 from memdesk_store.text.display import counted
 
 _BARS = "▁▂▃▄▅▆▇"
 _TREND_DAYS = 30
-_OUTCOMES = {
-    "approve": "approved",
-    "sample": "sampled for a person",
-    "reject": "rejected",
-    "review": "left to a person",
-    "two_reviewers": "left to two people",
-}
 
 
 def status(now: Status) -> RenderableType:
@@ -61,7 +55,7 @@ def trial(tried: Trial) -> RenderableType:
 
 
 def rule_trial(rule: RuleTrial) -> RenderableType:
-    outcomes = ", ".join(f"{count:,} {_OUTCOMES[outcome]}" for outcome, count in rule.outcomes.items())
+    outcomes = ", ".join(f"{count:,} {phrases.OUTCOME[outcome]}" for outcome, count in rule.outcomes.items())
     people = f"People agreed on {rule.agreed:,} and disagreed on {rule.disagreed:,}."
     verdict = joined(caution(people) if rule.disagreed else people) if rule.agreed or rule.disagreed else None
     body = lines(Text(outcomes or "Matches none."), verdict, listed(rule.disagreements, memory_brief))

@@ -32,12 +32,12 @@ from memdesk_console.render.words import (
     state_label,
     when,
 )
+from memdesk_store.text import phrases
 from memdesk_store.text.display import counted
 from memdesk_store.views import Event, External, Flag, Memory, MemoryHistory, Proposal, Source, Version
-from memdesk_store.vocabulary import Decision
+from memdesk_store.vocabulary import GRAVE_FLAGS, Decision
 
 _DECISION_STYLES: dict[Decision, str] = {"approved": GOOD, "pending": CAUTION, "rejected": BAD}
-_ORIGINS = {"user": "the user", "staff": "staff", "tool": "a tool", "web": "a web page"}
 
 
 def memory_card(memory: Memory) -> RenderableType:
@@ -98,9 +98,7 @@ def decision_label(decision: Decision) -> Text:
 
 
 def flag_label(flag: Flag) -> Text:
-    return Text(
-        flag.kind.replace("_", " "), f"bold {BAD}" if flag.kind in ("secret", "instruction") else CAUTION
-    )
+    return Text(flag.kind.replace("_", " "), f"bold {BAD}" if flag.kind in GRAVE_FLAGS else CAUTION)
 
 
 def source_name(source: Source) -> Text:
@@ -165,7 +163,7 @@ def _change(memory: Memory, proposal: Proposal) -> Block:
 
 
 def _evidence(memory: Memory) -> Block:
-    origin = memory.evidence_from and dim(f"from {_ORIGINS[memory.evidence_from]}")
+    origin = memory.evidence_from and dim(f"from {phrases.SOURCE[memory.evidence_from]}")
     if memory.evidence is None:
         return None if memory.external else origin
     flagged = [(flag.span, FLAGGED) for flag in memory.flags if flag.span and flag.field == "evidence"]

@@ -33,21 +33,13 @@ from memdesk_store.provenance.views import (
     Tested,
     Why,
 )
+from memdesk_store.text import phrases
 from memdesk_store.text.display import counted
 from memdesk_store.views import Span
 
 NOT_A_CAUSE = "That a run was given a memory does not show that it caused the answer."
 
 _LONGEST_MARKED, _MOST_SENTENCES = 1_000, 40
-_EDGES = {
-    "wrote": "wrote",
-    "edited": "was edited into",
-    "derived": "is the declared source of",
-    "repeated": "was repeated in",
-    "given": "was given to",
-    "said": "said",
-    "loop": "came back as",
-}
 
 
 def why(answer: Why) -> RenderableType:
@@ -100,7 +92,7 @@ def lineage(graph: Lineage) -> RenderableType:
     depths = {node.id: node.depth for node in graph.nodes}
 
     def edge_line(edge: Edge) -> RenderableType:
-        verb = caution(_EDGES[edge.kind]) if edge.kind == "loop" else _EDGES[edge.kind]
+        verb = caution(phrases.EDGE[edge.kind]) if edge.kind == "loop" else phrases.EDGE[edge.kind]
         return bullet(joined(names[edge.source], verb, names[edge.target]))
 
     edges = listed(sorted(graph.edges, key=lambda edge: depths[edge.source]), edge_line, limit=None)

@@ -17,25 +17,10 @@ from memdesk_console.render.layout import (
 from memdesk_console.render.memories import memory_brief
 from memdesk_console.render.words import caution, dim, ident, joined, line, run_name, state_label, when
 from memdesk_store.provenance.views import RunSummary, RunTrace, Step, StepMemory
+from memdesk_store.text import phrases
 from memdesk_store.vocabulary import WITHHELD, Contact
 
 _STEP_LIMIT = 200
-
-_CONTACTS: dict[Contact, str] = {
-    "returned": "returned",
-    "placed": "placed in the prompt",
-    "expanded": "expanded",
-    "loaded": "loaded its index line",
-    "read": "read its file",
-    "draft": "read its own draft",
-    "cited": "cited",
-    "wrote": "wrote",
-    "pending": "withheld: not approved",
-    "expired": "withheld: expired",
-    "quarantined": "withheld: in quarantine",
-    "over_budget": "withheld: over the budget",
-    "below_limit": "withheld: below the limit",
-}
 
 
 def run_trace(trace: RunTrace) -> RenderableType:
@@ -97,7 +82,7 @@ def step_kind(step: Step) -> Text:
 
 
 def contact_label(how: Contact) -> Text:
-    return caution(_CONTACTS[how]) if how in WITHHELD else Text(_CONTACTS[how])
+    return caution(phrases.CONTACT[how]) if how in WITHHELD else Text(phrases.CONTACT[how])
 
 
 def met_card(memory: StepMemory, *, brief: bool = False) -> RenderableType:

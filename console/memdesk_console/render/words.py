@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from rich.text import Text
 
+from memdesk_store.text import display
 from memdesk_store.text.display import local_time, one_line, visible
 from memdesk_store.views import Actor
 from memdesk_store.vocabulary import State
@@ -11,7 +12,6 @@ from memdesk_store.vocabulary import State
 GOOD, BAD, ID = "green", "red", "cyan"
 CAUTION = "dark_orange3"  # yellow cannot be read on a light terminal
 
-_UNITS = (("d", 86_400), ("h", 3_600), ("m", 60))
 _STATE_STYLES: dict[State, str] = {"active": GOOD, "pending": CAUTION, "rejected": BAD, "quarantined": BAD}
 
 
@@ -50,8 +50,7 @@ def when(moment: datetime | str) -> str:
 
 
 def age(moment: datetime) -> str:
-    seconds = int((datetime.now(UTC) - moment).total_seconds())
-    return next((f"{seconds // size}{unit}" for unit, size in _UNITS if seconds >= size), "now")
+    return display.age(datetime.now(UTC) - moment)
 
 
 def actor(who: Actor) -> Text:

@@ -9,6 +9,7 @@ from memdesk_store.policy.current import in_force
 from memdesk_store.policy.document import Policy
 from memdesk_store.transaction import Reading, Writing
 from memdesk_store.views import Actor
+from memdesk_store.vocabulary import GRAVE_FLAGS
 
 Ruling = Literal["approve", "sample", "reject", "review", "two_reviewers"]
 
@@ -17,7 +18,7 @@ def ruling(tx: Reading, policy: Policy, version: VersionRow) -> tuple[Ruling, st
     """What a policy would do with a version, and the name of the rule that says so."""
     facts, content = facts_of(tx, version), tx.unseal(version.id) or {}
     is_trusted = policy.external.trusts(tx.actor(version.author).name, content.get("system"))
-    if is_trusted and "retraction" not in content and {"secret", "instruction"}.isdisjoint(facts.flags):
+    if is_trusted and "retraction" not in content and set(GRAVE_FLAGS).isdisjoint(facts.flags):
         return "approve", f"external.{content['system']}"
     rule = policy.rule_for(facts)
     if rule is None:

@@ -17,7 +17,7 @@ from memdesk_store.policy.current import in_force
 from memdesk_store.policy.document import Facts
 from memdesk_store.transaction import Reading, Writing
 from memdesk_store.views import Actor, Flag, Span, VersionRef
-from memdesk_store.vocabulary import GATED_LAYERS, SHOWN, FlagKind, Layer
+from memdesk_store.vocabulary import GATED_LAYERS, GRAVE_FLAGS, SHOWN, FlagKind, Layer
 
 RISK: dict[FlagKind, int] = {
     "secret": 100,
@@ -87,7 +87,7 @@ def screen_again(tx: Writing, memory: MemoryRow, version: VersionRow, content: C
         return Screened([], RETRACTION_RISK)
     flags = _own_flags(tx, memory.layer, content["scope"], content, version.run, memory.expires_at)
     if memory.layer not in GATED_LAYERS:  # a note may well be a one-off, but it should hold no secret
-        return _weighed([flag for flag in flags if flag.kind in ("secret", "instruction")], None)
+        return _weighed([flag for flag in flags if flag.kind in GRAVE_FLAGS], None)
 
     def counts(other: Neighbour) -> bool:
         if other.memory.id == memory.id:

@@ -49,6 +49,12 @@ def duration(length: timedelta) -> str:
     return counted(length.days, "day") if length.days else counted(length.seconds // 60, "minute")
 
 
+def age(length: timedelta) -> str:
+    """For a narrow column: "3d"."""
+    seconds, units = int(length.total_seconds()), (("d", 86_400), ("h", 3_600), ("m", 60))
+    return next((f"{seconds // size:,}{unit}" for unit, size in units if seconds >= size), "now")
+
+
 def to_json(value: object, *, indent: int | None = 2) -> str:
     """JSON for a result. Readable in any script, with the invisible characters escaped."""
     written = json.dumps(value, ensure_ascii=False, indent=indent, default=as_plain)

@@ -5,20 +5,9 @@ from functools import partial
 
 from memdesk_store import inputs
 from memdesk_store.sources import database
-from memdesk_store.sources.fields import (
-    Fields,
-    converted,
-    converted_json,
-    kind_of,
-)
+from memdesk_store.sources.fields import Fields, converted, converted_json, kind_of
 from memdesk_store.sources.files import File
-from memdesk_store.sources.records import (
-    Deleted,
-    Format,
-    Progress,
-    Record,
-    SourceMemory,
-)
+from memdesk_store.sources.records import Deleted, Format, Progress, Record, SourceMemory
 
 _DATABASE = "knowledge.db"
 _FIELDS = {"subject", "content", "importance", "expiry"}

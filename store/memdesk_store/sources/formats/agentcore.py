@@ -14,12 +14,7 @@ from memdesk_store.sources.fields import (
     named_run,
 )
 from memdesk_store.sources.files import File
-from memdesk_store.sources.records import (
-    Format,
-    Progress,
-    Record,
-    SourceMemory,
-)
+from memdesk_store.sources.records import Format, Progress, Record, SourceMemory
 
 _LIST = "memoryRecordSummaries"
 

@@ -21,15 +21,7 @@ from memdesk_store.sources.fields import (
     spelled,
 )
 from memdesk_store.sources.files import File
-from memdesk_store.sources.records import (
-    Deleted,
-    Earlier,
-    Format,
-    Progress,
-    Record,
-    SourceMemory,
-    SourceStep,
-)
+from memdesk_store.sources.records import Deleted, Earlier, Format, Progress, Record, SourceMemory, SourceStep
 
 _TOOL = "agentmemory"
 _STANDALONE = "mem:memories"

@@ -7,24 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from memdesk_store.errors import InputError
-from memdesk_store.sources.fields import (
-    as_name,
-    as_objects,
-    as_text,
-    as_time,
-    spelled,
-)
+from memdesk_store.sources.fields import as_name, as_objects, as_text, as_time, spelled
 from memdesk_store.sources.files import Advance, File
 from memdesk_store.sources.formats import handbook, responses
 from memdesk_store.sources.lines import Meter, json_lines
-from memdesk_store.sources.records import (
-    Format,
-    Problem,
-    Progress,
-    Record,
-    SourceRun,
-    SourceStep,
-)
+from memdesk_store.sources.records import Format, Problem, Progress, Record, SourceRun, SourceStep
 from memdesk_store.vocabulary import StepKind
 
 _TOOL = "openai-agents"

@@ -6,20 +6,10 @@ from collections.abc import Iterator
 from memdesk_store import inputs
 from memdesk_store.errors import InputError
 from memdesk_store.sources import outline
-from memdesk_store.sources.fields import (
-    Fields,
-    converted_line,
-    named_run,
-)
+from memdesk_store.sources.fields import Fields, converted_line, named_run
 from memdesk_store.sources.files import File
 from memdesk_store.sources.lines import Meter, read_text
-from memdesk_store.sources.records import (
-    Format,
-    Problem,
-    Progress,
-    Record,
-    SourceMemory,
-)
+from memdesk_store.sources.records import Format, Problem, Progress, Record, SourceMemory
 
 _OWNERS = ("users", "agents")
 _FILES = ("user.md", "episodes/episode-*.md", ".atomic_facts/*.md", ".foresights/*.md", ".cases/*.md")

@@ -11,17 +11,9 @@ from typing import NamedTuple
 from memdesk_store import inputs
 from memdesk_store.errors import InputError
 from memdesk_store.sources import outline
-from memdesk_store.sources.fields import (
-    Fields,
-    as_time,
-)
+from memdesk_store.sources.fields import Fields, as_time
 from memdesk_store.sources.lines import read_text
-from memdesk_store.sources.records import (
-    Problem,
-    SourceMemory,
-    SourceRun,
-    by_shape,
-)
+from memdesk_store.sources.records import Problem, SourceMemory, SourceRun, by_shape
 
 HANDBOOK, SUMMARY, RAW = "MEMORY.md", "memory_summary.md", "raw_memories.md"
 OUR_NOTE = re.compile(r"-memdesk-[0-9a-f]{12}\.md$")  # a request of ours is no memory

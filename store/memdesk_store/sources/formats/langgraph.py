@@ -4,24 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from memdesk_store.sources import database
-from memdesk_store.sources.fields import (
-    Fields,
-    as_object,
-    as_text,
-    converted,
-    spelled,
-)
+from memdesk_store.sources.fields import Fields, as_object, as_text, converted, spelled
 from memdesk_store.sources.files import File
 from memdesk_store.sources.lines import Meter, parse_json
-from memdesk_store.sources.records import (
-    Deleted,
-    Format,
-    Locator,
-    Progress,
-    Record,
-    Remark,
-    SourceMemory,
-)
+from memdesk_store.sources.records import Deleted, Format, Locator, Progress, Record, Remark, SourceMemory
 
 _TEXT_FIELDS = ("text", "content", "memory", "fact", "data")
 _ORPHANS = "SELECT prefix, key FROM store_vectors EXCEPT SELECT prefix, key FROM store"

@@ -6,21 +6,10 @@ from pathlib import Path
 
 from memdesk_store.errors import InputError
 from memdesk_store.sources import outline
-from memdesk_store.sources.fields import (
-    Fields,
-    as_time,
-)
+from memdesk_store.sources.fields import Fields, as_time
 from memdesk_store.sources.files import File, files_under
 from memdesk_store.sources.lines import Meter, read_text
-from memdesk_store.sources.records import (
-    Format,
-    Problem,
-    Progress,
-    Record,
-    Remark,
-    SourceMemory,
-    by_shape,
-)
+from memdesk_store.sources.records import Format, Problem, Progress, Record, Remark, SourceMemory, by_shape
 
 _SUFFIXES = (".md", ".markdown", ".mdc")
 _LOADED = re.compile(r"(claude|agents|gemini|memory|copilot-instructions)(\.\w+)?\.md", re.IGNORECASE)

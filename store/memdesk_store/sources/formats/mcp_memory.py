@@ -4,19 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from memdesk_store.errors import InputError
-from memdesk_store.sources.fields import (
-    Fields,
-    converted_json,
-    spelled,
-)
+from memdesk_store.sources.fields import Fields, converted_json, spelled
 from memdesk_store.sources.files import File
-from memdesk_store.sources.records import (
-    Format,
-    Progress,
-    Record,
-    SourceMemory,
-    by_shape,
-)
+from memdesk_store.sources.records import Format, Progress, Record, SourceMemory, by_shape
 
 _KEYS = ("entityType", "relationType", "entities.entityType")
 

@@ -5,23 +5,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from memdesk_store.sources import database
-from memdesk_store.sources.fields import (
-    Fields,
-    as_text,
-    converted,
-    converted_json,
-    named_run,
-)
+from memdesk_store.sources.fields import Fields, as_text, converted, converted_json, named_run
 from memdesk_store.sources.files import File
-from memdesk_store.sources.records import (
-    Deleted,
-    Earlier,
-    Format,
-    Progress,
-    Record,
-    Remark,
-    SourceMemory,
-)
+from memdesk_store.sources.records import Deleted, Earlier, Format, Progress, Record, Remark, SourceMemory
 
 _HISTORY = "history.db"
 _NO_USERS = (

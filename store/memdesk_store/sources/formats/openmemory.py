@@ -4,23 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from memdesk_store.sources import database
-from memdesk_store.sources.fields import (
-    Fields,
-    as_list,
-    as_object,
-    as_objects,
-    converted,
-    converted_json,
-)
+from memdesk_store.sources.fields import Fields, as_list, as_object, as_objects, converted, converted_json
 from memdesk_store.sources.files import File
-from memdesk_store.sources.records import (
-    Deleted,
-    Format,
-    Progress,
-    Record,
-    Remark,
-    SourceMemory,
-)
+from memdesk_store.sources.records import Deleted, Format, Progress, Record, Remark, SourceMemory
 
 _MAIN = "memories.json"
 _NO_USER = f"This file does not say whose its memories are. The zip file and its {_MAIN} do."

@@ -4,13 +4,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from memdesk_store.errors import InputError
-from memdesk_store.sources.fields import (
-    as_name,
-    as_object,
-    as_objects,
-    as_text,
-    spelled,
-)
+from memdesk_store.sources.fields import as_name, as_object, as_objects, as_text, spelled
 from memdesk_store.sources.lines import parse_json
 
 STEPS_PER_LINE = 2**16

@@ -9,18 +9,11 @@ from typing import NamedTuple, TextIO
 
 from memdesk_store.errors import InputError
 from memdesk_store.sources import lines
-from memdesk_store.sources.fields import (
-    converted_line,
-)
+from memdesk_store.sources.fields import converted_line
 from memdesk_store.sources.files import File
 from memdesk_store.sources.formats import plain
 from memdesk_store.sources.lines import Meter
-from memdesk_store.sources.records import (
-    Format,
-    Problem,
-    Progress,
-    Record,
-)
+from memdesk_store.sources.records import Format, Problem, Progress, Record
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 30  # lines, which leaves room for a title above it

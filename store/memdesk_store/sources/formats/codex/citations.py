@@ -6,16 +6,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from memdesk_store.sources.fields import (
-    as_list,
-    as_objects,
-    as_text,
-)
+from memdesk_store.sources.fields import as_list, as_objects, as_text
 from memdesk_store.sources.formats.handbook import SUMMARY, Entry
-from memdesk_store.sources.records import (
-    Locator,
-    Sighting,
-)
+from memdesk_store.sources.records import Locator, Sighting
 from memdesk_store.vocabulary import Contact
 
 _OPENING = "<oai-mem-citation>"

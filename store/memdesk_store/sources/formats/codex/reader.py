@@ -7,22 +7,13 @@ from typing import NamedTuple
 
 from memdesk_store.errors import InputError
 from memdesk_store.sources import database
-from memdesk_store.sources.fields import (
-    Fields,
-    as_text,
-    converted,
-)
+from memdesk_store.sources.fields import Fields, as_text, converted
 from memdesk_store.sources.files import File
 from memdesk_store.sources.formats import handbook
 from memdesk_store.sources.formats.codex import rollouts
 from memdesk_store.sources.formats.codex.citations import Catalogue
 from memdesk_store.sources.lines import Meter
-from memdesk_store.sources.records import (
-    Problem,
-    Progress,
-    Record,
-    SourceRun,
-)
+from memdesk_store.sources.records import Problem, Progress, Record, SourceRun
 
 _FOLDERS = ("memories", "memories_v2")
 _TABLE = "stage1_outputs"

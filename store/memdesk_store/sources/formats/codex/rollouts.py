@@ -7,24 +7,13 @@ from datetime import datetime
 from itertools import islice
 from typing import Any, NamedTuple
 
-from memdesk_store.sources.fields import (
-    as_name,
-    as_object,
-    as_objects,
-    as_text,
-    as_time,
-)
+from memdesk_store.sources.fields import as_name, as_object, as_objects, as_text, as_time
 from memdesk_store.sources.files import Advance, File
 from memdesk_store.sources.formats import responses
 from memdesk_store.sources.formats.codex import citations
 from memdesk_store.sources.formats.codex.citations import Catalogue
 from memdesk_store.sources.lines import json_lines
-from memdesk_store.sources.records import (
-    Problem,
-    Sighting,
-    SourceRun,
-    SourceStep,
-)
+from memdesk_store.sources.records import Problem, Sighting, SourceRun, SourceStep
 from memdesk_store.vocabulary import StepKind
 
 AGENT = "codex"

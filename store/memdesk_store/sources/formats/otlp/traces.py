@@ -6,9 +6,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import chain
 
 from memdesk_store import inputs
-from memdesk_store.sources.fields import (
-    Fields,
-)
+from memdesk_store.sources.fields import Fields
 from memdesk_store.sources.files import File
 from memdesk_store.sources.formats.otlp import conventions, wire
 from memdesk_store.sources.formats.otlp.conventions import Act, Document

@@ -9,18 +9,10 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from memdesk_store.errors import InputError
-from memdesk_store.sources.fields import (
-    as_list,
-    as_name,
-    as_object,
-    as_objects,
-    as_text,
-)
+from memdesk_store.sources.fields import as_list, as_name, as_object, as_objects, as_text
 from memdesk_store.sources.files import Advance, File
 from memdesk_store.sources.lines import json_objects
-from memdesk_store.sources.records import (
-    Problem,
-)
+from memdesk_store.sources.records import Problem
 
 _PROTOBUF_SUFFIXES = (".pb", ".binpb", ".protobuf", ".otlp")
 _JSON = re.compile(r'[\[\s]*+\{\s*+("\w++"\s*+:|\}\s*+\Z)')
