@@ -12,7 +12,7 @@ from mcp import Client, StdioServerParameters
 
 from tests.console.cli.harness import refusal, run, says
 from tests.live.claude import Session
-from tests.live.harness import example
+from tests.manual import example
 
 THEIRS = {"type": "command", "command": "notify-send done"}
 FILES = {

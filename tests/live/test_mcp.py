@@ -15,7 +15,7 @@ from memdesk_store.live import sessions, tools
 from memdesk_store.runs import NewRun
 from memdesk_store.store import Caller
 from tests.console.cli.harness import says
-from tests.live.harness import example
+from tests.manual import example
 from tests.server import running
 from tests.support import ALICE, BOB, HOSTILE, everything, remember
 

@@ -8,7 +8,7 @@ from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
 from memdesk_web.live import otlp
-from tests.live.harness import example
+from tests.manual import example
 from tests.store.sources.samples import ADA, TEA, TRACE, encoded, request, span, spans
 from tests.store.sources.test_otlp import check_the_order_of_tea, protobuf
 from tests.support import BOB

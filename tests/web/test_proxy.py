@@ -20,9 +20,10 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from memdesk import Desk
 from memdesk_web.server import listen
 from memdesk_web.settings import Settings
+from tests.manual import example
 from tests.programs import require
 from tests.server import running
-from tests.support import ALICE, ROOT, propose, remember
+from tests.support import ALICE, propose, remember
 
 FOLLOWED = ("href", "src", "hx-get")
 CONFIG = """
@@ -55,10 +56,7 @@ def certify(folder):
 
 @contextmanager
 def nginx(folder, port, upstream):
-    manual = (ROOT / "docs/server.md").read_text(encoding="utf-8")
-    location = re.search(r"```nginx\n(.*?)```", manual, re.DOTALL)[1].replace(
-        "http://127.0.0.1:8321", upstream
-    )
+    location = example("server.md", "nginx").replace("http://127.0.0.1:8321", upstream)
     (folder / "nginx.conf").write_text(CONFIG.format(folder=folder, port=port, location=location))
     with subprocess.Popen(
         [require("nginx"), "-e", folder / "errors", "-c", folder / "nginx.conf"]

@@ -1,8 +1,6 @@
-import re
-
 import pytest
 
-from tests.support import ROOT
+from tests.manual import example
 
 
 @pytest.fixture(autouse=True)
@@ -28,8 +26,7 @@ def run_example(capsys):
     """Runs a page's example, and checks that it prints what its last comment says."""
 
     def run(page):
-        [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL)
-        names = {}
+        code, names = example(page, "python"), {}
         exec(code, names)
         names["desk"].close()
         assert capsys.readouterr().out == code.rpartition("# ")[2]
