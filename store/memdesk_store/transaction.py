@@ -251,8 +251,8 @@ class Writing(Reading):
         values["written"] = self.seq
         rows.update(self.connection, model, row_id, values)
         vars(row).update(values)
-        self._opened.pop(row_id, None)
-        if model is SealedRow:  # an erasure, so forget the names that were looked up
+        if model is SealedRow:  # an erasure, so forget the names that were looked up too
+            self._opened.pop(row_id, None)
             self._hashes.clear()
         return row
 

@@ -14,7 +14,13 @@ from memdesk_store.errors import StorageError
 REVISION = "0001"
 MIGRATIONS = Path(__file__).parent / "migrations"
 
-_PRAGMAS = ("foreign_keys = ON", "synchronous = FULL", "fullfsync = ON", "temp_store = MEMORY")
+_PRAGMAS = (
+    "foreign_keys = ON",
+    "synchronous = FULL",
+    "fullfsync = ON",
+    "temp_store = MEMORY",
+    "cache_spill = 10000",  # pages; in a large store a batch changes more than the cache holds
+)
 
 
 def connect(database: Path | Address) -> sa.Engine:

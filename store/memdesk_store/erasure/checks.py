@@ -43,8 +43,8 @@ def _indexed(
 def _absent_from_export(tx: Reading, record_ids: Sequence[str], memories: list[MemoryRow]) -> Iterator[bool]:
     """Run the exporter on each erased version, run and step, and look at what it would write."""
     erased = set(record_ids)
-    for memory in memories:
-        for number, entry in enumerate(whole.memory_line(tx, memory).versions, 1):
+    for memory in whole.memory_lines(tx, memories):
+        for number, entry in enumerate(memory.versions, 1):
             if version_id(memory.id, number) in erased:
                 yield not (entry.text or entry.evidence or entry.details or entry.source)
     for run in tx.having_any(RunRow, "id", erased):

@@ -1,6 +1,7 @@
 """A tenant's subjects, runs and memories as JSON Lines, which `import` reads back."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import TypeVar
 
 import sqlalchemy as sa
@@ -20,6 +21,7 @@ from memdesk_store.db.tables import (
     VersionRow,
 )
 from memdesk_store.exports import format as lines
+from memdesk_store.ids import version_id
 from memdesk_store.keys.sealing import Content
 from memdesk_store.memories import browse
 from memdesk_store.memories.present import scope_view
@@ -40,21 +42,19 @@ def export(caller: Caller) -> Iterator[str]:
 
 
 def _lines(tx: Reading) -> Iterator[lines.Line]:
-    def each(
-        model: type[_Row], describe: Callable[[Reading, _Row], lines.Line | None]
-    ) -> Iterator[lines.Line]:
+    def in_batches(model: type[_Row]) -> Iterator[list[_Row]]:
         for batch in batches(tx.stream(model, model.tenant == tx.tenant, order=[col(model.born)])):
-            yield from (line for row in batch if (line := describe(tx, row)))
+            yield batch
             tx.forget()
 
     yield lines.Header(exported_at=tx.now)
-    yield from each(OwnerRow, _subject)
-    yield from each(RunRow, run_line)
-    yield from each(MemoryRow, memory_line)
+    yield from (line for batch in in_batches(OwnerRow) for row in batch if (line := _subject(tx, row)))
+    yield from (run_line(tx, row) for batch in in_batches(RunRow) for row in batch)
+    yield from (line for batch in in_batches(MemoryRow) for line in memory_lines(tx, batch))
     is_own = sa.exists().where(col(SealedRow.id) == LineageRow.child, col(SealedRow.tenant) == tx.tenant)
     for link in tx.stream(LineageRow, is_own, order=[LineageRow.written]):
         yield lines.LineageLine(child=link.child, parent=link.parent)
-    yield from each(StepRow, step_line)
+    yield from (step_line(tx, row) for batch in in_batches(StepRow) for row in batch)
     for hold in holds.active(tx):
         yield lines.HoldLine.model_validate(vars(holds.view(tx, hold)))
     yield lines.Footer()
@@ -78,14 +78,16 @@ def run_line(tx: Reading, run: RunRow) -> lines.RunLine:
     )
 
 
-def memory_line(tx: Reading, memory: MemoryRow) -> lines.MemoryLine:
-    versions = browse.version_views(tx, memory, range(1, memory.latest + 1))
-    known = {
-        "subject": subjects.display_name(tx, memory.subject),
-        "scope": scope_view(tx, memory, tx.unseal(browse.shown(tx, memory)) or {}),
-        "versions": [_version_entry(tx, version) for version in versions],
-    }
-    return lines.MemoryLine.model_validate(vars(memory) | known)
+def memory_lines(tx: Reading, memories: Sequence[MemoryRow]) -> Iterator[lines.MemoryLine]:
+    wanted = [version_id(memory.id, number) for memory in memories for number in range(1, memory.latest + 1)]
+    versions = iter(browse.version_views(tx, wanted))
+    for memory in memories:
+        known = {
+            "subject": subjects.display_name(tx, memory.subject),
+            "scope": scope_view(tx, memory, tx.unseal(browse.shown(tx, memory)) or {}),
+            "versions": [_version_entry(tx, version) for version in islice(versions, memory.latest)],
+        }
+        yield lines.MemoryLine.model_validate(vars(memory) | known)
 
 
 def _version_entry(tx: Reading, version: Version) -> Content:

@@ -54,6 +54,7 @@ class KeyFolder:
         self._backups = Journal(folder / "backups.jsonl", datetime.fromisoformat)
         self._spare: Iterator[Slot] = iter(())
         self._batch = FIRST_BATCH
+        self._synced = 0  # how many slots are known to be on the disk
 
     @staticmethod
     def exists(folder: Path) -> bool:
@@ -78,6 +79,7 @@ class KeyFolder:
         keys = [secrets.token_bytes(SLOT_BYTES) for _ in range(self._batch)]
         self._write(self._slots, first * SLOT_BYTES, b"".join(keys))
         sync(self._slots.fileno())
+        self._synced = first + len(keys)
         self._batch = min(self._batch * 2, LARGEST_BATCH)
         return [Slot(number, key) for number, key in enumerate(keys, first)]
 
@@ -108,7 +110,11 @@ class KeyFolder:
         return None
 
     def size(self) -> int:
-        return os.fstat(self._slots.fileno()).st_size // SLOT_BYTES
+        size = os.fstat(self._slots.fileno()).st_size // SLOT_BYTES
+        if size != self._synced and self._slots.writable():
+            sync(self._slots.fileno())  # a writer may have died before it did, and a commit records the size
+            self._synced = size
+        return size
 
     def destroy(self, slots: Iterable[int]) -> None:
         for slot in slots:

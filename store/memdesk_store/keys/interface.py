@@ -60,7 +60,7 @@ class KeyStore(Protocol):
         """The id of the master key that can still open a destroyed key. None where keys are overwritten."""
 
     def size(self) -> int:
-        """How many slots exist."""
+        """How many slots exist, durably."""
 
     def destroy(self, slots: Iterable[int]) -> None:
         """Durably replace these keys with tombstones. Once it returns, no process reads one of them."""

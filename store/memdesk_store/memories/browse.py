@@ -1,5 +1,7 @@
 """Reading memories as a reviewer: in every state, and without leaving a recall in the log."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
@@ -68,19 +70,26 @@ def history(
     newest = tx.where(EventRow, EventRow.memory == memory.id, order=[col(EventRow.seq).desc()], limit=limit)
     return MemoryHistory(
         **vars(memory_view(tx, version)),
-        versions=version_views(tx, memory, numbers),
+        versions=version_views(tx, [version_id(memory.id, number) for number in numbers]),
         total_versions=memory.latest,
         events=event_views(tx, newest[::-1]),
     )
 
 
-def version_views(tx: Reading, memory: MemoryRow, numbers: range) -> list[Version]:
-    wanted = [version_id(memory.id, number) for number in numbers]
-    tx.preload(VersionRow, wanted)
-    rows = [tx.get(VersionRow, version) for version in wanted]
+def version_views(tx: Reading, version_ids: Sequence[str]) -> list[Version]:
+    """Many views, in a handful of queries."""
+    tx.preload(VersionRow, version_ids)
+    tx.preload(SealedRow, version_ids)
+    rows = [tx.get(VersionRow, version) for version in version_ids]
     decisions = event_views(tx, tx.having_any(EventRow, "seq", (row.decided_by for row in rows)))
-    by_seq = {event.seq: event for event in decisions if event.memory_id == memory.id}
-    return [_version_view(tx, row, by_seq.get(row.decided_by or -1)) for row in rows]
+    by_seq = {(event.memory_id, event.seq): event for event in decisions}
+    parents = defaultdict(list)
+    for link in tx.having_any(LineageRow, "child", version_ids):
+        parents[link.child].append(link.parent)
+    return [
+        _version_view(tx, row, by_seq.get((row.memory, row.decided_by or -1)), parents[row.id])
+        for row in rows
+    ]
 
 
 def find(tx: Reading, ref: str) -> MemoryRow:
@@ -98,7 +107,7 @@ def shown(tx: Reading, memory: MemoryRow, wanted: State | None = None) -> str:
     return next(filter(tx.unseal, (current, *newest_first)), current)
 
 
-def _version_view(tx: Reading, row: VersionRow, decision: Event | None) -> Version:
+def _version_view(tx: Reading, row: VersionRow, decision: Event | None, parents: list[str]) -> Version:
     if decision and decision.action == "memory.imported":  # decided in the store that it was exported from
         note = tx.maybe(SealedRow, note_id(decision.seq))  # none where an import replaced this version
         earlier = note and tx.field(note.id, "earlier_decision")
@@ -119,5 +128,5 @@ def _version_view(tx: Reading, row: VersionRow, decision: Event | None) -> Versi
         decided_by=decision.actor if decision else None,
         decided_at=decision.at if decision else None,
         reason=decision.reason if decision else None,
-        derived_from=[version_ref(link.parent) for link in tx.having(LineageRow, "child", row.id)],
+        derived_from=[version_ref(parent) for parent in parents],
     )
