@@ -2,13 +2,10 @@
 
 import argparse
 import os
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
-from memdesk import Desk
-from tests.benchmarks.scale import ours, rivals
+from tests.benchmarks.scale import ours, rivals, server
 from tests.benchmarks.scale.timing import apart
 
 MOST_MB = 500
@@ -21,26 +18,13 @@ def row(work, ratio, *, least=None, most=None, of=""):
 
 
 def ms(*seconds):
-    return " against ".join(f"{each * 1000:,.3g} ms" if each < 1 else f"{each:,.1f} s" for each in seconds)
+    return " against ".join(
+        f"{each * 1000:,.3g} ms" if each < 0.999 else f"{each:,.1f} s" for each in seconds
+    )
 
 
 def compare(work, above, below, **target):
     row(work, above / below, of=ms(above, below), **target)
-
-
-def served(home):
-    with Desk(home) as desk:
-        token = desk.create_token("bench", "agent").token
-    command = [sys.executable, "-m", "memdesk_console", "serve", "--port", "0", "--rate-limit", "1000000"]
-    environment = os.environ | {"MEMDESK_HOME": str(home)}
-    with subprocess.Popen(
-        command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-    ) as server:
-        try:
-            url = server.stdout.readline().decode().split()[-1].partition("/sign-in")[0]
-            return [ours.agents(url, token, concurrent) for concurrent in (1, 32)]
-        finally:
-            server.terminate()
 
 
 def main(folder, small, large):
@@ -57,36 +41,51 @@ def main(folder, small, large):
     compare("a subject's first recall / their later ones", few["first"], few["later"])
     compare(f"recall p95, {large:,} / {small:,}", many["p95"], few["p95"], most=1.5)
 
-    (few, _), (many, serving) = (apart(ours.browse, homes[count], count) for count in (small, large))
+    few, many = (apart(ours.browse, homes[count], count)[0] for count in (small, large))
     for view in few:
         compare(f"{view} p95, {large:,} / {small:,}", many[view], few[view], most=2)
 
-    (few, _), (many, searching) = (apart(ours.search_and_erase, homes[n], n) for n in (small, large))
+    building, built = apart(ours.first_search, homes[large])
+    alone, crowd, serving = apart(server.served, homes[large])[0]
+    (few, _), (many, erasing) = (apart(ours.search_and_erase, homes[n], n) for n in (small, large))
     compare(f"mem0's delete_all / an erasure, at {small:,}", mem0["delete_all"], few["erase"], least=5)
     compare(f"an erasure, {large:,} / {small:,}", many["erase"], few["erase"], most=2)
     compare(f"its search for mentions, {large:,} / {small:,}", many["mentions"], few["mentions"])
+    compare(
+        "that search / a whole erasure after its preview", many["mentions"], many["erase after a preview"]
+    )
     for search in ("search", "search after an erasure"):
         compare(f"SqliteStore's filter / a {search}, at {large:,}", graph["filter"], many[search], least=3)
-    compare("a process's first search / its later ones", many["first search"], many["search"])
+    compare("SqliteStore's filter / a process's first search", graph["filter"], many["first search"])
+    compare("the search that builds the index / one that loads it", building, many["first search"])
 
     imports = [filled[count][0]["import"] for count in (large, middle)]
     compare(f"importing a record, {large:,} / {middle:,}", *imports, most=1.2)
     compare(f"verifying a record, {large:,} / {middle:,}", verified[large][0], verified[middle][0], most=1.2)
     compare("SqliteStore's batch / an import, for a record", graph["batch"], imports[0], least=0.2)
-    peaks = {"pages": serving, "search": searching, "import": filled[large][1], "verify": verified[large][1]}
+    peaks = {
+        "the server": serving,
+        "an import": filled[large][1],
+        "a verify": verified[large][1],
+        "building the index": built,
+        "searching and erasing": erasing,
+    }
     for work, peak in peaks.items():
         row(f"memory for {work} at {large:,} / {MOST_MB} MB", peak / MOST_MB, most=1, of=f"{peak:.0f} MB")
     row("bytes stored for a memory", filled[large][0]["bytes"])
 
-    one = apart(ours.one_large_subject, folder / "one", middle)[0]
-    compare(f"one subject with {middle:,}: first recall / later ones", one["first"], one["later"])
+    apart(ours.fill, folder / "one", middle, middle)
+    for index in ("built", "loaded"):
+        one = apart(ours.one_large_subject, folder / "one")[0]
+        compare(
+            f"one subject with {middle:,}: first recall, {index} / later ones", one["first"], one["later"]
+        )
     run = apart(ours.one_long_run, folder / "long", small)[0]
     row(
         f"a run of {small:,} steps: last steps / first",
         run["growth"],
         of=f"page {ms(run['page'])}, why {ms(run['why'])}",
     )
-    alone, crowd = served(homes[small])
     rates = crowd["tickets a second"], alone["tickets a second"]
     row(
         "tickets a second, 32 agents / one",

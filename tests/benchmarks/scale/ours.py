@@ -1,6 +1,5 @@
 """Memdesk's side. Each function runs in a process of its own; times are in seconds."""
 
-from concurrent.futures import ThreadPoolExecutor
 from random import Random
 from statistics import mean, median
 from unittest.mock import patch
@@ -14,7 +13,7 @@ from tests.benchmarks.scale import corpus
 from tests.benchmarks.scale.timing import p95, timed
 
 SAMPLED = 100
-ERASED = 3
+ERASED = 5
 
 
 def fill(home, count, per_subject=corpus.PER_SUBJECT):
@@ -96,18 +95,29 @@ def search_and_erase(home, count):
         searching.append(timed(lambda: result.append(search_for_mentions(*args))))
         return result[0]
 
-    search_for_mentions, erasures, searching = mentions.search, [], []
+    search_for_mentions, erasures, searching, after = mentions.search, [], [], []
     with Desk(home) as desk, patch.object(mentions, "search", timed_search):
         times = {"first search": timed(desk.search, corpus.query(0), limit=20), "search": search()}
         for subject in _subjects(count)[:ERASED]:
             before = sum(searching)
             erasures.append(timed(desk.erase, subject=corpus.subject(subject)) - (sum(searching) - before))
-        times["search after an erasure"] = timed(desk.search, corpus.query(1), limit=20)
-    return times | {"erase": median(erasures), "mentions": sum(searching) / ERASED}
+            after.append(timed(desk.search, corpus.query(subject), limit=20))
+        last = {"subject": corpus.subject(_subjects(count)[ERASED])}
+        desk.erase(**last, dry_run=True)
+        times["erase after a preview"] = timed(desk.erase, **last)
+    return times | {
+        "erase": median(erasures),
+        "mentions": median(searching[:ERASED]),
+        "search after an erasure": median(after),
+    }
 
 
-def one_large_subject(home, count):
-    fill(home, count, count)
+def first_search(home):
+    with Desk(home) as desk:
+        return timed(desk.search, corpus.query(0), limit=20)
+
+
+def one_large_subject(home):
     with Desk(home) as desk, desk.run(subject=corpus.subject(0)) as run:
         seconds = [timed(run.recall, corpus.query(number)) for number in range(21)]
     return {"first": seconds[0], "later": median(seconds[1:])}
@@ -124,24 +134,6 @@ def one_long_run(home, steps):
             "page": timed(desk.runs, run.id, limit=100),
             "why": timed(desk.why, answer.id),
         }
-
-
-def agents(url, token, concurrent, tickets=10):
-    def work(agent):
-        with Desk(url, token=token) as desk:
-            for ticket in range(tickets):
-                number = agent * corpus.PER_SUBJECT + ticket
-                with desk.run(subject=corpus.subject(agent)) as run:
-                    yield timed(run.recall, corpus.query(number))
-                    yield timed(run.output, corpus.text(number))
-                    yield timed(run.propose, corpus.text(-number - 1))
-
-    seconds = []
-    with ThreadPoolExecutor(concurrent) as pool:
-        whole = timed(
-            lambda: [seconds.extend(each) for each in pool.map(lambda n: list(work(n)), range(concurrent))]
-        )
-    return {"tickets a second": concurrent * tickets / whole, "p95": p95(seconds)}
 
 
 def _subjects(count):

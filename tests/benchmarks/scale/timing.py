@@ -22,6 +22,9 @@ def apart(call, *args):
         return fresh.submit(_with_peak, call, *args).result()
 
 
+def peak_mb(whose):
+    return resource.getrusage(whose).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+
+
 def _with_peak(call, *args):
-    result, peak = call(*args), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return result, peak / (1e6 if sys.platform == "darwin" else 1e3)
+    return call(*args), peak_mb(resource.RUSAGE_SELF)

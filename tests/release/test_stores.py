@@ -1,0 +1,133 @@
+"""Stores that released versions made must open whole in this one. `freeze` makes them."""
+
+import io
+import json
+from contextlib import closing
+from zipfile import ZipFile
+
+import pytest
+
+from memdesk import Desk, RefusedError, StorageError, verify_receipt
+from memdesk_console.demo.story import ADA, BEN, CLEO
+from memdesk_store import tokens
+from memdesk_store.db.engine import REVISION
+from memdesk_store.db.tables import Table
+from memdesk_store.home import Home
+from memdesk_store.opening import open_store
+from memdesk_store.sources.importer import import_path
+from memdesk_store.store import Caller
+from tests.release.freeze import ERASED_WORDS, IMPORTED, MADE_AT, STORES
+from tests.support import everything, propose, recalled, sql
+
+
+@pytest.fixture(params=sorted(STORES.glob("*.zip")), ids=lambda archive: archive.stem)
+def kept(request, home):
+    """Unpacks a store into the home. Returns a reader of the files that came with it."""
+    with ZipFile(request.param) as archive:
+        archive.extractall(home)
+    return lambda name: (home / name).read_text(encoding="utf-8")
+
+
+@pytest.fixture
+def store(kept):
+    with closing(open_then()) as opened:
+        yield opened
+
+
+def open_then():
+    return open_store(Home.locate(), lambda: MADE_AT)
+
+
+def exported(desk):
+    desk.export(text := io.StringIO())
+    return text.getvalue()
+
+
+def missing(old, new, at=""):
+    """Where `new` lacks or contradicts something of `old`. It may have more fields."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return [path for key in old for path in missing(old[key], new.get(key, ...), f"{at}/{key}")]
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return [
+            path for n, pair in enumerate(zip(old, new, strict=True)) for path in missing(*pair, f"{at}/{n}")
+        ]
+    return [] if old == new else [at]
+
+
+def lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def check_whole(desk, kept):
+    assert desk.warning is None
+    assert missing(lines(kept("export.jsonl")), lines(exported(desk))) == []
+    assert desk.verify(checkpoint=kept("checkpoint.txt")).events > 100
+    assert desk.pubkey() == kept("pubkey.txt")
+    assert (
+        missing([json.loads(kept("receipt.json"))], [json.loads(r.to_json()) for r in desk.receipts()]) == []
+    )
+
+
+def test_there_is_a_store_of_the_current_format_with_rows_in_every_table(home):
+    with ZipFile(STORES / f"{REVISION}.zip") as archive:
+        archive.extractall(home)
+    assert [table for table in Table.metadata.tables if not sql(home, f"SELECT 1 FROM {table}")] == []
+
+
+def test_it_opens_whole_and_verifies(desk, kept):
+    check_whole(desk, kept)
+
+
+@pytest.mark.postgres
+def test_it_moves_to_postgresql_whole(kept, postgres):
+    postgres.wipe("data")
+    Desk.migrate()
+    with closing(open_then()) as store:
+        check_whole(Desk(store), kept)
+
+
+def test_its_receipt_verifies_offline(kept):
+    code = json.loads(kept("secrets.json"))["customer_code"]
+    body = verify_receipt(kept("receipt.json"), kept("pubkey.txt"), subject=CLEO, code=code)
+    assert body["status"] == "complete"
+
+
+def test_its_names_scopes_tokens_and_rules_still_hold(desk, store, kept):
+    assert "Ada wants parcels left with the bakery next door." in recalled(desk, "parcels", "customer-1")
+    assert [memory.text for memory in Desk(store, tenant="other-shop").inbox()] == ["Ada buys coffee here."]
+    assert tokens.authenticate(store, json.loads(kept("secrets.json"))["token"]).access == "agent"
+    assert "own-preferences" in desk.policy().text
+    assert [request.subject for request in desk.requests()] == [BEN]
+    with pytest.raises(RefusedError, match="do not remember"):
+        propose(desk, "Likes tea", "nobody@example.com")
+
+
+def test_what_it_erased_stays_out_and_what_it_imported_is_recognised(desk, store):
+    report = import_path(Caller.person(store), IMPORTED)
+    assert (report.new, report.unchanged, report.suppressed) == (0, 1, 1)
+    assert ERASED_WORDS not in everything(desk)
+
+
+def test_it_takes_decisions_and_erasures(desk, kept):
+    desk.approve(desk.inbox(subject=ADA)[0].ref)
+    assert desk.erase(subject=ADA, decisions={"all": "redact"}).status != "failed"
+    assert "bakery" not in everything(desk)
+    assert desk.verify(checkpoint=kept("checkpoint.txt"))
+
+
+def test_its_export_imports(kept, home, tmp_path):
+    def memories(text):
+        return {line["id"]: line["state"] for line in lines(text) if line["type"] == "memory"}
+
+    with closing(open_store(Home.within(tmp_path), lambda: MADE_AT)) as new:
+        assert Desk(new).import_(home / "export.jsonl", approve=True).failed == 0
+        assert memories(exported(Desk(new))) == memories(kept("export.jsonl"))
+
+
+def test_keys_from_a_newer_version_are_refused_and_left_alone(kept, home):
+    identity = home / "keys" / "identity.json"
+    identity.write_text(json.dumps(json.loads(identity.read_text()) | {"format": 9999}))
+    before = (home / "data" / "memdesk.db").read_bytes()
+    with pytest.raises(StorageError, match="newer Memdesk"):
+        Desk()
+    assert (home / "data" / "memdesk.db").read_bytes() == before
