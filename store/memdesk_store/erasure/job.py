@@ -191,7 +191,8 @@ def _finish(caller: Caller, erasure_id: str) -> Receipt:
     keys.destroy(work.slots)
 
     with caller.writing() as tx:
-        tx.caches.scans = {}  # they are filed under fingerprints of the erased words
+        if work.cause == "request":
+            tx.caches.scans = {}  # they are filed under fingerprints of the erased words
         results = checks.after(tx, work.records, work.slots)
         hiding.drop_ciphertext(tx, work.records)
         tx.log("erasure.destroyed", subject=erasure.subject, detail={"erasure": erasure_id})

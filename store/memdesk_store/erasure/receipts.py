@@ -34,6 +34,7 @@ NOT_COVERED = [
     "Text that was already sent to an agent, a model provider or an export is out of Memdesk's reach.",
     "Files outside the store were searched only where listed, and none was changed.",
     "Other records were searched for the subject's ids and for quotations, but not for paraphrases.",
+    "The policy's text, and the names of tokens, reviewers and agents, were neither searched nor changed.",
     "The sizes and times of the erased records, and the links between them, remain.",
 ]
 UNTIL_ROTATION = (
