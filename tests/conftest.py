@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from memdesk import Desk
-from memdesk_store.home import Home
+from memdesk_store.host.home import Home
 from memdesk_store.opening import open_store
 from memdesk_store.store import Caller
 

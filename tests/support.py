@@ -14,7 +14,7 @@ import pytest
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.keywrap import InvalidUnwrap, aes_key_unwrap
 
-from memdesk_store.home import Home
+from memdesk_store.host.home import Home
 from memdesk_store.keys.folder import TOMBSTONE
 from memdesk_store.keys.places import place_of
 from memdesk_store.keys.sealing import _wrapping_key

@@ -5,8 +5,8 @@ from contextlib import closing, suppress
 from memdesk_store.db import engine
 from memdesk_store.erasure.job import finish_interrupted
 from memdesk_store.errors import StorageError, VerificationError
-from memdesk_store.files import make_private_folder, open_private
-from memdesk_store.home import Home
+from memdesk_store.host.files import make_private_folder, open_private
+from memdesk_store.host.home import Home
 from memdesk_store.keys.places import Place, place_of
 from memdesk_store.log.fence import is_fence
 from memdesk_store.log.tree import Tree
@@ -34,7 +34,7 @@ def open_store(home: Home, clock: Clock = system_clock) -> Store:
 
 def check_apart(home: Home) -> None:
     if home.data_address and home.keys_address:
-        from memdesk_store import postgres  # it needs the driver
+        from memdesk_store.host import postgres  # it needs the driver
 
         postgres.check_apart(home.data_address, home.keys_address)
 

@@ -18,7 +18,7 @@ from memdesk_store.caches import Caches
 from memdesk_store.db import engine, rows
 from memdesk_store.db.tables import ErasureRow, HeadRow, OwnerRow
 from memdesk_store.errors import InputError, RefusedError, StorageError, VerificationError
-from memdesk_store.home import Home
+from memdesk_store.host.home import Home
 from memdesk_store.keys.interface import KeyStore
 from memdesk_store.keys.places import Place, place_of
 from memdesk_store.log.checkpoint import Checkpoint, Signer

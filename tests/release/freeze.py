@@ -13,7 +13,7 @@ from memdesk_console.demo.shop import Shop
 from memdesk_console.demo.story import ADA, BEN, CLEO, DEV, play
 from memdesk_store.db.engine import REVISION
 from memdesk_store.entries.writing import EntryChange, write
-from memdesk_store.home import Home
+from memdesk_store.host.home import Home
 from memdesk_store.opening import open_store
 from memdesk_store.sources.files import File
 from memdesk_store.sources.importer import import_path

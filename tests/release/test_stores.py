@@ -12,7 +12,7 @@ from memdesk_console.demo.story import ADA, BEN, CLEO
 from memdesk_store import tokens
 from memdesk_store.db.engine import REVISION
 from memdesk_store.db.tables import Table
-from memdesk_store.home import Home
+from memdesk_store.host.home import Home
 from memdesk_store.opening import open_store
 from memdesk_store.sources.importer import import_path
 from memdesk_store.store import Caller

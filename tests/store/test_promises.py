@@ -18,7 +18,7 @@ from hypothesis.stateful import (
 )
 
 from memdesk import ConflictError, Desk, InputError, NotFoundError, RefusedError, verify_receipt
-from memdesk_store.home import Home
+from memdesk_store.host.home import Home
 from memdesk_store.maintenance.restore import restore
 from memdesk_store.opening import open_store
 from tests.conftest import Clock

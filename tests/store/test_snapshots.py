@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from memdesk import Desk
-from memdesk_store.home import Home
+from memdesk_store.host.home import Home
 from memdesk_store.ids import ALPHABET
 from memdesk_store.opening import open_store
 from memdesk_store.recall import shelves, snapshots

@@ -10,7 +10,7 @@ from memdesk_web.server import listen, serve
 from tests.support import python
 
 SERVE = """
-from memdesk_store.home import Home
+from memdesk_store.host.home import Home
 from memdesk_store.opening import open_store
 from memdesk_store.store import Caller
 from memdesk_web.server import serve

@@ -26,7 +26,7 @@ from memdesk_store.audit.offline import check_log
 from memdesk_store.erasure.verifier import verify_receipt
 from memdesk_store.errors import InputError
 from memdesk_store.exports.spreadsheet import write_events
-from memdesk_store.home import Home
+from memdesk_store.host.home import Home
 from memdesk_store.log.checkpoint import PublicKey
 from memdesk_store.text.display import counted, local_time, to_json
 from memdesk_store.views import Event

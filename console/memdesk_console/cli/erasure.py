@@ -27,7 +27,7 @@ from memdesk_console.cli.privacy import AuthorisedBy, Due, Ground, Received, Ref
 from memdesk_console.render.erasure import mention_card
 from memdesk_store.erasure.views import Mention, Preview, Receipt, Request
 from memdesk_store.errors import InputError, VerificationError
-from memdesk_store.files import written_privately
+from memdesk_store.host.files import written_privately
 from memdesk_store.text.display import local_time, one_line
 
 commands = Commands("Erase")

@@ -66,7 +66,7 @@ def serve(
     ] = False,
 ) -> None:
     """Serve the web UI and the API, and sweep every hour."""
-    from memdesk_store.home import Home
+    from memdesk_store.host.home import Home
     from memdesk_store.opening import open_store
     from memdesk_web.settings import Proxy, Settings
 

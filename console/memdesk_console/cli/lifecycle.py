@@ -13,7 +13,7 @@ from memdesk_console.cli.output import emit, show, working
 from memdesk_console.render.layout import indented, lines, paragraphs
 from memdesk_console.render.memories import memory_brief
 from memdesk_console.render.words import caution
-from memdesk_store.files import written_privately
+from memdesk_store.host.files import written_privately
 from memdesk_store.text.display import counted
 
 if TYPE_CHECKING:

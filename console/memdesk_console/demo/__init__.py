@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from memdesk import Desk
 from memdesk_console.demo.shop import Shop
 from memdesk_console.demo.story import play
-from memdesk_store.home import Home
+from memdesk_store.host.home import Home
 from memdesk_store.opening import open_store
 from memdesk_store.store import Store
 

@@ -15,7 +15,7 @@ from memdesk._desk.upkeep import Upkeep
 from memdesk._run import Run
 from memdesk_store import runs
 from memdesk_store.errors import InputError
-from memdesk_store.home import Home
+from memdesk_store.host.home import Home
 from memdesk_store.live.link import Local
 from memdesk_store.opening import open_store
 from memdesk_store.store import Caller, Store

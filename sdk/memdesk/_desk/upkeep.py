@@ -7,8 +7,8 @@ from typing import Literal, TextIO
 
 from memdesk._desk.linked import Linked
 from memdesk_store.exports import writing
-from memdesk_store.files import written_privately
-from memdesk_store.home import Home
+from memdesk_store.host.files import written_privately
+from memdesk_store.host.home import Home
 from memdesk_store.maintenance import backup, doctor, migration, restore, rotation
 from memdesk_store.maintenance.backup import Backup, Location
 from memdesk_store.maintenance.doctor import Finding

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from memdesk_store.address import Address
 from memdesk_store.db import engine
 from memdesk_store.db.rows import batches
 from memdesk_store.errors import StorageError
-from memdesk_store.files import open_private, sync_folder
+from memdesk_store.host.address import Address
+from memdesk_store.host.files import open_private, sync_folder
 
 
 def copy(source: Path | Address, destination: Path) -> None:

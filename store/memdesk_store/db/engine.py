@@ -8,8 +8,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from memdesk_store.address import Address
 from memdesk_store.errors import StorageError
+from memdesk_store.host.address import Address
 
 REVISION = "0001"
 MIGRATIONS = Path(__file__).parent / "migrations"

@@ -5,9 +5,9 @@ from typing import Any, cast
 
 import sqlalchemy as sa
 
-from memdesk_store import postgres
-from memdesk_store.address import Address
 from memdesk_store.db.tables import Table
+from memdesk_store.host import postgres
+from memdesk_store.host.address import Address
 
 # A second lock, in the data's own database. A writer that was killed, or lost the write lock, may still have
 # a commit on its way; this waits for it. Nothing else changes under it, so it needs no snapshot.

@@ -12,7 +12,7 @@ from zipfile import BadZipFile
 from memdesk_store.erasure import extraction
 from memdesk_store.erasure.views import Copy, Residue
 from memdesk_store.errors import InputError
-from memdesk_store.home import Home
+from memdesk_store.host.home import Home
 from memdesk_store.text.needles import Needles
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from memdesk_store.canonical import canonical
 from memdesk_store.errors import InputError
-from memdesk_store.files import make_private_folder, overwrite_private, replace_private
+from memdesk_store.host.files import make_private_folder, overwrite_private, replace_private
 from memdesk_store.keys.folder import FILES, SLOT_BYTES, TOMBSTONE
 from memdesk_store.keys.interface import ErasureEntry, KeyStore
 from memdesk_store.keys.journal import Journal

@@ -15,10 +15,10 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
-from memdesk_store import postgres
-from memdesk_store.address import Address
 from memdesk_store.canonical import canonical
 from memdesk_store.errors import InputError, StorageError
+from memdesk_store.host import postgres
+from memdesk_store.host.address import Address
 from memdesk_store.keys.folder import FIRST_BATCH, LARGEST_BATCH, SLOT_BYTES, new_identity, parse_identity
 from memdesk_store.keys.interface import ErasureEntry, Slot
 from memdesk_store.keys.master import MasterKeys

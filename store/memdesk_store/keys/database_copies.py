@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from memdesk_store.canonical import canonical
-from memdesk_store.files import make_private_folder, replace_private
+from memdesk_store.host.files import make_private_folder, replace_private
 from memdesk_store.keys.copies import check_mergeable, lines, stored_slots
 from memdesk_store.keys.database import KeyDatabase
 from memdesk_store.keys.folder import FILES, SLOT_BYTES, TOMBSTONE

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from memdesk_store import postgres
-from memdesk_store.address import Address
+from memdesk_store.host import postgres
+from memdesk_store.host.address import Address
 from memdesk_store.keys import database_copies
 from memdesk_store.keys.database import KeyDatabase
 from memdesk_store.keys.interface import ErasureEntry

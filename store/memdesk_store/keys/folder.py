@@ -20,7 +20,7 @@ from typing import Any
 
 from memdesk_store.canonical import canonical
 from memdesk_store.errors import StorageError
-from memdesk_store.files import open_private, replace_private, sync, write_at
+from memdesk_store.host.files import open_private, replace_private, sync, write_at
 from memdesk_store.keys.interface import ErasureEntry, Identity, Slot
 from memdesk_store.keys.journal import Journal
 

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from memdesk_store.canonical import canonical
 from memdesk_store.errors import StorageError
-from memdesk_store.files import open_private, sync, write_at
+from memdesk_store.host.files import open_private, sync, write_at
 
 _Entry = TypeVar("_Entry")
 

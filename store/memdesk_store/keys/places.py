@@ -6,13 +6,13 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Protocol
 
-from memdesk_store.address import Address
 from memdesk_store.errors import StorageError
-from memdesk_store.files import make_private_folder
+from memdesk_store.host.address import Address
+from memdesk_store.host.files import make_private_folder
+from memdesk_store.host.lock import WriteLock
 from memdesk_store.keys import copies
 from memdesk_store.keys.folder import KeyFolder, read_identity
 from memdesk_store.keys.interface import ErasureEntry, KeyStore
-from memdesk_store.lock import WriteLock
 
 
 class Lock(Protocol):

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from memdesk_store.db import copies as databases
 from memdesk_store.errors import InputError
-from memdesk_store.files import make_private_folder, replace_private
-from memdesk_store.home import DATABASE, Home, absolute
+from memdesk_store.host.files import make_private_folder, replace_private
+from memdesk_store.host.home import DATABASE, Home, absolute
 from memdesk_store.keys import copies
 from memdesk_store.store import Caller, storage_errors
 

@@ -13,11 +13,11 @@ from pathlib import Path
 from sqlmodel import col
 
 from memdesk_store import runs
-from memdesk_store.address import Address
 from memdesk_store.db.tables import OwnerRow, SealedRow
 from memdesk_store.erasure import job, verifier
 from memdesk_store.errors import MemdeskError, StorageError
-from memdesk_store.home import Home
+from memdesk_store.host.address import Address
+from memdesk_store.host.home import Home
 from memdesk_store.memories.propose import NewMemory, propose
 from memdesk_store.opening import open_store
 from memdesk_store.recall.search import search
@@ -69,7 +69,7 @@ def _permissions(home: Home) -> str:
 
 
 def _durability(home: Home) -> str:
-    from memdesk_store import postgres  # it needs the driver
+    from memdesk_store.host import postgres  # it needs the driver
 
     for address in filter(None, (home.data_address, home.keys_address)):
         if postgres.ask(address, "SHOW fsync") != ("on",):

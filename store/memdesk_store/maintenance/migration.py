@@ -3,11 +3,11 @@
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from memdesk_store.address import Address
 from memdesk_store.audit.verify import verify
 from memdesk_store.db import copies, engine
 from memdesk_store.errors import InputError, StorageError, VerificationError
-from memdesk_store.home import Home, absolute
+from memdesk_store.host.address import Address
+from memdesk_store.host.home import Home, absolute
 from memdesk_store.keys.places import place_of
 from memdesk_store.log.fence import fence_at
 from memdesk_store.log.tree import Tree

@@ -15,8 +15,8 @@ from memdesk_store.db.tables import ErasureRow, SealedRow
 from memdesk_store.erasure import hiding
 from memdesk_store.erasure.job import finish_interrupted
 from memdesk_store.errors import InputError, RefusedError, StorageError, VerificationError
-from memdesk_store.files import make_private_folder
-from memdesk_store.home import DATABASE, Home, absolute
+from memdesk_store.host.files import make_private_folder
+from memdesk_store.host.home import DATABASE, Home, absolute
 from memdesk_store.keys import copies
 from memdesk_store.keys.folder import KeyFolder, read_identity
 from memdesk_store.keys.places import Place, place_of

@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from memdesk_store.errors import MemdeskError
-from memdesk_store.files import make_private_folder, replace_private
+from memdesk_store.host.files import make_private_folder, replace_private
 from memdesk_store.keys import sealing
 from memdesk_store.log.tree import Tree
 from memdesk_store.text import index

@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 from memdesk import Desk
 from memdesk_store.erasure import mentions
-from memdesk_store.home import Home
+from memdesk_store.host.home import Home
 from memdesk_store.opening import open_store
 from memdesk_store.store import Caller
 from tests.benchmarks.scale import corpus

@@ -18,7 +18,7 @@ import typer.main
 from memdesk import Desk
 from memdesk_console.cli import sync
 from memdesk_console.tui.app import Console
-from memdesk_store.home import Home
+from memdesk_store.host.home import Home
 from memdesk_store.opening import open_store
 from memdesk_store.store import Caller
 from memdesk_web import server as web

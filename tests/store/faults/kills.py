@@ -9,7 +9,7 @@ from functools import partial
 
 from memdesk import Desk, verify_receipt
 from memdesk_store.db.copies import read_head
-from memdesk_store.home import Home
+from memdesk_store.host.home import Home
 from memdesk_store.keys import sealing
 from memdesk_store.keys.folder import KeyFolder
 from memdesk_store.opening import open_store

@@ -2,7 +2,7 @@ import pytest
 
 from memdesk import Desk, InputError, StorageError, verify_receipt
 from memdesk_store.db import copies, postgresql
-from memdesk_store.home import Home
+from memdesk_store.host.home import Home
 from memdesk_store.keys.folder import KeyFolder
 from memdesk_store.log.fence import is_fence
 from memdesk_store.opening import open_store

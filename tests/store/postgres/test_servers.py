@@ -7,7 +7,7 @@ import pytest
 
 from memdesk import Desk, StorageError, verify_receipt
 from memdesk_store.db.tables import EventRow, MemoryRow, Table
-from memdesk_store.home import Home
+from memdesk_store.host.home import Home
 from memdesk_store.opening import open_store
 from tests.support import ALICE, BOB, everything, propose, python, readable_with_any_key, recalled, remember
 

@@ -7,7 +7,7 @@ from typing import TextIO
 from memdesk import InputError
 from memdesk_console.tui.actions.action import Ui
 from memdesk_console.tui.dialogs.form import Field, Form
-from memdesk_store.files import written_privately
+from memdesk_store.host.files import written_privately
 from memdesk_store.sources.lines import read_text
 
 

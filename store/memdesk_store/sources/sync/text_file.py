@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from memdesk_store.errors import ConflictError, InputError
-from memdesk_store.files import sync, sync_folder
+from memdesk_store.host.files import sync, sync_folder
 from memdesk_store.sources.files import File
 from memdesk_store.sources.lines import read_text
 

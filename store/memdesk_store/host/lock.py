@@ -10,7 +10,7 @@ from pathlib import Path
 import portalocker
 
 from memdesk_store.errors import StorageError
-from memdesk_store.files import open_private
+from memdesk_store.host.files import open_private
 
 PATIENCE_SECONDS = 60.0
 _GATES = 9  # any more writers than this draw lots for the first

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-from memdesk_store.address import Address
 from memdesk_store.errors import InputError
+from memdesk_store.host.address import Address
 
 DATABASE = "memdesk.db"
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
-from memdesk_store import lock
-from memdesk_store.address import Address
 from memdesk_store.errors import InputError, StorageError
+from memdesk_store.host import lock
+from memdesk_store.host.address import Address
 
 try:
     import psycopg

@@ -1,0 +1,1 @@
+"""Where a store lives: its folders and addresses, owner-only files, connections and locks."""
