@@ -95,6 +95,17 @@ def test_an_erasure_makes_every_copy_of_a_snapshot_unreadable(desk, drinks, home
         assert found(later) == ([] if target == "subject" else sorted(DRINKS[1:]))
 
 
+def test_a_redaction_takes_the_snapshots_with_the_old_words(desk, drinks, home, tmp_path):
+    remember(desk, "Keeps bees", BOB)
+    for text in (f"Likes {BOB}", "Likes cider"):
+        remember(desk, text)
+    assert len(recalled(desk, "likes")) == 5
+    copy = shutil.copytree(home / "data" / "indexes", tmp_path / "copy")
+    assert b"bob" in opened(copy)
+    assert desk.erase(subject=BOB, decisions={"all": "redact"}).counts["index_snapshots"]["erased"] >= 2
+    assert b"bob" not in opened(copy)
+
+
 def test_a_process_that_once_indexed_an_erased_text_saves_no_trace_of_it(desk, drinks, home):
     with Desk() as elsewhere:
         elsewhere.erase(memory=drinks[0].id)
@@ -115,11 +126,16 @@ def test_an_index_that_an_erasure_has_overtaken_is_not_saved(desk, store, drinks
     assert not (home / "data" / "indexes" / "late").exists()
 
 
-@pytest.mark.parametrize(
-    "damage",
-    [lambda data: b"", lambda data: data[:20], lambda data: data[:-1], lambda data: b"\xff" * 64 + data],
-    ids=["empty", "torn", "short", "garbled"],
-)
+DAMAGE = {
+    "empty": lambda data: b"",
+    "torn": lambda data: data[:20],
+    "short": lambda data: data[:-1],
+    "garbled": lambda data: b"\xff" * 64 + data,
+    "miscounted": lambda data: data[:8] + bytes([data[8] ^ 8]) + data[9:],
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE.values(), ids=DAMAGE)
 def test_a_damaged_snapshot_is_built_again(drinks, home, damage):
     files = home / "data" / "indexes"
     for file in files.iterdir():

@@ -70,8 +70,13 @@ class Plan:
 
     def counts(self) -> dict[str, Count]:
         found, remaining = _tally(self.reach, list(self.reach.content)), _tally(self.reach, list(self.held))
-        found["snapshot"] = len(snapshots_with(self.reach.tx, self.reach.content))
-        remaining["snapshot"] = found["snapshot"] - len(snapshots_with(self.reach.tx, self.erase))
+        snapshots = set(snapshots_with(self.reach.tx, [*self.reach.content, *self.redact]))
+        kept = (
+            snapshots.difference(snapshots_with(self.reach.tx, [*self.erase, *self.redact]))
+            if self.held
+            else ()
+        )
+        found["snapshot"], remaining["snapshot"] = len(snapshots), len(kept)
         return {
             name: Count(found[kind], found[kind] - remaining[kind], remaining[kind])
             for kind, name in KINDS.items()

@@ -32,13 +32,13 @@ def scan(tx: Reading, needles: Needles, *, leaving_out: Container[str]) -> tuple
     found, hits = Scan(tx.position()), {}
     find = lru_cache(needles.find)  # paths and labels repeat
     for record in _to_read(tx, tx.caches.scans.get(key)):
-        content = records.read(tx, record) if records.kind_of(record.id) in _SEARCHED else None
-        if not content:
+        if record.erased or records.kind_of(record.id) not in _SEARCHED:
             continue
-        if (source := content.get("source")) and source.get("on_disk"):
+        content = records.read(tx, record)
+        if content and (source := content.get("source")) and source.get("on_disk"):
             for root in filter(None, map(source.get, ("root", "beside"))):
                 found.roots.setdefault(root, record.id)
-        if record.id in leaving_out:
+        if content is None or record.id in leaving_out:  # a missing key may be back by the next time
             found.records.append(record.id)
         elif finds := [(text, hit) for text in records.texts_in(content) for hit in find(text)]:
             found.records.append(record.id)

@@ -24,7 +24,7 @@ _LEAST_SHARE = 0.02  # of a large shelf
 _HEADER = struct.Struct(
     "<QQ"
 )  # the log's position and the number of slots; then come the slots and the ciphertext
-_UNUSABLE = (OSError, MemdeskError, struct.error, sqlite3.Error, ValueError)
+_UNUSABLE = (OSError, MemdeskError, struct.error, sqlite3.Error, ValueError, OverflowError)
 
 
 def find(tx: Reading, name: str) -> Path | None:

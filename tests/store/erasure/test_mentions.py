@@ -11,6 +11,7 @@ from tests.support import (
     readable_with_any_key,
     recalled,
     remember,
+    sql,
     write_jsonl,
 )
 
@@ -183,3 +184,17 @@ def test_a_second_preview_looks_only_in_the_sources_that_still_have_records(desk
     with Desk() as elsewhere:
         elsewhere.erase(subject=BOB)
     assert desk.erase(subject=ALICE, dry_run=True).residue.scanned == [str(tmp_path / "both.jsonl")]
+
+
+@pytest.mark.sqlite
+@pytest.mark.local
+def test_a_record_that_a_preview_could_not_open_is_searched_once_it_can_be(desk, mention, home):
+    slots = home / "keys" / "slots"
+    whole = slots.read_bytes()
+    with slots.open("r+b") as file:
+        for (slot,) in sql(home, f"SELECT slot FROM sealed WHERE id LIKE '{mention.id}@%'"):
+            file.seek(slot * 32)
+            file.write(bytes(32))
+    assert desk.erase(subject=ALICE, dry_run=True).mentions == []
+    slots.write_bytes(whole)
+    assert desk.erase(subject=ALICE, decisions={"all": "redact"}).redacted == 2
