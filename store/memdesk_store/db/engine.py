@@ -19,7 +19,7 @@ _PRAGMAS = (
     "synchronous = FULL",
     "fullfsync = ON",
     "temp_store = MEMORY",
-    "cache_spill = 10000",  # pages; in a large store a batch changes more than the cache holds
+    "cache_size = -16384",  # KiB; in a large store, one batch of an import changes half as much
 )
 
 
@@ -40,7 +40,10 @@ def connect(database: Path | Address) -> sa.Engine:
             connection.execute(f"PRAGMA {pragma}")
         return connection
 
-    return sa.create_engine("sqlite://", creator=open_connection, poolclass=sa.QueuePool, max_overflow=-1)
+    # The connection that wrote last is the only one whose cache is still valid.
+    return sa.create_engine(
+        "sqlite://", creator=open_connection, poolclass=sa.QueuePool, max_overflow=-1, pool_use_lifo=True
+    )
 
 
 @contextmanager
