@@ -103,6 +103,10 @@ class Reading:
         return self._shared(model, rows.matching(self.connection, model, column, [value]))
 
     def having_any(self, model: type[Row], column: str, values: Iterable[object]) -> list[Row]:
+        if column == "id" and issubclass(model, Logged):  # those that were read already are not read again
+            row_ids = sorted({str(value) for value in values if value is not None})
+            self.preload(model, row_ids)
+            return [cast("Row", self._rows[model, i]) for i in row_ids if (model, i) in self._rows]
         return self._shared(model, self.peek(model, column, values))
 
     def peek(self, model: type[Row], column: str, values: Iterable[object]) -> list[Row]:
@@ -119,7 +123,9 @@ class Reading:
         return rows.fetch(self.connection, model, prepared, values)
 
     def preload(self, model: type[Logged], row_ids: Iterable[str | None]) -> None:
-        self.having_any(model, "id", (i for i in row_ids if i and (model, i) not in self._rows))
+        self._shared(
+            model, self.peek(model, "id", (i for i in row_ids if i and (model, i) not in self._rows))
+        )
 
     def where(
         self, model: type[Row], *conditions: Condition, order: Iterable[Any] = (), limit: int | None = None
@@ -145,6 +151,10 @@ class Reading:
         if (self.tenant, name) not in self._remembered:
             self._remembered[self.tenant, name] = work_out()
         return cast(_Value, self._remembered[self.tenant, name])
+
+    def adopt(self, earlier: "Reading") -> None:
+        """Start from what a finished transaction read, at the same position of the log."""
+        self._rows = earlier._rows | self._rows
 
     def forget(self) -> None:
         """Drop what has been read, so that a long scan does not hold the whole store."""

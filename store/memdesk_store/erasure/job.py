@@ -89,6 +89,7 @@ def erase(
     with store.locked():
         with caller.administering() as tx:
             if tx.position() == position:
+                tx.adopt(reading)
                 plan = replace(first, reach=replace(first.reach, tx=tx))
             else:
                 plan = make_plan(tx, target, decisions or {})

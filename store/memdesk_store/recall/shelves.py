@@ -58,11 +58,12 @@ def current(
             if position < head:
                 behind[position].append(group)
         for position, stale in behind.items():
-            for batch in batches(_changed(tx, grouping, stale, position), _AT_ONCE):
-                _shelve(tx, grouping, holdings, shelves, batch)
-            for key in product(stale, holdings):
-                shelves[key].advance(head)
-                snapshots.save_if_worth_it(tx, names[key], shelves[key])
+            for some, changed in _changed(tx, grouping, stale, position):
+                for batch in batches((row for row in changed if row.tenant == tx.tenant), _AT_ONCE):
+                    _shelve(tx, grouping, holdings, shelves, batch)
+                for key in product(some, holdings):
+                    shelves[key].advance(head)
+                    snapshots.save_if_worth_it(tx, names[key], shelves[key])
         yield {holding: [shelves[group, holding] for group in groups] for holding in holdings}
 
 
@@ -82,14 +83,16 @@ def _name(tx: Reading, grouping: Grouping, group: str, holding: Holding) -> str:
     return f"{tx.tenant}.{grouping}.{group}.{holding}"
 
 
-def _changed(tx: Reading, grouping: Grouping, groups: list[str], since: int) -> Iterator[MemoryRow]:
-    changed: Iterable[MemoryRow]
-    changed = few = _FEW_CHANGED[grouping](tx.connection, groups, since=since)
-    if len(few) >= _AT_ONCE:
-        changed = tx.stream(
-            MemoryRow, col(getattr(MemoryRow, grouping)).in_(groups), MemoryRow.written > since
-        )
-    return (memory for memory in changed if memory.tenant == tx.tenant)
+def _changed(
+    tx: Reading, grouping: Grouping, groups: list[str], since: int
+) -> Iterator[tuple[list[str], Iterable[MemoryRow]]]:
+    """All groups at once where little has changed. Else one by one, so that only one is ever half built."""
+    few = _FEW_CHANGED[grouping](tx.connection, groups, since=since)
+    if len(few) < _AT_ONCE:
+        yield groups, few
+        return
+    for group in groups:
+        yield [group], tx.stream(MemoryRow, getattr(MemoryRow, grouping) == group, MemoryRow.written > since)
 
 
 def _shelve(

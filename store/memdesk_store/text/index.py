@@ -120,10 +120,11 @@ class Shelf:
             self._db.execute(
                 "REPLACE INTO totals (rowid, documents, length, last_row) VALUES (1,?,?,?)", totals
             )
-        return self._db.serialize()
+        data = self._db.serialize()
+        self.deserialize(data, self.position)  # which takes a quarter less memory
+        return data
 
     def deserialize(self, data: bytes, position: int) -> None:
-        """Fill a new shelf."""
         database = sqlite3.connect(":memory:", check_same_thread=False)
         database.deserialize(data)
         database.executescript(

@@ -5,6 +5,7 @@ from itertools import accumulate, product
 from random import Random
 
 PER_SUBJECT = 100
+ERASED = 9  # subjects
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprtvz" for vowel in "aiou"]
 WORDS = Random(0).sample(["".join(parts) for parts in product(_SYLLABLES, repeat=3)], 20_000)
 _COMMONNESS = list(accumulate(1 / (rank + 20) for rank in range(len(WORDS))))

@@ -13,7 +13,6 @@ from tests.benchmarks.scale import corpus
 from tests.benchmarks.scale.timing import p95, timed
 
 SAMPLED = 100
-ERASED = 5
 
 
 def fill(home, count, per_subject=corpus.PER_SUBJECT):
@@ -98,23 +97,19 @@ def search_and_erase(home, count):
     search_for_mentions, erasures, searching, after = mentions.search, [], [], []
     with Desk(home) as desk, patch.object(mentions, "search", timed_search):
         times = {"first search": timed(desk.search, corpus.query(0), limit=20), "search": search()}
-        for subject in _subjects(count)[:ERASED]:
-            before = sum(searching)
-            erasures.append(timed(desk.erase, subject=corpus.subject(subject)) - (sum(searching) - before))
+        erased = _subjects(count)[: 4 if count > 100_000 else corpus.ERASED]  # each reads the whole store
+        for subject in erased:
+            if subject == erased[-1]:
+                desk.erase(subject=corpus.subject(subject), dry_run=True)
+            whole = timed(desk.erase, subject=corpus.subject(subject))
+            erasures.append(whole - searching[-1])
             after.append(timed(desk.search, corpus.query(subject), limit=20))
-        last = {"subject": corpus.subject(_subjects(count)[ERASED])}
-        desk.erase(**last, dry_run=True)
-        times["erase after a preview"] = timed(desk.erase, **last)
     return times | {
         "erase": median(erasures),
-        "mentions": median(searching[:ERASED]),
+        "mentions": median(searching[:-1]),
+        "after a preview": whole,
         "search after an erasure": median(after),
     }
-
-
-def first_search(home):
-    with Desk(home) as desk:
-        return timed(desk.search, corpus.query(0), limit=20)
 
 
 def one_large_subject(home):

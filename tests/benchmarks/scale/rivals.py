@@ -11,22 +11,33 @@ from tests.benchmarks.scale.timing import timed
 DIMENSIONS = 64
 
 
-def langgraph(folder, count):
-    from langgraph.store.base import PutOp
+def _langgraph(file):
     from langgraph.store.sqlite import SqliteStore
 
-    def put(number, about, words):
-        return PutOp(("memories", about.replace(".", "_")), str(number), {"text": words})
+    return SqliteStore.from_conn_string(str(file))
 
-    with SqliteStore.from_conn_string(str(folder / f"langgraph-{count}.db")) as store:
+
+def _item(number, about, words):
+    return ("memories", about.replace(".", "_")), str(number), {"text": words}
+
+
+def langgraph_put(folder):
+    with _langgraph(folder / "langgraph-new.db") as store:
         store.setup()
-        puts = [timed(store.put, *put(-n - 1, *rest)[:3]) for n, *rest in corpus.memories(500)]
+        return mean(timed(store.put, *_item(*memory)) for memory in corpus.memories(500))
+
+
+def langgraph(folder, count):
+    from langgraph.store.base import PutOp
+
+    with _langgraph(folder / "langgraph.db") as store:
+        store.setup()
         remaining, batched = corpus.memories(count), 0
-        while batch := [put(*memory) for memory in islice(remaining, 1_000)]:
+        while batch := [PutOp(*_item(*memory)) for memory in islice(remaining, 1_000)]:
             batched += timed(store.batch, batch)
         wanted = ({"text": corpus.text(number)} for number in range(0, count, count // 10))
         filters = [timed(store.search, ("memories",), filter=each) for each in wanted]
-    return {"put": mean(puts), "batch": batched / count, "filter": median(filters)}
+    return {"batch": batched / count, "filter": median(filters)}
 
 
 class HashedWords:
@@ -65,5 +76,5 @@ def mem0(folder, count):
         )
         for n in range(0, count, count // 20)
     ]
-    deletes = [timed(store.delete_all, user_id=corpus.subject(number)) for number in range(3)]
+    deletes = [timed(store.delete_all, user_id=corpus.subject(number)) for number in range(corpus.ERASED)]
     return {"search": median(searches), "delete_all": median(deletes)}

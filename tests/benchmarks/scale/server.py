@@ -12,7 +12,7 @@ from tests.benchmarks.scale.timing import p95, peak_mb, timed
 
 
 def served(home):
-    """One agent, then 32, with a server that has answered a search across subjects. Also its peak memory."""
+    """A search across subjects, then one agent, then 32, and the server's peak memory through it all."""
     with Desk(home) as desk:
         agent, reviewer = (desk.create_token(role, role).token for role in ("agent", "reviewer"))
     command = [sys.executable, "-m", "memdesk_console", "serve", "--port", "0", "--rate-limit", "1000000"]
@@ -23,11 +23,11 @@ def served(home):
         try:
             url = server.stdout.readline().decode().split()[-1].partition("/sign-in")[0]
             with Desk(url, token=reviewer, timeout=600) as desk:
-                desk.search(corpus.query(0), limit=20)
+                search = timed(desk.search, corpus.query(0), limit=20)
             rates = [_agents(url, agent, concurrent) for concurrent in (1, 32)]
         finally:
             server.terminate()
-    return *rates, peak_mb(resource.RUSAGE_CHILDREN)
+    return search, *rates, peak_mb(resource.RUSAGE_CHILDREN)
 
 
 def _agents(url, token, concurrent, tickets=10):
