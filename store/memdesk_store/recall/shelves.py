@@ -61,9 +61,10 @@ def current(
             for some, changed in _changed(tx, grouping, stale, position):
                 for batch in batches((row for row in changed if row.tenant == tx.tenant), _AT_ONCE):
                     _shelve(tx, grouping, holdings, shelves, batch)
-                for key in product(some, holdings):
-                    shelves[key].advance(head)
-                    snapshots.save_if_worth_it(tx, names[key], shelves[key])
+                for group, holding in product(some, holdings):
+                    shelves[group, holding].advance(head)
+                    if any(shelves[group, each].documents for each in holdings):  # not so after its erasure
+                        snapshots.save_if_worth_it(tx, names[group, holding], shelves[group, holding])
         yield {holding: [shelves[group, holding] for group in groups] for holding in holdings}
 
 
