@@ -93,7 +93,8 @@ def summed(found: list[Tally]) -> Rates:
 
 def _cases(tx: Reading, period: Period) -> dict[str, sa.Select[Any]]:
     """For each rate, a row for each thing counted: whose it is, when it happened, and whether it passes."""
-    since, changed = period.start, sa.select(col(EventRow.memory)).where(*period.events(tx))
+    since, in_a_run = period.start, col(EventRow.run).is_not(None)  # as every agent's proposal is
+    changed = sa.select(col(EventRow.memory)).where(*period.events(tx), in_a_run)
 
     def steps(kind: str, passes: Any) -> sa.Select[Any]:
         return (
