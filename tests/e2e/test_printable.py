@@ -2,7 +2,7 @@ import re
 from dataclasses import replace
 
 from memdesk import Request
-from memdesk_store.erasure.receipts import AFTER_A_RESTORE
+from memdesk_store.erasure.receipts import AFTER_A_RESTORE, UNTIL_ROTATION
 from tests.support import ALICE, BOB, remember
 from tests.web.harness import browser_page
 
@@ -22,7 +22,7 @@ def test_the_fullest_receipt_prints_on_one_page(desk):
         counts={kind: {"found": 123456, "erased": 123000, "remaining": 456} for kind in signed.counts},
         recipients={"agents": [long] * 9, "sources": [long] * 9, "exports": times},
         key_backups=times,
-        not_covered=[*signed.not_covered, AFTER_A_RESTORE],
+        not_covered=[UNTIL_ROTATION.format("0" * 16), *signed.not_covered, AFTER_A_RESTORE],
     )
     with browser_page() as page:
         page.set_content(fullest.to_html())
