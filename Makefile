@@ -36,7 +36,7 @@ soak: install
 	$(BIN)/python -m tests.programs
 	$(BIN)/python -m tests.store.faults.soak --kills $(KILLS)
 
-# Ratios against SqliteStore and mem0, which cannot live with our pins. A million memories take about an hour.
+# Ratios against SqliteStore and mem0, which cannot live with our pins. A million memories take well over an hour.
 LARGE ?= 1000000
 bench:
 	$(PYTHON) -m venv .venv/bench
