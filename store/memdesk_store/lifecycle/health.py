@@ -111,8 +111,8 @@ def _decisions() -> list[sa.ColumnElement[bool]]:
     """Events that settled an agent's proposal, other than the agent's own next one."""
     agents = sa.select(col(ActorRow.id)).where(col(ActorRow.kind) == "agent")
     return [
-        col(EventRow.run).is_not(None)
-        | col(EventRow.act).is_not(None),  # which rules out most imports cheaply
+        # This rules out most imports cheaply.
+        col(EventRow.run).is_not(None) | col(EventRow.act).is_not(None),
         sa.exists().where(
             col(VersionRow.memory) == EventRow.memory,
             col(VersionRow.decided_by) == EventRow.seq,

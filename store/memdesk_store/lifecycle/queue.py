@@ -8,7 +8,8 @@ import sqlalchemy as sa
 from sqlmodel import col
 
 from memdesk_store.db.rows import table_of
-from memdesk_store.db.tables import EventRow, MemoryRow, VersionRow
+from memdesk_store.db.tables import MemoryRow, VersionRow
+from memdesk_store.log.tree import Tree
 from memdesk_store.memories import filters, versions
 from memdesk_store.transaction import Reading
 
@@ -51,4 +52,4 @@ def _waiting(tx: Reading, *columns: Any) -> sa.Select[*tuple[Any, ...]]:
 
 
 def _time_of(tx: Reading, seq: int) -> datetime:
-    return tx.having(EventRow, "seq", seq)[0].at
+    return Tree(tx.connection).event(seq).at

@@ -12,6 +12,7 @@ from sqlmodel import col
 from memdesk_store.db.rows import table_of
 from memdesk_store.db.tables import ActorRow, ContactRow, EventRow, MemoryRow, RunRow, StepRow, VersionRow
 from memdesk_store.lifecycle import offers
+from memdesk_store.log.tree import Tree
 from memdesk_store.transaction import Reading
 from memdesk_store.vocabulary import SHOWN
 
@@ -63,8 +64,8 @@ class Period(NamedTuple):
     @classmethod
     def since(cls, tx: Reading, start: datetime) -> "Period":
         """The log has no index on time, but is in that order unless a clock has been set back."""
-        log = range(tx.position() + 1)
-        return cls(start, bisect_left(log, start, key=lambda seq: tx.having(EventRow, "seq", seq)[0].at))
+        log, tree = range(tx.position() + 1), Tree(tx.connection)
+        return cls(start, bisect_left(log, start, key=lambda seq: tree.event(seq).at))
 
     def events(self, tx: Reading) -> list[sa.ColumnElement[bool]]:
         within = col(EventRow.seq) >= self.first_event, col(EventRow.at) >= self.start

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from hashlib import sha256
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 from memdesk_store.canonical import canonical, timestamp
 from memdesk_store.db.tables import EventRow, Logged
@@ -84,16 +84,12 @@ _KEY_COLUMNS = frozenset({"slot", "owner_slot", "wrap"})
 _JSON_COLUMNS = frozenset({"detail", "changes"})
 
 
-def leaf_fields(event: EventRow, parsed: Mapping[str, object] | None = None) -> dict[str, Any]:
+def leaf_of(event: EventRow, parsed: Mapping[str, object] | None = None) -> bytes:
     """A writer gives `parsed`, the values that it has just spelled out in the JSON columns."""
     fields = {name: value for name, value in vars(event).items() if value is not None and name != "nodes"}
     for name in fields.keys() & _JSON_COLUMNS:
         fields[name] = parsed[name] if parsed else json.loads(fields[name])
-    return fields | {"at": timestamp(event.at)}
-
-
-def leaf_of(event: EventRow, parsed: Mapping[str, object] | None = None) -> bytes:
-    return canonical(leaf_fields(event, parsed))
+    return canonical(fields | {"at": timestamp(event.at)})
 
 
 def row_digest(row: Logged) -> str:

@@ -21,9 +21,8 @@ from memdesk_store.transaction import Reading
 
 LEAST_CHANGES = 256  # reading fewer memories is quicker than a snapshot is worth
 _LEAST_SHARE = 0.02  # of a large shelf
-_HEADER = struct.Struct(
-    "<QQ"
-)  # the log's position and the number of slots; then come the slots and the ciphertext
+# The log's position and the number of slots. Then come the slots and the ciphertext.
+_HEADER = struct.Struct("<QQ")
 _UNUSABLE = (OSError, MemdeskError, struct.error, sqlite3.Error, ValueError, OverflowError)
 
 

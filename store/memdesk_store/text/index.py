@@ -121,15 +121,14 @@ class Shelf:
                 "REPLACE INTO totals (rowid, documents, length, last_row) VALUES (1,?,?,?)", totals
             )
         data = self._db.serialize()
-        self.deserialize(data, self.position)  # which takes a quarter less memory
+        self.deserialize(data, self.position)  # one block, so the next shelf can reuse its pages
         return data
 
     def deserialize(self, data: bytes, position: int) -> None:
         database = sqlite3.connect(":memory:", check_same_thread=False)
         database.deserialize(data)
-        database.executescript(
-            "PRAGMA temp_store = MEMORY; PRAGMA cache_size = 64"
-        )  # it is in memory already
+        # A small cache, as the pages are in memory already.
+        database.executescript("PRAGMA temp_store = MEMORY; PRAGMA cache_size = 64")
         self.documents, self.length, self._last_row = database.execute("SELECT * FROM totals").fetchone()
         self._db, self.position = database, position
 

@@ -198,3 +198,13 @@ def test_a_record_that_a_preview_could_not_open_is_searched_once_it_can_be(desk,
     assert desk.erase(subject=ALICE, dry_run=True).mentions == []
     slots.write_bytes(whole)
     assert desk.erase(subject=ALICE, decisions={"all": "redact"}).redacted == 2
+
+
+@pytest.mark.local
+def test_an_erasure_drops_what_its_preview_remembered(desk, store, mention):
+    desk.erase(subject=ALICE, dry_run=True)
+    with store.reading("default") as tx:
+        caches = tx.caches
+    assert caches.scans
+    desk.erase(subject=ALICE)
+    assert caches.scans == {}
