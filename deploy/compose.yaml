@@ -1,5 +1,5 @@
 # An example: this project's tests do not run it. Two servers share one store; put a proxy that does TLS in
-# front of ports 8321 and 8322 (docs/server.md). In this folder:
+# front of ports 8321 and 8322 (docs/guides/server.md). In this folder:
 #
 #   (umask 077; for name in DATA_PASSWORD KEYS_PASSWORD MASTER_KEY; do echo "$name=$(openssl rand -hex 32)"; done > .env)
 #   echo PUBLIC_URL=https://memdesk.example.com >> .env

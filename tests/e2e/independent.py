@@ -1,4 +1,4 @@
-"""A verifier of receipts and logs, written from docs/formats.md. It imports nothing from Memdesk."""
+"""A verifier of receipts and logs, written from docs/reference/formats.md. It imports nothing of ours."""
 
 import base64
 import hmac

@@ -1,4 +1,4 @@
-"""docs/formats.md is true: a verifier written from it agrees with ours, and it names every field."""
+"""docs/reference/formats.md names every field, and a verifier written from it agrees with ours."""
 
 import io
 import json
@@ -13,7 +13,7 @@ from tests.e2e import independent
 from tests.e2e.independent import InvalidError
 from tests.support import ALICE, BOB, HOSTILE, ROOT, remember
 
-PAGE = (ROOT / "docs" / "formats.md").read_text(encoding="utf-8")
+PAGE = (ROOT / "docs/reference/formats.md").read_text(encoding="utf-8")
 
 
 @pytest.fixture

@@ -58,7 +58,8 @@ def test_the_manuals_commands_connect_once_and_undo_to_the_byte(tool, saved, mon
         write(FILES[tool], *saved)
     before = on_disk()
     connect, undo = (
-        shlex.split(line, comments=True)[1:] for line in example(f"{tool}.md", "sh").splitlines()
+        shlex.split(line, comments=True)[1:]
+        for line in example(f"docs/integrations/{tool}.md", "sh").splitlines()
     )
     shown = says(*connect, typed=["y"])
     connected = on_disk()

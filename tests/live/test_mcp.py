@@ -205,7 +205,7 @@ def test_a_request_that_cannot_be_served_is_told_why(server):
 
 @pytest.mark.parametrize("engine", ["sqlite", "postgres"], indirect=True)
 async def test_the_manuals_example_over_stdio_with_an_erasure_from_the_command_line(desk):
-    arguments = json.loads(example("mcp.md", "json"))["mcpServers"]["memdesk"]["args"]
+    arguments = json.loads(example("docs/integrations/mcp.md", "json"))["mcpServers"]["memdesk"]["args"]
     program = StdioServerParameters(
         command=sys.executable, args=["-m", "memdesk_console", *arguments], env=dict(os.environ)
     )

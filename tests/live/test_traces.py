@@ -34,7 +34,7 @@ def test_the_manuals_example_leads_from_the_real_exporter_to_why(desk, server, m
     monkeypatch.setenv("OTEL_EXPORTER_OTLP_COMPRESSION", compression)
     monkeypatch.setenv("OTEL_SERVICE_NAME", "cafe")
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    exec(example("opentelemetry.md", "python"), {})
+    exec(example("docs/integrations/opentelemetry.md", "python"), {})
     [run] = desk.runs()
     why = desk.why(run.label)
     assert (run.agent, run.subject, why.output.text) == (

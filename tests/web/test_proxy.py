@@ -1,4 +1,4 @@
-"""Behind a real nginx, with TLS, under a sub-path, as docs/server.md sets it up."""
+"""Behind a real nginx, with TLS, under a sub-path, as docs/guides/server.md sets it up."""
 
 import re
 import socket
@@ -56,7 +56,7 @@ def certify(folder):
 
 @contextmanager
 def nginx(folder, port, upstream):
-    location = example("server.md", "nginx").replace("http://127.0.0.1:8321", upstream)
+    location = example("docs/guides/server.md", "nginx").replace("http://127.0.0.1:8321", upstream)
     (folder / "nginx.conf").write_text(CONFIG.format(folder=folder, port=port, location=location))
     with subprocess.Popen(
         [require("nginx"), "-e", folder / "errors", "-c", folder / "nginx.conf"]

@@ -1,4 +1,4 @@
-"""The help: plain, grouped, and with an example for each command. docs/cli.md is made from the same rows."""
+"""The help: plain, grouped, with an example for each command. docs/reference/cli.md has the same rows."""
 
 from collections import defaultdict
 from typing import Any

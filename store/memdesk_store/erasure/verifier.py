@@ -1,4 +1,4 @@
-"""Checking a receipt with nothing but a public key. The numbered checks are those of docs/formats.md."""
+"""Checking a receipt with nothing but a public key. docs/reference/formats.md numbers the checks."""
 
 import hmac
 import json

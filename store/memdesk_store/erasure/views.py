@@ -114,7 +114,7 @@ class Check(TypedDict):
 
 @dataclass(frozen=True)
 class Receipt:
-    """A signed account of an erasure. It holds no content; docs/formats.md describes each field."""
+    """A signed account of an erasure. It holds no content; docs/reference/formats.md describes each field."""
 
     format: int
     id: str

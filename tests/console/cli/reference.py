@@ -1,4 +1,4 @@
-"""Writes the reference in docs/cli.md from the command tree: `python -m tests.console.cli.reference`."""
+"""Writes docs/reference/cli.md from the command tree: `python -m tests.console.cli.reference`."""
 
 from typer.main import get_command
 
@@ -6,7 +6,7 @@ from memdesk_console.cli.app import app
 from memdesk_console.cli.help import children, sections, usage
 from tests.support import ROOT
 
-MANUAL = ROOT / "docs" / "cli.md"
+MANUAL = ROOT / "docs/reference/cli.md"
 MARK = "<!-- `python -m tests.console.cli.reference` writes the rest of this page. -->\n"
 
 

@@ -144,6 +144,6 @@ async def test_a_crash_report_shows_no_local_variable(desk, capsys):
 
 
 def test_the_manual_has_every_key():
-    manual = (ROOT / "docs" / "console.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/guides/console.md").read_text(encoding="utf-8")
     shown = {action.shown.split()[0] for action in ACTIONS}
     assert [key for key in sorted(shown) if f"`{key}`" not in manual] == []

@@ -25,12 +25,12 @@ NOT_RUN = {
 }
 # Blocks that need a scripted model or another program, and the tests that run them with one.
 RUN_BY = {
-    ("anthropic.md", "python"): "tests/sdk/frameworks/test_anthropic.py",
-    ("langgraph.md", "python"): "tests/sdk/frameworks/test_langgraph.py",
-    ("mcp.md", "json"): "tests/live/test_mcp.py",
-    ("openai-agents.md", "python"): "tests/sdk/frameworks/test_openai_agents.py",
-    ("opentelemetry.md", "python"): "tests/live/test_traces.py",
-    ("server.md", "nginx"): "tests/web/test_proxy.py",
+    ("docs/integrations/anthropic.md", "python"): "tests/sdk/frameworks/test_anthropic.py",
+    ("docs/integrations/langgraph.md", "python"): "tests/sdk/frameworks/test_langgraph.py",
+    ("docs/integrations/mcp.md", "json"): "tests/live/test_mcp.py",
+    ("docs/integrations/openai-agents.md", "python"): "tests/sdk/frameworks/test_openai_agents.py",
+    ("docs/integrations/opentelemetry.md", "python"): "tests/live/test_traces.py",
+    ("docs/guides/server.md", "nginx"): "tests/web/test_proxy.py",
 }
 POSTGRES = """
 export MEMDESK_DATABASE_URL=postgresql://memdesk@data.example.com/memdesk

@@ -47,14 +47,14 @@ def test_every_link_leads_somewhere(page):
     broken = [
         f"{path}#{anchor}"
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(PAGES[page]))
-        for target in [PAGES[page].parent / (path or page)]
+        for target in [PAGES[page].parent / (path or PAGES[page].name)]
         if not target.exists() or (anchor and anchor not in anchors(target))
     ]
     assert broken == []
 
 
 def test_the_readme_lists_every_page():
-    listed = re.findall(r"\(docs/([\w-]+\.md)\)", read("README.md").partition("\n## Manual\n")[2])
+    listed = re.findall(r"\((docs/[\w/-]+\.md)\)", read("README.md").partition("\n## Manual\n")[2])
     assert {*listed, "README.md"} == set(PAGES)
 
 

@@ -45,7 +45,7 @@ def test_the_manuals_example_runs(run_example, monkeypatch):
     monkeypatch.setattr(
         anthropic, "Anthropic", partial(anthropic.Anthropic, api_key="none", http_client=http)
     )
-    run_example("anthropic.md")
+    run_example("docs/integrations/anthropic.md")
 
 
 async def test_the_async_runner_gets_results_and_errors_and_why_explains_its_answer(desk, agents_desk):

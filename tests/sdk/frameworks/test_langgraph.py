@@ -67,7 +67,7 @@ def learn(state):
 
 
 def test_the_manuals_example_runs(run_example):
-    run_example("langgraph.md")
+    run_example("docs/integrations/langgraph.md")
 
 
 def random_op(chance):

@@ -63,7 +63,7 @@ def steps(desk, run):
 def test_the_manuals_example_runs(run_example, monkeypatch):
     client = client_answering(call("propose", text=SEAT), "Booked.", call("recall", query="seat"), "Window.")
     monkeypatch.setattr("agents.models._openai_shared._default_openai_client", client)
-    run_example("openai-agents.md")
+    run_example("docs/integrations/openai-agents.md")
 
 
 @pytest.mark.parametrize(
