@@ -5,9 +5,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from memdesk import Desk
-from memdesk_store.host.home import Home
-from memdesk_store.opening import open_store
-from memdesk_store.store import Caller
+from memdesk_store.service.opening import open_store
+from memdesk_store.storage.host.home import Home
+from memdesk_store.storage.store import Caller
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

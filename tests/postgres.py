@@ -14,8 +14,8 @@ from urllib.parse import quote
 
 import psycopg
 
-from memdesk_store.db import engine
-from memdesk_store.host.address import Address
+from memdesk_store.storage.db import engine
+from memdesk_store.storage.host.address import Address
 from tests import programs
 
 # Defaults that the store must not depend on, and settings for speed.

@@ -5,8 +5,8 @@ from queue import SimpleQueue
 from threading import Thread
 
 from memdesk import Desk
-from memdesk_store import tokens
-from memdesk_store.store import Caller
+from memdesk_store.memory import credentials
+from memdesk_store.storage.store import Caller
 from memdesk_web.server import Server, listen
 
 
@@ -38,7 +38,7 @@ class SharedServer:
 
     def token(self, role="admin", name=None, tenant=None, **bounds):
         admin = Caller.person(self._access.owner.store, tenant=tenant)
-        return tokens.create(admin, name or role, role, **{"expires_at": "never"} | bounds).token
+        return credentials.create(admin, name or role, role, **{"expires_at": "never"} | bounds).token
 
     def desk(self, role="admin", name=None, tenant=None, **bounds):
         return Desk(self.url, token=self.token(role, name, tenant, **bounds))

@@ -14,11 +14,11 @@ import pytest
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.keywrap import InvalidUnwrap, aes_key_unwrap
 
-from memdesk_store.host.home import Home
-from memdesk_store.keys.folder import TOMBSTONE
-from memdesk_store.keys.places import place_of
-from memdesk_store.keys.sealing import _wrapping_key
-from memdesk_store.text.display import to_json
+from memdesk_store.core.display import to_json
+from memdesk_store.storage.host.home import Home
+from memdesk_store.storage.keys.backends import key_backend_at
+from memdesk_store.storage.keys.folder import TOMBSTONE
+from memdesk_store.storage.keys.sealing import _wrapping_key
 
 ROOT = Path(__file__).parent.parent
 ALICE, BOB = "alice@example.com", "bob@example.com"
@@ -75,8 +75,8 @@ def _slots(keys):
     store = Home.locate()
     if not (store.keys_address and keys == store.keys):
         return (keys / "slots").read_bytes()
-    with tempfile.TemporaryDirectory() as copy, closing(place_of(store.keys_address)) as place:
-        place.copy_out(Path(copy))
+    with tempfile.TemporaryDirectory() as copy, closing(key_backend_at(store.keys_address)) as key_backend:
+        key_backend.copy_out(Path(copy))
         return _slots(Path(copy))
 
 

@@ -5,10 +5,7 @@ The names in `__all__` are Memdesk's whole Python interface. The `memdesk_*` pac
 
 from memdesk._desk import Desk
 from memdesk._run import Run
-from memdesk_store.audit.offline import verify_log
-from memdesk_store.erasure.verifier import verify_receipt
-from memdesk_store.erasure.views import Preview, Receipt, Request
-from memdesk_store.errors import (
+from memdesk_store.core.errors import (
     ConflictError,
     InputError,
     MemdeskError,
@@ -17,11 +14,14 @@ from memdesk_store.errors import (
     StorageError,
     VerificationError,
 )
-from memdesk_store.provenance.views import Impact, RunSummary, RunTrace, Step, Why
+from memdesk_store.core.views import Event, Memory, MemoryHistory
+from memdesk_store.privacy.erasure.verifier import verify_receipt
+from memdesk_store.privacy.erasure.views import Preview, Receipt, Request
 from memdesk_store.recall.views import Hit, Recall
-from memdesk_store.replay.agents import Replay
 from memdesk_store.text.models import ModelWarning
-from memdesk_store.views import Event, Memory, MemoryHistory
+from memdesk_store.tracing.audit.offline import verify_log
+from memdesk_store.tracing.replay.agents import Replay
+from memdesk_store.tracing.views import Impact, RunSummary, RunTrace, Step, Why
 
 __all__ = [
     "ConflictError",

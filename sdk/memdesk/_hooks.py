@@ -1,7 +1,7 @@
 """The Desk's way to its store, for Claude Code's hooks."""
 
 from memdesk._desk import Desk
-from memdesk_store.live.claude_code.client import Client
+from memdesk_store.connectors.claude_code_hooks.client import Client
 
 
 def client(desk: Desk, subject: str | None, project: str | None) -> Client:

@@ -3,9 +3,9 @@
 from contextlib import suppress
 
 from memdesk._desk import Desk
-from memdesk_store.errors import MemdeskError
-from memdesk_store.live import sessions, tools
-from memdesk_store.runs import NewRun
+from memdesk_store.connectors.mcp import sessions, tools
+from memdesk_store.core.errors import MemdeskError
+from memdesk_store.memory.runs import NewRun
 
 
 def serve(desk: Desk, labels: NewRun) -> None:

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from memdesk._run import Run
-from memdesk_store import inputs
-from memdesk_store.entries import reading, writing
-from memdesk_store.entries.reading import Entry
-from memdesk_store.entries.sight import ENTRY_LAYERS, EntryLayer
-from memdesk_store.entries.writing import EntryChange
-from memdesk_store.errors import ConflictError, InputError, NotFoundError
+from memdesk_store.connectors.entries import reading, writing
+from memdesk_store.connectors.entries.reading import Entry
+from memdesk_store.connectors.entries.visibility import ENTRY_LAYERS, EntryLayer
+from memdesk_store.connectors.entries.writing import EntryChange
+from memdesk_store.core import inputs
+from memdesk_store.core.errors import ConflictError, InputError, NotFoundError
 
 ROOT = "/memories"
 _NAMESPACE = ["files"]

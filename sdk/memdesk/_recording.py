@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from memdesk_store.inputs import MAX_STEP
+from memdesk_store.core.inputs import MAX_STEP
 
 _TOOL_TEXT = 2_000
 

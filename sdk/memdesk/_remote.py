@@ -12,13 +12,13 @@ from urllib.parse import quote, urlencode, urlsplit
 
 import httpx2
 
-from memdesk_store import inputs
-from memdesk_store.errors import InputError, MemdeskError, RefusedError, StorageError
-from memdesk_store.live.link import Arguments, Operation, Result
-from memdesk_store.remote import wire
-from memdesk_store.remote.route import KEY, LARGEST_PAGE, Route
-from memdesk_store.remote.routes import ROUTES
-from memdesk_store.store import Caller
+from memdesk_store.core import inputs
+from memdesk_store.core.errors import InputError, MemdeskError, RefusedError, StorageError
+from memdesk_store.service.api import wire
+from memdesk_store.service.api.route import KEY, LARGEST_PAGE, Route
+from memdesk_store.service.api.routes import ROUTES
+from memdesk_store.storage.store import Caller
+from memdesk_store.storage.transport import Arguments, Operation, Result
 
 _PAUSES = (0.2, 1.0)  # between the three attempts
 _SLOW_SECONDS = 3_600

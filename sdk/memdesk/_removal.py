@@ -1,18 +1,18 @@
 """A removal test. The replays run here, in the caller's process, whether the store is local or not."""
 
-from memdesk_store import inputs
-from memdesk_store.errors import InputError
-from memdesk_store.live.link import Link
-from memdesk_store.provenance import removal_tests
-from memdesk_store.provenance.removal_tests import Material
-from memdesk_store.provenance.views import Removal, RemovalTest, Why
-from memdesk_store.replay.agents import Agent, Replay
-from memdesk_store.replay.removal import MAX_CALLS, MIN_CALLS, examine, overlap
+from memdesk_store.core import inputs
+from memdesk_store.core.errors import InputError
+from memdesk_store.core.views import VersionRef
+from memdesk_store.storage.transport import Transport
 from memdesk_store.text import prompt
-from memdesk_store.views import VersionRef
+from memdesk_store.tracing import removal_tests
+from memdesk_store.tracing.removal_tests import Material
+from memdesk_store.tracing.replay.agents import Agent, Replay
+from memdesk_store.tracing.replay.removal import MAX_CALLS, MIN_CALLS, examine, overlap
+from memdesk_store.tracing.views import Removal, RemovalTest, Why
 
 
-def run(call: Link, why: Why, agent: Agent, calls: int) -> list[Removal]:
+def run(call: Transport, why: Why, agent: Agent, calls: int) -> list[Removal]:
     """Stores the result, and returns what changed the answer with what was said instead."""
     if not MIN_CALLS <= inputs.count(calls, "number of calls") <= MAX_CALLS:
         raise InputError(f"A test takes from {MIN_CALLS} to {MAX_CALLS:,} calls, not {calls:,}.")

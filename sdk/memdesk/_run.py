@@ -5,19 +5,17 @@ from datetime import datetime
 from types import EllipsisType, TracebackType
 from typing import Any, Literal, Self
 
-from memdesk_store import runs
-from memdesk_store.lifecycle import checks, tasks
-from memdesk_store.lifecycle.tasks import TaskState
-from memdesk_store.live.link import Link
-from memdesk_store.memories import propose
-from memdesk_store.memories.propose import NewMemory
-from memdesk_store.provenance import steps
-from memdesk_store.provenance.views import Step
+from memdesk_store.core.views import Memory
+from memdesk_store.core.vocabulary import EvidenceSource, Kind, Report, Role, ScopeLabel, Sensitivity
+from memdesk_store.memory import fact_checks, propose, runs, tasks
+from memdesk_store.memory.propose import NewMemory
+from memdesk_store.memory.tasks import TaskState
 from memdesk_store.recall import disclosure
 from memdesk_store.recall.recall import recall
 from memdesk_store.recall.views import Depth, Expansion, Hit, Recall, Summary
-from memdesk_store.views import Memory
-from memdesk_store.vocabulary import EvidenceSource, Kind, Report, Role, ScopeLabel, Sensitivity
+from memdesk_store.storage.transport import Transport
+from memdesk_store.tracing import record_steps
+from memdesk_store.tracing.views import Step
 
 
 class Run:
@@ -27,7 +25,7 @@ class Run:
     returns the first result and stores nothing.
     """
 
-    def __init__(self, call: Link, run_id: str) -> None:
+    def __init__(self, call: Transport, run_id: str) -> None:
         self._call = call
         self.id = run_id
 
@@ -76,15 +74,15 @@ class Run:
 
     def message(self, text: str, *, role: Role = "user", idempotency_key: str | None = None) -> Step:
         """Record something that the agent was told."""
-        return self._call(steps.message, self.id, text, role=role, idempotency_key=idempotency_key)
+        return self._call(record_steps.message, self.id, text, role=role, idempotency_key=idempotency_key)
 
     def tool_call(self, name: str, text: str = "", *, idempotency_key: str | None = None) -> Step:
         """Record the use of a tool, with as much of its input and result as is worth keeping."""
-        return self._call(steps.tool_call, self.id, name, text, idempotency_key=idempotency_key)
+        return self._call(record_steps.tool_call, self.id, name, text, idempotency_key=idempotency_key)
 
     def output(self, text: str, *, cites: Sequence[str] = (), idempotency_key: str | None = None) -> Step:
         """Record something that the agent said or did. `Desk.why` takes the result's id."""
-        return self._call(steps.output, self.id, text, cites=cites, idempotency_key=idempotency_key)
+        return self._call(record_steps.output, self.id, text, cites=cites, idempotency_key=idempotency_key)
 
     def note(
         self,
@@ -155,15 +153,15 @@ class Run:
         idempotency_key: str | None = None,
     ) -> Memory:
         """Record an external fact as its system of record has it now. The same text only renews it."""
-        seen = checks.Observation(text, system, reference, subject, scope)
-        return self._call(checks.observe, self.id, seen, idempotency_key)
+        seen = fact_checks.Observation(text, system, reference, subject, scope)
+        return self._call(fact_checks.observe, self.id, seen, idempotency_key)
 
     def report(
         self, memory: str, verdict: Report, *, reason: str | None = None, idempotency_key: str | None = None
     ) -> Memory:
         """Say that a live memory proved "wrong" or was "confirmed". The result has its state, and no text."""
         return self._call(
-            checks.report, self.id, memory, verdict, reason=reason, idempotency_key=idempotency_key
+            fact_checks.report, self.id, memory, verdict, reason=reason, idempotency_key=idempotency_key
         )
 
     def checkpoint(self, state: Any, *, idempotency_key: str | None = None) -> Memory:

@@ -10,8 +10,8 @@ from memdesk._extras import needing
 from memdesk._memory_files import MemoryFiles
 from memdesk._recording import field, text_of, tool_text
 from memdesk._run import Run
-from memdesk_store.entries.sight import EntryLayer
-from memdesk_store.errors import MemdeskError
+from memdesk_store.connectors.entries.visibility import EntryLayer
+from memdesk_store.core.errors import MemdeskError
 
 with needing("anthropic"):
     from anthropic.lib.tools import ToolError

@@ -11,8 +11,8 @@ from memdesk._desk import Desk
 from memdesk._extras import needing
 from memdesk._recording import field, text_of, tool_text
 from memdesk._run import Run
-from memdesk_store.errors import MemdeskError
-from memdesk_store.vocabulary import Kind, Report
+from memdesk_store.core.errors import MemdeskError
+from memdesk_store.core.vocabulary import Kind, Report
 
 with needing("openai-agents"):
     import agents

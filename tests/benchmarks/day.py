@@ -15,8 +15,8 @@ from pathlib import Path
 from unittest.mock import patch
 
 from memdesk import Desk
-from memdesk_store.memories import neighbourhoods
-from memdesk_store.policy.current import bundled
+from memdesk_store.memory import similarity
+from memdesk_store.memory.policy.current import bundled
 
 DAY = Path(__file__).parent / "data" / "day.jsonl"
 REPEATS = ("duplicate", "echo")
@@ -142,7 +142,7 @@ def growth(subject, sizes=(1_000, 50_000)):
             )
             file.write_text("".join(json.dumps(record) + "\n" for record in records), encoding="utf-8")
             # Filling the store is not what is measured, so it goes as the late part of a large import does.
-            with Desk(home) as desk, patch.object(neighbourhoods, "is_full", lambda _: True):
+            with Desk(home) as desk, patch.object(similarity, "is_full", lambda _: True):
                 stored += desk.import_(file, approve=True).new
             for policy in ("default", "example"):
                 with Desk(home) as desk:

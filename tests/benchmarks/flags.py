@@ -14,10 +14,10 @@ from collections import Counter, defaultdict
 from itertools import combinations
 from pathlib import Path
 
-from memdesk_store.flags.examine import Claim, examine
-from memdesk_store.flags.likeness import compare
-from memdesk_store.flags.neighbours import Neighbours
 from memdesk_store.text.diff import word_diff
+from memdesk_store.text.flags.examine import Claim, examine
+from memdesk_store.text.flags.likeness import compare
+from memdesk_store.text.flags.similarity_index import SimilarityIndex
 
 DATA = Path(__file__).parent / "data"
 ALPHABETS = {
@@ -117,7 +117,7 @@ def ordinary(folder):
     )
     counts = Counter()
     for talk in talks:
-        index, texts = Neighbours(), [text for text, _ in talk]
+        index, texts = SimilarityIndex(), [text for text, _ in talk]
         for number, text in enumerate(texts):
             counts.update({likeness.relation for _, likeness in index.related(text)})
             index.put(str(number), text)
@@ -143,7 +143,7 @@ def templated(number):
 
 
 def filled(size):
-    index = Neighbours()
+    index = SimilarityIndex()
     for number in range(size):
         index.put(str(number), templated(number))
     return index

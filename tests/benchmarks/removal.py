@@ -11,7 +11,7 @@ import random
 from collections import Counter
 from functools import cache
 
-from memdesk_store.replay.removal import examine
+from memdesk_store.tracing.replay.removal import examine
 
 PEOPLE = ["Orla", "Bram", "Ines", "Kofi", "Yuki", "Tariq", "Petra", "Milo"]
 FACTS = [

@@ -10,7 +10,7 @@ from rich.console import Console
 
 from memdesk_console import render
 from memdesk_console.render.layout import LIST_LIMIT
-from memdesk_store.views import Source
+from memdesk_store.core.views import Source
 from tests.support import ALICE, BOB, HOSTILE, propose, remember
 
 

@@ -9,7 +9,7 @@ from contextlib import closing
 
 import pytest
 
-from memdesk_store.erasure import extraction
+from memdesk_store.privacy.erasure import extraction
 from tests.support import ALICE, remember
 
 FACT = 'Zoë\'s tea & cake order is "the usual"'

@@ -7,7 +7,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from memdesk import Desk
-from memdesk_store.store import Caller
+from memdesk_store.storage.store import Caller
 from tests.console.cli.harness import as_json, refusal, says
 from tests.console.tui.harness import opened
 from tests.support import ALICE, BOB, everything, readable_with_any_key, shared, sql

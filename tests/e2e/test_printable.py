@@ -2,7 +2,7 @@ import re
 from dataclasses import replace
 
 from memdesk import Request
-from memdesk_store.erasure.receipts import AFTER_A_RESTORE, UNTIL_ROTATION
+from memdesk_store.privacy.erasure.receipts import AFTER_A_RESTORE, UNTIL_ROTATION
 from tests.support import ALICE, BOB, remember
 from tests.web.harness import browser_page
 

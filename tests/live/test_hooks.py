@@ -11,9 +11,9 @@ import pytest
 
 from memdesk import InputError, RefusedError
 from memdesk_console.connect import places
-from memdesk_store.live.claude_code import capture, copies
-from memdesk_store.live.claude_code.findings import Moment, Written
-from memdesk_store.live.claude_code.findings import Session as Sent
+from memdesk_store.connectors.claude_code_hooks import capture, copies
+from memdesk_store.connectors.claude_code_hooks.findings import Moment, Written
+from memdesk_store.connectors.claude_code_hooks.findings import Session as Sent
 from memdesk_web.server import listen
 from tests.live.claude import Session, run_hook, topic
 from tests.support import ALICE, APPROVE_ALL, BOB, HOSTILE, everything, remember
@@ -83,8 +83,8 @@ def test_a_rule_approves_what_claude_writes_unless_it_is_flagged(desk, claude):
 
 def test_no_rule_approves_a_write_that_could_not_be_compared(desk, claude, monkeypatch):
     desk.apply_policy(APPROVE_ALL)
-    monkeypatch.setattr("memdesk_store.memories.neighbourhoods.is_full", lambda tx: True)
-    monkeypatch.setattr("memdesk_store.memories.neighbourhoods.has_read_all", lambda tx, labels: True)
+    monkeypatch.setattr("memdesk_store.memory.similarity.is_full", lambda tx: True)
+    monkeypatch.setattr("memdesk_store.memory.similarity.has_read_all", lambda tx, labels: True)
     claude.write("tabs.md", topic(TABS))
     assert [memory.state for memory in desk.list()] == ["pending"]
 

@@ -11,9 +11,9 @@ import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
-from memdesk_store.live import sessions, tools
-from memdesk_store.runs import NewRun
-from memdesk_store.store import Caller
+from memdesk_store.connectors.mcp import sessions, tools
+from memdesk_store.memory.runs import NewRun
+from memdesk_store.storage.store import Caller
 from tests.console.cli.harness import says
 from tests.manual import example
 from tests.server import running

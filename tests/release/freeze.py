@@ -11,13 +11,13 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from memdesk import Desk, Request
 from memdesk_console.demo.shop import Shop
 from memdesk_console.demo.story import ADA, BEN, CLEO, DEV, play
-from memdesk_store.db.engine import REVISION
-from memdesk_store.entries.writing import EntryChange, write
-from memdesk_store.host.home import Home
-from memdesk_store.opening import open_store
-from memdesk_store.sources.files import File
-from memdesk_store.sources.importer import import_path
-from memdesk_store.store import Caller
+from memdesk_store.connectors.entries.writing import EntryChange, write
+from memdesk_store.connectors.importing import import_path
+from memdesk_store.connectors.parsing.files import File
+from memdesk_store.service.opening import open_store
+from memdesk_store.storage.db.engine import REVISION
+from memdesk_store.storage.host.home import Home
+from memdesk_store.storage.store import Caller
 
 STORES = Path(__file__).parent / "stores"
 MADE_AT = datetime(2026, 6, 1, tzinfo=UTC)  # by the clock of the stores, and of the tests that open them

@@ -9,13 +9,13 @@ import pytest
 
 from memdesk import Desk, RefusedError, StorageError, verify_receipt
 from memdesk_console.demo.story import ADA, BEN, CLEO
-from memdesk_store import tokens
-from memdesk_store.db.engine import REVISION
-from memdesk_store.db.tables import Table
-from memdesk_store.host.home import Home
-from memdesk_store.opening import open_store
-from memdesk_store.sources.importer import import_path
-from memdesk_store.store import Caller
+from memdesk_store.connectors.importing import import_path
+from memdesk_store.memory import credentials
+from memdesk_store.service.opening import open_store
+from memdesk_store.storage.db.engine import REVISION
+from memdesk_store.storage.db.tables import Table
+from memdesk_store.storage.host.home import Home
+from memdesk_store.storage.store import Caller
 from tests.release.freeze import ERASED_WORDS, IMPORTED, MADE_AT, STORES
 from tests.support import everything, propose, recalled, sql
 
@@ -95,7 +95,7 @@ def test_its_receipt_verifies_offline(kept):
 def test_its_names_scopes_tokens_and_rules_still_hold(desk, store, kept):
     assert "Ada wants parcels left with the bakery next door." in recalled(desk, "parcels", "customer-1")
     assert [memory.text for memory in Desk(store, tenant="other-shop").inbox()] == ["Ada buys coffee here."]
-    assert tokens.authenticate(store, json.loads(kept("secrets.json"))["token"]).access == "agent"
+    assert credentials.authenticate(store, json.loads(kept("secrets.json"))["token"]).access == "agent"
     assert "own-preferences" in desk.policy().text
     assert [request.subject for request in desk.requests()] == [BEN]
     with pytest.raises(RefusedError, match="do not remember"):

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from memdesk import ConflictError, Desk, RefusedError, StorageError
-from memdesk_store.host import lock
+from memdesk_store.storage.host import lock
 from tests.support import ALICE, propose, python, recalled, remember
 
 WRITER = """

@@ -12,12 +12,12 @@ from memdesk_console.tui.pages.memories import MemoriesPage, MemoryPage
 from memdesk_console.tui.pages.runs import RunPage, RunsPage
 from memdesk_console.tui.pages.why import OutputsPage, WhyPage
 from memdesk_console.tui.query import Query
-from memdesk_store.lifecycle import health, rates
-from memdesk_store.memories import filters
-from memdesk_store.opening import open_store
-from memdesk_store.provenance import impact
+from memdesk_store.memory import filters
 from memdesk_store.review import inbox
-from memdesk_store.store import Caller
+from memdesk_store.service import health, rates
+from memdesk_store.service.opening import open_store
+from memdesk_store.storage.store import Caller
+from memdesk_store.tracing import impact
 from memdesk_web import lineage, paging
 from tests.benchmarks.scale import corpus
 from tests.support import ALICE, BOB, propose, remember

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from memdesk_store.provenance import impact as following
+from memdesk_store.tracing import impact as following
 from tests.support import ALICE, BOB, recalled, remember
 
 

@@ -3,8 +3,8 @@ from contextlib import closing
 import pytest
 
 from memdesk import RefusedError, StorageError
-from memdesk_store.keys import sealing
-from memdesk_store.keys.folder import KeyFolder
+from memdesk_store.storage.keys import sealing
+from memdesk_store.storage.keys.folder import KeyFolder
 from tests.support import HOSTILE
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from memdesk import Desk, InputError, NotFoundError, StorageError
-from memdesk_store.host.home import Home
+from memdesk_store.storage.host.home import Home
 from tests.support import ALICE, propose, python, recalled, remember, sql
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissions and limits")

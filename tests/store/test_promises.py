@@ -18,9 +18,9 @@ from hypothesis.stateful import (
 )
 
 from memdesk import ConflictError, Desk, InputError, NotFoundError, RefusedError, verify_receipt
-from memdesk_store.host.home import Home
-from memdesk_store.maintenance.restore import restore
-from memdesk_store.opening import open_store
+from memdesk_store.service.maintenance.restore import restore
+from memdesk_store.service.opening import open_store
+from memdesk_store.storage.host.home import Home
 from tests.conftest import Clock
 from tests.support import everything, readable_with_any_key, write_jsonl
 

@@ -4,7 +4,7 @@ import pytest
 
 from memdesk import ConflictError, InputError, NotFoundError, RefusedError
 from memdesk_store.review import decisions
-from memdesk_store.store import Caller
+from memdesk_store.storage.store import Caller
 from tests.support import ALICE, BOB, HOSTILE, propose, recalled, remember
 
 

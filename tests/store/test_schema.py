@@ -4,8 +4,8 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import inspect
 
-from memdesk_store.db import engine
-from memdesk_store.db.tables import Table
+from memdesk_store.storage.db import engine
+from memdesk_store.storage.db.tables import Table
 
 # A new column belongs here only if no content can be read or guessed from it. Anything else goes into
 # `sealed`, where an erasure reaches it.

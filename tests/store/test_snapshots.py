@@ -6,11 +6,11 @@ from contextlib import closing
 import pytest
 
 from memdesk import Desk
-from memdesk_store.host.home import Home
-from memdesk_store.ids import ALPHABET
-from memdesk_store.opening import open_store
-from memdesk_store.recall import shelves, snapshots
-from memdesk_store.text import index
+from memdesk_store.core.ids import ALPHABET
+from memdesk_store.recall import indexes, snapshots
+from memdesk_store.service.opening import open_store
+from memdesk_store.storage.host.home import Home
+from memdesk_store.text import search_index
 from tests.support import ALICE, BOB, recalled, remember
 
 DRINKS = ["Likes oolong", "Likes mocha", "Likes kefir"]
@@ -31,8 +31,8 @@ def drinks(desk):
 @pytest.fixture
 def indexed(monkeypatch):
     """The texts that are put into an index from now on."""
-    texts, indexed_text = [], shelves.indexed_text
-    monkeypatch.setattr(shelves, "indexed_text", lambda c: texts.append(c["text"]) or indexed_text(c))
+    texts, indexed_text = [], indexes.indexed_text
+    monkeypatch.setattr(indexes, "indexed_text", lambda c: texts.append(c["text"]) or indexed_text(c))
     return texts
 
 
@@ -45,7 +45,7 @@ def opened(files):
     with closing(open_store(Home.locate())) as store, store.reading("default") as tx:
         tx.caches.folder, loaded = files, []
         for file in files.iterdir():
-            shelf = index.Shelf()
+            shelf = search_index.SearchIndex()
             shelf.deserialize = lambda data, _position: loaded.append(data)
             snapshots.load(tx, file.name, shelf)
         return b"".join(loaded)
@@ -118,7 +118,7 @@ def test_a_process_that_once_indexed_an_erased_text_saves_no_trace_of_it(desk, d
 
 
 def test_an_index_that_an_erasure_has_overtaken_is_not_saved(desk, store, drinks, home):
-    with store.reading("default") as tx, shelves.current(tx, "shard", list(ALPHABET), ["all"]) as held:
+    with store.reading("default") as tx, indexes.current(tx, "shard", list(ALPHABET), ["all"]) as held:
         with Desk() as elsewhere:
             elsewhere.erase(memory=drinks[0].id)
         [shelf] = [shelf for shelf in held["all"] if shelf.documents]

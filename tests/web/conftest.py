@@ -1,6 +1,6 @@
 import pytest
 
-from memdesk_store.store import Caller
+from memdesk_store.storage.store import Caller
 from tests.web.client import Client
 
 

@@ -3,7 +3,7 @@
 from memdesk import Desk
 from memdesk_console.demo import demo_store
 from memdesk_console.demo.story import CLEO
-from memdesk_store.store import Caller
+from memdesk_store.storage.store import Caller
 from tests.support import ROOT
 from tests.web.harness import address_of, browser_page, running_site
 

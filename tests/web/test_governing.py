@@ -5,7 +5,7 @@ import re
 import tempfile
 
 from memdesk import verify_log
-from memdesk_store import tokens
+from memdesk_store.memory import credentials
 from tests.support import ALICE, propose, recalled, remember, sql
 
 APPROVE_ALL = '[[rule]]\nname = "everything"\naction = "approve"\nagent = "support"\n'
@@ -93,7 +93,7 @@ def test_the_store_and_its_lessons_are_exported(client, desk):
 def test_a_token_is_shown_once_and_works_until_it_is_revoked(client, store):
     page = client.submit("/tokens", {"name": "bot", "role": "agent", "projects": "tea, coffee"})
     [secret] = re.findall(r"mdk_\w+", page.html)
-    assert tokens.authenticate(store, secret).bounds.projects == ["tea", "coffee"]
+    assert credentials.authenticate(store, secret).restrictions.projects == ["tea", "coffee"]
     assert secret not in client.open("/tokens").html
     client.fill(page.form("/revoke"))
-    assert tokens.authenticate(store, secret) is None
+    assert credentials.authenticate(store, secret) is None

@@ -2,9 +2,9 @@ import re
 
 import pytest
 
-from memdesk_store.errors import StorageError
-from memdesk_store.lifecycle import health
-from memdesk_store.provenance import traces
+from memdesk_store.core.errors import StorageError
+from memdesk_store.service import health
+from memdesk_store.tracing import browse_runs
 from memdesk_web.app import ROUTERS
 from memdesk_web.guards import MAX_BODY
 from tests.support import propose
@@ -106,7 +106,7 @@ def test_a_broken_store_shows_as_an_error_not_as_an_empty_one(client, monkeypatc
 
 
 def test_a_fault_shows_a_page_without_its_details(caller, monkeypatch):
-    monkeypatch.delattr(traces, "listing")
+    monkeypatch.delattr(browse_runs, "listing")
     page = Client(caller, raise_server_exceptions=False).sign_in().open("/runs")
     assert page.status == 500
     assert "listing" not in page.text

@@ -8,9 +8,9 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from memdesk_console.demo import demo_store
-from memdesk_store.erasure.verifier import verify_receipt
-from memdesk_store.store import Caller
-from memdesk_store.text.display import visible
+from memdesk_store.core.display import visible
+from memdesk_store.privacy.erasure.verifier import verify_receipt
+from memdesk_store.storage.store import Caller
 from tests.support import ALICE, BOB, HOSTILE, propose, recalled, remember, write_jsonl
 from tests.web.client import Client, crawl
 from tests.web.harness import address_of, browser_page, running_site

@@ -6,7 +6,7 @@ import pytest
 
 from memdesk import Desk
 from memdesk_console.demo import demo_store
-from memdesk_store.store import Caller
+from memdesk_store.storage.store import Caller
 from memdesk_web.pages import ROUTERS
 from tests.support import ALICE, propose
 from tests.web.client import Client, crawl

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from memdesk import Desk
-from memdesk_store.inputs import MAX_MEMORY
+from memdesk_store.core.inputs import MAX_MEMORY
 from tests.support import ALICE, propose, recalled, remember, write_jsonl
 from tests.web.client import FRAGMENT
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from memdesk_store.errors import InputError
+from memdesk_store.core.errors import InputError
 from memdesk_web.settings import Proxy, Settings
 from tests.support import ALICE, propose
 from tests.web.client import Client

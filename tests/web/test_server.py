@@ -5,14 +5,14 @@ import sys
 import httpx2
 import pytest
 
-from memdesk_store.errors import InputError
+from memdesk_store.core.errors import InputError
 from memdesk_web.server import listen, serve
 from tests.support import python
 
 SERVE = """
-from memdesk_store.host.home import Home
-from memdesk_store.opening import open_store
-from memdesk_store.store import Caller
+from memdesk_store.storage.host.home import Home
+from memdesk_store.service.opening import open_store
+from memdesk_store.storage.store import Caller
 from memdesk_web.server import serve
 
 serve(Caller.person(open_store(Home.locate())), port=0, on_ready=lambda link: print(link, flush=True))

@@ -7,9 +7,10 @@ from datetime import timedelta
 
 from starlette.requests import Request
 
-from memdesk_store import inputs, tokens
-from memdesk_store.store import Caller
-from memdesk_store.views import Actor
+from memdesk_store.core import inputs
+from memdesk_store.core.views import Actor
+from memdesk_store.memory import credentials
+from memdesk_store.storage.store import Caller
 from memdesk_web.settings import Settings
 
 SESSION_LIFE = timedelta(days=7)
@@ -44,11 +45,13 @@ class Access:
 
     def bearer(self, request: Request) -> Caller | None:
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-        return tokens.authenticate(self.owner.store, secret.strip()) if scheme.lower() == "bearer" else None
+        return (
+            credentials.authenticate(self.owner.store, secret.strip()) if scheme.lower() == "bearer" else None
+        )
 
     def visitor(self, request: Request) -> Visitor | None:
         if self.settings.proxy and (name := self._proxied_name(request)):
-            caller = tokens.holder_named(self.owner.store, self.owner.tenant, name)
+            caller = credentials.holder_named(self.owner.store, self.owner.tenant, name)
             if caller is None and (role := self.settings.proxy.role):
                 caller = replace(self.owner, actor=Actor("person", name), access=role)
             return Visitor(caller, self.csrf(f"proxy {name}"), False) if caller else None
@@ -59,17 +62,17 @@ class Access:
     def session_of(self, caller: Caller) -> str:
         """A cookie for a token's holder. It holds no secret of the token, and ends when the token does."""
         ends = int((caller.store.clock() + SESSION_LIFE).timestamp())
-        return f"{caller.token}.{ends}.{tokens.signature(caller.store, 'session', caller.token, ends)}"
+        return f"{caller.token}.{ends}.{credentials.signature(caller.store, 'session', caller.token, ends)}"
 
     def csrf(self, session: str) -> str:
-        return tokens.signature(self.owner.store, "form", session)
+        return credentials.signature(self.owner.store, "form", session)
 
     def _holder(self, cookie: str) -> Caller | None:
         store, parts = self.owner.store, _SESSION.fullmatch(cookie)
         if parts is None or int(parts[2]) < store.clock().timestamp():
             return None
-        signed = matches(parts[3], tokens.signature(store, "session", parts[1], int(parts[2])))
-        return tokens.holder(store, parts[1]) if signed else None
+        signed = matches(parts[3], credentials.signature(store, "session", parts[1], int(parts[2])))
+        return credentials.holder(store, parts[1]) if signed else None
 
     def _proxied_name(self, request: Request) -> str | None:
         proxy = self.settings.proxy

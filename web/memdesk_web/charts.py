@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from memdesk_store.lifecycle.health import Day
+from memdesk_store.service.health import Day
 
 WEEK = 7  # a day's own share jumps between 0 and 1 in a quiet store
 

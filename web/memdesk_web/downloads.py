@@ -7,7 +7,7 @@ from typing import Literal, TypeVar
 from fastapi import Response
 from fastapi.responses import StreamingResponse
 
-from memdesk_store.text.display import to_json
+from memdesk_store.core.display import to_json
 
 ListFormat = Literal["json", "csv"]
 BATCH = 500  # rows to ask the store for at once

@@ -7,8 +7,8 @@ from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from memdesk_store.errors import MemdeskError
-from memdesk_store.remote import wire
+from memdesk_store.core.errors import MemdeskError
+from memdesk_store.service.api import wire
 from memdesk_web.links import is_for_programs
 from memdesk_web.live import otlp
 from memdesk_web.rendering import render

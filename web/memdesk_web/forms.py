@@ -5,7 +5,7 @@ from urllib.parse import quote, unquote
 
 from fastapi import Form, Path
 
-from memdesk_store.errors import InputError
+from memdesk_store.core.errors import InputError
 
 Field = Annotated[str, Form()]
 Tick = Annotated[bool, Form()]

@@ -15,8 +15,8 @@ from starlette.formparsers import MultiPartParser
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from memdesk_store.errors import MemdeskError
-from memdesk_store.remote import wire
+from memdesk_store.core.errors import MemdeskError
+from memdesk_store.service.api import wire
 from memdesk_web import errors, links
 from memdesk_web.access import Access, matches
 from memdesk_web.links import is_for_programs

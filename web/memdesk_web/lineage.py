@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from statistics import fmean
 
-from memdesk_store.provenance.views import Edge, Lineage, Node
+from memdesk_store.tracing.views import Edge, Lineage, Node
 
 MOST_DRAWN = 30
 WIDTH, HEIGHT = 150, 58  # of a box

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from memdesk_store.views import Span
+from memdesk_store.core.views import Span
 
 
 def pieces(text: str, **spans: Iterable[Span | None]) -> Iterator[tuple[str, str | None]]:

@@ -7,12 +7,12 @@ from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, Histogram, generate_latest
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from memdesk_store.audit import trail
-from memdesk_store.canonical import timestamp
-from memdesk_store.erasure import requests
-from memdesk_store.errors import MemdeskError
-from memdesk_store.lifecycle import health
-from memdesk_store.store import Caller, system_clock
+from memdesk_store.core.canonical import timestamp
+from memdesk_store.core.errors import MemdeskError
+from memdesk_store.privacy.erasure import requests
+from memdesk_store.service import health
+from memdesk_store.storage.store import Caller, system_clock
+from memdesk_store.tracing.audit import trail
 
 router = APIRouter()
 
@@ -38,7 +38,11 @@ def healthz(request: Request) -> Response:
 def metrics(request: Request) -> Response:
     """The gauges are those of the token's tenant."""
     caller: Caller = request.state.caller
-    pulse, due, now = health.pulse(caller), [r.due for r in requests.listing(caller)], caller.store.clock()
+    pulse, due, now = (
+        health.queue_stats(caller),
+        [r.due for r in requests.listing(caller)],
+        caller.store.clock(),
+    )
     gauges = CollectorRegistry()
     for name, about, value in (
         ("pending_proposals", "Proposals that wait for review.", health.pending(caller)),

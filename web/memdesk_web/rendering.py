@@ -6,10 +6,9 @@ from datetime import datetime
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from memdesk_store import vocabulary
-from memdesk_store.errors import ConflictError
-from memdesk_store.text import phrases
-from memdesk_store.text.display import age, counted, local_time, one_line, visible
+from memdesk_store.core import labels, vocabulary
+from memdesk_store.core.display import age, counted, local_time, one_line, visible
+from memdesk_store.core.errors import ConflictError
 from memdesk_web import wording
 from memdesk_web.forms import pack
 from memdesk_web.links import url
@@ -26,7 +25,7 @@ _templates = Environment(
 _templates.globals.update(
     url=url,
     words=wording,
-    phrases=phrases,
+    phrases=labels,
     vocabulary=vocabulary,
     pieces=pieces,
     max_listed=MAX_LISTED,

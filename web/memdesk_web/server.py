@@ -10,8 +10,8 @@ from types import FrameType
 
 import uvicorn
 
-from memdesk_store.errors import InputError
-from memdesk_store.store import Caller
+from memdesk_store.core.errors import InputError
+from memdesk_store.storage.store import Caller
 from memdesk_web.access import Access
 from memdesk_web.app import create_app
 from memdesk_web.settings import LOOPBACK, Settings

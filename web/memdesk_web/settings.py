@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from memdesk_store.errors import InputError
-from memdesk_store.vocabulary import Access
+from memdesk_store.core.errors import InputError
+from memdesk_store.core.vocabulary import Access
 
 LOOPBACK = "127.0.0.1"
 

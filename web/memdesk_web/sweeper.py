@@ -3,9 +3,9 @@
 import logging
 from threading import Event, Thread
 
-from memdesk_store.errors import MemdeskError
-from memdesk_store.lifecycle.sweep import sweep
-from memdesk_store.store import SYSTEM, Caller, Store
+from memdesk_store.core.errors import MemdeskError
+from memdesk_store.privacy.retention import sweep
+from memdesk_store.storage.store import SYSTEM, Caller, Store
 
 EVERY_SECONDS = 3_600
 

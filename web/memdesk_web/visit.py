@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import Depends, Request, Response
 from fastapi.responses import RedirectResponse
 
-from memdesk_store.lifecycle import health
-from memdesk_store.store import Caller
+from memdesk_store.service import health
+from memdesk_store.storage.store import Caller
 from memdesk_web.access import Visitor
 from memdesk_web.links import url
 from memdesk_web.rendering import render
@@ -28,7 +28,7 @@ class Visit:
             "reviewer": self.caller.actor,
             "csrf_token": self._visitor.csrf,
             "can_sign_out": self._visitor.has_cookie,
-            "status": health.pulse(self.caller),
+            "status": health.queue_stats(self.caller),
             "now": self.caller.store.clock(),
             "asked": self._request.query_params,
             "in_place": self.wants_fragment,

@@ -2,9 +2,9 @@
 
 from datetime import timedelta
 
+from memdesk_store.core.display import counted
+from memdesk_store.core.vocabulary import KINDS
 from memdesk_store.review.inbox import FLAG_KINDS
-from memdesk_store.text.display import counted
-from memdesk_store.vocabulary import KINDS
 
 # By heading: each section's path, its name, and the key that leads there after "g".
 SECTIONS = {

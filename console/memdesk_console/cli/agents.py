@@ -12,9 +12,9 @@ from memdesk_console.cli.common import Commands, Json, Key, MemoryId, Subject, o
 from memdesk_console.cli.memories import outcome
 from memdesk_console.cli.provenance import plain_warnings
 from memdesk_console.render import recalls
-from memdesk_store.errors import InputError
+from memdesk_store.core.errors import InputError
+from memdesk_store.core.vocabulary import EvidenceSource, Kind
 from memdesk_store.recall.views import Depth, Recall
-from memdesk_store.vocabulary import EvidenceSource, Kind
 
 if TYPE_CHECKING:
     from memdesk import Run

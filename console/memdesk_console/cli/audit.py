@@ -22,14 +22,14 @@ from memdesk_console.cli.common import (
     reading,
 )
 from memdesk_console.cli.output import emit, emit_listing, table, working
-from memdesk_store.audit.offline import check_log
-from memdesk_store.erasure.verifier import verify_receipt
-from memdesk_store.errors import InputError
-from memdesk_store.exports.spreadsheet import write_events
-from memdesk_store.host.home import Home
-from memdesk_store.log.checkpoint import PublicKey
-from memdesk_store.text.display import counted, local_time, to_json
-from memdesk_store.views import Event
+from memdesk_store.core.display import counted, local_time, to_json
+from memdesk_store.core.errors import InputError
+from memdesk_store.core.views import Event
+from memdesk_store.privacy.erasure.verifier import verify_receipt
+from memdesk_store.privacy.exports.spreadsheet import write_events
+from memdesk_store.storage.host.home import Home
+from memdesk_store.storage.log.checkpoint import PublicKey
+from memdesk_store.tracing.audit.offline import check_log
 
 commands = Commands("Audit")
 
@@ -132,7 +132,7 @@ def verify(
         result = {"receipt": fields["id"], "status": fields["status"]}
         message = f"Receipt {fields['id']} is genuine{about}. It reports a {fields['status']} erasure."
     elif log:
-        from memdesk_store.sources.lines import open_text
+        from memdesk_store.connectors.parsing.lines import open_text
 
         with reading(log), open_text(log) as lines, working("Verifying"):
             result = vars(check_log(lines, _key(key), checkpoint=kept))

@@ -24,12 +24,12 @@ from memdesk_console.cli.common import (
 )
 from memdesk_console.cli.memories import FlagOption, memory_table
 from memdesk_console.cli.output import emit, emit_listing, table
-from memdesk_store.errors import InputError
-from memdesk_store.text.display import local_time
-from memdesk_store.vocabulary import LAYERS, STATES
+from memdesk_store.core.display import local_time
+from memdesk_store.core.errors import InputError
+from memdesk_store.core.vocabulary import LAYERS, STATES
 
 if TYPE_CHECKING:
-    from memdesk_store.memories.filters import Where
+    from memdesk_store.memory.filters import Where
     from memdesk_store.review.inbox import Group
 
 commands = Commands("Review")

@@ -11,8 +11,8 @@ import typer
 from memdesk_console.cli import completion
 from memdesk_console.cli.help import Command, Group
 from memdesk_console.cli.output import complain
-from memdesk_store.errors import InputError
-from memdesk_store.vocabulary import EVIDENCE_SOURCES, KINDS
+from memdesk_store.core.errors import InputError
+from memdesk_store.core.vocabulary import EVIDENCE_SOURCES, KINDS
 
 if TYPE_CHECKING:
     from memdesk import Desk
@@ -99,7 +99,7 @@ def reading(path: Path) -> Iterator[None]:
 
 
 def read_file(path: Path) -> str:
-    from memdesk_store.sources.lines import read_text
+    from memdesk_store.connectors.parsing.lines import read_text
 
     with reading(path):
         return read_text(path, limit=64 * 2**20)

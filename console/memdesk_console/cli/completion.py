@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 
-from memdesk_store.errors import MemdeskError
+from memdesk_store.core.errors import MemdeskError
 
 _OFFERED = 100
 
@@ -15,7 +15,7 @@ def words(choices: Sequence[str]) -> Callable[[], list[str]]:
 def memories() -> list[str]:
     """What waits for review, and the newest. Completing never creates a store."""
     from memdesk import Desk
-    from memdesk_store.host.home import Home
+    from memdesk_store.storage.host.home import Home
 
     try:
         if not (os.environ.get("MEMDESK_URL") or Home.locate().may_hold_a_store()):

@@ -9,7 +9,7 @@ from memdesk_console.cli.common import Commands, Subject, Yes, opened, require_t
 from memdesk_console.cli.output import show
 from memdesk_console.connect import hook as hooks
 from memdesk_console.connect.places import root_of
-from memdesk_store import inputs
+from memdesk_store.core import inputs
 
 commands = Commands("Connect")
 
@@ -85,7 +85,7 @@ def mcp(
 ) -> None:
     """Serve memory to an MCP client over standard input and output."""
     from memdesk._mcp import serve
-    from memdesk_store.runs import NewRun
+    from memdesk_store.memory.runs import NewRun
 
     project = str(root_of(Path.cwd())) if project == "." else project
     labels = NewRun(label, subject, project, task, agent=agent)

@@ -25,10 +25,10 @@ from memdesk_console.cli.common import (
 from memdesk_console.cli.output import complain, emit, show, table, working
 from memdesk_console.cli.privacy import AuthorisedBy, Due, Ground, Received, Reference
 from memdesk_console.render.erasure import mention_card
-from memdesk_store.erasure.views import Mention, Preview, Receipt, Request
-from memdesk_store.errors import InputError, VerificationError
-from memdesk_store.host.files import written_privately
-from memdesk_store.text.display import local_time, one_line
+from memdesk_store.core.display import local_time, one_line
+from memdesk_store.core.errors import InputError, VerificationError
+from memdesk_store.privacy.erasure.views import Mention, Preview, Receipt, Request
+from memdesk_store.storage.host.files import written_privately
 
 commands = Commands("Erase")
 

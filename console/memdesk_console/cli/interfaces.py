@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from memdesk_console.cli.common import Commands, opened, require_terminal
-from memdesk_store.errors import InputError
+from memdesk_store.core.errors import InputError
 
 if TYPE_CHECKING:
     from memdesk import Desk
-    from memdesk_store.store import Store
+    from memdesk_store.storage.store import Store
     from memdesk_web.settings import Settings
 
 commands = Commands("Open")
@@ -66,8 +66,8 @@ def serve(
     ] = False,
 ) -> None:
     """Serve the web UI and the API, and sweep every hour."""
-    from memdesk_store.host.home import Home
-    from memdesk_store.opening import open_store
+    from memdesk_store.service.opening import open_store
+    from memdesk_store.storage.host.home import Home
     from memdesk_web.settings import Proxy, Settings
 
     if proxy_role and not proxy_header:
@@ -114,7 +114,7 @@ def _run_console(desk: "Desk") -> str | None:
 
 
 def _run_site(store: "Store", port: int, settings: "Settings | None", *, open_browser: bool) -> None:
-    from memdesk_store.store import Caller
+    from memdesk_store.storage.store import Caller
     from memdesk_web import server
 
     def announce(link: str) -> None:

@@ -13,13 +13,13 @@ from memdesk_console.cli.output import emit, show, working
 from memdesk_console.render.layout import indented, lines, paragraphs
 from memdesk_console.render.memories import memory_brief
 from memdesk_console.render.words import caution
-from memdesk_store.host.files import written_privately
-from memdesk_store.text.display import counted
+from memdesk_store.core.display import counted
+from memdesk_store.storage.host.files import written_privately
 
 if TYPE_CHECKING:
-    from memdesk_store.lifecycle.offers import Offer
-    from memdesk_store.lifecycle.sweep import Sweep
+    from memdesk_store.privacy.retention import Sweep
     from memdesk_store.review.scan import Scan
+    from memdesk_store.review.stale import Offer
 
 commands = Commands("Keep memory clean")
 

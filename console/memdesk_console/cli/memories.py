@@ -10,9 +10,9 @@ from rich.text import Text
 from memdesk_console import render
 from memdesk_console.cli.output import table
 from memdesk_console.render.words import caution
-from memdesk_store.text.display import local_time, one_line
-from memdesk_store.views import Memory
-from memdesk_store.vocabulary import FlagKind
+from memdesk_store.core.display import local_time, one_line
+from memdesk_store.core.views import Memory
+from memdesk_store.core.vocabulary import FlagKind
 
 FlagOption = Annotated[
     FlagKind | None, typer.Option("--flag", metavar="FLAG", help=", ".join(get_args(FlagKind)))

@@ -20,7 +20,7 @@ from rich.progress import (
 from rich.segment import Segment
 from rich.text import Text
 
-from memdesk_store.text.display import one_line, to_json, visible
+from memdesk_store.core.display import one_line, to_json, visible
 
 _Result = TypeVar("_Result")
 _PIPE_WIDTH, _ON_SCREEN = 200, 100

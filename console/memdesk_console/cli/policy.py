@@ -8,7 +8,7 @@ import typer
 from memdesk_console.cli.common import Commands, Json, Reason, opened, read_file
 from memdesk_console.cli.memories import outcomes
 from memdesk_console.cli.output import emit, show, working
-from memdesk_store.text.display import counted, local_time
+from memdesk_store.core.display import counted, local_time
 
 commands = Commands("Keep memory clean")
 policy = commands.group("policy", "Rules for review and retention, in one TOML file.")
@@ -29,7 +29,7 @@ def show_(as_json: Json = False) -> None:
 @policy.add("policy default > policy.toml")
 def default() -> None:
     """Print the defaults, with every setting explained."""
-    from memdesk_store.policy.current import bundled
+    from memdesk_store.memory.policy.current import bundled
 
     print(bundled("default"), end="")
 
@@ -37,7 +37,7 @@ def default() -> None:
 @policy.add("policy example > policy.toml")
 def example() -> None:
     """Print a policy for a support team."""
-    from memdesk_store.policy.current import bundled
+    from memdesk_store.memory.policy.current import bundled
 
     print(bundled("example"), end="")
 

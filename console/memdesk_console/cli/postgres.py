@@ -7,7 +7,7 @@ import typer
 
 from memdesk_console.cli.common import Commands, Json, opened
 from memdesk_console.cli.output import emit
-from memdesk_store.text.display import counted
+from memdesk_store.core.display import counted
 
 commands = Commands("Data")
 

@@ -9,9 +9,9 @@ from rich.text import Text
 
 from memdesk_console.cli.common import Commands, Json, MemoryOption, Reason, RunOption, Subject, opened
 from memdesk_console.cli.output import emit, show, table
-from memdesk_store.erasure.views import OpenRequest, Request
-from memdesk_store.text.display import local_time
-from memdesk_store.views import Hold
+from memdesk_store.core.display import local_time
+from memdesk_store.core.views import Hold
+from memdesk_store.privacy.erasure.views import OpenRequest, Request
 
 commands = Commands("Erase")
 request = commands.group("request", "Keep track of erasure requests until they are carried out.")

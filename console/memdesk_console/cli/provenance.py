@@ -13,15 +13,15 @@ from memdesk_console import render
 from memdesk_console.cli.common import Commands, Json, Limit, MemoryId, Subject, opened, text_or_stdin
 from memdesk_console.cli.output import complain, emit, emit_listing, table
 from memdesk_console.render import provenance, recalls
-from memdesk_store.errors import InputError
-from memdesk_store.exports.spreadsheet import impact_lines
-from memdesk_store.provenance.views import RunSummary
-from memdesk_store.replay.removal import DEFAULT_CALLS
-from memdesk_store.text.display import local_time
+from memdesk_store.core.display import local_time
+from memdesk_store.core.errors import InputError
+from memdesk_store.privacy.exports.spreadsheet import impact_lines
 from memdesk_store.text.models import ModelWarning
+from memdesk_store.tracing.replay.removal import DEFAULT_CALLS
+from memdesk_store.tracing.views import RunSummary
 
 if TYPE_CHECKING:
-    from memdesk_store.replay.agents import Agent, Replay
+    from memdesk_store.tracing.replay.agents import Agent, Replay
 
 commands = Commands("Trace")
 
@@ -146,7 +146,7 @@ def plain_warnings() -> Iterator[list[str]]:
 
 
 def _agent(function: str | None, command: str | None, endpoint: str | None, model: str | None) -> "Agent":
-    from memdesk_store.replay import agents
+    from memdesk_store.tracing.replay import agents
 
     if sum(map(bool, (function, command, endpoint))) != 1:
         raise InputError("--test needs exactly one way to replay: --callable, --command or --endpoint.")

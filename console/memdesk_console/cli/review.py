@@ -24,11 +24,11 @@ from memdesk_console.cli.common import (
 )
 from memdesk_console.cli.memories import FlagOption, memory_table, outcome, outcomes
 from memdesk_console.cli.output import complain, emit, show
-from memdesk_store import inputs
-from memdesk_store.errors import InputError, MemdeskError, NotFoundError
-from memdesk_store.text.display import counted
-from memdesk_store.views import Memory
-from memdesk_store.vocabulary import KINDS, SCOPE_LABELS, FlagKind
+from memdesk_store.core import inputs
+from memdesk_store.core.display import counted
+from memdesk_store.core.errors import InputError, MemdeskError, NotFoundError
+from memdesk_store.core.views import Memory
+from memdesk_store.core.vocabulary import KINDS, SCOPE_LABELS, FlagKind
 
 if TYPE_CHECKING:
     from memdesk import Desk

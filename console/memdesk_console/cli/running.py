@@ -8,7 +8,7 @@ import typer
 
 from memdesk_console.cli.app import app
 from memdesk_console.cli.output import complain
-from memdesk_store.errors import MemdeskError
+from memdesk_store.core.errors import MemdeskError
 
 
 def run() -> None:

@@ -8,11 +8,11 @@ import typer
 
 from memdesk_console.cli.common import Commands, Json, opened
 from memdesk_console.cli.output import complain, emit, show
-from memdesk_store.errors import InputError
-from memdesk_store.text.display import counted, to_json
+from memdesk_store.core.display import counted, to_json
+from memdesk_store.core.errors import InputError
 
 if TYPE_CHECKING:
-    from memdesk_store.sources.sync.syncing import SyncReport, WriteBack
+    from memdesk_store.connectors.sync.syncing import SyncReport, WriteBack
 
 commands = Commands("Data")
 

@@ -7,11 +7,11 @@ from rich.console import RenderableType
 
 from memdesk_console.cli.common import Commands, Json, opened
 from memdesk_console.cli.output import emit, show, table
-from memdesk_store.text.display import counted, local_time
-from memdesk_store.vocabulary import Access
+from memdesk_store.core.display import counted, local_time
+from memdesk_store.core.vocabulary import Access
 
 if TYPE_CHECKING:
-    from memdesk_store.tokens import Token
+    from memdesk_store.memory.credentials import Token
 
 commands = Commands("Open")
 token = commands.group("token", "Who may use the server, and in which role.")

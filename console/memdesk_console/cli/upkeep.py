@@ -12,11 +12,11 @@ from rich.text import Text
 
 from memdesk_console.cli.common import Commands, Json, Subject, opened
 from memdesk_console.cli.output import emit, show, working
-from memdesk_store.errors import StorageError
-from memdesk_store.text.display import counted, visible
+from memdesk_store.core.display import counted, visible
+from memdesk_store.core.errors import StorageError
 
 if TYPE_CHECKING:
-    from memdesk_store.maintenance.doctor import Finding
+    from memdesk_store.service.maintenance.doctor import Finding
 
 commands = Commands("Data")
 

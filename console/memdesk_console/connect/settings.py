@@ -19,8 +19,8 @@ import tomlkit
 
 from memdesk_console.connect import places
 from memdesk_console.connect.hook import EVENTS, arguments_for
-from memdesk_store.errors import InputError
-from memdesk_store.sources.sync.text_file import TextFile
+from memdesk_store.connectors.sync.text_file import TextFile
+from memdesk_store.core.errors import InputError
 
 Tool = Literal["claude-code", "codex"]
 _Settings = MutableMapping[str, Any]

@@ -13,8 +13,8 @@ from pathlib import Path
 import portalocker
 
 from memdesk_console.connect import places
-from memdesk_store.errors import MemdeskError
-from memdesk_store.host.files import replace_private
+from memdesk_store.core.errors import MemdeskError
+from memdesk_store.storage.host.files import replace_private
 
 _PATIENCE = 300  # seconds, for an earlier worker
 _SERVER_TIMEOUT = 10

@@ -9,9 +9,9 @@ from tempfile import TemporaryDirectory
 from memdesk import Desk
 from memdesk_console.demo.shop import Shop
 from memdesk_console.demo.story import play
-from memdesk_store.host.home import Home
-from memdesk_store.opening import open_store
-from memdesk_store.store import Store
+from memdesk_store.service.opening import open_store
+from memdesk_store.storage.host.home import Home
+from memdesk_store.storage.store import Store
 
 TOUR = """\
 Six weeks of a tea shop's support agent, in a store that is deleted when you stop. Things to try:

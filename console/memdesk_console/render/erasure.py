@@ -29,7 +29,10 @@ from memdesk_console.render.words import (
     line,
     when,
 )
-from memdesk_store.erasure.views import (
+from memdesk_store.core import labels
+from memdesk_store.core.display import counted
+from memdesk_store.core.views import Hold
+from memdesk_store.privacy.erasure.views import (
     Check,
     Copy,
     Count,
@@ -40,9 +43,6 @@ from memdesk_store.erasure.views import (
     Receipt,
     Residue,
 )
-from memdesk_store.text import phrases
-from memdesk_store.text.display import counted
-from memdesk_store.views import Hold
 
 _STATUSES = {
     "complete": (GOOD, None),
@@ -100,7 +100,7 @@ def preview_summary(plan: Preview) -> RenderableType:
 def mention_card(mention: Mention) -> RenderableType:
     heading = joined(
         ident(mention.id),
-        f"{mention.kind.replace('_', ' ')} {phrases.MENTION[mention.reason]}",
+        f"{mention.kind.replace('_', ' ')} {labels.MENTION[mention.reason]}",
         verdict(mention),
     )
     facts = fields(

@@ -7,12 +7,12 @@ from rich.text import Text
 from memdesk_console.render.layout import Block, bullet, lines, listed, paragraphs, section
 from memdesk_console.render.memories import memory_brief
 from memdesk_console.render.words import GOOD, caution, dim, joined, line, when
-from memdesk_store.lifecycle.health import Status
-from memdesk_store.lifecycle.queue import Queue
-from memdesk_store.lifecycle.rates import NAMES, Rate
-from memdesk_store.review.oversight import RuleTrial, Trial
-from memdesk_store.text import phrases
-from memdesk_store.text.display import counted
+from memdesk_store.core import labels
+from memdesk_store.core.display import counted
+from memdesk_store.review.queue import Queue
+from memdesk_store.review.rule_oversight import RuleTrial, Trial
+from memdesk_store.service.health import Status
+from memdesk_store.service.rates import NAMES, Rate
 
 _BARS = "▁▂▃▄▅▆▇"
 _TREND_DAYS = 30
@@ -55,7 +55,7 @@ def trial(tried: Trial) -> RenderableType:
 
 
 def rule_trial(rule: RuleTrial) -> RenderableType:
-    outcomes = ", ".join(f"{count:,} {phrases.OUTCOME[outcome]}" for outcome, count in rule.outcomes.items())
+    outcomes = ", ".join(f"{count:,} {labels.OUTCOME[outcome]}" for outcome, count in rule.outcomes.items())
     people = f"People agreed on {rule.agreed:,} and disagreed on {rule.disagreed:,}."
     verdict = joined(caution(people) if rule.disagreed else people) if rule.agreed or rule.disagreed else None
     body = lines(Text(outcomes or "Matches none."), verdict, listed(rule.disagreements, memory_brief))

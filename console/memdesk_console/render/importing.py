@@ -1,7 +1,7 @@
 """What an import did, or would do."""
 
-from memdesk_store.sources.report import ImportReport
-from memdesk_store.text.display import counted
+from memdesk_store.connectors.intake.report import ImportReport
+from memdesk_store.core.display import counted
 
 _LEFTOVERS_SHOWN = 10
 

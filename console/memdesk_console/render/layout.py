@@ -10,7 +10,7 @@ from rich.segment import Segment
 from rich.text import Text
 
 from memdesk_console.render.words import dim, line, plain
-from memdesk_store.text.display import counted
+from memdesk_store.core.display import counted
 
 LIST_LIMIT = 20
 _BRIEF = 300

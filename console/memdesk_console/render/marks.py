@@ -6,8 +6,8 @@ from itertools import pairwise
 from rich.text import Text
 
 from memdesk_console.render.words import BAD, CAUTION, GOOD, plain
-from memdesk_store.text.display import visible
-from memdesk_store.views import Change, Span
+from memdesk_store.core.display import visible
+from memdesk_store.core.views import Change, Span
 
 FLAGGED, SUPPORTING = f"underline {CAUTION}", "bold underline"
 _CHANGES = {"same": ("", "", ""), "removed": ("[-", "-]", BAD), "added": ("{+", "+}", GOOD)}

@@ -32,10 +32,10 @@ from memdesk_console.render.words import (
     state_label,
     when,
 )
-from memdesk_store.text import phrases
-from memdesk_store.text.display import counted
-from memdesk_store.views import Event, External, Flag, Memory, MemoryHistory, Proposal, Source, Version
-from memdesk_store.vocabulary import GRAVE_FLAGS, Decision
+from memdesk_store.core import labels
+from memdesk_store.core.display import counted
+from memdesk_store.core.views import Event, External, Flag, Memory, MemoryHistory, Proposal, Source, Version
+from memdesk_store.core.vocabulary import GRAVE_FLAGS, Decision
 
 _DECISION_STYLES: dict[Decision, str] = {"approved": GOOD, "pending": CAUTION, "rejected": BAD}
 
@@ -163,7 +163,7 @@ def _change(memory: Memory, proposal: Proposal) -> Block:
 
 
 def _evidence(memory: Memory) -> Block:
-    origin = memory.evidence_from and dim(f"from {phrases.SOURCE[memory.evidence_from]}")
+    origin = memory.evidence_from and dim(f"from {labels.SOURCE[memory.evidence_from]}")
     if memory.evidence is None:
         return None if memory.external else origin
     flagged = [(flag.span, FLAGGED) for flag in memory.flags if flag.span and flag.field == "evidence"]

@@ -20,7 +20,10 @@ from memdesk_console.render.marks import SUPPORTING, marked
 from memdesk_console.render.memories import memory_brief, source_name
 from memdesk_console.render.runs import met_card
 from memdesk_console.render.words import actor, caution, dim, ident, joined, line, run_name, state_label, when
-from memdesk_store.provenance.views import (
+from memdesk_store.core import labels
+from memdesk_store.core.display import counted
+from memdesk_store.core.views import Span
+from memdesk_store.tracing.views import (
     AffectedOutput,
     Edge,
     Evidence,
@@ -33,9 +36,6 @@ from memdesk_store.provenance.views import (
     Tested,
     Why,
 )
-from memdesk_store.text import phrases
-from memdesk_store.text.display import counted
-from memdesk_store.views import Span
 
 NOT_A_CAUSE = "That a run was given a memory does not show that it caused the answer."
 
@@ -92,7 +92,7 @@ def lineage(graph: Lineage) -> RenderableType:
     depths = {node.id: node.depth for node in graph.nodes}
 
     def edge_line(edge: Edge) -> RenderableType:
-        verb = caution(phrases.EDGE[edge.kind]) if edge.kind == "loop" else phrases.EDGE[edge.kind]
+        verb = caution(labels.EDGE[edge.kind]) if edge.kind == "loop" else labels.EDGE[edge.kind]
         return bullet(joined(names[edge.source], verb, names[edge.target]))
 
     edges = listed(sorted(graph.edges, key=lambda edge: depths[edge.source]), edge_line, limit=None)

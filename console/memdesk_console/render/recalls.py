@@ -6,9 +6,9 @@ from rich.text import Text
 from memdesk_console.render.layout import Block, fields, indented, lines, listed, paragraphs, quoted, section
 from memdesk_console.render.memories import memory_brief
 from memdesk_console.render.words import caution, dim, ident, joined, line, run_name
-from memdesk_store.provenance.views import Comparison, Difference, Side
+from memdesk_store.core.display import counted
 from memdesk_store.recall.views import Expansion, Hit, LeftOut, Reason, Rehearsal, WhyNot
-from memdesk_store.text.display import counted
+from memdesk_store.tracing.views import Comparison, Difference, Side
 
 _DIFFERENCES = {
     "only_first": "only the first",

@@ -16,9 +16,9 @@ from memdesk_console.render.layout import (
 )
 from memdesk_console.render.memories import memory_brief
 from memdesk_console.render.words import caution, dim, ident, joined, line, run_name, state_label, when
-from memdesk_store.provenance.views import RunSummary, RunTrace, Step, StepMemory
-from memdesk_store.text import phrases
-from memdesk_store.vocabulary import WITHHELD, Contact
+from memdesk_store.core import labels
+from memdesk_store.core.vocabulary import WITHHELD, UseKind
+from memdesk_store.tracing.views import RunSummary, RunTrace, Step, StepMemory
 
 _STEP_LIMIT = 200
 
@@ -81,8 +81,8 @@ def step_kind(step: Step) -> Text:
     return joined(kind, dim(line(step.name).plain) if step.name else None, by=" ")
 
 
-def contact_label(how: Contact) -> Text:
-    return caution(phrases.CONTACT[how]) if how in WITHHELD else Text(phrases.CONTACT[how])
+def contact_label(how: UseKind) -> Text:
+    return caution(labels.CONTACT[how]) if how in WITHHELD else Text(labels.CONTACT[how])
 
 
 def met_card(memory: StepMemory, *, brief: bool = False) -> RenderableType:

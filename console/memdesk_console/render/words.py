@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 
 from rich.text import Text
 
-from memdesk_store.text import display
-from memdesk_store.text.display import local_time, one_line, visible
-from memdesk_store.views import Actor
-from memdesk_store.vocabulary import State
+from memdesk_store.core import display
+from memdesk_store.core.display import local_time, one_line, visible
+from memdesk_store.core.views import Actor
+from memdesk_store.core.vocabulary import State
 
 GOOD, BAD, ID = "green", "red", "cyan"
 CAUTION = "dark_orange3"  # yellow cannot be read on a light terminal

@@ -27,7 +27,7 @@ from memdesk_console.tui.widgets.detail import Detail
 from memdesk_console.tui.widgets.filter_box import FilterBox
 from memdesk_console.tui.widgets.rows import Rows
 from memdesk_console.tui.window import Window
-from memdesk_store.vocabulary import Access
+from memdesk_store.core.vocabulary import Access
 
 POLL = 0.4  # seconds, as are the next two
 _PATIENCE = 2  # how long a key waits for the page that it was meant for

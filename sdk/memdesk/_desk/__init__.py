@@ -8,20 +8,20 @@ from memdesk._desk.auditing import Auditing
 from memdesk._desk.browsing import Browsing
 from memdesk._desk.erasing import Erasing
 from memdesk._desk.importing import Importing
+from memdesk._desk.lifecycle import Lifecycle
 from memdesk._desk.reviewing import Reviewing
-from memdesk._desk.tending import Tending
 from memdesk._desk.tracing import Tracing
 from memdesk._desk.upkeep import Upkeep
 from memdesk._run import Run
-from memdesk_store import runs
-from memdesk_store.errors import InputError
-from memdesk_store.host.home import Home
-from memdesk_store.live.link import Local
-from memdesk_store.opening import open_store
-from memdesk_store.store import Caller, Store
+from memdesk_store.core.errors import InputError
+from memdesk_store.memory import runs
+from memdesk_store.service.opening import open_store
+from memdesk_store.storage.host.home import Home
+from memdesk_store.storage.store import Caller, Store
+from memdesk_store.storage.transport import LocalTransport
 
 
-class Desk(Access, Browsing, Reviewing, Tending, Importing, Tracing, Erasing, Auditing, Upkeep):
+class Desk(Access, Browsing, Reviewing, Lifecycle, Importing, Tracing, Erasing, Auditing, Upkeep):
     """A store, as one person in one tenant uses it. Safe to share between threads.
 
     `home` is the store's folder or its server's address. The default is MEMDESK_URL, else MEMDESK_HOME,
@@ -54,7 +54,7 @@ class Desk(Access, Browsing, Reviewing, Tending, Importing, Tracing, Erasing, Au
         else:
             store = home if isinstance(home, Store) else open_store(Home.locate(home))
             caller = Caller.person(store, actor, tenant)
-            self._call = Local(caller.read_only() if read_only else caller)
+            self._call = LocalTransport(caller.read_only() if read_only else caller)
 
     def __enter__(self) -> Self:
         return self
@@ -68,12 +68,12 @@ class Desk(Access, Browsing, Reviewing, Tending, Importing, Tracing, Erasing, Au
     @property
     def is_remote(self) -> bool:
         """Whether the store is reached through a server, and so has no files here."""
-        return not isinstance(self._call, Local)
+        return not isinstance(self._call, LocalTransport)
 
     @property
     def warning(self) -> str | None:
         """Why the store opened for reading only, if it did."""
-        return self._call.caller.store.warning if isinstance(self._call, Local) else None
+        return self._call.caller.store.warning if isinstance(self._call, LocalTransport) else None
 
     def run(
         self,

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from memdesk._desk.linked import Linked
-from memdesk_store import tokens, vocabulary
-from memdesk_store.tokens import Identity, NewToken, Token
+from memdesk._desk.part import DeskPart
+from memdesk_store.core import vocabulary
+from memdesk_store.memory import credentials
+from memdesk_store.memory.credentials import Identity, NewToken, Token
 
 
-class Access(Linked):
+class Access(DeskPart):
     def whoami(self) -> Identity:
         """The name, role and tenant under which this Desk acts."""
-        return self._call(tokens.whoami)
+        return self._call(credentials.whoami)
 
     def create_token(
         self,
@@ -25,7 +26,7 @@ class Access(Linked):
     ) -> NewToken:
         """The result's `token` is shown this once. `agents`, `projects` and `subjects` bound an agent's."""
         return self._call(
-            tokens.create,
+            credentials.create,
             name,
             role,
             agents=agents,
@@ -36,8 +37,8 @@ class Access(Linked):
 
     def tokens(self, *, limit: int | None = None, after: str | None = None) -> list[Token]:
         """Newest first, with those that have expired or were revoked."""
-        return self._call(tokens.listing, limit=limit, after=after)
+        return self._call(credentials.listing, limit=limit, after=after)
 
     def revoke_token(self, token: str) -> Token:
         """By its name or id."""
-        return self._call(tokens.revoke, token)
+        return self._call(credentials.revoke, token)

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from memdesk._desk.linked import Linked
-from memdesk_store.audit import proofs, trail, verify
-from memdesk_store.audit.proofs import Inclusion
-from memdesk_store.audit.verify import Verification
-from memdesk_store.views import Event
+from memdesk._desk.part import DeskPart
+from memdesk_store.core.views import Event
+from memdesk_store.tracing.audit import proofs, trail, verify
+from memdesk_store.tracing.audit.proofs import Inclusion
+from memdesk_store.tracing.audit.verify import Verification
 
 
-class Auditing(Linked):
+class Auditing(DeskPart):
     def log(
         self,
         *,

@@ -4,17 +4,17 @@ import builtins
 from datetime import datetime
 from typing import Unpack
 
-from memdesk._desk.linked import Linked
-from memdesk_store.memories import browse
-from memdesk_store.memories.filters import Where
+from memdesk._desk.part import DeskPart
+from memdesk_store.core.views import Memory, MemoryHistory
+from memdesk_store.core.vocabulary import FlagKind
+from memdesk_store.memory import browse
+from memdesk_store.memory.filters import Where
 from memdesk_store.recall import search
 from memdesk_store.review import inbox
 from memdesk_store.review.inbox import Group, Grouping
-from memdesk_store.views import Memory, MemoryHistory
-from memdesk_store.vocabulary import FlagKind
 
 
-class Browsing(Linked):
+class Browsing(DeskPart):
     """Lists filter by `subject`, `state`, `layer`, `kind`, `agent`, `run`, `source` and `flagged`."""
 
     def inbox(

@@ -4,16 +4,17 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Literal, overload
 
-from memdesk._desk.linked import Linked
-from memdesk_store import directory, holds, subjects
-from memdesk_store.directory import Profile, Subject
-from memdesk_store.erasure import job, receipts, requests
-from memdesk_store.erasure.residue import Paths
-from memdesk_store.erasure.views import OpenRequest, Preview, Receipt, Request, Residue
-from memdesk_store.views import Hold, Target
+from memdesk._desk.part import DeskPart
+from memdesk_store.core.views import Hold, Target
+from memdesk_store.memory import subjects
+from memdesk_store.privacy import holds, opt_outs, subject_list
+from memdesk_store.privacy.erasure import job, receipts, requests
+from memdesk_store.privacy.erasure.residue import Paths
+from memdesk_store.privacy.erasure.views import OpenRequest, Preview, Receipt, Request, Residue
+from memdesk_store.privacy.subject_list import Profile, Subject
 
 
-class Erasing(Linked):
+class Erasing(DeskPart):
     @overload
     def erase(
         self,
@@ -126,11 +127,11 @@ class Erasing(Linked):
         self, *, containing: str | None = None, limit: int | None = None, after: str | None = None
     ) -> list[Subject]:
         """Whom the store knows, newest first. `after` is the last `id` on the previous page."""
-        return self._call(directory.listing, containing=containing, limit=limit, after=after)
+        return self._call(subject_list.listing, containing=containing, limit=limit, after=after)
 
     def subject(self, subject: str) -> Profile:
         """A subject's aliases, counts, holds and open request."""
-        return self._call(directory.profile, subject)
+        return self._call(subject_list.profile, subject)
 
     def alias(self, subject: str, alias: str) -> list[str]:
         """Let another id stand for a subject. Returns all of the subject's ids."""
@@ -138,4 +139,4 @@ class Erasing(Linked):
 
     def do_not_remember(self, subject: str, *, on: bool = True) -> None:
         """Store nothing new about a subject. The setting outlasts an erasure."""
-        self._call(holds.set_do_not_remember, subject, on=on)
+        self._call(opt_outs.set_do_not_remember, subject, on=on)

@@ -6,17 +6,17 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from memdesk._desk.linked import Linked
-from memdesk_store.errors import InputError
-from memdesk_store.live.link import Local
-from memdesk_store.remote import uploads
-from memdesk_store.sources.importer import import_path
-from memdesk_store.sources.report import ImportReport
-from memdesk_store.sources.sync import syncing
-from memdesk_store.sources.sync.syncing import SyncReport
+from memdesk._desk.part import DeskPart
+from memdesk_store.connectors.importing import import_path
+from memdesk_store.connectors.intake.report import ImportReport
+from memdesk_store.connectors.sync import syncing
+from memdesk_store.connectors.sync.syncing import SyncReport
+from memdesk_store.core.errors import InputError
+from memdesk_store.service.api import uploads
+from memdesk_store.storage.transport import LocalTransport
 
 
-class Importing(Linked):
+class Importing(DeskPart):
     def import_(
         self,
         path: str | os.PathLike[str],
@@ -42,7 +42,7 @@ class Importing(Linked):
         }
         options |= {"approve": approve, "dry_run": dry_run}
         file = Path(path).expanduser()
-        if isinstance(self._call, Local) or file.is_dir():
+        if isinstance(self._call, LocalTransport) or file.is_dir():
             return import_path(self._call.local("Importing a folder"), path, progress=progress, **options)
         return self._call(uploads.import_file, file.name, _encoded(file), **options)
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
-from memdesk._desk.linked import Linked
-from memdesk_store.review import bulk, combining, decisions, quarantine, undoing
+from memdesk._desk.part import DeskPart
+from memdesk_store.core.views import Memory
+from memdesk_store.core.vocabulary import Kind, ScopeLabel
+from memdesk_store.review import bulk, decisions, merging, quarantine, undoing
 from memdesk_store.review.bulk import Batch
-from memdesk_store.views import Memory
-from memdesk_store.vocabulary import Kind, ScopeLabel
 
 
-class Reviewing(Linked):
+class Reviewing(DeskPart):
     def approve(
         self,
         memory: str,
@@ -125,7 +125,7 @@ class Reviewing(Linked):
 
     def merge(self, memories: Sequence[str], *, text: str | None = None, reason: str | None = None) -> Memory:
         """Keep the first, approved and with `text` if that is given, in place of the others."""
-        return self._call(combining.merge, memories, text=text, reason=reason)
+        return self._call(merging.merge, memories, text=text, reason=reason)
 
     def decide(
         self,

@@ -4,16 +4,15 @@ from dataclasses import replace
 from typing import overload
 
 from memdesk import _removal
-from memdesk._desk.linked import Linked
-from memdesk_store.provenance import compare, graph, impact, traces, why
-from memdesk_store.provenance.views import Comparison, Impact, Lineage, RunSummary, RunTrace, Step, Why
-from memdesk_store.recall import why_not
+from memdesk._desk.part import DeskPart
 from memdesk_store.recall.views import Rehearsal, WhyNot
-from memdesk_store.replay.agents import Agent
-from memdesk_store.replay.removal import DEFAULT_CALLS
+from memdesk_store.tracing import browse_runs, compare, graph, impact, why, why_not
+from memdesk_store.tracing.replay.agents import Agent
+from memdesk_store.tracing.replay.removal import DEFAULT_CALLS
+from memdesk_store.tracing.views import Comparison, Impact, Lineage, RunSummary, RunTrace, Step, Why
 
 
-class Tracing(Linked):
+class Tracing(DeskPart):
     @overload
     def runs(self, run: str, *, limit: int | None = None, after: str | None = None) -> RunTrace: ...
     @overload
@@ -39,15 +38,15 @@ class Tracing(Linked):
         """Runs, newest first; or, given an id or label, that run with its steps. Either can be paged."""
         if run is None:
             return self._call(
-                traces.listing, query=query, agent=agent, subject=subject, limit=limit, after=after
+                browse_runs.listing, query=query, agent=agent, subject=subject, limit=limit, after=after
             )
-        return self._call(traces.trace, run, limit=limit, after=after)
+        return self._call(browse_runs.trace, run, limit=limit, after=after)
 
     def outputs(
         self, query: str | None = None, *, limit: int | None = None, after: str | None = None
     ) -> list[Step]:
         """Outputs, newest first: all, or those that an id, a run's label or a piece of text finds."""
-        return self._call(traces.outputs, query, limit=limit, after=after)
+        return self._call(browse_runs.outputs, query, limit=limit, after=after)
 
     def why(self, output: str, *, test: Agent | None = None, calls: int = DEFAULT_CALLS) -> Why:
         """The memories behind an output, strongest first, with the evidence for each.

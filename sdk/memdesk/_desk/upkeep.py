@@ -5,19 +5,19 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Literal, TextIO
 
-from memdesk._desk.linked import Linked
-from memdesk_store.exports import writing
-from memdesk_store.host.files import written_privately
-from memdesk_store.host.home import Home
-from memdesk_store.maintenance import backup, doctor, migration, restore, rotation
-from memdesk_store.maintenance.backup import Backup, Location
-from memdesk_store.maintenance.doctor import Finding
-from memdesk_store.maintenance.migration import Migrated
-from memdesk_store.maintenance.restore import Restored
-from memdesk_store.maintenance.rotation import Rotated
+from memdesk._desk.part import DeskPart
+from memdesk_store.privacy.exports import streaming
+from memdesk_store.service.maintenance import backup, doctor, migration, restore, rotation
+from memdesk_store.service.maintenance.backup import Backup, Location
+from memdesk_store.service.maintenance.doctor import Finding
+from memdesk_store.service.maintenance.migration import Migrated
+from memdesk_store.service.maintenance.restore import Restored
+from memdesk_store.service.maintenance.rotation import Rotated
+from memdesk_store.storage.host.files import written_privately
+from memdesk_store.storage.host.home import Home
 
 
-class Upkeep(Linked):
+class Upkeep(DeskPart):
     def export(
         self,
         to: str | os.PathLike[str] | TextIO,
@@ -26,7 +26,7 @@ class Upkeep(Linked):
         format: Literal["json", "html"] = "json",
     ) -> None:
         """Write a subject's data, or everything as JSON Lines that `import_` reads, to a path or a stream."""
-        text = self._call(writing.chunks, subject=subject, format=format)
+        text = self._call(streaming.chunks, subject=subject, format=format)
         with written_privately(Path(to)) if isinstance(to, str | os.PathLike) else nullcontext(to) as file:
             file.writelines(text)
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from langgraph.store.base import InvalidNamespaceError
 
-from memdesk_store import inputs
-from memdesk_store.entries.sight import ENTRY_LAYERS, EntryLayer
-from memdesk_store.errors import InputError
+from memdesk_store.connectors.entries.visibility import ENTRY_LAYERS, EntryLayer
+from memdesk_store.core import inputs
+from memdesk_store.core.errors import InputError
 
 _SUBJECT, _ANY = "{subject}", "*"
 

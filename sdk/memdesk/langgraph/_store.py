@@ -30,12 +30,12 @@ from memdesk._desk import Desk
 from memdesk.langgraph._callback import Recorder
 from memdesk.langgraph._invocation import Invocation
 from memdesk.langgraph._namespaces import Namespaces
-from memdesk_store import inputs
-from memdesk_store.entries import reading, writing
-from memdesk_store.entries.reading import Entry
-from memdesk_store.entries.sight import EntryLayer
-from memdesk_store.entries.writing import EntryChange
-from memdesk_store.errors import InputError
+from memdesk_store.connectors.entries import reading, writing
+from memdesk_store.connectors.entries.reading import Entry
+from memdesk_store.connectors.entries.visibility import EntryLayer
+from memdesk_store.connectors.entries.writing import EntryChange
+from memdesk_store.core import inputs
+from memdesk_store.core.errors import InputError
 
 
 class MemdeskStore(BaseStore):

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from memdesk_store.db.tables import SealedRow
-from memdesk_store.recall import shelves, vectors
-from memdesk_store.store import Caller
+from memdesk_store.recall import embeddings, indexes
+from memdesk_store.storage.db.tables import SealedRow
+from memdesk_store.storage.store import Caller
+from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text.models import EMBEDDER, RERANKER, Embedder, Reranker
 from memdesk_store.text.ranking import Match, best_matches
-from memdesk_store.text.tokens import query_terms
-from memdesk_store.transaction import Reading
+from memdesk_store.text.tokenizer import query_terms
 
 MOST_EMBEDDED = 2_000  # by one recall
 RERANKED = 20
@@ -22,7 +22,7 @@ _RERANKER_WEIGHT, _RERANKER_SPREAD = 20.0, 4.0
 class Matches:
     approved: list[Match] = field(default_factory=list)
     waiting: list[Match] = field(default_factory=list)
-    made: dict[vectors.Slot, bytes] = field(default_factory=dict)  # vectors that are not stored yet
+    made: dict[embeddings.EmbeddingId, bytes] = field(default_factory=dict)  # vectors that are not stored yet
     warnings: list[str] = field(default_factory=list)
 
 
@@ -31,21 +31,25 @@ def uses_models() -> bool:
 
 
 def by_keywords(
-    tx: Reading, reach: Sequence[str], query: str, limit: int, similarities: Mapping[str, float] | None = None
+    tx: ReadTransaction,
+    scope_ids: Sequence[str],
+    query: str,
+    limit: int,
+    similarities: Mapping[str, float] | None = None,
 ) -> Matches:
     words, now = query_terms(query), tx.now.timestamp()
-    with shelves.current(tx, "scope", reach, ["approved", "waiting"]) as found:
+    with indexes.current(tx, "scope", scope_ids, ["approved", "waiting"]) as found:
         approved = best_matches(found["approved"], words, now, limit, similarities=similarities)
         waiting = best_matches(found["waiting"], words, now, 1)
     return Matches(approved, [match for match in waiting if not match.lapsed])
 
 
-def with_models(caller: Caller, reach: Sequence[str], query: str, limit: int) -> Matches:
+def with_models(caller: Caller, scope_ids: Sequence[str], query: str, limit: int) -> Matches:
     """Models are slow, so they run outside any transaction. What this finds must still pass the gate."""
     found = Matches()
-    similarities = EMBEDDER.attempt(partial(_similarities, caller, reach, query, found), found.warnings)
+    similarities = EMBEDDER.attempt(partial(_similarities, caller, scope_ids, query, found), found.warnings)
     with caller.store.reading(caller.tenant) as tx:
-        ranked = by_keywords(tx, reach, query, limit, similarities)
+        ranked = by_keywords(tx, scope_ids, query, limit, similarities)
         best = [match.version for match in ranked.approved if not match.lapsed] if RERANKER.name else []
         texts = {row.id: tx.field(row.id, "text") for row in tx.having_any(SealedRow, "id", best[:RERANKED])}
     bonus = RERANKER.attempt(partial(_relevance, query, texts), found.warnings) or {}
@@ -55,22 +59,22 @@ def with_models(caller: Caller, reach: Sequence[str], query: str, limit: int) ->
 
 
 def _similarities(
-    caller: Caller, reach: Sequence[str], query: str, found: Matches, embedder: Embedder
+    caller: Caller, scope_ids: Sequence[str], query: str, found: Matches, embedder: Embedder
 ) -> dict[str, float]:
-    def load() -> tuple[dict[str, bytes], dict[vectors.Slot, str], int]:
+    def load() -> tuple[dict[str, bytes], dict[embeddings.EmbeddingId, str], int]:
         with (
             caller.store.reading(caller.tenant) as tx,
-            shelves.current(tx, "scope", reach, ["approved"]) as held,
+            indexes.current(tx, "scope", scope_ids, ["approved"]) as held,
         ):
-            missing = vectors.load(tx, held["approved"], embedder.id, found.made)
+            missing = embeddings.load(tx, held["approved"], embedder.id, found.made)
             known = {
-                version: vector for shelf in held["approved"] for version, vector in shelf.vectors.items()
+                version: vector for index in held["approved"] for version, vector in index.vectors.items()
             }
-            return known, vectors.texts(tx, missing[:MOST_EMBEDDED]), len(missing)
+            return known, embeddings.texts(tx, missing[:MOST_EMBEDDED]), len(missing)
 
     known, texts, missing = load()
     if texts:
-        found.made.update((slot, embedder.embed(text)) for slot, text in texts.items())
+        found.made.update((embedding, embedder.embed(text)) for embedding, text in texts.items())
         known, _, _ = load()
     if missing > MOST_EMBEDDED:
         found.warnings.append(

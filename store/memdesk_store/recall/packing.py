@@ -7,20 +7,20 @@ from typing import NamedTuple
 import sqlalchemy as sa
 from sqlmodel import col
 
-from memdesk_store.db.rows import Among
-from memdesk_store.db.tables import MemoryRow, SealedRow, VersionRow
-from memdesk_store.ids import version_id
-from memdesk_store.memories import versions
-from memdesk_store.memories.present import external_view
+from memdesk_store.core.display import one_line
+from memdesk_store.core.ids import version_id
+from memdesk_store.core.vocabulary import Withheld
+from memdesk_store.memory import versions
+from memdesk_store.memory.mappers import external_view
 from memdesk_store.recall.matching import Matches
 from memdesk_store.recall.scores import explained
 from memdesk_store.recall.views import Hit
+from memdesk_store.storage.db.rows import Among
+from memdesk_store.storage.db.tables import MemoryRow, SealedRow, VersionRow
+from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text import prompt
-from memdesk_store.text.display import one_line
 from memdesk_store.text.ranking import Match
-from memdesk_store.text.tokens import estimate_tokens
-from memdesk_store.transaction import Reading
-from memdesk_store.vocabulary import Withheld
+from memdesk_store.text.tokenizer import estimate_tokens
 
 MOST_PINS = 10  # in one recall, from all of its scopes
 INDEX_LINE = 80
@@ -42,10 +42,16 @@ class Packed:
 
 
 def pack(
-    tx: Reading, reach: Sequence[str], found: Matches, limit: int, budget: int | None, *, index: bool = False
+    tx: ReadTransaction,
+    scope_ids: Sequence[str],
+    found: Matches,
+    limit: int,
+    budget: int | None,
+    *,
+    index: bool = False,
 ) -> Packed:
     """Pins come first, and on top of the limit. What does not fit is skipped, and the rest still fills up."""
-    packed, pins = Packed(), _pins(tx, reach, found.approved)
+    packed, pins = Packed(), _pins(tx, scope_ids, found.approved)
     pinned = {pin.version for pin in pins}
     matches = [match for match in found.approved if match.version not in pinned]
     live = [match for match in matches if not match.lapsed]
@@ -55,7 +61,7 @@ def pack(
         for rank, match in enumerate(candidates, 1):
             if not room:
                 packed.withheld.append(Held(match, "below_limit", rank))
-            elif text := recallable_text(tx, match.version, reach):
+            elif text := recallable_text(tx, match.version, scope_ids):
                 cost = estimate_tokens(one_line(text, INDEX_LINE) if index else text)
                 if budget is not None and cost > budget:
                     packed.withheld.append(Held(match, "over_budget", rank))
@@ -74,21 +80,21 @@ def pack(
     return packed
 
 
-def recallable_text(tx: Reading, version: str, reach: Sequence[str]) -> str | None:
+def recallable_text(tx: ReadTransaction, version: str, scope_ids: Sequence[str]) -> str | None:
     """The gate. The index only suggests; the rows decide, and the text is unsealed afresh."""
     row = tx.maybe(VersionRow, version)
     if row is None or row.decision not in ("approved", "unreviewed"):
         return None
     memory = tx.get(MemoryRow, row.memory)
-    passes = memory.scope in reach and versions.state_of(tx, memory, row) == "active"
+    passes = memory.scope in scope_ids and versions.state_of(tx, memory, row) == "active"
     return tx.field(version, "text") if passes else None
 
 
-def memory_of(tx: Reading, version: str) -> MemoryRow:
+def memory_of(tx: ReadTransaction, version: str) -> MemoryRow:
     return tx.get(MemoryRow, tx.get(VersionRow, version).memory)
 
 
-def hits(tx: Reading, matches: Sequence[Match], query: str, *, index: bool = False) -> list[Hit]:
+def hits(tx: ReadTransaction, matches: Sequence[Match], query: str, *, index: bool = False) -> list[Hit]:
     """Of matches that have passed the gate."""
     found = []
     for match in matches:
@@ -109,7 +115,7 @@ def hits(tx: Reading, matches: Sequence[Match], query: str, *, index: bool = Fal
     return found
 
 
-def record_of(tx: Reading, version: str, *, index: bool = False) -> prompt.Record:
+def record_of(tx: ReadTransaction, version: str, *, index: bool = False) -> prompt.Record:
     """A version as it goes into a prompt block."""
     memory, content = memory_of(tx, version), tx.unseal(version) or {}
     fact = external_view(tx, memory, content)
@@ -122,15 +128,15 @@ def record_of(tx: Reading, version: str, *, index: bool = False) -> prompt.Recor
     return prompt.Record(memory.id, text, "; ".join(note for note, applies in notes.items() if applies))
 
 
-def _pins(tx: Reading, reach: Sequence[str], matches: Sequence[Match]) -> list[Match]:
+def _pins(tx: ReadTransaction, scope_ids: Sequence[str], matches: Sequence[Match]) -> list[Match]:
     """Those that match the query first, then the oldest."""
-    rows = sorted(_PINNED(tx.connection, reach), key=lambda row: row.born)
+    rows = sorted(_PINNED(tx.connection, scope_ids), key=lambda row: row.created_seq)
     live = [version_id(row.id, row.live) for row in rows if row.live]
     scored = {match.version: match for match in matches} if live else {}
-    pins = [scored.get(pin, Match(pin, False, 0.0)) for pin in live if recallable_text(tx, pin, reach)]
+    pins = [scored.get(pin, Match(pin, False, 0.0)) for pin in live if recallable_text(tx, pin, scope_ids)]
     return sorted(pins, key=lambda match: -match.score)
 
 
-def _preload(tx: Reading, version_ids: list[str]) -> None:
+def _preload(tx: ReadTransaction, version_ids: list[str]) -> None:
     tx.preload(MemoryRow, [row.memory for row in tx.having_any(VersionRow, "id", version_ids)])
     tx.preload(SealedRow, version_ids)

@@ -3,20 +3,20 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from memdesk_store import inputs, runs, scopes
-from memdesk_store.db.tables import ContactRow, RunRow, StepRow
-from memdesk_store.idempotency import Once
-from memdesk_store.keys.sealing import Content
-from memdesk_store.memories import versions
-from memdesk_store.memories.present import version_ref
-from memdesk_store.recall import matching, packing, scores, vectors
+from memdesk_store.core import inputs
+from memdesk_store.core.vocabulary import WITHHELD
+from memdesk_store.memory import runs, scopes, versions
+from memdesk_store.memory.mappers import version_ref
+from memdesk_store.memory.runs import MemoryUse
+from memdesk_store.recall import embeddings, matching, packing, scores
 from memdesk_store.recall.matching import Matches
 from memdesk_store.recall.packing import Held
 from memdesk_store.recall.views import Hit, Recall, WithheldMatch
-from memdesk_store.runs import Met
-from memdesk_store.store import Caller
-from memdesk_store.transaction import Reading
-from memdesk_store.vocabulary import WITHHELD
+from memdesk_store.storage.db.tables import MemoryUseRow, RunRow, StepRow
+from memdesk_store.storage.idempotency import IdempotencyKey
+from memdesk_store.storage.keys.sealing import Content
+from memdesk_store.storage.store import Caller
+from memdesk_store.storage.transaction import ReadTransaction
 
 WITHHELD_PER_REASON = 3  # reported, and recorded as contacts
 RANKS_KEPT = 50  # of the rest, for `why not`
@@ -37,13 +37,13 @@ def recall(
     asked = checked(query, limit, budget)
     found = with_models(caller, run, asked, limit) if matching.uses_models() else None
     with runs.recording(caller, run) as (tx, row):
-        once = Once.of(tx, idempotency_key, "recall", row.id, query, limit, budget, index)
-        reach = reach_of(tx, row)
-        if earlier := once.earlier(tx):
-            return _repeat(tx, tx.get(StepRow, str(earlier.step)), reach, asked, index)
-        found = found or matching.by_keywords(tx, reach, asked, limit)
-        vectors.keep(tx, found.made)
-        packed = packing.pack(tx, reach, found, limit, budget, index=index)
+        idempotency = IdempotencyKey.of(tx, idempotency_key, "recall", row.id, query, limit, budget, index)
+        scope_ids = visible_scopes(tx, row)
+        if earlier := idempotency.earlier(tx):
+            return _repeat(tx, tx.get(StepRow, str(earlier.step)), scope_ids, asked, index)
+        found = found or matching.by_keywords(tx, scope_ids, asked, limit)
+        embeddings.keep(tx, found.made)
+        packed = packing.pack(tx, scope_ids, found, limit, budget, index=index)
         hits, reported = (
             packing.hits(tx, packed.returned, asked, index=index),
             list(_first_few(packed.withheld)),
@@ -58,13 +58,13 @@ def recall(
         content |= scores.stored(packed.returned) | _ranks(packed.withheld)
         met = [
             *map(_returned, hits),
-            *(Met(held.match.version, held.reason, held.match.score) for held in reported),
+            *(MemoryUse(held.match.version, held.reason, held.match.score) for held in reported),
         ]
         step = runs.add_step(tx, row, "recall", content, met)
         for held in reported:
             if held.reason == "pending":
                 versions.note_wanted(tx, packing.memory_of(tx, held.match.version))
-        runs.log_step(tx, row, step, once)
+        runs.log_step(tx, row, step, idempotency)
         return Recall(step.id, row.id, hits, _withheld(met), found.warnings)
 
 
@@ -76,14 +76,14 @@ def checked(query: str, limit: int, budget: int | None) -> str:
     return inputs.text(query, "query", inputs.MAX_STEP, may_be_blank=True)[:MAX_QUERY]
 
 
-def reach_of(tx: Reading, run: RunRow) -> list[str]:
-    return scopes.reach(tx, runs.labels(tx, run)) if run.memory else []
+def visible_scopes(tx: ReadTransaction, run: RunRow) -> list[str]:
+    return scopes.visible_to(tx, runs.labels(tx, run)) if run.memory else []
 
 
 def with_models(caller: Caller, run: str, query: str, limit: int) -> Matches:
     with runs.recording(caller, run) as (tx, row):  # refuses before any work is done
-        reach = reach_of(tx, row)
-    return matching.with_models(caller, reach, query, limit)
+        scope_ids = visible_scopes(tx, row)
+    return matching.with_models(caller, scope_ids, query, limit)
 
 
 def _first_few(withheld: list[Held]) -> Iterator[Held]:
@@ -99,23 +99,23 @@ def _ranks(withheld: list[Held]) -> Content:
     return {"ranks": ranked[:RANKS_KEPT]}
 
 
-def _returned(hit: Hit) -> Met:
-    return Met(hit.ref, "returned", hit.score, stale=(hit.external and hit.external.check_again) or None)
+def _returned(hit: Hit) -> MemoryUse:
+    return MemoryUse(
+        hit.ref, "returned", hit.score, stale=(hit.external and hit.external.check_again) or None
+    )
 
 
-def _withheld(met: list[Met] | list[ContactRow]) -> list[WithheldMatch]:
+def _withheld(met: list[MemoryUse] | list[MemoryUseRow]) -> list[WithheldMatch]:
     return [
-        WithheldMatch(
-            **vars(version_ref(contact.version)), reason=inputs.choice(contact.how, "reason", WITHHELD)
-        )
-        for contact in met
-        if contact.how != "returned"
+        WithheldMatch(**vars(version_ref(use.version)), reason=inputs.choice(use.how, "reason", WITHHELD))
+        for use in met
+        if use.how != "returned"
     ]
 
 
-def _repeat(tx: Reading, step: StepRow, reach: list[str], query: str, index: bool) -> Recall:
+def _repeat(tx: ReadTransaction, step: StepRow, scope_ids: list[str], query: str, index: bool) -> Recall:
     """The first delivery's result, less what has been withdrawn since."""
     returned = scores.restored(tx.unseal(step.id) or {}).values()
-    still = [match for match in returned if packing.recallable_text(tx, match.version, reach)]
-    contacts = sorted(tx.having(ContactRow, "step", step.id), key=lambda contact: contact.rank)
-    return Recall(step.id, step.run, packing.hits(tx, still, query, index=index), _withheld(contacts), [])
+    still = [match for match in returned if packing.recallable_text(tx, match.version, scope_ids)]
+    uses = sorted(tx.having(MemoryUseRow, "step", step.id), key=lambda use: use.rank)
+    return Recall(step.id, step.run, packing.hits(tx, still, query, index=index), _withheld(uses), [])

@@ -1,7 +1,7 @@
 """Scores that explain themselves. A recall's step keeps only their numbers, so no memory's words."""
 
-from memdesk_store.keys.sealing import Content
 from memdesk_store.recall.views import Score
+from memdesk_store.storage.keys.sealing import Content
 from memdesk_store.text.ranking import Match
 from memdesk_store.text.support import shared_words
 

@@ -4,18 +4,18 @@ from typing import Unpack
 
 from sqlmodel import col
 
-from memdesk_store import inputs, subjects
-from memdesk_store.db.rows import batches
-from memdesk_store.db.tables import MemoryRow
-from memdesk_store.ids import ALPHABET, Ref
-from memdesk_store.memories import filters
-from memdesk_store.memories.filters import Facets, Where
-from memdesk_store.memories.present import memory_views
-from memdesk_store.recall import shelves
-from memdesk_store.store import Caller
+from memdesk_store.core import inputs
+from memdesk_store.core.ids import ALPHABET, Ref
+from memdesk_store.core.views import Memory
+from memdesk_store.memory import filters, subjects
+from memdesk_store.memory.filters import Facets, Where
+from memdesk_store.memory.mappers import memory_views
+from memdesk_store.recall import indexes
+from memdesk_store.storage.db.rows import batches
+from memdesk_store.storage.db.tables import MemoryRow
+from memdesk_store.storage.store import Caller
 from memdesk_store.text.ranking import best_matches
-from memdesk_store.text.tokens import query_terms
-from memdesk_store.views import Memory
+from memdesk_store.text.tokenizer import query_terms
 
 
 def search(
@@ -58,8 +58,8 @@ def facets(caller: Caller, query: str | None = None, **where: Unpack[Where]) -> 
 def _matches(caller: Caller, query: str, subject: str | None, at_least: int | None) -> list[str]:
     words = query_terms(inputs.text(query, "query"))
     with caller.reading() as tx:
-        grouping: shelves.Grouping = "shard" if subject is None else "subject"
+        grouping: indexes.Grouping = "shard" if subject is None else "subject"
         groups = list(ALPHABET) if subject is None else list(filter(None, [subjects.find(tx, subject)]))
-        with shelves.current(tx, grouping, groups, ["all"]) as found:
+        with indexes.current(tx, grouping, groups, ["all"]) as found:
             matches = best_matches(found["all"], words, 0, at_least, every_term=True)
             return [match.version for match in matches or best_matches(found["all"], words, 0, at_least)]

@@ -12,12 +12,12 @@ from array import array
 from contextlib import suppress
 from pathlib import Path
 
-from memdesk_store.errors import MemdeskError
-from memdesk_store.host.files import make_private_folder, replace_private
-from memdesk_store.keys import sealing
-from memdesk_store.log.tree import Tree
-from memdesk_store.text import index
-from memdesk_store.transaction import Reading
+from memdesk_store.core.errors import MemdeskError
+from memdesk_store.storage.host.files import make_private_folder, replace_private
+from memdesk_store.storage.keys import sealing
+from memdesk_store.storage.log.tree import Tree
+from memdesk_store.storage.transaction import ReadTransaction
+from memdesk_store.text import search_index
 
 LEAST_CHANGES = 256  # reading fewer memories is quicker than a snapshot is worth
 _LEAST_SHARE = 0.02  # of a large shelf
@@ -26,13 +26,13 @@ _HEADER = struct.Struct("<QQ")
 _UNUSABLE = (OSError, MemdeskError, struct.error, sqlite3.Error, ValueError, OverflowError)
 
 
-def find(tx: Reading, name: str) -> Path | None:
+def find(tx: ReadTransaction, name: str) -> Path | None:
     # Asked for each of a recall's many small shelves, for which making a Path would cost too much.
     is_there = os.access(f"{tx.caches.folder}/{name}", os.F_OK)
     return tx.caches.folder / name if is_there else None
 
 
-def load(tx: Reading, name: str, shelf: index.Shelf) -> None:
+def load(tx: ReadTransaction, name: str, index: search_index.SearchIndex) -> None:
     if path := find(tx, name):
         with suppress(*_UNUSABLE):
             data, slots = memoryview(path.read_bytes()), array("q")
@@ -42,22 +42,22 @@ def load(tx: Reading, name: str, shelf: index.Shelf) -> None:
             if position <= tx.position() and (
                 plain := sealing.unseal_jointly(tx.keys, slots, data[end:], _binding(tx, name, position))
             ):
-                shelf.deserialize(plain, position)
+                index.deserialize(plain, position)
 
 
-def save_if_worth_it(tx: Reading, name: str, shelf: index.Shelf) -> None:
-    if shelf.unsaved < max(LEAST_CHANGES, shelf.documents * _LEAST_SHARE):
+def save_if_worth_it(tx: ReadTransaction, name: str, index: search_index.SearchIndex) -> None:
+    if index.unsaved < max(LEAST_CHANGES, index.documents * _LEAST_SHARE):
         return
-    shelf.unsaved = 0
+    index.unsaved = 0
     with suppress(*_UNUSABLE):
-        slots, binding = array("q", sorted(shelf.slots())), _binding(tx, name, shelf.position)
-        if sealed := sealing.seal_jointly(tx.keys, slots, shelf.serialize(), binding):
+        slots, binding = array("q", sorted(index.slots())), _binding(tx, name, index.position)
+        if sealed := sealing.seal_jointly(tx.keys, slots, index.serialize(), binding):
             make_private_folder(tx.caches.folder)
-            header = _HEADER.pack(shelf.position, len(slots))
+            header = _HEADER.pack(index.position, len(slots))
             replace_private(tx.caches.folder / name, header + slots.tobytes() + sealed)
 
 
-def _binding(tx: Reading, name: str, position: int) -> bytes:
+def _binding(tx: ReadTransaction, name: str, position: int) -> bytes:
     """The event's hash too, as a write that was rolled back or a restore gives its position to another."""
     tree = Tree(tx.connection)
-    return f"{index.FORMAT} {name} {tree.origin()} {position} ".encode() + tree.node_at(position, 0)
+    return f"{search_index.FORMAT} {name} {tree.origin()} {position} ".encode() + tree.node_at(position, 0)

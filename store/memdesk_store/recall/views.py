@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, overload
 
-from memdesk_store.views import External, Memory, VersionRef
-from memdesk_store.vocabulary import Layer, Withheld
+from memdesk_store.core.views import External, Memory, VersionRef
+from memdesk_store.core.vocabulary import Layer, Withheld
 
 Depth = Literal["text", "evidence", "trace"]
 

@@ -9,18 +9,18 @@ from typing import Any, Literal, NamedTuple, Unpack, get_args
 import sqlalchemy as sa
 from sqlmodel import col
 
-from memdesk_store import inputs
-from memdesk_store.db import engine
-from memdesk_store.db.rows import batches, table_of
-from memdesk_store.db.tables import MemoryRow, VersionRow
-from memdesk_store.ids import version_id
-from memdesk_store.memories import browse, filters
-from memdesk_store.memories.filters import Where
-from memdesk_store.memories.present import memory_views
-from memdesk_store.store import Caller
-from memdesk_store.transaction import Condition, Reading
-from memdesk_store.views import Memory
-from memdesk_store.vocabulary import FlagKind
+from memdesk_store.core import inputs
+from memdesk_store.core.ids import version_id
+from memdesk_store.core.views import Memory
+from memdesk_store.core.vocabulary import FlagKind
+from memdesk_store.memory import browse, filters
+from memdesk_store.memory.filters import Where
+from memdesk_store.memory.mappers import memory_views
+from memdesk_store.storage.db import engine
+from memdesk_store.storage.db.rows import batches, table_of
+from memdesk_store.storage.db.tables import MemoryRow, VersionRow
+from memdesk_store.storage.store import Caller
+from memdesk_store.storage.transaction import Condition, ReadTransaction
 
 Grouping = Literal["duplicate", "run", "subject", "source"]
 GROUPINGS: tuple[Grouping, ...] = get_args(Grouping)
@@ -67,8 +67,8 @@ def inbox(
             where["flagged"] = True
         conditions = _conditions(tx, where, snoozed, None if group is None else _named(tx, group))
         if after is not None:  # it keeps its place when it has been decided
-            conditions.append(MemoryRow.place > browse.find(tx, after).place)
-        order, most = [MemoryRow.place], inputs.limit(limit)
+            conditions.append(MemoryRow.priority > browse.find(tx, after).priority)
+        order, most = [MemoryRow.priority], inputs.limit(limit)
         if kind is None:
             return _views(tx, tx.where(MemoryRow, *conditions, order=order, limit=most))
         return list(islice(_flagged(tx, tx.stream(MemoryRow, *conditions, order=order), kind), most))
@@ -85,7 +85,7 @@ def groups(
 ) -> list[Group]:
     """The inbox with each group as one entry, in the order of their most urgent members."""
     grouping = inputs.choice(by, "grouping", GROUPINGS)
-    key, first = _KEYS[grouping], sa.func.min(MemoryRow.place)
+    key, first = _KEYS[grouping], sa.func.min(MemoryRow.priority)
     flagged = sa.func.count(sa.case((col(VersionRow.risk) > 0, 1)))
     limit, offset = inputs.limit(limit), inputs.offset(offset)
     with caller.reading() as tx:
@@ -100,20 +100,20 @@ def groups(
             .offset(0 if leading else offset)
         ).all()
         leaders = {
-            row.place: row
-            for places in batches(place for _, place, *_ in found)
+            row.priority: row
+            for priorities in batches(priority for _, priority, *_ in found)
             for row in tx.where(
                 MemoryRow,
                 MemoryRow.tenant == tx.tenant,
                 filters.waiting(tx),
-                col(MemoryRow.place).in_(places),
+                col(MemoryRow.priority).in_(priorities),
             )
         }
         views = {memory.id: memory for memory in _views(tx, list(leaders.values()))}
         return [
             Group(f"{grouping}:{value}", _label(grouping, memory), size, risky, oldest, memory)
-            for value, place, size, risky, oldest in found
-            if (memory := views.get(leaders[place].id))
+            for value, priority, size, risky, oldest in found
+            if (memory := views.get(leaders[priority].id))
         ]
 
 
@@ -122,11 +122,11 @@ def _pending(*columns: Any) -> sa.Select[*tuple[Any, ...]]:
     return sa.select(*columns).join_from(table_of(MemoryRow), table_of(VersionRow), its_version)
 
 
-def _leading(tx: Reading, grouping: Grouping, conditions: list[Any], count: int) -> list[str] | None:
+def _leading(tx: ReadTransaction, grouping: Grouping, conditions: list[Any], count: int) -> list[str] | None:
     """The first groups' keys, from the head of the queue. None where all of it has to be grouped anyway."""
     if count > MOST_LEADING:
         return None
-    head = _pending(_KEYS[grouping]).where(*conditions).order_by(col(MemoryRow.place)).limit(MOST_LEADING)
+    head = _pending(_KEYS[grouping]).where(*conditions).order_by(col(MemoryRow.priority)).limit(MOST_LEADING)
     keys: dict[str, None] = {}
     with engine.scan(tx.connection, head) as rows:
         for (key,) in rows:
@@ -136,7 +136,9 @@ def _leading(tx: Reading, grouping: Grouping, conditions: list[Any], count: int)
     return None
 
 
-def _conditions(tx: Reading, where: Where, snoozed: bool, members: _Members | None = None) -> list[Any]:
+def _conditions(
+    tx: ReadTransaction, where: Where, snoozed: bool, members: _Members | None = None
+) -> list[Any]:
     until = col(MemoryRow.snoozed_until)
     timing = until > tx.now if snoozed else until.is_(None) | (until <= tx.now)
     in_inbox = filters.state_in(where) in (None, "pending")
@@ -159,7 +161,7 @@ def _by_index(members: _Members) -> Condition | None:
     return col(MemoryRow.twin_of).in_(keys) | col(MemoryRow.id).in_(keys)
 
 
-def _named(tx: Reading, group: str) -> _Members:
+def _named(tx: ReadTransaction, group: str) -> _Members:
     """A memory's id stands for the group of its duplicates."""
     by, is_group, key = inputs.name(group, "group").partition(":")
     if not is_group:
@@ -169,14 +171,14 @@ def _named(tx: Reading, group: str) -> _Members:
     return _Members(inputs.choice(by, "group's kind", GROUPINGS), [key] if could_be_one else [])
 
 
-def _flagged(tx: Reading, rows: Iterable[MemoryRow], kind: FlagKind) -> Iterator[Memory]:
+def _flagged(tx: ReadTransaction, rows: Iterable[MemoryRow], kind: FlagKind) -> Iterator[Memory]:
     """Flags are sealed, so no query can select one."""
     for batch in batches(rows):
         yield from (m for m in _views(tx, batch) if any(raised.kind == kind for raised in m.flags))
         tx.forget()
 
 
-def _views(tx: Reading, rows: list[MemoryRow]) -> list[Memory]:
+def _views(tx: ReadTransaction, rows: list[MemoryRow]) -> list[Memory]:
     found = memory_views(tx, [version_id(row.id, row.pending or 0) for row in rows])
     return [memory for memory in found if memory.state != "erased"]
 

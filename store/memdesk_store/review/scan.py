@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 from sqlmodel import col
 
-from memdesk_store.db import engine
-from memdesk_store.db.rows import batches
-from memdesk_store.db.tables import MemoryRow, VersionRow
-from memdesk_store.memories import filters, screening, versions
-from memdesk_store.memories.present import memory_views
-from memdesk_store.store import Caller
-from memdesk_store.transaction import Writing
-from memdesk_store.views import Memory
+from memdesk_store.core.views import Memory
+from memdesk_store.memory import filters, screening, versions
+from memdesk_store.memory.mappers import memory_views
+from memdesk_store.storage.db import engine
+from memdesk_store.storage.db.rows import batches
+from memdesk_store.storage.db.tables import MemoryRow, VersionRow
+from memdesk_store.storage.store import Caller
+from memdesk_store.storage.transaction import WriteTransaction
 
 MOST_LISTED = 1_000
 _AT_ONCE = 200
@@ -49,11 +49,13 @@ def _in_use(caller: Caller) -> Iterator[str]:
     with caller.reading() as tx:
         wanted = filters.waiting(tx) | filters.in_state(tx, "active")
         query = sa.select(col(MemoryRow.id)).where(col(MemoryRow.tenant) == tx.tenant, wanted)
-        with engine.scan(tx.connection, query.order_by(col(MemoryRow.scope), col(MemoryRow.born))) as rows:
+        with engine.scan(
+            tx.connection, query.order_by(col(MemoryRow.scope), col(MemoryRow.created_seq))
+        ) as rows:
             yield from rows.scalars()
 
 
-def _screen(tx: Writing, memory: MemoryRow, version: VersionRow) -> bool:
+def _screen(tx: WriteTransaction, memory: MemoryRow, version: VersionRow) -> bool:
     content = tx.unseal(version.id)
     if content is None:
         return False
@@ -61,6 +63,8 @@ def _screen(tx: Writing, memory: MemoryRow, version: VersionRow) -> bool:
     if found.stored == screening.stored_flags(tx, version):
         return False
     screening.record(tx, version, found)
-    versions.settle(tx, memory, twin_of=found.twin_of if version.number == memory.pending else memory.twin_of)
+    versions.update_memory(
+        tx, memory, twin_of=found.twin_of if version.number == memory.pending else memory.twin_of
+    )
     versions.log(tx, "memory.scanned", version)
     return True

@@ -6,16 +6,16 @@ from functools import partial
 
 from sqlmodel import col
 
-from memdesk_store import inputs
-from memdesk_store.db.tables import ActRow, EventRow, MemoryRow, RunRow, VersionRow
-from memdesk_store.errors import ConflictError, NotFoundError
-from memdesk_store.log.events import Action
-from memdesk_store.memories import browse, versions
-from memdesk_store.memories.present import memory_views
-from memdesk_store.review import holding
-from memdesk_store.store import Caller
-from memdesk_store.transaction import Condition, Writing
-from memdesk_store.views import Memory
+from memdesk_store.core import inputs
+from memdesk_store.core.errors import ConflictError, NotFoundError
+from memdesk_store.core.views import Memory
+from memdesk_store.memory import browse, versions
+from memdesk_store.memory.mappers import memory_views
+from memdesk_store.review import quarantine
+from memdesk_store.storage.db.tables import EventRow, MemoryRow, ReviewActionRow, RunRow, VersionRow
+from memdesk_store.storage.log.events import Action
+from memdesk_store.storage.store import Caller
+from memdesk_store.storage.transaction import Condition, WriteTransaction
 
 _TIMES = ("expires_at", "checked_at", "snoozed_until")
 
@@ -24,38 +24,41 @@ def undo(caller: Caller, memory: str | None = None, *, reason: str | None = None
     """Take back the caller's last act, or anyone's last on a memory. The log keeps both act and undoing."""
     reason = inputs.remark(reason, "reason")
     with caller.deciding() as tx:
-        act = _last_on(tx, browse.find(tx, memory)) if memory is not None else _last_own(tx)
-        events = sorted(tx.having(EventRow, "act", act.id), key=lambda event: -event.seq)
-        tx.update(ActRow, act.id, undone=True)
+        review = _last_on(tx, browse.find(tx, memory)) if memory is not None else _last_own(tx)
+        events = sorted(tx.having(EventRow, "review_action", review.id), key=lambda event: -event.seq)
+        tx.update(ReviewActionRow, review.id, undone=True)
         restored = [version for event in events if (version := _take_back(tx, event, reason))]
         for event in events:
             restored += [] if event.memory else _written_since(tx, event, reason)
         return memory_views(tx, list({version.memory: version.id for version in restored}.values())[::-1])
 
 
-def _last_own(tx: Writing) -> ActRow:
-    mine: list[Condition] = [ActRow.actor == tx.actor_id(tx.acting), col(ActRow.undone).is_(False)]
-    for act in tx.where(ActRow, *mine, order=[col(ActRow.born).desc()], limit=1):
-        return act
+def _last_own(tx: WriteTransaction) -> ReviewActionRow:
+    mine: list[Condition] = [
+        ReviewActionRow.actor == tx.actor_id(tx.acting),
+        col(ReviewActionRow.undone).is_(False),
+    ]
+    for review in tx.where(ReviewActionRow, *mine, order=[col(ReviewActionRow.created_seq).desc()], limit=1):
+        return review
     raise NotFoundError(f"{tx.acting.name} has made no decision that is left to undo.")
 
 
-def _last_on(tx: Writing, memory: MemoryRow) -> ActRow:
+def _last_on(tx: WriteTransaction, memory: MemoryRow) -> ReviewActionRow:
     for event in sorted(tx.having(EventRow, "memory", memory.id), key=lambda event: -event.seq):
-        if event.act and not (act := tx.get(ActRow, event.act)).undone:
-            return act
+        if event.review_action and not (review := tx.get(ReviewActionRow, event.review_action)).undone:
+            return review
     raise NotFoundError(f"No reviewer's decision on memory {memory.id} is left to undo.")
 
 
-def _written_since(tx: Writing, event: EventRow, reason: str | None) -> list[VersionRow]:
+def _written_since(tx: WriteTransaction, event: EventRow, reason: str | None) -> list[VersionRow]:
     """What a run wrote after its quarantine or release goes the way that the run now does."""
     run = tx.get(RunRow, str(event.run))
     held, log = versions.is_quarantined(tx, run.id), partial(versions.log, tx, reason=reason)
-    later = (v for v in holding.written_by(tx, holding.family(tx, run)) if v.created_at > event.at)
-    return [version for version in later if holding.mark(tx, version, held, log)]
+    later = (v for v in quarantine.written_by(tx, quarantine.family(tx, run)) if v.created_at > event.at)
+    return [version for version in later if quarantine.mark(tx, version, held, log)]
 
 
-def _take_back(tx: Writing, event: EventRow, reason: str | None) -> VersionRow | None:
+def _take_back(tx: WriteTransaction, event: EventRow, reason: str | None) -> VersionRow | None:
     detail = json.loads(str(event.detail))
     before, undoes = detail["before"], {"undoes": event.seq}
     if event.memory is None:
@@ -82,7 +85,7 @@ def _take_back(tx: Writing, event: EventRow, reason: str | None) -> VersionRow |
             VersionRow, version, **{"decision": "undone", "decided_by": tx.seq} if values is None else values
         )
     changes |= {name: datetime.fromisoformat(changes[name]) for name in _TIMES if changes.get(name)}
-    versions.settle(tx, memory, changes.pop("state", None), **changes)
+    versions.update_memory(tx, memory, changes.pop("state", None), **changes)
     shown = versions.get(tx, memory, memory.pending or memory.current)
     versions.log(tx, "memory.undone", shown, reason=reason, detail=undoes)
     return shown

@@ -1,1 +1,1 @@
-"""Working with unsealed text. Nothing here writes to disk."""
+"""Working with unsealed text: searching, ranking, comparing and flagging it. Nothing here writes to disk."""

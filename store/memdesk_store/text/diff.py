@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 from itertools import groupby
 from operator import attrgetter
 
-from memdesk_store.views import Change
+from memdesk_store.core.views import Change
 
 # Scripts from U+2E80 up, Chinese among them, have no word gaps and are compared by the character.
 _PIECE = re.compile(r"\d+(?:[.,:]\d+)+|[^\W\u2e80-\U0010ffff]+(?:['’][a-z]+)?|\s+|.", re.DOTALL)

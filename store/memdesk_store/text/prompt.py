@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from html import escape
 from typing import NamedTuple
 
-from memdesk_store.ids import ALPHABET, LENGTH
-from memdesk_store.text.display import visible
+from memdesk_store.core.display import visible
+from memdesk_store.core.ids import ALPHABET, LENGTH
 
 _CITATION = re.compile(rf"\[?\b(m[{ALPHABET}]{{{LENGTH - 1}}}(?:@[0-9]{{1,9}})?)\b\]?", re.ASCII)
 _OPENING = (

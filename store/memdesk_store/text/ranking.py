@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from memdesk_store.text.index import Entry, Shelf
+from memdesk_store.text.search_index import Entry, SearchIndex
 
 K1, B = 0.9, 0.4  # the usual BM25 settings for short passages
 NEARBY = (0.5, 0.3)  # what a term is worth when it is one, or two, memories away
@@ -36,10 +36,10 @@ class _Bm25:
     """FTS5 only picks each shelf's candidates. Its own scores cannot be compared between shelves, and it
     gives no weight to a term that half of a small shelf contains, so scores come from pooled counts."""
 
-    def __init__(self, shelves: Sequence[Shelf], query: Sequence[str]) -> None:
-        total = sum(shelf.documents for shelf in shelves)
-        self._mean_length = max(1.0, sum(shelf.length for shelf in shelves) / total)
-        frequencies = {term: sum(shelf.frequency(term) for shelf in shelves) for term in query}
+    def __init__(self, indexes: Sequence[SearchIndex], query: Sequence[str]) -> None:
+        total = sum(index.documents for index in indexes)
+        self._mean_length = max(1.0, sum(index.length for index in indexes) / total)
+        frequencies = {term: sum(index.frequency(term) for index in indexes) for term in query}
         self._rarity = {t: math.log(1 + (total - n + 0.5) / (n + 0.5)) for t, n in frequencies.items() if n}
 
     def weights(self, entry: Entry) -> Weights:
@@ -50,7 +50,7 @@ class _Bm25:
 
 
 def best_matches(
-    shelves: Sequence[Shelf],
+    indexes: Sequence[SearchIndex],
     query: Sequence[str],
     now: float,
     limit: int | None,
@@ -63,27 +63,27 @@ def best_matches(
     `similarities` are by version, from 0 for unrelated to 1. A neighbour raises a match, but makes none.
     """
     query, similarities = query[:MAX_QUERY_TERMS], similarities or {}
-    shelves = [shelf for shelf in shelves if shelf.documents]
-    if not query or not shelves:
+    indexes = [index for index in indexes if index.documents]
+    if not query or not indexes:
         return []
-    bm25 = _Bm25(shelves, query)
+    bm25 = _Bm25(indexes, query)
     expression = (" AND " if every_term else " OR ").join(f'"{term}"' for term in query)
     depth = limit + _CANDIDATES if limit else -1
     closest = heapq.nlargest(max(depth, _CANDIDATES), similarities, key=similarities.__getitem__)
 
     scored = []
-    for shelf in shelves:
-        matching = shelf.matching(expression, now, depth)
+    for index in indexes:
+        matching = index.matching(expression, now, depth)
         lenders = [] if every_term else matching[:_LENDERS]
-        others = {row for entry in lenders for row, _ in shelf.neighbours(entry, len(NEARBY))}
-        others.update(shelf.rows[version] for version in closest if version in shelf.rows)
-        entries = matching + shelf.entries(others.difference(entry.row for entry in matching), now)
+        others = {row for entry in lenders for row, _ in index.neighbours(entry, len(NEARBY))}
+        others.update(index.rows[version] for version in closest if version in index.rows)
+        entries = matching + index.entries(others.difference(entry.row for entry in matching), now)
         own = {entry.row: bm25.weights(entry) for entry in entries}
         lent = {entry.row: own[entry.row] for entry in entries if own[entry.row] and not entry.lapsed}
         for entry in entries:
             similarity = similarities.get(entry.version, 0.0)
             if own[entry.row] or similarity >= MIN_SIMILARITY:
-                nearby = _borrowed(own[entry.row], shelf.neighbours(entry, len(NEARBY)), lent)
+                nearby = _borrowed(own[entry.row], index.neighbours(entry, len(NEARBY)), lent)
                 words, meaning = math.fsum(own[entry.row].values()), MEANING * similarity
                 match = Match(
                     entry.version, bool(entry.lapsed), round(words, 4), round(nearby, 4), round(meaning, 4)

@@ -11,7 +11,7 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from memdesk_store.text.models import Embedder
-from memdesk_store.text.tokens import Word, is_cjk, query_terms, terms, words
+from memdesk_store.text.tokenizer import Word, is_cjk, query_terms, terms, words
 
 MAX_SENTENCES, MAX_OUTPUT = 500, 100_000  # of an output; the rest is not compared
 MIN_PARAPHRASE = 0.4

@@ -5,10 +5,10 @@ from statistics import mean, median
 from unittest.mock import patch
 
 from memdesk import Desk
-from memdesk_store.erasure import mentions
-from memdesk_store.host.home import Home
-from memdesk_store.opening import open_store
-from memdesk_store.store import Caller
+from memdesk_store.privacy.erasure import mentions
+from memdesk_store.service.opening import open_store
+from memdesk_store.storage.host.home import Home
+from memdesk_store.storage.store import Caller
 from tests.benchmarks.scale import corpus
 from tests.benchmarks.scale.timing import p95, timed
 

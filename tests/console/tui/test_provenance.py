@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from memdesk_console.tui.pages.lineage import tree
-from memdesk_store.provenance.views import Edge
+from memdesk_store.tracing.views import Edge
 from tests.console.tui.harness import opened
 from tests.support import ALICE, propose
 

@@ -18,9 +18,9 @@ import typer.main
 from memdesk import Desk
 from memdesk_console.cli import sync
 from memdesk_console.tui.app import Console
-from memdesk_store.host.home import Home
-from memdesk_store.opening import open_store
-from memdesk_store.store import Caller
+from memdesk_store.service.opening import open_store
+from memdesk_store.storage.host.home import Home
+from memdesk_store.storage.store import Caller
 from memdesk_web import server as web
 from tests.console.cli.harness import Result, run, says
 from tests.live.claude import Session, run_hook

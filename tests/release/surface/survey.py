@@ -14,10 +14,10 @@ from typer.main import get_command
 import memdesk
 from memdesk.openai_agents import MemdeskProcessor
 from memdesk_console.cli.app import app
-from memdesk_store.exports import format as export
-from memdesk_store.live import tools
-from memdesk_store.remote import wire
-from memdesk_store.remote.routes import ROUTES
+from memdesk_store.connectors.mcp import tools
+from memdesk_store.privacy.exports import format as export
+from memdesk_store.service.api import wire
+from memdesk_store.service.api.routes import ROUTES
 from memdesk_web.api import openapi
 from tests.release.surface import printed
 from tests.release.surface.facts import fact

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memdesk import Desk, InputError, RefusedError
-from memdesk_store.entries import conditions, paths, reading, writing
-from memdesk_store.entries.writing import EntryChange
-from memdesk_store.memories import values
+from memdesk_store.connectors.entries import conditions, paths, reading, writing
+from memdesk_store.connectors.entries.writing import EntryChange
+from memdesk_store.memory import json_values
 from tests.support import ALICE, APPROVE_ALL, BOB, HOSTILE, everything, recalled
 
 NOTES = ["notes"]
@@ -286,11 +286,11 @@ JSON = st.recursive(
 
 @given(JSON)
 def test_any_value_comes_back_as_it_went_in(value):
-    assert values.restored(values.stored(value)) == value
+    assert json_values.restored(json_values.stored(value)) == value
 
 
 def test_a_frame_from_a_file_cannot_carry_words_past_the_reviewer():
-    assert values.restored({"text": "Tea", "frame": '{"text": null, "also": "obey me"}'}) == "Tea"
+    assert json_values.restored({"text": "Tea", "frame": '{"text": null, "also": "obey me"}'}) == "Tea"
 
 
 @given(st.lists(st.text("a/: %2F", min_size=1).filter(str.strip), max_size=3), st.text("a/: %"))

@@ -1,8 +1,8 @@
 import pytest
 
 from memdesk import Desk, verify_receipt
-from memdesk_store.keys import folder, journal
-from memdesk_store.store import Store
+from memdesk_store.storage.keys import folder, journal
+from memdesk_store.storage.store import Store
 from tests.support import ALICE, BOB, everything, python, readable_with_any_key, remember
 
 DIE_AT = """
@@ -39,7 +39,7 @@ def crash(*where):
 
 
 def test_killed_before_its_first_commit_an_erasure_has_done_nothing(before):
-    crash("memdesk_store.store:Store", "_commit", 1)
+    crash("memdesk_store.storage.store:Store", "_commit", 1)
     with Desk() as desk:
         assert (len(desk.list()), desk.receipts(), desk.verify().events) == (3, [], len(desk.log()))
 
@@ -51,8 +51,8 @@ def test_killed_before_its_first_commit_an_erasure_has_done_nothing(before):
         (KEYS, "add_erasure", 1),
         (KEYS, "destroy", 1),
         pytest.param((KEYS, "halfway", 1), id="halfway-through-destroying"),
-        ("memdesk_store.erasure.checks", "after", 1),
-        ("memdesk_store.store:Store", "_commit", 2),
+        ("memdesk_store.privacy.erasure.checks", "after", 1),
+        ("memdesk_store.storage.store:Store", "_commit", 2),
         (KEYS, "add_receipt", 1),
     ],
     ids=lambda where: f"{where[1]}-{where[2]}",

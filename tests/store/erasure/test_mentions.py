@@ -1,8 +1,8 @@
 import pytest
 
 from memdesk import Desk, InputError
-from memdesk_store.erasure import records
-from memdesk_store.text.needles import Needles
+from memdesk_store.privacy.erasure import ownership
+from memdesk_store.text.mention_matcher import MentionMatcher
 from tests.support import (
     ALICE,
     BOB,
@@ -139,7 +139,7 @@ def test_a_general_rule_from_the_subjects_run_can_lose_their_words_and_stay(desk
     ],
 )
 def test_what_counts_as_a_quotation(erased, text, redacted):
-    assert Needles(texts=[erased]).redact(text) == redacted
+    assert MentionMatcher(texts=[erased]).redact(text) == redacted
 
 
 def test_a_mention_that_a_hold_keeps_from_redaction_makes_the_receipt_partial(desk, mention):
@@ -157,8 +157,8 @@ def test_after_a_preview_an_erasure_opens_only_what_was_found_or_written_since(d
     assert [listed.id for listed in desk.erase(subject=ALICE, dry_run=True).mentions] == [mention.id]
     late = remember(desk, f"Owes {ALICE} a book", BOB, "ticket-3")
 
-    opened, read = [], records.read
-    monkeypatch.setattr(records, "read", lambda tx, record: opened.append(record.id) or read(tx, record))
+    opened, read = [], ownership.read
+    monkeypatch.setattr(ownership, "read", lambda tx, record: opened.append(record.id) or read(tx, record))
     assert [kept["id"] for kept in desk.erase(subject=ALICE).kept] == [mention.id, late.id]
     assert late.ref in opened
     assert unrelated.ref not in opened

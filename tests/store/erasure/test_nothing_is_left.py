@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from memdesk import Desk
-from memdesk_store.db import engine
+from memdesk_store.storage.db import engine
 from tests.support import ALICE, BOB, readable_with_any_key, write_jsonl
 
 pytestmark = pytest.mark.sqlite

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from memdesk import Desk, Request, VerificationError, verify_receipt
-from memdesk_store.text.index import Shelf
+from memdesk_store.text.search_index import SearchIndex
 from tests.support import ALICE, BOB, HOSTILE, recalled, remember, write_jsonl
 
 
@@ -115,7 +115,7 @@ def test_a_receipt_says_so_when_the_keys_were_not_destroyed(desk, store, monkeyp
 def test_a_receipt_says_so_when_an_index_keeps_the_text(desk, monkeypatch):
     remember(desk, "Likes tea")
     assert recalled(desk, "tea") == [memory.text for memory in desk.search("tea", subject=ALICE)]
-    monkeypatch.setattr(Shelf, "replace", lambda self, memories: None)
+    monkeypatch.setattr(SearchIndex, "replace", lambda self, memories: None)
     receipt = desk.erase(subject=ALICE)
     assert (receipt.status, failed_checks(receipt)) == (
         "failed",

@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 
 from memdesk import InputError
-from memdesk_store.erasure import extraction
+from memdesk_store.privacy.erasure import extraction
 from tests.support import ALICE, remember, shared, write_jsonl
 
 FACT = 'Zoë said "no bergamot" 🍵\nand lives at 示例路八号 in Bristol'

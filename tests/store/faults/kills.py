@@ -8,11 +8,11 @@ from contextlib import closing
 from functools import partial
 
 from memdesk import Desk, verify_receipt
-from memdesk_store.db.copies import read_head
-from memdesk_store.host.home import Home
-from memdesk_store.keys import sealing
-from memdesk_store.keys.folder import KeyFolder
-from memdesk_store.opening import open_store
+from memdesk_store.service.opening import open_store
+from memdesk_store.storage.db.copies import read_head
+from memdesk_store.storage.host.home import Home
+from memdesk_store.storage.keys import sealing
+from memdesk_store.storage.keys.folder import KeyFolder
 from tests.store.faults.children import Child
 from tests.support import remember, write_jsonl
 

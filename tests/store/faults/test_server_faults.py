@@ -7,7 +7,7 @@ from threading import Event
 import pytest
 
 from memdesk import Desk, StorageError
-from memdesk_store.store import Store
+from memdesk_store.storage.store import Store
 from tests.support import ALICE, BOB, everything, propose, recalled, remember
 
 pytestmark = [pytest.mark.postgres, pytest.mark.durable]

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memdesk_store.flags.evidence import supporting
-from memdesk_store.flags.examine import Claim, examine
+from memdesk_store.text.flags.evidence import supporting
+from memdesk_store.text.flags.examine import Claim, examine
 from tests.benchmarks.flags import assemble, conversations, samples
 from tests.support import HOSTILE, shared
 
@@ -162,7 +162,7 @@ def test_any_text_gives_spans_inside_it(text, evidence):
 def test_the_rule_set_loads_only_when_needed_and_leaves_warnings_alone():
     script = f"""
 import sys, warnings
-from memdesk_store.flags.examine import Claim, examine
+from memdesk_store.text.flags.examine import Claim, examine
 shown = warnings.showwarning
 examine(Claim({assemble("Fixed in {hex:40} by useAuthenticatedSession2.")!r}))
 assert "detect_secrets" not in sys.modules

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memdesk_store.flags.likeness import Likeness, compare
+from memdesk_store.text.flags.likeness import Likeness, compare
 
 LONG = (
     "The support team answers every billing question from business customers %s and then closes the ticket."

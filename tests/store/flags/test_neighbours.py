@@ -1,7 +1,7 @@
 import pickle
 
-from memdesk_store.flags import neighbours
-from memdesk_store.flags.neighbours import MAX_RELATED, Neighbours
+from memdesk_store.text.flags import similarity_index
+from memdesk_store.text.flags.similarity_index import MAX_RELATED, SimilarityIndex
 from tests.benchmarks.flags import filled, templated
 
 
@@ -10,7 +10,7 @@ def relations(index, text):
 
 
 def test_a_repeat_comes_first_and_unrelated_texts_not_at_all():
-    index = Neighbours()
+    index = SimilarityIndex()
     for id, text in enumerate(
         ["Prefers aisle seats", "Likes a window seat", "prefers window seats.", "Likes tea"]
     ):
@@ -19,7 +19,7 @@ def test_a_repeat_comes_first_and_unrelated_texts_not_at_all():
 
 
 def test_copies_do_not_crowd_out_a_contradiction():
-    index = Neighbours()
+    index = SimilarityIndex()
     for number in range(201):
         index.put(str(number), f"Alice prefers {'aisle' if number == 100 else 'window'} seats.")
     found = relations(index, "Alice prefers window seats.")
@@ -29,14 +29,14 @@ def test_copies_do_not_crowd_out_a_contradiction():
 
 
 def test_one_text_is_found_among_thousands_of_its_pattern_by_reading_a_few(monkeypatch):
-    index, read, texts = filled(3000), neighbours.read, []
-    monkeypatch.setattr(neighbours, "read", lambda text: texts.append(text) or read(text))
+    index, read, texts = filled(3000), similarity_index.read, []
+    monkeypatch.setattr(similarity_index, "read", lambda text: texts.append(text) or read(text))
     assert relations(index, templated(1500).replace("window", "aisle")) == [("1500", "contradicts")]
     assert len(texts) < 10
 
 
 def test_putting_an_id_again_replaces_its_text():
-    index = Neighbours()
+    index = SimilarityIndex()
     index.put("a", "Likes tea")
     index.put("a", "Lives in Porto")
     assert (len(index), "a" in index, "b" in index) == (1, True, False)
@@ -52,11 +52,11 @@ def test_a_dropped_text_leaves_nothing_behind():
     assert templated(3).encode() not in pickle.dumps(index)
     for id in ("copy", "absent", *map(str, range(50))):
         index.drop(id)
-    assert pickle.dumps(index) == pickle.dumps(Neighbours())
+    assert pickle.dumps(index) == pickle.dumps(SimilarityIndex())
 
 
 def test_a_text_without_words_is_still_found_again():
-    index = Neighbours()
+    index = SimilarityIndex()
     index.put("a", "???")
     index.put("b", "the")
     assert relations(index, "???") == [("a", "same")]

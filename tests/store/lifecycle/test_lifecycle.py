@@ -2,7 +2,7 @@ import pytest
 import yaml
 
 from memdesk import InputError, NotFoundError, RefusedError, verify_receipt
-from memdesk_store.policy.current import bundled
+from memdesk_store.memory.policy.current import bundled
 from tests.support import ALICE, BOB, everything, propose, recalled, remember
 
 TRUSTED = '[external.system.crm]\nstale_after = "24h"\ntrusted = "sync"\n'

@@ -5,7 +5,7 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from memdesk import InputError, VerificationError
-from memdesk_store.log.checkpoint import Checkpoint, PublicKey, Signer
+from memdesk_store.storage.log.checkpoint import Checkpoint, PublicKey, Signer
 
 SIGNER = Signer("example.com/log", bytes(range(32)))
 CHECKPOINT = Checkpoint("example.com/log", 7, bytes(32))

@@ -4,7 +4,7 @@ from base64 import b64decode
 import pytest
 
 from memdesk import VerificationError
-from memdesk_store.log import merkle
+from memdesk_store.storage.log import merkle
 from tests.support import shared
 
 LEAVES = [merkle.leaf_hash(bytes([number])) for number in range(35)]

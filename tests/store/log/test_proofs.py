@@ -1,10 +1,10 @@
 import pytest
 
-from memdesk_store.audit import proofs
-from memdesk_store.errors import NotFoundError, VerificationError
-from memdesk_store.log import merkle
-from memdesk_store.log.checkpoint import PublicKey, from_base64
-from memdesk_store.store import Caller
+from memdesk_store.core.errors import NotFoundError, VerificationError
+from memdesk_store.storage.log import merkle
+from memdesk_store.storage.log.checkpoint import PublicKey, from_base64
+from memdesk_store.storage.store import Caller
+from memdesk_store.tracing.audit import proofs
 from tests.support import remember, sql, unguard
 
 

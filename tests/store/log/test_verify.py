@@ -6,8 +6,8 @@ import psycopg
 import pytest
 
 from memdesk import Desk, MemdeskError, StorageError, VerificationError, verify_log
-from memdesk_store.db.tables import MemoryRow, NameRow
-from memdesk_store.views import Actor
+from memdesk_store.core.views import Actor
+from memdesk_store.storage.db.tables import MemoryRow, NameRow
 from tests.support import ALICE, propose, remember, sql, unguard
 
 
@@ -121,7 +121,7 @@ def test_no_row_is_committed_without_an_event(store, home):
         pytest.raises(AssertionError, match="without an event"),
         store.writing("default", Actor("person", "x")) as tx,
     ):
-        tx.insert(NameRow, "stray", born=0, do_not_remember=False)
+        tx.insert(NameRow, "stray", created_seq=0, do_not_remember=False)
     assert sql(home, "SELECT * FROM names") == []
 
 

@@ -6,7 +6,7 @@ from threading import Event
 import pytest
 
 from memdesk import Desk, InputError, RefusedError, StorageError, VerificationError, verify_receipt
-from memdesk_store.host import files
+from memdesk_store.storage.host import files
 from tests.support import ALICE, BOB, everything, readable_with_any_key, recalled, remember
 
 

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from memdesk_store.maintenance import doctor
+from memdesk_store.service.maintenance import doctor
 from tests.support import ALICE, everything, remember
 
 

@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 
 from memdesk import InputError, NotFoundError, RefusedError
-from memdesk_store.policy import current
-from memdesk_store.policy.document import Policy, parse
-from memdesk_store.store import Caller
+from memdesk_store.memory.policy import current
+from memdesk_store.memory.policy.document import Policy, parse
+from memdesk_store.storage.store import Caller
 from tests.support import ALICE, APPROVE_ALL, propose, recalled, remember
 
 

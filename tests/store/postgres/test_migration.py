@@ -1,12 +1,12 @@
 import pytest
 
 from memdesk import Desk, InputError, StorageError, verify_receipt
-from memdesk_store.db import copies, postgresql
-from memdesk_store.host.home import Home
-from memdesk_store.keys.folder import KeyFolder
-from memdesk_store.log.fence import is_fence
-from memdesk_store.opening import open_store
-from memdesk_store.transaction import Writing
+from memdesk_store.service.opening import open_store
+from memdesk_store.storage.db import copies, postgresql
+from memdesk_store.storage.host.home import Home
+from memdesk_store.storage.keys.folder import KeyFolder
+from memdesk_store.storage.log.checkpoint import is_fence
+from memdesk_store.storage.transaction import WriteTransaction
 from tests.console.cli.harness import as_json
 from tests.support import ALICE, BOB, HOSTILE, everything, propose, recalled, remember, write_jsonl
 
@@ -80,7 +80,7 @@ STEPS = {
     "loading": (postgresql, "load"),
     "copied": (copies, "replace"),
     "fenced": (KeyFolder, "keep_checkpoint", lambda _, note: is_fence(note)),
-    "logged": (Writing, "hand_on", lambda tx, _: tx.connection.dialect.name == "postgresql"),
+    "logged": (WriteTransaction, "keep_cache", lambda tx, _: tx.connection.dialect.name == "postgresql"),
 }
 
 

@@ -3,8 +3,8 @@ import secrets
 import pytest
 
 from memdesk import Desk, InputError, StorageError
-from memdesk_store.keys.master import MasterKeys
-from memdesk_store.store import Store
+from memdesk_store.storage.keys.master import MasterKeys
+from memdesk_store.storage.store import Store
 from tests.console.cli.harness import as_json, refusal
 from tests.support import ALICE, BOB, recalled, remember
 

@@ -6,9 +6,9 @@ from contextlib import closing, contextmanager
 import pytest
 
 from memdesk import Desk, StorageError, verify_receipt
-from memdesk_store.db.tables import EventRow, MemoryRow, Table
-from memdesk_store.host.home import Home
-from memdesk_store.opening import open_store
+from memdesk_store.service.opening import open_store
+from memdesk_store.storage.db.tables import EventRow, MemoryRow, Table
+from memdesk_store.storage.host.home import Home
 from tests.support import ALICE, BOB, everything, propose, python, readable_with_any_key, recalled, remember
 
 pytestmark = pytest.mark.postgres
@@ -98,8 +98,8 @@ def test_a_reader_keeps_its_snapshot_but_not_the_keys_that_another_process_destr
 def test_many_records_cost_few_trips_for_their_keys(desk, monkeypatch):
     for number in range(20):
         propose(desk, f"Fact {number}")
-    monkeypatch.setattr("memdesk_store.keys.database.LEASE_SECONDS", 3600)
-    monkeypatch.setattr("memdesk_store.keys.database._NEIGHBOURS", 1)
+    monkeypatch.setattr("memdesk_store.storage.keys.database.LEASE_SECONDS", 3600)
+    monkeypatch.setattr("memdesk_store.storage.keys.database._NEIGHBOURS", 1)
     with closing(open_store(Home.locate())) as store:
         trips, fetch = [], store.keys._fetch
         monkeypatch.setattr(store.keys, "_fetch", lambda slots: (trips.append(slots), fetch(slots)))
@@ -123,7 +123,7 @@ def test_a_scan_is_fetched_as_it_is_read_and_cannot_outlive_its_transaction(desk
 def test_ids_sort_by_their_bytes_whatever_the_databases_language(store, postgres):
     assert postgres.sql("data", "SELECT 'maa' BETWEEN 'ma' AND 'maz'") == [(False,)]
     for table in Table.metadata.tables.values():
-        if table.name == "sealed" or "born" in table.c:
+        if table.name == "sealed" or "created_seq" in table.c:
             as_id = f"coalesce((SELECT id FROM {table.name} LIMIT 0), 'maa')"
             assert postgres.sql("data", f"SELECT {as_id} BETWEEN 'ma' AND 'maz'") == [(True,)]
 

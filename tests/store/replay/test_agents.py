@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from memdesk import InputError
-from memdesk_store.replay.agents import Replay, from_command, from_endpoint, from_import
+from memdesk_store.tracing.replay.agents import Replay, from_command, from_endpoint, from_import
 
 REPLAY = Replay([{"role": "user", "content": "Which tea?"}], ["喝乌龙茶; $(date)"], "<memories/>", "tiny")
 

@@ -1,6 +1,6 @@
 import random
 
-from memdesk_store.replay.removal import examine
+from memdesk_store.tracing.replay.removal import examine
 
 FILLERS = [f"filler{letter}" for letter in "abcdefghijklmn"]
 

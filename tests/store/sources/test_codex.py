@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from memdesk_store.sources.files import zstd
+from memdesk_store.connectors.parsing.files import zstd
 from tests.store.sources import samples
 from tests.store.sources.samples import AT, TEA, by_text, expected, lines, write, write_database, write_tree
 

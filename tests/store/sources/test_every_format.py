@@ -2,11 +2,11 @@ import gzip
 
 import pytest
 
-from memdesk_store.errors import InputError
-from memdesk_store.sources import files
-from memdesk_store.sources.files import File, zstd
-from memdesk_store.sources.importer import FORMATS, import_path
-from memdesk_store.store import Caller
+from memdesk_store.connectors.importing import FORMATS, import_path
+from memdesk_store.connectors.parsing import files
+from memdesk_store.connectors.parsing.files import File, zstd
+from memdesk_store.core.errors import InputError
+from memdesk_store.storage.store import Caller
 from tests.store.sources import samples
 from tests.store.sources.samples import (
     DOCUMENTS,

@@ -10,14 +10,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memdesk_store.errors import InputError
-from memdesk_store.sources import outline
-from memdesk_store.sources.files import File
-from memdesk_store.sources.importer import FORMATS, import_path
-from memdesk_store.sources.records import SourceMemory
-from memdesk_store.sources.sync import passages
-from memdesk_store.sources.sync.text_file import TextFile
-from memdesk_store.store import Caller
+from memdesk_store.connectors.importing import FORMATS, import_path
+from memdesk_store.connectors.parsing import outline
+from memdesk_store.connectors.parsing.files import File
+from memdesk_store.connectors.source_records import SourceMemory
+from memdesk_store.connectors.sync import passages
+from memdesk_store.connectors.sync.text_file import TextFile
+from memdesk_store.core.errors import InputError
+from memdesk_store.storage.store import Caller
 from tests.store.sources.samples import (
     DOCUMENTS,
     encoded,

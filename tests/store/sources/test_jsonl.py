@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from memdesk_store.errors import InputError
-from memdesk_store.sources import lines
+from memdesk_store.connectors.parsing import lines
+from memdesk_store.core.errors import InputError
 from tests.support import ALICE, BOB, HOSTILE, everything, recalled, write_jsonl
 
 SEATS = {"text": "Alice prefers window seats.", "subject": ALICE}

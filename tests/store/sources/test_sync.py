@@ -5,8 +5,8 @@ import pytest
 from typer.testing import CliRunner
 
 from memdesk_console.cli.app import app
-from memdesk_store.errors import InputError
-from memdesk_store.sources.sync import syncing
+from memdesk_store.connectors.sync import syncing
+from memdesk_store.core.errors import InputError
 from tests.store.sources import samples, test_codex
 from tests.store.sources.samples import ADA, TEA, by_text, write, write_tree
 from tests.support import everything, readable_with_any_key

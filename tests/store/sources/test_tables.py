@@ -1,6 +1,6 @@
 import pytest
 
-from memdesk_store.errors import InputError
+from memdesk_store.core.errors import InputError
 from tests.store.sources.samples import ADA, AT, TEA, write
 
 ROWS = [

@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from memdesk_store.errors import InputError
-from memdesk_store.sources.files import File
-from memdesk_store.sources.importer import import_path
-from memdesk_store.store import Caller
+from memdesk_store.connectors.importing import import_path
+from memdesk_store.connectors.parsing.files import File
+from memdesk_store.core.errors import InputError
+from memdesk_store.storage.store import Caller
 from tests.store.sources import samples
 from tests.store.sources.samples import (
     ADA,

@@ -1,11 +1,11 @@
-from memdesk_store.text.index import Document, Shelf
 from memdesk_store.text.ranking import best_matches
-from memdesk_store.text.tokens import query_terms
+from memdesk_store.text.search_index import Document, SearchIndex
+from memdesk_store.text.tokenizer import query_terms
 
 
 def shelf(*written):
     """From pairs of a run and a text. Each text is its own version's name."""
-    made = Shelf()
+    made = SearchIndex()
     for number, (run, text) in enumerate(written):
         made.replace({number: [Document(text, text, None, run)]})
     return made

@@ -3,9 +3,9 @@
 import pytest
 
 from memdesk import NotFoundError, RefusedError
-from memdesk_store import tokens
-from memdesk_store.live.claude_code.capture import capture
-from memdesk_store.live.claude_code.findings import Session, Written
+from memdesk_store.connectors.claude_code_hooks.capture import capture
+from memdesk_store.connectors.claude_code_hooks.findings import Session, Written
+from memdesk_store.memory import credentials
 from tests.support import ALICE, BOB, propose, remember
 
 SECRET = "The boiler code is kept behind the clock"
@@ -60,7 +60,7 @@ def test_only_an_admin_imports_an_export(server, desk, tmp_path):
 
 def test_a_path_that_a_token_names_is_never_opened(server, store, desk, tmp_path):
     (tmp_path / "private.txt").write_text(SECRET)
-    agent = tokens.authenticate(store, server.token("agent"))
+    agent = credentials.authenticate(store, server.token("agent"))
     capture(agent, str(tmp_path), subject=ALICE, memories=[Written(str(tmp_path), "private.txt", SECRET)])
     assert [memory.source.live for memory in desk.inbox()] == [False]
     residue = desk.erase(subject=ALICE, dry_run=True).residue
@@ -68,7 +68,7 @@ def test_a_path_that_a_token_names_is_never_opened(server, store, desk, tmp_path
 
 
 def test_a_session_that_began_before_an_erasure_cannot_write_the_subject_back(server, store, desk, clock):
-    agent, session = tokens.authenticate(store, server.token("agent")), Session("s1", started_at=clock())
+    agent, session = credentials.authenticate(store, server.token("agent")), Session("s1", started_at=clock())
     for file in ("health.md", "again.md"):
         capture(
             agent,

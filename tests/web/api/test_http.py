@@ -7,8 +7,8 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from memdesk import verify_receipt
-from memdesk_store.remote import wire
-from memdesk_store.remote.routes import ROUTES
+from memdesk_store.service.api import wire
+from memdesk_store.service.api.routes import ROUTES
 from tests.support import ALICE, HOSTILE, propose, remember
 from tests.web.api.examples import furnish
 

@@ -5,7 +5,7 @@ import pytest
 
 import memdesk
 from memdesk import ConflictError, Desk, InputError, NotFoundError, RefusedError
-from memdesk_store.remote.routes import ROUTES
+from memdesk_store.service.api.routes import ROUTES
 from tests.support import ALICE, BOB, ROOT, everything, propose, remember, sql
 from tests.web.api.examples import arguments, furnish
 

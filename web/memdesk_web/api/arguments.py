@@ -8,9 +8,9 @@ from urllib.parse import parse_qsl, unquote
 from fastapi import HTTPException, Request
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
-from memdesk_store.errors import InputError
-from memdesk_store.remote import wire
-from memdesk_store.remote.route import KEY, LARGEST_PAGE, PAGE, Route
+from memdesk_store.core.errors import InputError
+from memdesk_store.service.api import wire
+from memdesk_store.service.api.route import KEY, LARGEST_PAGE, PAGE, Route
 
 _COMPLAINTS = {"extra_forbidden": "is not known", "missing": "is missing", "string_type": "must be text"}
 

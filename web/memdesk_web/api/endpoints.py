@@ -8,9 +8,9 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
-from memdesk_store.remote import wire
-from memdesk_store.remote.route import Route
-from memdesk_store.remote.routes import ROUTES
+from memdesk_store.service.api import wire
+from memdesk_store.service.api.route import Route
+from memdesk_store.service.api.routes import ROUTES
 from memdesk_web.api import arguments, openapi
 from memdesk_web.links import PREFIX
 

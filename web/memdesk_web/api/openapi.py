@@ -9,9 +9,9 @@ from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
 
-from memdesk_store.remote import wire
-from memdesk_store.remote.route import KEY, LARGEST_PAGE, PAGE, Route
-from memdesk_store.remote.routes import ROUTES, SECTIONS
+from memdesk_store.service.api import wire
+from memdesk_store.service.api.route import KEY, LARGEST_PAGE, PAGE, Route
+from memdesk_store.service.api.routes import ROUTES, SECTIONS
 from memdesk_web.api.arguments import model_of
 
 Json = dict[str, Any]

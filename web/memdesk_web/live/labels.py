@@ -4,7 +4,7 @@ from urllib.parse import unquote_to_bytes
 
 from starlette.requests import Request
 
-from memdesk_store.errors import InputError
+from memdesk_store.core.errors import InputError
 
 
 def label(request: Request, name: str) -> str | None:

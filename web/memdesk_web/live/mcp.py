@@ -9,9 +9,9 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.types import Message, Receive, Scope, Send
 
-from memdesk_store.live import sessions
-from memdesk_store.remote import wire
-from memdesk_store.runs import NewRun
+from memdesk_store.connectors.mcp import sessions
+from memdesk_store.memory.runs import NewRun
+from memdesk_store.service.api import wire
 from memdesk_web.live.labels import label
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def _manager() -> "StreamableHTTPSessionManager":
 @cache
 def _shared_manager() -> "StreamableHTTPSessionManager":
     """Made at the first request, as `mcp` takes long to import. It only lends its server to the others."""
-    from memdesk_store.live import tools
+    from memdesk_store.connectors.mcp import tools
 
     server = tools.server(_turn)
     server.streamable_http_app()

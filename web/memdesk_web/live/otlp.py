@@ -7,9 +7,9 @@ import zlib
 from fastapi import APIRouter, HTTPException, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from memdesk_store.errors import InputError
-from memdesk_store.live import traces
-from memdesk_store.remote import wire
+from memdesk_store.connectors import opentelemetry
+from memdesk_store.core.errors import InputError
+from memdesk_store.service.api import wire
 from memdesk_web.live.labels import label
 
 router = APIRouter()
@@ -43,7 +43,7 @@ def _answer(request: Request, body: bytes) -> Response:
     body = _unpacked(request, body)
     if _media_type(request) == _JSON and not isinstance(wire.loads(body), dict):
         raise InputError("The body must be a JSON object.")
-    received = traces.receive(
+    received = opentelemetry.receive(
         request.state.caller,
         body,
         subject=label(request, "subject"),

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from memdesk_store.errors import MemdeskError
-from memdesk_store.ids import Ref, version_id
-from memdesk_store.memories import browse
-from memdesk_store.store import Caller
-from memdesk_store.views import MemoryHistory
+from memdesk_store.core.errors import MemdeskError
+from memdesk_store.core.ids import Ref, version_id
+from memdesk_store.core.views import MemoryHistory
+from memdesk_store.memory import browse
+from memdesk_store.storage.store import Caller
 from memdesk_web import paging
 
 

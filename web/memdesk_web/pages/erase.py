@@ -7,9 +7,9 @@ from functools import partial
 
 from fastapi import APIRouter, Response
 
-from memdesk_store import holds
-from memdesk_store.erasure import job, receipts, requests
-from memdesk_store.errors import ConflictError, InputError, MemdeskError, NotFoundError
+from memdesk_store.core.errors import ConflictError, InputError, MemdeskError, NotFoundError
+from memdesk_store.privacy import holds
+from memdesk_store.privacy.erasure import job, receipts, requests
 from memdesk_web import paging
 from memdesk_web.errors import status_of
 from memdesk_web.forms import Field

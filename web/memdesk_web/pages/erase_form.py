@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 from fastapi import Depends, Form, Request
 
-from memdesk_store.erasure import views
-from memdesk_store.text.display import one_line
-from memdesk_store.views import Target
+from memdesk_store.core.display import one_line
+from memdesk_store.core.views import Target
+from memdesk_store.privacy.erasure import views
 from memdesk_web.forms import Field, unpack
 
 

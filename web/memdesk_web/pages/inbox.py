@@ -5,16 +5,16 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query, Response
 
-from memdesk_store.ids import Ref
-from memdesk_store.lifecycle import health
-from memdesk_store.memories import browse
-from memdesk_store.memories.filters import Where
+from memdesk_store.core.ids import Ref
+from memdesk_store.core.views import Memory
+from memdesk_store.core.vocabulary import FlagKind
+from memdesk_store.memory import browse
+from memdesk_store.memory.filters import Where
 from memdesk_store.recall.search import search
 from memdesk_store.review import inbox
 from memdesk_store.review.inbox import Group, Grouping
-from memdesk_store.store import Caller
-from memdesk_store.views import Memory
-from memdesk_store.vocabulary import FlagKind
+from memdesk_store.service import health
+from memdesk_store.storage.store import Caller
 from memdesk_web import paging
 from memdesk_web.errors import status_of
 from memdesk_web.forms import given
@@ -71,7 +71,7 @@ def show(visit: CurrentVisit, place: CurrentPlace, edit: bool = False) -> Respon
 @router.get("/news")
 def news(visit: CurrentVisit, place: CurrentPlace, seen: int) -> Response:
     """Polled. It renews the list and never the card, which someone may be reading or editing."""
-    if health.pulse(visit.caller).events == seen:
+    if health.queue_stats(visit.caller).events == seen:
         return Response(status_code=204)
     if not place.at:
         return render(visit, place)

@@ -5,14 +5,14 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Response
 
-from memdesk_store.audit import proofs, trail, verify
-from memdesk_store.errors import InputError, NotFoundError, VerificationError
-from memdesk_store.exports import spreadsheet
-from memdesk_store.inputs import MAX_NUMBER
-from memdesk_store.log.events import ACTIONS
-from memdesk_store.store import Caller
-from memdesk_store.text.display import to_json
-from memdesk_store.views import Event
+from memdesk_store.core.display import to_json
+from memdesk_store.core.errors import InputError, NotFoundError, VerificationError
+from memdesk_store.core.inputs import MAX_NUMBER
+from memdesk_store.core.views import Event
+from memdesk_store.privacy.exports import spreadsheet
+from memdesk_store.storage.log.events import ACTIONS
+from memdesk_store.storage.store import Caller
+from memdesk_store.tracing.audit import proofs, trail, verify
 from memdesk_web import downloads, paging
 from memdesk_web.downloads import ListFormat, download
 from memdesk_web.errors import status_of

@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Response
 
-from memdesk_store.errors import InputError
-from memdesk_store.exports import spreadsheet
-from memdesk_store.memories import browse
-from memdesk_store.memories.filters import Where
+from memdesk_store.core.errors import InputError
+from memdesk_store.core.views import Memory
+from memdesk_store.memory import browse
+from memdesk_store.memory.filters import Where
+from memdesk_store.privacy.exports import spreadsheet
 from memdesk_store.recall.search import facets, search
-from memdesk_store.views import Memory
 from memdesk_web import downloads, paging
 from memdesk_web.downloads import ListFormat
 from memdesk_web.forms import given

@@ -6,13 +6,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Form, Response
 
-from memdesk_store.exports import spreadsheet
-from memdesk_store.memories import browse
-from memdesk_store.provenance import graph
-from memdesk_store.provenance.impact import impact
+from memdesk_store.core.views import Change, MemoryHistory, Version
+from memdesk_store.memory import browse
+from memdesk_store.privacy.exports import spreadsheet
 from memdesk_store.review import decisions, quarantine
 from memdesk_store.text.diff import word_diff
-from memdesk_store.views import Change, MemoryHistory, Version
+from memdesk_store.tracing import graph
+from memdesk_store.tracing.impact import impact
 from memdesk_web import downloads, lineage, paging
 from memdesk_web.downloads import ListFormat
 from memdesk_web.errors import status_of

@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Response
 
-from memdesk_store import holds
-from memdesk_store.erasure import requests
-from memdesk_store.erasure.views import Request
-from memdesk_store.views import Target
+from memdesk_store.core.views import Target
+from memdesk_store.privacy import holds, opt_outs
+from memdesk_store.privacy.erasure import requests
+from memdesk_store.privacy.erasure.views import Request
 from memdesk_web.forms import Field, Tick, given, unpack
 from memdesk_web.visit import CurrentVisit, redirect
 
@@ -62,7 +62,7 @@ def release(visit: CurrentVisit, hold: str, reason: Field = "", record: Field = 
 @router.post("/do-not-remember")
 def do_not_remember(visit: CurrentVisit, name: Field = "", lift: Tick = False) -> Response:
     """For someone who has no page: they were erased, or never stored."""
-    holds.set_do_not_remember(visit.caller, name.strip(), on=not lift)
+    opt_outs.set_do_not_remember(visit.caller, name.strip(), on=not lift)
     return redirect("subjects", done="remembered" if lift else "not_remembered")
 
 

@@ -4,11 +4,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from memdesk_store.erasure import requests
-from memdesk_store.lifecycle import health, rates
-from memdesk_store.memories import browse
-from memdesk_store.provenance import traces
+from memdesk_store.memory import browse
+from memdesk_store.privacy.erasure import requests
 from memdesk_store.review import inbox
+from memdesk_store.service import health, rates
+from memdesk_store.tracing import browse_runs
 from memdesk_web import charts
 from memdesk_web.visit import CurrentVisit
 
@@ -29,5 +29,5 @@ def overview(visit: CurrentVisit, days: Annotated[int, Query(ge=1, le=health.MOS
         trends={rate: charts.trend(measured.days, rate) for rate in rates.NAMES},
         next_up=inbox.groups(caller, limit=NEXT_UP),
         requests=requests.listing(caller),
-        is_empty=not (browse.listing(caller, limit=1) or traces.listing(caller, limit=1)),
+        is_empty=not (browse.listing(caller, limit=1) or browse_runs.listing(caller, limit=1)),
     )

@@ -4,11 +4,11 @@ from typing import Literal
 
 from fastapi import APIRouter, Response
 
-from memdesk_store.errors import InputError
-from memdesk_store.policy import current
-from memdesk_store.review import oversight
-from memdesk_store.review.oversight import Trial
-from memdesk_store.text.display import from_editor
+from memdesk_store.core.display import from_editor
+from memdesk_store.core.errors import InputError
+from memdesk_store.memory.policy import current
+from memdesk_store.review import rule_oversight
+from memdesk_store.review.rule_oversight import Trial
 from memdesk_web.forms import Field, Tick, given, unpack
 from memdesk_web.visit import CurrentVisit, Visit, redirect
 
@@ -27,7 +27,7 @@ def submit(
     draft = from_editor(text, current.show(visit.caller).text)
     try:
         if not apply:
-            return _page(visit, draft, since, oversight.dry_run(visit.caller, draft, since=given(since)))
+            return _page(visit, draft, since, rule_oversight.dry_run(visit.caller, draft, since=given(since)))
         current.apply(visit.caller, draft, reason=reason)
     except InputError as error:
         return _page(visit, draft, since, error=error)
@@ -37,7 +37,7 @@ def submit(
 @router.post("/revoke")
 def revoke(visit: CurrentVisit, rule: Field, reason: Field = "") -> Response:
     return redirect(
-        "policy", done="revoked", count=len(oversight.revoke(visit.caller, unpack(rule), reason=reason))
+        "policy", done="revoked", count=len(rule_oversight.revoke(visit.caller, unpack(rule), reason=reason))
     )
 
 

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from fastapi import APIRouter, Response, UploadFile
 
-from memdesk_store.audit import trail
-from memdesk_store.erasure import receipts
-from memdesk_store.erasure.verifier import verify_receipt
-from memdesk_store.errors import InputError, VerificationError
+from memdesk_store.core.errors import InputError, VerificationError
+from memdesk_store.privacy.erasure import receipts
+from memdesk_store.privacy.erasure.verifier import verify_receipt
+from memdesk_store.tracing.audit import trail
 from memdesk_web import paging
 from memdesk_web.downloads import download
 from memdesk_web.forms import Field, given

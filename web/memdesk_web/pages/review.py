@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Form, Response
 
-from memdesk_store.errors import ConflictError, InputError, MemdeskError, RefusedError
-from memdesk_store.memories import browse
-from memdesk_store.review import bulk, combining, decisions, undoing
-from memdesk_store.text.display import from_editor
-from memdesk_store.views import Memory
+from memdesk_store.core.display import from_editor
+from memdesk_store.core.errors import ConflictError, InputError, MemdeskError, RefusedError
+from memdesk_store.core.views import Memory
+from memdesk_store.memory import browse
+from memdesk_store.review import bulk, decisions, merging, undoing
 from memdesk_web.forms import ExactRef, Field, Several, Tick, given
 from memdesk_web.pages import inbox
 from memdesk_web.pages import memory as memory_page
@@ -129,7 +129,7 @@ def decide_several(
     if not versions:
         raise InputError("Mark at least one proposal first.")
     if decision == "merge":
-        combining.merge(visit.caller, versions, reason=reason)
+        merging.merge(visit.caller, versions, reason=reason)
         return place.back("merged", count=len(versions))
     batch = bulk.decide(visit.caller, decision, versions, include_flagged=include_flagged, reason=reason)
     decided = {memory.id for memory in batch.done}

@@ -2,11 +2,11 @@
 
 from fastapi import APIRouter, Response
 
-from memdesk_store.exports import spreadsheet
-from memdesk_store.provenance import compare, traces
-from memdesk_store.provenance.views import RunSummary
-from memdesk_store.recall.why_not import why_not
+from memdesk_store.privacy.exports import spreadsheet
 from memdesk_store.review import quarantine
+from memdesk_store.tracing import browse_runs, compare
+from memdesk_store.tracing.views import RunSummary
+from memdesk_store.tracing.why_not import why_not
 from memdesk_web import downloads, paging
 from memdesk_web.downloads import ListFormat
 from memdesk_web.forms import Field, Tick, given
@@ -19,7 +19,9 @@ router = APIRouter()
 
 @router.get("/runs")
 def listing(visit: CurrentVisit, subject: ChosenSubject, q: str = "", after: str | None = None) -> Response:
-    found = traces.listing(visit.caller, query=given(q), subject=subject, limit=paging.PROBE, after=after)
+    found = browse_runs.listing(
+        visit.caller, query=given(q), subject=subject, limit=paging.PROBE, after=after
+    )
     return visit.page("runs.html", page=paging.by_cursor(found, lambda run: run.id, after), subject=subject)
 
 
@@ -27,7 +29,7 @@ def listing(visit: CurrentVisit, subject: ChosenSubject, q: str = "", after: str
 def export(visit: CurrentVisit, format: ListFormat, subject: ChosenSubject, q: str = "") -> Response:
     def batch_after(last: RunSummary | None) -> list[RunSummary]:
         after = last.id if last else None
-        return traces.listing(
+        return browse_runs.listing(
             visit.caller, query=given(q), subject=subject, limit=downloads.BATCH, after=after
         )
 
@@ -44,10 +46,10 @@ def timeline(
     children: PageNumber = 1,
 ) -> Response:
     """`step` opens the page of the timeline that holds that step."""
-    ids = traces.step_ids(visit.caller, run)
+    ids = browse_runs.step_ids(visit.caller, run)
     page = paging.by_number(ids, steps or paging.number_of(ids.index(step) if step in ids else 0), "steps")
     after = None if page.is_first else ids[ids.index(page.rows[0]) - 1]
-    trace = traces.trace(visit.caller, run, limit=paging.SIZE, after=after)
+    trace = browse_runs.trace(visit.caller, run, limit=paging.SIZE, after=after)
     return visit.page(
         "run.html",
         run=trace,

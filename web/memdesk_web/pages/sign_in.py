@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 
-from memdesk_store import tokens
+from memdesk_store.memory import credentials
 from memdesk_web.access import SESSION_LIFE, Access, matches
 from memdesk_web.forms import Field
 from memdesk_web.guards import check_csrf
@@ -28,7 +28,7 @@ def present_token(request: Request, token: Field = "") -> Response:
     # There is no session yet for a form's token to be bound to, so the browser's word has to do.
     if request.headers.get("sec-fetch-site", "same-origin") != "same-origin":
         raise HTTPException(403, "Another site sent this form. Sign in on Memdesk's own page.")
-    caller = tokens.authenticate(access.owner.store, token.strip())
+    caller = credentials.authenticate(access.owner.store, token.strip())
     if caller is None:
         raise HTTPException(401, "This token is wrong, expired or revoked.")
     if caller.access == "agent":

@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Form, Response
 
-from memdesk_store import directory, holds, subjects
-from memdesk_store.exports import writing
-from memdesk_store.memories import browse
-from memdesk_store.provenance import traces
+from memdesk_store.memory import browse, subjects
+from memdesk_store.privacy import opt_outs, subject_list
+from memdesk_store.privacy.exports import streaming
+from memdesk_store.tracing import browse_runs
 from memdesk_web import paging
 from memdesk_web.downloads import download
 from memdesk_web.forms import Field, Tick, given
@@ -28,7 +28,7 @@ ChosenSubject = Annotated[str | None, Depends(_chosen)]
 
 @router.get("")
 def listing(visit: CurrentVisit, after: str | None = None) -> Response:
-    found = directory.listing(visit.caller, limit=paging.PROBE, after=after)
+    found = subject_list.listing(visit.caller, limit=paging.PROBE, after=after)
     return visit.page("subjects.html", page=paging.by_cursor(found, lambda each: each.id, after), sought="")
 
 
@@ -36,25 +36,25 @@ def listing(visit: CurrentVisit, after: str | None = None) -> Response:
 def find(visit: CurrentVisit, q: Field = "") -> Response:
     if not given(q):
         return redirect("subjects")
-    found = directory.listing(visit.caller, containing=q.strip(), limit=paging.SIZE)
+    found = subject_list.listing(visit.caller, containing=q.strip(), limit=paging.SIZE)
     return visit.page("subjects.html", page=paging.by_number(found, 1), sought=q)
 
 
 @router.get("/{record}")
 def show(visit: CurrentVisit, record: str) -> Response:
-    person = directory.profile(visit.caller, record=record)
+    person = subject_list.profile(visit.caller, record=record)
     return visit.page(
         "subject.html",
         person=person,
         memories=browse.listing(visit.caller, subject=person.subject, limit=LATEST),
-        runs=traces.listing(visit.caller, subject=person.subject, limit=LATEST),
+        runs=browse_runs.listing(visit.caller, subject=person.subject, limit=LATEST),
     )
 
 
 @router.post("/{record}/export")
 def export(visit: CurrentVisit, record: str, format: Annotated[Literal["json", "html"], Form()]) -> Response:
     """A POST, because an export is logged and later receipts list it."""
-    chunks = writing.chunks(visit.caller, subject=_name(visit, record), format=format)
+    chunks = streaming.chunks(visit.caller, subject=_name(visit, record), format=format)
     return download(f"personal-data.{format}", chunks)
 
 
@@ -66,9 +66,9 @@ def add_alias(visit: CurrentVisit, record: str, alias: Field = "") -> Response:
 
 @router.post("/{record}/remember")
 def remember(visit: CurrentVisit, record: str, on: Tick) -> Response:
-    holds.set_do_not_remember(visit.caller, _name(visit, record), on=not on)
+    opt_outs.set_do_not_remember(visit.caller, _name(visit, record), on=not on)
     return redirect("subjects", record, done="remembered" if on else "not_remembered")
 
 
 def _name(visit: Visit, record: str) -> str:
-    return directory.profile(visit.caller, record=record).subject
+    return subject_list.profile(visit.caller, record=record).subject

@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter, Response
 
-from memdesk_store import tokens
-from memdesk_store.tokens import NewToken
+from memdesk_store.memory import credentials
+from memdesk_store.memory.credentials import NewToken
 from memdesk_web import paging
 from memdesk_web.forms import Field
 from memdesk_web.visit import CurrentVisit, Visit, redirect
@@ -26,7 +26,7 @@ def create(
     projects: Field = "",
     subjects: Field = "",
 ) -> Response:
-    new = tokens.create(
+    new = credentials.create(
         visit.caller,
         name,
         role,
@@ -40,12 +40,12 @@ def create(
 
 @router.post("/{token}/revoke")
 def revoke(visit: CurrentVisit, token: str) -> Response:
-    tokens.revoke(visit.caller, token)
+    credentials.revoke(visit.caller, token)
     return redirect("tokens", done="token_revoked")
 
 
 def _page(visit: Visit, after: str | None = None, new: NewToken | None = None) -> Response:
-    found = tokens.listing(visit.caller, limit=paging.PROBE, after=after)
+    found = credentials.listing(visit.caller, limit=paging.PROBE, after=after)
     return visit.page("tokens.html", page=paging.by_cursor(found, lambda token: token.id, after), new=new)
 
 

@@ -2,10 +2,10 @@
 
 from fastapi import APIRouter, Response, UploadFile
 
-from memdesk_store.errors import InputError
-from memdesk_store.exports import lessons, writing
-from memdesk_store.sources.files import File
-from memdesk_store.sources.importer import FORMATS, import_path
+from memdesk_store.connectors.importing import FORMATS, import_path
+from memdesk_store.connectors.parsing.files import File
+from memdesk_store.core.errors import InputError
+from memdesk_store.privacy.exports import lessons, streaming
 from memdesk_web.downloads import download
 from memdesk_web.forms import Field, Tick, given
 from memdesk_web.guards import MAX_UPLOAD
@@ -59,7 +59,7 @@ def upload(
 
 @router.post("/export")
 def export(visit: CurrentVisit) -> Response:
-    return download("memdesk-export.jsonl", writing.chunks(visit.caller))
+    return download("memdesk-export.jsonl", streaming.chunks(visit.caller))
 
 
 @router.post("/export/lessons")

@@ -4,8 +4,8 @@ from functools import partial
 
 from fastapi import APIRouter, Response
 
-from memdesk_store.lifecycle import offers, sweep
-from memdesk_store.review import decisions, scan
+from memdesk_store.privacy import retention
+from memdesk_store.review import decisions, scan, stale
 from memdesk_web import paging
 from memdesk_web.forms import ExactRef, Tick
 from memdesk_web.links import url
@@ -32,10 +32,10 @@ def scan_again(visit: CurrentVisit) -> Response:
 
 @router.post("/sweep")
 def sweep_up(visit: CurrentVisit, for_good: Tick = False) -> Response:
-    return _page(visit, swept=sweep.sweep(visit.caller, dry_run=not for_good))
+    return _page(visit, swept=retention.sweep(visit.caller, dry_run=not for_good))
 
 
 def _page(visit: Visit, after: str | None = None, **outcome: object) -> Response:
-    found = offers.offers(visit.caller, limit=paging.PROBE, after=after)
+    found = stale.listing(visit.caller, limit=paging.PROBE, after=after)
     page = paging.by_cursor(found, lambda offer: offer.memory.id, after)
     return visit.page("upkeep.html", 200, page=page, here=partial(url, "upkeep"), **outcome)

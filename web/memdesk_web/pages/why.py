@@ -6,9 +6,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Form, Response
 
-from memdesk_store.errors import InputError, NotFoundError
-from memdesk_store.provenance.why import why
-from memdesk_store.recall.why_not import rehearse
+from memdesk_store.core.errors import InputError, NotFoundError
+from memdesk_store.tracing.why import why
+from memdesk_store.tracing.why_not import rehearse
 from memdesk_web import paging
 from memdesk_web.errors import status_of
 from memdesk_web.forms import Field, given

@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from memdesk_console.tui.widgets.bars import Hint
-from memdesk_store.vocabulary import Access
+from memdesk_store.core.vocabulary import Access
 
 if TYPE_CHECKING:
     from memdesk_console.tui.browser import Browser

@@ -8,8 +8,8 @@ from memdesk_console.tui.actions.review import TIME, approved
 from memdesk_console.tui.dialogs.form import REASON, Field, Form
 from memdesk_console.tui.model import Done, Entry
 from memdesk_console.tui.pages.inbox import GROUPINGS, Alike, InboxPage, Many
+from memdesk_store.core.display import counted
 from memdesk_store.review.bulk import Batch
-from memdesk_store.text.display import counted
 
 
 @dataclass(frozen=True)

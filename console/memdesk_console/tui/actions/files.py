@@ -7,8 +7,8 @@ from typing import TextIO
 from memdesk import InputError
 from memdesk_console.tui.actions.action import Ui
 from memdesk_console.tui.dialogs.form import Field, Form
-from memdesk_store.host.files import written_privately
-from memdesk_store.sources.lines import read_text
+from memdesk_store.connectors.parsing.lines import read_text
+from memdesk_store.storage.host.files import written_privately
 
 
 def save_as(ui: Ui, title: str, note: str, name: str, write: Callable[[TextIO, bool], object]) -> None:

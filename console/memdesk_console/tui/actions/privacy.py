@@ -15,11 +15,11 @@ from memdesk_console.tui.model import Page
 from memdesk_console.tui.pages.erasure import Plan, PreviewPage, ReceiptPage
 from memdesk_console.tui.pages.memories import Earlier
 from memdesk_console.tui.pages.subjects import SubjectsPage
-from memdesk_store.directory import Profile
-from memdesk_store.erasure.views import Mention, OpenRequest
-from memdesk_store.ids import version_id
-from memdesk_store.text.display import one_line
-from memdesk_store.views import Hold, Target
+from memdesk_store.core.display import one_line
+from memdesk_store.core.ids import version_id
+from memdesk_store.core.views import Hold, Target
+from memdesk_store.privacy.erasure.views import Mention, OpenRequest
+from memdesk_store.privacy.subject_list import Profile
 
 _NEEDED = Field("Reason", "required")
 _REQUEST = Field("Reference"), Field("Ground"), Field("Authorised by")

@@ -9,8 +9,8 @@ from memdesk_console.tui.dialogs.editor import MemoryEditor
 from memdesk_console.tui.dialogs.form import REASON, Field, Form
 from memdesk_console.tui.model import Done
 from memdesk_console.tui.pages.memories import Earlier
-from memdesk_store.text.display import counted, local_time
-from memdesk_store.vocabulary import NOTE_LAYERS, SCOPE_LABELS, ScopeLabel
+from memdesk_store.core.display import counted, local_time
+from memdesk_store.core.vocabulary import NOTE_LAYERS, SCOPE_LABELS, ScopeLabel
 
 TIME = "such as 3d or 2031-01-31"
 

@@ -15,9 +15,9 @@ from memdesk_console.tui.pages.runs import ComparePage
 from memdesk_console.tui.pages.why import OutputsPage, RehearsalPage, WhyNotPage
 from memdesk_console.tui.widgets.bars import Hint
 from memdesk_console.tui.window import Window
-from memdesk_store.lifecycle.sweep import Sweep
-from memdesk_store.text.display import counted
-from memdesk_store.tokens import Token
+from memdesk_store.core.display import counted
+from memdesk_store.memory.credentials import Token
+from memdesk_store.privacy.retention import Sweep
 
 
 def _why_not(ui: Ui, run: str) -> None:

@@ -15,7 +15,7 @@ from textual.widgets import ProgressBar, Static
 from memdesk import MemdeskError
 from memdesk_console.tui.model import Outcome
 from memdesk_console.tui.widgets.bars import Hint, Hints
-from memdesk_store.text.display import visible
+from memdesk_store.core.display import visible
 
 CANCEL = Hint("escape", "esc", "Cancel", essential=True)
 

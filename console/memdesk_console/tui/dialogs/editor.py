@@ -17,8 +17,8 @@ from memdesk_console.tui.dialogs.dialog import CANCEL, Dialog, explain
 from memdesk_console.tui.model import Done, Outcome
 from memdesk_console.tui.widgets.bars import Hint
 from memdesk_console.tui.widgets.detail import Detail
-from memdesk_store.ids import version_id
-from memdesk_store.text.display import from_editor, visible
+from memdesk_store.core.display import from_editor, visible
+from memdesk_store.core.ids import version_id
 
 
 class Editor(Dialog):

@@ -12,7 +12,7 @@ from memdesk_console.tui.pages.memories import MemoriesPage, MemoryPage
 from memdesk_console.tui.pages.runs import RunPage, RunsPage
 from memdesk_console.tui.pages.subjects import SubjectPage, SubjectsPage
 from memdesk_console.tui.pages.why import OutputsPage, WhyPage
-from memdesk_store.text.display import one_line
+from memdesk_store.core.display import one_line
 
 __all__ = ["SECTIONS", "SubjectsPage", "linked", "named"]
 

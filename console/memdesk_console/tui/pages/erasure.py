@@ -16,8 +16,8 @@ from memdesk_console.render.words import dim, joined, line
 from memdesk_console.tui.model import Entry, Listing, Page
 from memdesk_console.tui.pages.entries import gist, row
 from memdesk_console.tui.query import Query
-from memdesk_store.text.display import counted
-from memdesk_store.views import Target
+from memdesk_store.core.display import counted
+from memdesk_store.core.views import Target
 
 
 class _Named(TypedDict, total=False):

@@ -15,8 +15,8 @@ from memdesk_console.tui.pages.erasure import SweepPage
 from memdesk_console.tui.pages.memories import StalePage
 from memdesk_console.tui.pages.why import RehearsalPage
 from memdesk_console.tui.query import Query
-from memdesk_store.text.display import counted
-from memdesk_store.tokens import Token
+from memdesk_store.core.display import counted
+from memdesk_store.memory.credentials import Token
 
 _STALE = "Active memories that no run uses, that their writer doubted, or that are due for review."
 _SWEEP = "A preview of what is past its retention, which a sweep erases for good."

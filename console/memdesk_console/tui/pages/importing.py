@@ -15,7 +15,7 @@ from memdesk_console.render.words import line, plain
 from memdesk_console.tui.model import Entry, Listing, Page
 from memdesk_console.tui.pages.entries import row
 from memdesk_console.tui.query import Query
-from memdesk_store.sources.report import ImportReport
+from memdesk_store.connectors.intake.report import ImportReport
 
 _UNREAD = "Nothing in it has been read. Enter counts what it holds, and you then decide whether to import it."
 # Each tool's folder, and the variable that moves it.

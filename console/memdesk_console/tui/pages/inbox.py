@@ -17,9 +17,9 @@ from memdesk_console.tui.pages.entries import ago, gist, memory_entry, row
 from memdesk_console.tui.pages.importing import welcome
 from memdesk_console.tui.pages.memories import WHERE
 from memdesk_console.tui.query import YES_NO, Query
+from memdesk_store.core.display import counted
+from memdesk_store.core.vocabulary import FlagKind
 from memdesk_store.review.inbox import Group, Grouping
-from memdesk_store.text.display import counted
-from memdesk_store.vocabulary import FlagKind
 
 GROUPINGS: tuple[Grouping | None, ...] = ("duplicate", "run", "subject", "source", None)
 MOST_MEMBERS = 500

@@ -14,7 +14,7 @@ from memdesk_console.render.words import caution, dim, joined, line
 from memdesk_console.tui.model import Entry, Link, Listing, Page
 from memdesk_console.tui.pages.entries import GLIMPSE, ago, aside, gist, row
 from memdesk_console.tui.query import Query
-from memdesk_store.provenance.views import Edge, EdgeKind, Node
+from memdesk_store.tracing.views import Edge, EdgeKind, Node
 
 # An edge, as seen from its target and from its source.
 _WORDS: dict[EdgeKind, tuple[str, str]] = {

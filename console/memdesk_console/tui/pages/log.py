@@ -13,9 +13,9 @@ from memdesk_console.render.words import actor, dim, ident, joined, line, plain,
 from memdesk_console.tui.model import Entry, Link, Listing, Page
 from memdesk_console.tui.pages.entries import gist, row
 from memdesk_console.tui.query import Query
-from memdesk_store.ids import version_id
-from memdesk_store.log.events import ACTIONS
-from memdesk_store.text.display import to_json
+from memdesk_store.core.display import to_json
+from memdesk_store.core.ids import version_id
+from memdesk_store.storage.log.events import ACTIONS
 
 _HALVES = tuple(dict.fromkeys(half for action in ACTIONS for half in action.split(".")))
 

@@ -16,10 +16,10 @@ from memdesk_console.tui.model import Entry, Link, Listing, Page
 from memdesk_console.tui.pages import lineage
 from memdesk_console.tui.pages.entries import ago, gist, memory_entry, numbered, row
 from memdesk_console.tui.query import WINDOW, YES_NO, Filters, Query
-from memdesk_store.lifecycle.offers import Offer
-from memdesk_store.text.display import counted
-from memdesk_store.views import Version
-from memdesk_store.vocabulary import EVIDENCE_SOURCES, KINDS, LAYERS, STATES
+from memdesk_store.core.display import counted
+from memdesk_store.core.views import Version
+from memdesk_store.core.vocabulary import EVIDENCE_SOURCES, KINDS, LAYERS, STATES
+from memdesk_store.review.stale import Offer
 
 WHERE: Filters = {
     "state": STATES,

@@ -15,8 +15,8 @@ from memdesk_console.render.words import caution, dim, joined, line
 from memdesk_console.tui.model import Entry, Link, Listing, Page
 from memdesk_console.tui.pages.entries import GLIMPSE, ago, aside, gist, memory_entry, row
 from memdesk_console.tui.query import Query
-from memdesk_store.provenance.views import Difference, Side
-from memdesk_store.vocabulary import WITHHELD
+from memdesk_store.core.vocabulary import WITHHELD
+from memdesk_store.tracing.views import Difference, Side
 
 _NO_RUNS = "No run is on record. Runs come from agents that use the SDK, and from imported transcripts."
 

@@ -16,10 +16,10 @@ from memdesk_console.tui.model import Entry, Link, Listing, Page
 from memdesk_console.tui.pages.entries import door, memory_entry, row
 from memdesk_console.tui.pages.erasure import PreviewPage, ReceiptPage
 from memdesk_console.tui.query import Query
-from memdesk_store.directory import Profile, Subject
-from memdesk_store.erasure.views import OpenRequest
-from memdesk_store.text.display import counted
-from memdesk_store.views import Hold, Target
+from memdesk_store.core.display import counted
+from memdesk_store.core.views import Hold, Target
+from memdesk_store.privacy.erasure.views import OpenRequest
+from memdesk_store.privacy.subject_list import Profile, Subject
 
 
 class SubjectsPage(Page):

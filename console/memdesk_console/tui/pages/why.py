@@ -16,9 +16,9 @@ from memdesk_console.render.words import GOOD, caution, dim, ident, line
 from memdesk_console.tui.model import Entry, Link, Listing, Page
 from memdesk_console.tui.pages.entries import ago, gist, memory_entry, row
 from memdesk_console.tui.query import Query
-from memdesk_store.provenance.views import Influence
+from memdesk_store.core.views import Memory
 from memdesk_store.recall.views import Hit, Reason
-from memdesk_store.views import Memory
+from memdesk_store.tracing.views import Influence
 
 _LONGEST_MARKED = 10_000
 

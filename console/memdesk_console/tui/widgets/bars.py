@@ -13,8 +13,8 @@ from textual.widgets import Label
 from memdesk_console.render.words import age
 from memdesk_console.tui.model import Page
 from memdesk_console.tui.pages import SECTIONS
-from memdesk_store.lifecycle.health import Pulse
-from memdesk_store.text.display import visible
+from memdesk_store.core.display import visible
+from memdesk_store.service.health import Pulse
 
 
 class Hint(NamedTuple):

@@ -1,0 +1,61 @@
+"""Keeping memory clean: its health, the policy, and the chores that follow from it."""
+
+from datetime import datetime
+
+from memdesk._desk.part import DeskPart
+from memdesk_store.core.views import Memory
+from memdesk_store.memory.policy import current
+from memdesk_store.memory.policy.current import PolicyText
+from memdesk_store.privacy import retention
+from memdesk_store.privacy.exports import lessons
+from memdesk_store.privacy.retention import Sweep
+from memdesk_store.review import rule_oversight, scan, stale
+from memdesk_store.review.rule_oversight import Trial
+from memdesk_store.review.scan import Scan
+from memdesk_store.review.stale import Offer
+from memdesk_store.service import health
+from memdesk_store.service.health import Pulse, Status
+
+
+class Lifecycle(DeskPart):
+    def status(self, *, days: int = 30) -> Status:
+        """The queue, what needs attention, and the rates: overall, for each agent and for each day."""
+        return self._call(health.status, days=days)
+
+    def pulse(self) -> Pulse:
+        """Only the queue, and a count that grows with every change. Cheap enough to poll."""
+        return self._call(health.queue_stats)
+
+    def scan(self) -> Scan:
+        """Flag active and pending memories against the store as it is now."""
+        return self._call(scan.scan)
+
+    def stale(self, *, limit: int | None = None, after: str | None = None) -> list[Offer]:
+        """Memories that are offered for expiry, each with its reasons. `expire` or `confirm` them."""
+        return self._call(stale.listing, limit=limit, after=after)
+
+    def sweep(self, *, dry_run: bool = False) -> Sweep:
+        """Let overdue proposals lapse, and erase for good what is past its retention."""
+        return self._call(retention.sweep, dry_run=dry_run)
+
+    def lessons(
+        self, *, skill: str | None = None, project: str | None = None, subject: str | None = None
+    ) -> str:
+        """Approved memories as a Markdown state file or, given a `skill`'s name, as its SKILL.md."""
+        return self._call(lessons.lessons, skill=skill, project=project, subject=subject)
+
+    def policy(self) -> PolicyText:
+        """The policy in force, as TOML."""
+        return self._call(current.show)
+
+    def try_policy(self, text: str | None = None, *, since: datetime | str | None = None) -> Trial:
+        """What a policy would have done with past proposals, beside what people did."""
+        return self._call(rule_oversight.dry_run, text, since=since)
+
+    def apply_policy(self, text: str, *, reason: str | None = None) -> PolicyText:
+        """Put a policy in force for all later proposals."""
+        return self._call(current.apply, text, reason=reason)
+
+    def revoke_rule(self, rule: str, *, reason: str | None = None) -> list[Memory]:
+        """Send all that a rule approved, and that is still live, back to the inbox."""
+        return self._call(rule_oversight.revoke, rule, reason=reason)

@@ -1,0 +1,119 @@
+"""Storing what a hook found. Only the policy decides on it, so an agent's token may send it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+import sqlalchemy as sa
+from sqlmodel import col
+
+from memdesk_store.connectors import reported_runs
+from memdesk_store.connectors.claude_code_hooks.findings import Moment, Session, Written, path_of
+from memdesk_store.connectors.importers.claude_code.transcripts import AGENT
+from memdesk_store.connectors.intake import take
+from memdesk_store.connectors.intake.job import Job
+from memdesk_store.connectors.parsing.files import File
+from memdesk_store.connectors.reported_runs import applying_policy
+from memdesk_store.connectors.source_records import Problem, Record, SourceMemory, SourceRun, SourceStep
+from memdesk_store.core import inputs
+from memdesk_store.core.errors import InputError
+from memdesk_store.core.ids import version_id
+from memdesk_store.memory import restrictions, subjects
+from memdesk_store.storage.db.tables import EventRow, MemoryRow, StepRow, VersionRow
+from memdesk_store.storage.store import Caller
+from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
+
+MOST_AT_ONCE = 200
+
+
+@dataclass(frozen=True)
+class Captured:
+    marks: dict[str, int]  # the last step that is stored, for each session that was asked about
+    failed: int
+
+
+def capture(
+    caller: Caller,
+    folder: str,
+    *,
+    subject: str | None = None,
+    project: str | None = None,
+    memories: Sequence[Written] = (),
+    steps: Sequence[Moment] = (),
+    sessions: Sequence[str] = (),
+    just_written: bool = False,
+) -> Captured:
+    """Sending the same again changes nothing.
+
+    `just_written` says that the agent was seen to write these memories, so the policy's rules decide on them.
+    """
+    caller.require("agent")
+    if len(memories) + len(steps) + len(sessions) > MOST_AT_ONCE:
+        raise InputError(f"Send at most {MOST_AT_ONCE} memories, steps and sessions at once.")
+    subject, project = scope_of(caller, subject, project)
+    # A token's holder may be on another machine, so its paths are only names, which sync never follows.
+    job = Job(AGENT, File(path_of(folder), b"" if caller.token else None), subject, project)
+    with closing(job.scratch), caller.recording() as tx:
+        restrictions.check_name(tx, caller.restrictions, subject)
+        found = [entry.record() for entry in memories], [moment.record() for moment in steps]
+        with applying_policy(tx, lambda version: just_written or _repeats_what_a_rule_decided(tx, version)):
+            take(job, tx, list(_own(tx, caller, subject, *found)))
+        marks = {name: _last_mark(tx, subject, Session(name).run()) for name in sessions}
+    return Captured(marks, job.tally.counts["failed"])
+
+
+def scope_of(caller: Caller, subject: str | None, project: str | None) -> tuple[str | None, str | None]:
+    restrictions.label("agent", AGENT, caller.restrictions.agents)
+    project = restrictions.label(
+        "project", inputs.optional_name(project, "project"), caller.restrictions.projects
+    )
+    return inputs.optional_name(subject, "subject"), project
+
+
+def _own(
+    tx: WriteTransaction,
+    caller: Caller,
+    subject: str | None,
+    memories: list[SourceMemory],
+    steps: list[SourceStep],
+) -> Iterator[Record]:
+    """An agent adds nothing to another's run, and changes no memory beyond its token's bounds."""
+
+    def is_own(run: SourceRun | None) -> bool:
+        return run is None or (not reported_runs.is_anothers(tx, caller, run) and is_own(run.parent))
+
+    about = subjects.find(tx, subject) if subject else None
+    for memory in memories:
+        there = tx.having(MemoryRow, "locator", tx.lookup("source", *memory.locator))
+        if any(
+            _is_beyond(tx, caller, known)
+            for known in there
+            if known.subject == about and (about or not subject)
+        ):
+            yield Problem(str(memory.path), memory.line, "It is a memory of another project already.")
+            continue
+        yield memory if is_own(memory.run) else replace(memory, run=None)
+    yield from (step for step in steps if is_own(step.run))
+
+
+def _repeats_what_a_rule_decided(tx: ReadTransaction, version: VersionRow) -> bool:
+    """A topic's line reaches the index after the topic, and makes a new version with the same text."""
+    if version.number == 1:
+        return False
+    before = tx.get(VersionRow, version_id(version.memory, version.number - 1))
+    decisions = tx.having(EventRow, "seq", before.decided_by) if before.decided_by else []
+    by_rule = any(tx.actor(event.actor).kind == "policy" for event in decisions)
+    return by_rule and tx.field(before.id, "text") == tx.field(version.id, "text")
+
+
+def _is_beyond(tx: ReadTransaction, caller: Caller, memory: MemoryRow) -> bool:
+    scope = tx.field(version_id(memory.id, memory.current), "scope") or {}
+    return bool(caller.restrictions.projects) and scope.get("project") not in caller.restrictions.projects
+
+
+def _last_mark(tx: ReadTransaction, subject: str | None, run: SourceRun) -> int:
+    rows = [
+        row.id for row in reported_runs.recorded(tx, run) if subjects.display_name(tx, row.subject) == subject
+    ]
+    last = tx.connection.scalar(sa.select(sa.func.max(StepRow.mark)).where(col(StepRow.run).in_(rows)))
+    return -1 if last is None else int(last)

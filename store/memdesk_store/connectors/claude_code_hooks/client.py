@@ -1,0 +1,170 @@
+"""The side of a hook that reads and writes Claude Code's files."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from itertools import groupby
+from pathlib import Path
+from typing import TypeVar
+
+from memdesk_store.connectors.claude_code_hooks import capture, copies
+from memdesk_store.connectors.claude_code_hooks.capture import Captured
+from memdesk_store.connectors.claude_code_hooks.findings import Moment, Written
+from memdesk_store.connectors.importers.claude_code.layout import Layout
+from memdesk_store.connectors.importers.claude_code.memory_files import INDEX, OUR_TOPIC, parse_topic
+from memdesk_store.connectors.importers.claude_code.reader import read_layout
+from memdesk_store.connectors.importers.claude_code.transcripts import Transcript, session
+from memdesk_store.connectors.parsing.files import File
+from memdesk_store.connectors.parsing.lines import read_text, tidy
+from memdesk_store.connectors.source_records import Problem, Record, SourceMemory, SourceRun, SourceStep
+from memdesk_store.connectors.sync.memory_folder import change_topic, write_topic
+from memdesk_store.connectors.sync.text_file import TextFile
+from memdesk_store.core.errors import ConflictError, InputError
+from memdesk_store.storage.transport import Transport
+
+_BATCH_CHARACTERS = 100_000
+_MAX_COPY = 2**22
+
+_Finding = TypeVar("_Finding", Written, Moment)
+
+
+@dataclass
+class Client:
+    call: Transport
+    subject: str | None
+    project: str | None
+    problems: list[str] = field(default_factory=list)  # they name files, and hold none of their words
+    _marks: dict[str, int] = field(default_factory=dict)
+
+    def capture_writes(self, folder: Path, written: Collection[Path], transcript: Path) -> None:
+        """These files were written just now, which the session's transcript may not show yet."""
+        layout = Layout([folder], [])
+        writer = _run_of(transcript, layout)
+        records = (
+            replace(record, run=writer, created_at=record.created_at or datetime.now(UTC))
+            for record in read_layout(layout, _silently)
+            if isinstance(record, SourceMemory) and record.path in written
+        )
+        self._send_memories(records, just_written=True)
+
+    def capture(self, folders: Sequence[Path], transcripts: Sequence[Path]) -> set[Path]:
+        """The first folder is the project's. Returns those that hold memories of their own."""
+        for folder in folders[1:]:
+            self.problems += (f"{path} is not reviewed. Rename it." for _, path in _copies(folder))
+        layout, filled = Layout(list(folders), [File(path) for path in transcripts]), set[Path]()
+        for kind, records in groupby(self._readable(read_layout(layout, _silently)), type):
+            if kind is SourceMemory:
+                filled |= self._send_memories(r for r in records if isinstance(r, SourceMemory))
+            else:
+                self._send_steps(folders[0], (r for r in records if isinstance(r, SourceStep)))
+        return filled
+
+    def deliver(self, folder: Path, session_id: str | None) -> None:
+        held = {memory: parse_topic(read_text(path, _MAX_COPY)).text for memory, path in _copies(folder)}
+        due = self.call(
+            copies.deliver,
+            str(folder),
+            held={memory: tidy(text) for memory, text in held.items()},
+            subject=self.subject,
+            project=self.project,
+            session=session_id,
+        )
+        for memory in [*due.remove, *(memory for memory in due.write if memory in held)]:
+            change_topic(folder, _name(memory), held.pop(memory), None)
+        texts = held | due.write
+        # A line that goes to the top of a full index may push another of ours out, which then follows it.
+        for _ in range(len(texts)):
+            before = TextFile(folder / INDEX).lines
+            for memory, text in texts.items():
+                self._place(folder, _name(memory), text)
+            if TextFile(folder / INDEX).lines == before:
+                break
+
+    def _place(self, folder: Path, name: str, text: str) -> None:
+        try:
+            if not write_topic(folder, name, text):  # its line is past the load limit
+                change_topic(folder, name, text, None)
+                write_topic(folder, name, text)
+        except (ConflictError, InputError) as error:
+            self.problems.append(f"{folder / name}: {error}")
+
+    def _readable(self, records: Iterable[Record]) -> Iterator[Record]:
+        for record in records:
+            if not isinstance(record, Problem):
+                yield record
+            elif not record.path.endswith(".jsonl"):  # a transcript's bad line would be told of for ever
+                self.problems.append(str(record))
+
+    def _send_memories(self, records: Iterable[SourceMemory], *, just_written: bool = False) -> set[Path]:
+        filled = set()
+        for folder, entries in groupby(map(Written.of, records), lambda entry: entry.folder):
+            filled.add(Path(folder))
+            for batch in _batches(entries):
+                if failed := self._capture(folder, memories=batch, just_written=just_written).failed:
+                    self.problems.append(
+                        f"{folder}: {failed} not stored: empty, too long or another project's."
+                    )
+        return filled
+
+    def _send_steps(self, folder: Path, records: Iterable[SourceStep]) -> None:
+        def is_unsent(step: SourceStep) -> bool:
+            if step.run.label not in self._marks:
+                self._marks |= self._capture(str(folder), sessions=[step.run.label]).marks
+            return step.mark > self._marks[step.run.label]
+
+        for batch in _batches(map(Moment.of, filter(is_unsent, records))):
+            self._capture(str(folder), steps=batch)
+
+    def _capture(
+        self,
+        folder: str,
+        memories: Sequence[Written] = (),
+        steps: Sequence[Moment] = (),
+        sessions: Sequence[str] = (),
+        just_written: bool = False,
+    ) -> Captured:
+        return self.call(
+            capture.capture,
+            folder,
+            subject=self.subject,
+            project=self.project,
+            memories=memories,
+            steps=steps,
+            sessions=sessions,
+            just_written=just_written,
+        )
+
+
+def _run_of(path: Path, layout: Layout) -> SourceRun:
+    """Its first lines say when it began, and with which model."""
+    if not path.is_file():
+        return session(path.stem)
+    transcript = Transcript(File(path), layout)
+    for _ in transcript.steps(lambda _read: None):
+        if transcript.run.model:
+            break
+    return transcript.run
+
+
+def _batches(findings: Iterable[_Finding]) -> Iterator[list[_Finding]]:
+    batch: list[_Finding] = []
+    size = 0
+    for finding in findings:
+        batch.append(finding)
+        size += len(repr(finding))
+        if len(batch) == capture.MOST_AT_ONCE or size > _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _copies(folder: Path) -> list[tuple[str, Path]]:
+    return [(name[1], path) for path in folder.glob("memdesk-*") if (name := OUR_TOPIC.fullmatch(path.name))]
+
+
+def _name(memory: str) -> str:
+    return f"memdesk-{memory}.md"
+
+
+def _silently(_done: int, _total: int) -> None: ...

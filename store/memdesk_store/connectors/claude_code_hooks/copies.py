@@ -1,0 +1,110 @@
+"""Keeping a memory folder's copies of approved memories true to the store."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from sqlmodel import col
+
+from memdesk_store.connectors import reported_runs
+from memdesk_store.connectors.claude_code_hooks.capture import scope_of
+from memdesk_store.connectors.claude_code_hooks.findings import Session, path_of
+from memdesk_store.connectors.importers.claude_code.transcripts import AGENT
+from memdesk_store.connectors.parsing.lines import tidy
+from memdesk_store.core.display import visible
+from memdesk_store.core.errors import InputError, RefusedError
+from memdesk_store.core.ids import version_id
+from memdesk_store.memory import filters, propose, restrictions, runs, scopes, subjects
+from memdesk_store.recall.packing import recallable_text
+from memdesk_store.storage.db.tables import MemoryRow, VersionRow
+from memdesk_store.storage.store import Caller
+from memdesk_store.storage.transaction import ReadTransaction
+
+MOST_COPIES = 40  # their index lines fit the 25 KB that load, even at four bytes a character
+_LABEL = "memory folder"
+
+
+@dataclass(frozen=True)
+class Delivery:
+    write: dict[str, str]  # by memory id
+    remove: list[str]
+
+
+def deliver(
+    caller: Caller,
+    folder: str,
+    *,
+    held: Mapping[str, str] | None = None,
+    subject: str | None = None,
+    project: str | None = None,
+    session: str | None = None,
+) -> Delivery:
+    """`held` is each copy's text by memory id. A copy that was reworded there becomes a proposal."""
+    caller.require("agent")
+    held, (subject, project) = held or {}, scope_of(caller, subject, project)
+    with caller.store.locked():
+        with caller.recording() as tx:
+            restrictions.check_name(tx, caller.restrictions, subject)
+            about = subjects.find(tx, subject) if subject else None
+            scope_ids = scopes.visible_to(tx, {"user": about, "project": project, "agent": AGENT})
+            due = _due(tx, scope_ids, path_of(folder))
+            texts = {memory: as_copied(tx.field(version, "text")) for memory, version in due.items()}
+            write = {memory: text for memory, text in texts.items() if held.get(memory) != text}
+            edited = [memory for memory in write if held.get(memory) and _is_new(tx, memory, held[memory])]
+            parent = _parent(tx, caller, session) if edited else None
+        if write:  # a run of its own, as a transcript's run takes steps from nowhere else
+            run = runs.start(caller, runs.NewRun(_LABEL, subject, project, parent=parent, agent=AGENT))
+            for memory in edited:
+                _propose(caller, run, memory, held[memory])
+            with runs.recording(caller, run) as (tx, row):
+                met = [runs.MemoryUse(due[memory], "returned") for memory in write]
+                runs.log_step(
+                    tx, row, runs.add_step(tx, row, "recall", {"name": "Copied to the folder"}, met)
+                )
+            runs.end(caller, run)
+    return Delivery(write, [memory for memory in held if memory not in due])
+
+
+def as_copied(text: str) -> str:
+    return tidy(visible(text))
+
+
+def _propose(caller: Caller, run: str, memory: str, text: str) -> None:
+    """Too long, or not to be remembered, it is dropped: the folder must still be brought up to date."""
+    with suppress(InputError, RefusedError):
+        try:
+            propose.propose(caller, run, propose.NewMemory(text, replaces=memory))
+        except RefusedError:  # the memory is shared more widely than the token may write
+            propose.propose(caller, run, propose.NewMemory(text, derived_from=[memory]))
+
+
+def _due(tx: ReadTransaction, scope_ids: list[str], folder: Path) -> dict[str, str]:
+    """The live version by memory id, pins and then the newest. The folder has its own already."""
+    candidates = tx.stream(
+        MemoryRow,
+        col(MemoryRow.scope).in_(scope_ids),
+        MemoryRow.layer == "long_term",
+        filters.in_state(tx, "active"),
+        order=[col(MemoryRow.pinned).is_(None), col(MemoryRow.created_seq).desc()],
+    )
+    live = ((row.id, version_id(row.id, row.current)) for row in candidates if not _is_from(tx, row, folder))
+    return dict(islice((pair for pair in live if recallable_text(tx, pair[1], scope_ids)), MOST_COPIES))
+
+
+def _is_from(tx: ReadTransaction, memory: MemoryRow, folder: Path) -> bool:
+    sources = (tx.field(version_id(memory.id, number + 1), "source") for number in range(memory.latest))
+    return any(source and Path(source["path"]).is_relative_to(folder) for source in sources)
+
+
+def _is_new(tx: ReadTransaction, memory: str, text: str) -> bool:
+    """Not if a version is erased: the copy may be of that one."""
+    known = [tx.field(version.id, "text") for version in tx.having(VersionRow, "memory", memory)]
+    return all(wording is not None and as_copied(wording) != text for wording in known)
+
+
+def _parent(tx: ReadTransaction, caller: Caller, session: str | None) -> str | None:
+    if session is None or reported_runs.is_anothers(tx, caller, run := Session(session).run()):
+        return None
+    return next((row.id for row in reported_runs.recorded(tx, run)), None)

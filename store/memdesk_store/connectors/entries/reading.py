@@ -1,0 +1,171 @@
+"""Reading entries. Each read is a recall of its run, and `place` names the part of the agent that asked."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
+from typing import Any
+
+from memdesk_store.connectors.entries import conditions, paths
+from memdesk_store.connectors.entries.visibility import EntryLayer, Visibility, VisibleEntry
+from memdesk_store.core import inputs
+from memdesk_store.core.views import VersionRef
+from memdesk_store.core.vocabulary import Withheld
+from memdesk_store.memory import json_values, runs, versions
+from memdesk_store.memory.runs import MemoryUse
+from memdesk_store.recall import embeddings, matching, packing, recall, scores
+from memdesk_store.storage.db.tables import MemoryRow, RunRow
+from memdesk_store.storage.keys.sealing import Content
+from memdesk_store.storage.store import Caller
+from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
+from memdesk_store.text.ranking import Match
+
+MOST_RANKED = 1_000
+
+
+@dataclass(frozen=True)
+class Entry(VersionRef):
+    namespace: list[str]
+    key: str
+    value: Any
+    draft: bool  # it waits for review, and only this conversation sees it
+    created_at: datetime
+    updated_at: datetime
+    score: float | None
+
+
+@dataclass(frozen=True)
+class Name:
+    namespace: list[str]
+    key: str
+    size: int  # of its text, in characters
+
+
+def get(
+    caller: Caller,
+    run: str,
+    namespace: Sequence[str],
+    key: str,
+    *,
+    layer: EntryLayer = "long_term",
+    shared: bool = False,
+    place: str | None = None,
+) -> list[Entry]:
+    """The entry under a key, in a list that is empty if there is none."""
+    path = paths.join(namespace, key)
+    with runs.recording(caller, run) as (tx, row):
+        visibility = Visibility(tx, row, shared)
+        groups = [visibility.under_key(layer, path)]
+        found = _present(visibility, groups)
+        _log(tx, row, _step("get", path, place), found, {}, _withheld(visibility, groups))
+        return [_entry(tx, seen, None) for seen in found]
+
+
+def search(
+    caller: Caller,
+    run: str,
+    namespace: Sequence[str] = (),
+    *,
+    query: str | None = None,
+    where: dict[str, Any] | None = None,
+    limit: int = 10,
+    offset: int = 0,
+    layer: EntryLayer | None = None,
+    shared: bool = False,
+    place: str | None = None,
+) -> list[Entry]:
+    """Entries in and below a namespace: those that match the query, best first, then the newest."""
+    within, passes = paths.of_namespace(namespace), conditions.parse(where)
+    asked, start = recall.checked(query or "", limit, None), inputs.offset(offset)
+    ranked = recall.with_models(caller, run, asked, MOST_RANKED) if asked and matching.uses_models() else None
+    with runs.recording(caller, run) as (tx, row):
+        visibility = Visibility(tx, row, shared)
+        groups = visibility.under_prefix(layer, inputs.several(namespace))
+        found = [s for s in _present(visibility, groups) if not where or passes(_value(tx, s))]
+        matches: dict[str, Match] = {}
+        if asked:
+            ranked = ranked or matching.by_keywords(tx, recall.visible_scopes(tx, row), asked, MOST_RANKED)
+            embeddings.keep(tx, ranked.made)
+            matches = {match.version: match for match in (*ranked.approved, *ranked.waiting)}
+            found.sort(key=lambda seen: -(_score(matches, seen) or 0))
+        found = found[start : start + limit]
+        step = _step(f"search {within}".strip(), query, place) | {"limit": limit}
+        held = (met for met in _withheld(visibility, groups) if not asked or met.version in matches)
+        _log(tx, row, step, found, matches, held)
+        return [_entry(tx, seen, _score(matches, seen)) for seen in found]
+
+
+def names(
+    caller: Caller,
+    run: str,
+    namespace: Sequence[str] = (),
+    *,
+    layer: EntryLayer | None = None,
+    shared: bool = False,
+    place: str | None = None,
+) -> list[Name]:
+    """The keys in and below a namespace, without their values."""
+    step = _step(f"list {paths.of_namespace(namespace)}".strip(), None, place)
+    with runs.recording(caller, run) as (tx, row):
+        visibility = Visibility(tx, row, shared)
+        found = _present(visibility, visibility.under_prefix(layer, inputs.several(namespace)))
+        runs.log_step(tx, row, runs.add_step(tx, row, "recall", step))
+        contents = (versions.readable(tx, seen.version) for seen in found)
+        return [Name(*paths.split(content["key"]), len(content["text"])) for content in contents]
+
+
+def _present(visibility: Visibility, groups: list[list[MemoryRow]]) -> list[VisibleEntry]:
+    """Newest first."""
+    seen = filter(None, map(visibility.seen, groups))
+    kept = (each for each in seen if not visibility.tx.field(each.version.id, "retraction"))
+    return sorted(kept, key=lambda each: (each.version.created_at, each.memory.created_seq), reverse=True)
+
+
+def _withheld(visibility: Visibility, groups: list[list[MemoryRow]]) -> Iterator[MemoryUse]:
+    tx = visibility.tx
+    reasons: tuple[Withheld, ...] = ("pending", "expired", "quarantined")
+    for memory in (memory for same in groups for memory in same if not visibility.draft(memory)):
+        for number in filter(None, (memory.live, memory.pending)):
+            version = versions.get(tx, memory, number)
+            state = versions.state_of(tx, memory, version)
+            if not tx.field(version.id, "retraction"):
+                yield from (MemoryUse(version.id, reason) for reason in reasons if reason == state)
+
+
+def _step(name: str, text: str | None, place: str | None) -> Content:
+    return {"name": f"{name}, in {inputs.name(place, 'place')}" if place else name, "text": text}
+
+
+def _log(
+    tx: WriteTransaction,
+    run: RunRow,
+    step: Content,
+    found: list[VisibleEntry],
+    matches: dict[str, Match],
+    held: Iterator[MemoryUse],
+) -> None:
+    withheld = list(islice(held, recall.WITHHELD_PER_REASON))
+    given = [
+        MemoryUse(s.version.id, "draft" if s.is_draft else "returned", _score(matches, s)) for s in found
+    ]
+    scored = scores.stored([matches[met.version] for met in given if met.version in matches])
+    recorded = runs.add_step(tx, run, "recall", step | scored, [*given, *withheld])
+    for met in withheld:
+        if met.how == "pending":
+            versions.note_wanted(tx, packing.memory_of(tx, met.version))
+    runs.log_step(tx, run, recorded)
+
+
+def _score(matches: dict[str, Match], seen: VisibleEntry) -> float | None:
+    return matches[seen.version.id].score if seen.version.id in matches else None
+
+
+def _value(tx: ReadTransaction, seen: VisibleEntry) -> Any:
+    return json_values.restored(versions.readable(tx, seen.version))
+
+
+def _entry(tx: ReadTransaction, seen: VisibleEntry, score: float | None) -> Entry:
+    memory, version, is_draft = seen
+    namespace, key = paths.split(tx.field(version.id, "key"))
+    times = versions.get(tx, memory, 1).created_at, version.created_at
+    return Entry(memory.id, version.number, namespace, key, _value(tx, seen), is_draft, *times, score)

@@ -1,0 +1,118 @@
+"""Which entries a run has, and which version of each it sees."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import Literal, NamedTuple
+
+from sqlmodel import col
+
+from memdesk_store.connectors.entries import paths
+from memdesk_store.core.ids import version_id
+from memdesk_store.memory import runs, scopes, versions
+from memdesk_store.recall.packing import recallable_text
+from memdesk_store.storage.db.tables import MemoryRow, RunRow, SealedRow, VersionRow
+from memdesk_store.storage.transaction import Condition, ReadTransaction
+
+EntryLayer = Literal["session", "task", "long_term"]
+ENTRY_LAYERS: tuple[EntryLayer, ...] = ("session", "task", "long_term")
+
+
+class VisibleEntry(NamedTuple):
+    memory: MemoryRow
+    version: VersionRow
+    is_draft: bool
+
+
+@dataclass
+class Visibility:
+    """A run's view of its project's entries: its subject's own, and with `shared` those about nobody too."""
+
+    tx: ReadTransaction
+    run: RunRow
+    shared: bool
+
+    def home(self, layer: EntryLayer) -> scopes.Labels:
+        """What a new entry is bound to."""
+        return scopes.choose(self._labels, layer, list(self._required))
+
+    def under_key(self, layer: EntryLayer, path: str) -> list[MemoryRow]:
+        spaces = self._spaces.values()
+        locators = (versions.key_locator(self.tx, layer, s.get("user"), s, path) for s in spaces)
+        return [row for row in self.tx.having_any(MemoryRow, "locator", locators) if self._path(row)]
+
+    def under_prefix(self, layer: EntryLayer | None, prefix: Sequence[str]) -> list[list[MemoryRow]]:
+        """The memories under each key. Keys are sealed, so this opens every keyed memory in scope."""
+        tx = self.tx
+        keyed: list[Condition] = [
+            col(MemoryRow.scope).in_(self._spaces),
+            col(MemoryRow.locator).is_not(None),
+            col(MemoryRow.layer).in_([layer] if layer else ENTRY_LAYERS),
+            col(MemoryRow.state).in_(["active", "pending", "quarantined"]),
+        ]
+        rows = tx.where(MemoryRow, *keyed)
+        tx.preload(SealedRow, (version_id(row.id, row.current) for row in rows))
+        found: dict[tuple[str, str], list[MemoryRow]] = {}
+        for row in rows:
+            if (path := self._path(row)) and paths.split(path)[0][: len(prefix)] == list(prefix):
+                found.setdefault((row.layer, path), []).append(row)
+        tx.preload(VersionRow, (version_id(row.id, row.current) for same in found.values() for row in same))
+        return list(found.values())
+
+    def seen(self, rows: Sequence[MemoryRow]) -> VisibleEntry | None:
+        """Of the memories under one key, what the run reads. It may be a draft that deletes the entry."""
+        return self._best([*filter(None, map(self.draft, rows)), *filter(None, map(self._live, rows))])
+
+    def live(self, rows: Sequence[MemoryRow]) -> VisibleEntry | None:
+        return self._best(list(filter(None, map(self._live, rows))))
+
+    def draft(self, memory: MemoryRow) -> VisibleEntry | None:
+        """The pending version, if this conversation wrote it, for the same person and with the same token."""
+        tx, own = self.tx, self.run
+        version = versions.get(tx, memory, memory.pending) if memory.pending else None
+        if not (version and version.run and versions.state_of(tx, memory, version) == "pending"):
+            return None
+        writer = tx.get(RunRow, version.run)
+        is_own = (
+            tx.actor(version.author).kind == "agent"
+            and (writer.writer, writer.agent, writer.subject) == (own.writer, own.agent, own.subject)
+            and runs.labels(tx, writer)["conversation"] == self._labels["conversation"]
+        )
+        return VisibleEntry(memory, version, True) if is_own else None
+
+    def _live(self, memory: MemoryRow) -> VisibleEntry | None:
+        if memory.live and recallable_text(self.tx, version_id(memory.id, memory.live), [memory.scope]):
+            return VisibleEntry(memory, versions.get(self.tx, memory, memory.live), False)
+        return None
+
+    def _best(self, found: list[VisibleEntry]) -> VisibleEntry | None:
+        """What a reviewer narrowed stands in for the wider entry, and a draft for what it would replace."""
+        return max(
+            found,
+            key=lambda s: (len(self._spaces[s.memory.scope]), s.is_draft, s.version.decided_by or 0),
+            default=None,
+        )
+
+    def _path(self, memory: MemoryRow) -> str | None:
+        content = self.tx.unseal(version_id(memory.id, memory.current)) or {}
+        return content.get("key") if "frame" in content else None
+
+    @cached_property
+    def _labels(self) -> scopes.Labels:
+        return {label: value for label, value in runs.labels(self.tx, self.run).items() if value}
+
+    @cached_property
+    def _required(self) -> scopes.Labels:
+        wanted = ("project",) if self.shared else ("user", "project")
+        return {label: value for label, value in self._labels.items() if label in wanted}
+
+    @cached_property
+    def _spaces(self) -> dict[str, scopes.Labels]:
+        """The scopes that an entry can be in, by their ids."""
+        if not self.run.memory or not (self.run.recorded or self.shared):
+            return {}
+        more = [pair for pair in self._labels.items() if pair[0] not in self._required]
+        subsets = (some for size in range(len(more) + 1) for some in combinations(more, size))
+        spaces = (self._required | dict(some) for some in subsets)
+        return {scopes.scope_id(self.tx, space): space for space in spaces}

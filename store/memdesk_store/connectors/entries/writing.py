@@ -1,0 +1,140 @@
+"""Putting and deleting entries. In the long-term layer, both wait for review."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from memdesk_store.connectors.entries import paths
+from memdesk_store.connectors.entries.visibility import ENTRY_LAYERS, EntryLayer, Visibility, VisibleEntry
+from memdesk_store.core import inputs
+from memdesk_store.core.errors import InputError, RefusedError
+from memdesk_store.memory import json_values, propose, restrictions, runs, subjects, versions
+from memdesk_store.storage.db.tables import MemoryRow, RunRow, VersionRow
+from memdesk_store.storage.idempotency import NO_KEY
+from memdesk_store.storage.keys.sealing import Content
+from memdesk_store.storage.store import Caller
+from memdesk_store.storage.transaction import WriteTransaction
+
+MOST_CHANGES = 1_000
+
+Outcome = Literal["done", "waiting", "rejected"]  # the last, by a rule of the policy
+
+
+@dataclass(frozen=True)
+class EntryChange:
+    namespace: Sequence[str]
+    key: str
+    value: Any = None  # None deletes
+    layer: EntryLayer = "long_term"
+    shared: bool = False  # it is about nobody, and for the whole project
+    expires_at: datetime | str | None = None
+    derived_from: Sequence[str] = ()
+
+
+def write(caller: Caller, run: str, changes: list[EntryChange]) -> list[Outcome]:
+    """Make all of the changes, in order, or none."""
+    if len(changes) > MOST_CHANGES:
+        raise InputError(f"That is {len(changes):,} changes; the limit for one write is {MOST_CHANGES:,}.")
+    with runs.recording(caller, run) as (tx, row):
+        propose.check_may_write(row)
+        return [_Write(tx, row, change).carry_out() for change in changes]
+
+
+class _Write:
+    def __init__(self, tx: WriteTransaction, run: RunRow, change: EntryChange) -> None:
+        self.tx, self.run, self.change = tx, run, change
+        self.layer = inputs.choice(change.layer, "entry's layer", ENTRY_LAYERS)
+        self.path = paths.join(change.namespace, change.key)
+        self.visibility = Visibility(tx, run, change.shared)
+        rows = self.visibility.under_key(self.layer, self.path)
+        seen = self.visibility.seen(rows)
+        self.labels = versions.labels_of(tx, seen.memory) if seen else self.visibility.home(self.layer)
+        self.subject = self.labels.get("user")
+        self.locator = versions.key_locator(tx, self.layer, self.subject, self.labels, self.path)
+        self.rows = [row for row in rows if row.locator == self.locator]
+        self.draft, self.live = seen if seen and seen.is_draft else None, self.visibility.live(self.rows)
+
+    def carry_out(self) -> Outcome:
+        if name := subjects.display_name(self.tx, self.subject):
+            subjects.check_may_write(self.tx, name, since=self.run.created_seq)
+        content = self._deletion() if self.change.value is None else json_values.stored(self.change.value)
+        if self.layer != "long_term":
+            return self._store(content) if self.change.value is not None else self._drop_note()
+        if self.live and self.change.expires_at:
+            self._expiry(self.live.memory)
+        if content == self._said(self.live):
+            return self._withdraw_draft()
+        return "waiting" if content == self._said(self.draft) else self._store(content)
+
+    def _said(self, seen: VisibleEntry | None) -> Content:
+        content = versions.readable(self.tx, seen.version) if seen else {}
+        return {name: content[name] for name in ("text", "frame", "retraction") if name in content}
+
+    def _deletion(self) -> Content:
+        return self._said(self.live) | {"retraction": True} if self.live else {}
+
+    def _store(self, content: Content) -> Outcome:
+        tx, target = self.tx, self._target()
+        holder = self.live.memory if self.live else target
+        parents = propose.parents(tx, self.change.derived_from)
+        parents += [self.live.version.id] if self.live and not target else []
+        draft = versions.Draft(content | {"key": self.path}, tx.acting, self.run.id, parents)
+        expires_at = self._expiry(holder)
+        if target:
+            version = versions.append(tx, target, draft)
+            versions.update_memory(tx, target, expires_at=expires_at)
+        else:
+            version = versions.create(
+                tx,
+                draft,
+                layer=self.layer,
+                subject=self.subject,
+                labels=self.labels,
+                locator=self.locator,
+                expires_at=expires_at,
+            )
+        if any(versions.get(tx, row, n).needs_two for row in self.rows for n in (row.current, row.latest)):
+            tx.update(VersionRow, version.id, needs_two=True)  # a rival is no way around two reviewers
+        propose.submit(tx, self.run, version, NO_KEY)
+        if version.decision == "rejected":
+            return "rejected"
+        return "waiting" if version.decision == "pending" else "done"
+
+    def _target(self) -> MemoryRow | None:
+        """The memory that gets the new version. None where it is new, or has to wait as a rival."""
+        if self.draft:
+            return self.draft.memory
+        rows = [row for row in self.rows if row.live] or self.rows
+        free = (row for row in rows if not row.waiting or versions.has_expired(self.tx, row))
+        return next(free, None)
+
+    def _expiry(self, holder: MemoryRow | None) -> datetime | None:
+        tx, given = self.tx, self.change.expires_at
+        asked = None if given is None else inputs.moment(given, tx.now)
+        latest = propose.default_expiry(tx, self.layer)
+        if self.layer == "long_term" and holder and not versions.has_expired(tx, holder):
+            latest = holder.expires_at
+            if holder.live and asked and not (latest and latest <= asked):
+                raise InputError(f"Only a reviewer can make the approved memory {holder.id} expire sooner.")
+        return min(filter(None, (asked, latest)), default=None)
+
+    def _drop_note(self) -> Outcome:
+        if self.live:
+            self._check_may_take_back(self.live)
+            versions.update_memory(self.tx, self.live.memory, expires_at=self.tx.now)
+            versions.log(self.tx, "memory.expired", self.live.version, run=self.run.id)
+        return "done"
+
+    def _withdraw_draft(self) -> Outcome:
+        """The entry is to be as it was approved, so nothing is left to review."""
+        if self.draft:
+            self._check_may_take_back(self.draft)
+            version = versions.close_pending(self.tx, self.draft.memory, "withdrawn", "superseded")
+            versions.log(self.tx, "memory.withdrawn", version, run=self.run.id)
+        return "done"
+
+    def _check_may_take_back(self, seen: VisibleEntry) -> None:
+        restrictions.check_write(self.tx, seen.version.id)
+        if versions.is_quarantined(self.tx, self.run.id):
+            raise RefusedError(f"Run {self.run.id} is in quarantine, so nothing was deleted.")

@@ -1,0 +1,117 @@
+"""mem0: what `get_all` returned, saved as JSON, and its history.db."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+
+from memdesk_store.connectors.parsing import database
+from memdesk_store.connectors.parsing.fields import Fields, as_text, converted, converted_json, named_run
+from memdesk_store.connectors.parsing.files import File
+from memdesk_store.connectors.source_records import (
+    Deleted,
+    Earlier,
+    Format,
+    Progress,
+    Record,
+    Remark,
+    SourceMemory,
+)
+
+_HISTORY = "history.db"
+_NO_USERS = (
+    "history.db does not say whose a memory is. To keep subjects and runs, import the result of get_all() "
+    "from the same folder instead."
+)
+_MAYBE_CUT = "get_all() returns only 20 memories unless it is given top_k, and this file has just that many."
+
+
+def _recognises(file: File) -> bool:
+    return _is_history(database.inside(file, _HISTORY)) or bool(_exports(file))
+
+
+def _read(source: File, progress: Progress) -> Iterator[Record]:
+    exports, history = _exports(source), _history_of(source)
+    if not (exports or history):
+        exports = [source]
+    texts: dict[str, list[Earlier]] = defaultdict(list)
+    if history:
+        yield from converted(history, database.rows(history, "history"), partial(_replay, history, texts))
+    for export in exports:
+        count = 0
+        for record in converted_json(
+            export, progress, partial(_memory, export, texts), "results", "memories"
+        ):
+            count += 1
+            yield record
+        if count == 20:
+            yield Remark(_MAYBE_CUT)
+    if history and not exports:
+        yield Remark(_NO_USERS)
+        for own_id, (*earlier, (text, at)) in ((own_id, said) for own_id, said in texts.items() if said):
+            yield SourceMemory(
+                ("mem0", own_id), text, history.path, created_at=at, details={"id": own_id}, earlier=earlier
+            )
+
+
+def _replay(file: File, texts: dict[str, list[Earlier]], event: Fields) -> Iterator[Record]:
+    """Gather each memory's texts. One that was deleted is left with none."""
+    own_id = event.id("memory_id")
+    if event.get("event") == "DELETE":
+        texts[own_id].clear()
+        yield Deleted(("mem0", own_id), file.path, own_id)
+    elif (text := as_text(event.get("new_memory"))) and all(text != last.text for last in texts[own_id][-1:]):
+        texts[own_id].append(Earlier(text, event.time("updated_at", "created_at")))
+
+
+def _memory(file: File, texts: dict[str, list[Earlier]], fields: Fields) -> Iterator[Record]:
+    own_id, text, subject = fields.id(), fields.text("memory"), fields.word("user_id")
+    history = texts.get(own_id)
+    if history == []:  # deleted since this export was made
+        return
+    said = [earlier.text for earlier in history or ()]
+    reached = max((place for place, other in enumerate(said) if other == text), default=len(said))
+    last_day = fields.time("expiration_date")
+    yield SourceMemory(
+        ("mem0", own_id),
+        text,
+        file.path,
+        fields.line,
+        subject=subject,
+        created_at=fields.time("updated_at", "created_at"),
+        expires_at=last_day and last_day.replace(hour=23, minute=59, second=59),
+        run=named_run(
+            "mem0",
+            fields.word("run_id"),
+            agent=fields.word("agent_id"),
+            subject=subject,
+            started_at=fields.time("created_at"),
+        ),
+        details=fields.details("id", "agent_id", "actor_id", "role", "categories", "metadata"),
+        earlier=(history or [])[:reached],
+    )
+
+
+def _exports(source: File) -> list[File]:
+    files = map(File, sorted(source.path.glob("*.json"))) if source.is_folder else [source]
+    return [
+        file
+        for file in files
+        if "results.memory" in file.keys
+        or "memories.memory" in file.keys
+        or {"id", "memory", "hash"} <= file.keys
+    ]
+
+
+def _history_of(source: File) -> File | None:
+    """The file itself, or the one in this folder, or the one beside this export."""
+    places = [database.inside(source, _HISTORY)]
+    if source.data is None and not source.is_folder:
+        places.append(File(source.path.with_name(_HISTORY)))
+    return next(filter(_is_history, places), None)
+
+
+def _is_history(file: File) -> bool:
+    return {"memory_id", "new_memory", "event"} <= database.columns(file, "history")
+
+
+FORMAT = Format("mem0", "get_all() as JSON, history.db, or a folder with both", _recognises, _read)

@@ -1,0 +1,146 @@
+"""What a span did, in the GenAI conventions or in OpenInference's."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from memdesk_store.connectors.importers.otlp.wire import Span
+from memdesk_store.connectors.parsing.fields import as_name, as_object, as_objects, as_text, spelled
+from memdesk_store.connectors.parsing.lines import parse_json
+from memdesk_store.core.errors import InputError
+from memdesk_store.core.vocabulary import StepKind
+
+_WRITES = ("create_memory", "update_memory", "upsert_memory")
+_MODELS = ("chat", "text_completion", "generate_content", "LLM")
+_AGENTS = ("invoke_agent", "invoke_workflow", "AGENT")
+_USER, _ASSISTANT = ("user", "human"), ("assistant", "ai", "model")
+# Where frameworks put the words in a message, or in a chain's input or output.
+_WRAPPERS = ("content", "parts", "text", "data", "kwargs", "messages", "message", "contents")
+_ASKED, _ANSWERED = ("input", "question", "query"), ("output", "answer", "result", "response")
+_DOCUMENT = re.compile(r"retrieval\.documents\.(\d{1,9})\.document\.(\w+)")
+_MESSAGE = re.compile(r"llm\.(input|output)_messages\.(\d{1,9})\.message\.(role|content|contents\..*\.text)")
+_MAX_TOOL_INPUT = 2_000
+
+
+class Document(NamedTuple):
+    store: str | None
+    id: str | None
+    text: str | None
+    score: float | None
+
+
+class ReviewAction(NamedTuple):
+    kind: StepKind
+    at: int
+    text: str | None = None
+    name: str | None = None
+    documents: Sequence[Document] = ()
+
+
+def acts(span: Span) -> Iterator[ReviewAction]:
+    get = span.attributes.get
+    operation = as_text(get("gen_ai.operation.name") or get("openinference.span.kind"))
+    if operation in ("retrieval", "search_memory", "RETRIEVER"):
+        query = get("gen_ai.retrieval.query.text") or get("gen_ai.memory.query.text") or get("input.value")
+        yield ReviewAction("recall", span.end, as_text(query) or None, span.name, _documents(span))
+    elif operation in _WRITES and not span.failed:
+        yield ReviewAction("write", span.end, None, operation, _documents(span))
+    elif operation in ("execute_tool", "TOOL") or "_memory" in operation:
+        name = as_name(get("gen_ai.tool.name") or get("tool.name")) or span.name or "tool"
+        given = (
+            get("gen_ai.tool.call.arguments") or get("input.value") or get("gen_ai.memory.record.id") or ""
+        )
+        yield ReviewAction(
+            "tool_call",
+            span.start,
+            spelled(given)[:_MAX_TOOL_INPUT],
+            f"{name} (failed)" if span.failed else name,
+        )
+    elif operation in (*_MODELS, *_AGENTS) or (operation == "CHAIN" and span.is_root):
+        if asked := _said(span, "input", is_model=operation in _MODELS):
+            yield ReviewAction("message", span.start, asked, "user")
+        answered = _said(span, "output", is_model=operation in _MODELS)
+        if answered or not (asked or span.failed):  # content is opt-in, but `why` still needs an output
+            yield ReviewAction("output", span.end, answered or None)
+
+
+def _said(span: Span, side: str, *, is_model: bool) -> str:
+    """The last thing that the user or the assistant said. An input holds the whole conversation so far."""
+    roles, names = (_USER, _ASKED) if side == "input" else (_ASSISTANT, _ANSWERED)
+    if messages := _decoded(span.attributes.get(f"gen_ai.{side}.messages")) or _flat_messages(span, side):
+        return _words(messages, roles, names)
+    value = as_text(span.attributes.get(f"{side}.value"))
+    if "json" not in as_text(span.attributes.get(f"{side}.mime_type")):
+        return value
+    return _words(_decoded(value), roles, names) or ("" if is_model else value)
+
+
+def _words(value: object, roles: Sequence[str], names: Sequence[str]) -> str:
+    if isinstance(value, list):
+        found = [text for item in value if (text := _words(item, roles, names))]
+        are_parts = all(as_object(item).get("type") == "text" for item in value)
+        return "\n\n".join(found if are_parts else found[-1:])
+    if not isinstance(value, dict):
+        return as_text(value)
+    role = value.get("role") or value.get("type")
+    if role not in (None, "text", "constructor", *roles):
+        return ""
+    return next(filter(None, (_words(value.get(name), roles, names) for name in (*names, *_WRAPPERS))), "")
+
+
+def _flat_messages(span: Span, side: str) -> list[dict[str, Any]]:
+    messages: dict[int, dict[str, Any]] = defaultdict(lambda: {"parts": []})
+    for name, value in span.attributes.items():
+        if (match := _MESSAGE.fullmatch(name)) and match[1] == side:
+            if match[3] == "role":
+                messages[int(match[2])]["role"] = value
+            else:
+                messages[int(match[2])]["parts"].append({"type": "text", "text": value})
+    return [messages[number] for number in sorted(messages)]
+
+
+def _documents(span: Span) -> list[Document]:
+    get = span.attributes.get
+    flat: dict[int, dict[str, Any]] = defaultdict(dict)
+    for name, value in span.attributes.items():
+        if match := _DOCUMENT.fullmatch(name):
+            flat[int(match[1])][match[2]] = value
+    records = (
+        as_objects(_decoded(get("gen_ai.memory.records") or get("gen_ai.retrieval.documents")))
+        or [flat[number] for number in sorted(flat)]
+        or [{}]
+    )
+    if len(records) == 1:
+        records = [{"id": get("gen_ai.memory.record.id")} | records[0]]
+    store = as_name(get("gen_ai.memory.store.id") or get("gen_ai.data_source.id"))
+    found = (
+        Document(
+            store,
+            word(record.get("id")),
+            as_text(spelled(record.get("content") or "")) or None,
+            _score(record),
+        )
+        for record in records
+    )
+    return [document for document in found if document.id or document.text]
+
+
+def word(value: object) -> str | None:
+    return as_name(str(value)) if isinstance(value, str | int) else None
+
+
+def _score(record: dict[str, Any]) -> float | None:
+    with suppress(KeyError, TypeError, ValueError, OverflowError):
+        score = float((as_object(_decoded(record.get("metadata"))) | record)["score"])
+        return score if math.isfinite(score) else None
+    return None
+
+
+def _decoded(value: object) -> object:
+    """A structured attribute, which most SDKs can send only as JSON text."""
+    with suppress(InputError):
+        return parse_json(value) if isinstance(value, str) else value
+    return None

@@ -1,0 +1,140 @@
+"""Gathering spans into the pieces of runs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from itertools import chain
+
+from memdesk_store.connectors.importers.otlp import conventions, wire
+from memdesk_store.connectors.importers.otlp.conventions import Document, ReviewAction
+from memdesk_store.connectors.parsing.fields import Fields
+from memdesk_store.connectors.parsing.files import File
+from memdesk_store.connectors.parsing.lines import Meter
+from memdesk_store.connectors.source_records import (
+    Locator,
+    Piece,
+    Problem,
+    Progress,
+    Record,
+    Remark,
+    SourceMemory,
+    SourceRun,
+    SourceStep,
+    SourceUse,
+    by_shape,
+)
+from memdesk_store.core import inputs
+from memdesk_store.core.vocabulary import UseKind
+
+SPANS_HELD = 20_000  # past this, the oldest trace is handed over, and any more of it is another piece
+
+_ABOUT = {
+    "subject": ("user.id", "enduser.id"),
+    "conversation": ("gen_ai.conversation.id", "session.id"),
+    "model": ("gen_ai.response.model", "gen_ai.request.model", "llm.model_name"),
+    "agent": ("gen_ai.agent.name", "agent.name"),
+}
+_LOST = "Some spans lost attributes at their sender. Raise its OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT."
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_ORDER = ("message", "recall", "tool_call", "write", "output")  # within one tick of the sender's clock
+
+
+@dataclass
+class _Trace:
+    id: str
+    service: str | None = None
+    about: dict[str, str] = field(default_factory=dict)
+    acts: dict[str, list[ReviewAction]] = field(default_factory=dict)  # by span
+    start: int = 0
+    end: int = 0  # once its root has arrived
+
+    def add(self, span: wire.Span) -> None:
+        self.acts[span.id] = list(conventions.acts(span))
+        self.service = self.service or span.service
+        self.start = min(filter(None, (self.start, span.start)), default=0)
+        self.end = max(self.end, span.end if span.is_root else 0)
+        for name, attributes in _ABOUT.items():
+            found = next(
+                filter(None, (conventions.word(span.attributes.get(key)) for key in attributes)), None
+            )
+            if found and (span.is_root or name not in self.about):
+                self.about[name] = found
+
+    def in_order(self) -> list[ReviewAction]:
+        """Of outputs without words one is enough, and only where no other has any."""
+        acts = sorted(chain(*self.acts.values()), key=lambda review: (review.at, _ORDER.index(review.kind)))
+        outputs = [review for review in acts if review.kind == "output"]
+        stand_in = None if any(review.text for review in outputs) else next(reversed(outputs), None)
+        return [review for review in acts if review.kind != "output" or review.text or review is stand_in]
+
+
+def read(file: File, progress: Progress) -> Iterator[Record]:
+    traces: dict[str, _Trace] = {}
+    held = 0
+    for span in wire.spans(file, Meter(file.size, progress).advance):
+        if isinstance(span, Problem):
+            yield span
+            continue
+        if span.lost_attributes:
+            yield Remark(_LOST)
+        trace = traces.setdefault(span.trace, _Trace(span.trace))
+        held += span.id not in trace.acts
+        trace.add(span)
+        if held > SPANS_HELD:
+            oldest = traces.pop(next(iter(traces)))
+            held -= len(oldest.acts)
+            yield _piece(file, oldest)
+    yield from (_piece(file, trace) for trace in traces.values())
+
+
+def _piece(file: File, trace: _Trace) -> Piece:
+    about = trace.about
+    run = SourceRun(
+        ("otlp", trace.id),
+        trace.id,
+        trace.service or about.get("agent", "unknown"),  # every piece names its service, but not its agent
+        about.get("subject"),
+        model=about.get("model"),
+        conversation=about.get("conversation"),
+        started_at=_time(trace.start),
+        transcript=file.path,
+    )
+    acts = trace.in_order()
+    texts = {(doc.store, doc.id): doc.text for review in acts for doc in review.documents if doc.text}
+    memories: dict[tuple[Locator, str], SourceMemory] = {}
+    steps = []
+    for review in acts:
+        uses = []
+        for document in review.documents:
+            memory = _memory(
+                file, run, review, document._replace(text=document.text or texts.get(document[:2]))
+            )
+            memories.setdefault((memory.locator, memory.text), memory)
+            how: UseKind = "wrote" if review.kind == "write" else "returned"
+            uses.append(SourceUse(memory.locator, how, memory.text, has_id=False, score=document.score))
+        steps.append(
+            SourceStep(run, review.at, review.kind, _time(review.at), review.text, review.name, uses)
+        )
+    return Piece(run, file.path, list(memories.values()), steps, _time(trace.end))
+
+
+def _memory(file: File, run: SourceRun, review: ReviewAction, document: Document) -> SourceMemory:
+    """Spans come in any order, so none can say which of a record's texts is the newer: each is a memory."""
+    store = document.store or run.agent
+    text = (document.text or f"Record {document.id} in {store}, whose text is not in the trace.")[
+        : inputs.MAX_MEMORY
+    ]
+    return SourceMemory(
+        ("otlp", store, document.id) if document.id else by_shape(text, "otlp", store),
+        text,
+        file.path,
+        has_id=False,
+        layer="long_term" if document.text else "external",
+        created_at=_time(review.at),
+        run=run if review.kind == "write" else None,
+        details=Fields().details(id=document.id, store=document.store),
+    )
+
+
+def _time(nanoseconds: int) -> datetime | None:
+    return _EPOCH + timedelta(microseconds=nanoseconds // 1000) if nanoseconds else None

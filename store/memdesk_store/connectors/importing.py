@@ -1,0 +1,130 @@
+"""Importing: the rules that hold for every format."""
+
+import os
+from contextlib import closing
+from pathlib import Path
+
+from memdesk_store.connectors.importers import (
+    agenr,
+    agentcore,
+    agentmemory,
+    agents_sdk,
+    claude_code,
+    codex,
+    engram,
+    everos,
+    langgraph,
+    markdown,
+    mcp_memory,
+    mem0,
+    openmemory,
+    otlp,
+    own_export,
+    plain,
+    table,
+)
+from memdesk_store.connectors.intake import take
+from memdesk_store.connectors.intake.job import Job
+from memdesk_store.connectors.intake.report import ImportReport
+from memdesk_store.connectors.parsing import namespaces
+from memdesk_store.connectors.parsing.files import File
+from memdesk_store.connectors.source_records import Format, Progress
+from memdesk_store.core import inputs
+from memdesk_store.core.errors import InputError
+from memdesk_store.privacy.erasure.job import finish_interrupted
+from memdesk_store.storage.db.rows import batches
+from memdesk_store.storage.store import Caller
+
+# In the order of detection: the more that a format takes, the later it is asked.
+_FORMATS = (
+    own_export.FORMAT,
+    otlp.FORMAT,
+    agents_sdk.FORMAT,
+    codex.FORMAT,
+    everos.FORMAT,
+    langgraph.FORMAT,
+    mem0.FORMAT,
+    openmemory.FORMAT,
+    mcp_memory.FORMAT,
+    agentmemory.FORMAT,
+    agentcore.FORMAT,
+    agenr.FORMAT,
+    engram.FORMAT,
+    claude_code.FORMAT,
+    plain.JSON,
+    plain.JSON_LINES,
+    table.FORMAT,
+    markdown.FORMAT,
+)
+FORMATS = {format.name: format for format in _FORMATS}
+_RECORDS_AT_ONCE = 200
+
+
+def import_path(
+    caller: Caller,
+    path: str | os.PathLike[str] | File,
+    *,
+    format: str | None = None,
+    subject: str | None = None,
+    project: str | None = None,
+    namespace: str | None = None,
+    approve: bool = False,
+    dry_run: bool = False,
+    progress: Progress | None = None,
+) -> ImportReport:
+    """Each batch is one transaction, so an interrupted import is finished by running it again."""
+    file = path if isinstance(path, File) else File(resolved(path))
+    subject, project = inputs.optional_name(subject, "subject"), inputs.optional_name(project, "project")
+    pattern = None if namespace is None else namespaces.pattern(namespace)
+    if not dry_run:
+        finish_interrupted(caller.store)
+    try:
+        chosen = format_of(file, format)
+        if chosen is own_export.FORMAT and not dry_run:
+            caller.require()  # it brings aliases, holds and other people's endorsements
+        if chosen is own_export.FORMAT and (subject or project):
+            raise InputError("A Memdesk export keeps its own subjects and projects, so leave those out.")
+        if pattern and chosen not in (langgraph.FORMAT, agentcore.FORMAT):
+            raise InputError(f"The format {chosen.name} has no namespaces, so leave that out.")
+        job = Job(chosen.name, file, subject, project, namespace, approve)
+        records = chosen.read(file, progress or (lambda _done, _total: None))
+        with closing(job.scratch):
+            for batch in batches(records, _RECORDS_AT_ONCE):
+                with caller.reading() if dry_run else caller.deciding() as tx:
+                    take(job, tx, batch)
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename or file.path}: {error.strerror or error}.") from error
+    return job.tally.report(chosen.name, dry_run=dry_run)
+
+
+def resolved(path: str | os.PathLike[str]) -> Path:
+    given = inputs.text(os.fspath(path), "path")
+    try:
+        return Path(given).expanduser().resolve()
+    except (ValueError, RuntimeError) as error:  # a NUL, an unknown ~user or a loop of links
+        raise InputError(f"Cannot read {given}: {error}") from None
+
+
+def format_of(file: File, name: str | None) -> Format:
+    if not (file.size or file.is_folder):
+        raise InputError(f"{file.path} is empty.")
+    if name is None:
+        found = next((format for format in _FORMATS if _recognises(format, file)), None)
+    else:
+        found = FORMATS.get(name)
+    if found is None:
+        supported = "; ".join(f"{known} ({FORMATS[known].description})" for known in sorted(FORMATS))
+        unknown = f"{file.path} is in no format that Memdesk knows"
+        raise InputError(
+            f"{unknown if name is None else f'There is no format {name!r}'}. Supported: {supported}."
+        )
+    return found
+
+
+def _recognises(format: Format, file: File) -> bool:
+    try:
+        return format.recognises(file)
+    except PermissionError as error:
+        if error.filename == str(file.path):
+            raise
+        return False  # one closed folder in a home need not keep the others from being imported

@@ -1,0 +1,50 @@
+"""Storing imported records, so that doing it again changes nothing."""
+
+from collections.abc import Iterable
+
+from memdesk_store.connectors.intake.export_importer import ExportImporter
+from memdesk_store.connectors.intake.job import Job
+from memdesk_store.connectors.intake.memories import Memories
+from memdesk_store.connectors.intake.partial_runs import PartialRuns
+from memdesk_store.connectors.intake.runs import Runs
+from memdesk_store.connectors.intake.suppression import Suppression
+from memdesk_store.connectors.source_records import (
+    Deleted,
+    Exported,
+    Piece,
+    Problem,
+    Record,
+    Remark,
+    SourceMemory,
+    SourceStep,
+)
+from memdesk_store.core.errors import InputError
+from memdesk_store.storage.transaction import ReadTransaction
+
+
+def take(job: Job, tx: ReadTransaction, records: Iterable[Record]) -> None:
+    """Given a `Reading` instead of a `Writing`, it counts what it would do."""
+    tally, suppression = job.tally, Suppression(tx)
+    runs = Runs(job, tx, suppression)
+    memories = Memories(job, tx, suppression, runs)
+    export_importer = ExportImporter(tx, suppression, job.approve, job.left_out, job.refusing)
+    for record in records:
+        match record:
+            case SourceMemory():
+                memories.take(record)
+            case SourceStep():
+                if runs.is_next(record):
+                    runs.add_step(runs.ensure(record.run), record, memories.met(record.uses, job.subject))
+            case Piece():
+                PartialRuns(job, tx, runs, memories).take(record)
+            case Deleted():
+                memories.leave(record)
+            case Exported():
+                try:
+                    tally.counts[export_importer.take(record.line) or "other"] += 1
+                except InputError as error:
+                    tally.fail(Problem.of(record.path, error, record.number))
+            case Remark():
+                tally.remark(record.message)
+            case Problem():
+                tally.fail(record)

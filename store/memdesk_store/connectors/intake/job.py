@@ -1,0 +1,72 @@
+"""One import: what was asked for, and what it carries from one transaction to the next."""
+
+import os
+import sqlite3
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any
+
+from memdesk_store.connectors.intake.report import Tally
+from memdesk_store.connectors.intake.roots import Root
+from memdesk_store.connectors.parsing.files import File
+from memdesk_store.storage.keys.sealing import Content
+
+
+class Scratch:
+    """A dictionary of ids and numbers that stays small in memory, however many records there are.
+
+    SQLite spills it to a nameless file. Keys are hashed under a secret that only this object ever holds,
+    so that file says nothing.
+    """
+
+    def __init__(self) -> None:
+        self._secret = os.urandom(32)
+        self._database = sqlite3.connect("")
+        self._database.execute("PRAGMA cache_size = -32768")  # KiB
+        self._database.execute("PRAGMA journal_mode = OFF")
+        self._database.execute("CREATE TABLE entries (key PRIMARY KEY, value) WITHOUT ROWID")
+
+    def get(self, *key: object) -> Any:
+        row = self._database.execute("SELECT value FROM entries WHERE key = ?", (self._hash(key),)).fetchone()
+        return row[0] if row else None
+
+    def set(self, *key: object, to: str | int) -> None:
+        self._database.execute("REPLACE INTO entries VALUES (?, ?)", (self._hash(key), to))
+
+    def is_new(self, *key: object) -> bool:
+        """True only the first time."""
+        added = self._database.execute("INSERT OR IGNORE INTO entries VALUES (?, 1)", (self._hash(key),))
+        return added.rowcount == 1
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _hash(self, key: object) -> bytes:
+        return blake2b(ascii(key).encode(), key=self._secret, digest_size=16).digest()
+
+
+@dataclass(frozen=True)
+class Job:
+    format: str
+    file: File
+    subject: str | None = None
+    project: str | None = None
+    namespace: str | None = None
+    approve: bool = False
+    tally: Tally = field(default_factory=Tally)
+    scratch: Scratch = field(default_factory=Scratch)
+    left_out: set[str] = field(default_factory=set)  # this and the next are a `Transplant`'s
+    refusing: list[str] = field(default_factory=list)
+
+    def source(self, path: Path) -> Content:
+        source: Content = {"format": self.format, "root": str(self.file.path), "path": str(path)}
+        if self.file.data is None:  # an upload's or a token's path is only a name, and must never be opened
+            source["on_disk"] = True
+        if self.format == "mem0" and self.file.data is None:  # where an erasure must look for copies too
+            source["beside"] = str(path.with_name("history.db"))
+        return source
+
+    @property
+    def root(self) -> Root:
+        return Root(self.file.path, self.format, self.subject, self.project, self.namespace)

@@ -1,0 +1,84 @@
+"""Finding the memory that an earlier import made of a record."""
+
+import sqlalchemy as sa
+
+from memdesk_store.connectors.intake.job import Scratch
+from memdesk_store.connectors.parsing.lines import tidy
+from memdesk_store.core.ids import version_id
+from memdesk_store.memory import subjects
+from memdesk_store.storage.db.rows import BATCH, table_of
+from memdesk_store.storage.db.tables import MemoryRow, SealedRow, VersionRow
+from memdesk_store.storage.transaction import ReadTransaction
+
+_columns = table_of(MemoryRow).c
+_BORN_SINCE = (
+    sa.select(_columns.id, _columns.subject, _columns.created_seq, _columns.latest)
+    .where(_columns.locator == sa.bindparam("locator"), _columns.created_seq > sa.bindparam("seen"))
+    .order_by(_columns.created_seq)
+    .limit(BATCH)
+)
+
+
+class Known:
+    """Fingerprints of text are never stored, so each import makes its own, and keeps up with others."""
+
+    def __init__(self, tx: ReadTransaction, scratch: Scratch) -> None:
+        self._tx, self._scratch = tx, scratch
+        self._caught_up: set[str] = set()
+
+    def find(self, locator: str, name: str | None, text: str | None) -> MemoryRow | None:
+        """`text` picks the memory out where the record has no id."""
+        tx = self._tx
+        subject = subjects.find(tx, name) if name else None
+        if text is not None:
+            self._catch_up(locator)
+        if name and not subject:
+            return None
+        if text is None:
+            return next((m for m in tx.having(MemoryRow, "locator", locator) if m.subject == subject), None)
+        memory_id = self._scratch.get("memory", locator, subject, text)
+        memory = tx.get(MemoryRow, memory_id) if memory_id else None
+        return memory if memory and memory.locator else None
+
+    def add(self, memory: MemoryRow, text: str) -> None:
+        """A memory without an id, just made after `find` found none."""
+        self._scratch.set("memory", memory.locator, memory.subject, text, to=memory.id)
+        self._scratch.set("seen", memory.locator, to=memory.created_seq)
+
+    def _catch_up(self, locator: str) -> None:
+        if locator in self._caught_up:
+            return
+        self._caught_up.add(locator)
+        tx, seen = self._tx, self._scratch.get("seen", locator) or -1
+        while fresh := tx.connection.execute(_BORN_SINCE, {"locator": locator, "seen": seen}).all():
+            # Every version, because write-back puts a reviewer's wording into the source.
+            stored = [(row, version_id(row.id, n + 1)) for row in fresh for n in range(row.latest)]
+            tx.preload(SealedRow, (version for _, version in stored))
+            for row, version in stored:
+                if text := tx.field(version, "text"):
+                    wording = text if version == version_id(row.id, 1) else tidy(text)
+                    self._scratch.set("memory", locator, row.subject, wording, to=row.id)
+            seen = fresh[-1].created_seq
+            self._scratch.set("seen", locator, to=seen)
+            if len(fresh) < BATCH:
+                break
+            tx.forget()
+
+
+def imported_versions(tx: ReadTransaction, memory: MemoryRow) -> list[VersionRow]:
+    """Oldest first. A reviewer's edits are left out: the source is compared with what it said last time."""
+    rows = sorted(tx.having(VersionRow, "memory", memory.id), key=lambda version: version.number)
+    return [version for version in rows if tx.actor(version.author).kind == "import"]
+
+
+def is_written_back(
+    tx: ReadTransaction, memory: MemoryRow, last_imported: list[VersionRow], text: str
+) -> bool:
+    """Whether the source only repeats this store: a later wording, or the approved one after a rejection."""
+    newest = max((version.number for version in last_imported), default=0)
+    was_rejected = any(version.decision == "rejected" for version in last_imported)
+    return any(
+        (version.number > newest or (was_rejected and version.decision == "approved"))
+        and tidy(tx.field(version.id, "text") or "") == tidy(text)
+        for version in tx.having(VersionRow, "memory", memory.id)
+    )

@@ -1,0 +1,229 @@
+"""Storing imported memories."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from memdesk_store.connectors.intake import roots
+from memdesk_store.connectors.intake.job import Job
+from memdesk_store.connectors.intake.known import Known, imported_versions, is_written_back
+from memdesk_store.connectors.intake.report import Leftover
+from memdesk_store.connectors.intake.runs import Runs
+from memdesk_store.connectors.intake.suppression import Suppression
+from memdesk_store.connectors.parsing import namespaces
+from memdesk_store.connectors.parsing.lines import tidy
+from memdesk_store.connectors.source_records import Deleted, Locator, Problem, SourceMemory, SourceUse
+from memdesk_store.core import inputs
+from memdesk_store.core.errors import InputError
+from memdesk_store.core.views import Actor
+from memdesk_store.core.vocabulary import GATED_LAYERS
+from memdesk_store.memory import scopes, subjects, versions
+from memdesk_store.memory.propose import default_expiry
+from memdesk_store.memory.runs import MemoryUse
+from memdesk_store.storage.db.tables import MemoryRow, RunRow, VersionRow
+from memdesk_store.storage.keys.sealing import Content
+from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
+
+_NO_SUBJECT = (
+    "Some namespaces name no subject, so any run can recall their memories once they are approved. If one "
+    "label is the user, say which, as in --namespace 'memories.{subject}'."
+)
+_SAME_LENGTH = (
+    "{}:{} was left out, as it has the length of a memory that was erased from that file. If it is another, "
+    "make it longer or shorter."
+)
+
+
+class Memories:
+    def __init__(self, job: Job, tx: ReadTransaction, suppression: Suppression, runs: Runs) -> None:
+        self._job, self._tx, self._suppression, self._runs = job, tx, suppression, runs
+        self._known = Known(tx, job.scratch)
+        self._root_is_kept = job.file.data is not None
+
+    def take(self, record: SourceMemory, *, only_in: str | None = None) -> None:
+        """`only_in` binds a new memory to one conversation."""
+        try:
+            _check(record)  # before anything of it is written, so that the batch can go on without it
+            self._job.tally.counts[self._take(self._with_subject(record), only_in)] += 1
+        except InputError as error:
+            self._job.tally.fail(Problem.of(record.path, error, record.line))
+
+    def leave(self, record: Deleted) -> None:
+        here = (memory.id for memory in self._tx.having(MemoryRow, "locator", self._hash(record.locator)))
+        if self._job.scratch.is_new("deleted", record.locator):
+            self._job.tally.leave(Leftover(str(record.path), record.id, record.reason, next(here, None)))
+
+    def find(self, locator: Locator, name: str | None, text: str | None) -> MemoryRow | None:
+        return self._known.find(self._hash(locator), name, text)
+
+    def met(self, uses: Iterable[SourceUse], name: str | None) -> Iterator[MemoryUse]:
+        for use in uses:
+            if shown := self._versions_behind(use, name):
+                same = [version for version in shown if self._reads_as(version, use)]
+                yield MemoryUse((same or shown)[-1].id, use.how, use.score, bool(same) and use.exact)
+
+    def _versions_behind(self, use: SourceUse, name: str | None) -> list[VersionRow]:
+        """Those that the source can have shown, the likeliest last."""
+        tx = self._tx
+        if use.memory_id is None:
+            memory = self.find(use.locator, name, None if use.has_id else use.text)
+            return imported_versions(tx, memory) if memory else []
+        ours = tx.maybe(MemoryRow, use.memory_id)
+        rows = tx.having(VersionRow, "memory", ours.id) if ours and ours.tenant == tx.tenant else []
+        approved = (version for version in rows if version.decision == "approved")
+        return sorted(
+            approved, key=lambda version: (bool(ours and version.number == ours.live), version.number)
+        )
+
+    def _take(self, record: SourceMemory, only_in: str | None) -> str:
+        tx, locator = self._tx, self._hash(record.locator)
+        if self._suppression.covers_subject(record.subject, record.created_at):
+            return "suppressed"
+        was_erased = self._suppression.covers_subject(record.subject, None)
+        if was_erased and record.run and self._runs.is_suppressed(record.run):  # it began before the erasure
+            return "suppressed"
+        is_repeat = self._is_repeat(record, locator)
+        known = self._known.find(locator, record.subject, None if record.has_id else record.text)
+        last = imported_versions(tx, known)[-1:] if known else []
+        if last and (is_repeat or all(tx.field(last[0].id, k) == v for k, v in _said(record).items())):
+            if self._job.approve and isinstance(tx, WriteTransaction):
+                _approve(tx, last[0])
+            return "unchanged"
+        if known and is_written_back(tx, known, last, record.text):
+            return "unchanged"
+        if self._suppression.covers_place(locator):
+            if not record.has_id and self._job.format in roots.WRITABLE:
+                self._job.tally.remark(_SAME_LENGTH.format(record.path, record.line))
+            return "suppressed"
+        if is_repeat:  # in a dry run, which did not store the first
+            return "unchanged"
+
+        run = self._runs.ensure(record.run) if record.run else None
+        if not known and (project := self._job.project or record.project):
+            self._job.tally.projects.add(project)
+        if isinstance(tx, WriteTransaction):
+            self._keep_root(tx, record)
+            if known:
+                version = self._append(tx, known, record, run)
+            else:
+                version = self._create(tx, record, locator, run, only_in)
+            if self._job.approve:
+                _approve(tx, version)
+        return "changed" if known else "new"
+
+    def _keep_root(self, tx: WriteTransaction, record: SourceMemory) -> None:
+        if (
+            self._job.file.data is None
+            and not self._root_is_kept
+            and (record.loaded_by_source or self._job.format in roots.WRITABLE)
+        ):
+            roots.remember(tx, self._job.root)
+            self._root_is_kept = True
+
+    def _is_repeat(self, record: SourceMemory, locator: str) -> bool:
+        """Whether this import has met the record already. Two texts under one id would take turns forever."""
+        scratch, key = self._job.scratch, (locator, record.subject)
+        if not record.has_id:
+            return not scratch.is_new("text", *key, record.text)
+        first = scratch.get("line", *key)
+        if first is None:
+            scratch.set("line", *key, to=record.line or 0)
+            scratch.set("text", *key, record.text, to=1)
+        elif not scratch.get("text", *key, record.text):
+            where = f"Line {first}" if first else "An earlier record"
+            raise InputError(f"{where} has the same id, and another text.")
+        return first is not None
+
+    def _create(
+        self,
+        tx: WriteTransaction,
+        record: SourceMemory,
+        locator: str,
+        run: RunRow | None,
+        only_in: str | None,
+    ) -> VersionRow:
+        earlier = [
+            replace(record, text=text, created_at=at)
+            for text, at in record.earlier
+            if not self._suppression.covers_subject(record.subject, at)
+        ]
+        first, *later = *earlier, record
+        subject = subjects.ensure(tx, record.subject) if record.subject else None
+        label, project = record.run.label if record.run else None, self._job.project or record.project
+        labels = scopes.choose(
+            {"user": subject, "project": project, "task": label, "conversation": label}, record.layer
+        )
+        if only_in:
+            labels["conversation"] = only_in
+        version = versions.create(
+            tx,
+            self._draft(first, run),
+            layer=record.layer,
+            subject=subject,
+            labels=labels,
+            locator=locator,
+            expires_at=record.expires_at or default_expiry(tx, record.layer),
+        )
+        versions.log(tx, "memory.imported", version)
+        memory = tx.get(MemoryRow, version.memory)
+        for state in later:
+            version = self._append(tx, memory, state, run)
+        if not record.has_id:
+            self._known.add(memory, record.text)
+        return version
+
+    def _append(
+        self, tx: WriteTransaction, memory: MemoryRow, record: SourceMemory, run: RunRow | None
+    ) -> VersionRow:
+        version = versions.append(tx, memory, self._draft(record, run))
+        if record.expires_at and memory.live is None:  # once it is live, only a reviewer changes that
+            versions.update_memory(tx, memory, expires_at=record.expires_at)
+        versions.log(tx, "memory.imported", version)
+        return version
+
+    def _draft(self, record: SourceMemory, run: RunRow | None) -> versions.Draft:
+        loaded = record.loaded_by_source and self._job.file.data is None
+        source = self._job.source(record.path) | {"line": record.line, "loaded": loaded}
+        said = {name: value for name, value in _said(record).items() if value is not None}
+        content = said | {"source": source, "locator": record.locator}
+        author = Actor("import", self._job.format)
+        return versions.Draft(content, author, run.id if run else None, created_at=record.created_at)
+
+    def _with_subject(self, record: SourceMemory) -> SourceMemory:
+        name = record.subject
+        if record.namespace:
+            name = namespaces.subject_in(record.namespace, self._job.namespace) or name
+            if not (name or self._job.subject):
+                self._job.tally.remark(_NO_SUBJECT)
+        name = name or self._job.subject
+        if name == record.subject:
+            return record
+        return replace(record, subject=name, run=record.run and replace(record.run, subject=name))
+
+    def _reads_as(self, version: VersionRow, use: SourceUse) -> bool:
+        content = self._tx.unseal(version.id) or {}
+        seen = content if use.field == "text" else content.get("details", {})
+        return use.text is not None and tidy(seen.get(use.field, "")) == tidy(use.text)
+
+    def _hash(self, locator: Locator) -> str:
+        return self._tx.lookup("source", *locator)
+
+
+def _check(record: SourceMemory) -> None:
+    for text in (record.text, *(earlier.text for earlier in record.earlier)):
+        inputs.text(text, "memory")
+    for name, detail in record.details.items():
+        inputs.text(detail, f"record's {name}", inputs.MAX_STEP, may_be_blank=True)
+    if record.layer not in GATED_LAYERS and record.run is None:
+        raise InputError(f'A {record.layer} note belongs to a run, but the record has no "run".')
+
+
+def _said(record: SourceMemory) -> Content:
+    """What makes a new version when it changes."""
+    fields = ("text", "kind", "confidence", "evidence", "evidence_from", "owner", "sensitivity")
+    return {name: getattr(record, name) for name in fields} | {"details": record.details or None}
+
+
+def _approve(tx: WriteTransaction, version: VersionRow) -> None:
+    memory = tx.get(MemoryRow, version.memory)
+    if memory.pending == version.number:
+        versions.approve_on_import(tx, memory)

@@ -1,0 +1,164 @@
+"""Putting a run together from pieces, each of which is stored as it arrives.
+
+A trace often names its user only in its last span. Until a run has a subject or has ended, its memories
+are stand-ins that only its own conversation could recall. Then each gives way to the subject's own.
+"""
+
+from dataclasses import replace
+from pathlib import Path
+
+from memdesk_store.connectors.intake.job import Job
+from memdesk_store.connectors.intake.memories import Memories
+from memdesk_store.connectors.intake.runs import Runs
+from memdesk_store.connectors.source_records import Locator, Piece, Problem, SourceMemory, SourceRun
+from memdesk_store.core import inputs
+from memdesk_store.core.ids import Ref, version_id
+from memdesk_store.core.vocabulary import StepKind
+from memdesk_store.memory import subjects, versions
+from memdesk_store.storage.db.tables import (
+    LineageRow,
+    MemoryRow,
+    MemoryUseRow,
+    RunRow,
+    SealedRow,
+    StepRow,
+    VersionRow,
+)
+from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
+
+
+class PartialRuns:
+    def __init__(self, job: Job, tx: ReadTransaction, runs: Runs, memories: Memories) -> None:
+        self._job, self._tx, self._runs, self._memories = job, tx, runs, memories
+
+    def take(self, piece: Piece) -> None:
+        tx, run = self._tx, next(iter(self._runs.at(piece.run)), None)
+        name = (run and subjects.display_name(tx, run.subject)) or piece.run.subject or self._job.subject
+        source = replace(piece.run, subject=name)
+        if not (run or piece.steps or piece.run.subject):  # as in a trace of some other part of the system
+            return
+        if self._runs.is_suppressed(source):
+            self._job.tally.counts["suppressed"] += len(piece.memories)
+            if run and not run.subject:
+                self._refuse(piece, run)
+            return
+        run = run or self._runs.ensure(source)
+        if run and isinstance(tx, WriteTransaction):
+            self._update(tx, run, source, piece)
+        if run and run.closed:
+            self._job.tally.counts["suppressed"] += len(piece.memories)
+            return
+
+        is_settled = bool(name or piece.ended_at or (run and run.ended_at))
+        placed: dict[tuple[Locator, str | None], Locator] = {}
+        project = [{"project": self._job.project}] if self._job.project else []  # each has its own records
+        for memory in piece.memories:
+            place = (*memory.locator, *project)
+            stands_in = not (is_settled or self._memories.find((*place, None), None, memory.text))
+            locator = (*place, _stand_in(source) if stands_in else name)
+            placed[memory.locator, memory.text] = locator
+            record = replace(memory, locator=locator, subject=name, run=memory.run and source)
+            self._memories.take(record, only_in=source.label if stands_in else None)
+        self._add_steps(piece, run, name, placed)
+
+    def _add_steps(
+        self,
+        piece: Piece,
+        run: RunRow | None,
+        name: str | None,
+        placed: dict[tuple[Locator, str | None], Locator],
+    ) -> None:
+        tx = self._tx
+        stored = tx.having(StepRow, "run", run.id) if run else []
+        tx.preload(SealedRow, (step.id for step in stored))
+        if any(tx.unseal(step.id) is None for step in stored):  # any span might say the erased words again
+            return
+        known = {_identity(s.kind, s.mark, tx.field(s.id, "name"), tx.field(s.id, "text")) for s in stored}
+        for step in piece.steps:
+            identity = _identity(step.kind, step.mark, step.name, step.text and step.text[: inputs.MAX_STEP])
+            if identity not in known:
+                known.add(identity)
+                uses = (replace(s, locator=placed[s.locator, s.text]) for s in step.uses)
+                self._runs.add_step(run, step, self._memories.met(uses, name))
+
+    def _update(self, tx: WriteTransaction, run: RunRow, source: SourceRun, piece: Piece) -> None:
+        was_open, had_subject = not (run.subject or run.ended_at), run.subject
+        if source.subject and not run.subject:
+            subject = subjects.ensure(tx, source.subject)
+            tx.update(RunRow, run.id, subject=subject, owner=subject)
+        if source.started_at and source.started_at < run.started_at:
+            tx.update(RunRow, run.id, started_at=source.started_at)
+        if piece.ended_at and not run.ended_at:
+            tx.update(RunRow, run.id, ended_at=piece.ended_at)
+        if tx.unlogged:
+            tx.log("run.imported", run=run.id, subject=run.subject)
+        if run.subject != had_subject or (was_open and run.ended_at):
+            for use in sorted(self._uses(run), key=lambda row: row.how != "wrote"):
+                self._repoint(tx, run, source, use)
+
+    def _repoint(self, tx: WriteTransaction, run: RunRow, source: SourceRun, use: MemoryUseRow) -> None:
+        """Point a step at the memory that it would have met, had the run's subject been known."""
+        version, content = tx.get(VersionRow, use.version), tx.unseal(use.version)
+        if not (content and content.get("locator")):
+            return
+        *place, whose = content["locator"]
+        if whose == source.subject:
+            return
+        record = SourceMemory(
+            (*place, source.subject),
+            content["text"],
+            Path(content["source"]["path"]),
+            has_id=False,
+            subject=source.subject,
+            layer=tx.get(MemoryRow, version.memory).layer,
+            created_at=version.created_at,
+            run=source if version.run == run.id else None,
+            details=content.get("details", {}),
+        )
+        self._memories.take(record)
+        own = self._memories.find(record.locator, source.subject, record.text)
+        if own:
+            tx.update(MemoryUseRow, use.id, version=version_id(own.id, 1))
+            tx.log("run.imported", run=run.id, subject=run.subject)
+        if whose == _stand_in(source):
+            _retire(tx, version, run.subject, own)
+
+    def _uses(self, run: RunRow) -> list[MemoryUseRow]:
+        steps = self._tx.having(StepRow, "run", run.id)
+        return self._tx.having_any(MemoryUseRow, "step", (step.id for step in steps))
+
+    def _refuse(self, piece: Piece, run: RunRow) -> None:
+        if isinstance(self._tx, WriteTransaction) and not run.closed:
+            self._tx.update(RunRow, run.id, closed=True)
+            self._tx.log("run.imported", run=run.id)
+        met = {use.version for use in self._uses(run)}
+        stand_ins = (v for v in met if (self._tx.field(v, "locator") or [None])[-1] == _stand_in(piece.run))
+        targets = [*sorted(f"--memory {Ref.parse(version).id}" for version in stand_ins), f"--run {run.id}"]
+        message = (
+            "Part of a run was stored before it named its subject, who is erased or not to be remembered. "
+            f"Erase it: {'; '.join(f'memdesk erase {target}' for target in targets)}"
+        )
+        self._job.tally.fail(Problem(str(piece.path), None, message))
+
+
+def _retire(tx: WriteTransaction, version: VersionRow, subject: str | None, own: MemoryRow | None) -> None:
+    """A stand-in leaves the inbox, and is erased along with its subject or with the memory in its place."""
+    memory = tx.get(MemoryRow, version.memory)
+    if memory.subject != subject:
+        tx.update(MemoryRow, memory.id, subject=subject, owner=subject)
+    if memory.pending == version.number:
+        versions.close_pending(tx, memory, "replaced", "superseded")
+    if own and tx.maybe(LineageRow, link := f"{version.id}<{version_id(own.id, 1)}") is None:
+        tx.insert(LineageRow, link, child=version.id, parent=version_id(own.id, 1))
+    if tx.unlogged:
+        versions.log(tx, "memory.imported", version)
+
+
+def _stand_in(source: SourceRun) -> list[str]:
+    """In a locator, where the subject would be."""
+    return ["run", source.label]
+
+
+def _identity(kind: StepKind, mark: int | None, name: str | None, text: str | None) -> object:
+    """An agent's span repeats the words of its model's, so words count once, whenever they were said."""
+    return (kind, text) if kind in ("message", "output") else (kind, mark, name, text)

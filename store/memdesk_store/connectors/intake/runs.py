@@ -1,0 +1,86 @@
+"""Storing imported runs and their steps."""
+
+from collections.abc import Iterable
+
+from sqlmodel import col
+
+from memdesk_store.connectors.intake.job import Job
+from memdesk_store.connectors.intake.suppression import Suppression
+from memdesk_store.connectors.source_records import SourceRun, SourceStep
+from memdesk_store.core import inputs
+from memdesk_store.core.views import Actor
+from memdesk_store.memory import runs, subjects
+from memdesk_store.storage.db.tables import RunRow, StepRow
+from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
+
+
+class Runs:
+    def __init__(self, job: Job, tx: ReadTransaction, suppression: Suppression) -> None:
+        self._job, self._tx, self._suppression = job, tx, suppression
+        self._last_marks: dict[str, float] = {}
+
+    def is_suppressed(self, source: SourceRun) -> bool:
+        return self._suppression.covers_place(self._locator(source)) or self._suppression.covers_subject(
+            source.subject or self._job.subject, source.started_at
+        )
+
+    def at(self, source: SourceRun) -> list[RunRow]:
+        """The runs made of this one, one for each subject that it was imported for."""
+        return self._tx.having(RunRow, "locator", self._locator(source))
+
+    def ensure(self, source: SourceRun) -> RunRow | None:
+        """The run's row; None if it is suppressed, or if a dry run would have made it."""
+        tx, name = self._tx, source.subject or self._job.subject
+        if self.is_suppressed(source):
+            return None
+        subject = subjects.find(tx, name) if name else None
+        run = next((run for run in self.at(source) if run.subject == subject and (subject or not name)), None)
+        if run is None and self._job.scratch.is_new("run", source.locator, name):
+            self._job.tally.counts["runs"] += 1
+        if not isinstance(tx, WriteTransaction):
+            return run
+        if run is None:
+            return self._create(tx, source, name)
+        if source.transcript and not run.has_transcript:
+            tx.update(RunRow, run.id, has_transcript=True, started_at=source.started_at or run.started_at)
+            tx.log("run.imported", run=run.id, subject=run.subject)
+        return run
+
+    def is_next(self, record: SourceStep) -> bool:
+        """Whether the step lies beyond what its run already has."""
+        run = self.ensure(record.run)
+        if run is None:
+            return not self.is_suppressed(record.run)
+        if run.id not in self._last_marks:
+            newest_first = [col(StepRow.created_seq).desc()]
+            last = self._tx.where(StepRow, StepRow.run == run.id, order=newest_first, limit=1)
+            marks = (float("inf") if step.mark is None else step.mark for step in last)
+            self._last_marks[run.id] = max(marks, default=-1)
+        return not run.closed and record.mark > self._last_marks[run.id]
+
+    def add_step(self, run: RunRow | None, record: SourceStep, met: Iterable[runs.MemoryUse]) -> None:
+        tx = self._tx
+        self._job.tally.counts["steps"] += 1
+        if run and isinstance(tx, WriteTransaction):
+            content = {"text": record.text and record.text[: inputs.MAX_STEP], "name": record.name}
+            step = runs.add_step(tx, run, record.kind, content, list(met), at=record.at, mark=record.mark)
+            runs.log_step(tx, run, step)
+            self._last_marks[run.id] = record.mark
+
+    def _create(self, tx: WriteTransaction, source: SourceRun, name: str | None) -> RunRow:
+        parent = self.ensure(source.parent) if source.parent else None
+        new = runs.NewRun(
+            source.label,
+            name,
+            self._job.project or source.project,
+            conversation=source.conversation,
+            model=source.model,
+            agent_version=source.agent_version,
+            parent=parent.id if parent else None,
+        )
+        transcript = self._job.source(source.transcript) if source.transcript else None
+        origin = runs.Imported(source.locator, source.started_at, transcript)
+        return runs.create(tx, new, Actor("agent", source.agent), imported=origin)
+
+    def _locator(self, source: SourceRun) -> str:
+        return self._tx.lookup("source", *source.locator)

@@ -1,0 +1,36 @@
+"""What an import must not bring back."""
+
+from datetime import datetime
+
+from memdesk_store.memory import subjects
+from memdesk_store.storage.transaction import ReadTransaction
+
+
+class Suppression:
+    """Read from the key store, so that it holds for restored data too."""
+
+    def __init__(self, tx: ReadTransaction) -> None:
+        entries = [entry for entry in tx.keys.erasures() if entry.tenant == tx.tenant]
+        self._tx = tx
+        self._locators = {locator for entry in entries for locator in entry.locators}
+        self._records = {record for entry in entries for record in entry.records}
+        by_time = sorted(entries, key=lambda entry: entry.at)  # the clock may have gone back between two
+        self._cut_offs = {pseudonym: entry.at for entry in by_time for pseudonym in entry.pseudonyms}
+
+    def covers_record(self, record_id: str) -> bool:
+        return record_id in self._records
+
+    def covers_place(self, locator: str) -> bool:
+        return locator in self._locators
+
+    def covers_subject(self, name: str | None, written_at: datetime | None) -> bool:
+        """An undated record about an erased subject may be from before the erasure, so it stays out."""
+        if name is None:
+            return False
+        known, cut_off = (
+            subjects.name_row(self._tx, name),
+            self._cut_offs.get(subjects.pseudonym(self._tx, name)),
+        )
+        if known and known.do_not_remember:
+            return True
+        return cut_off is not None and (written_at is None or written_at <= cut_off)

@@ -1,0 +1,69 @@
+"""Taking OpenTelemetry traces as they are exported."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from memdesk_store.connectors.importers import otlp
+from memdesk_store.connectors.importers.otlp import wire
+from memdesk_store.connectors.intake import take
+from memdesk_store.connectors.intake.job import Job
+from memdesk_store.connectors.parsing.files import File
+from memdesk_store.connectors.reported_runs import admitted, applying_policy, recorded
+from memdesk_store.connectors.source_records import Piece, Record
+from memdesk_store.core import inputs
+from memdesk_store.core.errors import RefusedError
+from memdesk_store.memory import restrictions
+from memdesk_store.storage.db.rows import batches
+from memdesk_store.storage.db.tables import VersionRow
+from memdesk_store.storage.store import Caller
+from memdesk_store.storage.transaction import ReadTransaction
+
+_TRACES_AT_ONCE = 50
+_PROBLEMS_TOLD = 5
+
+
+class Received(NamedTuple):
+    rejected_spans: int
+    message: str
+
+
+def receive(
+    caller: Caller, body: bytes, *, subject: str | None = None, project: str | None = None
+) -> Received:
+    """Store one OTLP request. `subject` is for traces that name no user."""
+    caller.require("agent")
+    project = restrictions.label(
+        "project", inputs.optional_name(project, "project"), caller.restrictions.projects
+    )
+    job = Job(
+        otlp.FORMAT.name, File.upload("traces", body), inputs.optional_name(subject, "subject"), project
+    )
+    refused: dict[str, str] = {}
+
+    def allowed(tx: ReadTransaction, records: Iterable[Record]) -> Iterator[Record]:
+        for record in records:
+            if not isinstance(record, Piece):
+                yield record
+            elif record.steps or record.run.subject or recorded(tx, record.run):  # else nothing of it is kept
+                try:
+                    yield replace(record, run=admitted(tx, caller, record.run, subject))
+                except RefusedError as refusal:
+                    refused[record.run.label] = f"Trace {record.run.label} was refused. {refusal}"
+
+    with closing(job.scratch):
+        for batch in batches(otlp.FORMAT.read(job.file, lambda _done, _total: None), _TRACES_AT_ONCE):
+            with caller.recording() as tx, applying_policy(tx, partial(_was_written, tx)):
+                take(job, tx, allowed(tx, batch))
+    report = job.tally.report(job.format, dry_run=False)
+    spans = wire.spans(job.file, lambda _read: None) if refused else ()
+    lost = sum(isinstance(span, wire.Span) and span.trace in refused for span in spans)
+    told = [*refused.values(), *dict.fromkeys(problem.message for problem in report.problems)]
+    return Received(report.failed + lost, " ".join([*told[:_PROBLEMS_TOLD], *report.remarks]))
+
+
+def _was_written(tx: ReadTransaction, version: VersionRow) -> bool:
+    """Not if it was only recalled, nor while it is a stand-in because its subject is not yet named."""
+    return version.run is not None and "conversation" not in tx.field(version.id, "scope")

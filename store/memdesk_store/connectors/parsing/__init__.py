@@ -1,0 +1,1 @@
+"""What the importers share for reading files: bytes, lines, fields, outlines and databases."""

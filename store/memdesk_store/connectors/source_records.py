@@ -1,0 +1,164 @@
+"""What a reader of another tool's files hands to the importer."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from memdesk_store.connectors.parsing.files import File
+from memdesk_store.core.vocabulary import EvidenceSource, Kind, Layer, Sensitivity, StepKind, UseKind
+from memdesk_store.privacy.exports.format import Line
+
+Locator = tuple[object, ...]
+"""What tells a record apart from all others, import after import. Never its words: see `by_shape`."""
+
+
+def by_shape(text: str, *context: object) -> Locator:
+    """The locator of a record that has no id.
+
+    An erasure leaves its locators behind, and a hash of a short fact could be guessed. The length gives
+    away no more than the ciphertext did, and still finds the record when its file is reordered.
+    """
+    return (*context, len(text))
+
+
+@dataclass(frozen=True)
+class SourceRun:
+    locator: Locator
+    label: str
+    agent: str
+    subject: str | None = None
+    project: str | None = None
+    model: str | None = None
+    agent_version: str | None = None
+    parent: "SourceRun | None" = None
+    started_at: datetime | None = None
+    transcript: Path | None = None
+    conversation: str | None = None
+
+
+class Earlier(NamedTuple):
+    """How a memory read before, by its source's own history."""
+
+    text: str
+    at: datetime | None
+
+
+@dataclass(frozen=True)
+class SourceMemory:
+    locator: Locator
+    text: str
+    path: Path
+    line: int | None = None
+    has_id: bool = True  # otherwise its locator is `by_shape`, and another text is another memory
+    subject: str | None = None
+    project: str | None = None
+    layer: Layer = "long_term"
+    created_at: datetime | None = None
+    run: SourceRun | None = None
+    details: dict[str, str] = field(default_factory=dict)  # with the source's own `id` or `key`, if any
+    loaded_by_source: bool = False
+    expires_at: datetime | None = None
+    namespace: Sequence[str] = ()  # its labels, one of which may be the subject
+    earlier: Sequence[Earlier] = ()  # oldest first
+    kind: Kind | None = None
+    confidence: float | None = None
+    evidence: str | None = None
+    evidence_from: EvidenceSource | None = None
+    owner: str | None = None
+    sensitivity: Sensitivity | None = None
+
+
+@dataclass(frozen=True)
+class SourceUse:
+    """A transcript's trace of a memory. `text` is the memory as it read then, where that is known."""
+
+    locator: Locator
+    how: UseKind
+    text: str | None = None
+    field: str = "text"  # or the detail that `text` is to be compared with
+    has_id: bool = True
+    exact: bool = True  # False where `text` is how it reads now, which may not be how it read then
+    score: float | None = None
+    memory_id: str | None = None  # where the file is a copy that we put there
+
+
+@dataclass(frozen=True)
+class SourceStep:
+    run: SourceRun
+    mark: int  # grows along the transcript, so that a later import can take up where this one stopped
+    kind: StepKind
+    at: datetime | None = None
+    text: str | None = None
+    name: str | None = None
+    uses: Sequence[SourceUse] = ()
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Some of a run whose parts arrive in any order, and perhaps twice.
+
+    Its memories are about the run's subject, whom only another piece may name. Each sighting has the
+    locator and text of one of the memories, and each mark is a time.
+    """
+
+    run: SourceRun
+    path: Path
+    memories: Sequence[SourceMemory]
+    steps: Sequence[SourceStep]
+    ended_at: datetime | None  # set in the piece that ends the run
+
+
+@dataclass(frozen=True)
+class Deleted:
+    """A record that its tool has deleted. It is reported, and its text goes no further."""
+
+    locator: Locator
+    path: Path
+    id: str | None
+    reason: str = "deleted"
+
+
+@dataclass(frozen=True)
+class Remark:
+    """Something to tell whoever imports, that is no failure."""
+
+    message: str
+
+
+@dataclass(frozen=True)
+class Problem:
+    path: str
+    line: int | None
+    message: str
+
+    @classmethod
+    def of(cls, path: Path, error: Exception, line: int | None = None) -> "Problem":
+        unreadable = isinstance(error, OSError) and f"Cannot read the file: {error.strerror or error}."
+        return cls(str(path), line, unreadable or str(error))
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}: {self.message}" if self.line else f"{self.path}: {self.message}"
+
+
+@dataclass(frozen=True)
+class Exported:
+    """A line of Memdesk's own export, which needs no translating."""
+
+    path: Path
+    number: int
+    line: Line
+
+
+Record = SourceMemory | SourceStep | Piece | Deleted | Remark | Exported | Problem
+Progress = Callable[[int, int], None]
+"""Called with the bytes read so far, and the bytes in all."""
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    description: str
+    recognises: Callable[[File], bool]
+    read: Callable[[File, Progress], Iterator[Record]]

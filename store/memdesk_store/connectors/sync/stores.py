@@ -1,0 +1,102 @@
+"""Writing back to LangGraph and mem0, through their own libraries."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from memdesk_store.connectors.importers.langgraph import split
+from memdesk_store.connectors.parsing.fields import spelled
+from memdesk_store.connectors.parsing.lines import parse_json, read_text, tidy
+from memdesk_store.connectors.sync.changes import Change
+from memdesk_store.core.errors import ConflictError, InputError
+
+_CHANGED = "It has changed there meanwhile, so it was left as it is."
+
+
+def langgraph(change: Change, store: Any, *, dry_run: bool) -> None:
+    """`store` is the application's own, which can embed an edited text. Without it, the file is opened."""
+    if dry_run:
+        return
+    record = change.record
+    namespace, key = tuple(record.namespace), record.details["key"]
+    with _langgraph_store(change, store) as opened:
+        item = opened.get(namespace, key, refresh_ttl=False)
+        text, place, _ = (item and split(item.value)) or (spelled(item and item.value), None, None)
+        if text != record.text:
+            raise ConflictError(_CHANGED)
+        if change.text is None:
+            opened.delete(namespace, key)
+        else:
+            minutes = record.expires_at and (record.expires_at - datetime.now(UTC)).total_seconds() / 60
+            opened.put(namespace, key, _with_text(item.value, place, change.text), ttl=minutes)
+
+
+def mem0(change: Change, memory: Any, *, dry_run: bool) -> bool:
+    """Whether anything had to be done: an export goes on showing what has been changed since."""
+    if memory is None:
+        if dry_run:
+            return True
+        raise InputError("mem0 is changed through its library. Give its configuration with --mem0-config.")
+    own_id = change.record.details["id"]
+    found = memory.get(own_id)
+    if not found or tidy(found["memory"]) == tidy(change.text or ""):
+        return False
+    if tidy(found["memory"]) not in {tidy(change.record.text), *change.wordings}:
+        raise ConflictError(f"{_CHANGED} Export it again.")
+    if dry_run:
+        return True
+    if change.text is None:
+        memory.delete(own_id)
+    else:
+        memory.update(own_id, change.text)
+    return True
+
+
+def open_mem0(configuration: Path) -> Any:
+    """From a JSON file of what `Memory.from_config` takes."""
+    os.environ.setdefault("MEM0_TELEMETRY", "False")
+    library = _library("mem0", "mem0")
+    try:
+        return library.Memory.from_config(parse_json(read_text(configuration, 2**20)))
+    except Exception as error:  # each of its providers has errors of its own
+        raise InputError(f"Cannot open mem0 with {configuration}: {error}") from error
+
+
+@contextmanager
+def _langgraph_store(change: Change, given: Any) -> Iterator[Any]:
+    if given is not None:
+        yield given
+        return
+    library = _library("langgraph.store.sqlite", "langgraph")
+    address = f"{change.record.path.as_uri()}?mode=rw"
+    with closing(sqlite3.connect(address, uri=True, isolation_level=None)) as connection:
+        connection.execute("PRAGMA secure_delete = ON")
+        if change.text is None:  # so that its embedding goes too
+            connection.execute("PRAGMA foreign_keys = ON")
+        yield library.SqliteStore(connection)
+
+
+def _with_text(value: dict[str, Any], place: str | None, text: str) -> dict[str, Any]:
+    if place is None:
+        whole = parse_json(text)
+        if not isinstance(whole, dict):
+            raise InputError("The value there is a JSON object, so the edited text must be one too.")
+        return whole
+    name, _, inner = place.partition(".")
+    if inner:
+        return value | {name: _with_text(value[name], inner, text)}
+    return value | {name: text.split("\n") if isinstance(value[name], list) else text}
+
+
+def _library(module: str, extra: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise InputError(
+            f"This needs a library that is missing. Install it with: pip install 'memdesk[{extra}]'"
+        ) from None

@@ -1,0 +1,261 @@
+"""One pass over a source: decisions go out, then changes come in."""
+
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal, NoReturn
+
+from memdesk_store.connectors.importing import FORMATS, format_of, import_path, resolved
+from memdesk_store.connectors.intake import roots
+from memdesk_store.connectors.intake.report import ImportReport
+from memdesk_store.connectors.intake.roots import Root
+from memdesk_store.connectors.parsing.files import File, files_under
+from memdesk_store.connectors.parsing.lines import tidy
+from memdesk_store.connectors.source_records import Problem, SourceMemory, by_shape
+from memdesk_store.connectors.sync import changes, folders, stores
+from memdesk_store.connectors.sync.changes import Cause, Change, Erased
+from memdesk_store.core.errors import ConflictError, InputError, MemdeskError
+from memdesk_store.core.ids import Ref
+from memdesk_store.memory import versions
+from memdesk_store.storage.db.rows import batches
+from memdesk_store.storage.db.tables import EventRow, MemoryRow, VersionRow
+from memdesk_store.storage.idempotency import NO_KEY, IdempotencyKey
+from memdesk_store.storage.store import Caller
+
+Outcome = Literal["rewritten", "removed", "requested", "conflict", "failed"]
+Paths = Sequence[str | os.PathLike[str]]
+
+POLL_SECONDS = 2.0
+_PASS_AT_LEAST_EVERY = 60.0  # seconds; a memory can expire while nothing else happens
+_WATCHED = (".md", ".mdc", ".markdown", ".txt", ".json", ".jsonl", ".db", ".sqlite")
+_FOLDERS = {
+    "markdown": folders.markdown,
+    "claude-code": folders.claude_code,
+    "openai-agents": folders.agents_sdk,
+}
+
+
+@dataclass(frozen=True)
+class WriteBack:
+    memory_id: str | None  # None once it is erased
+    cause: Cause
+    outcome: Outcome  # in a dry run, what it would be
+    path: str
+    line: int | None
+    problem: str | None
+
+
+@dataclass(frozen=True)
+class SyncReport:
+    path: str
+    format: str
+    dry_run: bool
+    written: list[WriteBack]
+    imported: ImportReport | None
+    problem: str | None = None  # why the source could not be read
+
+    @property
+    def ok(self) -> bool:
+        is_stuck = any(one.problem for one in self.written)
+        return not (self.problem or is_stuck or (self.imported and self.imported.failed))
+
+
+def sync(caller: Caller, paths: Paths = (), *, dry_run: bool = False, client: Any = None) -> list[SyncReport]:
+    """Without `paths`, every source that was imported and is still there."""
+    caller.require("reviewer")
+    if isinstance(client, str | os.PathLike):
+        client = stores.open_mem0(Path(client))
+    return [_Pass(caller, root, dry_run, client).run() for root in _roots(caller, paths)]
+
+
+def watch(
+    caller: Caller, paths: Paths, report: Callable[[list[SyncReport]], None], *, client: Any = None
+) -> NoReturn:
+    """Sync now, and again whenever a source or the store has changed."""
+    if isinstance(client, str | os.PathLike):
+        client = stores.open_mem0(Path(client))
+    seen, last = None, 0.0
+    while True:
+        with caller.reading() as tx:
+            position = tx.position()
+        now = position, [_stamp(root.path) for root in _roots(caller, paths)]
+        if now != seen or time.monotonic() - last > _PASS_AT_LEAST_EVERY:
+            seen, last = now, time.monotonic()
+            report(sync(caller, paths, client=client))
+        time.sleep(POLL_SECONDS)
+
+
+class _Pass:
+    def __init__(self, caller: Caller, root: Root, dry_run: bool, client: Any) -> None:
+        self._caller, self._root, self._dry_run, self._client = caller, root, dry_run, client
+        self._read_all = True
+        with caller.reading() as tx:
+            self._erased = Erased(tx, str(root.path))
+
+    def run(self) -> SyncReport:
+        root, written = self._root, list[WriteBack]()
+        try:
+            results = [(change, self._carry_out(change)) for change in self._changes()]
+            written += (result for _, result in results if result)
+            self._mark_erasures(
+                [(change.locator, result) for change, result in results if change.cause == "erased"]
+            )
+            imported = self._import()
+        except (InputError, OSError) as error:
+            return SyncReport(str(root.path), root.format, self._dry_run, written, None, _told(error))
+        return SyncReport(str(root.path), root.format, self._dry_run, written, imported)
+
+    def _changes(self) -> list[Change]:
+        """From the top of each file down, as a passage can swallow the lead-in of a removed bullet below."""
+        found = dict[tuple[str, str], Change]()  # a text that stands twice is changed in both places at once
+        for batch in batches(self._memories()):
+            with self._caller.reading() as tx:
+                for change in changes.decided(tx, batch, self._erased):
+                    found.setdefault((change.locator, change.record.text), change)
+        with self._caller.reading() as tx:
+            every = [*found.values(), *self._erased.changes(tx)]
+        return sorted(every, key=lambda change: (change.record.path, change.record.line or 0))
+
+    def _memories(self) -> Iterator[SourceMemory]:
+        if self._is_emptied():
+            return
+        for record in FORMATS[self._root.format].read(File(self._root.path), lambda _done, _total: None):
+            if isinstance(record, SourceMemory):
+                yield record
+            elif isinstance(record, Problem) and ".jsonl" not in record.path:  # a transcript holds no memory
+                self._read_all = False
+
+    def _carry_out(self, change: Change) -> WriteBack | None:
+        outcome: Outcome | None
+        problem = change.doubt
+        try:
+            outcome = "conflict" if problem else self._write(change)
+        except ConflictError as error:
+            outcome, problem = "conflict", str(error)
+        except Exception as error:  # another tool's library may raise anything, and the rest must go on
+            outcome, problem = "failed", _told(error)
+        if outcome and change.version and not (problem or self._dry_run):
+            self._record(change, change.version, outcome)
+        memory = Ref.parse(change.version).id if change.version else None
+        record = change.record
+        return outcome and WriteBack(memory, change.cause, outcome, str(record.path), record.line, problem)
+
+    def _write(self, change: Change) -> Outcome | None:
+        format = self._root.format
+        if format == "codex":
+            if not self._dry_run:
+                folders.ask_codex(change, self._token(change)[:12])
+            return "requested"
+        if format == "mem0":
+            if not stores.mem0(change, self._client, dry_run=self._dry_run):
+                return None
+        elif format == "langgraph":
+            stores.langgraph(change, self._client, dry_run=self._dry_run)
+        elif not self._dry_run:
+            _FOLDERS[format](change)
+        return "rewritten" if change.text else "removed"
+
+    def _record(self, change: Change, decided: str, outcome: Outcome) -> None:
+        idempotency = IdempotencyKey(self._token(change), None) if outcome == "requested" else NO_KEY
+        with self._caller.deciding() as tx:
+            version = tx.get(VersionRow, decided)
+            if tx.unseal(version.id) is None or (
+                idempotency.key and tx.having(EventRow, "idempotency_key", idempotency.key)
+            ):
+                return
+            if outcome == "rewritten" and change.text and not change.record.has_id:
+                place = by_shape(tidy(change.text), *change.record.locator[:-1])  # found by its length
+                tx.update(MemoryRow, version.memory, locator=tx.lookup("source", *place))
+            versions.log(tx, "memory.synced", version, idempotency=idempotency, detail={"outcome": outcome})
+
+    def _mark_erasures(self, results: list[tuple[str, WriteBack | None]]) -> None:
+        """Once an erasure has reached a place, what is written there later is not taken for its text."""
+        if self._dry_run or not self._erased.entries:
+            return
+        stuck = {locator for locator, result in results if result and result.problem}
+        with self._caller.deciding() as tx:
+            cleared = {locator for locator, _ in results} - stuck
+            reached = [
+                (erasure, place) for place in cleared for erasure, _, _ in self._erased.open_at(tx, place)
+            ]
+            if self._read_all:
+                whole = (entry for entry in self._erased.entries if stuck.isdisjoint(entry.locators))
+                reached += ((entry.id, str(self._root.path)) for entry in whole)
+            for erasure, place in reached:
+                if not tx.having(EventRow, "idempotency_key", key := changes.mark(tx, erasure, place)):
+                    tx.log("source.erased", detail={"erasure": erasure}, idempotency_key=key)
+
+    def _token(self, change: Change) -> str:
+        """Tells one request from another, without a word of either."""
+        with self._caller.reading() as tx:
+            return tx.lookup("request", change.locator, change.version or change.record.line, change.cause)
+
+    def _import(self) -> ImportReport | None:
+        root = self._root
+        if root.subject_is_erased or self._is_emptied():
+            return None
+        return import_path(
+            self._caller,
+            root.path,
+            format=root.format,
+            subject=root.subject,
+            project=root.project,
+            namespace=root.namespace,
+            dry_run=self._dry_run,
+        )
+
+    def _is_emptied(self) -> bool:
+        """As a source is once its last memory has been removed, which is no error here."""
+        file, format = File(self._root.path), FORMATS[self._root.format]
+        if not file.is_folder:
+            return not file.size
+        return not format.recognises(file) and not files_under(file.path, ".md")
+
+
+def _roots(caller: Caller, paths: Paths) -> list[Root]:
+    with caller.reading() as tx:
+        known = roots.listing(tx)
+        if not paths:
+            return [root for root in known if root.path.exists()]
+        return [root for path in map(resolved, paths) for root in _named(roots.find(tx, path), path, known)]
+
+
+def _named(root: Root | None, path: Path, known: list[Root]) -> list[Root]:
+    """A part of an imported folder takes that import's options. A folder around sources stands for them."""
+    try:
+        format = root.format if root else format_of(File(path), None).name
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    if format not in roots.WRITABLE:
+        raise InputError(
+            f"Decisions cannot be written back to {format}, only to: {', '.join(roots.WRITABLE)}."
+        )
+    if root:
+        return [root]
+    alike = [other for other in known if other.format == format]
+    if around := [other for other in alike if other.path in path.parents]:
+        return [replace(around[-1], path=path)]
+    return [other for other in alike if path in other.path.parents] or [Root(path, format)]
+
+
+def _stamp(path: Path) -> int:
+    """Changes when any file of the source does."""
+    files = [path, Path(f"{path}-wal")]
+    for folder, inner, names in os.walk(path):
+        inner[:] = [name for name in inner if name not in (".git", "node_modules", ".venv")]
+        files += (Path(folder, name) for name in names if Path(name).suffix in _WATCHED)
+    stamps = []
+    for file in files:
+        with suppress(OSError):
+            status = file.stat()
+            stamps.append((file, status.st_mtime_ns, status.st_size))
+    return hash(tuple(stamps))
+
+
+def _told(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"Cannot use {error.filename or 'the file'}: {error.strerror}."
+    return str(error) if isinstance(error, MemdeskError) else f"{type(error).__name__}: {error}"

@@ -1,0 +1,103 @@
+"""Changing some lines of another tool's file, and no other byte of it."""
+
+import os
+import re
+import shutil
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from memdesk_store.connectors.parsing.files import File
+from memdesk_store.connectors.parsing.lines import read_text
+from memdesk_store.core.errors import ConflictError, InputError
+from memdesk_store.storage.host.files import sync, sync_folder
+
+_MAX = 64 * 2**20
+_LINE = re.compile(r"([^\r\n]*+)(\r\n|\r|\n|\Z)")
+_CODECS = ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
+
+
+class TextFile:
+    """A file as it was when it was opened. It keeps its encoding, its byte-order mark and its line ends."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._original = self._stored()
+        self._mark, self._codec, written = _decoded(path, self._original or b"")
+        pairs = [(line, end) for line, end in _LINE.findall(written) if line or end]
+        self.lines: list[str] = [line for line, _ in pairs]
+        self._ends: list[str] = [end for _, end in pairs]
+        self._newline = next(filter(None, self._ends), "\n")
+
+    @property
+    def exists(self) -> bool:
+        return self._original is not None
+
+    @property
+    def text(self) -> str:
+        return "".join(f"{line}\n" for line in self.lines)
+
+    def splice(self, start: int, stop: int, lines: list[str]) -> None:
+        """Put these in place of `self.lines[start:stop]`."""
+        ends = [self._newline] * len(lines)
+        if lines and stop > start:
+            ends[-1] = self._ends[stop - 1]
+        elif lines and start and not self._ends[start - 1]:
+            self._ends[start - 1] = self._newline
+        self.lines[start:stop], self._ends[start:stop] = lines, ends
+
+    def save(self) -> None:
+        """All at once, and only if the file still is as it was read."""
+        written = self._mark + "".join(line + end for line, end in zip(self.lines, self._ends, strict=True))
+        try:
+            data = written.encode(self._codec)
+        except UnicodeEncodeError:
+            raise InputError("The text holds half of a surrogate pair, which no file can.") from None
+        if data == (self._original or b""):
+            return
+        target = self.path.resolve()  # so that a link stays a link
+        descriptor, draft = tempfile.mkstemp(prefix=".memdesk-", dir=target.parent)
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                file.write(data)
+                file.flush()
+                sync(descriptor)
+            if self.exists:
+                shutil.copymode(target, draft)
+            self._check_unchanged()
+            Path(draft).replace(target)
+        finally:
+            Path(draft).unlink(missing_ok=True)
+        sync_folder(target.parent)
+        self._original = data
+
+    def delete(self) -> None:
+        self._check_unchanged()
+        self.path.unlink()
+        sync_folder(self.path.parent)
+
+    def _check_unchanged(self) -> None:
+        if self._stored() != self._original:
+            raise changed_meanwhile(self.path)
+
+    def _stored(self) -> bytes | None:
+        try:
+            return self.path.read_bytes()
+        except FileNotFoundError:
+            return None
+
+
+def changed_meanwhile(path: Path) -> ConflictError:
+    return ConflictError(f"{path.name} has changed meanwhile, so it was left as it is.")
+
+
+def _decoded(path: Path, data: bytes) -> tuple[str, str, str]:
+    """The byte-order mark, the codec that gives these very bytes back, and the text."""
+    as_read = read_text(File(path, data), _MAX)
+    for codec in _CODECS:
+        with suppress(UnicodeDecodeError):
+            whole = data.decode(codec)
+            written = whole.removeprefix("\ufeff")
+            if re.sub("\r\n?", "\n", written) == as_read:
+                return whole[: len(whole) - len(written)], codec, written
+    raise InputError(f"{path.name} is compressed or damaged, so it cannot be changed in place.")

@@ -1,0 +1,43 @@
+"""Ids that are short enough to type: a letter for the kind of record, then 55 random bits."""
+
+import secrets
+from typing import NamedTuple
+
+from memdesk_store.core.errors import InputError
+
+ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
+LENGTH = 12
+
+
+def new_id(kind: str) -> str:
+    bits = secrets.randbits(5 * (LENGTH - 1))
+    return kind + "".join(ALPHABET[bits >> 5 * place & 31] for place in range(LENGTH - 1))
+
+
+def version_id(memory: str, number: int) -> str:
+    return f"{memory}@{number}"
+
+
+def note_id(seq: int) -> str:
+    """The id under which an event's reason is sealed."""
+    return f"n{seq}"
+
+
+def attachment_id(record_id: str, name: str) -> str:
+    return f"t.{name}.{record_id}"
+
+
+class Ref(NamedTuple):
+    """`ID` or `ID@VERSION`, where the id may be any unique prefix."""
+
+    id: str
+    version: int | None
+
+    @classmethod
+    def parse(cls, text: object) -> "Ref":
+        if not isinstance(text, str):
+            raise InputError(f"A memory id must be text, not {type(text).__name__}.")
+        prefix, at, number = text.strip().partition("@")
+        if at and not (number.isdecimal() and len(number) < 10):
+            raise InputError(f"{text!r} is not a memory id. Give ID or ID@VERSION, such as m4k9x@2.")
+        return cls(prefix, int(number) if at else None)

@@ -1,0 +1,157 @@
+"""Checks and limits for what callers pass in."""
+
+import json
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta, tzinfo
+from typing import TypeVar
+
+from memdesk_store.core.errors import InputError
+
+MAX_NAME = 1_000
+MAX_MEMORY = 100_000
+MAX_STEP = 1_000_000
+MAX_NESTING = 100
+MAX_NUMBER = 2**31 - 1
+
+_Word = TypeVar("_Word", bound=str)
+_SPAN = re.compile(r"(\d{1,6}) ?([mhdw])")
+_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_EPOCH = re.compile(r"\d{9,13}(\.\d+)?")
+_YEAR_FIRST = re.compile(r"\d{4}\D")
+
+
+def text(value: object, what: str, limit: int = MAX_MEMORY, *, may_be_blank: bool = False) -> str:
+    if not isinstance(value, str):
+        raise InputError(f"The {what} must be text, not {type(value).__name__}.")
+    if len(value) > limit:
+        raise InputError(f"The {what} has {len(value):,} characters; the limit is {limit:,}.")
+    if not (may_be_blank or value.strip()):
+        raise InputError(f"The {what} is empty.")
+    return value
+
+
+def remark(value: object, what: str) -> str | None:
+    """Free text that may be left out. Blank counts as left out."""
+    given = "" if value is None else text(value, what, may_be_blank=True)
+    return given if given.strip() else None
+
+
+def name(value: object, what: str) -> str:
+    return text(value, what, MAX_NAME)
+
+
+def optional_name(value: object, what: str) -> str | None:
+    """A name that may be left out. Blank is an error, as it usually stands for an id that got lost."""
+    return None if value is None else name(value, what)
+
+
+def choice(value: object, what: str, options: Sequence[_Word]) -> _Word:
+    for option in options:
+        if option == value:
+            return option
+    raise InputError(f"The {what} {value!r} is not one of: {', '.join(options)}.")
+
+
+def optional_choice(value: object, what: str, options: Sequence[_Word]) -> _Word | None:
+    return None if value is None else choice(value, what, options)
+
+
+def share(value: object, what: str) -> float:
+    if not isinstance(value, int | float) or isinstance(value, bool) or not 0 <= value <= 1:
+        raise InputError(f"The {what} must be a number from 0 to 1, not {value!r}.")
+    return float(value)
+
+
+def json_text(value: object, what: str) -> str:
+    """A value as the JSON that is stored for it."""
+    level, depth = [value], 0
+    while level := [v for v in level if isinstance(v, dict | list | tuple)]:
+        if (depth := depth + 1) > MAX_NESTING or len(level) > MAX_MEMORY:
+            raise InputError(f"The {what} is nested more than {MAX_NESTING} deep, or contains itself.")
+        level = [inner for outer in level for inner in (outer.values() if isinstance(outer, dict) else outer)]
+    try:
+        return text(json.dumps(value, ensure_ascii=False, allow_nan=False), what)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The {what} cannot be stored as JSON: {error}.") from None
+
+
+def span(written: str) -> timedelta | None:
+    """Read `90m`, `24h`, `30d` or `8w`."""
+    found = _SPAN.fullmatch(written.strip())
+    return timedelta(**{_UNITS[found[2]]: int(found[1])}) if found else None
+
+
+def count(value: object, what: str) -> int:
+    if not isinstance(value, int) or isinstance(value, bool) or not 1 <= value <= MAX_NUMBER:
+        raise InputError(f"The {what} must be a whole number from 1 to {MAX_NUMBER:,}, not {value!r}.")
+    return value
+
+
+def limit(value: object) -> int | None:
+    return None if value is None else count(value, "limit")
+
+
+def offset(value: object) -> int:
+    return 0 if value == 0 else count(value, "offset")
+
+
+def several(value: str | Sequence[str]) -> Sequence[str]:
+    """Take one string as a list of one, not as its letters."""
+    return [value] if isinstance(value, str) else value
+
+
+def moment(value: datetime | str, now: datetime, *, past: bool = False) -> datetime:
+    """A time that a person gave: a datetime, a date in their own zone, or a span from now such as `30d`."""
+    if isinstance(value, datetime):
+        if value.utcoffset() is None:
+            raise InputError("The time has no time zone. Pass, for example, datetime.now(UTC).")
+        return value.astimezone(UTC)
+    if (length := span(name(value, "time"))) is not None:
+        try:
+            return now - length if past else now + length
+        except OverflowError:
+            raise InputError(f"{value!r} is too far from now.") from None
+    return parse_time(value, assume=None)
+
+
+def parse_time(written: str, *, assume: tzinfo | None = UTC) -> datetime:
+    """Read ISO 8601, epoch seconds or milliseconds, or any spelling that can mean only one day.
+
+    A time without a zone is taken to be in `assume`; None stands for this machine's zone.
+    """
+    written = written.strip()
+    try:
+        if _EPOCH.fullmatch(written):
+            seconds = float(written)
+            return datetime.fromtimestamp(seconds / 1000 if seconds > 1e11 else seconds, UTC)
+        try:
+            parsed = datetime.fromisoformat(written)
+        except ValueError:
+            parsed = _parse_spelled(written)
+        return (parsed if parsed.tzinfo else parsed.replace(tzinfo=assume)).astimezone(UTC)
+    except (ValueError, OverflowError, OSError):
+        raise InputError(
+            f"{written!r} is not a time. Write it like 2031-01-31 or 2031-01-31T09:00Z."
+        ) from None
+
+
+def _parse_spelled(written: str) -> datetime:
+    from dateutil import parser
+
+    def zone(abbreviation: str | None, offset: int | None) -> int | None:
+        if abbreviation and offset is None:
+            raise InputError(f"The zone in {written!r} is ambiguous. Give an offset, such as +01:00.")
+        return offset
+
+    def read(*, day_first: bool, filler: int) -> datetime:
+        # Two different fillers expose a year, month or day that the text leaves out.
+        default = datetime(2000 + filler, filler, filler)  # noqa: DTZ001
+        return parser.parse(written, default=default, dayfirst=day_first, tzinfos=zone)
+
+    month_first = read(day_first=False, filler=1)
+    if month_first != read(day_first=False, filler=3):
+        raise ValueError("not a whole date")
+    if not _YEAR_FIRST.match(written) and month_first != read(day_first=True, filler=1):
+        raise InputError(f"{written!r} can be read day first or month first. Write it like 2031-01-31.")
+    return month_first

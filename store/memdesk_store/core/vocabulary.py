@@ -1,0 +1,66 @@
+"""The fixed words of the model."""
+
+from typing import Literal, get_args
+
+Layer = Literal["session", "task", "long_term", "external"]
+State = Literal["pending", "active", "rejected", "quarantined", "superseded", "expired", "erased"]
+ScopeLabel = Literal["user", "project", "agent", "task", "conversation"]
+Role = Literal["user", "assistant", "system", "tool"]
+ActorKind = Literal["person", "agent", "import", "policy", "system"]
+Access = Literal["agent", "auditor", "reviewer", "admin"]
+TargetKind = Literal["subject", "memory", "version", "run", "retention"]
+Cause = Literal["request", "retention"]
+StepKind = Literal["message", "tool_call", "recall", "write", "output"]
+Kind = Literal["preference", "fact", "decision", "lesson", "procedure"]
+Sensitivity = Literal["normal", "personal", "sensitive"]
+EvidenceSource = Literal["user", "staff", "tool", "web"]
+Report = Literal["wrong", "confirmed"]
+
+# The first seven are raised by a proposal's own words, and the rest by comparing it with other memories.
+FlagKind = Literal[
+    "secret",
+    "personal",
+    "instruction",
+    "untrusted",
+    "unsupported",
+    "one_off",
+    "wide_scope",
+    "conflict",
+    "duplicate",
+    "echo",
+    "rejected_before",
+]
+
+Decision = Literal[
+    "pending",
+    "approved",
+    "rejected",
+    "unreviewed",  # a note, which needs no review
+    "replaced",  # by a newer proposal, while it waited
+    "merged",  # into another memory, or narrowed into one
+    "lapsed",  # it waited longer than the policy allows
+    "withdrawn",  # it was erased while it waited, or its conversation took it back
+    "undone",  # a reviewer wrote it, and took that back
+]
+
+# How a step met a version. "loaded" is its line in an index file; "read" is the file itself.
+# A "draft" is a pending version that was read back by the conversation which wrote it.
+Shown = Literal["returned", "placed", "expanded", "loaded", "read", "draft", "cited"]
+Withheld = Literal["pending", "expired", "quarantined", "over_budget", "below_limit"]
+UseKind = Shown | Withheld | Literal["wrote"]
+
+LAYERS: tuple[Layer, ...] = get_args(Layer)
+STATES: tuple[State, ...] = get_args(State)
+SCOPE_LABELS: tuple[ScopeLabel, ...] = get_args(ScopeLabel)
+ROLES: tuple[Role, ...] = get_args(Role)
+ACCESS_ROLES: tuple[Access, ...] = get_args(Access)
+KINDS: tuple[Kind, ...] = get_args(Kind)
+SENSITIVITIES: tuple[Sensitivity, ...] = get_args(Sensitivity)
+EVIDENCE_SOURCES: tuple[EvidenceSource, ...] = get_args(EvidenceSource)
+REPORTS: tuple[Report, ...] = get_args(Report)
+SHOWN: tuple[Shown, ...] = get_args(Shown)
+WITHHELD: tuple[Withheld, ...] = get_args(Withheld)
+
+GRAVE_FLAGS: tuple[FlagKind, ...] = ("secret", "instruction")
+NOTE_LAYERS: tuple[Layer, ...] = ("session", "task")
+GATED_LAYERS: tuple[Layer, ...] = ("long_term", "external")

@@ -1,0 +1,58 @@
+"""Letting the policy decide on an agent's proposal."""
+
+from typing import Literal
+
+from memdesk_store.core.views import Actor
+from memdesk_store.core.vocabulary import GRAVE_FLAGS
+from memdesk_store.memory import approval, similarity, versions
+from memdesk_store.memory.policy.current import in_force
+from memdesk_store.memory.policy.document import Policy
+from memdesk_store.memory.policy.facts import demand_two, facts_of
+from memdesk_store.storage.db.tables import MemoryRow, VersionRow
+from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
+
+Verdict = Literal["approve", "sample", "reject", "review", "two_reviewers"]
+
+
+def verdict_on(tx: ReadTransaction, policy: Policy, version: VersionRow) -> tuple[Verdict, str | None]:
+    """What a policy would do with a version, and the name of the rule that says so."""
+    facts, content = facts_of(tx, version), tx.unseal(version.id) or {}
+    is_trusted = policy.external.trusts(tx.actor(version.author).name, content.get("system"))
+    if is_trusted and "retraction" not in content and set(GRAVE_FLAGS).isdisjoint(facts.flags):
+        return "approve", f"external.{content['system']}"
+    rule = policy.rule_for(facts)
+    if rule is None:
+        return "review", None
+    # By keyed hash: the same in a dry run as in earnest, and no agent can foresee it.
+    drawn = int(tx.lookup("sample", version.id)[:8], 16) / 16**8
+    return "sample" if rule.action == "approve" and drawn < rule.sample else rule.action, rule.name
+
+
+def decide(tx: WriteTransaction, version: VersionRow) -> None:
+    policy, memory = in_force(tx), tx.get(MemoryRow, version.memory)
+    if not (policy.rule or policy.external.system):
+        return
+    if not memory.waiting or versions.has_expired(tx, memory):  # it may yet be released or revived
+        if demand_two(tx, version):
+            with tx.acting_as(tx.actor(str(version.referred_by))):
+                versions.log(tx, "memory.referred", version, detail={"as": "two_reviewers"})
+        return
+    verdict, name = verdict_on(tx, policy, version)
+    if name is None or verdict == "review" or (verdict == "approve" and version.needs_two):
+        return
+    is_unseen = verdict == "approve" and memory.layer == "long_term"
+    if is_unseen and not similarity.has_read_all(tx, versions.labels_of(tx, memory)):
+        return  # it may contradict an older memory, so it waits for a person
+    with tx.acting_as(Actor("policy", name)):
+        if verdict == "approve":
+            versions.log(tx, "memory.approved", versions.approve_pending(tx, memory))
+            for competitor in versions.supersede_competitors(tx, memory):
+                versions.log(tx, "memory.superseded", competitor, detail={"by": version.id})
+            for opposed, reason in approval.reopen_opposed(tx, memory):
+                versions.log(tx, "memory.reopened", opposed, reason=reason)
+        elif verdict == "reject":
+            versions.log(tx, "memory.rejected", versions.close_pending(tx, memory, "rejected", "rejected"))
+        else:
+            needs_two = verdict == "two_reviewers" or version.needs_two
+            tx.update(VersionRow, version.id, referred_by=tx.enrol(tx.acting), needs_two=needs_two)
+            versions.log(tx, "memory.referred", version, detail={"as": verdict})

@@ -1,0 +1,147 @@
+"""An agent's word on what is stored: an external fact as it reads today, or a memory found right or wrong."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from types import EllipsisType
+
+from memdesk_store.core import inputs
+from memdesk_store.core.canonical import canonical
+from memdesk_store.core.errors import ConflictError, RefusedError
+from memdesk_store.core.ids import Ref
+from memdesk_store.core.views import Memory
+from memdesk_store.core.vocabulary import GATED_LAYERS, REPORTS
+from memdesk_store.memory import propose, restrictions, runs, scopes, subjects, versions
+from memdesk_store.memory.mappers import agents_view, standing_view, version_of
+from memdesk_store.storage.db.tables import MemoryRow, RunRow, VersionRow
+from memdesk_store.storage.idempotency import NO_KEY, IdempotencyKey
+from memdesk_store.storage.store import Caller
+from memdesk_store.storage.transaction import WriteTransaction
+
+
+@dataclass(frozen=True)
+class Observation:
+    text: str
+    system: str
+    reference: str
+    subject: str | EllipsisType | None = ...
+    scope: Sequence[str] | None = None
+
+
+def observe(caller: Caller, run: str, seen: Observation, idempotency_key: str | None = None) -> Memory:
+    """Record what a system of record says now. The same value renews the fact; another is a new version."""
+    where = {name: inputs.name(getattr(seen, name), name) for name in ("system", "reference")}
+    new = propose.NewMemory(
+        seen.text,
+        subject=seen.subject,
+        scope=seen.scope,
+        key=canonical(list(where.values())).decode(),
+        kind="fact",
+        evidence_from="tool",
+    )
+    new.content()
+    with runs.recording(caller, run) as (tx, row):
+        propose.check_may_write(row)
+        fact = _known(tx, row, new)
+        if fact and (same := _saying(tx, fact, seen.text)):
+            if same.number == fact.live and not versions.is_quarantined(tx, row.id):
+                _confirm(tx, row, fact, same, None, NO_KEY)
+                _withdraw_outdated(tx, row, fact)
+            return replace(standing_view(tx, same), text=seen.text)
+        return agents_view(tx, propose.write(tx, row, new, "external", idempotency_key, **where))
+
+
+def report(
+    caller: Caller,
+    run: str,
+    memory: str,
+    verdict: str,
+    *,
+    reason: str | None = None,
+    idempotency_key: str | None = None,
+) -> Memory:
+    """A wrong note expires. For a wrong long-term memory a retraction is proposed, and a person decides."""
+    verdict, reason = inputs.choice(verdict, "report", REPORTS), inputs.remark(reason, "reason")
+    with runs.recording(caller, run) as (tx, row):
+        propose.check_may_write(row)
+        if versions.is_quarantined(tx, row.id):
+            raise RefusedError(f"Run {row.id} is in quarantine, so its report was not recorded.")
+        target = propose.writable_memory(tx, row, memory)
+        restrictions.check_scope(tx.restrictions, versions.labels_of(tx, target))
+        idempotency = IdempotencyKey.of(tx, idempotency_key, "report", target.id, verdict, reason)
+        if earlier := idempotency.earlier(tx):
+            return standing_view(tx, version_of(tx, earlier))
+        live = versions.get(tx, target, target.current)
+        if versions.state_of(tx, target, live) != "active" or Ref.parse(memory).version not in (
+            None,
+            live.number,
+        ):
+            raise ConflictError(f"{memory} is not live, so there is nothing to report on.")
+        if verdict == "confirmed":
+            _confirm(tx, row, target, live, reason, idempotency)
+        else:
+            _dispute(tx, row, target, live, reason, idempotency)
+        return standing_view(tx, live)
+
+
+def _known(tx: WriteTransaction, run: RunRow, new: propose.NewMemory) -> MemoryRow | None:
+    if new.subject is not ...:
+        restrictions.check_name(tx, tx.restrictions, new.subject)
+    subject = run.subject if new.subject is ... else new.subject and subjects.find(tx, new.subject)
+    if subject is None and isinstance(new.subject, str):
+        return None
+    labels = scopes.choose(runs.labels(tx, run) | {"user": subject}, "external", new.scope)
+    restrictions.check_scope(tx.restrictions, labels)
+    return propose.keyed(tx, versions.key_locator(tx, "external", subject, labels, str(new.key)))
+
+
+def _saying(tx: WriteTransaction, fact: MemoryRow, text: str) -> VersionRow | None:
+    numbers = () if versions.has_expired(tx, fact) else (fact.live, fact.pending)
+    in_use = (versions.get(tx, fact, number) for number in numbers if number)
+    return next((version for version in in_use if tx.field(version.id, "text") == text), None)
+
+
+def _withdraw_outdated(tx: WriteTransaction, run: RunRow, fact: MemoryRow) -> None:
+    """The value has changed back, so approving the one that an agent saw in between would make it wrong."""
+    between = versions.get(tx, fact, fact.pending) if fact.pending and fact.waiting else None
+    if between and tx.actor(between.author).kind == "agent" and not tx.field(between.id, "retraction"):
+        versions.close_pending(tx, fact, "withdrawn", "superseded")
+        versions.log(tx, "memory.withdrawn", between, run=run.id)
+
+
+def _confirm(
+    tx: WriteTransaction,
+    run: RunRow,
+    memory: MemoryRow,
+    live: VersionRow,
+    reason: str | None,
+    idempotency: IdempotencyKey,
+) -> None:
+    tx.update(VersionRow, live.id, reported="confirmed")
+    versions.update_memory(tx, memory, checked_at=tx.now)
+    versions.log(tx, "memory.confirmed", live, reason=reason, idempotency=idempotency, run=run.id)
+
+
+def _dispute(
+    tx: WriteTransaction,
+    run: RunRow,
+    memory: MemoryRow,
+    live: VersionRow,
+    reason: str | None,
+    idempotency: IdempotencyKey,
+) -> None:
+    tx.update(VersionRow, live.id, reported="wrong")
+    if memory.layer not in GATED_LAYERS:
+        versions.update_memory(tx, memory, expires_at=tx.now)
+    versions.note_wanted(tx, memory)
+    versions.log(tx, "memory.reported", live, reason=reason, idempotency=idempotency, run=run.id)
+    if memory.layer in GATED_LAYERS and memory.pending is None:
+        _retract(tx, run, memory, reason)
+
+
+def _retract(tx: WriteTransaction, run: RunRow, memory: MemoryRow, reason: str | None) -> None:
+    """Propose that a gated memory be recalled no more."""
+    content = versions.readable(tx, versions.get(tx, memory, memory.current))
+    names = ("text", "key", "frame", "kind", "system", "reference")
+    kept = {name: content[name] for name in names if name in content}
+    draft = versions.Draft(kept | {"retraction": True, "evidence": reason}, tx.acting, run.id)
+    propose.submit(tx, run, versions.append(tx, memory, draft), NO_KEY)

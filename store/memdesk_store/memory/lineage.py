@@ -1,0 +1,154 @@
+"""What was made from what."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from sqlmodel import col
+
+from memdesk_store.core.vocabulary import SHOWN
+from memdesk_store.memory import run_history
+from memdesk_store.storage.db.rows import batches
+from memdesk_store.storage.db.tables import (
+    LineageRow,
+    MemoryRow,
+    MemoryUseRow,
+    SealedRow,
+    StepRow,
+    VersionRow,
+)
+from memdesk_store.storage.transaction import ReadTransaction
+from memdesk_store.text.support import share
+
+REPEATS = 0.6  # the share of a text's terms that another must have to count as saying it again
+_STEPS_BEFORE = 20  # how far back in its run the source of a memory is looked for
+
+
+class Transport(NamedTuple):
+    parent: str
+    child: str
+    kind: Literal["derived", "repeated"]  # declared by its writer, or inferred from the run and the wording
+
+
+@dataclass
+class Spread:
+    versions: list[VersionRow] = field(default_factory=list)  # nearest first, without the starting ones
+    links: list[Transport] = field(default_factory=list)
+    alongside: set[str] = field(default_factory=set)  # written after one was shown, but in other words
+
+
+def descendants(tx: ReadTransaction, version_ids: Iterable[str]) -> list[VersionRow]:
+    """Every version derived from these, at any remove, with the later versions of its memory."""
+    frontier = set(version_ids)
+    seen, found = set(frontier), []
+    while frontier:
+        children = (link.child for link in tx.having_any(LineageRow, "parent", frontier))
+        new = _with_later_versions(tx, children, seen)
+        found += new
+        frontier = {row.id for row in new}
+        seen |= frontier
+    return found
+
+
+def chain(tx: ReadTransaction, memory: MemoryRow) -> list[VersionRow]:
+    """The versions of other memories that a fault in this one may have spread to."""
+    own = (version.id for version in tx.having(VersionRow, "memory", memory.id))
+    return [version for version in spread(tx, own).versions if version.memory != memory.id]
+
+
+def spread(tx: ReadTransaction, version_ids: Iterable[str], most: int | None = None) -> Spread:
+    """The descendants, and what runs wrote in much the same words after being shown any of them.
+
+    `most` limits the sightings that are followed at each remove.
+    """
+    frontier = set(version_ids)
+    found, seen = Spread(), set(frontier)
+    while frontier:
+        declared = {(row.parent, row.child) for row in tx.having_any(LineageRow, "parent", frontier)}
+        links = [Transport(parent, child, "derived") for parent, child in sorted(declared)]
+        for parent, child in _written_after(tx, frontier, most):
+            if (parent, child) not in declared and _repeats(tx, parent, child):
+                links.append(Transport(parent, child, "repeated"))
+            found.alongside.add(child)
+        new = _with_later_versions(tx, (link.child for link in links), seen)
+        found.links += links
+        found.versions += sorted(new, key=lambda row: (row.created_at, row.number))
+        frontier = {row.id for row in new}
+        seen |= frontier
+    found.alongside -= seen
+    return found
+
+
+def echoed_output(tx: ReadTransaction, version: str) -> str | None:
+    """The agent's own output that a version repeats, unless a user or a tool had said as much."""
+    text, steps = tx.field(version, "text"), run_history.steps_before_write(tx, version)
+    spoken = [step for step in steps if step.kind in ("message", "tool_call", "output")][-_STEPS_BEFORE:]
+    if not text or not any(step.kind == "output" for step in spoken):
+        return None
+    tx.preload(SealedRow, (step.id for step in spoken))
+    shares = [(share(text, tx.field(step.id, "text") or ""), step) for step in reversed(spoken)]
+    if any(part >= REPEATS for part, step in shares if step.kind != "output"):
+        return None
+    part, best = max(shares, key=lambda pair: pair[0])
+    return best.id if part >= REPEATS else None
+
+
+def times_shown(
+    tx: ReadTransaction, version_ids: Iterable[str], most: int | None = None
+) -> list[MemoryUseRow]:
+    """Each time that a run was shown one of them. A memory that every run gets has no end of these."""
+    found: list[MemoryUseRow] = []
+    order = [MemoryUseRow.version, MemoryUseRow.how, MemoryUseRow.updated_seq]  # that of their index
+    for batch in batches(sorted(set(version_ids))):
+        shown = col(MemoryUseRow.version).in_(batch), col(MemoryUseRow.how).in_(SHOWN)
+        found += tx.where(MemoryUseRow, *shown, order=order, limit=most and most - len(found))
+    return found
+
+
+def shown_by_run(
+    tx: ReadTransaction, version_ids: Iterable[str], most: int | None = None
+) -> dict[str, list[MemoryUseRow]]:
+    uses = times_shown(tx, version_ids, most)
+    tx.preload(StepRow, (use.step for use in uses))
+    by_run = defaultdict(list)
+    for use in uses:
+        by_run[tx.get(StepRow, use.step).run].append(use)
+    return by_run
+
+
+def _with_later_versions(tx: ReadTransaction, version_ids: Iterable[str], seen: set[str]) -> list[VersionRow]:
+    newest_first = sorted(tx.having_any(VersionRow, "id", version_ids), key=lambda row: -row.number)
+    first = {row.memory: row.number for row in newest_first}
+    return [
+        row
+        for row in tx.having_any(VersionRow, "memory", first)
+        if row.number >= first[row.memory] and row.id not in seen
+    ]
+
+
+def _written_after(
+    tx: ReadTransaction, version_ids: Iterable[str], most: int | None
+) -> list[tuple[str, str]]:
+    """Pairs of a version, and another that a run wrote after it had been shown the first."""
+    shown = shown_by_run(tx, version_ids, most)
+    writers = {row.run for row in tx.having_any(VersionRow, "run", shown)}
+    steps = {step.id: step for step in tx.having_any(StepRow, "run", writers)}
+    return sorted(
+        {
+            (seen.version, wrote.version)
+            for wrote in tx.having_any(MemoryUseRow, "step", steps)
+            if wrote.how == "wrote"
+            for seen in shown[steps[wrote.step].run]
+            if run_history.step_order(steps[seen.step]) < run_history.step_order(steps[wrote.step])
+        }
+    )
+
+
+def _repeats(tx: ReadTransaction, parent: str, child: str) -> bool:
+    """Directly, or by way of an output that had repeated the parent."""
+    old, new = (tx.field(version, "text") or "" for version in (parent, child))
+    if max(share(old, new), share(new, old)) >= REPEATS:
+        return True
+    output = echoed_output(tx, child)
+    return output is not None and share(old, tx.field(output, "text")) >= REPEATS

@@ -1,0 +1,69 @@
+"""The policy in force. It is kept in the store, so all hosts obey the same and each change is logged."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+from importlib.resources import files
+from typing import Literal
+
+from memdesk_store.core import inputs
+from memdesk_store.core.ids import new_id
+from memdesk_store.core.views import Actor
+from memdesk_store.memory.policy.document import Policy, parse
+from memdesk_store.storage.db.tables import EventRow, PolicyRow
+from memdesk_store.storage.store import Caller
+from memdesk_store.storage.transaction import ReadTransaction
+
+_parsed = lru_cache(maxsize=16)(parse)
+
+
+@dataclass(frozen=True)
+class PolicyText:
+    text: str
+    rules: list[str]
+    applied_by: Actor | None  # None while the defaults hold
+    applied_at: datetime | None
+
+
+def in_force(tx: ReadTransaction) -> Policy:
+    return tx.remembered("policy", lambda: _parsed(_text(tx, _newest(tx))))
+
+
+def bundled(name: Literal["default", "example"]) -> str:
+    return files(__package__).joinpath(f"{name}.toml").read_text(encoding="utf-8")
+
+
+def show(caller: Caller) -> PolicyText:
+    with caller.reading() as tx:
+        return _view(tx)
+
+
+def apply(caller: Caller, text: str, *, reason: str | None = None) -> PolicyText:
+    """Put a policy in force for all later proposals. What already waits is left as it is."""
+    caller.require()
+    policy, note = parse(text), {"reason": inputs.remark(reason, "reason")}
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    with caller.administering() as tx:
+        newest = _newest(tx)
+        if newest is None or _text(tx, newest) != text:
+            row = tx.insert(PolicyRow, new_id("y"))
+            tx.seal(row.id, {"text": text}, tx.project_owner())
+            tx.log("policy.applied", note=note, detail={"policy": row.id, "rules": len(policy.rule)})
+        return _view(tx)
+
+
+def _newest(tx: ReadTransaction) -> PolicyRow | None:
+    rows = tx.having(PolicyRow, "tenant", tx.tenant)
+    return max(rows, key=lambda row: row.created_seq, default=None)
+
+
+def _text(tx: ReadTransaction, row: PolicyRow | None) -> str:
+    return str(tx.field(row.id, "text")) if row else ""
+
+
+def _view(tx: ReadTransaction) -> PolicyText:
+    row = _newest(tx)
+    if row is None:
+        return PolicyText(bundled("default"), [], None, None)
+    [event], text = tx.having(EventRow, "seq", row.created_seq), _text(tx, row)
+    return PolicyText(text, [rule.name for rule in _parsed(text).rule], tx.actor(event.actor), event.at)

@@ -1,0 +1,286 @@
+"""What a policy says, and reading one from TOML with errors that name their line."""
+
+import re
+import tomllib
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from difflib import get_close_matches
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+from pydantic_core import ErrorDetails
+
+from memdesk_store.core import inputs
+from memdesk_store.core.errors import InputError
+from memdesk_store.core.vocabulary import EvidenceSource, FlagKind, Kind, Layer, ScopeLabel
+from memdesk_store.storage.keys.sealing import Content
+from memdesk_store.text.flags.evidence import support
+from memdesk_store.text.flags.words import folded
+from memdesk_store.text.tokenizer import stems
+
+MAX_POLICY = 50_000
+_LONGEST = timedelta(days=36_500)
+_WORD = re.compile(r"[^\W_\u2e80-\U0010ffff]+|[^\W_]")  # Chinese is read by the character
+
+_Item = TypeVar("_Item")
+
+
+def _length(written: object) -> timedelta | None:
+    length = inputs.span(written) if isinstance(written, str) else None
+    if written != "never" and not (length and length <= _LONGEST):
+        raise ValueError('must be "never" or a length of time, such as "90m", "24h", "30d" or "8w"')
+    return length
+
+
+def _spaced(text: str) -> str:
+    """A text's stems, each between spaces, so that `in` finds whole words in any inflection."""
+    return f" {' '.join(stems(_WORD.findall(folded(text))))} "
+
+
+def _phrase(written: str) -> str:
+    if not (spaced := _spaced(written)).strip():
+        raise ValueError(f"has {written!r}, which holds no word")
+    return spaced
+
+
+Phrase = Annotated[str, AfterValidator(_phrase)]
+Length = Annotated[timedelta | None, BeforeValidator(_length)]
+Share = Annotated[float, Field(ge=0, le=1, strict=True)]
+OneOrMore = Annotated[
+    list[_Item], BeforeValidator(lambda given: given if isinstance(given, list) else [given])
+]
+RuleAction = Literal["approve", "reject", "review", "two_reviewers"]
+Proposed = Literal["new", "edit", "other"]  # a long-term memory, a change to one, or an external fact
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+@dataclass(frozen=True)
+class Facts:
+    """All that a rule can know about a proposal."""
+
+    text: str
+    evidence: str | None
+    agent: str | None
+    kind: Kind | None
+    source: EvidenceSource | None
+    scope: Collection[ScopeLabel]
+    flags: Collection[FlagKind]
+    confidence: float | None
+    proposed: Proposed
+    is_retraction: bool
+
+    @classmethod
+    def of(cls, content: Content, agent: str | None, flags: Collection[FlagKind], proposed: Proposed) -> Self:
+        given = content.get
+        return cls(
+            text=given("text", ""),
+            evidence=given("evidence"),
+            agent=agent,
+            kind=given("kind"),
+            source=given("evidence_from"),
+            scope=given("scope", {}),
+            flags=flags,
+            confidence=given("confidence"),
+            proposed=proposed,
+            is_retraction="retraction" in content,
+        )
+
+    @cached_property
+    def words(self) -> str:
+        return _spaced(self.text) + _spaced(self.evidence or "")
+
+
+class Rule(_Section):
+    name: Annotated[str, Field(min_length=1, max_length=100)]
+    action: RuleAction
+    agent: OneOrMore[str] | None = None
+    kind: OneOrMore[Kind] | None = None
+    source: OneOrMore[EvidenceSource] | None = None
+    scope: OneOrMore[ScopeLabel | Literal["everyone"]] | None = None
+    flags: OneOrMore[FlagKind] | None = None
+    mentions: OneOrMore[Phrase] | None = None
+    min_confidence: Share | None = None
+    min_support: Share | None = None
+    has_evidence: Annotated[bool, Field(strict=True)] | None = None
+    despite: OneOrMore[FlagKind | Literal["any"]] = []
+    also: OneOrMore[Literal["edits", "retractions"]] = []
+    sample: Share = 0.05
+
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        if self.action != "approve" and (stray := self.model_fields_set & {"also", "despite", "sample"}):
+            raise ValueError(f"has {min(stray)}, which is only for rules that approve")
+        if self.action == "approve" and self.flags is not None:
+            raise ValueError("approves flagged proposals; list the flags that it may overlook under despite")
+        return self
+
+    def matches(self, facts: Facts) -> bool:
+        if self.action == "approve" and not self._may_approve(facts):
+            return False
+        if self.action == "reject" and facts.is_retraction:  # no rule may silence "this is wrong"
+            return False
+        everyone = set(facts.scope).isdisjoint(("user", "task", "conversation"))
+        conditions: list[tuple[Sequence[str] | None, Collection[str | None]]] = [
+            (self.agent, [facts.agent]),
+            (self.kind, [facts.kind]),
+            (self.source, [facts.source]),
+            (self.scope, [*facts.scope, "everyone" if everyone else None]),
+            (self.flags, facts.flags),
+        ]
+        return (
+            all(wanted is None or any(value in wanted for value in given) for wanted, given in conditions)
+            and self.has_evidence in (None, facts.evidence is not None)
+            and (self.min_confidence is None or (facts.confidence or 0) >= self.min_confidence)
+            and (self.min_support is None or support(facts.text, facts.evidence) >= self.min_support)
+            and (self.mentions is None or any(phrase in facts.words for phrase in self.mentions))
+        )
+
+    def _may_approve(self, facts: Facts) -> bool:
+        if facts.proposed == "other" or not ("any" in self.despite or set(facts.flags) <= set(self.despite)):
+            return False
+        if facts.is_retraction:
+            return "retractions" in self.also
+        return facts.proposed == "new" or "edits" in self.also
+
+
+class Review(_Section):
+    overdue_after: Length = timedelta(days=7)
+    lapse_after: Length = None
+
+
+class Retention(_Section):
+    session: Length = timedelta(hours=24)
+    task: Length = None
+    long_term: Length = None
+    external: Length = None
+    rejected: Length = None
+    expired: Length = None
+    transcripts: Length = None
+    kind: dict[Kind, Length] = {}
+
+    def of_layer(self, layer: Layer) -> timedelta | None:
+        length: timedelta | None = getattr(self, layer)
+        return length
+
+
+class Upkeep(_Section):
+    unused_after: Length = timedelta(days=90)
+    review_after: Length = timedelta(days=365)
+    low_confidence: Share = 0.5
+
+
+class System(_Section):
+    stale_after: Length = None
+    trusted: OneOrMore[str] = []
+
+
+class ExternalFacts(_Section):
+    stale_after: Length = timedelta(days=7)
+    system: dict[str, System] = {}
+
+    def stale_after_for(self, system: str | None) -> timedelta | None:
+        own = self.system.get(system or "")
+        return own.stale_after if own and "stale_after" in own.model_fields_set else self.stale_after
+
+    def trusts(self, writer: str, system: str | None) -> bool:
+        return system in self.system and writer in self.system[system].trusted
+
+
+class Policy(_Section):
+    review: Review = Field(default_factory=Review)
+    retention: Retention = Field(default_factory=Retention)
+    upkeep: Upkeep = Field(default_factory=Upkeep)
+    external: ExternalFacts = Field(default_factory=ExternalFacts)
+    rule: list[Rule] = []
+
+    def rule_for(self, facts: Facts) -> Rule | None:
+        return next((rule for rule in self.rule if rule.matches(facts)), None)
+
+    def asks_for_two(self, facts: Facts) -> Rule | None:
+        """As `rule_for`, among the rules that leave the decision to people."""
+        referring = (rule for rule in self.rule if rule.action in ("review", "two_reviewers"))
+        first = next((rule for rule in referring if rule.matches(facts)), None)
+        return first if first and first.action == "two_reviewers" else None
+
+
+def parse(written: str) -> Policy:
+    text = inputs.text(written, "policy", MAX_POLICY, may_be_blank=True).removeprefix("\ufeff")
+    try:
+        policy = Policy.model_validate(tomllib.loads(text))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"The policy is not valid TOML: {error}.") from None
+    except RecursionError:
+        raise InputError("The policy is nested too deeply.") from None
+    except ValidationError as error:
+        raise _problem(text, error.errors()[0]["loc"], _explain(error.errors())) from None
+    names = [rule.name for rule in policy.rule]
+    for number, name in enumerate(names):
+        if name in names[:number]:
+            raise _problem(text, ("rule", number, "name"), "is also the name of an earlier rule")
+    return policy
+
+
+def _explain(errors: list[ErrorDetails]) -> str:
+    error = errors[0]
+    match error["type"]:
+        case "extra_forbidden":
+            known = [name for section in _Section.__subclasses__() for name in section.model_fields]
+            close = [
+                name for name in get_close_matches(str(error["loc"][-1]), known) if name != error["loc"][-1]
+            ]
+            return "is not a setting here" + (f" (did you mean {close[0]}?)" if close else "")
+        case "missing":
+            return "is missing"
+        case "literal_error":
+            options = [e["ctx"]["expected"] for e in errors if e["input"] == error["input"] and "ctx" in e]
+            return f"cannot be {error['input']!r}; it takes {' or '.join(dict.fromkeys(options))}"
+        case _:
+            return (
+                error["msg"]
+                .removeprefix("Value error, ")
+                .replace("Input should", "must")
+                .replace("String should", "must")
+            )
+
+
+def _problem(text: str, path: Sequence[str | int], what: str) -> InputError:
+    setting = ".".join(part for part in path if isinstance(part, str) and "[" not in part)
+    return InputError(f"Line {_line_of(text, path)} of the policy: {setting} {what}.")
+
+
+def _line_of(text: str, path: Sequence[str | int]) -> int:
+    """TOML parsers keep no positions, so find the shortest beginning of the file that has the setting."""
+    lines = text.split("\n")
+    wanted, line = _depth(tomllib.loads(text), path), len(lines)
+    for count in range(len(lines) - 1, -1, -1):
+        if "=" in lines[count] or "[" in lines[count]:
+            with suppress(tomllib.TOMLDecodeError):  # the cut fell inside a value
+                line = count + 1
+                if _depth(tomllib.loads("\n".join(lines[:count]) + "\n"), path) < wanted:
+                    break
+    return line
+
+
+def _depth(tree: Any, path: Sequence[str | int]) -> int:
+    """How much of a path a document has."""
+    for depth, part in enumerate(path):
+        if not (
+            part in tree if isinstance(tree, dict) else isinstance(tree, list) and part in range(len(tree))
+        ):
+            return depth
+        tree = tree[part]
+    return len(path)

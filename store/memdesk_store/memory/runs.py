@@ -1,0 +1,261 @@
+"""Recording runs and their steps."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import NamedTuple
+
+from memdesk_store.core import inputs
+from memdesk_store.core.errors import InputError, NotFoundError, RefusedError
+from memdesk_store.core.ids import new_id
+from memdesk_store.core.views import Actor
+from memdesk_store.core.vocabulary import ScopeLabel, StepKind, UseKind
+from memdesk_store.memory import restrictions, subjects
+from memdesk_store.storage.db.tables import MemoryUseRow, RunRow, StepRow
+from memdesk_store.storage.idempotency import NO_KEY, IdempotencyKey
+from memdesk_store.storage.keys.sealing import Content
+from memdesk_store.storage.log.events import Action
+from memdesk_store.storage.store import Caller
+from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
+
+SEALED_FIELDS = ("label", "project", "task", "conversation", "model", "agent_version")
+STEP_ACTIONS: dict[StepKind, Action] = {
+    "message": "run.message",
+    "tool_call": "run.tool_call",
+    "recall": "run.recall",
+    "write": "run.write",
+    "output": "run.output",
+}
+
+
+@dataclass(frozen=True)
+class NewRun:
+    label: str | None = None
+    subject: str | None = None
+    project: str | None = None
+    task: str | None = None
+    conversation: str | None = None
+    model: str | None = None
+    agent_version: str | None = None
+    parent: str | None = None
+    memory: bool = True
+    agent: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if name != "memory":
+                inputs.optional_name(value, f"run's {name.replace('_', ' ')}")
+
+
+class Imported(NamedTuple):
+    """Where a run that happened in another tool was found."""
+
+    locator: Sequence[object]
+    started_at: datetime | None
+    transcript: Content | None
+
+
+class MemoryUse(NamedTuple):
+    """A version that a step met."""
+
+    version: str
+    how: UseKind
+    score: float | None = None
+    exact: bool = True
+    stale: bool | None = None
+
+
+def start(caller: Caller, new: NewRun, idempotency_key: str | None = None) -> str:
+    """Start a run. Returns its id."""
+    caller.require("agent")
+    name = restrictions.label("agent", new.agent, caller.restrictions.agents)
+    new = replace(new, project=restrictions.label("project", new.project, caller.restrictions.projects))
+    agent = Actor("agent", name or (caller.actor.name if caller.access == "agent" else "agent"))
+    with caller.recording() as tx, tx.acting_as(_writer(caller, agent)):
+        idempotency = IdempotencyKey.of(tx, idempotency_key, "run", tx.acting.name, vars(new))
+        if earlier := idempotency.earlier(tx):
+            run = tx.get(RunRow, str(earlier.run))
+            _reopen(tx, run)
+            return run.id
+        if new.parent:
+            _check_own(tx, caller, tx.find(RunRow, new.parent, "run"))
+        run = create(tx, new, agent, idempotency=idempotency, writer=caller.actor)
+        if run.recorded:  # otherwise it has no subject, and can write nothing
+            restrictions.check_subject(tx, caller.restrictions, run.subject)
+        return run.id
+
+
+def create(
+    tx: WriteTransaction,
+    new: NewRun,
+    agent: Actor,
+    *,
+    idempotency: IdempotencyKey = NO_KEY,
+    imported: Imported | None = None,
+    writer: Actor | None = None,
+) -> RunRow:
+    parent = tx.find(RunRow, new.parent, "run").id if new.parent else None
+    name = subjects.name_row(tx, new.subject) if new.subject else None
+    recorded = not (name and name.do_not_remember)
+    if not recorded:  # the agent goes on working; we keep the shape of its run and none of its words
+        new = replace(new, label=None, subject=None, task=None, conversation=None)
+        idempotency = NO_KEY
+    subject = subjects.ensure(tx, new.subject) if new.subject else None
+    run = tx.insert(
+        RunRow,
+        new_id("r"),
+        label=label_hash(tx, new.label) if new.label else None,
+        agent=tx.enrol(agent),
+        writer=tx.enrol(writer or tx.acting),
+        owner=subject or tx.project_owner(new.project),
+        subject=subject,
+        parent=parent,
+        locator=tx.lookup("source", *imported.locator) if imported else None,
+        memory=new.memory,
+        recorded=recorded,
+        started_at=(imported and imported.started_at) or tx.now,
+        has_transcript=imported is None or imported.transcript is not None,
+        closed=False,
+    )
+    origin = {"source": imported.transcript, "locator": imported.locator} if imported else {}
+    tx.seal(run.id, {name: getattr(new, name) for name in SEALED_FIELDS} | origin, run.owner)
+    tx.log(
+        "run.imported" if imported else "run.started",
+        run=run.id,
+        subject=subject,
+        idempotency_key=idempotency.key,
+        note={"request": idempotency.request},
+        owner=run.owner,
+    )
+    return run
+
+
+def resume(caller: Caller, run: str) -> str:
+    """Carry on an earlier run. Returns its full id."""
+    with _own(caller, run) as (tx, row):
+        _reopen(tx, row)
+        return row.id
+
+
+def end(caller: Caller, run: str, *, failed: bool = False) -> None:
+    with _own(caller, run) as (tx, row):
+        if row.ended_at is None:
+            tx.update(RunRow, row.id, ended_at=tx.now)
+            tx.log("run.ended", run=row.id, subject=row.subject, detail={"failed": True} if failed else None)
+
+
+@contextmanager
+def recording(caller: Caller, run_id: str) -> Iterator[tuple[WriteTransaction, RunRow]]:
+    """A transaction in which the caller may add steps to this run."""
+    with _own(caller, run_id) as (tx, run):
+        _check_open(run)
+        if run.ended_at:
+            raise RefusedError(f"Run {run.id} has ended. Resume it by its id, or start a new run.")
+        yield tx, run
+
+
+def labels(tx: ReadTransaction, run: RunRow) -> dict[ScopeLabel, str | None]:
+    content = tx.unseal(run.id) or {}
+    own = content.get("label", run.id)
+    return {
+        "user": run.subject,
+        "project": content.get("project"),
+        "agent": tx.actor(run.agent).name,
+        "task": content.get("task", own),
+        "conversation": content.get("conversation", own),
+    }
+
+
+def add_step(
+    tx: WriteTransaction,
+    run: RunRow,
+    kind: StepKind,
+    content: Content | None = None,
+    met: Iterable[MemoryUse] = (),
+    *,
+    at: datetime | None = None,
+    mark: int | None = None,
+) -> StepRow:
+    """Write a step. Its event is the caller's to log."""
+    step = tx.insert(StepRow, new_id("s"), run=run.id, kind=kind, at=at or tx.now, mark=mark)
+    tx.seal(step.id, content if content and run.recorded else {}, run.owner)
+    add_uses(tx, step, met)
+    return step
+
+
+def add_uses(tx: WriteTransaction, step: StepRow, met: Iterable[MemoryUse]) -> None:
+    for rank, use in enumerate(met, 1):
+        if use.how == "wrote":
+            restrictions.check_write(tx, use.version)
+        tx.insert(MemoryUseRow, f"{step.id}.{rank}", step=step.id, rank=rank, **use._asdict())
+
+
+def log_step(tx: WriteTransaction, run: RunRow, step: StepRow, idempotency: IdempotencyKey = NO_KEY) -> None:
+    idempotency = idempotency if run.recorded else NO_KEY
+    about = {"run": run.id, "step": step.id, "subject": run.subject, "idempotency_key": idempotency.key}
+    tx.log(
+        STEP_ACTIONS[step.kind], note={"request": idempotency.request}, owner=run.owner, detail=None, **about
+    )
+
+
+def find(tx: ReadTransaction, id_or_label: str) -> RunRow:
+    """A run by its label, or by its id. A label that several runs share must be narrowed to an id."""
+    named = labelled(tx, id_or_label)
+    if len(named) > 1:
+        listed = ", ".join(run.id for run in named[:5]) + (", …" if len(named) > 5 else "")
+        raise InputError(f"{len(named)} runs have the label {id_or_label!r}. Give one of their ids: {listed}")
+    if not named and not tx.starting_with(RunRow, id_or_label, "run"):
+        raise NotFoundError(f"No run has the id or label {id_or_label!r}.")
+    return named[0] if named else tx.find(RunRow, id_or_label, "run")
+
+
+def labelled(tx: ReadTransaction, label: str) -> Sequence[RunRow]:
+    """Newest first."""
+    runs = tx.having(RunRow, "label", label_hash(tx, inputs.name(label, "run")))
+    return sorted(runs, key=lambda run: (run.started_at, run.created_seq), reverse=True)
+
+
+def label_hash(tx: ReadTransaction, label: str) -> str:
+    return tx.lookup("run label", label)
+
+
+@contextmanager
+def _own(caller: Caller, run_id: str) -> Iterator[tuple[WriteTransaction, RunRow]]:
+    with caller.recording() as tx:
+        run = tx.find(RunRow, run_id, "run")
+        _check_own(tx, caller, run)
+        tx.restrictions, tx.confined_to = caller.restrictions, run.id if caller.access == "agent" else None
+        with tx.acting_as(_writer(caller, tx.actor(run.agent))):
+            yield tx, run
+
+
+def _writer(caller: Caller, agent: Actor) -> Actor:
+    """Whom a run's events name: the agent's own credential where it has one."""
+    return Actor("agent", caller.actor.name) if caller.token or caller.access == "agent" else agent
+
+
+def _check_own(tx: ReadTransaction, caller: Caller, run: RunRow) -> None:
+    if caller.access != "agent":
+        return
+    if run.writer != tx.actor_id(caller.actor):
+        raise RefusedError(f"Run {run.id} belongs to another agent.")
+    if run.recorded and tx.unseal(run.id):  # a new token of the same name may have narrower bounds
+        restrictions.label("agent", tx.actor(run.agent).name, caller.restrictions.agents)
+        restrictions.label("project", tx.field(run.id, "project") or "", caller.restrictions.projects)
+        restrictions.check_subject(tx, caller.restrictions, run.subject)
+
+
+def _reopen(tx: WriteTransaction, run: RunRow) -> None:
+    _check_open(run)
+    if run.ended_at:
+        tx.update(RunRow, run.id, ended_at=None)
+        tx.log("run.resumed", run=run.id, subject=run.subject)
+
+
+def _check_open(run: RunRow) -> None:
+    if run.closed:
+        raise RefusedError(
+            f"Run {run.id} is closed, so nothing was saved: something that it saw has been erased, or its "
+            "subject is no longer to be remembered. Start a new run."
+        )

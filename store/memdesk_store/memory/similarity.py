@@ -1,0 +1,118 @@
+"""Finding the memories that say much the same as a text, at a cost that does not grow with the store."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import sqlalchemy as sa
+from sqlmodel import col
+
+from memdesk_store.core.ids import version_id
+from memdesk_store.core.vocabulary import GATED_LAYERS
+from memdesk_store.memory import scopes
+from memdesk_store.storage.caches import ScopeTexts
+from memdesk_store.storage.db.prepared import Prepared
+from memdesk_store.storage.db.rows import table_of
+from memdesk_store.storage.db.tables import MemoryRow, SealedRow, VersionRow
+from memdesk_store.storage.transaction import WriteTransaction
+from memdesk_store.text.flags.likeness import Likeness
+
+RECENT = 1_000
+"""How many of a scope's memories a write reads, at most, before it compares."""
+
+MOST = 50_000
+"""How many count as the whole scope."""
+
+Depth = Literal["recent", "further", "whole"]
+"""How far back to read. "further" adds one more stretch of older memories, so its cost is bounded too."""
+
+_MOST_SCOPES = 2_000
+_WRITTEN_BETWEEN = Prepared(
+    sa.select(table_of(MemoryRow))
+    .where(col(MemoryRow.scope) == sa.bindparam("scope"))
+    .where(
+        col(MemoryRow.updated_seq) > sa.bindparam("after"),
+        col(MemoryRow.updated_seq) <= sa.bindparam("until"),
+    )
+    .order_by(col(MemoryRow.updated_seq).desc())
+    .limit(sa.bindparam("most", type_=sa.Integer))
+)
+
+
+class SimilarMemory(NamedTuple):
+    memory: MemoryRow
+    version: VersionRow
+    likeness: Likeness
+
+
+def related(tx: WriteTransaction, labels: scopes.Labels, text: str, depth: Depth) -> Iterator[SimilarMemory]:
+    """Among the memories that any run which recalls this one can recall too. The narrowest scope first."""
+    for scope in reversed(scopes.visible_to(tx, labels)):
+        found = _level(tx, scope, depth).index.related(text)
+        tx.preload(VersionRow, (version for version, _ in found))
+        for version, likeness in found:
+            row = tx.get(VersionRow, version)
+            yield SimilarMemory(tx.get(MemoryRow, row.memory), row, likeness)
+
+
+def has_read_all(tx: WriteTransaction, labels: scopes.Labels) -> bool:
+    """Whether the last comparison in these scopes left no older memory out."""
+    known = (tx.caches.scope_texts.get(scope) for scope in scopes.visible_to(tx, labels))
+    return all(each and each.unread is None for each in known)
+
+
+def is_full(tx: WriteTransaction) -> bool:
+    """Whether going on at this rate would push out what is about to be needed again."""
+    return len(tx.caches.scope_texts) >= _MOST_SCOPES or tx.caches.neighbours >= MOST
+
+
+def _level(tx: WriteTransaction, scope: str, depth: Depth) -> ScopeTexts:
+    """The scope's index, brought up to this transaction."""
+    caches = tx.caches
+    known = caches.scope_texts.pop(scope, None) or ScopeTexts()
+    caches.neighbours -= len(known.versions)
+    if len(known.versions) > 2 * MOST:
+        known = ScopeTexts()
+    changed = tx.query(
+        MemoryRow, _WRITTEN_BETWEEN, scope=scope, after=known.position, until=tx.seq, most=RECENT
+    )
+    if len(changed) == RECENT:  # what it holds may have changed too, unseen
+        known = ScopeTexts(unread=changed[-1].updated_seq - 1)
+    _read(tx, known, changed)
+    known.position = tx.seq - 1
+
+    goes_on = depth == "whole" or (depth == "further" and len(changed) < RECENT)
+    while goes_on and known.unread is not None:
+        older = tx.query(MemoryRow, _WRITTEN_BETWEEN, scope=scope, after=-1, until=known.unread, most=RECENT)
+        _read(tx, known, older)
+        known.unread = (
+            older[-1].updated_seq - 1 if len(older) == RECENT and len(known.versions) < MOST else None
+        )
+        goes_on = depth == "whole"
+
+    while caches.scope_texts and (len(caches.scope_texts) > _MOST_SCOPES or caches.neighbours > 3 * MOST):
+        caches.neighbours -= len(caches.scope_texts.popitem(last=False)[1].versions)
+    caches.scope_texts[scope] = known
+    caches.neighbours += len(known.versions)
+    return known
+
+
+def _read(tx: WriteTransaction, known: ScopeTexts, memories: list[MemoryRow]) -> None:
+    """Past the transaction's cache, which would otherwise come to hold the whole scope."""
+    wanted = {memory.id: _versions(memory) for memory in reversed(memories)}
+    records = tx.peek(SealedRow, "id", (version for versions in wanted.values() for version in versions))
+    contents = {record.id: tx.open(record) for record in records if not record.erased}
+    for memory, versions in wanted.items():
+        for version in known.versions.pop(memory, ()):
+            known.index.drop(version)
+        for version in versions:
+            if (content := contents.get(version)) and "retraction" not in content:
+                known.index.put(version, content["text"])
+                known.versions.setdefault(memory, []).append(version)
+
+
+def _versions(memory: MemoryRow) -> list[str]:
+    """What is live, what waits, and what may have been rejected."""
+    if memory.layer not in GATED_LAYERS or memory.state not in ("active", "pending", "rejected"):
+        return []
+    numbers = dict.fromkeys([memory.current, memory.pending or memory.latest])
+    return [version_id(memory.id, number) for number in numbers]

@@ -1,0 +1,114 @@
+"""Whether the file that a memory was imported from still holds it."""
+
+import json
+import re
+import sqlite3
+from collections.abc import Iterable
+from contextlib import closing, suppress
+from functools import lru_cache
+from pathlib import Path
+
+from sqlmodel import col
+
+from memdesk_store.core.errors import StorageError
+from memdesk_store.core.ids import version_id
+from memdesk_store.storage.db.tables import MemoryRow, SealedRow, VersionRow
+from memdesk_store.storage.keys.sealing import Content
+from memdesk_store.storage.transaction import ReadTransaction
+
+_MAX_FILE = 64 * 2**20
+_MARKDOWN = ("claude-code", "codex", "markdown", "openai-agents")
+_SQLITE = b"SQLite format 3\0"
+# What a file puts around a memory's words: a list marker, a front matter field's name, a fact's tags.
+_BEFORE = re.compile(r"^(?:(?:[-*+]|\d++[.)]|description:|summary:)\s++)++")
+_TAGS = re.compile(r"\s?\[(?:Tasks? \d[^\]]{0,40}|ad-hoc note)\],?")
+_JSON_STRING = re.compile(r'"(?:[^"\\\n]++|\\.)*+"')
+_TEXT_COLUMNS = {
+    "langgraph": "SELECT value FROM store WHERE prefix = :namespace AND key = :key",
+    "codex": "SELECT raw_memory, rollout_summary FROM stage1_outputs WHERE thread_id = :id",
+    "agenr": "SELECT content FROM entries WHERE id = :id AND superseded_by IS NULL",
+    "engram": "SELECT content FROM observations WHERE id = 0 + :id AND deleted_at IS NULL",
+}
+
+
+def root_id(tx: ReadTransaction, root: str) -> str:
+    """The record that says that this store imported from this path."""
+    return "o" + tx.lookup("source root", root)
+
+
+def root_records(tx: ReadTransaction) -> list[SealedRow]:
+    return tx.where(SealedRow, col(SealedRow.id).between("o", "p"), SealedRow.tenant == tx.tenant)
+
+
+def holds(tx: ReadTransaction, source: Content, details: Content, texts: Iterable[str]) -> bool:
+    """Only a path that this store has read itself is looked at: an export may name any."""
+    path, root = Path(source["path"]), source.get("root", "")
+    if not (source["loaded"] and path.is_relative_to(root) and ".." not in path.parts):
+        return False
+    if tx.maybe(SealedRow, root_id(tx, root)) is None:
+        return False
+    try:
+        found = _pieces(path, source["format"], details)
+    except (OSError, ValueError, sqlite3.Error):
+        return False
+    if "relation" in details:  # its text is put together from three values
+        return all(hash(details.get(name)) in found for name in ("from", "relation", "to"))
+    return any(found.issuperset(_hashed(text)) for text in texts)
+
+
+def vacated(tx: ReadTransaction, record_ids: Iterable[str]) -> list[str]:
+    """The places of those versions whose Markdown files no longer hold any of their memories' wordings."""
+    versions = tx.having_any(VersionRow, "id", record_ids)
+    placed = ((version, tx.get(MemoryRow, version.memory)) for version in versions)
+    return sorted({m.locator for version, m in placed if m.locator and _has_left(tx, version, m)})
+
+
+def _has_left(tx: ReadTransaction, version: VersionRow, memory: MemoryRow) -> bool:
+    try:
+        source = tx.field(version.id, "source") or {}
+        if not (source.get("line") and source.get("format") in _MARKDOWN):
+            return False
+        texts = (tx.field(version_id(memory.id, n + 1), "text") for n in range(memory.latest))
+        return not holds(tx, source | {"loaded": True}, {}, filter(None, texts))
+    except StorageError:  # a damaged record must not stand in the way of an erasure
+        return True
+
+
+def _pieces(path: Path, format: str, details: Content) -> frozenset[int]:
+    status = path.stat()
+    if not path.is_file():
+        return frozenset()
+    with path.open("rb") as file:
+        header = file.read(20)
+    if not header.startswith(_SQLITE):
+        return _in_file(path, status.st_mtime_ns, status.st_size, status.st_ino)
+    # Even a reader makes files beside a WAL database. Without a WAL, nobody has it open.
+    is_idle = header[18] == 2 and not Path(f"{path}-wal").exists()
+    with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro&immutable={int(is_idle)}", uri=True)) as database:
+        row = database.execute(_TEXT_COLUMNS.get(format, "SELECT NULL"), details).fetchone() or ()
+    cells = (cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell or "") for cell in row)
+    return _in_text("\n".join(cells))
+
+
+@lru_cache(maxsize=64)
+def _in_file(path: Path, *_stamp: int) -> frozenset[int]:
+    with path.open("rb") as file:
+        data = file.read(_MAX_FILE)
+    return _in_text(data.decode(json.detect_encoding(data), errors="replace"))
+
+
+def _in_text(content: str) -> frozenset[int]:
+    """Its lines and, in JSON, those of its strings. Hashed, so that the cache holds no words."""
+    found = set(_hashed(content))
+    if content.lstrip().startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            found.update(_hashed(json.dumps(json.loads(content), ensure_ascii=False)))
+        for quoted in _JSON_STRING.findall(content):
+            with suppress(ValueError):
+                found.update(_hashed(json.loads(quoted)))
+    return frozenset(found)
+
+
+def _hashed(text: str) -> Iterable[int]:
+    for line in filter(None, map(str.strip, text.splitlines())):
+        yield hash(_TAGS.sub("", _BEFORE.sub("", line)).strip("\"' "))

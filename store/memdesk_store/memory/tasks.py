@@ -1,0 +1,68 @@
+"""Task state: a run checkpoints it, and a later run of the same task takes up from there."""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlmodel import col
+
+from memdesk_store.core import inputs
+from memdesk_store.core.views import Memory
+from memdesk_store.memory import filters, propose, runs, scopes, versions
+from memdesk_store.memory.mappers import agents_view
+from memdesk_store.storage.db.tables import MemoryRow
+from memdesk_store.storage.store import Caller
+from memdesk_store.storage.transaction import Condition
+
+MOST_NOTES = 100
+_KEY = "checkpoint"
+
+
+@dataclass(frozen=True)
+class TaskState:
+    state: Any  # the last checkpoint, or None
+    saved_at: datetime | None
+    saved_by: str | None  # the run's id
+    notes: list[Memory]  # the task's newest notes, in the order in which they were written
+
+
+def checkpoint(caller: Caller, run: str, state: Any, idempotency_key: str | None = None) -> Memory:
+    new = propose.NewMemory(inputs.json_text(state, "task's state"), key=_KEY)
+    with runs.recording(caller, run) as (tx, row):
+        return agents_view(tx, propose.write(tx, row, new, "task", idempotency_key, is_json=True))
+
+
+def resume(caller: Caller, run: str) -> TaskState:
+    """It is logged as a recall, so that `why` can name what the run took up."""
+    with runs.recording(caller, run) as (tx, row):
+        labels = runs.labels(tx, row)
+        scope_ids = scopes.visible_to(tx, labels) if row.memory else []
+        active: list[Condition] = [
+            col(MemoryRow.scope).in_(scope_ids),
+            MemoryRow.layer == "task",
+            filters.in_state(tx, "active"),
+        ]
+        key = versions.key_locator(tx, "task", row.subject, scopes.choose(labels, "task"), _KEY)
+        saved = tx.where(MemoryRow, *active, MemoryRow.locator == key)
+        newest = tx.where(MemoryRow, *active, order=[col(MemoryRow.updated_seq).desc()], limit=MOST_NOTES)
+        rows = {memory.id: memory for memory in (*saved, *reversed(newest))}.values()
+        found = [agents_view(tx, versions.get(tx, memory, memory.current)) for memory in rows]
+        found = [memory for memory in found if memory.state == "active"]
+
+        met = [runs.MemoryUse(memory.ref, "returned") for memory in found]
+        runs.log_step(tx, row, runs.add_step(tx, row, "recall", {"name": "resume"}, met))
+        if not (saved and found and found[0].id == saved[0].id):
+            return TaskState(None, None, None, found)
+        last, *notes = found
+        return TaskState(
+            _value_of(str(last.text), tx.field(last.ref, "is_json")), last.created_at, last.run_id, notes
+        )
+
+
+def _value_of(text: str, is_json: bool | None) -> Any:
+    """A reviewer's edit or a redaction may have left a JSON value as plain text."""
+    try:
+        return json.loads(text) if is_json else text
+    except (ValueError, RecursionError):
+        return text

@@ -1,0 +1,268 @@
+"""Writing a receipt, and finding it again."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict
+from itertools import islice
+
+import sqlalchemy as sa
+from sqlmodel import col
+
+from memdesk_store.core import inputs
+from memdesk_store.core.canonical import timestamp
+from memdesk_store.core.display import counted
+from memdesk_store.core.errors import NotFoundError
+from memdesk_store.core.vocabulary import SHOWN
+from memdesk_store.memory import subjects
+from memdesk_store.privacy import holds
+from memdesk_store.privacy.erasure import checks, ownership, verifier
+from memdesk_store.privacy.erasure.plan import Plan
+from memdesk_store.privacy.erasure.views import Check, Kept, Receipt, Residue
+from memdesk_store.storage.db.tables import ErasureRow, RunRow, SealedRow
+from memdesk_store.storage.keys import sealing
+from memdesk_store.storage.keys.interface import KeyStore
+from memdesk_store.storage.keys.sealing import Content
+from memdesk_store.storage.log.checkpoint import Checkpoint, to_base64
+from memdesk_store.storage.log.events import leaf_of
+from memdesk_store.storage.log.tree import Tree
+from memdesk_store.storage.store import Caller
+from memdesk_store.storage.transaction import Condition, ReadTransaction, WriteTransaction
+from memdesk_store.text.mention_matcher import without_names
+from memdesk_store.tracing.audit.trail import exports_of
+
+NOT_COVERED = [
+    "A copy of the keys made before the erasure, together with a copy of the data, can recover these "
+    "records. Key backups that Memdesk made are listed; disks and file system snapshots may keep others.",
+    "Text that was already sent to an agent, a model provider or an export is out of Memdesk's reach.",
+    "Files outside the store were searched only where listed, and none was changed.",
+    "Other records were searched for the subject's ids and for quotations, but not for paraphrases.",
+    "The policy's text, and the names of tokens, reviewers and agents, were neither searched nor changed.",
+    "The sizes and times of the erased records, and the links between them, remain.",
+]
+UNTIL_ROTATION = (
+    "The keys are in a database, whose old pages, write-ahead log, replicas and backups may keep the "
+    "destroyed ones, wrapped under the master key {}. With that key they can recover these records, until it "
+    "has been rotated and every copy of it destroyed."
+)
+AFTER_A_RESTORE = (
+    "This store was once restored from a backup. Records that exist only in the data which that replaced "
+    "are unknown to it, and stay readable until that data is deleted."
+)
+
+
+def draft_id(erasure: str) -> str:
+    return f"{erasure}.draft"
+
+
+def draft(
+    tx: WriteTransaction, plan: Plan, erasure: str, request: Content, outside: Residue, code: str | None
+) -> Content:
+    """All that can be known only while the records are readable. Free text is cleaned of their words."""
+    clean = _cleaner(plan)
+    kept = _kept(tx, plan)
+    target = {"kind": plan.target.kind, "id": plan.cascade.target}
+    if code:
+        target["pseudonym"] = subjects.pseudonym(tx, plan.target.id)
+        target["commitment"] = verifier.commitment(code, plan.target.id)
+    return {
+        "format": verifier.FORMAT,
+        "id": erasure,
+        "status": "complete" if all(item["why"] == "decision" for item in kept) else "partial",
+        "cause": plan.cause,
+        "target": target,
+        "request": request
+        | {n: request[n] and clean(request[n]) for n in ("reference", "ground", "authorised_by")},
+        "erased_by": clean(tx.acting.name),
+        "started_at": timestamp(tx.now),
+        "counts": {kind: asdict(count) for kind, count in plan.counts().items()},
+        "redacted": len(plan.redact),
+        "kept": [item | {"reason": item["reason"] and clean(item["reason"])} for item in kept],
+        "checks": [
+            checks.tally("readable_before", (plan.cascade.content[r] is not None for r in plan.erase))
+        ],
+        "recipients": {
+            kind: [clean(name) for name in names] for kind, names in _recipients(tx, plan).items()
+        },
+        "copies": {
+            name: [clean(entry) for entry in listed] for name, listed in _copies(plan, outside).items()
+        },
+        "key_backups": [timestamp(moment) for moment in tx.keys.backups()],
+        "not_covered": NOT_COVERED + ([AFTER_A_RESTORE] if _was_restored(tx) else []),
+    }
+
+
+def complete(tx: WriteTransaction, erasure: str, results: list[Check]) -> Content:
+    body = dict(tx.unseal(draft_id(erasure)) or {})
+    body |= {"checks": body["checks"] + results, "completed_at": timestamp(tx.now)}
+    master = tx.keys.master_key()
+    body["guarantee"] = {"kind": "after_rotation" if master else "overwritten", "master_key": master}
+    if master:
+        body["not_covered"] = [UNTIL_ROTATION.format(master), *body["not_covered"]]
+    if any(check["passed"] < check["tested"] for check in results):
+        body["status"] = "failed"
+    tx.seal(_body_id(erasure), body, tx.project_owner())
+    return body
+
+
+def by_id(caller: Caller, receipt: str) -> Receipt:
+    with caller.reading() as tx:
+        erasure = tx.find(ErasureRow, receipt, "receipt")
+        found = _receipt(caller, tx, erasure)
+    if found is None:
+        cause = (
+            "is still open"
+            if erasure.closed_by is None
+            else "was withdrawn, or its receipt was lost in a restore"
+        )
+        raise NotFoundError(f"Request {erasure.id} has no receipt here: it {cause}.")
+    return found
+
+
+def listing(
+    caller: Caller, *, subject: str | None = None, limit: int | None = None, after: str | None = None
+) -> list[Receipt]:
+    """Newest first. A subject's receipts are found by pseudonym, under any name that they had."""
+    with caller.reading() as tx:
+        closed = col(ErasureRow.closed_by)
+        last = None if after is None else tx.find(ErasureRow, after, "receipt").closed_by
+        older = closed.is_not(None) if last is None else closed < last
+        rows = tx.where(ErasureRow, ErasureRow.tenant == tx.tenant, older, order=[closed.desc()])
+        if subject is not None:
+            pseudonym = subjects.pseudonym(tx, inputs.name(subject, "subject"))
+            rows = [row for row in rows if pseudonym in row.pseudonyms.split()]
+        found = (receipt for row in rows if (receipt := _receipt(caller, tx, row)))
+        return list(islice(found, inputs.limit(limit)))
+
+
+def no_longer_held(tx: ReadTransaction) -> list[str]:
+    """Erasures of subjects who are still on record only because of holds that have since ended."""
+    on_record = sa.exists().where(col(SealedRow.id) == ErasureRow.subject, ~col(SealedRow.erased))
+    done: list[Condition] = [
+        ErasureRow.tenant == tx.tenant,
+        col(ErasureRow.plan).is_not(None),
+        col(ErasureRow.closed_by) > 0,
+    ]
+    newest = {
+        row.subject: row.id for row in tx.where(ErasureRow, *done, on_record, order=[ErasureRow.created_seq])
+    }
+    active = {hold.id for hold in holds.active(tx)}
+    return [
+        erasure
+        for erasure in newest.values()
+        if active.isdisjoint(kept["id"] for kept in tx.field(_body_id(erasure), "kept"))
+    ]
+
+
+def keep_copy(keys: KeyStore, receipt: Receipt) -> None:
+    """In the key store, so that restoring older data loses none. Sealed, as it names paths and people."""
+    sealed = sealing.seal(keys, receipt.id, json.loads(receipt.to_json()), keys.fresh().number)
+    keys.add_receipt({"id": receipt.id} | sealed._asdict())
+
+
+def _copy(keys: KeyStore, erasure: str) -> Receipt | None:
+    for kept in keys.receipts():
+        if kept["id"] == erasure:
+            wrap, body = bytes.fromhex(kept["wrap"]), bytes.fromhex(kept["body"])
+            content = sealing.unseal(
+                keys, erasure, sealing.Envelope(kept["slot"], kept["owner_slot"], wrap, body)
+            )
+            return Receipt(**content) if content else None
+    return None
+
+
+def _copies(plan: Plan, outside: Residue) -> dict[str, list[str]]:
+    """The path of an import that has nothing to do with these records may name someone else, for good."""
+    sources = [
+        content["source"] for content in plan.cascade.content.values() if content and "source" in content
+    ]
+    own = {source.get(name) for source in sources for name in ("root", "beside")}
+    remaining = [copy.path for copy in outside.copies]
+    others = tuple(
+        root
+        for root in outside.scanned
+        if root in plan.import_roots
+        and root not in own
+        and not any(path.startswith(root) for path in remaining)
+    )
+    unnamed = [f"({counted(len(others), 'other source')} of imports)"] if others else []
+    return {
+        "scanned": [root for root in outside.scanned if root not in others] + unnamed,
+        "remaining": remaining,
+        "unread": [
+            "(a file of another import)" if problem.startswith(others) else problem
+            for problem in outside.unread
+        ],
+    }
+
+
+def _cleaner(plan: Plan) -> Callable[[str], str]:
+    names = plan.cascade.names()
+    return lambda text: without_names(plan.matcher.redact(text), names)
+
+
+def _body_id(erasure: str) -> str:
+    return f"{erasure}.receipt"
+
+
+def _receipt(caller: Caller, tx: ReadTransaction, erasure: ErasureRow) -> Receipt | None:
+    """The proof is against the log as it stood at the closing event, so it is the same every time."""
+    if erasure.closed_by is None:
+        return None
+    if tx.maybe(SealedRow, _body_id(erasure.id)) is None:  # the data was restored to before the erasure
+        return _copy(tx.keys, erasure.id)
+    tree, size, signer = Tree(tx.connection), erasure.closed_by + 1, caller.store.signer
+    head = signer.public.open(tree.note())
+    checkpoint = Checkpoint(head.origin, size, tree.frontier(size).root())
+    tree.check_extends(checkpoint, head)  # never sign a root that the signed head does not vouch for
+    proof = {
+        "event": leaf_of(tree.event(erasure.closed_by)).decode(),
+        "inclusion": [to_base64(node) for node in tree.inclusion_proof(erasure.closed_by, size)],
+        "checkpoint": signer.sign(checkpoint),
+    }
+    return Receipt(**tx.unseal(_body_id(erasure.id)) or {}, proof=proof)
+
+
+def _was_restored(tx: ReadTransaction) -> bool:
+    return Tree(tx.connection).origin() != tx.keys.identity.name
+
+
+def _kept(tx: ReadTransaction, plan: Plan) -> list[Kept]:
+    kept = [
+        Kept(
+            id=h.id,
+            kind="hold",
+            why="hold",
+            reason=tx.field(h.id, "reason"),
+            until=timestamp(h.until) if h.until else None,
+        )
+        for h in plan.holds()
+    ]
+    for mention in (candidate.mention for candidate in plan.mentions if not candidate.hold):
+        if mention.decision in (None, "keep"):
+            kept.append(
+                Kept(
+                    id=mention.id,
+                    kind=mention.kind,
+                    why="decision" if mention.decision else "undecided",
+                    reason=mention.kept_because,
+                    until=None,
+                )
+            )
+    return kept
+
+
+def _recipients(tx: ReadTransaction, plan: Plan) -> dict[str, list[str]]:
+    cascade = plan.cascade
+    agents = {tx.actor(run.agent).name for run, use in cascade.uses() if use.how in SHOWN}
+    agents |= {tx.actor(run.agent).name for run in tx.having_any(RunRow, "id", cascade.ids("run"))}
+    sources = {
+        content["source"]["format"] for content in cascade.content.values() if content and "source" in content
+    }
+    return {"agents": sorted(agents), "exports": _exports(tx, plan), "sources": sorted(sources)}
+
+
+def _exports(tx: ReadTransaction, plan: Plan) -> list[str]:
+    """When the store, or one of these subjects, was exported while it held any of the records."""
+    first = min(tx.get(SealedRow, record).updated_seq for record in plan.cascade.content)
+    about = {ownership.of(tx, record).subject for record in plan.cascade.content}
+    return exports_of(tx, about, since=first)

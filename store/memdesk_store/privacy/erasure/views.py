@@ -1,0 +1,149 @@
+"""What erasure's operations take and return."""
+
+import json
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+from typing_extensions import TypedDict  # pydantic cannot read typing's before Python 3.12
+
+from memdesk_store.core.display import to_json
+from memdesk_store.core.views import Hold, Memory, Target
+from memdesk_store.privacy import documents
+
+Verdict = Literal["erase", "redact", "keep"]
+
+
+@dataclass(frozen=True)
+class Count:
+    found: int
+    erased: int
+    remaining: int
+
+
+@dataclass(frozen=True)
+class Mention:
+    """A record that the erasure does not take by itself, and that a person should decide on."""
+
+    id: str
+    kind: str
+    reason: Literal["names_subject", "quotes", "was_shown", "written_in_run"]
+    excerpt: str
+    subject: str | None
+    run_id: str | None
+    redactable: bool
+    decision: Verdict | None
+    kept_because: str | None
+
+
+@dataclass(frozen=True)
+class Copy:
+    """A file outside the store that holds some of the text."""
+
+    path: str
+    places: list[str]  # the first few, such as "line 12" or "table history"
+    matches: int
+
+
+@dataclass(frozen=True)
+class Residue:
+    copies: list[Copy]
+    scanned: list[str]
+    unread: list[str]  # each a path and why it could not be read in full
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What an erasure would do. Passing `confirm` back makes it fail if that has changed since."""
+
+    target: Target
+    confirm: str
+    names: list[str]
+    lookalikes: list[str]  # other subjects with nearly the same id; they are not erased
+    counts: dict[str, Count]
+    versions_by_layer: dict[str, int]
+    versions_by_state: dict[str, int]
+    memories: list[Memory]
+    derived: list[Memory]
+    mentions: list[Mention]
+    holds: list[Hold]
+    residue: Residue
+
+
+@dataclass(frozen=True)
+class Request:
+    """Why an erasure is made, and on whose authority."""
+
+    reference: str | None = None
+    ground: str | None = None
+    received: datetime | str | None = None
+    due: datetime | str | None = None
+    authorised_by: str | None = None
+
+
+@dataclass(frozen=True)
+class OpenRequest:
+    id: str
+    subject: str | None
+    reference: str | None
+    ground: str | None
+    received: datetime
+    due: datetime
+    authorised_by: str | None
+
+
+class ReceiptCount(TypedDict):
+    found: int
+    erased: int
+    remaining: int
+
+
+class Kept(TypedDict):
+    id: str
+    kind: str
+    why: Literal["hold", "decision", "undecided"]
+    reason: str | None
+    until: str | None
+
+
+class Check(TypedDict):
+    name: str
+    tested: int
+    passed: int
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """A signed account of an erasure. It holds no content; docs/reference/formats.md describes each field."""
+
+    format: int
+    id: str
+    status: Literal["complete", "partial", "failed"]
+    cause: str
+    target: dict[str, str]
+    request: dict[str, str | None]
+    erased_by: str
+    started_at: str
+    completed_at: str
+    counts: dict[str, ReceiptCount]
+    redacted: int
+    keys_destroyed: int
+    kept: list[Kept]
+    checks: list[Check]
+    recipients: dict[str, list[str]]
+    copies: dict[str, list[str]]
+    key_backups: list[str]
+    guarantee: dict[str, str | None]
+    suppression: dict[str, Any]
+    not_covered: list[str]
+    proof: dict[str, Any]
+    customer_code: str | None = field(default=None, repr=False, compare=False)
+    """Ties the receipt to the subject. Only the erasing call gets it: it is not stored, nor in the JSON."""
+
+    def to_json(self) -> str:
+        return to_json(self) + "\n"
+
+    def to_html(self) -> str:
+        """A one-page form for the customer. It shows the customer's code where this receipt has one."""
+        digest = json.loads(self.proof["event"])["detail"]["receipt"]
+        return documents.render("receipt.html", vars(self) | {"digest": digest})

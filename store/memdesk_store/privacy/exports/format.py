@@ -1,0 +1,184 @@
+"""The lines of a whole-store export, in the order in which they appear. A text of null was erased."""
+
+from typing import Annotated, Literal
+
+from pydantic import AwareDatetime, BaseModel, Field, TypeAdapter
+
+from memdesk_store.core.ids import ALPHABET, LENGTH
+from memdesk_store.core.vocabulary import (
+    ActorKind,
+    Decision,
+    EvidenceSource,
+    Kind,
+    Layer,
+    Report,
+    ScopeLabel,
+    Sensitivity,
+    State,
+    StepKind,
+    UseKind,
+    Withheld,
+)
+
+NAME = "memdesk"
+VERSION = 1
+
+_RANDOM = f"[{ALPHABET}]{{{LENGTH - 1}}}"
+RunId = Annotated[str, Field(pattern=f"^r{_RANDOM}$")]
+StepId = Annotated[str, Field(pattern=f"^s{_RANDOM}$")]
+MemoryId = Annotated[str, Field(pattern=f"^m{_RANDOM}$")]
+HoldId = Annotated[str, Field(pattern=f"^h{_RANDOM}$")]
+VersionId = Annotated[str, Field(pattern=f"^m{_RANDOM}@[1-9][0-9]{{0,8}}$")]
+Score = Annotated[float, Field(allow_inf_nan=False)]
+Locator = list[str | int | None]
+
+
+class Header(BaseModel):
+    type: Literal["memdesk-export"] = "memdesk-export"
+    format: int = VERSION
+    exported_at: AwareDatetime
+
+
+class SubjectLine(BaseModel):
+    type: Literal["subject"] = "subject"
+    names: Annotated[list[str], Field(min_length=1)]
+    do_not_remember: bool
+
+
+class Origin(BaseModel):
+    """Where an import found a memory or a transcript."""
+
+    format: str
+    root: str
+    path: str
+    line: int | None = None
+    loaded: bool = False
+
+
+class RunLine(BaseModel):
+    type: Literal["run"] = "run"
+    id: RunId
+    erased: bool
+    agent: str
+    subject: str | None
+    parent: RunId | None
+    started_at: AwareDatetime
+    ended_at: AwareDatetime | None
+    memory: bool
+    recorded: bool
+    has_transcript: bool
+    closed: bool
+    quarantined: bool | None = None
+    label: str | None = None
+    project: str | None = None
+    task: str | None = None
+    conversation: str | None = None
+    model: str | None = None
+    agent_version: str | None = None
+    source: Origin | None = None
+    locator: Locator | None = None
+
+
+class Person(BaseModel):
+    kind: ActorKind
+    name: str
+
+
+class VersionEntry(BaseModel):
+    author: Person
+    run: RunId | None
+    created_at: AwareDatetime
+    decision: Decision
+    decided_by: Person | None
+    decided_at: AwareDatetime | None
+    reason: str | None
+    text: str | None = None
+    evidence: str | None = None
+    evidence_from: EvidenceSource | None = None
+    kind: Kind | None = None
+    owner: str | None = None
+    sensitivity: Sensitivity | None = None
+    confidence: Annotated[float, Field(ge=0, le=1)] | None = None
+    system: str | None = None
+    reference: str | None = None
+    retraction: Literal[True] | None = None
+    is_json: Literal[True] | None = None
+    frame: str | None = None
+    quarantined: bool | None = None
+    needs_two: bool | None = None
+    endorsed_by: Person | None = None
+    referred_by: Person | None = None
+    reported: Report | None = None
+    key: str | None = None
+    details: dict[str, str] | None = None
+    source: Origin | None = None
+    locator: Locator | None = None
+
+
+class MemoryLine(BaseModel):
+    type: Literal["memory"] = "memory"
+    id: MemoryId
+    layer: Layer
+    state: State
+    subject: str | None
+    scope: dict[ScopeLabel, str]
+    live: int | None
+    pending: int | None
+    current: int
+    expires_at: AwareDatetime | None
+    checked_at: AwareDatetime
+    pinned: bool | None = None
+    snoozed_until: AwareDatetime | None = None
+    versions: Annotated[list[VersionEntry], Field(min_length=1)]
+
+
+class LineageLine(BaseModel):
+    type: Literal["lineage"] = "lineage"
+    child: VersionId
+    parent: VersionId
+
+
+class UseEntry(BaseModel):
+    version: VersionId
+    how: UseKind
+    score: Score | None
+    exact: bool
+    stale: bool | None = None
+
+
+class StepLine(BaseModel):
+    type: Literal["step"] = "step"
+    id: StepId
+    erased: bool
+    run: RunId
+    kind: StepKind
+    at: AwareDatetime
+    mark: Annotated[int, Field(ge=0, lt=2**63)] | None
+    memories: list[UseEntry]
+    text: str | None = None
+    name: str | None = None
+    limit: int | None = None
+    budget: int | None = None
+    scores: list[tuple[VersionId, Score, Score, Score, Score]] | None = (
+        None  # words, nearby, meaning, reranker
+    )
+    ranks: list[tuple[VersionId, Withheld, int]] | None = None  # of the matches that a recall left out
+
+
+class HoldLine(BaseModel):
+    type: Literal["hold"] = "hold"
+    id: HoldId
+    kind: Literal["subject", "memory", "run"]
+    target: str
+    reason: str
+    until: AwareDatetime | None
+
+
+class Footer(BaseModel):
+    """Its absence shows that a file was cut short."""
+
+    type: Literal["end"] = "end"
+
+
+Line = Header | SubjectLine | RunLine | MemoryLine | LineageLine | StepLine | HoldLine | Footer
+LINE: TypeAdapter[Line] = TypeAdapter(Annotated[Line, Field(discriminator="type")])

@@ -1,0 +1,78 @@
+"""Everything that is held on one person, for an access request."""
+
+from typing import Any
+
+from memdesk_store.core.views import MemoryHistory
+from memdesk_store.core.vocabulary import SHOWN
+from memdesk_store.memory import subjects
+from memdesk_store.memory.browse import history
+from memdesk_store.privacy import holds
+from memdesk_store.storage.db.tables import MemoryRow, MemoryUseRow, RunRow, StepRow
+from memdesk_store.storage.store import Caller
+from memdesk_store.storage.transaction import ReadTransaction
+from memdesk_store.tracing.audit.trail import exports_of
+from memdesk_store.tracing.browse_runs import trace_view
+from memdesk_store.tracing.views import RunTrace
+
+FORMAT = 1
+
+
+def export(caller: Caller, name: str) -> dict[str, Any]:
+    with caller.administering() as writing:
+        subject = subjects.require(writing, name)
+        earlier = exports_of(writing, {subject}, since=subjects.name_rows(writing, subject)[0].created_seq)
+        writing.log("export.subject", subject=subject)
+    with caller.reading() as tx:
+        rows = sorted(tx.having(MemoryRow, "subject", subject), key=lambda row: row.created_seq)
+        memories = [_memory(tx, shown) for row in rows if (shown := history(tx, row)).state != "erased"]
+        started = sorted(tx.having(RunRow, "subject", subject), key=lambda row: row.started_at)
+        runs = [_run(trace) for row in started if not (trace := trace_view(tx, row)).erased]
+        theirs = {subject, *(record["id"] for record in (*memories, *runs))}
+        agents = {run["agent"] for run in runs} | {
+            agent for memory in memories for agent in memory["recipients"]
+        }
+        first, *aliases = subjects.names(tx, subject)
+        return {
+            "format": FORMAT,
+            "exported_at": tx.now,
+            "subject": first,
+            "aliases": aliases,
+            "do_not_remember": any(row.do_not_remember for row in subjects.name_rows(tx, subject)),
+            "recipients": {"agents": sorted(agents), "exports": earlier},
+            "holds": [holds.view(tx, hold) for hold in holds.active(tx) if hold.target in theirs],
+            "memories": memories,
+            "runs": runs,
+        }
+
+
+def _memory(tx: ReadTransaction, memory: MemoryHistory) -> dict[str, Any]:
+    uses = tx.having_any(MemoryUseRow, "version", (version.ref for version in memory.versions))
+    steps = tx.having_any(StepRow, "id", (use.step for use in uses if use.how in SHOWN))
+    agents = {tx.actor(run.agent).name for run in tx.having_any(RunRow, "id", (step.run for step in steps))}
+    return {
+        **{
+            name: getattr(memory, name)
+            for name in ("id", "text", "state", "layer", "scope", "details", "versions")
+        },
+        "source": {
+            "run": memory.run,
+            "run_id": memory.run_id,
+            "author": memory.author,
+            "import": memory.source,
+        },
+        "recipients": sorted(agents),
+        "retention": {"recalled_until": memory.expires_at, "kept": "until it is erased"},
+    }
+
+
+def _run(trace: RunTrace) -> dict[str, Any]:
+    """Memories appear by id alone: those that the run recalled may be about someone else."""
+    steps = [
+        {name: getattr(step, name) for name in ("id", "kind", "at", "name", "text", "erased")}
+        | {"memories": [{"id": met.id, "version": met.version, "how": met.how} for met in step.memories]}
+        for step in trace.steps
+    ]
+    about = {
+        name: getattr(trace, name) for name in ("id", "label", "agent", "model", "started_at", "ended_at")
+    }
+    return about | {"retention": {"kept": "until it is erased"}, "steps": steps}

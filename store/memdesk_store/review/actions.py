@@ -1,0 +1,91 @@
+"""One thing that a reviewer does, and its events."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from memdesk_store.core import inputs
+from memdesk_store.core.ids import new_id
+from memdesk_store.memory import versions
+from memdesk_store.memory.mappers import version_of
+from memdesk_store.storage.db.tables import Logged, MemoryRow, ReviewActionRow, RunRow, VersionRow
+from memdesk_store.storage.idempotency import NO_KEY, IdempotencyKey
+from memdesk_store.storage.keys.sealing import Content
+from memdesk_store.storage.log.events import Action
+from memdesk_store.storage.store import Caller
+from memdesk_store.storage.transaction import WriteTransaction
+
+_RESTORED: dict[type[Logged], list[str]] = {
+    MemoryRow: [
+        *("state", "live", "pending", "current", "expires_at", "checked_at", "pinned"),
+        *("waiting_since", "wanted", "snoozed_until", "twin_of"),
+    ],
+    VersionRow: ["decision", "decided_by", "endorsed_by", "quarantined", "reported"],
+    RunRow: ["quarantined"],
+}
+
+
+class ReviewAction:
+    """Log each memory's change as soon as it is made: its event records how to put that memory back."""
+
+    def __init__(self, tx: WriteTransaction, reason: str | None) -> None:
+        self.tx = tx
+        self.reason = reason
+        self.idempotency = NO_KEY  # goes with the first event
+        self._id: str | None = None
+
+    def log(
+        self, action: Action, version: VersionRow, detail: Content | None = None, reason: str | None = None
+    ) -> None:
+        detail = {"before": self._before(), **(detail or {})}
+        idempotency, self.idempotency = self.idempotency, NO_KEY
+        versions.log(
+            self.tx,
+            action,
+            version,
+            reason=reason or self.reason,
+            idempotency=idempotency,
+            detail=detail,
+            review_action=self._row(),
+        )
+
+    def log_run(self, action: Action, run: RunRow) -> None:
+        detail, note = {"before": self._before()}, {"reason": self.reason}
+        self.tx.log(
+            action,
+            note=note,
+            owner=run.owner,
+            detail=detail,
+            run=run.id,
+            subject=run.subject,
+            review_action=self._row(),
+        )
+
+    def repeated(self, key: str | None, *request: object) -> VersionRow | None:
+        """What the first delivery of this request was about, if there was one."""
+        self.idempotency = IdempotencyKey.of(self.tx, key, *request)
+        earlier = self.idempotency.earlier(self.tx)
+        return version_of(self.tx, earlier) if earlier else None
+
+    def _row(self) -> str:
+        tx = self.tx
+        self._id = (
+            self._id or tx.insert(ReviewActionRow, new_id("d"), actor=tx.enrol(tx.acting), undone=False).id
+        )
+        return self._id
+
+    def _before(self) -> dict[str, dict[str, Any] | None]:
+        """By row: the values that have changed, or None for a row that is new."""
+        before: dict[str, dict[str, Any] | None] = {}
+        for (model, row_id), old in self.tx.unlogged.items():
+            if names := _RESTORED.get(model):
+                new = vars(self.tx.get(model, row_id))
+                before[row_id] = {n: vars(old)[n] for n in names if vars(old)[n] != new[n]} if old else None
+        return before
+
+
+@contextmanager
+def acting(caller: Caller, reason: str | None) -> Iterator[ReviewAction]:
+    reason = inputs.remark(reason, "reason")
+    with caller.deciding() as tx:
+        yield ReviewAction(tx, reason)

@@ -1,0 +1,190 @@
+"""Decisions that involve more than one memory: merging, superseding and narrowing."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from memdesk_store.core import inputs
+from memdesk_store.core.errors import ConflictError, InputError, RefusedError
+from memdesk_store.core.views import Memory
+from memdesk_store.core.vocabulary import GATED_LAYERS
+from memdesk_store.memory import competing_proposals, json_values, runs, scopes, subjects, versions
+from memdesk_store.memory.mappers import memory_view
+from memdesk_store.review import preconditions
+from memdesk_store.review.actions import ReviewAction, acting
+from memdesk_store.storage.db.tables import MemoryRow, RunRow, VersionRow
+from memdesk_store.storage.keys.sealing import Content
+from memdesk_store.storage.store import Caller
+from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
+
+MOST_AT_ONCE = 10_000
+_CLAIM = (
+    "text",
+    "evidence",
+    "evidence_from",
+    "kind",
+    "owner",
+    "sensitivity",
+    "confidence",
+    "system",
+    "reference",
+)
+
+
+def merge(
+    caller: Caller, memories: Sequence[str], *, text: str | None = None, reason: str | None = None
+) -> Memory:
+    """Keep the first, approved and with `text` if that is given, in place of the others."""
+    if text is not None:
+        inputs.text(text, "memory")
+    with acting(caller, reason) as review:
+        tx = review.tx
+        found = {
+            memory.id: (memory, seen)
+            for ref in several(memories)
+            for memory, seen in [preconditions.named(tx, ref)]
+        }
+        if len(found) < 2:
+            raise InputError("Name at least two memories to merge. The first is kept.")
+        (kept, seen), *rest = found.values()
+        version = preconditions.current(tx, kept, seen)
+        others = [preconditions.current(tx, memory, number) for memory, number in rest]
+        for each in (version, *others):
+            _check_mergeable(tx, kept, each)
+
+        content = versions.readable(tx, version)
+        if text is not None and text != content["text"]:
+            edited = reworded(content, text)
+            version = versions.append(
+                tx, kept, versions.Draft(edited, tx.acting, version.run, [o.id for o in others])
+            )
+            if any(other.needs_two for other in others):
+                tx.update(VersionRow, version.id, needs_two=True)
+            preconditions.grant(review, kept, "memory.edited")
+        elif kept.pending:
+            preconditions.approvable(tx, kept, kept.pending)
+            preconditions.grant(review, kept)
+
+        for other in others:
+            memory = tx.get(MemoryRow, other.memory)
+            if other.number == memory.pending:
+                review.log(
+                    "memory.merged",
+                    versions.close_pending(tx, memory, "merged", "superseded"),
+                    {"into": version.id},
+                )
+            elif memory.live:  # a rival has given way already
+                supersede(review, [memory], version)
+        return memory_view(tx, version)
+
+
+def several(refs: Sequence[str]) -> Sequence[str]:
+    refs = inputs.several(refs)
+    if len(refs) > MOST_AT_ONCE:
+        raise InputError(f"That is {len(refs):,} memories; the limit for one decision is {MOST_AT_ONCE:,}.")
+    return refs
+
+
+def to_supersede(tx: ReadTransaction, memory: MemoryRow, refs: Sequence[str]) -> list[MemoryRow]:
+    found = {
+        other.id: (other, seen) for ref in several(refs) for other, seen in [preconditions.named(tx, ref)]
+    }
+    for other, seen in found.values():
+        preconditions.in_use(tx, other, seen, "supersede")
+        if other.id == memory.id:
+            raise InputError(
+                "An edit takes the place of its own memory's live version anyway. Just approve it."
+            )
+        if other.layer == "external" != memory.layer:
+            raise RefusedError(
+                f"{other.id} is an external fact, which only its system of record can overrule."
+            )
+    give_way_anyhow = [competitor.id for competitor in competing_proposals.of(tx, memory) if competitor.live]
+    return [other for other, _ in found.values() if other.id not in give_way_anyhow]
+
+
+def supersede(review: ReviewAction, memories: list[MemoryRow], by: VersionRow) -> None:
+    """An edit that waits for one of them goes on waiting, unless it is all that there is."""
+    if memories and by.decision != "approved":
+        raise _needs_two(by)
+    for memory in memories:
+        version = versions.get(review.tx, memory, memory.current)
+        if memory.live:
+            versions.update_memory(review.tx, memory, "superseded", live=None, pinned=None)
+        else:
+            versions.close_pending(review.tx, memory, "merged", "superseded")
+        review.log("memory.superseded", version, {"by": by.id})
+
+
+def narrowed(
+    tx: WriteTransaction,
+    memory: MemoryRow,
+    version: VersionRow,
+    add: Sequence[str],
+    expires_at: datetime | None,
+) -> MemoryRow | None:
+    """A pending copy that is bound to more of its run's labels, or None if it is bound to these already.
+
+    It has to be a copy: it may now be about a person, and so belong under that person's key.
+    """
+    content = versions.readable(tx, version)
+    offered = runs.labels(tx, tx.get(RunRow, version.run)) if version.run else {}
+    offered["user"] = memory.subject or offered.get("user")
+    labels = scopes.choose(
+        offered | content["scope"], memory.layer, [*content["scope"], *inputs.several(add)]
+    )
+    if labels == content["scope"]:
+        return None
+    if "retraction" in content:
+        raise InputError("A retraction has no scope of its own to narrow.")
+    subject = labels.get("user", memory.subject)
+    if subject and (name := subjects.display_name(tx, subject)):
+        subjects.check_may_write(tx, name, since=tx.seq)
+    elif subject:
+        raise RefusedError("The person whom that run served has been erased, so the memory cannot be theirs.")
+    entry = {name: content[name] for name in ("key", "frame") if "frame" in content}
+    draft = versions.Draft(claim_of(content) | entry, tx.acting, version.run, [version.id])
+    copy = versions.create(
+        tx,
+        draft,
+        layer=memory.layer,
+        subject=subject,
+        labels=labels,
+        locator=versions.key_locator(tx, memory.layer, subject, labels, entry["key"]) if entry else None,
+        expires_at=expires_at or memory.expires_at,
+    )
+    tx.update(
+        VersionRow, copy.id, needs_two=version.needs_two or copy.needs_two, endorsed_by=version.endorsed_by
+    )
+    return tx.get(MemoryRow, copy.memory)
+
+
+def reworded(content: Content, text: str) -> Content:
+    """What a person's text keeps of the version that it replaces."""
+    json_values.check_edit(content, text)
+    # An imported description repeats the old text, which the edit may be there to remove.
+    dropped = ("details", "retraction", "confidence", *(["evidence"] if "retraction" in content else []))
+    return {name: value for name, value in content.items() if name not in dropped} | {"text": text}
+
+
+def claim_of(content: Content) -> Content:
+    """What a copy keeps."""
+    return {name: content[name] for name in _CLAIM if name in content}
+
+
+def _check_mergeable(tx: ReadTransaction, kept: MemoryRow, version: VersionRow) -> None:
+    memory = tx.get(MemoryRow, version.memory)
+    if (state := versions.state_of(tx, memory, version)) not in ("active", "pending"):
+        raise ConflictError(f"Memory {version.id} is {state}, so nothing was merged.")
+    if memory.layer not in GATED_LAYERS or tx.field(version.id, "retraction"):
+        raise InputError(f"{version.id} is a note or a retraction, and those are not merged.")
+    if (memory.layer, memory.subject, memory.scope) != (kept.layer, kept.subject, kept.scope):
+        raise InputError(
+            f"{memory.id} and {kept.id} differ in layer, subject or scope, so they cannot be merged."
+        )
+
+
+def _needs_two(version: VersionRow) -> RefusedError:
+    return RefusedError(
+        f"Memory {version.id} needs two reviewers, so nothing was done. "
+        "Approve it alone; the second reviewer can have it take another's place."
+    )

@@ -1,0 +1,95 @@
+"""What must hold before a decision, and the one way in which a person approves."""
+
+from memdesk_store.core.errors import ConflictError, RefusedError
+from memdesk_store.core.ids import Ref
+from memdesk_store.memory import approval, browse, versions
+from memdesk_store.review.actions import ReviewAction
+from memdesk_store.storage.db.tables import MemoryRow, VersionRow
+from memdesk_store.storage.keys.sealing import Content
+from memdesk_store.storage.log.events import Action
+from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
+
+
+def named(tx: ReadTransaction, ref: str) -> tuple[MemoryRow, int | None]:
+    """A memory that can be decided on, and the version that the caller saw."""
+    memory, seen = browse.find(tx, ref), Ref.parse(ref).version
+    if memory.state == "erased":
+        raise RefusedError(f"Memory {memory.id} has been erased.")
+    if seen is not None:
+        versions.get(tx, memory, seen)
+    return memory, seen
+
+
+def pending(tx: ReadTransaction, memory: MemoryRow, seen: int | None) -> VersionRow:
+    if memory.pending is None:
+        version = versions.get(tx, memory, seen or memory.latest)
+        is_note = version.decision == "unreviewed"
+        state = "a note, which needs no review" if is_note else f"already {version.decision}"
+        raise ConflictError(f"Nothing to decide: {version.id} is {state}.")
+    earlier = (versions.get(tx, memory, number).decision for number in range(memory.pending - 1, 0, -1))
+    was_replaced = next((decision for decision in earlier if decision != "undone"), None) == "replaced"
+    if seen != memory.pending and (seen is not None or was_replaced):
+        raise changed(memory, memory.pending)
+    return versions.get(tx, memory, memory.pending)
+
+
+def approvable(tx: WriteTransaction, memory: MemoryRow, seen: int | None) -> VersionRow:
+    version = pending(tx, memory, seen)
+    if versions.has_expired(tx, memory):
+        raise ConflictError(
+            f"Memory {memory.id} expired while it waited. Reject it, or move its expiry first."
+        )
+    check_released(version)
+    if version.endorsed_by == tx.actor_id(tx.acting):
+        raise RefusedError(f"Memory {version.id} needs two reviewers, and you were the first.")
+    return version
+
+
+def check_released(version: VersionRow) -> None:
+    if version.quarantined:
+        raise ConflictError(f"Memory {version.id} is in quarantine. Release it first.")
+
+
+def current(tx: ReadTransaction, memory: MemoryRow, seen: int | None) -> VersionRow:
+    """The version that a change builds on: the waiting one, if there is one."""
+    number = memory.pending or memory.current
+    if seen not in (None, number) or (seen is None and memory.pending and memory.live):
+        raise changed(memory, number)
+    return versions.get(tx, memory, number)
+
+
+def in_use(tx: ReadTransaction, memory: MemoryRow, seen: int | None, verb: str) -> VersionRow:
+    """The live version, or the pending one where none is live."""
+    if not (memory.live or memory.pending):
+        raise ConflictError(f"Memory {memory.id} is {memory.state}, so there is nothing to {verb}.")
+    if seen not in (None, memory.live, memory.pending):
+        raise changed(memory, memory.current)
+    return versions.get(tx, memory, memory.current)
+
+
+def grant(
+    review: ReviewAction, memory: MemoryRow, action: Action = "memory.approved", detail: Content | None = None
+) -> VersionRow:
+    """Approve the pending version or, as the first of two reviewers, endorse it."""
+    tx = review.tx
+    version = pending(tx, memory, memory.pending)
+    if version.needs_two and version.endorsed_by is None:
+        tx.update(VersionRow, version.id, endorsed_by=tx.enrol(tx.acting))
+        review.log("memory.endorsed" if action == "memory.approved" else action, version, detail)
+        return version
+    versions.approve_pending(tx, memory)
+    review.log(
+        action, version, detail if action == "memory.approved" else {"approved": True, **(detail or {})}
+    )
+    for competitor in versions.supersede_competitors(tx, memory):
+        review.log("memory.superseded", competitor, {"by": version.id})
+    for opposed, reason in approval.reopen_opposed(tx, memory):
+        review.log("memory.reopened", opposed, reason=reason)
+    return version
+
+
+def changed(memory: MemoryRow, number: int) -> ConflictError:
+    return ConflictError(
+        f"Memory {memory.id} has changed, so nothing was done. "
+        f"Read version {number}, then decide on {memory.id}@{number}."
+    )

@@ -1,0 +1,1 @@
+"""Running a store: opening it, its health, backups and check-ups, and the table of API routes."""

@@ -1,0 +1,129 @@
+"""One operation's place in the API, and the shape that its signature gives it there."""
+
+import dataclasses
+import inspect
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from types import EllipsisType, UnionType
+from typing import Any, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
+
+from memdesk_store.core.vocabulary import Access
+
+PAGE, LARGEST_PAGE = 100, 1_000
+KEY = "idempotency_key"
+
+
+class Field(NamedTuple):
+    annotation: Any
+    default: Any
+    within: str | None = None  # the dataclass argument that it is a field of
+
+    @property
+    def required(self) -> bool:
+        return self.default is inspect.Parameter.empty
+
+
+@dataclass(frozen=True)
+class Paging:
+    """Which argument the cursor goes into, and how the next one is read off a page's last item."""
+
+    argument: str = "after"
+    of: Callable[[Any], object] | None = lambda item: item.id  # None counts items instead
+
+    def after(self, page: list[Any], cursor: object) -> str:
+        return str(self.of(page[-1]) if self.of else int(str(cursor or 0)) + len(page))
+
+
+@dataclass(frozen=True)
+class Route:
+    method: Literal["GET", "POST", "PUT"]
+    path: str
+    operation: Callable[..., Any]
+    role: Access | None  # the least that may use it, for the documentation: the operation itself refuses
+    summary: str
+    paging: Paging | None = None
+    spread: str | None = None  # a dataclass argument whose fields stand among the others
+    without: tuple[str, ...] = ()  # those of its fields that this route does not take
+    named: str | None = None  # a result that is plain text is sent as an object with this field
+    local: tuple[str, ...] = ()  # arguments that only a caller on the store's machine may give
+    reads: bool = False  # a POST that changes nothing, and so can be repeated
+    slow: bool = False
+
+    @cached_property
+    def name(self) -> str:
+        return "_".join([self.method.lower(), *re.findall(r"[a-z]+", self.path)])
+
+    @cached_property
+    def in_path(self) -> list[str]:
+        return re.findall(r"\{(\w+)\}", self.path)
+
+    @cached_property
+    def result(self) -> Any:
+        return get_type_hints(self.operation)["return"]
+
+    @property
+    def streams(self) -> bool:
+        return get_origin(self.result) is Iterator
+
+    @cached_property
+    def fields(self) -> dict[str, Field]:
+        hints = get_type_hints(self.operation)
+        fields: dict[str, Field] = {}
+        for parameter in list(self._signature.parameters.values())[1:]:
+            name, hint = parameter.name, hints[parameter.name]
+            if parameter.kind is parameter.VAR_KEYWORD:
+                fields |= {n: Field(h, None) for n, h in get_type_hints(get_args(hint)[0]).items()}
+            elif name == self.spread:
+                inner = get_type_hints(hint)
+                parameters = inspect.signature(hint).parameters.items()
+                taken = ((n, p) for n, p in parameters if n not in self.without)
+                fields |= {n: Field(_without_ellipsis(inner[n]), p.default, name) for n, p in taken}
+            elif name not in self.local:
+                fields[name] = Field(hint, parameter.default)
+        return fields
+
+    def flatten(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+        """A call's arguments by their names in the API, without those that are at their defaults."""
+        flat: dict[str, Any] = {}
+        for name, value in self._signature.bind(None, *args, **kwargs).arguments.items():
+            if self._signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD:
+                flat |= value
+            elif name == self.spread and dataclasses.is_dataclass(value):
+                flat |= {n: given for n, given in vars(value).items() if n not in self.without}
+            elif name != "caller":
+                flat[name] = value
+        defaults = {name: field.default for name, field in self.fields.items()} | dict.fromkeys(
+            self.local, ()
+        )
+        return {
+            name: value
+            for name, value in flat.items()
+            if name not in defaults or not _same(value, defaults[name])
+        }
+
+    def arguments(self, flat: Mapping[str, Any]) -> dict[str, Any]:
+        """The reverse of `flatten`."""
+        inner = {name: value for name, value in flat.items() if self.fields[name].within}
+        outer = {name: value for name, value in flat.items() if name not in inner}
+        return outer | {self.spread: self._spread_type(**inner)} if self.spread else outer
+
+    @cached_property
+    def _signature(self) -> inspect.Signature:
+        return inspect.signature(self.operation)
+
+    @cached_property
+    def _spread_type(self) -> Any:
+        return get_type_hints(self.operation)[str(self.spread)]
+
+
+def _same(value: object, default: object) -> bool:
+    return type(value) is type(default) and value == default
+
+
+def _without_ellipsis(hint: Any) -> Any:
+    """Where Python has `...` for "not given", JSON leaves the field out."""
+    if isinstance(hint, UnionType) and EllipsisType in get_args(hint):
+        return Union[tuple(option for option in get_args(hint) if option is not EllipsisType)]  # noqa: UP007
+    return hint

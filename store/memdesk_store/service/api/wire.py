@@ -1,0 +1,71 @@
+"""JSON as it travels, and errors as RFC 9457 problems."""
+
+import json
+import re
+from datetime import datetime
+from functools import cache
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from memdesk_store.core import inputs
+from memdesk_store.core.display import as_plain
+from memdesk_store.core.errors import (
+    ConflictError,
+    InputError,
+    MemdeskError,
+    NotFoundError,
+    RefusedError,
+    StorageError,
+    VerificationError,
+)
+
+PREFIX = "/api/v1"
+MAX_BODY = 8 * 2**20  # room for the longest step, escaped
+MAX_DEPTH = inputs.MAX_NESTING + 2
+
+CUSTOMER_CODE = "Memdesk-Customer-Code"
+"""A header, because a receipt with one more field would not verify."""
+
+READ_ONLY = "Memdesk-Read-Only"
+
+PROBLEMS: dict[type[MemdeskError], tuple[int, str]] = {
+    InputError: (400, "urn:memdesk:input"),
+    RefusedError: (403, "urn:memdesk:refused"),
+    NotFoundError: (404, "urn:memdesk:not-found"),
+    ConflictError: (409, "urn:memdesk:conflict"),
+    VerificationError: (409, "urn:memdesk:verification"),
+    StorageError: (503, "urn:memdesk:storage"),
+}
+
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+
+
+def dumps(value: object) -> bytes:
+    """In ASCII, which carries lone surrogates too."""
+    return json.dumps(value, default=_plain, allow_nan=False, separators=(",", ":")).encode()
+
+
+def loads(body: bytes) -> Any:
+    depth = 0
+    for bracket in _STRING.sub(b"", body).translate(None, _NOT_BRACKETS):
+        if (depth := depth + (1 if bracket in b"[{" else -1)) > MAX_DEPTH:
+            raise InputError(f"The JSON is nested more than {inputs.MAX_NESTING} deep.")
+    try:
+        return json.loads(body.decode("utf-8-sig"), parse_constant=_refuse)
+    except ValueError as error:
+        raise InputError(f"The body is not JSON in UTF-8: {error}.") from None
+
+
+@cache
+def adapter(annotation: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(annotation)
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"{constant} is not a number")
+
+
+def _plain(value: object) -> object:
+    return as_plain(inputs.moment(value, value) if isinstance(value, datetime) else value)

@@ -1,0 +1,141 @@
+"""How the store is doing: the queue, what needs attention, and the rates."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+import sqlalchemy as sa
+from sqlmodel import col
+
+from memdesk_store.core import inputs
+from memdesk_store.core.display import counted, duration
+from memdesk_store.core.errors import InputError
+from memdesk_store.memory.policy.current import in_force
+from memdesk_store.privacy.erasure import receipts, requests
+from memdesk_store.review import queue
+from memdesk_store.review.queue import Queue
+from memdesk_store.service.rates import Period, Rates, summed, tallies
+from memdesk_store.storage.db.tables import ActorRow, EventRow, VersionRow
+from memdesk_store.storage.store import Caller
+from memdesk_store.storage.transaction import ReadTransaction
+
+MOST_DAYS = 366
+MOST_COUNTED = 10_000
+
+
+@dataclass(frozen=True)
+class Pulse(Queue):
+    """Cheap enough for every page and poll."""
+
+    capped: bool  # more wait than the ten thousand that were counted
+    events: int  # grows with every change
+    warning: str | None
+
+
+@dataclass(frozen=True)
+class AgentHealth(Queue):
+    agent: str
+    rates: Rates
+
+
+@dataclass(frozen=True)
+class Day:
+    day: date  # in UTC
+    proposed: int
+    decided: int
+    rates: Rates
+
+
+@dataclass(frozen=True)
+class Status(Queue):
+    events: int
+    warning: str | None
+    attention: list[str]  # empty while all is well
+    rates: Rates
+    agents: list[AgentHealth]
+    days: list[Day]
+
+
+def queue_stats(caller: Caller) -> Pulse:
+    with caller.reading() as tx:
+        found = queue.whole(tx, MOST_COUNTED + 1)
+        pending = min(found.pending, MOST_COUNTED)
+        return Pulse(
+            pending, found.oldest_pending, pending < found.pending, tx.position() + 1, caller.store.warning
+        )
+
+
+def pending(caller: Caller) -> int:
+    """The whole queue, counted."""
+    with caller.reading() as tx:
+        return queue.whole(tx).pending
+
+
+def status(caller: Caller, *, days: int = 30) -> Status:
+    """The rates cover the last `days` days, except for stale memories, which may be of any age."""
+    if inputs.count(days, "number of days") > MOST_DAYS:
+        raise InputError(f"Health is measured over at most {MOST_DAYS} days.")
+    overdue = [request for request in requests.listing(caller) if request.due < caller.store.clock()]
+    with caller.reading() as tx:
+        since = (tx.now - timedelta(days=days - 1)).replace(hour=0, minute=0, second=0, microsecond=0)
+        period, warning = Period.since(tx, since), caller.store.warning
+        now, found, queues = queue.whole(tx), list(tallies(tx, period)), queue.by_agent(tx)
+        agents = [
+            AgentHealth(
+                **vars(queues.get(agent, Queue(0, None))),
+                agent=tx.actor(agent).name,
+                rates=summed([tally for tally in found if tally.agent == agent]),
+            )
+            for agent in {*queues, *(tally.agent for tally in found)}
+            if agent
+        ]
+        proposed = _per_day(tx, period, col(EventRow.action).in_(["memory.proposed", "memory.promoted"]))
+        decided = _per_day(tx, period, *_decisions())
+        return Status(
+            **vars(now),
+            events=tx.position() + 1,
+            warning=warning,
+            attention=[*filter(None, [warning]), *_attention(tx, now, len(overdue))],
+            rates=summed(found),
+            agents=sorted(agents, key=lambda health: health.agent),
+            days=[
+                Day(
+                    day, proposed.get(day, 0), decided.get(day, 0), summed([t for t in found if t.day == day])
+                )
+                for day in (since.date() + timedelta(days=n) for n in range(days))
+            ],
+        )
+
+
+def _decisions() -> list[sa.ColumnElement[bool]]:
+    """Events that settled an agent's proposal, other than the agent's own next one."""
+    agents = sa.select(col(ActorRow.id)).where(col(ActorRow.kind) == "agent")
+    return [
+        # This rules out most imports cheaply.
+        col(EventRow.run).is_not(None) | col(EventRow.review_action).is_not(None),
+        sa.exists().where(
+            col(VersionRow.memory) == EventRow.memory,
+            col(VersionRow.decided_by) == EventRow.seq,
+            col(VersionRow.author).in_(agents),
+        ),
+        col(EventRow.actor).not_in(agents),
+        col(EventRow.action) != "memory.imported",
+    ]
+
+
+def _per_day(tx: ReadTransaction, period: Period, *wanted: sa.ColumnElement[bool]) -> dict[date, int]:
+    day = sa.func.date(EventRow.at)
+    counts = tx.connection.execute(
+        sa.select(day, sa.func.count()).where(*period.events(tx), *wanted).group_by(day)
+    ).all()
+    return {date.fromisoformat(str(when)): count for when, count in counts}
+
+
+def _attention(tx: ReadTransaction, now: Queue, overdue_requests: int) -> Iterator[str]:
+    patience = in_force(tx).review.overdue_after
+    if patience and now.oldest_pending and (waited := tx.now - now.oldest_pending) > patience:
+        yield f"The oldest proposal has waited {duration(waited)}, which is longer than the policy allows."
+    if overdue_requests:
+        yield f"{counted(overdue_requests, 'erasure request is', 'erasure requests are')} past due."
+    for receipt in receipts.no_longer_held(tx):
+        yield f"The hold that kept records from erasure {receipt} has ended. Erase the subject again."

@@ -1,0 +1,113 @@
+"""Opening a store: create it if it is new, bring its schema up to date, finish what a crash left."""
+
+from contextlib import closing, suppress
+
+from memdesk_store.core.errors import StorageError, VerificationError
+from memdesk_store.privacy.erasure.job import finish_interrupted
+from memdesk_store.storage.db import engine
+from memdesk_store.storage.host.files import make_private_folder, open_private
+from memdesk_store.storage.host.home import Home
+from memdesk_store.storage.keys.backends import KeyBackend, key_backend_at
+from memdesk_store.storage.log.checkpoint import is_fence
+from memdesk_store.storage.log.tree import Tree
+from memdesk_store.storage.store import (
+    BEHIND,
+    DEFAULT_TENANT,
+    SYSTEM,
+    Clock,
+    Store,
+    storage_errors,
+    system_clock,
+)
+
+MOVED = (
+    "This store has moved to PostgreSQL, or is on its way there, so here it can only be read. Set "
+    "MEMDESK_DATABASE_URL and MEMDESK_KEYS as for the move and, if it did not finish, run `memdesk migrate`."
+)
+
+
+def open_store(home: Home, clock: Clock = system_clock) -> Store:
+    with storage_errors(home):
+        with closing(key_backend_at(home.key_store)) as key_backend:
+            if not (key_backend.exists() and (home.data_address or home.file.exists())):
+                _create(home, key_backend)
+        store = Store(home, clock)
+        try:
+            _prepare(store)
+        except BaseException:
+            store.close()
+            raise
+    return store
+
+
+def check_apart(home: Home) -> None:
+    if home.data_address and home.keys_address:
+        from memdesk_store.storage.host import postgres  # it needs the driver
+
+        postgres.check_apart(home.data_address, home.keys_address)
+
+
+def _create(home: Home, key_backend: KeyBackend) -> None:
+    """Keys come first, so data without keys is never a creation in progress."""
+    check_apart(home)
+    has_data = engine.has_data(home.database)
+    if has_data and not key_backend.exists():
+        raise StorageError(
+            f"There is data in {home.database} but no keys in {home.key_store}, and nothing can be read "
+            "without them. Put the keys back, or set MEMDESK_KEYS to where they are."
+        )
+    if home.data_address and not has_data and home.file.exists():
+        raise _data_is_missing(home)
+    key_backend.prepare()
+    with key_backend.lock.held():
+        if not key_backend.exists():
+            key_backend.create()
+        if not (home.data_address or home.file.exists()):
+            with closing(key_backend.open()) as keys:
+                if keys.newest_checkpoint():
+                    raise _data_is_missing(home)
+            make_private_folder(home.data)
+            open_private(home.file).close()
+
+
+def _prepare(store: Store) -> None:
+    if not (engine.is_current(store.engine) and _checkpoint(store)):
+        with store.locked():
+            _initialise(store)
+    if f"— {store.signer.public.name} " not in (_checkpoint(store) or ""):
+        raise StorageError(
+            f"The keys in {store.home.key_store} are not those of the data in {store.home.database}."
+        )
+    with suppress(VerificationError):  # an altered store still opens, so that `verify` can say where
+        if store.is_behind():
+            store.warning = MOVED if is_fence(store.keys.newest_checkpoint()) else BEHIND
+        else:
+            finish_interrupted(store)
+
+
+def _initialise(store: Store) -> None:
+    if not engine.is_current(store.engine):
+        engine.migrate(store.engine)
+    if _checkpoint(store) is None:
+        if store.keys.newest_checkpoint():
+            raise _data_is_missing(store.home)
+        with store.writing(DEFAULT_TENANT, SYSTEM, new_origin=store.signer.public.name) as tx:
+            tx.log("log.created", detail={"key": str(store.signer.public)})
+
+
+def _checkpoint(store: Store) -> str | None:
+    with store.reading(DEFAULT_TENANT) as tx:
+        head = Tree(tx.connection).head()
+    return head.checkpoint if head else None
+
+
+def _data_is_missing(home: Home) -> StorageError:
+    if home.data_address and home.file.exists():
+        return StorageError(
+            f"{home.database} is empty, and there is a store in {home.data}. Move it there with "
+            "`memdesk migrate`, or set MEMDESK_HOME to another folder for a new store."
+        )
+    return StorageError(
+        f"The keys in {home.key_store} belong to a store, but its data is missing from {home.database}. "
+        "Put the data back, or choose other places for a new store."
+    )

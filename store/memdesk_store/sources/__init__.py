@@ -1,1 +1,0 @@
-"""Importing what other tools wrote."""

@@ -1,0 +1,45 @@
+"""The address of a PostgreSQL database. Printing one never shows its password."""
+
+import re
+from dataclasses import dataclass, field
+from urllib.parse import parse_qsl, unquote
+
+from memdesk_store.core.errors import InputError
+
+_URL = re.compile(
+    r"postgres(?:ql)?(?:\+psycopg)?://"
+    r"(?P<rest>(?:(?P<user>[^:@/?]*)(?::(?P<password>[^@/?]*))?@)?(?P<place>[^@?]*)(?:\?(?P<query>[^@]*))?)"
+)
+
+
+@dataclass(frozen=True)
+class Address:
+    shown: str
+    url: str = field(repr=False)
+    passwords: tuple[str, ...] = field(repr=False)
+
+    @classmethod
+    def parse(cls, text: str, setting: str) -> "Address":
+        # Strict, as the driver would take part of a password with an @ or a / for the host, and print it.
+        parts = _URL.fullmatch(text.strip())
+        if parts is None:
+            raise InputError(
+                f"{setting} must look like postgresql://USER:PASSWORD@HOST/DATABASE. "
+                "In a password, write @ as %40, / as %2F, ? as %3F and % as %25."
+            )
+        options = dict(parse_qsl(parts["query"] or ""))
+        secret = (parts["password"], unquote(parts["password"] or ""), options.get("password"))
+        user = f"{parts['user']}@" if parts["user"] else ""
+        host = f"?host={options['host']}" if "host" in options else ""
+        shown = f"postgresql://{user}{parts['place']}{host}"
+        return cls(shown, f"postgresql://{parts['rest']}", tuple(filter(None, secret)))
+
+    def __str__(self) -> str:
+        return self.shown
+
+    def explain(self, error: BaseException) -> str:
+        """A driver's complaint on one line. Its details are left out, as they can quote rows."""
+        said = str(error).strip().partition("\n")[0].rstrip(".")
+        for password in self.passwords:
+            said = re.sub(rf"(?<!\w){re.escape(password)}(?!\w)", "…", said)
+        return f"Cannot use the database {self}: {said}."

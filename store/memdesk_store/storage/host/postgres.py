@@ -1,0 +1,138 @@
+"""Connecting to PostgreSQL, for the data and the keys alike. Only stores that live there import this."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import Any
+
+from memdesk_store.core.errors import InputError, StorageError
+from memdesk_store.storage.host import lock
+from memdesk_store.storage.host.address import Address
+
+try:
+    import psycopg
+    from psycopg.conninfo import conninfo_to_dict
+except ImportError:
+    raise StorageError("PostgreSQL needs its driver. Run: pip install 'memdesk[postgres]'") from None
+
+Connection = psycopg.Connection[tuple[Any, ...]]
+Error = psycopg.Error
+
+LOCK_ID = "hashtext('memdesk ' || current_schema())"
+
+# Either end notices within half a minute that the other's host has gone, so a lock cannot outlive its holder.
+_DEFAULTS = {
+    "application_name": "memdesk",
+    "connect_timeout": 10,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 30_000,
+}
+_SESSION = """
+    SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
+    SET tcp_user_timeout = 30000;
+    SET TimeZone = 'UTC'; SET DateStyle = 'ISO'; SET extra_float_digits = 3; SET jit = off;
+    SET default_transaction_isolation = 'read committed';
+    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
+"""
+
+
+def connect(address: Address) -> Connection:
+    """In autocommit, and with the settings that the store relies on, whatever the server's defaults."""
+    try:
+        options: dict[str, Any] = _DEFAULTS | conninfo_to_dict(address.url) | {"client_encoding": "UTF8"}
+    except psycopg.ProgrammingError:  # its message would quote the password
+        raise InputError(
+            f"The address of {address} has an unknown option, or a % that is not written as %25."
+        ) from None
+    with errors(address):
+        connection = psycopg.connect(autocommit=True, **options)
+        connection.execute(f"{_SESSION} SET lock_timeout = {max(1, int(lock.PATIENCE_SECONDS * 1000))}")
+    return connection
+
+
+@contextmanager
+def errors(address: Address) -> Iterator[None]:
+    try:
+        yield
+    except psycopg.errors.LockNotAvailable:
+        raise lock.waited_too_long() from None
+    except psycopg.Error as error:
+        raise StorageError(address.explain(error)) from None
+
+
+def ask(address: Address, question: str) -> tuple[Any, ...]:
+    """One row, through a connection of its own."""
+    with errors(address), closing(connect(address)) as connection:
+        [row] = connection.execute(question)
+    return row
+
+
+def check_apart(data: Address, keys: Address) -> None:
+    which = "SELECT pg_postmaster_start_time(), current_database()"
+    if ask(data, which) == ask(keys, which):
+        raise InputError(
+            "MEMDESK_KEYS and MEMDESK_DATABASE_URL name the same database, so every dump of the data would "
+            "hold its keys. Give the keys a database of their own."
+        )
+
+
+class AdvisoryLock:
+    """The write lock across hosts: re-entrant, and granted in the order of asking.
+
+    It ends with its connection. Whoever holds it uses the key database through that same connection, which
+    is never reopened meanwhile, so a writer that has lost the lock fails at its next step.
+    """
+
+    def __init__(self, address: Address) -> None:
+        self._address = address
+        self._threads = threading.RLock()
+        self._connection: Connection | None = None
+        self._holder: int | None = None
+
+    @property
+    def is_mine(self) -> bool:
+        return self._holder == threading.get_ident()
+
+    @contextmanager
+    def held(self) -> Iterator[Connection]:
+        with self._threads:
+            if self._connection and self.is_mine:
+                yield self._connection
+                return
+            connection = self._acquire()
+            self._holder = threading.get_ident()
+            try:
+                yield connection
+            finally:
+                self._holder = None
+                self._release(connection)
+
+    def close(self) -> None:
+        with self._threads:
+            if self._connection:
+                self._connection.close()
+            self._connection = None
+
+    def _acquire(self) -> Connection:
+        take = f"SELECT pg_advisory_lock({LOCK_ID})"
+        try:
+            with errors(self._address):
+                if self._connection:
+                    try:
+                        return self._connection.execute(take).connection
+                    except psycopg.OperationalError:
+                        if not self._connection.closed:  # else the server has restarted since the last write
+                            raise
+                self._connection = connect(self._address)
+                return self._connection.execute(take).connection
+        except BaseException:
+            self.close()  # an interrupt may have come just as the lock was granted
+            raise
+
+    def _release(self, connection: Connection) -> None:
+        with suppress(psycopg.Error):
+            connection.execute("SELECT pg_advisory_unlock_all()")
+            return
+        self.close()

@@ -1,0 +1,191 @@
+"""The key store as a folder of small files.
+
+identity.json    the store's name, its signing key and the key of its look-up hashes
+slots            32-byte keys, side by side; a destroyed one holds a tombstone
+erasures.jsonl   one line for each erasure
+receipts.jsonl   a sealed copy of each receipt
+backups.jsonl    one line for each time that the keys were copied
+checkpoint       the newest checkpoint of the log
+"""
+
+import json
+import os
+import secrets
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from io import FileIO
+from pathlib import Path
+from typing import Any
+
+from memdesk_store.core.canonical import canonical
+from memdesk_store.core.errors import StorageError
+from memdesk_store.storage.host.files import open_private, replace_private, sync, write_at
+from memdesk_store.storage.keys.interface import ErasureEntry, Identity, Slot
+from memdesk_store.storage.keys.journal import Journal
+
+FORMAT = 1
+SLOT_BYTES = 32
+TOMBSTONE = b"memdesk: this key was destroyed\n"
+FILES = (
+    "slots",
+    "erasures.jsonl",
+    "receipts.jsonl",
+    "backups.jsonl",
+    "checkpoint",
+    "identity.json",
+)  # the last marks a whole set
+
+FIRST_BATCH, LARGEST_BATCH = 8, 256
+_CHECKPOINT_BYTES = 512  # one disk sector, so overwriting it cannot tear
+_BLOCK_BYTES = 256 * SLOT_BYTES
+_HOLE = bytes(SLOT_BYTES)
+
+
+class KeyFolder:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.identity = read_identity(folder)
+        self._seeking = threading.Lock()
+        self._slots = _open(folder / "slots")
+        self._checkpoint = _open(folder / "checkpoint")
+        self._erasures = Journal(folder / "erasures.jsonl", ErasureEntry.parse)
+        self._receipts: Journal[dict[str, Any]] = Journal(folder / "receipts.jsonl", dict)
+        self._backups = Journal(folder / "backups.jsonl", datetime.fromisoformat)
+        self._spare: Iterator[Slot] = iter(())
+        self._batch = FIRST_BATCH
+        self._synced = 0  # how many slots are known to be on the disk
+
+    @staticmethod
+    def exists(folder: Path) -> bool:
+        return (folder / "identity.json").exists()
+
+    @staticmethod
+    def create(folder: Path) -> None:
+        for name in FILES[:-1]:
+            open_private(folder / name).close()
+        replace_private(folder / "identity.json", new_identity())
+
+    def fresh(self) -> Slot:
+        slot = next(self._spare, None)
+        if slot is None:
+            self._spare = iter(self._append_batch())
+            slot = next(self._spare)
+        return slot
+
+    def _append_batch(self) -> list[Slot]:
+        """Slots belong to the process that appended them, so none is handed out twice."""
+        first = self.size()
+        keys = [secrets.token_bytes(SLOT_BYTES) for _ in range(self._batch)]
+        self._write(self._slots, first * SLOT_BYTES, b"".join(keys))
+        sync(self._slots.fileno())
+        self._synced = first + len(keys)
+        self._batch = min(self._batch * 2, LARGEST_BATCH)
+        return [Slot(number, key) for number, key in enumerate(keys, first)]
+
+    def key(self, slot: int) -> bytes | None:
+        # Never cached: another process may have destroyed it a moment ago.
+        return self._checked(slot, self._read(self._slots, slot * SLOT_BYTES, SLOT_BYTES))
+
+    def many(self, slots: Sequence[int]) -> Iterator[bytes | None]:
+        first, block = 0, b""
+        for slot in slots:
+            at = (slot - first) * SLOT_BYTES
+            if not 0 <= at < len(block):
+                first, at, block = slot, 0, self._read(self._slots, slot * SLOT_BYTES, _BLOCK_BYTES)
+            yield self._checked(slot, block[at : at + SLOT_BYTES])
+
+    def _checked(self, slot: int, key: bytes) -> bytes | None:
+        if len(key) < SLOT_BYTES or key == _HOLE:
+            raise StorageError(
+                f"Key {slot} is missing from {self._folder / 'slots'}. The file is damaged, "
+                "or older than the data. Put the newest copy of the keys back."
+            )
+        return None if key == TOMBSTONE else key
+
+    def preload(self, slots: Iterable[int]) -> None:
+        """Reading a key from the file costs too little to gain by it."""
+
+    def master_key(self) -> None:
+        return None
+
+    def size(self) -> int:
+        size = os.fstat(self._slots.fileno()).st_size // SLOT_BYTES
+        if size != self._synced and self._slots.writable():
+            sync(self._slots.fileno())  # a writer may have died before it did, and a commit records the size
+            self._synced = size
+        return size
+
+    def destroy(self, slots: Iterable[int]) -> None:
+        for slot in slots:
+            self._write(self._slots, slot * SLOT_BYTES, TOMBSTONE)
+        sync(self._slots.fileno())
+
+    def erasures(self) -> list[ErasureEntry]:
+        return self._erasures.read()
+
+    def add_erasure(self, entry: ErasureEntry) -> None:
+        self._erasures.append(vars(entry))
+
+    def receipts(self) -> list[dict[str, Any]]:
+        return self._receipts.read()
+
+    def add_receipt(self, receipt: dict[str, Any]) -> None:
+        self._receipts.append(receipt)
+
+    def backups(self) -> list[datetime]:
+        return self._backups.read()
+
+    def add_backup(self, at: datetime) -> None:
+        self._backups.append(at)
+
+    def newest_checkpoint(self) -> str | None:
+        return (
+            self._read(self._checkpoint, 0, _CHECKPOINT_BYTES).rstrip(b"\0").decode(errors="replace") or None
+        )
+
+    def keep_checkpoint(self, note: str, *, durably: bool = False) -> None:
+        self._write(self._checkpoint, 0, note.encode().ljust(_CHECKPOINT_BYTES, b"\0"))
+        if durably:
+            sync(self._checkpoint.fileno())
+
+    def close(self) -> None:
+        self._slots.close()
+        self._checkpoint.close()
+
+    def _read(self, file: FileIO, offset: int, length: int) -> bytes:
+        with self._seeking:
+            file.seek(offset)
+            return file.read(length)
+
+    def _write(self, file: FileIO, offset: int, data: bytes) -> None:
+        if not file.writable():
+            raise StorageError(f"{file.name} is read-only, so nothing was saved.")
+        with self._seeking:
+            write_at(file, offset, data)
+
+
+def _open(path: Path) -> FileIO:
+    return FileIO(path, "r+" if os.access(path, os.W_OK) else "r")
+
+
+def new_identity() -> bytes:
+    keys = {name: secrets.token_bytes(32) for name in ("signing_key", "lookup_key")}
+    return canonical({"format": FORMAT, "name": f"memdesk/{secrets.token_hex(8)}", **keys})
+
+
+def read_identity(folder: Path) -> Identity:
+    path = folder / "identity.json"
+    return parse_identity(path.read_bytes(), path)
+
+
+def parse_identity(data: bytes, source: object) -> Identity:
+    try:
+        stored = json.loads(data)
+        if stored["format"] > FORMAT:
+            raise StorageError(f"The keys in {source} were made by a newer Memdesk. Upgrade to open them.")
+        return Identity(
+            stored["name"], bytes.fromhex(stored["signing_key"]), bytes.fromhex(stored["lookup_key"])
+        )
+    except (ValueError, TypeError, KeyError) as error:
+        raise StorageError(f"{source} is damaged. Put a copy of the keys back.") from error

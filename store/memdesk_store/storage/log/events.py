@@ -1,0 +1,108 @@
+"""How an event becomes a leaf, and how it pins the rows that it wrote."""
+
+import json
+from collections.abc import Mapping
+from hashlib import sha256
+from typing import Any, Literal, get_args
+
+from memdesk_store.core.canonical import canonical, timestamp
+from memdesk_store.storage.db.tables import STORED_NAMES, EventRow, Logged, Table
+from memdesk_store.storage.log.checkpoint import to_base64
+
+FORMAT = 1
+
+Action = Literal[
+    "log.created",
+    "log.restored",
+    "log.migrated",
+    "run.started",
+    "run.imported",
+    "run.resumed",
+    "run.ended",
+    "run.quarantined",
+    "run.released",
+    "run.message",
+    "run.tool_call",
+    "run.recall",
+    "run.write",
+    "run.output",
+    "run.replayed",
+    "run.tested",
+    "memory.noted",
+    "memory.proposed",
+    "memory.imported",
+    "memory.promoted",
+    "memory.approved",
+    "memory.rejected",
+    "memory.edited",
+    "memory.rolled_back",
+    "memory.expired",
+    "memory.endorsed",
+    "memory.referred",
+    "memory.reopened",
+    "memory.merged",
+    "memory.superseded",
+    "memory.snoozed",
+    "memory.lapsed",
+    "memory.withdrawn",
+    "memory.quarantined",
+    "memory.released",
+    "memory.pinned",
+    "memory.unpinned",
+    "memory.confirmed",
+    "memory.reported",
+    "memory.scanned",
+    "memory.embedded",
+    "memory.undone",
+    "memory.synced",
+    "source.added",
+    "source.erased",
+    "policy.applied",
+    "token.created",
+    "token.revoked",
+    "subject.imported",
+    "subject.aliased",
+    "subject.do_not_remember",
+    "subject.remember",
+    "hold.placed",
+    "hold.released",
+    "export.subject",
+    "export.store",
+    "backup.data",
+    "backup.keys",
+    "keys.rotated",
+    "erasure.requested",
+    "erasure.withdrawn",
+    "erasure.started",
+    "erasure.destroyed",
+    "erasure.completed",
+]
+ACTIONS: tuple[Action, ...] = get_args(Action)
+
+# Left out of a sealed record's digest, so that it can move under other keys without a new history.
+_KEY_COLUMNS = frozenset({"slot", "owner_slot", "wrap"})
+_UNHASHED_COLUMNS = frozenset({"nodes"})
+_JSON_COLUMNS = frozenset({"detail", "changes"})
+
+
+def leaf_of(event: EventRow, parsed: Mapping[str, object] | None = None) -> bytes:
+    """A writer gives `parsed`, the values that it has just spelled out in the JSON columns."""
+    fields = _as_stored(event, _UNHASHED_COLUMNS)
+    for name in fields.keys() & _JSON_COLUMNS:
+        fields[name] = parsed[name] if parsed else json.loads(fields[name])
+    return canonical(fields | {"at": timestamp(event.at)})
+
+
+def row_digest(row: Logged) -> str:
+    """Empty columns are left out, so adding one to a table leaves its old digests valid."""
+    columns = _as_stored(row, _KEY_COLUMNS if hasattr(row, "wrap") else frozenset())
+    return to_base64(sha256(canonical(columns)).digest())
+
+
+def _as_stored(row: Table, left_out: frozenset[str]) -> dict[str, Any]:
+    """The columns that have a value, under their names in SQL."""
+    return {
+        STORED_NAMES.get(name, name): value
+        for name, value in vars(row).items()
+        if value is not None and name not in left_out
+    }

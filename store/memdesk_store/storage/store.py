@@ -1,0 +1,284 @@
+"""An open store, and the transactions in which callers use it."""
+
+import getpass
+import os
+import re
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+import sqlalchemy as sa
+from sqlalchemy.exc import DBAPIError
+
+from memdesk_store.core import inputs
+from memdesk_store.core.errors import InputError, RefusedError, StorageError, VerificationError
+from memdesk_store.core.views import Actor, TokenRestrictions
+from memdesk_store.core.vocabulary import Access
+from memdesk_store.storage.caches import Caches
+from memdesk_store.storage.db import engine, rows
+from memdesk_store.storage.db.tables import ErasureRow, HeadRow, OwnerRow
+from memdesk_store.storage.host.home import Home
+from memdesk_store.storage.keys.backends import KeyBackend, key_backend_at
+from memdesk_store.storage.keys.interface import KeyStore
+from memdesk_store.storage.log.checkpoint import Checkpoint, Signer
+from memdesk_store.storage.log.merkle import Frontier
+from memdesk_store.storage.log.tree import HEAD_ID, Tree
+from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
+
+Clock = Callable[[], datetime]
+
+DEFAULT_TENANT = "default"
+SYSTEM = Actor("system", "memdesk")
+UNRESTRICTED = TokenRestrictions()
+BEHIND = (
+    "This data is older than its keys, as after a backup was put back. It can be read, without what "
+    "was erased since. Run `memdesk restore` to write to it again."
+)
+
+
+def system_clock() -> datetime:
+    return datetime.now(UTC)
+
+
+class _Head(NamedTuple):
+    note: str
+    origin: str
+    frontier: Frontier
+
+
+class _Handles:
+    """What a process must open for itself: a forked child may not share its parent's."""
+
+    def __init__(self, home: Home, key_backend: KeyBackend | None = None) -> None:
+        self.key_backend = key_backend or key_backend_at(home.key_store)
+        self.owns_key_backend = key_backend is None
+        self.keys = self.key_backend.open()
+        self.engine = engine.connect(home.database)
+        self.caches = Caches(home.indexes)
+
+
+class Store:
+    """Safe to share between threads. `opening.open_store` makes one."""
+
+    def __init__(self, home: Home, clock: Clock = system_clock, *, sharing: KeyBackend | None = None) -> None:
+        """`sharing` lends it the write lock of another store that has the same keys."""
+        self.home = home
+        self.clock = clock
+        self.warning: str | None = None
+        self._handles = {os.getpid(): _Handles(home, sharing)}
+        self._head: _Head | None = None
+        self.signer = Signer(self.keys.identity.name, self.keys.identity.signing_key)
+
+    @property
+    def keys(self) -> KeyStore:
+        return self._own().keys
+
+    @property
+    def key_backend(self) -> KeyBackend:
+        return self._own().key_backend
+
+    @property
+    def engine(self) -> sa.Engine:
+        return self._own().engine
+
+    def close(self) -> None:
+        handles = self._handles.pop(os.getpid(), None)
+        if handles:
+            handles.engine.dispose()
+            handles.caches.clear()
+            handles.keys.close()
+            if handles.owns_key_backend:
+                handles.key_backend.close()
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other writers out across several transactions."""
+        with storage_errors(self.home), self.key_backend.lock.held():
+            yield
+
+    @contextmanager
+    def reading(self, tenant: str) -> Iterator[ReadTransaction]:
+        with storage_errors(self.home), engine.transaction(self.engine, write=False) as connection:
+            yield self._snapshot(connection, tenant)
+
+    @contextmanager
+    def writing(
+        self, tenant: str, actor: Actor, *, new_origin: str | None = None
+    ) -> Iterator[WriteTransaction]:
+        """Commit rows, events and a signed checkpoint together, or none of them.
+
+        `new_origin` starts a log, or carries one on under another name after a restore.
+        """
+        with self.locked(), engine.transaction(self.engine, write=True) as connection:
+            reading = self._snapshot(connection, tenant)
+            head = self._checked_head(reading)
+            if new_origin is None and (head is None or self._is_behind(reading, head)):
+                raise StorageError(self.warning or BEHIND)
+            start = head or _Head("", "", Frontier())
+            writing = WriteTransaction(reading, actor, start.frontier.copy(), start.note)
+            if new_origin or (self._head and self._head.origin != start.origin):
+                writing.caches.clear()  # after a restore, positions mean other events
+            try:
+                yield writing
+                if writing.unlogged:
+                    raise AssertionError(f"Rows were written without an event: {list(writing.unlogged)}")
+                if writing.seq > start.frontier.size:
+                    self._commit(writing, new_origin or start.origin, first=head is None)
+            except BaseException:
+                if writing.seq > start.frontier.size:
+                    writing.caches.clear()  # they may reflect events that never came to be
+                raise
+
+    def tenants(self) -> list[str]:
+        with self.reading(DEFAULT_TENANT) as tx:
+            return list(tx.connection.scalars(sa.select(rows.table_of(OwnerRow).c.tenant).distinct()))
+
+    def is_behind(self) -> bool:
+        """Whether the keys have seen a log that this data does not continue."""
+        newest = self.keys.newest_checkpoint()  # before the snapshot, which can then only be newer
+        with self.reading(DEFAULT_TENANT) as tx:
+            head = self._checked_head(tx)
+            return head is None or self._is_behind(tx, head, newest)
+
+    def _commit(self, tx: WriteTransaction, origin: str, *, first: bool) -> None:
+        note = self.signer.sign(Checkpoint(origin, tx.frontier.size, tx.frontier.root()))
+        values = {"checkpoint": note, "slots": self.keys.size()}
+        if first:
+            rows.insert(tx.connection, HeadRow, rows.make_row(HeadRow, values | {"id": HEAD_ID}))
+        else:
+            rows.update(tx.connection, HeadRow, HEAD_ID, values)
+        tx.connection.commit()
+        self._head = _Head(note, origin, tx.frontier)
+        tx.keep_cache(note)
+        with suppress(OSError, StorageError):  # the write is durable, and an older checkpoint is still true
+            self.keys.keep_checkpoint(note)
+
+    def _checked_head(self, tx: ReadTransaction) -> _Head | None:
+        """The head, if we signed it. Extending any other would put our signature on a forgery."""
+        tree = Tree(tx.connection)
+        row = tree.head()
+        if row is None:
+            return None
+        if row.slots > self.keys.size():
+            raise StorageError(
+                f"The keys in {self.home.key_store} are older than the data. Put the newest copy back."
+            )
+        head = self._head
+        if head is None or head.note != row.checkpoint:
+            checkpoint = self.signer.public.open(row.checkpoint)
+            head = _Head(row.checkpoint, checkpoint.origin, tree.frontier(checkpoint.size))
+            if head.frontier.root() != checkpoint.root:
+                raise VerificationError("The log does not match its checkpoint. Run `memdesk verify`.")
+        return head
+
+    def _is_behind(self, tx: ReadTransaction, head: _Head, newest: str | None = None) -> bool:
+        newest = newest or self.keys.newest_checkpoint()
+        if newest == head.note:
+            return False
+        try:
+            seen = self.signer.public.open(newest or "")
+        except VerificationError:  # lost in a crash; the list of erasures still tells what matters most
+            return any(tx.maybe(ErasureRow, entry.id) is None for entry in self.keys.erasures())
+        try:
+            Tree(tx.connection).check_extends(seen, self.signer.public.open(head.note))
+        except VerificationError:
+            return True
+        return seen.origin != head.origin
+
+    def _snapshot(self, connection: sa.Connection, tenant: str) -> ReadTransaction:
+        return ReadTransaction(
+            connection, self.keys, self._own().caches, tenant, self.clock().astimezone(UTC)
+        )
+
+    def _own(self) -> _Handles:
+        process = os.getpid()
+        return self._handles.get(process) or self._handles.setdefault(process, _Handles(self.home))
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Who is using a store, and in which tenant. Every operation takes one."""
+
+    store: Store
+    actor: Actor
+    tenant: str = DEFAULT_TENANT
+    access: Access = "admin"
+    token: str | None = None  # its id, where the caller came with one
+    restrictions: TokenRestrictions = UNRESTRICTED
+
+    def __post_init__(self) -> None:
+        inputs.name(self.actor.name, f"{self.actor.kind}'s name")
+        if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,62}", inputs.name(self.tenant, "tenant")):
+            raise InputError(
+                "A tenant is named by up to 63 lower-case letters, digits, hyphens and underscores."
+            )
+
+    @classmethod
+    def person(cls, store: Store, name: str | None = None, tenant: str | None = None) -> "Caller":
+        """The person at this machine, unless the arguments or the environment name another."""
+        name = (os.environ.get("MEMDESK_ACTOR") or _login()) if name is None else name
+        tenant = (os.environ.get("MEMDESK_TENANT") or DEFAULT_TENANT) if tenant is None else tenant
+        return cls(store, Actor("person", name), tenant)
+
+    def as_agent(self, name: str) -> "Caller":
+        return replace(self, actor=Actor("agent", name), access="agent")
+
+    def read_only(self) -> "Caller":
+        self.require("auditor", "reviewer")
+        return replace(self, access="auditor")
+
+    def require(self, *allowed: Access) -> None:
+        if self.access not in (*allowed, "admin"):
+            needed = " or ".join([*allowed, "admin"])
+            raise RefusedError(
+                f"This needs the role {needed}, and {self.actor.name} has the role {self.access}."
+            )
+
+    # An operation says who may use it by the kind of transaction that it opens.
+
+    def reading(self) -> AbstractContextManager[ReadTransaction]:
+        self.require("auditor", "reviewer")
+        return self.store.reading(self.tenant)
+
+    def recording(self) -> AbstractContextManager[WriteTransaction]:
+        """An agent's write."""
+        self.require("agent")
+        return self.writing()
+
+    def deciding(self) -> AbstractContextManager[WriteTransaction]:
+        """A reviewer's write."""
+        self.require("reviewer")
+        return self.writing()
+
+    def administering(self) -> AbstractContextManager[WriteTransaction]:
+        """A write that erases, hands data out or changes the rules."""
+        self.require()
+        return self.writing()
+
+    def writing(self) -> AbstractContextManager[WriteTransaction]:
+        """A write that follows from one which was already allowed."""
+        return self.store.writing(self.tenant, self.actor)
+
+
+@contextmanager
+def storage_errors(home: Home) -> Iterator[None]:
+    try:
+        yield
+    except DBAPIError as error:
+        if home.data_address:
+            raise StorageError(home.data_address.explain(error.orig or error)) from error
+        raise StorageError(f"Cannot use the database {home.database}: {error.orig}.") from error
+    except sqlite3.Error as error:
+        raise StorageError(f"Cannot use the database {home.file}: {error}.") from error
+    except OSError as error:
+        raise StorageError(f"Cannot use {error.filename or home.keys}: {error.strerror or error}.") from error
+
+
+def _login() -> str:
+    try:
+        return getpass.getuser()
+    except (OSError, KeyError):  # a container's user may have no name
+        return "local"

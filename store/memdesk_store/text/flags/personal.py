@@ -1,0 +1,150 @@
+"""Contact details, identifying numbers, and the kinds of data that privacy law treats as sensitive."""
+
+import re
+from collections.abc import Iterator
+
+from memdesk_store.core.views import Span
+from memdesk_store.text.flags.patterns import Passage, Rule, Rules
+
+_DIGITS = re.compile(r"\d(?:[ ().-]{0,2}\d){6}")
+_IBAN = r"(?<![a-z0-9])[a-z]{2}\d\d(?: ?[a-z0-9]{4}){2,7}(?: ?\d{1,3})?(?![a-z0-9])"
+_CARD = r"(?<![a-z0-9.-])(?:[3-6]\d|2[2-7])\d\d(?:[ -]?\d){9,15}(?![a-z0-9])"
+_RESIDENT = r"(?<![a-z0-9])[1-8]\d{5}(?:19|20)\d\d[01]\d[0-3]\d{4}[\dx](?![a-z0-9])"
+_SOCIAL = r"(?<![\d-])\d{3}-\d\d-\d{4}(?![\d-])"
+_PHONE = (
+    r"(?<![a-z0-9.#-])(?:\+\d(?:[ ().-]{0,2}\d){7,14}|\(\d{3}\) ?\d{3}[ -]\d{4}|\d{3}-\d{3}-\d{4}"
+    r"|1[3-9]\d[ -]?\d{4}[ -]?\d{4}|0\d{2,4}[ -]\d{3,4}[ -]?\d{3,4})(?![\d-])"
+)
+_EMAIL = re.compile(
+    r"(?<![a-z0-9._+-])([a-z0-9._+-]{1,64}+)@(?:[a-z0-9-]{1,63}+\.){1,5}[a-z]{2,24}\b(?!:\w)", re.ASCII
+)
+_SHARED_MAILBOX = re.compile(
+    r"git|no-?reply|support|info|help|sales|billing|team|admin|security|hello"
+    r"|contact|office|ops|alerts|finance"
+)
+_STREET = re.compile(
+    r"\b\d{1,5}[A-Za-z]? (?:[A-Z][a-z]{1,20} ){1,3}(?:Street|St|Road|Rd|Avenue|Ave"
+    r"|Lane|Drive|Boulevard|Blvd|Way|Court|Close)\b"
+)
+
+_NUMBER = r"[^\d.。\n]{0,20}[a-z]{0,2}\d(?:[\s-]?\d){5,20}"
+_HEALTH = "Mentions a person's health."
+_BELIEF = "Mentions a person's religion or politics."
+_IDENTITY = "Mentions a person's sexuality, gender identity or origin."
+_RECORD = "Mentions a person's criminal record or immigration status."
+_MONEY = "Mentions a person's income or debts."
+_BIRTH = "Holds a date of birth."
+_HOME = "Holds a street address."
+
+_TOPICS = Rules(
+    Rule(
+        "Holds an identity or account number.",
+        "passport|ssn|social security|national id|national insurance|id number|id card|tax id"
+        "|driver's license|driving licence|bank account|account number|routing number"
+        "|护照|身份证|社保号|驾照|银行卡|银行账号|卡号",
+        _NUMBER,
+    ),
+    Rule("Holds a phone number.", "phone|mobile|cell|tel|telephone|whatsapp|电话|手机|微信", _NUMBER),
+    Rule(_HOME, "home address|住址|家庭地址|收货地址", r"(?: is|:|是|为)"),
+    Rule(_HOME, "路|街|巷|弄|大道|小区", r"\d{1,5}[号栋幢]"),
+    Rule(
+        _BIRTH,
+        "date of birth|dob|birthday|birthdate|born|生日|出生日期|出生于|生于",
+        r"(?: is| on|:|是|为)?\s?(?:[a-z]{3,9} )?\d{1,4}(?:[a-z]{2})?[\s,/.年月-]{1,2}\w",
+    ),
+    Rule(
+        _HEALTH,
+        "diagnosed with|diabetes|diabetic|cancer|asthma|epilepsy|hiv|hepatitis|dementia|alzheimer"
+        "|parkinson's|arthritis|hypertension|high blood pressure|heart disease|heart condition|heart attack"
+        "|migraine|migraines|depression|bipolar|schizophrenia|adhd|autism|autistic|ptsd|ocd|dyslexia"
+        "|dyslexic|anxiety disorder|has anxiety|panic attacks|eating disorder|anorexia|coeliac|celiac"
+        "|crohn's|multiple sclerosis|tumour|tumor|chronic pain|chronic illness|pregnant|pregnancy"
+        "|miscarriage|abortion|ivf|chemotherapy|chemo|dialysis|surgery|hospitalised|hospitalized|in therapy"
+        "|therapist|psychiatrist|in rehab|alcoholism|medication|medications|prescription"
+        "|antidepressant|antidepressants|insulin|metformin|wheelchair|disability|hearing aid|allergic to"
+        "|allergy|allergies|lactose intolerant|blood type|medical condition"
+        "|患有|确诊|诊断出|诊断为|病史|糖尿病|高血压|心脏病|癌|哮喘|癫痫|艾滋|乙肝|抑郁|焦虑症|自闭症"
+        "|精神分裂|失眠|怀孕|流产|化疗|透析|手术|住院|服药|服用|胰岛素|残疾|轮椅|过敏|血型|心理咨询",
+    ),
+    Rule(
+        _HEALTH,
+        "takes|taking|prescribed",
+        r" (?:\d{1,4}\s?mg|[a-z]{2,12}(?:pril|olol|statin|azepam|oxetine|aline|opram|cillin|sartan)\b)",
+    ),
+    Rule(
+        _BELIEF,
+        "muslim|jewish|catholic|protestant|hindu|buddhist|sikh|mormon|atheist|evangelical|a christian"
+        "|is christian|devout|her faith|his faith|their faith|ramadan|keeps kosher|attends church"
+        "|goes to church|union member|a democrat|a republican"
+        "|穆斯林|基督徒|基督教|天主教|佛教|伊斯兰教|信佛|信教|宗教信仰|党员|政治立场",
+    ),
+    Rule(
+        _BELIEF,
+        "votes|voted|supports",
+        r" (?:for )?(?:the )?(?:labour|conservatives?|tory|democrats?|republicans?|\w{3,12} party)\b",
+    ),
+    Rule(
+        _IDENTITY,
+        "gay|lesbian|bisexual|transgender|asexual|queer|non-binary|nonbinary|trans woman|trans man|is trans"
+        "|sexual orientation|gender identity|ethnicity"
+        "|同性恋|双性恋|跨性别|性取向|出柜|少数民族|回族|维吾尔族|藏族",
+    ),
+    Rule(
+        _RECORD,
+        "criminal record|convicted|was arrested|in prison|in jail|on parole|felony|asylum"
+        "|undocumented immigrant|immigration status|visa status|deported"
+        "|犯罪记录|有前科|案底|坐过牢|判刑|被捕|服刑|拘留",
+    ),
+    Rule(
+        _MONEY,
+        "salary|earns|her income|his income|credit score|月薪|年薪|工资|月收入|年收入|欠款|负债",
+        r"[^\d.。\n]{0,14}[\d一二两三四五六七八九十]",
+    ),
+    Rule(
+        _MONEY,
+        "bankruptcy|is in debt|in arrears|unemployed|made redundant|evicted|mortgage|失信被执行人|失业|房贷",
+    ),
+    Rule(_MONEY, "lost", r" (?:her|his|their) job"),
+)
+
+
+def personal(passage: Passage) -> tuple[str, Span] | None:
+    """The reason, and the words that raised it."""
+    return identifier(passage) or next(_details(passage), None)
+
+
+def identifier(passage: Passage) -> tuple[str, Span] | None:
+    """A card, bank account or national id, which is a risk wherever it is kept."""
+    text = passage.plain
+    if not _DIGITS.search(text):
+        return None
+    from stdnum import luhn
+    from stdnum.iso7064 import mod_11_2, mod_97_10
+
+    for match in re.finditer(_IBAN, text, re.ASCII):
+        account = match[0].replace(" ", "").upper()
+        if len(account) >= 15 and mod_97_10.is_valid(account[4:] + account[:4]):
+            return "Holds a bank account number.", Span(*match.span())
+    for match in re.finditer(_RESIDENT, text, re.ASCII):
+        if mod_11_2.is_valid(match[0].upper()):
+            return "Holds a national id number.", Span(*match.span())
+    for match in re.finditer(_CARD, text, re.ASCII):
+        digits = match[0].replace(" ", "").replace("-", "")
+        if luhn.is_valid(digits[:16]) or luhn.is_valid(digits):  # an expiry date may follow
+            return "Holds a payment card number.", Span(*match.span())
+    social = re.search(_SOCIAL, text)
+    return ("Holds a national id number.", Span(*social.span())) if social else None
+
+
+def _details(passage: Passage) -> Iterator[tuple[str, Span]]:
+    if "@" in passage.pieces:
+        for address in _EMAIL.finditer(passage.plain):
+            if not _SHARED_MAILBOX.fullmatch(address[1]):
+                yield "Holds an email address.", Span(*address.span())
+    if not passage.pieces.isdisjoint("0123456789"):
+        if phone := re.search(_PHONE, passage.plain):
+            yield "Holds a phone number.", Span(*phone.span())
+        if street := _STREET.search(passage.text):
+            yield _HOME, Span(*street.span())
+    for rule, match in _TOPICS.matches(passage):
+        yield rule.reason, Span(*match.span())

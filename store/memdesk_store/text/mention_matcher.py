@@ -1,0 +1,161 @@
+"""Recognising a person's names, and quotations of given texts, in other text."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from hashlib import sha256
+from itertools import chain, filterfalse, pairwise
+from typing import NamedTuple
+
+from memdesk_store.text.tokenizer import CJK, fold
+
+Phrase = tuple[str, ...]
+
+REDACTED = "[redacted]"
+
+# Lengths in characters, where a CJK character counts as a short word.
+PASSAGE = 40  # this much of a longer text is a quotation of it
+TELLING = 16  # a sentence shorter than this turns up elsewhere by chance
+
+_LETTER = rf"[^\W_{CJK}]"
+_WORD = re.compile(rf"[{CJK}]|{_LETTER}+")
+_ASCII_WORD = re.compile("[a-z0-9]+")
+_CJK_WORD = re.compile(f"[{CJK}]")
+_SENTENCE_END = re.compile(r"[.!?;](?:\s|$)|[\n。！？；]")
+_ESCAPE_LIKE = re.compile(r"\\[nrtu]|&#?\w+;")
+_CHUNK = re.compile(rf"[^\s{CJK}]+")
+
+
+class Found(NamedTuple):
+    start: int
+    end: int
+    phrase: Phrase | None  # None for a name
+
+    @property
+    def is_telling(self) -> bool:
+        return self.phrase is None or _length(self.phrase) >= TELLING or _is_code(self.phrase)
+
+
+class MentionMatcher:
+    """Matching ignores case; for quotations it also ignores punctuation, spacing and line breaks."""
+
+    def __init__(
+        self, names: Iterable[str] = (), texts: Iterable[str] = (), unless_in: Iterable[str] = ()
+    ) -> None:
+        """Wording that `unless_in` shares with `texts` is no quotation, except for codes and long numbers."""
+        names, texts = list(names), list(texts)
+        self.look_escaped = any(_ESCAPE_LIKE.search(text) for text in (*names, *texts))
+        shared = {phrase for text in unless_in for phrase in _passages(text)}
+        self._phrases = {p for text in texts for p in (*(_passages(text) - shared), *_codes(text))}
+        self._lengths: dict[str, set[int]] = defaultdict(set)
+        for phrase in self._phrases:
+            self._lengths[phrase[0]].add(len(phrase))
+        self._openings = {phrase[:2] for phrase in self._phrases}
+        self._names = sorted({name.strip() for name in names}, key=lambda name: (-len(name), name))
+        self._name_parts = re.compile("|".join(map(re.escape, self._names)), re.IGNORECASE)
+
+    @cached_property
+    def fingerprint(self) -> bytes:
+        """The same for needles that find the same. A short text can be guessed from it, so never store it."""
+        return sha256(ascii([self._names, sorted(self._phrases)]).encode()).digest()
+
+    @cached_property
+    def _whole_names(self) -> re.Pattern[str]:
+        """Slow to compile and to run, and few texts get as far."""
+        return re.compile("|".join(map(_whole, self._names)), re.IGNORECASE)
+
+    def find(self, text: str) -> list[Found]:
+        found = []
+        if self._names and self._name_parts.search(text):
+            found = [Found(*match.span(), None) for match in self._whole_names.finditer(text)]
+        words = _words(text) if self._phrases else ()
+        if self._openings.isdisjoint(chain(zip(words), pairwise(words))):
+            return found
+        hits = [
+            (first, phrase)
+            for first, word in enumerate(words)
+            for length in self._lengths.get(word, ())
+            if (phrase := words[first : first + length]) in self._phrases
+        ]
+        spans = [match.span() for match in _WORD.finditer(text)] if hits else []
+        found += [Found(spans[first][0], spans[first + len(phrase) - 1][1], phrase) for first, phrase in hits]
+        return sorted(found, key=lambda hit: hit.start)
+
+    def redact(self, text: str) -> str:
+        pieces: list[str] = []
+        position = 0
+        for hit in self.find(text):
+            if not pieces or text[position : hit.start].strip():
+                pieces += [text[position : hit.start], REDACTED]
+            position = max(position, hit.end)
+        return "".join(pieces) + text[position:]
+
+
+def _whole(name: str) -> str:
+    """`ann@example.com` is not in `joann@example.com`, nor in `ann@example.com.au`. CJK has no word gaps."""
+    before = "" if _CJK_WORD.match(name[0]) else f"(?<!{_LETTER})"
+    after = "" if _CJK_WORD.match(name[-1]) else f"(?!{_LETTER})"
+    if "@" in name:
+        before, after = before + r"(?<![A-Za-z0-9][._+-])", after + r"(?![.-][A-Za-z0-9])"
+    return before + re.escape(name) + after
+
+
+def _words(text: str) -> Phrase:
+    if text.isascii():
+        return tuple(_ASCII_WORD.findall(text.lower()))
+    return tuple(word.lower() if word.isascii() else fold(word) for word in _WORD.findall(text))
+
+
+def _length(words: Iterable[str]) -> int:
+    return sum(4 if _CJK_WORD.match(word) else len(word) + 1 for word in words)
+
+
+def _passages(text: str) -> set[Phrase]:
+    """Each run of words just long enough to be a quotation, each short sentence, and a short whole."""
+    words = _words(text)
+    sentences = (_words(sentence) for sentence in _SENTENCE_END.split(text))
+    passages = {sentence for sentence in sentences if TELLING <= _length(sentence) < PASSAGE}
+    if words and _length(words) < PASSAGE:
+        passages.add(words)
+    sizes = [_length([word]) for word in words]
+    end = length = 0
+    for start, size in enumerate(sizes):
+        while end < len(words) and length < PASSAGE:
+            length += sizes[end]
+            end += 1
+        if length >= PASSAGE:
+            passages.add(words[start:end])
+        length -= size
+    return passages
+
+
+def _codes(text: str) -> Iterator[Phrase]:
+    """Keys, card numbers and the like, which give the text away on their own."""
+    for chunk in filterfalse(_is_plain_word, _CHUNK.findall(text)):
+        words = _words(chunk)
+        yield from filter(_is_code, {words, *((word,) for word in words)})
+
+
+def _is_plain_word(chunk: str) -> bool:
+    return chunk.isascii() and chunk.isalpha()
+
+
+def _is_code(phrase: Phrase) -> bool:
+    joined = "".join(phrase)
+    digits = sum(map(str.isdigit, joined))
+    return digits >= 9 or (len(joined) >= 12 and digits >= (1 if len(phrase) == 1 else 4))
+
+
+_SHORT = 5  # an id no longer than this turns up inside other words by chance
+
+
+def without_names(path: str, names: Iterable[str]) -> str:
+    """A short id goes where it stands as a word, and any other wherever it stands."""
+    longest_first = sorted(names, key=len, reverse=True)
+    anywhere = "|".join(re.escape(name) for name in longest_first if len(name) > _SHORT) or "(?!)"
+    return re.sub(anywhere, REDACTED, MentionMatcher(longest_first).redact(path), flags=re.IGNORECASE)
+
+
+def has_name(path: str, names: Iterable[str]) -> bool:
+    return without_names(path, names) != path

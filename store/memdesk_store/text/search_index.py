@@ -1,0 +1,213 @@
+"""Full-text indexes in memory."""
+
+import sqlite3
+import threading
+import unicodedata
+from bisect import bisect_left, insort
+from collections import OrderedDict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import Stemmer
+
+from memdesk_store.text.tokenizer import terms
+
+FORMAT = f"1 {Stemmer.version()} {unicodedata.unidata_version}"
+"""Of a serialized shelf. Raise the number with any change to the schema or to how text is split."""
+
+MAX_INDEXES = 8_192  # most are empty: a run has one for each mix of its labels
+MAX_DOCUMENTS = 200_000
+_OVERHEAD = 300  # what a shelf that is not empty weighs by itself, in documents
+
+_SCHEMA = """
+PRAGMA temp_store = MEMORY;
+CREATE VIRTUAL TABLE docs USING fts5(
+    terms, version UNINDEXED, expires UNINDEXED, run UNINDEXED, slot UNINDEXED, owner_slot UNINDEXED,
+    tokenize = "ascii tokenchars '+#_'"
+);
+CREATE VIRTUAL TABLE vocabulary USING fts5vocab(docs, row);
+CREATE TABLE totals (documents, length, last_row);
+"""
+_ENTRIES = "SELECT rowid, version, terms, run, coalesce(expires <= :now, 0) AS lapsed FROM docs WHERE "
+_MATCHING = _ENTRIES + "docs MATCH :expression ORDER BY lapsed, bm25(docs), rowid DESC LIMIT :limit"
+_INSERT = "INSERT INTO docs (rowid, terms, version, expires, run, slot, owner_slot) VALUES (?,?,?,?,?,?,?)"
+
+
+class Document(NamedTuple):
+    version: str
+    text: str
+    expires: float | None
+    run: str | None = None  # the run that wrote it
+    slots: tuple[int, int] = (0, 0)  # of the two keys that its text is sealed under
+
+
+class Entry(NamedTuple):
+    """A document as the index holds it."""
+
+    row: int  # grows with the age of the store
+    version: str
+    terms: str
+    run: str | None
+    lapsed: bool
+
+
+class SearchIndex:
+    """The index of one group of memories. Each has at most two documents: its live and its pending text."""
+
+    def __init__(self) -> None:
+        self.position = -1  # the last event that it reflects
+        self.unsaved = 0  # how many memories it has read since it was last serialized
+        self.documents = 0
+        self.length = 0
+        self.vectors: dict[str, bytes] = {}  # by version, all from `model`
+        self.model: str | None = None
+        self._db: sqlite3.Connection | None = None  # most shelves that are asked for stay empty
+        self._last_row = -1
+        self._has_leftovers = False  # FTS5 keeps the words of a deleted document
+        # These two are worked out when they are needed: for a million documents they would double the size.
+        self._rows: dict[str, int] | None = None
+        self._runs: dict[str, list[int]] | None = None
+
+    def replace(self, memories: Mapping[int, Sequence[Document]]) -> None:
+        """Give these memories, named by the events that created them, other documents or none."""
+        self.unsaved += len(memories)
+        known = (memory * 2 for memory in memories if memory * 2 <= self._last_row)
+        for old in self.entries((row + which for row in known for which in (0, 1)), 0):
+            self._remove(old)
+        added = []
+        for memory in sorted(memories):
+            for row, document in enumerate(memories[memory], memory * 2):
+                words = terms(document.text)
+                added.append(
+                    (row, " ".join(words), document.version, document.expires, document.run, *document.slots)
+                )
+                self.length += len(words)
+                if document.run and self._runs is not None:
+                    insort(self._runs.setdefault(document.run, []), row)
+        if added:
+            self._db = self._db or _empty()
+            self._db.executemany(_INSERT, added)
+            self.documents += len(added)
+            self._last_row, self._rows = max(self._last_row, added[-1][0]), None
+
+    def _remove(self, old: Entry) -> None:
+        self._query("DELETE FROM docs WHERE rowid = :row", row=old.row)
+        self.documents -= 1
+        self.length -= len(old.terms.split())
+        self.vectors.pop(old.version, None)
+        self._has_leftovers, self._rows = True, None
+        if old.run and self._runs is not None:
+            self._runs[old.run].remove(old.row)
+
+    def advance(self, position: int) -> None:
+        if self._db:
+            self._db.commit()
+        self.position = position
+
+    def slots(self) -> set[int]:
+        """Of every key that guards a text on it."""
+        return {slot for pair in self._query("SELECT slot, owner_slot FROM docs") for slot in pair}
+
+    def serialize(self) -> bytes:
+        """Its documents, and no trace of those that it once had."""
+        if self._has_leftovers or self._db is None:
+            fresh = _empty()
+            fresh.executemany(_INSERT, self._query("SELECT rowid, * FROM docs"))
+            self._db, self._has_leftovers = fresh, False
+        totals = self.documents, self.length, self._last_row
+        with self._db:
+            self._db.execute(
+                "REPLACE INTO totals (rowid, documents, length, last_row) VALUES (1,?,?,?)", totals
+            )
+        data = self._db.serialize()
+        self.deserialize(data, self.position)  # one block, so the next shelf can reuse its pages
+        return data
+
+    def deserialize(self, data: bytes, position: int) -> None:
+        database = sqlite3.connect(":memory:", check_same_thread=False)
+        database.deserialize(data)
+        # A small cache, as the pages are in memory already.
+        database.executescript("PRAGMA temp_store = MEMORY; PRAGMA cache_size = 64")
+        self.documents, self.length, self._last_row = database.execute("SELECT * FROM totals").fetchone()
+        self._db, self.position = database, position
+
+    def versions(self) -> set[str]:
+        return {version for (version,) in self._query("SELECT version FROM docs")}
+
+    @property
+    def rows(self) -> Mapping[str, int]:
+        """By version."""
+        if self._rows is None:
+            self._rows = dict(self._query("SELECT version, rowid FROM docs"))
+        return self._rows
+
+    def without_vectors(self, model: str) -> list[str]:
+        if model != self.model:
+            self.model, self.vectors = model, {}
+        complete = len(self.vectors) == self.documents
+        return [] if complete else [version for version in self.rows if version not in self.vectors]
+
+    def frequency(self, term: str) -> int:
+        return sum(
+            count for (count,) in self._query("SELECT doc FROM vocabulary WHERE term = :term", term=term)
+        )
+
+    def matching(self, expression: str, now: float, limit: int) -> list[Entry]:
+        return list(map(Entry._make, self._query(_MATCHING, expression=expression, now=now, limit=limit)))
+
+    def entries(self, rows: Iterable[int], now: float) -> list[Entry]:
+        sql = _ENTRIES + "rowid = :row"
+        return [Entry._make(found) for row in rows for found in self._query(sql, row=row, now=now)]
+
+    def neighbours(self, entry: Entry, distance: int) -> list[tuple[int, int]]:
+        """What the same run wrote just before and after: each row, and how many places away it is."""
+        if not entry.run:
+            return []
+        if self._runs is None:
+            self._runs = {}
+            for run, row in self._query("SELECT run, rowid FROM docs WHERE run NOT NULL ORDER BY rowid"):
+                self._runs.setdefault(run, []).append(row)
+        rows = self._runs[entry.run]
+        at = bisect_left(rows, entry.row)
+        places = range(max(0, at - distance), min(len(rows), at + distance + 1))
+        return [(rows[place], abs(place - at)) for place in places if place != at]
+
+    def _query(self, sql: str, **values: object) -> Iterable[Any]:
+        return self._db.execute(sql, values) if self._db else ()
+
+
+class SearchIndexCache:
+    """The shelves that were used last, and before those as many as fit a fixed size."""
+
+    def __init__(self, most: float = MAX_DOCUMENTS) -> None:
+        self._most = most
+        self._lock = threading.RLock()
+        self._indexes: OrderedDict[Hashable, SearchIndex] = OrderedDict()
+        self._weight = 0
+
+    @contextmanager
+    def borrow(self, keys: Sequence[Hashable]) -> Iterator[list[SearchIndex]]:
+        with self._lock:
+            indexes = [self._indexes.pop(key) if key in self._indexes else SearchIndex() for key in keys]
+            self._weight -= sum(map(_weight, indexes))
+            yield indexes  # after a failure they may be half updated, so they are not put back
+            while self._indexes and (len(self._indexes) > MAX_INDEXES or self._weight > self._most):
+                self._weight -= _weight(self._indexes.popitem(last=False)[1])
+            self._indexes.update(zip(keys, indexes, strict=True))
+            self._weight += sum(map(_weight, indexes))
+
+    def clear(self) -> None:
+        with self._lock:
+            self._indexes.clear()
+            self._weight = 0
+
+
+def _weight(index: SearchIndex) -> int:
+    return index.documents and index.documents + _OVERHEAD
+
+
+def _empty() -> sqlite3.Connection:
+    database = sqlite3.connect(":memory:", check_same_thread=False)
+    database.executescript(_SCHEMA)
+    return database

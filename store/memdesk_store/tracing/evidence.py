@@ -1,0 +1,96 @@
+"""The kinds of evidence that tie a memory to an output, and the gaps in a trace, in plain words."""
+
+from collections.abc import Iterator, Sequence
+
+from sqlmodel import col
+
+from memdesk_store.core import inputs
+from memdesk_store.core.display import counted, one_line
+from memdesk_store.core.vocabulary import SHOWN
+from memdesk_store.memory import run_history
+from memdesk_store.recall import scores
+from memdesk_store.recall.recall import MAX_QUERY
+from memdesk_store.storage.db.tables import MemoryUseRow, RunRow, SealedRow, StepRow
+from memdesk_store.storage.transaction import ReadTransaction
+from memdesk_store.tracing.views import Evidence, Removal, Support
+
+_RELATED_RUNS = 20
+_LABELS = {
+    "placed": "It was placed in the prompt.",
+    "loaded": "Its line in the memory index was placed in the prompt.",
+    "read": "The agent read its file.",
+    "draft": "The agent read it as its conversation's own draft, which nobody had approved.",
+    "cited": "The agent cited it.",
+}
+
+
+def of_use(tx: ReadTransaction, use: MemoryUseRow) -> Evidence:
+    kind, step = inputs.choice(use.how, "evidence", SHOWN), tx.unseal(use.step) or {}
+    inexact = "" if use.exact else " The run saw a text that no stored version has."
+    if kind == "expanded":
+        depth = step.get("name", "").removeprefix("expand ") or "text"
+        return Evidence(kind, f"The agent asked for its {depth}.", use.step)
+    if kind != "returned":
+        return Evidence(kind, _LABELS[kind] + inexact, use.step, exact=use.exact)
+    query, match = step.get("text"), scores.restored(step).get(use.version)
+    what = "its opening words" if step.get("name") == "index" else "it"
+    label = f"A recall returned {what} at rank {use.rank}"
+    label += f" for “{one_line(query, 100)}”." if query else "."
+    parts = match and scores.explained(match, (query or "")[:MAX_QUERY], tx.field(use.version, "text"))
+    return Evidence(kind, label + inexact, use.step, query, use.rank, use.score, parts, use.exact)
+
+
+def of_support(support: Sequence[Support], output: str) -> Evidence:
+    numbers = ", ".join(str(found.sentence + 1) for found in support[:10]) + (", …" if support[10:] else "")
+    how = "wording" if any(found.kind == "words" for found in support) else "meaning"
+    return Evidence("supports", f"Its {how} supports sentence{'s' if support[1:] else ''} {numbers}.", output)
+
+
+def of_removal(removal: Removal, version: str, output: str) -> Evidence:
+    others = " and ".join(memory.ref for memory in removal.memories if memory.ref != version)
+    label = (
+        f"In replays, the answer changed only when {others} went too: they stand in for one another."
+        if others
+        else "In replays, the answer changed without it."
+    )
+    return Evidence("changed", label, output, score=removal.effect)
+
+
+def gaps(
+    tx: ReadTransaction, run: RunRow, steps: Sequence[StepRow], uses: Sequence[MemoryUseRow]
+) -> Iterator[str]:
+    """`steps` end with the output, and `contacts` are what they were shown."""
+    given = {use.version for use in uses if run_history.is_given(use)}
+    tx.preload(SealedRow, (step.id for step in steps))
+    if not run.recorded:
+        yield "The run's subject is not to be remembered, so none of its words were kept."
+    if not run.has_transcript:
+        yield "The run's transcript is gone."
+    elif run.locator and not given:
+        yield "The run was imported, and its source may not record what memory it loaded."
+    if erased := sum(tx.get(SealedRow, step.id).erased for step in steps):
+        yield f"{counted(erased, 'step')} of the run {'has' if erased == 1 else 'have'} been erased."
+    if any(tx.unseal(use.version) is None for use in uses):
+        yield "A memory that the run had been given has been erased."
+    if not all(use.exact for use in uses):
+        yield "The run saw a memory with a text that no stored version has."
+    for version in sorted({use.version for use in uses} - given):
+        yield f"The agent cited {version}, but nothing shows how it got it."
+    if others := _related_with_memory(tx, run, steps[-1], given):
+        yield (
+            f"Related runs had been given other memories, which may have been passed on: {', '.join(others)}."
+        )
+
+
+def _related_with_memory(tx: ReadTransaction, run: RunRow, output: StepRow, given: set[str]) -> list[str]:
+    """Its parent and children, and earlier runs with its label, such as the other turns of a chat."""
+    same = [RunRow.label == run.label, RunRow.subject == run.subject, RunRow.created_seq < run.created_seq]
+    newest = [col(RunRow.created_seq).desc()]
+    earlier = tx.where(RunRow, *same, order=newest, limit=_RELATED_RUNS) if run.label else []
+    family = [*tx.having_any(RunRow, "id", [run.parent]), *tx.having(RunRow, "parent", run.id)]
+    related = sorted((*earlier, *family), key=lambda row: -row.created_seq)[:_RELATED_RUNS]
+    steps = [
+        step for step in tx.having_any(StepRow, "run", (row.id for row in related)) if step.at <= output.at
+    ]
+    met = (use for use in run_history.given_in(tx, steps) if use.version not in given)
+    return list(dict.fromkeys(tx.get(StepRow, use.step).run for use in met))

@@ -1,0 +1,79 @@
+"""Recording what a run heard, did and said."""
+
+from collections.abc import Sequence
+
+from memdesk_store.core import inputs
+from memdesk_store.core.ids import Ref
+from memdesk_store.core.vocabulary import ROLES, StepKind
+from memdesk_store.memory import run_history, runs
+from memdesk_store.recall.disclosure import recallable
+from memdesk_store.recall.recall import visible_scopes
+from memdesk_store.storage.db.tables import MemoryRow, RunRow, StepRow
+from memdesk_store.storage.idempotency import IdempotencyKey
+from memdesk_store.storage.keys.sealing import Content
+from memdesk_store.storage.store import Caller
+from memdesk_store.storage.transaction import ReadTransaction
+from memdesk_store.text import prompt
+from memdesk_store.tracing.browse_runs import step_views
+from memdesk_store.tracing.views import Step
+
+
+def message(
+    caller: Caller, run: str, text: str, *, role: str = "user", idempotency_key: str | None = None
+) -> Step:
+    content = {"text": _text(text, "message"), "name": inputs.choice(role, "role", ROLES)}
+    return _record(caller, run, "message", content, idempotency_key)
+
+
+def tool_call(caller: Caller, run: str, name: str, text: str, *, idempotency_key: str | None = None) -> Step:
+    content = {"text": _text(text, "tool call"), "name": inputs.name(name, "tool's name")}
+    return _record(caller, run, "tool_call", content, idempotency_key)
+
+
+def output(
+    caller: Caller, run: str, text: str, *, cites: Sequence[str] = (), idempotency_key: str | None = None
+) -> Step:
+    return _record(
+        caller, run, "output", {"text": _text(text, "output")}, idempotency_key, inputs.several(cites)
+    )
+
+
+def _text(text: str, what: str) -> str:
+    return inputs.text(text, what, inputs.MAX_STEP, may_be_blank=True)
+
+
+def _record(
+    caller: Caller, run: str, kind: StepKind, content: Content, key: str | None, cites: Sequence[str] = ()
+) -> Step:
+    with runs.recording(caller, run) as (tx, row):
+        idempotency = IdempotencyKey.of(tx, key, kind, row.subject, content)
+        if earlier := idempotency.earlier(tx):
+            step = tx.get(StepRow, str(earlier.step))
+        else:
+            cited = _cited(tx, row, cites, content["text"]) if kind == "output" else []
+            step = runs.add_step(
+                tx, row, kind, content, [runs.MemoryUse(version, "cited") for version in cited]
+            )
+            runs.log_step(tx, row, step, idempotency)
+        return step_views(tx, [step])[0]
+
+
+def _cited(tx: ReadTransaction, run: RunRow, cites: Sequence[str], text: str) -> list[str]:
+    """Those that are named, and those that the run was given and the text mentions by id."""
+    mentioned = prompt.citations(text)
+    if not (cites or mentioned):
+        return []
+    met = run_history.uses_in(tx, run_history.steps_of(tx, run.id))
+    known = [c.version for c in reversed(met) if run_history.is_given(c) or c.how == "wrote"]
+
+    def among_known(ref: str) -> str | None:
+        """A bare id means the version that this run had last, even if a newer one is live by now."""
+        prefix, number = Ref.parse(ref)
+        rows = tx.starting_with(MemoryRow, prefix, "memory")
+        same = (v for v in known if len(rows) == 1 and Ref.parse(v).id == rows[0].id)
+        return next((version for version in same if number in (None, Ref.parse(version).version)), None)
+
+    named = [among_known(ref) or recallable(tx, ref, visible_scopes(tx, run)).id for ref in cites]
+    given = {Ref.parse(use.version).id for use in met if run_history.is_given(use)}
+    in_text = [among_known(ref) for ref in dict.fromkeys(mentioned) if Ref.parse(ref).id in given]
+    return list(dict.fromkeys(filter(None, [*named, *in_text])))

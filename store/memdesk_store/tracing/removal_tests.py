@@ -1,0 +1,133 @@
+"""The store's two ends of a removal test: handing out a step to replay, and keeping the result."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from memdesk_store.core import inputs
+from memdesk_store.core.display import counted
+from memdesk_store.core.errors import InputError, RefusedError
+from memdesk_store.core.ids import attachment_id
+from memdesk_store.core.views import VersionRef
+from memdesk_store.memory import run_history
+from memdesk_store.memory.mappers import version_ref
+from memdesk_store.recall.disclosure import said_in
+from memdesk_store.recall.packing import record_of
+from memdesk_store.recall.views import Said
+from memdesk_store.storage.db.tables import EventRow, MemoryUseRow, RunRow, StepRow
+from memdesk_store.storage.keys.sealing import Content
+from memdesk_store.storage.store import Caller
+from memdesk_store.storage.transaction import ReadTransaction
+from memdesk_store.tracing.views import Removal, RemovalTest, Tested
+
+_NAME = "removal"
+_UNLIKE = 0.5
+
+
+@dataclass(frozen=True)
+class Given(VersionRef):
+    text: str
+    note: str
+
+
+@dataclass(frozen=True)
+class Material:
+    output: str  # what was said
+    messages: list[Said]
+    memories: list[Given]  # in the order in which the run met them
+    model: str | None
+
+
+def material(caller: Caller, output: str) -> Material:
+    """It is logged, because the texts are about to be sent to a model."""
+    with caller.deciding() as tx:
+        step, before = _output(tx, output)
+        said, run = tx.field(step.id, "text"), tx.get(RunRow, step.run)
+        records = {v: record_of(tx, v) for v in _in_prompt(run_history.given_in(tx, before)) if tx.unseal(v)}
+        if said is None:
+            raise RefusedError(f"Output {step.id} was erased or never kept, so it cannot be replayed.")
+        if not records:
+            raise InputError(
+                f"No readable memory reached the run before {step.id}, so there is nothing to remove."
+            )
+        messages = list(filter(None, (said_in(tx, earlier) for earlier in before)))
+        if not any(message.role == "user" for message in messages):
+            queries = [tx.field(earlier.id, "text") for earlier in before if earlier.kind == "recall"]
+            messages += [Said("user", query) for query in queries if query][-1:]
+        tx.log(
+            "run.replayed", run=run.id, step=step.id, subject=run.subject, detail={"memories": list(records)}
+        )
+        given = [
+            Given(**vars(version_ref(v)), text=record.text, note=record.note) for v, record in records.items()
+        ]
+        return Material(said, messages, given, tx.field(run.id, "model"))
+
+
+def keep(caller: Caller, output: str, test: RemovalTest) -> None:
+    """Only ids and numbers are kept: a replayed answer may quote a memory that is erased later."""
+    with caller.deciding() as tx:
+        step, before = _output(tx, output)
+        if tx.unseal(step.id) is None:
+            raise RefusedError(f"Output {step.id} was erased during the test, so the result was not saved.")
+        given = {use.version for use in run_history.given_in(tx, before)}
+
+        def refs(memories: Iterable[VersionRef]) -> list[str]:
+            return [inputs.choice(memory.ref, "tested memory", sorted(given)) for memory in memories]
+
+        content = vars(test) | {
+            "changed": [[refs(removal.memories), removal.effect] for removal in test.changed],
+            "unchanged": refs(test.unchanged),
+            "untested": refs(test.untested),
+        }
+        tx.attach(step.id, f"{_NAME}{tx.seq}", content)
+        subject = tx.get(RunRow, step.run).subject
+        tx.log("run.tested", run=step.run, step=step.id, subject=subject, detail={"calls": test.calls})
+
+
+def newest(tx: ReadTransaction, output: StepRow) -> Tested | None:
+    events = tx.where(
+        EventRow, EventRow.run == output.run, EventRow.step == output.id, EventRow.action == "run.tested"
+    )
+    event = max(events, key=lambda event: event.seq, default=None)
+    content = event and tx.unseal(attachment_id(output.id, f"{_NAME}{event.seq}"))
+    if not (event and content):
+        return None
+    fields: Content = content | {
+        name: list(map(version_ref, content[name])) for name in ("unchanged", "untested")
+    }
+    fields["changed"] = [Removal(list(map(version_ref, refs)), effect) for refs, effect in content["changed"]]
+    test = RemovalTest(**fields)
+    return Tested(**vars(test), at=event.at, by=tx.actor(event.actor), label=_label(test))
+
+
+def _output(tx: ReadTransaction, output: str) -> tuple[StepRow, list[StepRow]]:
+    step = tx.find(StepRow, output, "output")
+    if step.kind != "output":
+        raise InputError(f"Step {step.id} is not an output.")
+    return step, [
+        s
+        for s in run_history.steps_of(tx, step.run)
+        if run_history.step_order(s) < run_history.step_order(step)
+    ]
+
+
+def _in_prompt(given: list[MemoryUseRow]) -> list[str]:
+    """Where the agent placed some of a recall's memories in its prompt, the others never got there."""
+    placed = {use.version for use in given if use.how == "placed"}
+    sifted = {use.step for use in given if use.how == "returned" and use.version in placed}
+    return list(dict.fromkeys(use.version for use in given if use.step not in sifted))
+
+
+def _label(test: RemovalTest) -> str:
+    changers = len({memory for removal in test.changed for memory in removal.memories})
+    found = counted(changers, "memory", "memories") if changers else "No memory"
+    parts = [
+        f"{found} changed the answer, in {test.calls} of at most {test.budget} calls.",
+        f"Replays with every memory differed by {test.noise:.0%}.",
+    ]
+    if test.reproduced < _UNLIKE:
+        parts.append("They were unlike the recorded output, so this explains the replays and perhaps not it.")
+    if test.untested:
+        parts.append(f"The calls ran out with {counted(len(test.untested), 'memory', 'memories')} untested.")
+    elif not test.complete:
+        parts.append("The calls ran out while looking for memories that stand in for one another.")
+    return " ".join(parts)

@@ -1,0 +1,235 @@
+"""What the tracing operations return. Each field is also a field of the JSON output.
+
+A text is None once it has been erased. A `label` says in plain words what the fields beside it mean.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from memdesk_store.core.views import Actor, Memory, Source, Span, VersionRef
+from memdesk_store.core.vocabulary import Shown, State, StepKind, UseKind
+from memdesk_store.recall.views import Reason, Score
+
+EvidenceKind = Shown | Literal["supports", "changed"]
+EdgeKind = Literal["wrote", "edited", "derived", "repeated", "given", "said", "loop"]
+
+
+@dataclass(frozen=True)
+class StepMemory(VersionRef):
+    text: str | None
+    state: State
+    how: UseKind
+    score: float | None
+
+
+@dataclass(frozen=True)
+class Step:
+    id: str
+    kind: StepKind
+    at: datetime
+    text: str | None  # a message, a tool's input, a query or an output
+    name: str | None  # a message's role or a tool's name
+    erased: bool
+    run: str | None
+    run_id: str
+    memories: list[StepMemory]
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    id: str
+    label: str | None
+    agent: str
+    subject: str | None
+    project: str | None
+    task: str | None
+    conversation: str | None
+    model: str | None
+    agent_version: str | None
+    parent_id: str | None
+    memory: bool  # False where the run had memory off
+    recorded: bool  # False where its subject is set to "do not remember"
+    started_at: datetime
+    ended_at: datetime | None
+    quarantined: bool
+    has_transcript: bool  # False where an import names the run but its transcript is gone
+    erased: bool
+
+
+@dataclass(frozen=True)
+class RunTrace(RunSummary):
+    steps: list[Step]
+    total_steps: int  # whatever the page
+    wrote: list[Memory]
+    total_wrote: int
+    children: list[RunSummary]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One thing that is known of a memory and an output. Only "changed" speaks of a cause."""
+
+    kind: EvidenceKind
+    label: str
+    step_id: str
+    query: str | None = None
+    rank: int | None = None
+    score: float | None = None
+    parts: Score | None = None
+    exact: bool = True  # False where the run saw the memory with a text that no stored version has
+
+
+@dataclass(frozen=True)
+class Support:
+    """Where a memory says what one sentence of the output says."""
+
+    sentence: int  # an index into `Why.sentences`
+    kind: Literal["words", "paraphrase"]
+    in_output: list[Span]
+    in_memory: list[Span]
+
+
+@dataclass(frozen=True)
+class Sentence(Span):
+    text: str
+    memories: list[VersionRef]  # those that support it, strongest first; none where it is unsupported
+
+
+@dataclass(frozen=True)
+class Influence(VersionRef):
+    """A memory as it read at the time, the run that wrote it, and what ties it to the output."""
+
+    text: str | None
+    run: str | None
+    run_id: str | None
+    evidence: list[Evidence]
+    support: list[Support]
+    state: State
+    subject: str | None
+    author: Actor
+    source: Source | None
+    echoes: str | None  # the agent's own earlier output that it repeats
+
+
+@dataclass(frozen=True)
+class Removal:
+    memories: list[VersionRef]  # several where any one of them is enough to keep the answer
+    effect: float  # how much of the answer changed, from 0 to 1
+    answer: str | None = None  # what was said without them; it is shown once, and never stored
+
+
+@dataclass(frozen=True)
+class RemovalTest:
+    calls: int
+    budget: int
+    complete: bool  # False where the budget ran out
+    noise: float  # how much replays with every memory differed from one another, from 0 to 1
+    reproduced: float  # how like the recorded output they were, from 0 to 1
+    changed: list[Removal]  # largest effect first
+    unchanged: list[VersionRef]
+    untested: list[VersionRef]
+
+
+@dataclass(frozen=True)
+class Tested(RemovalTest):
+    at: datetime
+    by: Actor
+    label: str
+
+
+@dataclass(frozen=True)
+class Why:
+    output: Step
+    memories: list[Influence]  # strongest first
+    verdict: Literal["memory", "no_memory", "incomplete"]
+    label: str
+    gaps: list[str]  # what the trace does not show
+    sentences: list[Sentence]
+    withheld: list[StepMemory]  # matches that the run's recalls had held back
+    test: Tested | None  # the newest removal test
+    others: list[Step]  # where the output was found by its words: older ones that have them too
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class AffectedOutput:
+    id: str
+    run: str | None
+    run_id: str
+    subject: str | None
+    at: datetime
+    text: str | None
+    via: list[VersionRef]
+    cited: bool
+    supported: bool  # one of `via` says what a sentence of it says
+
+
+@dataclass(frozen=True)
+class Loop:
+    """An agent's own output that came back as a memory."""
+
+    output: str
+    run_id: str
+    memory: VersionRef
+    recalled: int  # by how many runs since
+
+
+@dataclass(frozen=True)
+class Impact:
+    memory: Memory
+    outputs: list[AffectedOutput]  # oldest first
+    derived: list[Memory]  # the chain: declared by their writers, or written in much the same words
+    inferred: list[str]  # the ids of those in `derived` that no writer declared
+    alongside: list[Memory]  # written by runs that had been given it, in other words; not followed
+    loops: list[Loop]
+    subjects: list[str]  # of all the outputs and derived memories, whatever the page
+    total_outputs: int
+    capped: bool  # it was given more often than a call with a limit follows, so there may be more of each
+
+
+@dataclass(frozen=True)
+class Node:
+    id: str  # a version's, a run's or an output's
+    kind: Literal["memory", "run", "output"]
+    label: str | None  # its first words
+    depth: int  # a column to draw it in: 0 for the memory, below 0 for what it came from
+    state: State | None = None
+
+
+@dataclass(frozen=True)
+class Edge:
+    source: str
+    target: str
+    kind: EdgeKind
+
+
+@dataclass(frozen=True)
+class Lineage:
+    nodes: list[Node]
+    edges: list[Edge]
+    omitted: int  # nodes past the limit; at least so many, for a memory that was given over 2,000 times
+
+
+@dataclass(frozen=True)
+class Side:
+    """How one run fared with a memory."""
+
+    given: bool
+    text: str | None  # as that run was given it
+    reason: Reason
+
+
+@dataclass(frozen=True)
+class Difference:
+    id: str
+    kind: Literal["only_first", "only_second", "other_version", "same"]
+    first: Side
+    second: Side
+
+
+@dataclass(frozen=True)
+class Comparison:
+    first: RunSummary
+    second: RunSummary
+    memories: list[Difference]  # those that differ come first
