@@ -34,7 +34,7 @@ test: install
 KILLS ?= 1000
 soak: install
 	$(BIN)/python -m tests.programs
-	$(BIN)/python -m tests.store.faults.soak --kills $(KILLS)
+	$(BIN)/python -m tests.store.storage.faults.soak --kills $(KILLS)
 
 # Ratios against SqliteStore and mem0, which cannot live with our pins. A million memories take well over an hour.
 LARGE ?= 1000000

@@ -9,8 +9,8 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from memdesk_web.live import otlp
 from tests.manual import example
-from tests.store.sources.samples import ADA, TEA, TRACE, encoded, request, span, spans
-from tests.store.sources.test_otlp import check_the_order_of_tea, protobuf
+from tests.store.connectors.importers.test_otlp import check_the_order_of_tea, protobuf
+from tests.store.connectors.samples import ADA, TEA, TRACE, encoded, request, span, spans
 from tests.support import BOB
 
 JSON, PROTOBUF = "application/json", "application/x-protobuf"

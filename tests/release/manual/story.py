@@ -3,8 +3,8 @@
 import json
 
 from tests.live.claude import Session, topic
-from tests.store.sources.samples import spans
-from tests.store.sources.test_otlp import protobuf
+from tests.store.connectors.importers.test_otlp import protobuf
+from tests.store.connectors.samples import spans
 from tests.support import BOB, remember, write_jsonl
 
 ADA = "ada@example.com"

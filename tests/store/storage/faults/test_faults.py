@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from memdesk import Desk, StorageError, verify_receipt
-from tests.store.faults.crowd import FAIR
+from tests.store.storage.faults.crowd import FAIR
 from tests.support import ALICE, BOB, everything, python, recalled, remember, write_jsonl
 
 pytestmark = pytest.mark.durable
@@ -23,7 +23,7 @@ def in_a_new_process(code, *arguments):
 @linux
 def test_kills_during_writes_imports_erasures_and_backups_lose_and_revive_nothing(tmp_path):
     totals = in_a_new_process(
-        "from tests.store.faults.kills import Ordeal\n"
+        "from tests.store.storage.faults.kills import Ordeal\n"
         "print(json.dumps(Ordeal(pathlib.Path(sys.argv[1]), seed=1).run(24)))",
         tmp_path,
     )
@@ -32,7 +32,7 @@ def test_kills_during_writes_imports_erasures_and_backups_lose_and_revive_nothin
 
 @linux
 def test_of_eight_writers_among_readers_none_starves():
-    counts = in_a_new_process("from tests.store.faults.crowd import crowd\nprint(crowd(20))")
+    counts = in_a_new_process("from tests.store.storage.faults.crowd import crowd\nprint(crowd(20))")
     assert min(counts) >= FAIR * max(counts)
 
 

@@ -11,7 +11,7 @@ from memdesk_store.connectors.importing import import_path
 from memdesk_store.connectors.parsing.files import File
 from memdesk_store.core.errors import InputError
 from memdesk_store.storage.store import Caller
-from tests.store.sources.samples import (
+from tests.store.connectors.samples import (
     ADA,
     TEA,
     TRACE,

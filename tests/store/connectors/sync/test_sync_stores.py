@@ -3,9 +3,9 @@ from unittest.mock import patch
 import pytest
 from langgraph.store.sqlite import SqliteStore
 
-from tests.store.sources import samples
-from tests.store.sources.samples import ADA, TEA, by_text, write
-from tests.store.sources.test_sync import outcomes, ref
+from tests.store.connectors import samples
+from tests.store.connectors.samples import ADA, TEA, by_text, write
+from tests.store.connectors.sync.test_sync import outcomes, ref
 
 SPACE = ("users", "ada")
 

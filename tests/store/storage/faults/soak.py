@@ -10,8 +10,8 @@ from pathlib import Path
 from unittest.mock import patch
 
 from tests.postgres import Postgres
-from tests.store.faults.crowd import FAIR, crowd
-from tests.store.faults.kills import Ordeal
+from tests.store.storage.faults.crowd import FAIR, crowd
+from tests.store.storage.faults.kills import Ordeal
 
 KILLS_A_STORE = 50  # then a new one, as checking a store takes longer the more it holds
 

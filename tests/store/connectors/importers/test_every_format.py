@@ -7,8 +7,8 @@ from memdesk_store.connectors.parsing import files
 from memdesk_store.connectors.parsing.files import File, zstd
 from memdesk_store.core.errors import InputError
 from memdesk_store.storage.store import Caller
-from tests.store.sources import samples
-from tests.store.sources.samples import (
+from tests.store.connectors import samples
+from tests.store.connectors.samples import (
     DOCUMENTS,
     TEA,
     by_text,

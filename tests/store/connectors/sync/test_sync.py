@@ -7,8 +7,9 @@ from typer.testing import CliRunner
 from memdesk_console.cli.app import app
 from memdesk_store.connectors.sync import syncing
 from memdesk_store.core.errors import InputError
-from tests.store.sources import samples, test_codex
-from tests.store.sources.samples import ADA, TEA, by_text, write, write_tree
+from tests.store.connectors import samples
+from tests.store.connectors.importers import test_codex
+from tests.store.connectors.samples import ADA, TEA, by_text, write, write_tree
 from tests.support import everything, readable_with_any_key
 
 NOTES = "# Rules\r\n\r\n<!-- mine -->\r\n*   Tea is hot\r\n    and strong\r\n"

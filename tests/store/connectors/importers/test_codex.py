@@ -3,8 +3,17 @@ import os
 import pytest
 
 from memdesk_store.connectors.parsing.files import zstd
-from tests.store.sources import samples
-from tests.store.sources.samples import AT, TEA, by_text, expected, lines, write, write_database, write_tree
+from tests.store.connectors import samples
+from tests.store.connectors.samples import (
+    AT,
+    TEA,
+    by_text,
+    expected,
+    lines,
+    write,
+    write_database,
+    write_tree,
+)
 
 WRITER, READER = (f"0000000{digit}-0000-7000-8000-000000000000" for digit in "12")
 HANDBOOK = f"""# Task Group: drinks

@@ -13,7 +13,7 @@ from memdesk_store.storage.db.copies import read_head
 from memdesk_store.storage.host.home import Home
 from memdesk_store.storage.keys import sealing
 from memdesk_store.storage.keys.folder import KeyFolder
-from tests.store.faults.children import Child
+from tests.store.storage.faults.children import Child
 from tests.support import remember, write_jsonl
 
 KINDS = ("write", "import", "erase", "backup")

@@ -3,8 +3,8 @@ import json
 from typer.testing import CliRunner
 
 from memdesk_console.cli.app import app
-from tests.store.sources import samples
-from tests.store.sources.samples import write
+from tests.store.connectors import samples
+from tests.store.connectors.samples import write
 
 
 def test_leftovers_and_remarks_are_printed_and_are_no_failure(tmp_path):

@@ -3,7 +3,7 @@ import pytest
 from memdesk_store.connectors.sync.memory_folder import change_topic, write_topic
 from memdesk_store.connectors.sync.text_file import TextFile
 from memdesk_store.core.errors import ConflictError, InputError
-from tests.store.sources.samples import TEA, write, write_tree
+from tests.store.connectors.samples import TEA, write, write_tree
 from tests.support import remember
 
 

@@ -18,13 +18,13 @@ from memdesk_store.connectors.sync import passages
 from memdesk_store.connectors.sync.text_file import TextFile
 from memdesk_store.core.errors import InputError
 from memdesk_store.storage.store import Caller
-from tests.store.sources.samples import (
+from tests.store.connectors.importers.test_codex import MEMORIES
+from tests.store.connectors.samples import (
     DOCUMENTS,
     encoded,
     write,
     write_tree,
 )
-from tests.store.sources.test_codex import MEMORIES
 
 ODD = [
     None,

@@ -5,7 +5,7 @@ from itertools import count
 from multiprocessing import Barrier, Event
 
 from memdesk import Desk
-from tests.store.faults.children import Child
+from tests.store.storage.faults.children import Child
 
 WRITERS, READERS = 8, 2
 FAIR = 0.7

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.store.sources.samples import by_text, write, write_tree
+from tests.store.connectors.samples import by_text, write, write_tree
 
 NOTES = """---
 title: Cafe

@@ -1,7 +1,7 @@
 import pytest
 
 from memdesk_store.core.errors import InputError
-from tests.store.sources.samples import ADA, AT, TEA, write
+from tests.store.connectors.samples import ADA, AT, TEA, write
 
 ROWS = [
     ["text", "subject", "created_at"],
