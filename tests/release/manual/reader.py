@@ -34,14 +34,19 @@ ELSEWHERE = re.compile(r"(?<!--url )\b\w+://(?!127\.0\.0\.1:8321 OTEL)\S+")  # t
 ABSOLUTE_PATH = re.compile(r"(?<=[ =])/(?!runs\b)(?=\w)")  # but for the API's routes
 # The only real programs that an example can start.
 TOOLS = ("curl", "mkdir", "openssl")
+ID, CODE, LEFT_OUT = r"\b[mrsx][0-9a-z]{11}\b", r"\b(?:[0-9a-f]{4}-){7}[0-9a-f]{4}\b", r" ?\.\.\. ?"
+# What differs between the output that a page shows and the reader's own. The last two are times and scores.
+SHAPES = (ID, CODE, LEFT_OUT, r"\d{4}-\d\d-\d\d \d\d:\d\d", r"\d+\.\d\d")
+VARYING = re.compile(f"({'|'.join(SHAPES)})")
+SHOWN_HOME = "/home/you"
 # What is copied from an earlier command's output.
-COPIED = {"TOKEN": r'"confirm": "(.+?)"', "CODE": r"\b((?:[0-9a-f]{4}-){7}[0-9a-f]{4})\b"}
+COPIED = {"TOKEN": r'"confirm": "(.+?)"', "CODE": CODE}
 _built_once = cache(typer.main.get_command)  # building the command tree takes longer than most commands
 
 
 class Reader:
     def __init__(self, ids, empty_database):
-        self._ids, self._empty_database, self._seen = ids, empty_database, ""
+        self._ids, self._empty_database, self._seen = dict(ids), empty_database, ""
 
     def sh(self, text):
         programs = {"memdesk": self._memdesk, "pip": _pip, "make": _make, "createdb": self._createdb}
@@ -54,7 +59,18 @@ class Reader:
         """A command's output, where it is shown, is what it prints."""
         for command, shown in re.findall(r"^\$ (.+)\n((?:(?!\$ ).*\n)*)", text, re.MULTILINE):
             printed = self.sh(command)
-            assert not shown.strip() or _steady(printed) == _steady(shown), printed
+            if shown.strip():
+                self.compare(shown, printed)
+
+    def compare(self, shown, printed):
+        """Ids, times and scores may differ, and `...` stands for anything. Later blocks get the real ids."""
+        printed = " ".join(printed.replace(str(Path.home()), SHOWN_HOME).split())
+        parts = VARYING.split(" ".join(shown.split()))
+        pattern = "".join(_any_like(part) if odd % 2 else re.escape(part) for odd, part in enumerate(parts))
+        found = re.fullmatch(pattern, printed)
+        assert found, printed
+        ids = [part for part in parts[1::2] if re.fullmatch(ID, part)]
+        self._ids |= zip(ids, found.groups(), strict=True)
 
     def python(self, text):
         """An excerpt may use a `desk`, and the reader's own `model` and `question`."""
@@ -141,6 +157,7 @@ def _make(target, *_settings):
     return Result(0, "", "")
 
 
-def _steady(output):
-    """Its words, without the ids, times and scores."""
-    return re.sub(r"\b[mrs][0-9a-z]{11}\b|\d{4}-\d\d-\d\d \d\d:\d\d|\d+\.\d\d", "…", output).split()
+def _any_like(shown):
+    """A pattern for what may be printed in its place. Only an id is captured."""
+    shape = next(shape for shape in SHAPES if re.fullmatch(shape, shown))
+    return {ID: f"({ID})", LEFT_OUT: ".*"}.get(shape, shape)

@@ -1,9 +1,10 @@
 """Every example in the manual runs.
 
-The README is followed from an empty store. On another page each block starts from the store of `story.py`,
-and keeps the files that earlier blocks wrote. The tables below have every exception.
+The README and the tutorials are followed in order, from an empty store. On another page each block starts
+from the store of `story.py`, and keeps the files that earlier blocks wrote. The tables have every exception.
 """
 
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -18,10 +19,12 @@ from tests.support import ROOT
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="The examples are for a POSIX shell.")
 
+TUTORIALS = ("docs/getting-started/coding-agent.md", "docs/getting-started/support-agent.md")
 # Lines that are left out, by their opening words.
 NOT_RUN = {
     "memdesk why ticket-3 --test --endpoint": "needs a model provider",
     "python -m tests.benchmarks": "takes minutes, or needs data that is not in the repository",
+    "python -m tests.store.storage.faults.soak": "takes too long",
 }
 # Blocks that need a scripted model or another program, and the tests that run them with one.
 RUN_BY = {
@@ -113,7 +116,27 @@ def test_the_readme_leads_from_an_empty_store_to_a_review_and_a_receipt(reader):
         assert [receipt.status for receipt in desk.receipts(subject=story.ADA)] == ["complete"]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if page != "README.md" and examples(page)])
+@pytest.mark.parametrize("page", TUTORIALS)
+def test_a_tutorial_shows_what_its_reader_will_see(page, reader, monkeypatch, capsys):
+    """A `text` block there is what the Python before it prints."""
+    for block in blocks(page):
+        printed = capsys.readouterr().out
+        if block.language == "text":
+            reader.compare(block.text, printed)
+            continue
+        follow(reader, block)
+        # Each block gets a new shell, whereas a reader keeps theirs.
+        for folder in re.findall(r"^cd (.+)", block.text, re.MULTILINE):
+            monkeypatch.chdir(Path(folder).expanduser())
+        for name, value in re.findall(r"^export (\w+)=(.+)", block.text, re.MULTILINE):
+            monkeypatch.setenv(name, value.replace("~", str(Path.home())))
+    with Desk() as desk:
+        assert [receipt.status for receipt in desk.receipts()] == ["complete"]
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if page not in ("README.md", *TUTORIALS) and examples(page)]
+)
 def test_every_example_runs(page, reader, filled, home):
     for block in examples(page):
         shutil.rmtree(home, ignore_errors=True)

@@ -58,6 +58,11 @@ def test_the_readme_lists_every_page():
     assert {*listed, "README.md"} == set(PAGES)
 
 
+def test_the_index_lists_every_page():
+    listed = re.findall(r"^\| \[.+?\]\(([\w/-]+\.md)\)", read("docs/README.md"), re.MULTILINE)
+    assert {f"docs/{page}" for page in listed} == set(PAGES) - {"README.md", "docs/README.md"}
+
+
 @each_page
 def test_every_command_in_the_text_exists_with_its_options(page):
     commands = [code for code in quoted(page) if code.split()[0] in ("memdesk", *children(MEMDESK))]
