@@ -1,19 +1,34 @@
 """The templates, and what they may call."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from memdesk_store.core import labels, vocabulary
-from memdesk_store.core.display import age, counted, local_time, one_line, visible
+from memdesk_store.core.display import (
+    age,
+    counted,
+    highlighted,
+    local_time,
+    one_line,
+    percent,
+    rough_duration,
+    visible,
+)
 from memdesk_store.core.errors import ConflictError
 from memdesk_web import wording
 from memdesk_web.forms import pack
 from memdesk_web.links import url
-from memdesk_web.marks import pieces
 from memdesk_web.paging import MAX_LISTED, SIZE
+
+
+def _options(table: Mapping[str, str] | Iterable[str]) -> dict[str, str]:
+    """The options of a select, from a table of labels or from values that are their own labels."""
+    pairs = table.items() if isinstance(table, Mapping) else ((value, value) for value in table)
+    return {value: label.capitalize() for value, label in pairs}
+
 
 _templates = Environment(
     loader=PackageLoader("memdesk_web"),
@@ -25,9 +40,9 @@ _templates = Environment(
 _templates.globals.update(
     url=url,
     words=wording,
-    phrases=labels,
+    labels=labels,
     vocabulary=vocabulary,
-    pieces=pieces,
+    highlighted=highlighted,
     max_listed=MAX_LISTED,
     page_size=SIZE,
 )
@@ -39,10 +54,11 @@ _templates.filters.update(
     moment=datetime.fromisoformat,
     number="{:,}".format,
     one_line=one_line,
+    options=_options,
     pack=pack,
-    percent=wording.percent,
-    span=wording.span,
-    spaced=wording.spaced,
+    percent=percent,
+    rough_duration=rough_duration,
+    spaced=labels.spaced,
 )
 
 

@@ -1,10 +1,9 @@
-"""The store's fixed words, in plain English."""
+"""The site's own words: its sections, its keys, and what it says after a change.
 
-from datetime import timedelta
+The labels for the store's values are in `memdesk_store.core.labels`.
+"""
 
-from memdesk_store.core.display import counted
-from memdesk_store.core.vocabulary import KINDS
-from memdesk_store.review.inbox import FLAG_KINDS
+from memdesk_store.core import labels
 
 # By heading: each section's path, its name, and the key that leads there after "g".
 SECTIONS = {
@@ -75,104 +74,11 @@ DONE = DECIDED | {
     "token_revoked": "The token is revoked",
 }
 
-NOT_RECALLED = {
-    "pending": "It waits for review.",
-    "rejected": "It was rejected.",
-    "quarantined": "It is in quarantine.",
-    "superseded": "Another memory has taken its place.",
-    "expired": "It has expired.",
-    "erased": "It was erased.",
-}
-
-FLAG = {kind: kind.replace("_", " ").capitalize() for kind in FLAG_KINDS} | {
-    "personal": "Personal data",
-    "instruction": "Planted instruction",
-    "untrusted": "Untrusted source",
-    "one_off": "One-off",
-}
-
-
-RATE = {
-    "long_term_hits": "recalls returned a long-term memory",
-    "wrong_writes": "decided proposals proved wrong",
-    "corrections": "decided proposals were rewritten",
-    "stale_memories": "active memories may be stale",
-    "external_rechecks": "old external facts were checked again",
-    "traceable_outputs": "outputs lead to a memory and its run",
-}
-
-
-ROLE = {
-    "agent": "proposes, recalls and records",
-    "auditor": "reads everything",
-    "reviewer": "reads and decides",
-    "admin": "also erases, and sets policy and tokens",
-}
-
-IMPORTED = {
-    "new": "New",
-    "changed": "Changed",
-    "unchanged": "Unchanged",
-    "suppressed": "Erased before",
-    "deleted": "Deleted at source",
-    "failed": "Failed",
-    "runs": "Runs",
-    "steps": "Steps",
-}
-
-KIND = {kind: kind.capitalize() for kind in KINDS}
-
-LAYER = {"session": "Session note", "task": "Task note", "long_term": "Long-term", "external": "External"}
-
-STEP = {
-    "message": "Message",
-    "tool_call": "Tool call",
-    "recall": "Recall",
-    "write": "Write",
-    "output": "Output",
-}
-
-
-EVIDENCE = {"placed": "In the prompt", "supports": "Supports", "changed": "Changed it"}
-
-
-VERDICT = {"erase": "Will be erased", "redact": "Will be redacted", "keep": "Will be kept", None: "Undecided"}
-
-RECEIPT = {
-    "complete": "Everything that was found is erased, except what a person chose to keep.",
-    "partial": "Some records remain, under a hold or because nobody decided on them.",
-    "failed": "A check failed, so some records may still be readable.",
-}
-
-KEPT = {"hold": "Legal hold", "decision": "Kept by decision", "undecided": "Undecided"}
-
-CHECK = {
-    "readable_before": "Readable before the erasure",
-    "key_destroyed": "Key destroyed",
-    "unreadable_after": "Unreadable afterwards",
-    "absent_from_search": "Absent from search",
-    "absent_from_recall": "Absent from recall",
-    "absent_from_export": "Absent from export",
-}
-
-
-def spaced(name: str) -> str:
-    """`memory.rolled_back` as "memory rolled back"."""
-    return name.replace("_", " ").replace(".", " ")
-
-
-def percent(share: float | None) -> str:
-    return "–" if share is None else f"{share:.0%}"
-
-
-def span(length: timedelta) -> str:
-    for unit in ("day", "hour", "minute"):
-        if count := max(length, timedelta()) // timedelta(**{f"{unit}s": 1}):
-            return counted(count, unit)
-    return "under a minute"
-
 
 def facet(name: str, value: str) -> str:
-    """A filter's value. Only the store's own words are reworded."""
-    fixed = {"layer": LAYER, "flagged": {"true": "Yes", "false": "No"}}.get(name, {})
-    return fixed.get(value, value.capitalize() if name in ("state", "kind") else value)
+    """The label for a filter's value. A name that a user chose, such as an agent's, stays as it is."""
+    if name == "layer" and value in labels.LAYER_OF_MEMORY:
+        return labels.LAYER_OF_MEMORY[value].capitalize()
+    if name == "flagged":
+        return "Yes" if value == "true" else "No"
+    return value.capitalize() if name in ("state", "kind") else value

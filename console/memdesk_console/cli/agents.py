@@ -12,6 +12,7 @@ from memdesk_console.cli.common import Commands, Json, Key, MemoryId, Subject, o
 from memdesk_console.cli.memories import outcome
 from memdesk_console.cli.provenance import plain_warnings
 from memdesk_console.render import recalls
+from memdesk_store.core import labels
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.vocabulary import EvidenceSource, Kind
 from memdesk_store.recall.views import Depth, Recall
@@ -139,7 +140,7 @@ def recall(
     printing.emit(found, as_json, _hits if block is None else lambda _: block)
     if not as_json:
         withheld = "".join(
-            f" Withheld {match.ref}: {match.reason.replace('_', ' ')}." for match in found.withheld
+            f" Withheld {match.ref}: {labels.spaced(match.reason)}." for match in found.withheld
         )
         printing.show(f"Logged in run {found.run_id}.{withheld}", stderr=True)
 

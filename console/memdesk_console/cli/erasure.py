@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated, TypedDict
 
@@ -25,7 +24,8 @@ from memdesk_console.cli.common import (
 from memdesk_console.cli.output import complain, emit, show, table, working
 from memdesk_console.cli.privacy import AuthorisedBy, Due, Ground, Received, Reference
 from memdesk_console.render.erasure import mention_card
-from memdesk_store.core.display import local_time, one_line
+from memdesk_console.render.words import when
+from memdesk_store.core.display import one_line
 from memdesk_store.core.errors import InputError, VerificationError
 from memdesk_store.privacy.erasure.views import Mention, Preview, Receipt, Request
 from memdesk_store.storage.host.files import written_privately
@@ -215,7 +215,7 @@ def _table(found: list[Receipt]) -> RenderableType:
     rows = (
         [
             r.id,
-            local_time(datetime.fromisoformat(r.completed_at)),
+            when(r.completed_at),
             r.status,
             r.target["kind"],
             r.request["reference"],

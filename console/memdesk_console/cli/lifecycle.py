@@ -13,6 +13,7 @@ from memdesk_console.cli.output import emit, show, working
 from memdesk_console.render.layout import indented, lines, paragraphs
 from memdesk_console.render.memories import memory_brief
 from memdesk_console.render.words import caution
+from memdesk_store.core import labels
 from memdesk_store.core.display import counted
 from memdesk_store.storage.host.files import written_privately
 
@@ -109,7 +110,7 @@ def _offers(offers: list["Offer"]) -> RenderableType:
 
 def _swept(swept: "Sweep") -> str:
     erase, lapse = ("Would erase", "would lapse") if swept.dry_run else ("Erased", "lapsed")
-    kinds = ", ".join(f"{kind.replace('_', ' ')} {count:,}" for kind, count in swept.erased.items())
+    kinds = labels.records(swept.erased)
     said = [
         f"{erase}: {kinds}." if kinds else "Nothing is past its retention.",
         swept.held and f"Legal holds keep {counted(swept.held, 'record')}.",

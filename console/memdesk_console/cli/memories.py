@@ -10,6 +10,7 @@ from rich.text import Text
 from memdesk_console import render
 from memdesk_console.cli.output import table
 from memdesk_console.render.words import caution
+from memdesk_store.core import labels
 from memdesk_store.core.display import local_time, one_line
 from memdesk_store.core.views import Memory
 from memdesk_store.core.vocabulary import FlagKind
@@ -45,7 +46,7 @@ def outcomes(memories: Sequence[Memory]) -> str:
 
 
 def flags(memory: Memory) -> Text:
-    kinds = list(dict.fromkeys(flag.kind.replace("_", " ") for flag in memory.flags))
+    kinds = list(dict.fromkeys(labels.spaced(flag.kind) for flag in memory.flags))
     if proposal := memory.proposal:
         referral = "needs two" if proposal.needs_two else "sample" if proposal.referred_by else None
         kinds = [word for word in (proposal.retraction and "retraction", referral, *kinds) if word]

@@ -13,6 +13,7 @@ from memdesk_console import render
 from memdesk_console.cli.common import Commands, Json, Limit, MemoryId, Subject, opened, text_or_stdin
 from memdesk_console.cli.output import complain, emit, emit_listing, table
 from memdesk_console.render import provenance, recalls
+from memdesk_store.core import labels
 from memdesk_store.core.display import local_time
 from memdesk_store.core.errors import InputError
 from memdesk_store.privacy.exports.spreadsheet import impact_lines
@@ -166,11 +167,9 @@ def _agent(function: str | None, command: str | None, endpoint: str | None, mode
 
 def _table(found: list[RunSummary]) -> RenderableType:
     def label(run: RunSummary) -> str:
-        return (
-            "(erased)"
-            if run.erased
-            else f"{run.label or ''}{'' if run.has_transcript else ' (no transcript)'}"
-        )
+        if run.erased:
+            return f"({labels.RUN_NOTE['erased']})"
+        return (run.label or "") + ("" if run.has_transcript else f" ({labels.RUN_NOTE['no_transcript']})")
 
     rows = ([run.id, local_time(run.started_at), run.agent, run.subject, label(run)] for run in found)
     return table(

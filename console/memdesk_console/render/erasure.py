@@ -25,7 +25,6 @@ from memdesk_console.render.words import (
     dim,
     ident,
     joined,
-    layer_label,
     line,
     when,
 )
@@ -44,17 +43,8 @@ from memdesk_store.privacy.erasure.views import (
     Residue,
 )
 
-_STATUSES = {
-    "complete": (GOOD, None),
-    "partial": (CAUTION, "Some records are under a hold or were left undecided. See Kept."),
-    "failed": (BAD, "A check did not pass. See Checks."),
-}
-_IRREGULAR = {
-    "memories": ("memory", "memories"),
-    "queries": ("query", "queries"),
-    "evidence": ("piece of evidence", "pieces of evidence"),
-}
-_KEPT_BECAUSE = {"hold": "legal hold", "decision": "by decision", "undecided": "undecided"}
+_STATUS_STYLES = {"complete": GOOD, "partial": CAUTION, "failed": BAD}
+_SECTIONS_TO_READ = {"partial": "Kept", "failed": "Checks"}
 
 
 def request_card(request: OpenRequest) -> RenderableType:
@@ -90,7 +80,7 @@ def preview_summary(plan: Preview) -> RenderableType:
         ("Aliases", _names([name for name in plan.names if name != plan.target.id])),
         ("Similar ids", lookalikes if plan.lookalikes else None),
         ("Erases", _counts(plan.counts)),
-        ("Versions", joined(_tally(plan.versions_by_layer), _tally(plan.versions_by_state), by="; ")),
+        ("Versions", _versions(plan)),
         ("Undecided", staying if undecided else None),
         ("Outside", caution(f"{counted(copies, 'file')} would still hold a copy") if copies else None),
     )
@@ -100,7 +90,7 @@ def preview_summary(plan: Preview) -> RenderableType:
 def mention_card(mention: Mention) -> RenderableType:
     heading = joined(
         ident(mention.id),
-        f"{mention.kind.replace('_', ' ')} {labels.MENTION[mention.reason]}",
+        f"{labels.spaced(mention.kind)} {labels.MENTION_REASON[mention.reason]}",
         verdict(mention),
     )
     facts = fields(
@@ -111,7 +101,8 @@ def mention_card(mention: Mention) -> RenderableType:
 
 
 def verdict(mention: Mention) -> Text:
-    return Text(mention.decision, "bold") if mention.decision else caution("undecided")
+    label = labels.MENTION_VERDICT[mention.decision]
+    return Text(label, "bold") if mention.decision else caution(label)
 
 
 def residue(found: Residue) -> RenderableType:
@@ -129,14 +120,13 @@ def residue(found: Residue) -> RenderableType:
 
 
 def receipt(signed: Receipt) -> RenderableType:
-    style, explanation = _STATUSES[signed.status]
     heading = joined(Text("Receipt", "bold"), ident(signed.id), receipt_status(signed))
     target = joined(signed.target["kind"], ident(signed.target["id"]), by=" ")
     summary = fields(
-        ("Target", "records whose retention had ended" if signed.cause == "retention" else target),
+        ("Target", labels.TARGET["retention"] if signed.cause == "retention" else target),
         ("Completed", joined(when(signed.completed_at), "by", line(signed.erased_by), by=" ")),
         *(
-            (name.replace("_", " ").capitalize(), line(value))
+            (labels.spaced(name).capitalize(), line(value))
             for name in ("reference", "ground", "authorised_by")
             if (value := signed.request.get(name))
         ),
@@ -151,7 +141,7 @@ def receipt(signed: Receipt) -> RenderableType:
     )
     backups = listed(signed.key_backups, lambda moment: Text(when(moment)))
     return paragraphs(
-        lines(heading, explanation and Text(explanation, style), summary),
+        lines(heading, _status_note(signed.status), summary),
         section("Customer code, shown only this once", _customer_code(signed.customer_code)),
         section("Kept", listed(signed.kept, _kept)),
         section("Checks", listed(signed.checks, _check)),
@@ -164,8 +154,7 @@ def receipt(signed: Receipt) -> RenderableType:
 
 
 def receipt_status(signed: Receipt) -> Text:
-    style, _ = _STATUSES[signed.status]
-    return Text(signed.status, f"bold {style}")
+    return Text(signed.status, f"bold {_STATUS_STYLES[signed.status]}")
 
 
 def _names(names: Sequence[str]) -> Text:
@@ -173,19 +162,25 @@ def _names(names: Sequence[str]) -> Text:
     return joined(joined(*map(line, shown), by=", "), dim(f"and {rest:,} more") if rest > 0 else None, by=" ")
 
 
+def _status_note(status: str) -> Text | None:
+    if status not in _SECTIONS_TO_READ:
+        return None
+    return Text(f"{labels.RECEIPT_STATUS[status]} See {_SECTIONS_TO_READ[status]}.", _STATUS_STYLES[status])
+
+
 def _counts(counts: Mapping[str, Count]) -> RenderableType:
-    erased = ", ".join(_records(count.erased, kind) for kind, count in counts.items() if count.erased)
-    held = ", ".join(_records(count.remaining, kind) for kind, count in counts.items() if count.remaining)
+    erased = labels.records({kind: count.erased for kind, count in counts.items()})
+    held = labels.records({kind: count.remaining for kind, count in counts.items()})
     return lines(Text(erased or "nothing"), caution(f"held back: {held}") if held else None)
 
 
-def _records(number: int, kind: str) -> str:
-    plural = kind.replace("_", " ")
-    return counted(number, *_IRREGULAR.get(kind, (plural.removesuffix("s"), plural)))
-
-
-def _tally(versions: Mapping[str, int]) -> Text:
-    return Text(", ".join(f"{number:,} {layer_label(name)}" for name, number in versions.items() if number))
+def _versions(plan: Preview) -> Text:
+    by_layer = {label: plan.versions_by_layer.get(layer, 0) for layer, label in labels.LAYER.items()}
+    tallies = (
+        ", ".join(f"{number:,} {label}" for label, number in counts.items() if number)
+        for counts in (by_layer, plan.versions_by_state)
+    )
+    return joined(*tallies, by="; ")
 
 
 def hold_card(hold: Hold) -> RenderableType:
@@ -206,13 +201,11 @@ def _customer_code(code: str | None) -> Block:
 
 def _kept(kept: Kept) -> RenderableType:
     until = f"until {when(kept['until'])}" if kept["until"] else None
-    kind = None if kept["why"] == "hold" else kept["kind"].replace("_", " ")
-    heading = joined(ident(kept["id"]), kind, _KEPT_BECAUSE[kept["why"]], until)
+    kind = None if kept["why"] == "hold" else labels.spaced(kept["kind"])
+    heading = joined(ident(kept["id"]), kind, labels.KEPT_BECAUSE[kept["why"]], until)
     return lines(heading, indented(kept["reason"] and line(kept["reason"])))
 
 
 def _check(check: Check) -> Text:
     outcome = Text("passed", GOOD) if check["passed"] == check["tested"] else Text("FAILED", f"bold {BAD}")
-    return joined(
-        outcome, check["name"].replace("_", " "), dim(f"{check['passed']:,} of {check['tested']:,}")
-    )
+    return joined(outcome, labels.CHECK[check["name"]], dim(f"{check['passed']:,} of {check['tested']:,}"))

@@ -8,11 +8,11 @@ from memdesk_console.render.layout import Block, bullet, lines, listed, paragrap
 from memdesk_console.render.memories import memory_brief
 from memdesk_console.render.words import GOOD, caution, dim, joined, line, when
 from memdesk_store.core import labels
-from memdesk_store.core.display import counted
+from memdesk_store.core.display import counted, percent
 from memdesk_store.review.queue import Queue
 from memdesk_store.review.rule_oversight import RuleTrial, Trial
 from memdesk_store.service.health import Status
-from memdesk_store.service.rates import NAMES, Rate
+from memdesk_store.service.rates import Rate
 
 _BARS = "▁▂▃▄▅▆▇"
 _TREND_DAYS = 30
@@ -30,14 +30,18 @@ def status(now: Status) -> RenderableType:
     ):
         shares = [count / max(counts) if count else None for count in counts[-_TREND_DAYS:]]
         overall.add_row(heading, f"{sum(counts):,}", sparkline(shares))
-    for name, heading in NAMES.items():
+    for name, label in labels.RATE.items():
         overall.add_row(
-            heading, _rate(getattr(now.rates, name)), sparkline([getattr(d.rates, name).share for d in days])
+            label.title,
+            _rate(getattr(now.rates, name)),
+            sparkline([getattr(d.rates, name).share for d in days]),
         )
-    agents = _grid("Agent", "Pending", "Hits", "Wrong", "Corrected", "Stale", "Rechecked", "Traceable")
+    agents = _grid("Agent", "Pending", *(label.column for label in labels.RATE.values()))
     for agent in now.agents:
         agents.add_row(
-            line(agent.agent, 20), f"{agent.pending:,}", *(_share(getattr(agent.rates, n)) for n in NAMES)
+            line(agent.agent, 20),
+            f"{agent.pending:,}",
+            *(_share(getattr(agent.rates, n)) for n in labels.RATE),
         )
     summary = Text(f"{_queue(now)}. The log has {counted(now.events, 'event')}.")
     return paragraphs(lines(summary, *attention), overall, agents if now.agents else None)
@@ -55,7 +59,9 @@ def trial(tried: Trial) -> RenderableType:
 
 
 def rule_trial(rule: RuleTrial) -> RenderableType:
-    outcomes = ", ".join(f"{count:,} {labels.OUTCOME[outcome]}" for outcome, count in rule.outcomes.items())
+    outcomes = ", ".join(
+        f"{count:,} {labels.RULE_OUTCOME[outcome]}" for outcome, count in rule.outcomes.items()
+    )
     people = f"People agreed on {rule.agreed:,} and disagreed on {rule.disagreed:,}."
     verdict = joined(caution(people) if rule.disagreed else people) if rule.agreed or rule.disagreed else None
     body = lines(Text(outcomes or "Matches none."), verdict, listed(rule.disagreements, memory_brief))
@@ -72,7 +78,7 @@ def _queue(queue: Queue) -> str:
 
 
 def _share(rate: Rate) -> Text:
-    return dim("–") if rate.share is None else Text(f"{rate.share:.0%}")
+    return Text(percent(rate.share), "dim" if rate.share is None else "")
 
 
 def _rate(rate: Rate) -> Text:

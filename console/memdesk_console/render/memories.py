@@ -15,7 +15,7 @@ from memdesk_console.render.layout import (
     quoted_marked,
     section,
 )
-from memdesk_console.render.marks import FLAGGED, SUPPORTING, difference, marked
+from memdesk_console.render.marks import difference, marked
 from memdesk_console.render.words import (
     BAD,
     CAUTION,
@@ -25,7 +25,6 @@ from memdesk_console.render.words import (
     dim,
     ident,
     joined,
-    layer_label,
     line,
     plain,
     run_name,
@@ -33,7 +32,7 @@ from memdesk_console.render.words import (
     when,
 )
 from memdesk_store.core import labels
-from memdesk_store.core.display import counted
+from memdesk_store.core.display import counted, percent
 from memdesk_store.core.views import Event, External, Flag, Memory, MemoryHistory, Proposal, Source, Version
 from memdesk_store.core.vocabulary import GRAVE_FLAGS, Decision
 
@@ -44,14 +43,14 @@ def memory_card(memory: Memory) -> RenderableType:
     heading = joined(
         ident(memory.ref),
         state_label(memory.state),
-        layer_label(memory.layer),
+        labels.LAYER_OF_MEMORY[memory.layer],
         memory.kind,
         "pinned" if memory.pinned else None,
         caution("reported wrong") if memory.reported == "wrong" else None,
         caution("live at source") if memory.source and memory.source.live else None,
     )
-    flagged = [(flag.span, FLAGGED) for flag in memory.flags if flag.span and flag.field == "text"]
-    return paragraphs(lines(heading, quoted_marked(marked(memory.text, flagged))), _facts(memory))
+    flagged = [flag.span for flag in memory.flags if flag.field == "text"]
+    return paragraphs(lines(heading, quoted_marked(marked(memory.text, flagged=flagged))), _facts(memory))
 
 
 def memory_history(history: MemoryHistory) -> RenderableType:
@@ -70,7 +69,7 @@ def memory_history(history: MemoryHistory) -> RenderableType:
 
 def memory_brief(memory: Memory) -> RenderableType:
     """Enough to recognise a memory in a list."""
-    heading = joined(ident(memory.ref), state_label(memory.state), dim(layer_label(memory.layer)))
+    heading = joined(ident(memory.ref), state_label(memory.state), dim(labels.LAYER_OF_MEMORY[memory.layer]))
     return lines(heading, indented(line(memory.text, 150)))
 
 
@@ -97,8 +96,9 @@ def decision_label(decision: Decision) -> Text:
     return Text(decision, _DECISION_STYLES.get(decision, "dim"))
 
 
-def flag_label(flag: Flag) -> Text:
-    return Text(flag.kind.replace("_", " "), f"bold {BAD}" if flag.kind in GRAVE_FLAGS else CAUTION)
+def flag_label(flag: Flag, *, narrow: bool = False) -> Text:
+    label = labels.spaced(flag.kind) if narrow else labels.FLAG[flag.kind]
+    return Text(label, f"bold {BAD}" if flag.kind in GRAVE_FLAGS else CAUTION)
 
 
 def source_name(source: Source) -> Text:
@@ -123,7 +123,7 @@ def _facts(memory: Memory) -> Block:
         ("Key", (memory.key and not memory.external and line(memory.key)) or None),
         ("Owner", memory.owner and line(memory.owner)),
         ("Sensitivity", memory.sensitivity),
-        ("Confidence", None if memory.confidence is None else f"{memory.confidence:.0%}"),
+        ("Confidence", None if memory.confidence is None else percent(memory.confidence)),
         ("Written", _written(memory)),
         ("Run", memory.run_id and run_name(memory.run, memory.run_id)),
         ("Expiry", when(memory.expires_at) if memory.expires_at else None),
@@ -163,13 +163,11 @@ def _change(memory: Memory, proposal: Proposal) -> Block:
 
 
 def _evidence(memory: Memory) -> Block:
-    origin = memory.evidence_from and dim(f"from {labels.SOURCE[memory.evidence_from]}")
+    origin = memory.evidence_from and dim(f"from {labels.EVIDENCE_SOURCE[memory.evidence_from]}")
     if memory.evidence is None:
         return None if memory.external else origin
-    flagged = [(flag.span, FLAGGED) for flag in memory.flags if flag.span and flag.field == "evidence"]
-    return lines(
-        marked(memory.evidence, [*((span, SUPPORTING) for span in memory.supporting), *flagged]), origin
-    )
+    flagged = [flag.span for flag in memory.flags if flag.field == "evidence"]
+    return lines(marked(memory.evidence, supporting=memory.supporting, flagged=flagged), origin)
 
 
 def _external(fact: External) -> Text:
@@ -190,7 +188,7 @@ def _written(version: Memory | Version) -> Text:
 
 def _event(event: Event) -> RenderableType:
     what = joined(
-        event.action.removeprefix("memory.").replace("_", " ").replace(".", " "),
+        labels.spaced(event.action.removeprefix("memory.")),
         f"version {event.version}" if event.version else None,
         "by",
         actor(event.actor),

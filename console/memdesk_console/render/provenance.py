@@ -16,7 +16,7 @@ from memdesk_console.render.layout import (
     quoted_step,
     section,
 )
-from memdesk_console.render.marks import SUPPORTING, marked
+from memdesk_console.render.marks import marked
 from memdesk_console.render.memories import memory_brief, source_name
 from memdesk_console.render.runs import met_card
 from memdesk_console.render.words import actor, caution, dim, ident, joined, line, run_name, state_label, when
@@ -37,8 +37,6 @@ from memdesk_store.tracing.views import (
     Why,
 )
 
-NOT_A_CAUSE = "That a run was given a memory does not show that it caused the answer."
-
 _LONGEST_MARKED, _MOST_SENTENCES = 1_000, 40
 
 
@@ -54,7 +52,7 @@ def why(answer: Why) -> RenderableType:
             "Held back from the run", listed(answer.withheld, lambda met: met_card(met, brief=True), limit=5)
         ),
         section("Older outputs with those words", listed(answer.others, _output_heading)),
-        dim(f"{NOT_A_CAUSE} `memdesk why --test` can.") if memories and not answer.test else None,
+        dim(f"{labels.NOT_A_CAUSE} `memdesk why --test` can.") if memories and not answer.test else None,
     )
 
 
@@ -80,7 +78,7 @@ def impact(found: Impact) -> RenderableType:
         section("Loops", listed(found.loops, loop_line)),
         section(title, outputs) or Text("No output came from a run that had been given it."),
         section(counted(len(found.subjects), "subject"), listed(found.subjects, line)),
-        dim(NOT_A_CAUSE) if outputs else None,
+        dim(labels.NOT_A_CAUSE) if outputs else None,
     )
 
 
@@ -92,8 +90,9 @@ def lineage(graph: Lineage) -> RenderableType:
     depths = {node.id: node.depth for node in graph.nodes}
 
     def edge_line(edge: Edge) -> RenderableType:
-        verb = caution(labels.EDGE[edge.kind]) if edge.kind == "loop" else labels.EDGE[edge.kind]
-        return bullet(joined(names[edge.source], verb, names[edge.target]))
+        verb = labels.EDGE[edge.kind].verb
+        shown = caution(verb) if edge.kind == "loop" else verb
+        return bullet(joined(names[edge.source], shown, names[edge.target]))
 
     edges = listed(sorted(graph.edges, key=lambda edge: depths[edge.source]), edge_line, limit=None)
     rest = dim(f"and {counted(graph.omitted, 'more node')}") if graph.omitted else None
@@ -110,7 +109,7 @@ def sentences(answer: Why) -> Block:
     def show(number: int) -> RenderableType:
         sentence = answer.sentences[number]
         spans = [
-            (Span(span.start - sentence.start, span.end - sentence.start), SUPPORTING)
+            Span(span.start - sentence.start, span.end - sentence.start)
             for memory in answer.memories
             for support in memory.support
             if support.sentence == number
@@ -120,7 +119,7 @@ def sentences(answer: Why) -> Block:
         verdict = (
             joined(dim("supported by"), sources, by=" ") if sources else caution("no memory supports this")
         )
-        text = quoted_marked(marked(sentence.text[:_LONGEST_MARKED], spans))
+        text = quoted_marked(marked(sentence.text[:_LONGEST_MARKED], supporting=spans))
         return Hanging(dim(f"{number + 1:>2} "), lines(text, verdict))
 
     return listed(range(len(answer.sentences)), show, limit=_MOST_SENTENCES) or quoted_step(
@@ -133,7 +132,7 @@ def influence_card(memory: Influence, *, brief: bool = False) -> RenderableType:
     spans = [span for support in memory.support for span in support.in_memory]
     shared = dict.fromkeys((memory.text or "")[span.start : span.end] for span in spans)
     is_long = brief and len(memory.text or "") > _LONGEST_MARKED
-    text = marked(memory.text, [] if is_long else [(span, SUPPORTING) for span in spans])
+    text = marked(memory.text, supporting=[] if is_long else spans)
     return lines(
         joined(ident(memory.ref), joined(dim("now"), state_label(memory.state), by=" ")),
         quoted(memory.text, brief=True) if is_long else quoted_marked(text),
@@ -174,7 +173,12 @@ def affected_card(output: AffectedOutput, *, brief: bool = False) -> RenderableT
 def loop_line(loop: Loop) -> Text:
     recalled = dim(f"(given to {counted(loop.recalled, 'run')} since)")
     return joined(
-        "The output", ident(loop.output), caution("came back as"), ident(loop.memory.ref), recalled, by=" "
+        "The output",
+        ident(loop.output),
+        caution(labels.EDGE["loop"].verb),
+        ident(loop.memory.ref),
+        recalled,
+        by=" ",
     )
 
 

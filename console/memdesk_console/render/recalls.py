@@ -6,16 +6,10 @@ from rich.text import Text
 from memdesk_console.render.layout import Block, fields, indented, lines, listed, paragraphs, quoted, section
 from memdesk_console.render.memories import memory_brief
 from memdesk_console.render.words import caution, dim, ident, joined, line, run_name
+from memdesk_store.core import labels
 from memdesk_store.core.display import counted
 from memdesk_store.recall.views import Expansion, Hit, LeftOut, Reason, Rehearsal, WhyNot
 from memdesk_store.tracing.views import Comparison, Difference, Side
-
-_DIFFERENCES = {
-    "only_first": "only the first",
-    "only_second": "only the second",
-    "other_version": "different versions",
-    "same": "both",
-}
 
 
 def why_not(answer: WhyNot) -> RenderableType:
@@ -78,5 +72,7 @@ def _difference(row: Difference) -> RenderableType:
 
     differ = row.kind == "other_version"
     text = None if differ else quoted(row.first.text or row.second.text, brief=True)
-    heading = joined(ident(row.id), Text(_DIFFERENCES[row.kind], "dim" if row.kind == "same" else "bold"))
+    heading = joined(
+        ident(row.id), Text(labels.DIFFERENCE[row.kind], "dim" if row.kind == "same" else "bold")
+    )
     return lines(heading, text, fields(("First", side(row.first)), ("Second", side(row.second))))

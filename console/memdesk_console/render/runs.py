@@ -56,11 +56,11 @@ def run_notes(run: RunSummary) -> Text:
     """Why a run holds less than one would expect."""
     notes = {
         "erased": run.erased,
-        "transcript gone": not run.has_transcript,
-        "memory off": not run.memory,
-        "not recorded": not run.recorded,
+        "no_transcript": not run.has_transcript,
+        "memory_off": not run.memory,
+        "not_recorded": not run.recorded,
     }
-    return caution(", ".join(note for note, applies in notes.items() if applies))
+    return caution(", ".join(labels.RUN_NOTE[note] for note, applies in notes.items() if applies))
 
 
 def step_card(step: Step, *, brief: bool = False) -> RenderableType:
@@ -77,12 +77,12 @@ def step_time(step: Step) -> str:
 
 
 def step_kind(step: Step) -> Text:
-    kind = Text(step.kind.replace("_", " "), "bold" if step.kind == "output" else "")
+    kind = Text(labels.STEP[step.kind], "bold" if step.kind == "output" else "")
     return joined(kind, dim(line(step.name).plain) if step.name else None, by=" ")
 
 
 def contact_label(how: UseKind) -> Text:
-    return caution(labels.CONTACT[how]) if how in WITHHELD else Text(labels.CONTACT[how])
+    return caution(labels.USE[how]) if how in WITHHELD else Text(labels.USE[how])
 
 
 def met_card(memory: StepMemory, *, brief: bool = False) -> RenderableType:

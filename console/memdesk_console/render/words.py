@@ -29,10 +29,6 @@ def state_label(state: State) -> Text:
     return Text(state, _STATE_STYLES.get(state, "dim"))
 
 
-def layer_label(layer: str) -> str:
-    return layer.replace("_", "-")
-
-
 def ident(record_id: str) -> Text:
     return Text(record_id, ID)
 

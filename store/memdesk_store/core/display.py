@@ -1,11 +1,14 @@
-"""Showing stored text as text, whatever it holds."""
+"""Showing stored text as text, whatever it holds, and spelling out counts, times and durations."""
 
 import dataclasses
 import json
 import re
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, datetime, timedelta
+from itertools import groupby
 
 from memdesk_store.core.canonical import timestamp
+from memdesk_store.core.views import Span
 
 # Control codes, bidi and zero-width marks, tag characters and lone surrogates. The joiner that builds
 # emoji and some scripts is left alone, except between ASCII characters, where it can only hide something.
@@ -45,14 +48,49 @@ def counted(count: int, singular: str, plural: str | None = None) -> str:
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
 
 
+def percent(share: float | None) -> str:
+    """A share from 0 to 1 as "42%", or a dash where there was nothing to count."""
+    return "–" if share is None else f"{share:.0%}"
+
+
 def duration(length: timedelta) -> str:
-    return counted(length.days, "day") if length.days else counted(length.seconds // 60, "minute")
+    """Whole days, or else minutes, as the sentences in JSON results have it: "3 days", "90 minutes"."""
+    return counted(*_in_largest_unit(length, "day", "minute"))
+
+
+def rough_duration(length: timedelta) -> str:
+    """For a sentence on screen: "3 days", "1 hour" or "under a minute"."""
+    count, unit = _in_largest_unit(length, "day", "hour", "minute")
+    return counted(count, unit) if count else "under a minute"
 
 
 def age(length: timedelta) -> str:
-    """For a narrow column: "3d"."""
-    seconds, units = int(length.total_seconds()), (("d", 86_400), ("h", 3_600), ("m", 60))
-    return next((f"{seconds // size:,}{unit}" for unit, size in units if seconds >= size), "now")
+    """For a narrow column: "3d", "1h" or "now"."""
+    count, unit = _in_largest_unit(length, "day", "hour", "minute")
+    return f"{count:,}{unit[0]}" if count else "now"
+
+
+def _in_largest_unit(length: timedelta, *units: str) -> tuple[int, str]:
+    for unit in units:
+        if (count := length // timedelta(**{f"{unit}s": 1})) > 0:
+            return count, unit
+    return 0, units[-1]
+
+
+def highlighted(text: str, spans: Mapping[str, Iterable[Span | None]]) -> Iterator[tuple[str, str | None]]:
+    """Cut `text` into pieces, each with the key of the spans that cover it, or with None.
+
+    Where spans overlap, the later key wins. Spans count stored characters, so cut before calling `visible`.
+    """
+    keys: list[str | None] = [None] * len(text)
+    for key, group in spans.items():
+        for span in filter(None, group):
+            keys[span.start : span.end] = [key] * len(keys[span.start : span.end])
+    start = 0
+    for found, same in groupby(keys):
+        end = start + len(list(same))
+        yield text[start:end], found
+        start = end
 
 
 def to_json(value: object, *, indent: int | None = 2) -> str:

@@ -1,8 +1,82 @@
-"""The fixed words that both consoles spell out, in plain English."""
+"""The words that people read for the store's fixed values: in the terminal, on the web and on paper.
 
-SOURCE = {"user": "the user", "staff": "staff", "tool": "a tool", "web": "a web page"}
+A label is in lower case unless it is a sentence or a title; a front end capitalises it where it needs to.
+Values that are plain words already, such as a memory's state or kind, are shown as they are. A table is
+keyed by `str` where its values are defined above `core`.
+"""
 
-OUTCOME = {
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from memdesk_store.core.display import counted
+from memdesk_store.core.vocabulary import (
+    NOTE_LAYERS,
+    Access,
+    EvidenceSource,
+    FlagKind,
+    Layer,
+    State,
+    StepKind,
+    TargetKind,
+    UseKind,
+)
+
+
+def spaced(value: str) -> str:
+    """A value as words, such as an event's action: `memory.rolled_back` gives "memory rolled back".
+
+    Narrow columns use it in place of a longer label, since it is also what their filters take.
+    """
+    return value.replace("_", " ").replace(".", " ")
+
+
+# Memories and review
+
+LAYER: dict[Layer, str] = {
+    "session": "session",
+    "task": "task",
+    "long_term": "long-term",
+    "external": "external",
+}
+
+# For one memory, where "session" or "task" alone would not say what it is.
+LAYER_OF_MEMORY: dict[Layer, str] = {
+    layer: f"{label} note" if layer in NOTE_LAYERS else label for layer, label in LAYER.items()
+}
+
+# Why a memory in each state other than "active" cannot be recalled now.
+NOT_RECALLED: dict[State, str] = {
+    "pending": "It waits for review.",
+    "rejected": "It was rejected.",
+    "quarantined": "It is in quarantine.",
+    "superseded": "Another memory has taken its place.",
+    "expired": "It has expired.",
+    "erased": "It was erased.",
+}
+
+FLAG: dict[FlagKind, str] = {
+    "secret": "secret",
+    "personal": "personal data",
+    "instruction": "planted instruction",
+    "untrusted": "untrusted source",
+    "unsupported": "unsupported",
+    "one_off": "one-off",
+    "wide_scope": "wide scope",
+    "conflict": "conflict",
+    "duplicate": "duplicate",
+    "echo": "echo",
+    "rejected_before": "rejected before",
+}
+
+EVIDENCE_SOURCE: dict[EvidenceSource, str] = {
+    "user": "the user",
+    "staff": "staff",
+    "tool": "a tool",
+    "web": "a web page",
+}
+
+# What a rule of the policy did with a proposal.
+RULE_OUTCOME = {
     "approve": "approved",
     "sample": "sampled for a person",
     "reject": "rejected",
@@ -10,7 +84,25 @@ OUTCOME = {
     "two_reviewers": "left to two people",
 }
 
-CONTACT = {
+# Runs and tracing
+
+STEP: dict[StepKind, str] = {
+    "message": "message",
+    "tool_call": "tool call",
+    "recall": "recall",
+    "write": "write",
+    "output": "output",
+}
+
+# Why a run holds less than one would expect.
+RUN_NOTE = {
+    "erased": "erased",
+    "no_transcript": "transcript gone",
+    "memory_off": "memory off",
+    "not_recorded": "not recorded",
+}
+
+USE: dict[UseKind, str] = {
     "returned": "returned",
     "placed": "placed in the prompt",
     "expanded": "expanded",
@@ -26,19 +118,181 @@ CONTACT = {
     "below_limit": "withheld: past the limit",
 }
 
-EDGE = {
-    "wrote": "wrote",
-    "edited": "was edited into",
-    "derived": "is a source of",
-    "repeated": "is repeated by",
-    "given": "was given to",
-    "said": "said",
-    "loop": "came back as",
+# The kinds of evidence that tie a memory to an output.
+EVIDENCE = {
+    "returned": "returned",
+    "placed": "in the prompt",
+    "expanded": "expanded",
+    "loaded": "loaded",
+    "read": "read",
+    "draft": "draft",
+    "cited": "cited",
+    "supports": "supports",
+    "changed": "changed it",
 }
 
-MENTION = {
+# Part of JSON results, as `Evidence.label`. The other kinds get a sentence with details, in tracing.
+EVIDENCE_SENTENCE = {
+    "placed": "It was placed in the prompt.",
+    "loaded": "Its line in the memory index was placed in the prompt.",
+    "read": "The agent read its file.",
+    "draft": "The agent read it as its conversation's own draft, which nobody had approved.",
+    "cited": "The agent cited it.",
+}
+
+NOT_A_CAUSE = "Being given a memory does not show that it caused the answer."
+
+# Why a past recall did or did not return a memory. Part of JSON results, as `Reason.label`.
+WHY_NOT = {
+    "returned": "The run was given it.",
+    "memory_off": "The run had memory off.",
+    "no_recall": "The run made no recall.",
+    "not_yet_written": "It had not been written yet.",
+    "out_of_scope": "It is out of scope.",
+    "pending": "It was waiting for review.",
+    "rejected": "It had been rejected.",
+    "quarantined": "It was in quarantine.",
+    "superseded": "It had been superseded.",
+    "expired": "It had expired.",
+    "erased": "It had been erased.",
+    "over_budget": "It did not fit into what was left of the token budget.",
+    "below_limit": "It matched, but ranked below the limit.",
+    "no_match": "It shares no word with the query.",
+    "unknown": "The record no longer shows why: the query or the memory is not readable.",
+}
+
+# Which of two compared runs was given a memory.
+DIFFERENCE = {
+    "only_first": "only the first",
+    "only_second": "only the second",
+    "other_version": "different versions",
+    "same": "both",
+}
+
+
+class EdgeLabel(NamedTuple):
+    verb: str  # between the two nodes: "SOURCE was given to TARGET"
+    forwards: str  # before the target, in a tree that starts at the source
+    backwards: str  # before the source, in a tree that starts at the target
+
+
+EDGE = {
+    "wrote": EdgeLabel("wrote", "wrote", "written in"),
+    "edited": EdgeLabel("was edited into", "edited to", "edited from"),
+    "derived": EdgeLabel("is a source of", "derived", "based on"),
+    "repeated": EdgeLabel("is repeated by", "repeated as", "repeats"),
+    "given": EdgeLabel("was given to", "given to", "was given"),
+    "said": EdgeLabel("said", "said", "said in"),
+    "loop": EdgeLabel("came back as", "came back as", "echoes"),
+}
+
+# Erasure
+
+TARGET: dict[TargetKind, str] = {
+    "subject": "all that was held on one person",
+    "memory": "one memory",
+    "version": "one version",
+    "run": "one run",
+    "retention": "records whose retention had ended",
+}
+
+
+class Noun(NamedTuple):
+    singular: str
+    plural: str
+
+
+# The kinds of record that a preview, a receipt and a sweep count.
+RECORD = {
+    "memories": Noun("memory", "memories"),
+    "versions": Noun("version", "versions"),
+    "evidence": Noun("piece of evidence", "pieces of evidence"),
+    "runs": Noun("run", "runs"),
+    "messages": Noun("message", "messages"),
+    "tool_calls": Noun("tool call", "tool calls"),
+    "queries": Noun("query", "queries"),
+    "outputs": Noun("output", "outputs"),
+    "review_notes": Noun("review note", "review notes"),
+    "embeddings": Noun("embedding", "embeddings"),
+    "index_snapshots": Noun("index snapshot", "index snapshots"),
+    "names": Noun("name", "names"),
+    "other_records": Noun("other record", "other records"),
+}
+
+
+def records(counts: Mapping[str, int]) -> str:
+    """Counts by kind of record, as "2 memories, 1 query". A kind with none is left out."""
+    return ", ".join(counted(count, *RECORD[kind]) for kind, count in counts.items() if count)
+
+
+# Why a record is listed as a mention. Each follows the record's kind: "This output names the subject".
+MENTION_REASON = {
     "names_subject": "names the subject",
     "quotes": "quotes the text to be erased",
     "was_shown": "came after the agent was given a memory to be erased",
     "written_in_run": "was written in a run to be erased",
+}
+
+MENTION_VERDICT = {
+    "erase": "will be erased",
+    "redact": "will be redacted",
+    "keep": "will be kept",
+    None: "undecided",
+}
+
+KEPT_BECAUSE = {"hold": "legal hold", "decision": "kept by decision", "undecided": "undecided"}
+
+RECEIPT_STATUS = {
+    "complete": "Everything that was found is erased, except what a person chose to keep.",
+    "partial": "Some records remain, under a hold or because nobody decided on them.",
+    "failed": "A check failed, so some records may still be readable.",
+}
+
+CHECK = {
+    "readable_before": "readable before the erasure",
+    "key_destroyed": "key destroyed",
+    "unreadable_after": "unreadable afterwards",
+    "absent_from_search": "absent from search",
+    "absent_from_recall": "absent from recall",
+    "absent_from_export": "absent from export",
+}
+
+# Health, imports and tokens
+
+
+class RateLabel(NamedTuple):
+    title: str
+    column: str  # a heading in the table of agents
+    counts: str  # follows the figures: "3 of 40 recalls returned a long-term memory"
+
+
+RATE = {
+    "long_term_hits": RateLabel("Long-term hit rate", "Hits", "recalls returned a long-term memory"),
+    "wrong_writes": RateLabel("Wrong-write rate", "Wrong", "decided proposals proved wrong"),
+    "corrections": RateLabel("Human correction rate", "Corrected", "decided proposals were rewritten"),
+    "stale_memories": RateLabel("Stale-memory rate", "Stale", "active memories may be stale"),
+    "external_rechecks": RateLabel(
+        "External recheck rate", "Rechecked", "old external facts were checked again"
+    ),
+    "traceable_outputs": RateLabel("Traceable outputs", "Traceable", "outputs lead to a memory and its run"),
+}
+
+# The counts of an import's report.
+IMPORT_COUNT = {
+    "new": "new",
+    "changed": "changed",
+    "unchanged": "unchanged",
+    "suppressed": "erased before",
+    "deleted": "deleted at source",
+    "failed": "failed",
+    "runs": "runs",
+    "steps": "steps",
+}
+
+# What the holder of a token with each role may do.
+ACCESS: dict[Access, str] = {
+    "agent": "proposes, recalls and records",
+    "auditor": "reads everything",
+    "reviewer": "reads and decides",
+    "admin": "also erases, and sets policy and tokens",
 }

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import date, datetime
 from typing import Any, NamedTuple
 
@@ -47,16 +47,6 @@ class Rates:
     traceable_outputs: Rate  # outputs that lead to a memory, and on to the run that wrote it
 
 
-NAMES = {
-    "long_term_hits": "Long-term hit rate",
-    "wrong_writes": "Wrong-write rate",
-    "corrections": "Human correction rate",
-    "stale_memories": "Stale-memory rate",
-    "external_rechecks": "External recheck rate",
-    "traceable_outputs": "Traceable outputs",
-}
-
-
 class Tally(NamedTuple):
     rate: str
     agent: str | None  # the actor's id
@@ -97,7 +87,7 @@ def summed(found: list[Tally]) -> Rates:
         count, of = sum(tally.passing for tally in own), sum(tally.of for tally in own)
         return Rate(count, of, round(count / of, 4) if of else None)
 
-    return Rates(**{name: rate(name) for name in NAMES})
+    return Rates(**{field.name: rate(field.name) for field in fields(Rates)})
 
 
 def _cases(tx: ReadTransaction, period: Period) -> dict[str, sa.Select[Any]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from sqlmodel import col
 
-from memdesk_store.core import inputs
+from memdesk_store.core import inputs, labels
 from memdesk_store.core.display import counted, one_line
 from memdesk_store.core.vocabulary import SHOWN
 from memdesk_store.memory import run_history
@@ -15,13 +15,6 @@ from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.tracing.views import Evidence, Removal, Support
 
 _RELATED_RUNS = 20
-_LABELS = {
-    "placed": "It was placed in the prompt.",
-    "loaded": "Its line in the memory index was placed in the prompt.",
-    "read": "The agent read its file.",
-    "draft": "The agent read it as its conversation's own draft, which nobody had approved.",
-    "cited": "The agent cited it.",
-}
 
 
 def of_use(tx: ReadTransaction, use: MemoryUseRow) -> Evidence:
@@ -31,7 +24,7 @@ def of_use(tx: ReadTransaction, use: MemoryUseRow) -> Evidence:
         depth = step.get("name", "").removeprefix("expand ") or "text"
         return Evidence(kind, f"The agent asked for its {depth}.", use.step)
     if kind != "returned":
-        return Evidence(kind, _LABELS[kind] + inexact, use.step, exact=use.exact)
+        return Evidence(kind, labels.EVIDENCE_SENTENCE[kind] + inexact, use.step, exact=use.exact)
     query, match = step.get("text"), scores.restored(step).get(use.version)
     what = "its opening words" if step.get("name") == "index" else "it"
     label = f"A recall returned {what} at rank {use.rank}"

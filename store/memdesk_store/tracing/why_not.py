@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from memdesk_store.core.ids import ALPHABET, Ref, version_id
+from memdesk_store.core.labels import WHY_NOT
 from memdesk_store.core.vocabulary import ScopeLabel
 from memdesk_store.memory import run_history, runs, scopes, subjects, versions
 from memdesk_store.memory.mappers import memory_view, memory_views
@@ -25,23 +26,6 @@ MOST_LEFT_OUT = 20  # of each kind: those that were ranked, and those that were 
 _SEARCHED = 60
 
 _Labels = Mapping[ScopeLabel, str | None]
-_LABELS: dict[Cause, str] = {
-    "returned": "The run was given it.",
-    "memory_off": "The run had memory off.",
-    "no_recall": "The run made no recall.",
-    "not_yet_written": "It had not been written yet.",
-    "out_of_scope": "It is out of scope.",
-    "pending": "It was waiting for review.",
-    "rejected": "It had been rejected.",
-    "quarantined": "It was in quarantine.",
-    "superseded": "It had been superseded.",
-    "expired": "It had expired.",
-    "erased": "It had been erased.",
-    "over_budget": "It did not fit into what was left of the token budget.",
-    "below_limit": "It matched, but ranked below the limit.",
-    "no_match": "It shares no word with the query.",
-    "unknown": "The record no longer shows why: the query or the memory is not readable.",
-}
 
 
 def why_not(caller: Caller, run: str, memory: str) -> WhyNot:
@@ -217,7 +201,7 @@ def _out_of_scope(tx: ReadTransaction, memory: MemoryRow, labels: _Labels) -> Re
 
 
 def _reason(kind: Cause, version: int | None = None, rank: int | None = None) -> Reason:
-    label = _LABELS[kind]
+    label = WHY_NOT[kind]
     if rank and kind == "below_limit":
         label = f"It ranked {_ordinal(rank)}."
     elif rank and kind == "returned":

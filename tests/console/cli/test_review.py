@@ -74,7 +74,7 @@ def test_the_chores(desk, clock):
     assert "confidence was under 50%" in says("stale")
     says("confirm", lesson.id)
     assert as_json("stale") == []
-    assert "Would erase: memories 1" in says("sweep", "--dry-run")
+    assert "Would erase: 1 memory" in says("sweep", "--dry-run")
     assert "is complete" in says("sweep")
     assert "Scanned 1 memory; 0 flagged" in says("scan")
     says("lessons", "SKILL.md", "--skill", "claims")

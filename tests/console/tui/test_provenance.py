@@ -52,7 +52,7 @@ async def test_why_not_comparing_and_rehearsing(desk, story):
         assert "pending late order" in me.reads
         await me.press("escape", "C")
         await me.answer("origin")
-        assert "only first Late orders" in me.reads
+        assert "only the first Late orders" in me.reads
         await me.press("4", "R")
         await me.answer(f"subject:{ALICE} late")
         assert "returned Late orders" in me.reads

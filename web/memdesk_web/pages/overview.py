@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
+from memdesk_store.core import labels
 from memdesk_store.memory import browse
 from memdesk_store.privacy.erasure import requests
 from memdesk_store.review import inbox
@@ -25,8 +26,7 @@ def overview(visit: CurrentVisit, days: Annotated[int, Query(ge=1, le=health.MOS
         "overview.html",
         health=measured,
         is_sampled=measured.rates.stale_memories.of == rates.MOST_SAMPLED,
-        rate_names=rates.NAMES,
-        trends={rate: charts.trend(measured.days, rate) for rate in rates.NAMES},
+        trends={rate: charts.trend(measured.days, rate) for rate in labels.RATE},
         next_up=inbox.groups(caller, limit=NEXT_UP),
         requests=requests.listing(caller),
         is_empty=not (browse.listing(caller, limit=1) or browse_runs.listing(caller, limit=1)),

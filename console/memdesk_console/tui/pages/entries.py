@@ -10,8 +10,9 @@ from rich.text import Text
 
 from memdesk import Memory
 from memdesk_console.render import memory_card, state_label
-from memdesk_console.render.words import age, dim, joined, layer_label, line
+from memdesk_console.render.words import age, dim, joined, line
 from memdesk_console.tui.model import Entry, Link, Page
+from memdesk_store.core import labels
 
 GLIMPSE = 40  # steps of a run that is only selected
 _WIDEST = 160
@@ -42,7 +43,7 @@ def summary(memory: Memory) -> Text:
 
 
 def memory_entry(memory: Memory, label: Text | str | None = None) -> Entry:
-    layer = dim(layer_label(memory.layer)) if memory.layer != "long_term" else None
+    layer = dim(labels.LAYER_OF_MEMORY[memory.layer]) if memory.layer != "long_term" else None
     return Entry(
         memory.ref,
         row(state_label(memory.state) if label is None else label, layer, summary(memory)),

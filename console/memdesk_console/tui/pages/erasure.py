@@ -12,10 +12,11 @@ from memdesk import Preview, Receipt, Request
 from memdesk_console import render
 from memdesk_console.render.erasure import mention_card, verdict
 from memdesk_console.render.layout import fields, lines
-from memdesk_console.render.words import dim, joined, line
+from memdesk_console.render.words import dim, line
 from memdesk_console.tui.model import Entry, Listing, Page
 from memdesk_console.tui.pages.entries import gist, row
 from memdesk_console.tui.query import Query
+from memdesk_store.core import labels
 from memdesk_store.core.display import counted
 from memdesk_store.core.views import Target
 
@@ -94,9 +95,9 @@ class SweepPage(Page):
 
     def fetch(self, query: Query) -> Listing:
         sweep = self.desk.sweep(dry_run=True)
-        due = [f"{count:,} {kind.replace('_', ' ')}" for kind, count in sweep.erased.items() if count]
+        due = labels.records(sweep.erased)
         facts = fields(
-            ("Erases", joined(*due, by=", ") or "nothing"),
+            ("Erases", due or "nothing"),
             ("Lets lapse", counted(sweep.lapsed, "proposal")),
             ("Held", f"{counted(sweep.held, 'record')} under a legal hold" if sweep.held else None),
         )

@@ -76,7 +76,10 @@ class InboxPage(Page):
         label = Text(f"{'▾' if is_open else '▸'} {group.size:,}", "bold")
         if self.by == "duplicate":
             label.append(" alike")
-            flagged = next((flag_label(flag) for flag in group.first.flags if flag.kind != "duplicate"), None)
+            flagged = next(
+                (flag_label(flag, narrow=True) for flag in group.first.flags if flag.kind != "duplicate"),
+                None,
+            )
         else:
             flagged = caution(f"{group.flagged:,} flagged") if group.flagged else None
         header = Entry(
@@ -110,7 +113,7 @@ class InboxPage(Page):
 
 def _label(memory: Memory) -> Text:
     if memory.flags:
-        return flag_label(memory.flags[0])
+        return flag_label(memory.flags[0], narrow=True)
     if memory.proposal and memory.proposal.retraction:
         return caution("retraction")
     return Text("edit") if memory.replaces else dim("new")

@@ -14,18 +14,8 @@ from memdesk_console.render.words import caution, dim, joined, line
 from memdesk_console.tui.model import Entry, Link, Listing, Page
 from memdesk_console.tui.pages.entries import GLIMPSE, ago, aside, gist, row
 from memdesk_console.tui.query import Query
+from memdesk_store.core import labels
 from memdesk_store.tracing.views import Edge, EdgeKind, Node
-
-# An edge, as seen from its target and from its source.
-_WORDS: dict[EdgeKind, tuple[str, str]] = {
-    "wrote": ("written in", "wrote"),
-    "edited": ("edited from", "edited to"),
-    "derived": ("based on", "derived"),
-    "repeated": ("repeats", "repeated as"),
-    "given": ("was given", "given to"),
-    "said": ("said in", "said"),
-    "loop": ("echoes", "came back as"),
-}
 
 
 def entries(desk: Desk, memory: Memory) -> Iterator[Entry]:
@@ -34,7 +24,8 @@ def entries(desk: Desk, memory: Memory) -> Iterator[Entry]:
     roots = [node for node in nodes if node.partition("@")[0] == memory.id]
     for label, forwards in (("came from", False), ("went to", True)):
         for number, (branch, kind, target) in enumerate(tree(graph.edges, roots, forwards=forwards)):
-            node, word = nodes[target], _WORDS[kind][forwards]
+            node = nodes[target]
+            word = labels.EDGE[kind].forwards if forwards else labels.EDGE[kind].backwards
             state = render.state_label(node.state) if node.state and node.state != "active" else None
             name = gist(node.label) if node.label or node.kind != "run" else Text(node.id)
             how = caution(word) if kind == "loop" else dim(word)

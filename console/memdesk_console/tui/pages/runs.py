@@ -15,6 +15,7 @@ from memdesk_console.render.words import caution, dim, joined, line
 from memdesk_console.tui.model import Entry, Link, Listing, Page
 from memdesk_console.tui.pages.entries import GLIMPSE, ago, aside, gist, memory_entry, row
 from memdesk_console.tui.query import Query
+from memdesk_store.core import labels
 from memdesk_store.core.vocabulary import WITHHELD
 from memdesk_store.tracing.views import Difference, Side
 
@@ -90,7 +91,7 @@ def _write(memory: Memory, step: Step | None) -> Entry:
 
 
 def _step(step: Step) -> Iterator[Entry]:
-    kind = step.name if step.kind == "message" and step.name else step.kind.replace("tool_call", "tool")
+    kind = step.name if step.kind == "message" and step.name else labels.STEP[step.kind]
     label = Text(f"● {line(kind)}", "bold" if step.kind == "output" else "dim")
     tool = dim(line(step.name).plain) if step.name and step.kind != "message" else None
     shown = row(label, tool, gist(step.text) if step.text or step.erased else None)
@@ -116,9 +117,9 @@ class ComparePage(Page):
             Entry(
                 each.id,
                 row(
-                    dim("same") if each.kind == "same" else caution(each.kind.replace("_", " ")),
+                    (dim if each.kind == "same" else caution)(labels.DIFFERENCE[each.kind]),
                     gist(each.first.text or each.second.text),
-                    width=13,
+                    width=18,
                 ),
                 partial(_sides, names, each),
                 link=Link("memory", each.id),

@@ -9,13 +9,14 @@ from rich.text import Text
 from memdesk import Step, Why
 from memdesk_console import render
 from memdesk_console.render.layout import fields, lines, paragraphs, quoted, quoted_marked
-from memdesk_console.render.marks import SUPPORTING, marked
-from memdesk_console.render.provenance import NOT_A_CAUSE, influence_card, output_card
+from memdesk_console.render.marks import marked
+from memdesk_console.render.provenance import influence_card, output_card
 from memdesk_console.render.runs import contact_label, met_card
 from memdesk_console.render.words import GOOD, caution, dim, ident, line
 from memdesk_console.tui.model import Entry, Link, Listing, Page
 from memdesk_console.tui.pages.entries import ago, gist, memory_entry, row
 from memdesk_console.tui.query import Query
+from memdesk_store.core import labels
 from memdesk_store.core.views import Memory
 from memdesk_store.recall.views import Hit, Reason
 from memdesk_store.tracing.views import Influence
@@ -86,9 +87,11 @@ def _strongest(memory: Influence) -> Text:
 
 
 def _influence(why: Why, memory: Influence) -> RenderableType:
-    spans = [(span, SUPPORTING) for support in memory.support for span in support.in_output]
-    said = quoted_marked(marked(why.output.text and why.output.text[:_LONGEST_MARKED], spans))
-    return paragraphs(lines(Text("The agent said", "bold"), said), influence_card(memory), dim(NOT_A_CAUSE))
+    spans = [span for support in memory.support for span in support.in_output]
+    said = quoted_marked(marked(why.output.text and why.output.text[:_LONGEST_MARKED], supporting=spans))
+    return paragraphs(
+        lines(Text("The agent said", "bold"), said), influence_card(memory), dim(labels.NOT_A_CAUSE)
+    )
 
 
 @dataclass(eq=False)
@@ -141,7 +144,7 @@ class RehearsalPage(Page):
 
 
 def _cause(reason: Reason) -> Text:
-    return caution(reason.kind.replace("_", " ").replace("out of ", "other "))
+    return caution(labels.spaced(reason.kind).replace("out of ", "other "))
 
 
 def _left_out(memory: Memory, reason: Reason) -> Entry:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
+from memdesk_store.core import labels
 from memdesk_store.core.display import visible
 
 
@@ -23,7 +24,7 @@ def render(template: str, data: Mapping[str, Any]) -> str:
         lstrip_blocks=True,
     )
     environment.filters["when"] = _when
-    environment.filters["words"] = lambda name: name.replace("_", " ")
+    environment.globals["labels"] = labels
     return environment.get_template(template).render(data)
 
 
