@@ -107,7 +107,7 @@ class MemoryFiles:
 
 
 def _checked(path: str) -> str:
-    """Paths come from the model. They never reach a disk, but one file must have one name."""
+    """Check and normalise a path from the model, so that a file has one name. No path reaches a disk."""
     parts = [part for part in inputs.name(path, "path").split("/") if part not in ("", ".")]
     if not (path.startswith("/") and parts[:1] == [ROOT[1:]]) or ".." in parts:
         raise InputError(f"The path must be in {ROOT}, and {path!r} is not.")

@@ -27,7 +27,10 @@ _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout)
 
 
 class Remote:
-    """A request is repeated only where that is safe: it never arrived, only reads, or carries a key."""
+    """The transport to a server.
+
+    A failed request is retried only if it never arrived, only reads, or has an idempotency key.
+    """
 
     def __init__(self, url: str, token: str | None, *, timeout: float, read_only: bool) -> None:
         try:
@@ -99,7 +102,7 @@ class Remote:
             return replace(result, customer_code=code) if code else result, response
 
     def _stream(self, route: Route, given: dict[str, Any]) -> Iterator[str]:
-        """Line by line, as the operation itself yields it."""
+        """Yield the response line by line, as the operation does on a local store."""
         with self._exchange(route, given, {}, stream=True) as response:
             rest = ""
             for text in response.iter_text():
@@ -141,8 +144,8 @@ class Remote:
                 if response.status_code == 429:
                     with suppress(KeyError, ValueError):
                         pause = float(int(response.headers["Retry-After"]))
-                passing = (429, 502, 503, 504) if repeatable else (429,)
-                if response.status_code not in passing or pause > self._timeout:
+                retried = (429, 502, 503, 504) if repeatable else (429,)
+                if response.status_code not in retried or pause > self._timeout:
                     return response
                 response.close()
             time.sleep(max(pause, 0))

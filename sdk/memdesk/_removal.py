@@ -13,7 +13,7 @@ from memdesk_store.tracing.views import Removal, RemovalTest, Why
 
 
 def run(call: Transport, why: Why, agent: Agent, calls: int) -> list[Removal]:
-    """Stores the result, and returns what changed the answer with what was said instead."""
+    """Run the test and store its result. Returns the removals that changed the answer, with the answers."""
     if not MIN_CALLS <= inputs.count(calls, "number of calls") <= MAX_CALLS:
         raise InputError(f"A test takes from {MIN_CALLS} to {MAX_CALLS:,} calls, not {calls:,}.")
     if not callable(agent):

@@ -6,9 +6,8 @@ from collections.abc import Callable
 
 from pydantic import TypeAdapter, ValidationError
 
-from memdesk._extras import needing
+from memdesk._integrations import field, needing, text_of, tool_text
 from memdesk._memory_files import MemoryFiles
-from memdesk._recording import field, text_of, tool_text
 from memdesk._run import Run
 from memdesk_store.connectors.entries.visibility import EntryLayer
 from memdesk_store.core.errors import MemdeskError
@@ -55,29 +54,29 @@ class MemdeskMemoryTool(BetaAbstractMemoryTool):
         return str(self.execute(command))
 
     def view(self, command: beta.BetaMemoryTool20250818ViewCommand) -> str:
-        return _told(self._files.view, command.path, command.view_range)
+        return _as_tool(self._files.view, command.path, command.view_range)
 
     def create(self, command: beta.BetaMemoryTool20250818CreateCommand) -> str:
-        return _told(self._files.create, command.path, command.file_text)
+        return _as_tool(self._files.create, command.path, command.file_text)
 
     def str_replace(self, command: beta.BetaMemoryTool20250818StrReplaceCommand) -> str:
-        return _told(self._files.replace, command.path, command.old_str, command.new_str)
+        return _as_tool(self._files.replace, command.path, command.old_str, command.new_str)
 
     def insert(self, command: beta.BetaMemoryTool20250818InsertCommand) -> str:
-        return _told(self._files.insert, command.path, command.insert_line, command.insert_text)
+        return _as_tool(self._files.insert, command.path, command.insert_line, command.insert_text)
 
     def delete(self, command: beta.BetaMemoryTool20250818DeleteCommand) -> str:
-        return _told(self._files.delete, command.path)
+        return _as_tool(self._files.delete, command.path)
 
     def rename(self, command: beta.BetaMemoryTool20250818RenameCommand) -> str:
-        return _told(self._files.rename, command.old_path, command.new_path)
+        return _as_tool(self._files.rename, command.old_path, command.new_path)
 
     def clear_all_memory(self) -> str:
-        return _told(self._files.clear)
+        return _as_tool(self._files.clear)
 
 
 class AsyncMemdeskMemoryTool(BetaAsyncAbstractMemoryTool):
-    """The same, for `AsyncAnthropic`."""
+    """`MemdeskMemoryTool` for `AsyncAnthropic`."""
 
     def __init__(
         self,
@@ -104,8 +103,8 @@ class AsyncMemdeskMemoryTool(BetaAsyncAbstractMemoryTool):
         return await asyncio.to_thread(self._tool.clear_all_memory)
 
 
-def _told(action: Callable[..., str], *arguments: object) -> str:
-    """The tool runner hands a ToolError to the model, and would write any other to its log."""
+def _as_tool(action: Callable[..., str], *arguments: object) -> str:
+    """Turn our errors into ToolError, which the tool runner hands to the model. It would log any other."""
     try:
         return action(*arguments)
     except MemdeskError as error:
@@ -113,7 +112,7 @@ def _told(action: Callable[..., str], *arguments: object) -> str:
 
 
 def _complaint(given: object, error: ValidationError) -> str:
-    """Of the six commands' errors, those of the one that was meant."""
+    """Validation tries all six commands. Report only the errors of the command that the model named."""
     errors = [found for found in error.errors() if len(found["loc"]) > 1]
     others = {found["loc"][0] for found in errors if found["loc"][1] == "command"}
     own = [f"{found['loc'][1]}: {found['msg']}." for found in errors if found["loc"][0] not in others]

@@ -5,12 +5,12 @@ import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import Any
+from typing import Annotated, Any
 
 from memdesk._desk import Desk
-from memdesk._extras import needing
-from memdesk._recording import field, text_of, tool_text
+from memdesk._integrations import field, needing, text_of, tool_text
 from memdesk._run import Run
+from memdesk_store.connectors import tool_arguments
 from memdesk_store.core.errors import MemdeskError
 from memdesk_store.core.vocabulary import Kind, Report
 
@@ -26,7 +26,7 @@ class _Traced:
     trace: tracing.Trace
     run: Run | None = None
     open_spans: int = 0
-    hooked: bool = False  # the hooks report what the model heard and said, so the spans need not
+    hooked: bool = False  # the hooks record the model's input and output, so its spans are skipped
 
 
 class MemdeskProcessor(tracing.TracingProcessor):
@@ -74,17 +74,17 @@ class MemdeskProcessor(tracing.TracingProcessor):
     def _record(self, traced: _Traced, data: tracing.SpanData) -> None:
         match data:
             case tracing.ResponseSpanData() if not traced.hooked:
-                self._exchange(traced, data.input, field(data.response, "output"))
+                self._record_exchange(traced, data.input, field(data.response, "output"))
             case tracing.GenerationSpanData() if not traced.hooked:
-                self._exchange(traced, data.input, data.output)
+                self._record_exchange(traced, data.input, data.output)
             case tracing.FunctionSpanData() if data.name not in (tool.name for tool in self.tools):
                 self._run(traced).tool_call(data.name, tool_text(data.input, data.output))
             case tracing.HandoffSpanData():
                 self._run(traced).tool_call("handoff", tool_text(data.from_agent, data.to_agent))
 
-    def _exchange(self, traced: _Traced, heard: object, said: object) -> None:
+    def _record_exchange(self, traced: _Traced, given: object, said: object) -> None:
         run = self._run(traced)
-        for text in filter(None, _new_messages(heard)):
+        for text in filter(None, _new_messages(given)):
             run.message(text)
         for text in filter(None, _answers(said)):
             run.output(text)
@@ -120,17 +120,19 @@ class _Hooks(agents.RunHooks[Any]):
     async def on_llm_start(self, context: Any, agent: Any, system_prompt: Any, input_items: Any) -> None:
         traced = self._processor._current()
         traced.hooked = True
-        await asyncio.to_thread(self._processor._exchange, traced, input_items, None)
+        await asyncio.to_thread(self._processor._record_exchange, traced, input_items, None)
 
     async def on_llm_end(self, context: Any, agent: Any, response: agents.ModelResponse) -> None:
-        await asyncio.to_thread(self._processor._exchange, self._processor._current(), None, response.output)
+        await asyncio.to_thread(
+            self._processor._record_exchange, self._processor._current(), None, response.output
+        )
 
 
-def _new_messages(heard: object) -> list[str]:
+def _new_messages(given: object) -> list[str]:
     """A model is sent the whole conversation each time. What is new is the user's words at its end."""
-    if not isinstance(heard, list):
-        return [text_of(heard)]
-    latest = takewhile(lambda item: field(item, "role") == "user", reversed(heard))
+    if not isinstance(given, list):
+        return [text_of(given)]
+    latest = takewhile(lambda item: field(item, "role") == "user", reversed(given))
     return [text_of(field(item, "content")) for item in latest][::-1]
 
 
@@ -143,47 +145,33 @@ def _answers(said: object) -> Iterator[str]:
 
 
 def _tools(current: Callable[[], Run]) -> list[agents.Tool]:
-    def recall(query: str) -> str:
-        """Look up what is remembered from earlier conversations.
-
-        Args:
-            query: What you want to know, in a few words.
-        """
+    def recall(query: Annotated[str, tool_arguments.QUERY]) -> str:
+        """Look up what is remembered from earlier conversations."""
         run = current()
         return run.prompt(run.recall(query)) or "Nothing is remembered about that."
 
     def propose(
-        text: str, evidence: str | None = None, kind: Kind | None = None, replaces: str | None = None
+        text: Annotated[str, tool_arguments.PROPOSED_TEXT],
+        evidence: Annotated[str | None, tool_arguments.EVIDENCE] = None,
+        kind: Annotated[Kind | None, "What sort of memory it is."] = None,
+        replaces: Annotated[str | None, tool_arguments.REPLACES] = None,
     ) -> str:
-        """Suggest something to remember in later conversations. It is recalled only once it is approved.
-
-        Args:
-            text: One fact, in a sentence that stands on its own.
-            evidence: The exact words that it rests on.
-            kind: What sort of memory it is.
-            replaces: The id of a recalled memory that this corrects.
-        """
+        """Suggest something to remember in later conversations. It is recalled only once it is approved."""
         memory = current().propose(text, evidence=evidence, kind=kind, replaces=replaces or None)
         return (
             f"Memory {memory.id} {'waits for review' if memory.state == 'pending' else f'is {memory.state}'}."
         )
 
-    def note(text: str) -> str:
-        """Keep something for the rest of this conversation.
-
-        Args:
-            text: What to keep.
-        """
+    def note(text: Annotated[str, "What to keep."]) -> str:
+        """Keep something for the rest of this conversation."""
         return f"Noted as {current().note(text).id}."
 
-    def report(memory: str, verdict: Report, reason: str | None = None) -> str:
-        """Say that a recalled memory turned out wrong, or was confirmed.
-
-        Args:
-            memory: Its id.
-            verdict: What you found.
-            reason: How you know.
-        """
+    def report(
+        memory: Annotated[str, tool_arguments.MEMORY_ID],
+        verdict: Annotated[Report, "What you found."],
+        reason: Annotated[str | None, "How you know."] = None,
+    ) -> str:
+        """Say that a recalled memory turned out wrong, or was confirmed."""
         return f"Reported {current().report(memory, verdict, reason=reason).id} as {verdict}."
 
     functions: list[Callable[..., str]] = [recall, propose, note, report]
@@ -191,7 +179,7 @@ def _tools(current: Callable[[], Run]) -> list[agents.Tool]:
 
 
 def _explain(context: agents.RunContextWrapper[Any], error: Exception) -> str:
-    """A refusal is for the model to read, and a fault in the set-up for the programmer."""
+    """Return Memdesk's errors to the model as the tool's result, and raise errors in the set-up."""
     if isinstance(error, agents.UserError):
         raise error
     return (

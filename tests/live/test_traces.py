@@ -7,7 +7,7 @@ import pytest
 from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
-from memdesk_web.live import otlp
+from memdesk_web.protocols import otlp
 from tests.manual import example
 from tests.store.connectors.importers.test_otlp import check_the_order_of_tea, protobuf
 from tests.store.connectors.samples import ADA, TEA, TRACE, encoded, request, span, spans

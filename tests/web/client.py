@@ -5,7 +5,7 @@ from html.parser import HTMLParser
 
 from fastapi.testclient import TestClient
 
-from memdesk_web.access import Access
+from memdesk_web.access import Authenticator
 from memdesk_web.app import create_app
 from memdesk_web.settings import Settings
 
@@ -14,7 +14,7 @@ FRAGMENT = {"HX-Request": "true", "HX-Request-Type": "partial"}
 
 class Client(TestClient):
     def __init__(self, caller, port=8000, settings=None, **options):
-        self.access = Access(caller, port, settings or Settings())
+        self.access = Authenticator(caller, port, settings or Settings())
         super().__init__(create_app(self.access), base_url=f"http://127.0.0.1:{port}", **options)
 
     @property

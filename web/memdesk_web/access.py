@@ -4,10 +4,12 @@ import re
 import secrets
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
+from urllib.parse import unquote_to_bytes
 
 from starlette.requests import Request
 
 from memdesk_store.core import inputs
+from memdesk_store.core.errors import InputError
 from memdesk_store.core.views import Actor
 from memdesk_store.memory import credentials
 from memdesk_store.storage.store import Caller
@@ -25,8 +27,11 @@ class Visitor:
 
 
 @dataclass(frozen=True, repr=False)
-class Access:
-    """`owner` is whoever started the server. The link signs a browser in as them, until the server stops."""
+class Authenticator:
+    """Finds the caller behind a request.
+
+    `owner` is whoever started the server. The sign-in link makes a browser the owner until the server stops.
+    """
 
     owner: Caller
     port: int
@@ -78,9 +83,21 @@ class Access:
         proxy = self.settings.proxy
         if proxy is None or not matches(request.headers.get("memdesk-proxy-secret"), proxy.secret):
             return None
-        names = request.headers.getlist(proxy.header)  # a second one would be the visitor's own
+        names = request.headers.getlist(proxy.header)  # a second header would have come from the visitor
         name = names[0].encode("latin-1").decode(errors="replace").strip() if len(names) == 1 else ""
         return name if 0 < len(name) <= inputs.MAX_NAME else None
+
+
+def scope_header(request: Request, name: str) -> str | None:
+    """The header `Memdesk-NAME`, read as UTF-8 with or without percent-encoding.
+
+    MCP and OTLP clients set a run's subject and project in headers, which no model writes and no log keeps.
+    """
+    value = request.headers.get(f"memdesk-{name}")
+    try:
+        return None if value is None else unquote_to_bytes(value.encode("latin-1")).decode()
+    except UnicodeError:
+        raise InputError(f"The header Memdesk-{name.title()} is not UTF-8.") from None
 
 
 def matches(given: object, secret: str) -> bool:

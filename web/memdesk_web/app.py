@@ -7,14 +7,14 @@ from starlette.types import ASGIApp
 
 import memdesk_static
 from memdesk_web import errors, metrics
-from memdesk_web.access import Access
+from memdesk_web.access import Authenticator
 from memdesk_web.api import endpoints
-from memdesk_web.guards import MAX_BODY, Gate, check_csrf
-from memdesk_web.live import mcp, otlp
+from memdesk_web.guards import MAX_BODY, RequestGuard, check_csrf
 from memdesk_web.pages import ROUTERS, sign_in
+from memdesk_web.protocols import mcp, otlp
 
 
-def create_app(access: Access) -> ASGIApp:
+def create_app(access: Authenticator) -> ASGIApp:
     app = FastAPI(
         openapi_url=None,
         redirect_slashes=False,
@@ -32,4 +32,6 @@ def create_app(access: Access) -> ASGIApp:
         app.include_router(router, dependencies=[Depends(check_csrf)])
     for folder in ("site", "vendor"):
         app.mount(f"/static/{folder}", StaticFiles(directory=memdesk_static.DIRECTORY / folder))
-    return metrics.Observed(Gate(app, access), app.state.metrics, log=access.settings.access_log)
+    return metrics.RequestMetrics(
+        RequestGuard(app, access), app.state.metrics, log=access.settings.access_log
+    )

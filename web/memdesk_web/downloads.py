@@ -18,14 +18,19 @@ _TYPES = {"json": "application/json", "jsonl": "application/jsonl", "csv": "text
 
 
 def download(name: str, parts: Iterable[str]) -> Response:
-    """`name` is never stored text. The first parts are made now, so that a refusal is a page, not a file."""
-    remaining = iter(parts)
-    chunks = iter(lambda: "".join(islice(remaining, _LINES_A_CHUNK)), "")
+    """Stream a file for the browser to save. `name` must not be stored text: it goes into a header."""
     return StreamingResponse(
-        chain([next(chunks, "")], chunks),
+        in_chunks(parts),
         media_type=_TYPES.get(name.rpartition(".")[2], "text/plain"),
         headers={"Content-Disposition": f'attachment; filename="{name}"'},
     )
+
+
+def in_chunks(lines: Iterable[str]) -> Iterator[str]:
+    """Join lines into chunks to stream. The first is made now, so that an error still gets its status."""
+    remaining = iter(lines)
+    chunks = iter(lambda: "".join(islice(remaining, _LINES_A_CHUNK)), "")
+    return chain([next(chunks, "")], chunks)
 
 
 def listing(

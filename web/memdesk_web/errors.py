@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from memdesk_store.core.errors import MemdeskError
 from memdesk_store.service.api import wire
 from memdesk_web.links import is_for_programs
-from memdesk_web.live import otlp
+from memdesk_web.protocols import otlp
 from memdesk_web.rendering import render
 from memdesk_web.visit import Visit, wants_fragment
 
@@ -64,7 +64,7 @@ def error_response(request: Request, status: int, message: str, kind: str = "") 
         )
     context = {"title": _TITLES.get(status, "That did not work"), "message": message}
     if wants_fragment(request):
-        # Beside the page, not in place of the form: that may hold something typed.
+        # Show the error beside the page. Replacing the form would lose what was typed in it.
         response = render("parts/alert.html", context, status)
         response.headers.update({"HX-Retarget": "#alerts", "HX-Reswap": "innerHTML"})
         return response

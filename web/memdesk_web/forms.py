@@ -16,7 +16,7 @@ ExactRef = Annotated[str, Path(pattern=r"^\w+@\d+$")]
 
 
 def pack(text: str) -> str:
-    """For a hidden field. A browser would alter line ends, NUL and lone surrogates in a stored id."""
+    """Encode a stored id for a hidden field, where a browser would alter line ends, NUL and surrogates."""
     return quote(text, errors="surrogatepass")
 
 
@@ -28,5 +28,5 @@ def unpack(packed: str) -> str:
 
 
 def given(value: str) -> str | None:
-    """A field that was left blank asks for nothing."""
+    """A field's value without surrounding space, or None if it was left blank."""
     return value.strip() or None

@@ -18,7 +18,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from memdesk_store.core.errors import MemdeskError
 from memdesk_store.service.api import wire
 from memdesk_web import errors, links
-from memdesk_web.access import Access, matches
+from memdesk_web.access import Authenticator, matches
 from memdesk_web.links import is_for_programs
 
 MAX_BODY = 4 * 2**20  # room for the longest memory, percent-encoded
@@ -45,10 +45,10 @@ _HEADERS = {
 }
 
 
-class Gate:
+class RequestGuard:
     """Wraps the whole application, so that it acts before a body is read, and on error pages too."""
 
-    def __init__(self, app: ASGIApp, access: Access) -> None:
+    def __init__(self, app: ASGIApp, access: Authenticator) -> None:
         self._app = app
         self._access = access
         self._prefix = access.settings.prefix
@@ -78,7 +78,7 @@ class Gate:
         await respond(scope, receive, send_with_headers)
 
     def _strip_prefix(self, scope: Scope) -> None:
-        """A proxy may have done so already. The API's paths stay encoded, as a label may hold a slash."""
+        """Remove the sub-path, unless a proxy has. API paths stay encoded, as a label may hold a slash."""
         path = scope["raw_path"].partition(b"?")[0].decode("latin-1")
         if f"{path}/".startswith(f"{self._prefix}/"):
             path = path.removeprefix(self._prefix) or "/"
@@ -86,7 +86,7 @@ class Gate:
         scope["path"] = path if path.startswith(wire.PREFIX) else unquote(path)
 
     async def _admit(self, request: Request) -> None:
-        # Another site can point its own name at our address, but cannot hide that name from us.
+        # Against DNS rebinding: another site can point its name at our address, but Host then shows it.
         host = _HOST.fullmatch(request.headers.get("host", "").lower())
         if not host or (host[1] or host[2]) not in self._names:
             raise HTTPException(
@@ -94,14 +94,14 @@ class Gate:
             )
         path = request.scope["path"]
         if path == "/sign-in" and request.method == "POST":
-            self._count(request, None)
+            self._limit_rate(request, None)
         if not _PUBLIC_PATH.fullmatch(path):
             await (self._admit_program if is_for_programs(path) else self._admit_person)(request)
 
     async def _admit_program(self, request: Request) -> None:
-        """By token alone. A cookie counts for nothing here, so no other site can borrow one."""
+        """Accept only a bearer token. Cookies are ignored, so another site cannot act through a browser."""
         caller = await run_in_threadpool(self._access.bearer, request)
-        self._count(request, caller.token if caller else None)
+        self._limit_rate(request, caller.token if caller else None)
         if caller is None:
             problem = (
                 "The token is missing, wrong, expired or revoked. Send it as `Authorization: Bearer TOKEN`."
@@ -113,12 +113,12 @@ class Gate:
         visitor = await run_in_threadpool(self._access.visitor, request)
         if visitor is None:
             raise HTTPException(401, "You are not signed in.")
-        self._count(request, visitor.csrf)
+        self._limit_rate(request, visitor.csrf)
         visitor.caller.require("auditor", "reviewer")
         request.state.visitor, request.state.caller = visitor, visitor.caller
 
-    def _count(self, request: Request, credential: str | None) -> None:
-        """Those who have no valid credential are counted by their address."""
+    def _limit_rate(self, request: Request, credential: str | None) -> None:
+        """Apply the rate limit, by credential or, for a request without a valid one, by client address."""
         allowed = RateLimitItemPerMinute(self._access.settings.requests_a_minute)
         whose = credential or (request.client.host if request.client else "")
         if not self._limiter.hit(allowed, whose):
@@ -128,7 +128,7 @@ class Gate:
 
 
 def _check_body(request: Request) -> int:
-    """Returns how long the body may be."""
+    """Refuse a body of the wrong type or size. Returns this path's limit, in bytes."""
     path, form = request.scope["path"], request.headers.get("content-type", "").partition(";")[0]
     takes_files, for_programs = bool(_UPLOAD_PATH.fullmatch(path)), is_for_programs(path)
     accepted = ("application/x-www-form-urlencoded", *(["multipart/form-data"] if takes_files else []))

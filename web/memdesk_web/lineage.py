@@ -40,9 +40,9 @@ def draw(lineage: Lineage) -> Drawing:
     widest = max(map(len, rows))
     boxes: dict[str, Box] = {}
     for number, row in enumerate(rows):
-        row.sort(key=lambda node: (_pull(node, lineage.edges, boxes), node.id))
-        for place, node in enumerate(row):
-            x = _MARGIN + (place + (widest - len(row)) / 2) * _ACROSS
+        row.sort(key=lambda node: (_mean_source_x(node, lineage.edges, boxes), node.id))
+        for column, node in enumerate(row):
+            x = _MARGIN + (column + (widest - len(row)) / 2) * _ACROSS
             boxes[node.id] = Box(node, x, _MARGIN + number * _DOWN)
     arrows = [Arrow(edge, _path(boxes[edge.source], boxes[edge.target])) for edge in lineage.edges]
     width, height = (widest - 1) * _ACROSS + WIDTH, (len(rows) - 1) * _DOWN + HEIGHT
@@ -50,7 +50,7 @@ def draw(lineage: Lineage) -> Drawing:
 
 
 def _rows(lineage: Lineage) -> list[list[Node]]:
-    """By depth, but lower where that puts a node under its source: a memory under the run that wrote it."""
+    """Group nodes by depth, moving each below its source: a memory goes under the run that wrote it."""
     depth = {node.id: node.depth for node in lineage.nodes}
     downward = [e for e in lineage.edges if depth[e.target] >= depth[e.source] + (e.kind == "given")]
     for _ in lineage.nodes:
@@ -60,7 +60,7 @@ def _rows(lineage: Lineage) -> list[list[Node]]:
     return [list(row) for _, row in groupby(ordered, lambda node: depth[node.id])]
 
 
-def _pull(node: Node, edges: list[Edge], placed: dict[str, Box]) -> float:
+def _mean_source_x(node: Node, edges: list[Edge], placed: dict[str, Box]) -> float:
     """Ordering a row by where its sources stand keeps arrows from crossing."""
     return fmean([placed[e.source].x for e in edges if e.target == node.id and e.source in placed] or [0])
 

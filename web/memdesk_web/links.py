@@ -15,5 +15,5 @@ def url(*segments: str, **query: object) -> str:
 
 
 def is_for_programs(path: str) -> bool:
-    """These take a bearer token and answer in JSON."""
+    """Whether a path is for programs, which send a bearer token, and not a page for people."""
     return path.startswith(("/api/", "/v1/")) or path in ("/mcp", "/metrics", "/healthz")

@@ -1,4 +1,4 @@
-"""Health, metrics and the access log. They name routes by their pattern, so none holds an id or a word."""
+"""Health, metrics and the access log. They name routes by their pattern, so none holds an id or any text."""
 
 import sys
 import time
@@ -38,20 +38,17 @@ def healthz(request: Request) -> Response:
 def metrics(request: Request) -> Response:
     """The gauges are those of the token's tenant."""
     caller: Caller = request.state.caller
-    pulse, due, now = (
-        health.queue_stats(caller),
-        [r.due for r in requests.listing(caller)],
-        caller.store.clock(),
-    )
+    stats, now = health.queue_stats(caller), caller.store.clock()
+    due = [each.due for each in requests.listing(caller)]
     gauges = CollectorRegistry()
     for name, about, value in (
         ("pending_proposals", "Proposals that wait for review.", health.pending(caller)),
         (
             "oldest_pending_seconds",
             "How long the oldest has waited.",
-            (now - (pulse.oldest_pending or now)).total_seconds(),
+            (now - (stats.oldest_pending or now)).total_seconds(),
         ),
-        ("log_events", "Events in the log.", pulse.events),
+        ("log_events", "Events in the log.", stats.events),
         ("open_erasure_requests", "Erasure requests that are open.", len(due)),
         (
             "overdue_erasure_requests",
@@ -65,7 +62,9 @@ def metrics(request: Request) -> Response:
     )
 
 
-class Observed:
+class RequestMetrics:
+    """Middleware that times each request and, with `log`, prints a line of the access log for it."""
+
     def __init__(self, app: ASGIApp, registry: CollectorRegistry, *, log: bool) -> None:
         self._app = app
         self._log = log

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Generic, TypeVar
 from fastapi import Query
 
 SIZE = 50
-PROBE = SIZE + 1  # the limit to ask the store for: one more tells whether another page follows
+FETCH_LIMIT = SIZE + 1  # the limit to ask the store for: one more tells whether another page follows
 RECENT = 10  # of a memory's events
 MAX_LISTED = 200  # for a list that cannot turn pages, such as one inside a form
 
@@ -28,17 +28,17 @@ class Page(Generic[_Item]):
 
 
 def by_cursor(
-    probed: Sequence[_Item], cursor: Callable[[_Item], int | str], start: object, parameter: str = "after"
+    fetched: Sequence[_Item], cursor: Callable[[_Item], int | str], start: object, parameter: str = "after"
 ) -> Page[_Item]:
     """For lists that the store pages from a row. `start` is the cursor that was asked for."""
-    following = cursor(probed[SIZE - 1]) if len(probed) > SIZE else None
-    return Page(probed[:SIZE], parameter, None, following, is_first=start is None)
+    following = cursor(fetched[SIZE - 1]) if len(fetched) > SIZE else None
+    return Page(fetched[:SIZE], parameter, None, following, is_first=start is None)
 
 
-def by_offset(probed: Sequence[_Item], number: int) -> Page[_Item]:
+def by_offset(fetched: Sequence[_Item], number: int) -> Page[_Item]:
     """For lists that the store pages from `offset_of(number)`."""
-    following = number + 1 if len(probed) > SIZE else None
-    return Page(probed[:SIZE], "page", number - 1 or None, following, is_first=number == 1)
+    following = number + 1 if len(fetched) > SIZE else None
+    return Page(fetched[:SIZE], "page", number - 1 or None, following, is_first=number == 1)
 
 
 def by_number(rows: Sequence[_Item], number: int, parameter: str = "page", size: int = SIZE) -> Page[_Item]:

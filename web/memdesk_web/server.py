@@ -12,7 +12,7 @@ import uvicorn
 
 from memdesk_store.core.errors import InputError
 from memdesk_store.storage.store import Caller
-from memdesk_web.access import Access
+from memdesk_web.access import Authenticator
 from memdesk_web.app import create_app
 from memdesk_web.settings import LOOPBACK, Settings
 from memdesk_web.sweeper import Sweeper
@@ -43,7 +43,7 @@ def listen(port: int, host: str = LOOPBACK) -> socket.socket:
             raise InputError(f"{host} is not an address of this machine. Check --host.") from error
         problem = "is in use" if code == errno.EADDRINUSE else f"cannot be used ({os.strerror(code)})"
         raise InputError(f"Port {port} {problem}. Choose another with --port.") from error
-    # Connections inherit it. asyncio sets it only on its own sockets; without it an answer waits 40 ms.
+    # Without TCP_NODELAY an answer waits 40 ms, and asyncio sets it only on sockets that it made itself.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
@@ -57,7 +57,7 @@ class Server(uvicorn.Server):
         settings: Settings | None = None,
     ) -> None:
         port = listener.getsockname()[1]
-        self.access = access = Access(caller, port, settings or Settings())
+        self.access = access = Authenticator(caller, port, settings or Settings())
         config = uvicorn.Config(
             create_app(access),
             access_log=False,  # addresses hold search words and the sign-in secret

@@ -11,7 +11,7 @@ EVERY_SECONDS = 3_600
 
 
 class Sweeper(Thread):
-    """A daemon: an erasure that the server's end interrupts is finished when the store is next opened."""
+    """A daemon thread. If the server stops during an erasure, the next opening of the store finishes it."""
 
     def __init__(self, store: Store) -> None:
         super().__init__(name="sweeper", daemon=True)

@@ -30,7 +30,7 @@ class Visit:
             "can_sign_out": self._visitor.has_cookie,
             "status": health.queue_stats(self.caller),
             "now": self.caller.store.clock(),
-            "asked": self._request.query_params,
+            "params": self._request.query_params,
             "in_place": self.wants_fragment,
             "may_decide": self.caller.access in ("reviewer", "admin"),
             "may_administer": self.caller.access == "admin",
@@ -45,7 +45,7 @@ class Visit:
 
 
 def redirect(*segments: str, done: str | None = None, **query: object) -> Response:
-    """After a form. `done` is a key of `wording.DONE`, which the next page shows."""
+    """Redirect after a form. `done` is the key in `wording.DONE` of the message for the next page."""
     return RedirectResponse(url(*segments, **query, done=done), 303)
 
 

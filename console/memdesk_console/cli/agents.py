@@ -31,7 +31,7 @@ Agent = Annotated[str | None, typer.Option(metavar="NAME", help="The new run's a
 Project = Annotated[
     str | None, typer.Option(metavar="NAME", help="The new run's project.", rich_help_panel=_RUN)
 ]
-Earlier = Annotated[
+ContinuedRun = Annotated[
     str | None,
     typer.Option("--continue", metavar="RUN_ID", help="Add to an earlier run instead.", rich_help_panel=_RUN),
 ]
@@ -54,7 +54,7 @@ def propose(
     label: Label = None,
     agent: Agent = None,
     project: Project = None,
-    earlier: Earlier = None,
+    earlier: ContinuedRun = None,
     key: Key = None,
     as_json: Json = False,
 ) -> None:
@@ -83,7 +83,7 @@ def note(
     label: Label = None,
     agent: Agent = None,
     project: Project = None,
-    earlier: Earlier = None,
+    earlier: ContinuedRun = None,
     key: Key = None,
     as_json: Json = False,
 ) -> None:
@@ -109,7 +109,7 @@ def recall(
     label: Label = None,
     agent: Agent = None,
     project: Project = None,
-    earlier: Earlier = None,
+    earlier: ContinuedRun = None,
     key: Key = None,
     as_json: Json = False,
 ) -> None:
@@ -153,7 +153,7 @@ def expand(
     label: Label = None,
     agent: Agent = None,
     project: Project = None,
-    earlier: Earlier = None,
+    earlier: ContinuedRun = None,
     as_json: Json = False,
 ) -> None:
     """Read one memory in depth, as an agent would. It is logged."""
@@ -170,7 +170,7 @@ def output(
     label: Label = None,
     agent: Agent = None,
     project: Project = None,
-    earlier: Earlier = None,
+    earlier: ContinuedRun = None,
     key: Key = None,
     as_json: Json = False,
 ) -> None:

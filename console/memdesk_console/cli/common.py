@@ -1,4 +1,4 @@
-"""What the commands share: options, and the way to the store."""
+"""What the commands share: options, and opening the store."""
 
 import sys
 from collections.abc import Callable, Iterator

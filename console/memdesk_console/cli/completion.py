@@ -13,7 +13,7 @@ def words(choices: Sequence[str]) -> Callable[[], list[str]]:
 
 
 def memories() -> list[str]:
-    """What waits for review, and the newest. Completing never creates a store."""
+    """The ids of pending memories and of the newest ones. Completing never creates a store."""
     from memdesk import Desk
     from memdesk_store.storage.host.home import Home
 

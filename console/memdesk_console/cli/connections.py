@@ -84,10 +84,10 @@ def mcp(
     task: Annotated[str | None, typer.Option(metavar="NAME", help="The task that `resume` takes up.")] = None,
 ) -> None:
     """Serve memory to an MCP client over standard input and output."""
-    from memdesk._mcp import serve
+    from memdesk._coding_agents import serve_mcp
     from memdesk_store.memory.runs import NewRun
 
     project = str(root_of(Path.cwd())) if project == "." else project
     labels = NewRun(label, subject, project, task, agent=agent)
     with opened() as desk:
-        serve(desk, labels)
+        serve_mcp(desk, labels)

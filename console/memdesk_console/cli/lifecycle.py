@@ -53,7 +53,7 @@ def scan(as_json: Json = False) -> None:
 def stale(limit: Limit = None, as_json: Json = False) -> None:
     """List unused, unsure and long-unreviewed memories, to expire or confirm."""
     with opened() as desk:
-        emit(desk.stale(limit=limit), as_json, _offers)
+        emit(desk.stale(limit=limit), as_json, _stale_cards)
 
 
 @commands.add("confirm m4k9")
@@ -100,10 +100,10 @@ def _scanned(scan: "Scan") -> RenderableType:
     return paragraphs(memory_table(scan.memories, ""), Text(summary))
 
 
-def _offers(offers: list["Offer"]) -> RenderableType:
+def _stale_cards(found: list["Offer"]) -> RenderableType:
     cards = [
-        lines(memory_brief(offer.memory), *(indented(caution(why)) for why in offer.reasons.values()))
-        for offer in offers
+        lines(memory_brief(each.memory), *(indented(caution(why)) for why in each.reasons.values()))
+        for each in found
     ]
     return paragraphs(*cards) if cards else "No memory is stale."
 

@@ -21,7 +21,7 @@ FlagOption = Annotated[
 
 
 def outcome(memory: Memory) -> str:
-    """How a decision or a write left a memory."""
+    """A line that says what state a memory is in after a decision or a write."""
     state: str = memory.state
     if memory.expires_at and memory.state != "expired":
         state += f" until {local_time(memory.expires_at)}"

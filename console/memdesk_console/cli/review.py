@@ -86,7 +86,7 @@ def approve(
                 expires_at=expires,
                 supersedes=supersedes or (),
                 reason=reason,
-                idempotency_key=_for(key, ref),
+                idempotency_key=_key_for(key, ref),
             )
 
         if chosen := _chosen(desk, memories, group, run, subject, source, flag, everything):
@@ -116,7 +116,7 @@ def reject(
         else:
             _each(
                 memories or (),
-                lambda ref: desk.reject(ref, reason=reason, idempotency_key=_for(key, ref)),
+                lambda ref: desk.reject(ref, reason=reason, idempotency_key=_key_for(key, ref)),
                 as_json,
             )
 
@@ -260,12 +260,12 @@ def promote(memory: MemoryId, reason: Reason = None, key: Key = None, as_json: J
         emit(desk.promote(memory, reason=reason, idempotency_key=key), as_json, outcome)
 
 
-def _for(key: str | None, ref: str) -> str | None:
+def _key_for(key: str | None, ref: str) -> str | None:
     return key and f"{key} {ref}"
 
 
 def _each(refs: Sequence[str], decide: Callable[[str], Memory], as_json: bool) -> None:
-    """One that fails does not hold up the rest."""
+    """Decide on each memory in turn. An error is printed, and the rest are still decided."""
     done = []
     for ref in refs:
         try:

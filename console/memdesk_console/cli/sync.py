@@ -36,7 +36,7 @@ def sync(
     """Write edits, rejections, expiry and erasure back to their sources, and import what changed there."""
     if watch:
         with opened() as desk, suppress(KeyboardInterrupt):
-            desk.sync(*paths or (), dry_run=dry_run, client=mem0_config, watch=_Watcher(as_json).tell)
+            desk.sync(*paths or (), dry_run=dry_run, client=mem0_config, watch=_Watcher(as_json).print_news)
         return
     with opened() as desk:
         reports = desk.sync(*paths or (), dry_run=dry_run, client=mem0_config)
@@ -50,21 +50,21 @@ def sync(
 
 
 class _Watcher:
-    """Tells of a source when there is news of it."""
+    """Prints a source's report only when something was done, or its problems have changed."""
 
     def __init__(self, as_json: bool) -> None:
         self._as_json = as_json
-        self._standing: dict[str, list[str]] = {}
+        self._unresolved: dict[str, list[str]] = {}
 
-    def tell(self, reports: list["SyncReport"]) -> None:
+    def print_news(self, reports: list["SyncReport"]) -> None:
         for report in reports:
-            standing = _problems(report) + [
+            unresolved = _problems(report) + [
                 _line(one, False) for one in report.written if one.outcome == "requested"
             ]
             is_done = any(one.outcome in ("rewritten", "removed") for one in report.written)
-            if not (is_done or _arrived(report) or standing != self._standing.get(report.path)):
+            if not (is_done or _imported_count(report) or unresolved != self._unresolved.get(report.path)):
                 continue
-            self._standing[report.path] = standing
+            self._unresolved[report.path] = unresolved
             for problem in _problems(report):
                 complain(problem)
             if self._as_json:
@@ -75,9 +75,9 @@ class _Watcher:
 
 def _summary(report: "SyncReport") -> str:
     lines = [_line(one, report.dry_run) for one in report.written if not one.problem]
-    if arrived := _arrived(report):
+    if imported := _imported_count(report):
         lines.append(
-            f"{'Would import' if report.dry_run else 'Imported'} {counted(arrived, 'change')} for review."
+            f"{'Would import' if report.dry_run else 'Imported'} {counted(imported, 'change')} for review."
         )
     if report.imported and report.imported.suppressed and not (report.dry_run or report.written):
         lines += report.imported.remarks
@@ -88,18 +88,18 @@ def _summary(report: "SyncReport") -> str:
 
 
 def _line(one: "WriteBack", dry_run: bool) -> str:
-    return f"{_DONE[one.outcome][dry_run]} {one.memory_id or 'a memory'} ({one.cause}) in {_place(one)}"
+    return f"{_DONE[one.outcome][dry_run]} {one.memory_id or 'a memory'} ({one.cause}) in {_location(one)}"
 
 
 def _problems(report: "SyncReport") -> list[str]:
-    stuck = [f"{_place(one)}: {one.problem}" for one in report.written if one.problem]
+    stuck = [f"{_location(one)}: {one.problem}" for one in report.written if one.problem]
     unread = [str(problem) for problem in report.imported.problems] if report.imported else []
     return [*filter(None, [report.problem]), *stuck, *unread]
 
 
-def _arrived(report: "SyncReport") -> int:
+def _imported_count(report: "SyncReport") -> int:
     return report.imported.new + report.imported.changed if report.imported else 0
 
 
-def _place(one: "WriteBack") -> str:
+def _location(one: "WriteBack") -> str:
     return f"{one.path}:{one.line}" if one.line else one.path

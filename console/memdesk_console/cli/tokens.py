@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 commands = Commands("Open")
 token = commands.group("token", "Who may use the server, and in which role.")
 
-_BOUNDS = "Bounds of an agent's token; each can be repeated"
+_RESTRICTIONS = "Bounds of an agent's token; each can be repeated"
 
 
 @token.add("token create support-bot --role agent --project shop")
@@ -25,13 +25,14 @@ def create(
     role: Annotated[Access, typer.Option(help="What it may do.")],
     expires: Annotated[str, typer.Option(metavar="TIME", help="A date, a span, or never.")] = "90d",
     agent: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Runs of this agent.", rich_help_panel=_BOUNDS)
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Runs of this agent.", rich_help_panel=_RESTRICTIONS),
     ] = None,
     project: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="In this project.", rich_help_panel=_BOUNDS)
+        list[str] | None, typer.Option(metavar="NAME", help="In this project.", rich_help_panel=_RESTRICTIONS)
     ] = None,
     subject: Annotated[
-        list[str] | None, typer.Option(metavar="ID", help="For this subject.", rich_help_panel=_BOUNDS)
+        list[str] | None, typer.Option(metavar="ID", help="For this subject.", rich_help_panel=_RESTRICTIONS)
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -64,11 +65,11 @@ def _expiry(token: "Token") -> str:
 
 
 def _table(tokens: list["Token"]) -> RenderableType:
-    def bounds(token: "Token") -> str:
+    def restrictions(token: "Token") -> str:
         named = [f"agent {name}" for name in token.agents] + [f"project {name}" for name in token.projects]
         return ", ".join(named + [counted(token.subjects, "subject")] * bool(token.subjects))
 
-    rows = ([t.id, t.name, t.role, _expiry(t) if t.active else "ended", bounds(t)] for t in tokens)
+    rows = ([t.id, t.name, t.role, _expiry(t) if t.active else "ended", restrictions(t)] for t in tokens)
     return table(
         ["Id", "Name", "Role", "Expires", "Bounds"],
         rows,

@@ -43,7 +43,7 @@ def _handle(event: dict[str, Any], options: dict[str, str]) -> None:
     if name not in EVENTS:
         return
     transcript = Path(event["transcript_path"]).expanduser()
-    # The event's own folder follows every `cd`.
+    # The event's `cwd` changes with every `cd`, so the project's folder is preferred.
     project = places.Project(Path(os.environ.get("CLAUDE_PROJECT_DIR") or event["cwd"]), transcript.parent)
     written = _written(event, project) if name == "PostToolUse" else []
     if name == "PostToolUse" and not written:
@@ -65,7 +65,7 @@ def _handle(event: dict[str, Any], options: dict[str, str]) -> None:
 
 
 def _written(event: dict[str, Any], project: places.Project) -> list[Path]:
-    """The memory files that a tool wrote. Of a command we know only which fresh ones it names."""
+    """The memory files that a tool wrote. For a shell command, those that it names and that just changed."""
     given = event["tool_input"]
     if event["tool_name"] == "Bash":
         command, since = given.get("command", "").lower(), time.time() - _JUST_NOW
@@ -80,7 +80,7 @@ def _written(event: dict[str, Any], project: places.Project) -> list[Path]:
 
 
 def start_worker(job: bytes) -> None:
-    """It gets no stream of ours, since Claude Code waits until those are closed."""
+    """Start a detached worker. It must not inherit our output, which Claude Code reads until it closes."""
     import subprocess
 
     if sys.platform == "win32":

@@ -16,9 +16,9 @@ from memdesk_console.connect import places
 from memdesk_store.core.errors import MemdeskError
 from memdesk_store.storage.host.files import replace_private
 
-_PATIENCE = 300  # seconds, for an earlier worker
+_LOCK_TIMEOUT = 300  # seconds to wait for an earlier worker
 _SERVER_TIMEOUT = 10
-_CLOCK_SLACK = 2  # the coarsest file times
+_CLOCK_SLACK = 2  # seconds, the resolution of the coarsest file times
 
 
 @dataclass(frozen=True)
@@ -34,39 +34,40 @@ class Job:
 def work(given: bytes) -> None:
     job, folder = Job(**json.loads(given)), places.state_folder()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with portalocker.Lock(folder / "lock", timeout=_PATIENCE):
+    with portalocker.Lock(folder / "lock", timeout=_LOCK_TIMEOUT):
         if not _attempt(job) or job.written:
             return
         for state in map(places.read_object, sorted(folder.glob("*.json"))):
-            if state.get("behind"):  # its transcripts would be cleaned up before it is opened again
+            if state.get("behind"):  # catch up now: Claude Code may delete an idle project's transcripts
                 _attempt(replace(job, cwd=state["cwd"], transcripts=state["transcripts"], transcript=None))
 
 
 def _attempt(job: Job) -> bool:
     project, began = places.Project(Path(job.cwd), Path(job.transcripts)), time.time()
     state = places.read_object(project.state) | {"cwd": job.cwd, "transcripts": job.transcripts}
-    _keep(project, state | {"behind": True})
+    _save_state(project, state | {"behind": True})
     try:
         problems = _carry_out(job, project, float(state.get("since", 0)))
-    except (
-        Exception
-    ) as error:  # there is no caller to catch it, and only our own messages are free of content
-        told = (
+    except Exception as error:
+        # The next session shows this. Another library's message may quote stored text, so it is left out.
+        failure = (
             str(error) if isinstance(error, MemdeskError | OSError) else f"{type(error).__name__} in Memdesk."
         )
-        _keep(project, state | {"behind": True, "failure": told})
+        _save_state(project, state | {"behind": True, "failure": failure})
         return False
     done = {"behind": False, "since": began - _CLOCK_SLACK, "failure": problems[0] if problems else None}
-    _keep(project, state | ({"behind": True} if job.written else done))
+    _save_state(project, state | ({"behind": True} if job.written else done))
     return True
 
 
 def _carry_out(job: Job, project: places.Project, since: float) -> list[str]:
-    from memdesk import Desk, _hooks  # only now, so that a worker that waits its turn costs little
+    # Imported only now, so that a worker that waits for the lock costs little.
+    from memdesk import Desk
+    from memdesk._coding_agents import hook_client
 
     folders = project.folders()
     with Desk(timeout=_SERVER_TIMEOUT) as desk:
-        client = _hooks.client(desk, job.subject, job.project or str(project.root))
+        client = hook_client(desk, job.subject, job.project or str(project.root))
         if job.written and job.transcript:
             written = [Path(path) for path in job.written]
             for folder in folders:
@@ -85,7 +86,7 @@ def _carry_out(job: Job, project: places.Project, since: float) -> list[str]:
         return client.problems
 
 
-def _keep(project: places.Project, state: dict[str, object]) -> None:
+def _save_state(project: places.Project, state: dict[str, object]) -> None:
     replace_private(project.state, json.dumps(state).encode())
 
 

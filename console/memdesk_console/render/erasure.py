@@ -1,4 +1,4 @@
-"""What an erasure would do, what it did, and what lies beyond its reach."""
+"""What an erasure would do, what it did, and the copies outside the store."""
 
 from collections.abc import Mapping, Sequence
 

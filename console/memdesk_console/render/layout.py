@@ -57,7 +57,7 @@ def bullet(block: RenderableType) -> Hanging:
 
 
 def quoted(text: str | None, *, brief: bool = False) -> Hanging:
-    """Stored text behind a bar, so that none of its lines can pass for one of ours."""
+    """Stored text behind a bar, so that none of its lines can be mistaken for Memdesk's own."""
     shown = line(text, _BRIEF) if brief else plain(text and text.rstrip("\n"))
     return Hanging(dim("│ "), shown, repeat=True)
 

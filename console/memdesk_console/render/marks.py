@@ -22,6 +22,6 @@ def marked(
 
 
 def difference(changes: Sequence[Change]) -> Text:
-    """With brackets as well as colour, so that it survives a pipe."""
+    """A word diff, with brackets as well as colour so that it can still be read in a pipe."""
     pieces = ((visible(change.text), *_CHANGES[change.kind]) for change in changes)
     return Text.assemble(*((f"{before}{words}{after}", style) for words, before, after, style in pieces))

@@ -54,7 +54,7 @@ def memory_card(memory: Memory) -> RenderableType:
 
 
 def memory_history(history: MemoryHistory) -> RenderableType:
-    """Versions and events come newest first, so that it is the oldest that a long list leaves out."""
+    """A memory with its versions and events, newest first, so that a long list drops the oldest."""
     versions = listed(
         history.versions[::-1],
         lambda version: version_card(version, live=version.version == history.live_version, brief=True),

@@ -18,7 +18,7 @@ from memdesk_console.render.layout import (
 )
 from memdesk_console.render.marks import marked
 from memdesk_console.render.memories import memory_brief, source_name
-from memdesk_console.render.runs import met_card
+from memdesk_console.render.runs import use_card
 from memdesk_console.render.words import actor, caution, dim, ident, joined, line, run_name, state_label, when
 from memdesk_store.core import labels
 from memdesk_store.core.display import counted
@@ -49,7 +49,7 @@ def why(answer: Why) -> RenderableType:
         section("Removal test", removal_card(answer.test) if answer.test else None),
         section("Gaps in the trace", listed(answer.gaps, lambda gap: bullet(caution(gap)))),
         section(
-            "Held back from the run", listed(answer.withheld, lambda met: met_card(met, brief=True), limit=5)
+            "Held back from the run", listed(answer.withheld, lambda use: use_card(use, brief=True), limit=5)
         ),
         section("Older outputs with those words", listed(answer.others, _output_heading)),
         dim(f"{labels.NOT_A_CAUSE} `memdesk why --test` can.") if memories and not answer.test else None,
@@ -188,7 +188,7 @@ def _output_heading(output: Step) -> Text:
 
 
 def _first_and_last(evidence: list[Evidence]) -> list[Evidence]:
-    """A long run may recall one memory many times, which must not bury the other kinds."""
+    """The first and last evidence of each kind, so that many recalls do not hide the other kinds."""
     ends = [
         [found for found in evidence if found.kind == kind]
         for kind in dict.fromkeys(e.kind for e in evidence)

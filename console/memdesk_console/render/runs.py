@@ -66,7 +66,7 @@ def run_notes(run: RunSummary) -> Text:
 def step_card(step: Step, *, brief: bool = False) -> RenderableType:
     heading = joined(dim(step_time(step)), ident(step.id), step_kind(step))
     text = quoted_step(step.text, brief=brief) if step.text or step.erased else None
-    memories = listed(step.memories, lambda memory: met_card(memory, brief=True))
+    memories = listed(step.memories, lambda memory: use_card(memory, brief=True))
     if step.kind == "recall" and not memories and not step.erased:
         memories = dim("nothing was returned")
     return lines(heading, indented(text), indented(memories))
@@ -81,13 +81,13 @@ def step_kind(step: Step) -> Text:
     return joined(kind, dim(line(step.name).plain) if step.name else None, by=" ")
 
 
-def contact_label(how: UseKind) -> Text:
+def use_label(how: UseKind) -> Text:
     return caution(labels.USE[how]) if how in WITHHELD else Text(labels.USE[how])
 
 
-def met_card(memory: StepMemory, *, brief: bool = False) -> RenderableType:
+def use_card(memory: StepMemory, *, brief: bool = False) -> RenderableType:
     heading = joined(
-        contact_label(memory.how),
+        use_label(memory.how),
         ident(memory.ref),
         joined(dim("now"), state_label(memory.state), by=" "),
         dim(f"score {memory.score:.2f}") if memory.score is not None else None,

@@ -10,7 +10,7 @@ from textual.command import DiscoveryHit, Hit, Hits, Provider
 
 from memdesk import Desk
 from memdesk_console.tui import themes
-from memdesk_console.tui.actions import Offer
+from memdesk_console.tui.actions import BoundAction
 from memdesk_console.tui.browser import Browser
 from memdesk_console.tui.widgets.rows import Rows
 
@@ -18,23 +18,23 @@ from memdesk_console.tui.widgets.rows import Rows
 class Commands(Provider):
     """The actions that apply to the selected row, by what they do."""
 
-    def _offers(self) -> list[tuple[str, Offer]]:
-        offers = self.screen.offers() if isinstance(self.screen, Browser) else []
-        return [(f"{o.action.help}  ({o.action.shown})", o) for o in offers if o.action.on is not Rows]
+    def _commands(self) -> list[tuple[str, BoundAction]]:
+        applicable = self.screen.available_actions() if isinstance(self.screen, Browser) else []
+        return [(f"{o.action.help}  ({o.action.shown})", o) for o in applicable if o.action.on is not Rows]
 
     async def discover(self) -> Hits:
-        for name, offer in self._offers():
-            yield DiscoveryHit(name, offer.run)
+        for name, bound in self._commands():
+            yield DiscoveryHit(name, bound.run)
 
     async def search(self, query: str) -> Hits:
         matcher = self.matcher(query)
-        for name, offer in self._offers():
+        for name, bound in self._commands():
             if score := matcher.match(name):
-                yield Hit(score, matcher.highlight(name), offer.run)
+                yield Hit(score, matcher.highlight(name), bound.run)
 
 
 class Console(App[Literal["demo"]]):
-    """It ends with "demo" if that is what the person wants to see next."""
+    """The terminal console. It exits with "demo" when the person asks to open the demo."""
 
     TITLE = "Memdesk"
     CSS_PATH = "console.tcss"
@@ -55,9 +55,9 @@ class Console(App[Literal["demo"]]):
         return self.browser
 
     async def on_event(self, event: events.Event) -> None:
-        """Keys are taken here, in order. If they bubbled, an `a` typed fast after `r` would approve."""
+        """Handle keys here, in order. If they bubbled, an `a` meant for the reject dialog could approve."""
         key = event.key if isinstance(event, events.Key) and not event.is_forwarded else None
-        if not (key and self.screen is self.browser and await self.browser.take(key)):
+        if not (key and self.screen is self.browser and await self.browser.run_key(key)):
             await super().on_event(event)
 
     async def action_quit(self) -> None:

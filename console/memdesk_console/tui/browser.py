@@ -18,7 +18,7 @@ from memdesk import Desk, NotFoundError
 from memdesk_console.render.layout import lines
 from memdesk_console.render.words import BAD
 from memdesk_console.tui import actions, pages
-from memdesk_console.tui.actions import Offer
+from memdesk_console.tui.actions import BoundAction
 from memdesk_console.tui.actions.bulk import Marked
 from memdesk_console.tui.dialogs.dialog import Dialog, explain
 from memdesk_console.tui.model import Done, Entry, Link, Listing, Outcome, Page
@@ -30,9 +30,9 @@ from memdesk_console.tui.window import Window
 from memdesk_store.core.vocabulary import Access
 
 POLL = 0.4  # seconds, as are the next two
-_PATIENCE = 2  # how long a key waits for the page that it was meant for
-_TYPING = 0.1
-_SWAPPED = "The selected row has changed elsewhere. Read this one before you decide."
+_KEY_TIMEOUT = 2  # how long a key press waits for its page to load
+_TYPING_PAUSE = 0.1
+_ROW_CHANGED = "The selected row has changed elsewhere. Read this one before you decide."
 
 
 class Browser(Screen[None], inherit_bindings=False):
@@ -47,13 +47,13 @@ class Browser(Screen[None], inherit_bindings=False):
         self._top, self._status, self._keys = TopBar(), StatusLine(), Hints(id="keys")
         self._trail = Label(id="trail")
         self.window = Window(pages.SECTIONS[0](desk))
-        self.role: Access = "auditor"  # until the store has said
+        self.role: Access = "auditor"  # until the first read gives the real role
         self._listing = Listing("", [])
-        self._ready = asyncio.Event()  # the rows are those of `window`
-        self._wanted: str | None = None  # the row to select when they are
-        self._leaving: set[str] = set()  # decided, though the store has yet to answer
-        self._unread = False  # another's change has put the cursor on a different row
-        self._expecting = False  # a change of our own has yet to show
+        self._ready = asyncio.Event()  # set once the rows shown belong to `window`
+        self._wanted: str | None = None  # the key of the row to select once they have loaded
+        self._leaving: set[str] = set()  # rows that are hidden while their decision is being stored
+        self._cursor_displaced = False  # someone else's change has moved the cursor to a different row
+        self._expecting = False  # a change made here is not in the rows yet
         self._events: int | None = None
         self._changing = asyncio.Lock()
         self._opening: Awaitable[object] | None = None
@@ -76,16 +76,16 @@ class Browser(Screen[None], inherit_bindings=False):
 
     # Keys
 
-    def offers(self) -> list[Offer]:
+    def available_actions(self) -> list[BoundAction]:
         marked = Marked(list(self.rows.marked)) if self.rows.marked else None
         entry = self.rows.selected if self._ready.is_set() else None
         about = self._listing.record if self._ready.is_set() else None
-        return actions.offered(
+        return actions.available(
             self, marked, entry and entry.record, about, entry, self.page, self.window, self.rows
         )
 
-    async def take(self, key: str) -> bool:
-        """Carry out a key, if it means something here."""
+    async def run_key(self, key: str) -> bool:
+        """Run the action for a key, if one applies. Returns whether the key was handled."""
         if self.filter.has_focus:
             if key == "escape":
                 self.end_filter()
@@ -94,25 +94,27 @@ class Browser(Screen[None], inherit_bindings=False):
             return key in ("escape", "up", "down")
         if key != "q":
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._caught_up(key), _PATIENCE)
-        offer = self._offer(key)
-        unread, self._unread = self._unread, False
-        if offer and unread and offer.action.needs != "auditor":
-            self.say(f"Nothing was done. {_SWAPPED}", problem=True)
-        elif offer:
+                await asyncio.wait_for(self._caught_up(key), _KEY_TIMEOUT)
+        bound = self._action_for(key)
+        displaced, self._cursor_displaced = self._cursor_displaced, False
+        if bound and displaced and bound.action.needs != "auditor":
+            self.say(f"Nothing was done. {_ROW_CHANGED}", problem=True)
+        elif bound:
             self._status.clear()
-            offer.run()
+            bound.run()
         if opening := self._opening:  # so that the next key reaches the dialog
             self._opening = None
             await opening
-        return offer is not None
+        return bound is not None
 
-    def _offer(self, key: str) -> Offer | None:
-        return next((offer for offer in self.offers() if key in offer.action.keys), None)
+    def _action_for(self, key: str) -> BoundAction | None:
+        return next((bound for bound in self.available_actions() if key in bound.action.keys), None)
 
     async def _caught_up(self, key: str) -> None:
         await self._ready.wait()
-        while self._expecting or (not self._offer(key) and self.rows.selected and self.rows.selected.expand):
+        while self._expecting or (
+            not self._action_for(key) and self.rows.selected and self.rows.selected.expand
+        ):
             await asyncio.sleep(0.01)
 
     # What actions do
@@ -138,7 +140,10 @@ class Browser(Screen[None], inherit_bindings=False):
         self._opening = self.app.push_screen(dialog, self._finished)
 
     def change(self, call: Callable[[], Outcome], *, leaves: bool = False) -> None:
-        """Changes reach the store in order. A row that `leaves` a queue goes at once, and may return."""
+        """Run a change in a worker, after any earlier ones.
+
+        With `leaves`, a queue hides the selected row at once, and shows it again if the change fails.
+        """
         leaving = self.rows.selected.key if leaves and self.page.IS_QUEUE and self.rows.selected else ""
         if leaving:
             self._leaving.add(leaving)
@@ -151,7 +156,7 @@ class Browser(Screen[None], inherit_bindings=False):
 
     @work
     async def _leave(self) -> None:
-        """Decisions that are on their way arrive first. If one is refused, that has to be seen."""
+        """Quit once the changes in progress are stored. If one fails, stay open to show the error."""
         was_busy = self._changing.locked()
         async with self._changing:
             if not (was_busy and self._status.has_problem):
@@ -188,7 +193,7 @@ class Browser(Screen[None], inherit_bindings=False):
             self.say(done.message)
             self._wanted = done.select
         if expected := outcome is not None and not shown:
-            self._unread = False
+            self._cursor_displaced = False
             self.rows.marked.clear()
         self.reload(expected=expected)
 
@@ -197,7 +202,7 @@ class Browser(Screen[None], inherit_bindings=False):
     def _enter(
         self, window: Window, key: str | None = None, index: int = 0, *, keep_marks: bool = False
     ) -> None:
-        self.window, self._wanted, self._unread = window, key, False
+        self.window, self._wanted, self._cursor_displaced = window, key, False
         self._ready.clear()
         if not keep_marks:
             self.rows.marked.clear()
@@ -221,7 +226,7 @@ class Browser(Screen[None], inherit_bindings=False):
 
     @work(exclusive=True, group="rows")
     async def _load(self, *, index: int = 0, after: float = 0) -> None:
-        """The cursor keeps to its row or, if that has gone, moves to the next."""
+        """Read the rows again. The cursor stays on its row or, if that has gone, moves to the next."""
         await asyncio.sleep(after)
         is_same_page = self._ready.is_set()
         problem = await self._read(self.rows.entries[self.rows.index :] if is_same_page else [])
@@ -232,24 +237,24 @@ class Browser(Screen[None], inherit_bindings=False):
         now = self.rows.selected
         self._wanted = (before.key if before else self._wanted) if problem else None
         if before and now and now.key != before.key and not self._expecting:
-            self._unread = True
-            self.say(_SWAPPED)
+            self._cursor_displaced = True
+            self.say(_ROW_CHANGED)
         self._expecting &= self._changing.locked()
         self._ready.set()
         self._show_trail()
         self._show_keys()
         if isinstance(self.app.screen, Dialog):
             self.app.screen.store_changed(page_is_gone=isinstance(problem, NotFoundError))
-        self.call_later(self._slide)  # the cursor may have moved on meanwhile
+        self.call_later(self._move_window)  # the cursor may have moved on meanwhile
 
     async def _read(self, near: list[Entry]) -> Exception | None:
         try:
             if self._events is None:
                 self.role = (await asyncio.to_thread(self.desk.whoami)).role
-            pulse = await asyncio.to_thread(self.desk.pulse)
-            self._top.show_pulse(pulse)
+            stats = await asyncio.to_thread(self.desk.pulse)
+            self._top.show_queue_stats(stats)
             self.window, self._listing = await asyncio.to_thread(self.window.holding, {e.key for e in near})
-            self._events = pulse.events
+            self._events = stats.events
         except Exception as error:
             # The store's message would repeat the name of a subject who has just been erased.
             is_gone = isinstance(error, NotFoundError) and not self.window.typed
@@ -264,7 +269,7 @@ class Browser(Screen[None], inherit_bindings=False):
             return
         try:
             events: int | None = (await asyncio.to_thread(self.desk.pulse)).events
-        except Exception:  # reloading says what is wrong, and takes down text that may be erased meanwhile
+        except Exception:  # reloading shows the error, and clears text that may have been erased
             events = self._events = None
         if events is None or events != self._events:
             self._events = events
@@ -281,16 +286,16 @@ class Browser(Screen[None], inherit_bindings=False):
     def on_rows_moved(self) -> None:
         entry, rows = self.rows.selected, self.rows
         total = f"{self.window.offset + len(rows.entries):,}{'+' if self._listing.more else ''}"
-        place = f"{self.window.offset + rows.index + 1:,} of {total}" if entry else ""
-        rows.border_subtitle = f"{len(rows.marked):,} marked · {place}" if rows.marked else place
+        position = f"{self.window.offset + rows.index + 1:,} of {total}" if entry else ""
+        rows.border_subtitle = f"{len(rows.marked):,} marked · {position}" if rows.marked else position
         if entry and entry.expand:
             self._expand(entry)
         if not (entry and entry.expand and entry.key == self.detail.key):
             self.detail.show(entry.key if entry else None, _card(entry) if entry else self._listing.empty)
         self._show_keys()
-        self._slide()
+        self._move_window()
 
-    def _slide(self) -> None:
+    def _move_window(self) -> None:
         near = self.window.around(self._listing, self.rows.index)
         if near is not self.window and self.rows.entries and not self._running_in("rows"):
             self.window = near
@@ -311,7 +316,9 @@ class Browser(Screen[None], inherit_bindings=False):
             self.on_rows_moved()
 
     def _show_keys(self) -> None:
-        self._keys.show(actions.hints(self.offers()) if not self.filter.has_focus else self.filter.HINTS)
+        self._keys.show(
+            actions.hints(self.available_actions()) if not self.filter.has_focus else self.filter.HINTS
+        )
 
     def on_descendant_focus(self) -> None:
         self._show_keys()
@@ -323,7 +330,7 @@ class Browser(Screen[None], inherit_bindings=False):
         if event.value.strip() != self.window.typed:
             self.window = replace(self.window, typed=event.value.strip(), starts=())
             self._ready.clear()
-            self._load(after=_TYPING)
+            self._load(after=_TYPING_PAUSE)
 
 
 def _card(entry: Entry) -> RenderableType:

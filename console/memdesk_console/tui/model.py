@@ -10,13 +10,13 @@ from rich.text import Text
 from memdesk import Desk
 from memdesk_console.tui.query import Cursor, Query
 
-MOST_SIFTED = 5_000
-_SIFTED_AT_ONCE = 500
+MOST_SEARCHED = 5_000
+_SEARCHED_AT_ONCE = 500
 
 
 @dataclass(frozen=True)
 class Link:
-    """Where Enter leads. Pages link in circles, so they name one another by kind."""
+    """The page that Enter opens. It is named by kind, since importing its class would be circular."""
 
     to: Literal["memory", "run", "why", "subject"]
     id: str
@@ -33,11 +33,11 @@ class Entry:
     link: "Link | Page | None" = None
     aside: str = ""  # on the right, where there is room
     when: str = ""  # at the right edge
-    cursor: Cursor = None  # gives the rows after this one
-    versions: Sequence[str] = ()  # what marking it marks
+    cursor: Cursor = None  # for reading the rows after this one
+    versions: Sequence[str] = ()  # the versions that are marked when the row is
     name: str | None = None  # what to copy, if not the id in its key
     folds: bool = False
-    expand: "Callable[[], Entry] | None" = None  # reads the rest of it, once it is selected
+    expand: "Callable[[], Entry] | None" = None  # reads the full record, once the row is selected
 
     @property
     def id(self) -> str:
@@ -57,7 +57,7 @@ class Listing:
 
 @dataclass(frozen=True)
 class Done:
-    """What a change says for itself, and the row that it brought about."""
+    """The result of a change: a message for the status line, and the key of a row to select."""
 
     message: str
     select: str | None = None
@@ -65,13 +65,13 @@ class Done:
 
 @dataclass(eq=False)
 class Page:
-    """It holds what it needs to ask the store, and none of the store's text, which may be erased."""
+    """A source of rows. It holds only what it needs to ask the store, since stored text may be erased."""
 
     NAME: ClassVar[str]
-    FILTERS: ClassVar[Mapping[str, Sequence[str]]] = {}  # each with the values that complete
+    FILTERS: ClassVar[Mapping[str, Sequence[str]]] = {}  # each with the values that Tab completes
     LIVE: ClassVar[bool] = True  # read again whenever the store changes
     IS_QUEUE: ClassVar[bool] = False  # a decision takes the row off it
-    ENDS_TRAIL: ClassVar[bool] = False  # the pages that led here may be about what is now erased
+    ENDS_TRAIL: ClassVar[bool] = False  # Back skips the pages that led here, which may show erased records
 
     desk: Desk = field(repr=False)
 
@@ -84,12 +84,12 @@ class Page:
         found: list[Entry] = []
         after, seen, words = query.after, 0, query.words.casefold().split()
         while True:
-            listing = self.fetch(replace(query, after=after, limit=_SIFTED_AT_ONCE))
+            listing = self.fetch(replace(query, after=after, limit=_SEARCHED_AT_ONCE))
             found += [entry for entry in listing.entries if _shows(entry, words)]
             seen += len(listing.entries)
             if not (listing.more and listing.entries) or len(found) >= query.limit:
                 return replace(listing, entries=found)
-            if seen >= MOST_SIFTED:
+            if seen >= MOST_SEARCHED:
                 return replace(listing, title=f"Matches in {seen:,} rows only", entries=found, more=False)
             after = listing.entries[-1].cursor
 

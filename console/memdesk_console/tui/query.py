@@ -24,7 +24,7 @@ class Query:
 
 
 def parse(typed: str, filters: Filters) -> Query:
-    """It is read while it is typed, so a value may be missing or cut short. Other `a:b` are words."""
+    """Parse a filter that may be half typed. A `name:value` with an unknown name counts as a word."""
     where: dict[str, Any] = {}
 
     def take(term: re.Match[str]) -> str:

@@ -1,4 +1,4 @@
-"""A place in a list of any length. Only the rows around the cursor are ever read or held."""
+"""A window onto a list of any length. Only the rows around the cursor are ever read or held."""
 
 from dataclasses import dataclass, replace
 
@@ -6,7 +6,7 @@ from memdesk_console.tui.model import Listing, Page
 from memdesk_console.tui.query import WINDOW, Cursor, parse
 
 _MARGIN = WINDOW // 5
-_FURTHEST_PUSH = 20  # windows
+_MOST_WINDOWS_AHEAD = 20  # windows
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ class Window:
         window, listing = first = self, self.read()
         if self.starts and not listing.entries:
             return replace(self, starts=self.starts[:-1]).holding(keys)
-        for _ in range(_FURTHEST_PUSH):
+        for _ in range(_MOST_WINDOWS_AHEAD):
             if any(entry.key in keys for entry in listing.entries):
                 return window, listing
             if not (keys and listing.more):

@@ -1,15 +1,15 @@
-"""The way into a store. Its methods are grouped by job, one file each."""
+"""The Desk, through which a program uses a store. Its methods are grouped by job, one file each."""
 
 import os
 from typing import Self
 
-from memdesk._desk.access import Access
 from memdesk._desk.auditing import Auditing
 from memdesk._desk.browsing import Browsing
 from memdesk._desk.erasing import Erasing
 from memdesk._desk.importing import Importing
 from memdesk._desk.lifecycle import Lifecycle
 from memdesk._desk.reviewing import Reviewing
+from memdesk._desk.tokens import Tokens
 from memdesk._desk.tracing import Tracing
 from memdesk._desk.upkeep import Upkeep
 from memdesk._run import Run
@@ -21,7 +21,7 @@ from memdesk_store.storage.store import Caller, Store
 from memdesk_store.storage.transport import LocalTransport
 
 
-class Desk(Access, Browsing, Reviewing, Lifecycle, Importing, Tracing, Erasing, Auditing, Upkeep):
+class Desk(Tokens, Browsing, Reviewing, Lifecycle, Importing, Tracing, Erasing, Auditing, Upkeep):
     """A store, as one person in one tenant uses it. Safe to share between threads.
 
     `home` is the store's folder or its server's address. The default is MEMDESK_URL, else MEMDESK_HOME,

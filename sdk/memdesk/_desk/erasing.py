@@ -1,4 +1,4 @@
-"""Erasure, and the orders that it obeys."""
+"""Erasure and its receipts, erasure requests, legal holds, and subjects."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -126,7 +126,7 @@ class Erasing(DeskPart):
     def subjects(
         self, *, containing: str | None = None, limit: int | None = None, after: str | None = None
     ) -> list[Subject]:
-        """Whom the store knows, newest first. `after` is the last `id` on the previous page."""
+        """The store's subjects, newest first. `after` is the last `id` on the previous page."""
         return self._call(subject_list.listing, containing=containing, limit=limit, after=after)
 
     def subject(self, subject: str) -> Profile:

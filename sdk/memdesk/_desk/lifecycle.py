@@ -23,7 +23,7 @@ class Lifecycle(DeskPart):
         return self._call(health.status, days=days)
 
     def pulse(self) -> Pulse:
-        """Only the queue, and a count that grows with every change. Cheap enough to poll."""
+        """The size and age of the review queue, and the number of events. Cheap enough to poll."""
         return self._call(health.queue_stats)
 
     def scan(self) -> Scan:
@@ -31,7 +31,7 @@ class Lifecycle(DeskPart):
         return self._call(scan.scan)
 
     def stale(self, *, limit: int | None = None, after: str | None = None) -> list[Offer]:
-        """Memories that are offered for expiry, each with its reasons. `expire` or `confirm` them."""
+        """Memories that may be out of date, each with its reasons. `expire` or `confirm` them."""
         return self._call(stale.listing, limit=limit, after=after)
 
     def sweep(self, *, dry_run: bool = False) -> Sweep:

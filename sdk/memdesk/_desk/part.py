@@ -1,7 +1,7 @@
-"""What each group of the Desk's methods has."""
+"""The base class of each group of the Desk's methods."""
 
 from memdesk_store.storage.transport import Transport
 
 
 class DeskPart:
-    _call: Transport
+    _call: Transport  # runs an operation of the store, in this process or on a server

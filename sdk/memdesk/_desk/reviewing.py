@@ -108,7 +108,7 @@ class Reviewing(DeskPart):
     def confirm(
         self, memory: str, *, reason: str | None = None, idempotency_key: str | None = None
     ) -> Memory:
-        """Say that an active memory is still right, so that `stale` stops offering it for a while."""
+        """Say that an active memory is still right, so that `stale` leaves it out for a while."""
         return self._call(decisions.confirm, memory, reason=reason, idempotency_key=idempotency_key)
 
     def pin(

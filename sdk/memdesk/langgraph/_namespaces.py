@@ -12,7 +12,9 @@ from memdesk_store.core.errors import InputError
 _SUBJECT, _ANY = "{subject}", "*"
 
 
-class Place(NamedTuple):
+class Placement(NamedTuple):
+    """Where a namespace's entries are kept: about which subject, if any, and in which layer."""
+
     subject: str | None
     layer: EntryLayer
 
@@ -21,13 +23,13 @@ class _Pattern(NamedTuple):
     labels: list[str]
     layer: EntryLayer
 
-    def agrees(self, namespace: Sequence[str]) -> bool:
-        """As far as both go."""
+    def matches(self, namespace: Sequence[str]) -> bool:
+        """Whether the labels match, up to the length of the shorter of the two."""
         return all(own in (_SUBJECT, _ANY, label) for own, label in zip(self.labels, namespace, strict=False))
 
-    def place(self, namespace: Sequence[str]) -> Place:
+    def resolve(self, namespace: Sequence[str]) -> Placement:
         subject = dict(zip(self.labels, namespace, strict=False)).get(_SUBJECT)
-        return Place(subject and subject.replace("%2E", "."), self.layer)  # LangGraph allows no dot
+        return Placement(subject and subject.replace("%2E", "."), self.layer)  # a label cannot hold a dot
 
 
 class Namespaces:
@@ -41,22 +43,22 @@ class Namespaces:
             for written, layer in layers.items()
         ]
 
-    def place(self, namespace: Sequence[str]) -> Place:
+    def resolve(self, namespace: Sequence[str]) -> Placement:
         for pattern in self._patterns:
-            if len(namespace) >= len(pattern.labels) and pattern.agrees(namespace):
-                return pattern.place(namespace)
+            if len(namespace) >= len(pattern.labels) and pattern.matches(namespace):
+                return pattern.resolve(namespace)
         known = ", ".join("/".join(pattern.labels) for pattern in self._patterns)
         raise InvalidNamespaceError(
             f"The namespace {tuple(namespace)} fits none of this store's patterns ({known}). Add one for it, "
             "so that Memdesk knows whom it is about."
         )
 
-    def places_below(self, prefix: Sequence[str]) -> list[Place]:
-        """Where the namespaces that begin like this can be. A prefix may stop short of the subject."""
+    def resolve_below(self, prefix: Sequence[str]) -> list[Placement]:
+        """The possible placements of namespaces with this prefix, which may end before the subject."""
         found = []
         for pattern in self._patterns:
-            if pattern.agrees(prefix):
-                found.append(pattern.place(prefix))
+            if pattern.matches(prefix):
+                found.append(pattern.resolve(prefix))
                 if len(prefix) >= len(pattern.labels):
                     break
         return found

@@ -1,4 +1,4 @@
-"""LangGraph's operations as Memdesk's."""
+"""LangGraph's store interface, carried out as reads and writes of Memdesk's entries."""
 
 import asyncio
 import json
@@ -73,7 +73,7 @@ class MemdeskStore(BaseStore):
         for op in ops:
             validate_op_namespace(op)
             if isinstance(op, PutOp):
-                subject, layer = self._namespaces.place(op.namespace)
+                subject, layer = self._namespaces.resolve(op.namespace)
                 changes[subject].append(_change(op, layer, shared=subject is None))
         with self._invocation() as (invocation, node):
             results = [self._read(op, invocation, node) for op in ops]
@@ -86,7 +86,7 @@ class MemdeskStore(BaseStore):
 
     @contextmanager
     def _invocation(self) -> Iterator[tuple[Invocation, str | None]]:
-        """The one that this call is part of, and its node. Without our callback, each call is its own."""
+        """This call's invocation and node. Without our callback, each call is an invocation of its own."""
         config = var_child_runnable_config.get() or {}
         thread, manager = config.get("configurable", {}).get("thread_id"), config.get("callbacks")
         ours = (h for h in getattr(manager, "handlers", ()) if isinstance(h, Recorder) and h.store is self)
@@ -100,7 +100,7 @@ class MemdeskStore(BaseStore):
 
     def _read(self, op: Op, invocation: Invocation, node: str | None) -> Result:
         if isinstance(op, GetOp):
-            subject, layer = self._namespaces.place(op.namespace)
+            subject, layer = self._namespaces.resolve(op.namespace)
             run = invocation.run_about(subject).id
             found = self._call(
                 reading.get, run, op.namespace, op.key, layer=layer, shared=not subject, place=node
@@ -112,8 +112,8 @@ class MemdeskStore(BaseStore):
 
     def _search(self, op: SearchOp, invocation: Invocation, node: str | None) -> list[SearchItem]:
         prefix = op.namespace_prefix
-        if not self._namespaces.places_below(prefix):
-            self._namespaces.place(prefix)  # says what is missing
+        if not self._namespaces.resolve_below(prefix):
+            self._namespaces.resolve(prefix)  # raises, naming the patterns that there are
         if op.limit == 0:
             return []
         run, within = self._within(prefix, invocation)
@@ -136,9 +136,9 @@ class MemdeskStore(BaseStore):
         return sorted(found)[op.offset : op.offset + op.limit]
 
     def _within(self, prefix: Sequence[str], invocation: Invocation) -> tuple[str, dict[str, Any]]:
-        """The run that reads below a prefix, and how far it looks."""
-        places = self._namespaces.places_below(prefix)
-        named, layers = [place.subject for place in places], {place.layer for place in places}
+        """The id of the run that reads below a prefix, and the arguments that limit what it reads."""
+        placements = self._namespaces.resolve_below(prefix)
+        named, layers = [each.subject for each in placements], {each.layer for each in placements}
         run = invocation.run_about(next(filter(None, named), None))
         return run.id, {"layer": layers.pop() if len(layers) == 1 else None, "shared": None in named}
 
@@ -152,7 +152,7 @@ def _change(op: PutOp, layer: EntryLayer, *, shared: bool) -> EntryChange:
 
 
 def _plain(value: object, what: str) -> Any:
-    """Checked here, so that a server and a local store refuse the same things."""
+    """The value as plain JSON. Checking it here makes a server and a local store refuse the same values."""
     return json.loads(inputs.json_text(value, what))
 
 

@@ -70,7 +70,7 @@ class Person:
 
     @property
     def keys(self):
-        return {offer.action.keys[0] for offer in self.browser.offers()}
+        return {bound.action.keys[0] for bound in self.browser.available_actions()}
 
     @property
     def selected(self):

@@ -93,7 +93,7 @@ def _checked(model: type[BaseModel], sent: object) -> dict[str, Any]:
 
 
 def _complaints(error: ValidationError) -> Iterator[str]:
-    """One for each of the first few fields, and never with the value, which may be private."""
+    """A sentence for each of the first few bad fields. None quotes the value, which may be private."""
     by_field = {problem["loc"][:1]: problem for problem in reversed(error.errors(include_input=False))}
     for problem in list(by_field.values())[:5]:
         name = ".".join(str(part)[:50] for part in problem["loc"][:2] if part not in ("datetime", "str"))

@@ -1,7 +1,6 @@
 """Serving an operation: read its arguments, call it, and write what it returns."""
 
-from collections.abc import Awaitable, Callable, Iterator
-from itertools import chain, islice
+from collections.abc import Awaitable, Callable
 from urllib.parse import quote_from_bytes, urlencode
 
 from fastapi import APIRouter, Request, Response
@@ -12,6 +11,7 @@ from memdesk_store.service.api import wire
 from memdesk_store.service.api.route import Route
 from memdesk_store.service.api.routes import ROUTES
 from memdesk_web.api import arguments, openapi
+from memdesk_web.downloads import in_chunks
 from memdesk_web.links import PREFIX
 
 router = APIRouter(prefix=wire.PREFIX)
@@ -35,7 +35,7 @@ def _answer(route: Route, request: Request, body: bytes) -> Response:
     given = arguments.read(route, request, body)
     result = route.operation(caller, **route.arguments(given))
     if route.streams:
-        return _streamed(result)
+        return StreamingResponse(in_chunks(result), media_type="text/plain")
     if result is None:
         return Response(status_code=204)
     headers = {}
@@ -46,16 +46,6 @@ def _answer(route: Route, request: Request, body: bytes) -> Response:
     return Response(
         wire.dumps({route.named: result} if route.named else result), 200, headers, "application/json"
     )
-
-
-def _streamed(lines: Iterator[str]) -> Response:
-    def pieces() -> Iterator[str]:
-        while piece := "".join(islice(lines, 500)):
-            yield piece
-
-    rest = pieces()
-    first = next(rest, "")  # now, so that a refusal still gets its status code
-    return StreamingResponse(chain([first], rest), media_type="text/plain")
 
 
 def _next(request: Request, cursor: str) -> str:

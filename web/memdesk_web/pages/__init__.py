@@ -2,19 +2,19 @@
 
 from memdesk_web.pages import (
     erase,
+    import_export,
     inbox,
     log,
     memories,
     memory,
-    orders,
     overview,
     policy,
+    privacy,
     receipts,
     review,
     runs,
     subjects,
     tokens,
-    transfer,
     upkeep,
     why,
 )
@@ -23,6 +23,6 @@ ROUTERS = [
     page.router
     for page in (
         *(overview, inbox, review, memories, memory, runs, why),
-        *(subjects, orders, erase, receipts, log, policy, upkeep, transfer, tokens),
+        *(subjects, privacy, erase, receipts, log, policy, upkeep, import_export, tokens),
     )
 ]

@@ -12,7 +12,7 @@ from memdesk_web import paging
 
 @dataclass(frozen=True)
 class Attempt:
-    """What the reviewer is in the middle of. After a failure, it gives back what they typed."""
+    """An edit or decision in progress. After an error, it holds what the reviewer typed, to show again."""
 
     editing: bool = False
     error: MemdeskError | None = None

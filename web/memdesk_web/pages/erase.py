@@ -84,7 +84,7 @@ def _preview(visit: Visit, form: EraseForm, *, decided: bool, error: MemdeskErro
     try:
         try:
             planned = job.preview(visit.caller, form.target, decisions=form.decisions)
-        except InputError as unusable:  # if the target is sound, a decision is not: ask for them again
+        except InputError as unusable:  # a bad decision: ask for them again. A bad target raises anew
             planned, decided, error = job.preview(visit.caller, form.target), False, unusable
     except (InputError, NotFoundError) as no_target:
         return _start(visit, form, no_target)

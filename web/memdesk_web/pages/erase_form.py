@@ -31,7 +31,7 @@ class EraseForm:
         return views.Request(reference=self.reference or None, ground=self.ground or None)
 
     def is_confirmed_by(self, typed: str) -> bool:
-        """The id as the page spells it will do: a text field cannot hold every character."""
+        """Compare with the id as the page shows it, since a text field cannot hold every character."""
         return one_line(typed) == one_line(self.target.id)
 
 
@@ -43,7 +43,7 @@ async def _read(
     reference: Field = "",
     ground: Field = "",
 ) -> EraseForm:
-    """`name` is an id that a person typed; `target` is one that a page packed."""
+    """`name` is an id that a person typed; `target` is one from a hidden field (see `forms.pack`)."""
     fields = await request.form()
 
     def by_mention(prefix: str) -> dict[str, str]:

@@ -25,12 +25,15 @@ from memdesk_web.visit import CurrentVisit, Visit, redirect
 
 router = APIRouter(prefix="/inbox")
 
-MOST_IN_A_GROUP = 1_000  # that one action covers
+MOST_IN_A_GROUP = 1_000  # proposals that one decision on a group covers
 
 
 @dataclass(frozen=True)
-class Place:
-    """Where a reviewer is. Every link and form of the inbox carries it, so a decision leads on from there."""
+class InboxView:
+    """The inbox's filters, its page and the selected proposal, as the address has them.
+
+    Every link and form of the inbox carries them, so that a decision returns to the same view.
+    """
 
     q: str = ""
     by: Grouping = "duplicate"
@@ -41,7 +44,7 @@ class Place:
     page: PageNumber = 1
     after: str = ""
     at: str = ""  # the memory on the card
-    row: Annotated[int, Query(ge=0)] = 0  # the entry to show instead, should that one have been decided
+    row: Annotated[int, Query(ge=0)] = 0  # the entry to show if `at` has been decided meanwhile
 
     @property
     def where(self) -> Where:
@@ -49,52 +52,52 @@ class Place:
         return Where(agent=given(self.agent), run=given(self.run), flagged=flagged)
 
     def query(self, **changes: Any) -> dict[str, Any]:
-        usual = asdict(Place())
+        usual = asdict(InboxView())
         return {name: value for name, value in (asdict(self) | changes).items() if value != usual.get(name)}
 
     def link(self, **changes: Any) -> str:
-        """To the list, or with `at` to one card."""
+        """The address of this view with some changes: of the list, or with `at` of one card."""
         return url("inbox", **self.query(**{"at": "", "row": 0} | changes))
 
     def back(self, done: str, **changes: Any) -> Response:
         return redirect("inbox", done=done, **self.query(**changes))
 
 
-CurrentPlace = Annotated[Place, Depends()]
+CurrentView = Annotated[InboxView, Depends()]
 
 
 @router.get("")
-def show(visit: CurrentVisit, place: CurrentPlace, edit: bool = False) -> Response:
-    return render(visit, place, Attempt(editing=edit))
+def show(visit: CurrentVisit, view: CurrentView, edit: bool = False) -> Response:
+    return render(visit, view, Attempt(editing=edit))
 
 
 @router.get("/news")
-def news(visit: CurrentVisit, place: CurrentPlace, seen: int) -> Response:
-    """Polled. It renews the list and never the card, which someone may be reading or editing."""
+def news(visit: CurrentVisit, view: CurrentView, seen: int) -> Response:
+    """The page polls this. It renews the list but not the card, which someone may be reading or editing."""
     if health.queue_stats(visit.caller).events == seen:
         return Response(status_code=204)
-    if not place.at:
-        return render(visit, place)
-    return visit.page("inbox/news.html", place=place, page=_entries(visit.caller, place))
+    if not view.at:
+        return render(visit, view)
+    return visit.page("inbox/news.html", view=view, page=_entries(visit.caller, view))
 
 
-def render(visit: Visit, place: Place, attempt: Attempt | None = None, **context: object) -> Response:
+def render(visit: Visit, view: InboxView, attempt: Attempt | None = None, **context: object) -> Response:
     caller, attempt = visit.caller, attempt or Attempt()
-    page = _entries(caller, place)
+    page = _entries(caller, view)
     if not page.rows and not page.is_first:
-        page = _entries(caller, place := replace(place, page=1, after=""))
-    memory = _on_the_card(caller, place, page, whatever_its_state=attempt.error is not None)
+        page = _entries(caller, view := replace(view, page=1, after=""))
+    memory = _on_the_card(caller, view, page, even_if_decided=attempt.error is not None)
     ids = [entry.first.id for entry in page.rows]
     row = ids.index(memory.id) if memory and memory.id in ids else None
-    members = _members(caller, place, page.rows[row]) if row is not None else []
-    # After a decision comes the rest of the group, else the entry below.
+    members = _members(caller, view, page.rows[row]) if row is not None else []
+    # After a decision, the card shows the group's next member, or else the entry below.
     following = [*members[1:], *(entry.first for entry in page.rows[row + 1 :])] if row is not None else []
     return visit.page(
         "inbox.html",
         status_of(attempt.error) if attempt.error else 200,
-        place=replace(place, at=memory.id if memory else "", row=place.row if row is None else row),
+        view=replace(view, at=memory.id if memory else "", row=view.row if row is None else row),
         onward=following[0].id if following else "",
-        was_chosen=bool(place.at),
+        was_chosen=bool(view.at),
         page=page,
         memory=memory,
         members=members,
@@ -104,48 +107,52 @@ def render(visit: Visit, place: Place, attempt: Attempt | None = None, **context
     )
 
 
-def _entries(caller: Caller, place: Place) -> Page[Group]:
-    snoozed, offset, after = place.show == "snoozed", paging.offset_of(place.page), given(place.after)
-    flag = place.show if place.show in inbox.FLAG_KINDS else None
-    if query := given(place.q):
-        waiting = place.where | Where(state="pending")
-        found = search(caller, query, limit=paging.PROBE, offset=offset, **waiting)
-        return paging.by_offset([_alone(memory) for memory in found], place.page)
-    if place.group or flag:
+def _entries(caller: Caller, view: InboxView) -> Page[Group]:
+    snoozed, offset, after = view.show == "snoozed", paging.offset_of(view.page), given(view.after)
+    flag = view.show if view.show in inbox.FLAG_KINDS else None
+    if query := given(view.q):
+        waiting = view.where | Where(state="pending")
+        found = search(caller, query, limit=paging.FETCH_LIMIT, offset=offset, **waiting)
+        return paging.by_offset([_group_of_one(memory) for memory in found], view.page)
+    if view.group or flag:
         found = inbox.inbox(
             caller,
-            group=given(place.group),
+            group=given(view.group),
             flag=flag,
             snoozed=snoozed,
-            limit=paging.PROBE,
+            limit=paging.FETCH_LIMIT,
             after=after,
-            **place.where,
+            **view.where,
         )
-        return paging.by_cursor([_alone(memory) for memory in found], lambda entry: entry.first.id, after)
-    groups = inbox.groups(caller, place.by, snoozed=snoozed, limit=paging.PROBE, offset=offset, **place.where)
-    return paging.by_offset(groups, place.page)
+        return paging.by_cursor(
+            [_group_of_one(memory) for memory in found], lambda entry: entry.first.id, after
+        )
+    groups = inbox.groups(
+        caller, view.by, snoozed=snoozed, limit=paging.FETCH_LIMIT, offset=offset, **view.where
+    )
+    return paging.by_offset(groups, view.page)
 
 
-def _alone(memory: Memory) -> Group:
+def _group_of_one(memory: Memory) -> Group:
     return Group(memory.id, memory.text, 1, len(memory.flags[:1]), memory.created_at, memory)
 
 
-def _members(caller: Caller, place: Place, group: Group) -> list[Memory]:
+def _members(caller: Caller, view: InboxView, group: Group) -> list[Memory]:
     if group.size == 1:
         return []
-    snoozed = place.show == "snoozed"
-    return inbox.inbox(caller, group=group.id, snoozed=snoozed, limit=MOST_IN_A_GROUP, **place.where)
+    snoozed = view.show == "snoozed"
+    return inbox.inbox(caller, group=group.id, snoozed=snoozed, limit=MOST_IN_A_GROUP, **view.where)
 
 
 def _on_the_card(
-    caller: Caller, place: Place, page: Page[Group], *, whatever_its_state: bool
+    caller: Caller, view: InboxView, page: Page[Group], *, even_if_decided: bool
 ) -> Memory | None:
     listed = [entry.first for entry in page.rows]
-    if whatever_its_state and place.at:
-        return current(caller, place.at)
-    if place.at:
-        wanted = Ref.parse(place.at).id
+    if even_if_decided and view.at:
+        return current(caller, view.at)
+    if view.at:
+        wanted = Ref.parse(view.at).id
         memory = next((each for each in listed if each.id == wanted), None) or current(caller, wanted)
         if memory.state == "pending":
             return memory
-    return listed[min(place.row, len(listed) - 1)] if listed else None
+    return listed[min(view.row, len(listed) - 1)] if listed else None

@@ -1,4 +1,4 @@
-"""The audit log: reading it, checking it, and taking it away."""
+"""The audit log: reading, verifying and downloading it."""
 
 from dataclasses import asdict, dataclass
 from typing import Annotated
@@ -53,7 +53,7 @@ def listing(
     visit: CurrentVisit, chosen: Chosen, before: Annotated[int | None, Query(ge=0, le=MAX_NUMBER)] = None
 ) -> Response:
     try:
-        found, error = chosen.events(visit.caller, paging.PROBE, before), None
+        found, error = chosen.events(visit.caller, paging.FETCH_LIMIT, before), None
     except (InputError, NotFoundError) as unusable:  # the form stays, with what was typed
         found, error = [], unusable
     page = paging.by_cursor(found, lambda event: event.seq, before, "before")

@@ -63,11 +63,11 @@ Chosen = Annotated[Filters, Depends()]
 def listing(visit: CurrentVisit, chosen: Chosen, after: str | None = None, page: PageNumber = 1) -> Response:
     query, where = given(chosen.q), chosen.where
     if query:
-        found = search(visit.caller, query, limit=paging.PROBE, offset=paging.offset_of(page), **where)
+        found = search(visit.caller, query, limit=paging.FETCH_LIMIT, offset=paging.offset_of(page), **where)
         shown = paging.by_offset(found, page)
     else:
-        shown = paging.by_cursor(chosen.listed(paging.PROBE, after), lambda memory: memory.id, after)
-    # The store counts only the present.
+        shown = paging.by_cursor(chosen.listed(paging.FETCH_LIMIT, after), lambda memory: memory.id, after)
+    # The store has no counts for a past date.
     counted = None if given(chosen.at) else facets(visit.caller, query, **where)
     return visit.page("memories.html", page=shown, facets=counted, subject=chosen.subject)
 

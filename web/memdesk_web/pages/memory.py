@@ -42,11 +42,11 @@ def show(visit: CurrentVisit, ref: str, pages: Annotated[Pages, Depends()], edit
 
 def render(visit: Visit, memory: MemoryHistory, attempt: Attempt, pages: Pages | None = None) -> Response:
     pages = pages or Pages()
-    effects = impact(visit.caller, memory.id, limit=paging.PROBE, after=pages.outputs)
+    effects = impact(visit.caller, memory.id, limit=paging.FETCH_LIMIT, after=pages.outputs)
     numbers = paging.by_number(
         range(memory.total_versions, 0, -1), pages.versions, "versions", VERSIONS_A_PAGE
     )
-    # With one more, for the oldest on the page to be compared with.
+    # One extra version, with which the oldest on the page is compared.
     window = browse.show(visit.caller, memory.id, limit=len(numbers.rows) + 1, before=numbers.rows[0] + 1)
     versions = window.versions[::-1][: len(numbers.rows)]
     return visit.page(

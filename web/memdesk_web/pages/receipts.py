@@ -18,7 +18,7 @@ router = APIRouter(prefix="/receipts")
 
 @router.get("")
 def listing(visit: CurrentVisit, after: str | None = None) -> Response:
-    found = receipts.listing(visit.caller, limit=paging.PROBE, after=after)
+    found = receipts.listing(visit.caller, limit=paging.FETCH_LIMIT, after=after)
     return visit.page("receipts.html", page=paging.by_cursor(found, lambda each: each.id, after), sought="")
 
 

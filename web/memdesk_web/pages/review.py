@@ -15,7 +15,7 @@ from memdesk_web.forms import ExactRef, Field, Several, Tick, given
 from memdesk_web.pages import inbox
 from memdesk_web.pages import memory as memory_page
 from memdesk_web.pages.card import Attempt, current
-from memdesk_web.pages.inbox import CurrentPlace
+from memdesk_web.pages.inbox import CurrentView
 from memdesk_web.visit import CurrentVisit, redirect
 
 router = APIRouter()
@@ -30,7 +30,7 @@ class Decision:
     """A form about one version, and the way back to the page that sent it."""
 
     visit: CurrentVisit
-    place: CurrentPlace
+    view: CurrentView
     ref: ExactRef
     origin: Origin = "memory"
     onward: Field = ""
@@ -41,18 +41,18 @@ class Decision:
             memory = change()
         except MemdeskError as error:
             if draft is None and not isinstance(error, ConflictError | RefusedError):
-                raise  # the card is still true, so its dialog stays open
+                raise  # the memory has not changed, so the dialog stays open and shows the error
             return self._failed(Attempt(draft is not None, error, draft, self.reason))
         if done == "approved" and memory.state == "pending":
             done = "endorsed"
         if self.origin == "memory":
             return redirect("memories", memory.ref, done=done)
         stays = done == "saved" and memory.state == "pending"
-        return self.place.back(done, at=memory.id if stays else self.onward)
+        return self.view.back(done, at=memory.id if stays else self.onward)
 
     def _failed(self, attempt: Attempt) -> Response:
         if self.origin == "inbox":
-            return inbox.render(self.visit, replace(self.place, at=self.ref), attempt)
+            return inbox.render(self.visit, replace(self.view, at=self.ref), attempt)
         return memory_page.render(self.visit, current(self.visit.caller, self.ref), attempt)
 
 
@@ -117,33 +117,33 @@ def edit(
 @router.post("/inbox/decide")
 def decide_several(
     visit: CurrentVisit,
-    place: CurrentPlace,
+    view: CurrentView,
     decision: Annotated[Literal["approve", "reject", "snooze", "merge"], Form()],
     refs: Several,
     include_flagged: Tick = False,
     onward: Field = "",
     reason: Field = "",
 ) -> Response:
-    """`refs` are the versions that the page showed. One field may hold many, since a form has few fields."""
+    """`refs` are the versions that the page showed. One field may hold many, separated by spaces."""
     versions = " ".join(refs).split()
     if not versions:
         raise InputError("Mark at least one proposal first.")
     if decision == "merge":
         merging.merge(visit.caller, versions, reason=reason)
-        return place.back("merged", count=len(versions))
+        return view.back("merged", count=len(versions))
     batch = bulk.decide(visit.caller, decision, versions, include_flagged=include_flagged, reason=reason)
     decided = {memory.id for memory in batch.done}
-    place = replace(place, at=next((each for each in (place.at, onward) if each not in decided), ""))
+    view = replace(view, at=next((each for each in (view.at, onward) if each not in decided), ""))
     if batch.skipped:
-        return inbox.render(visit, place, batch=batch, verb=_DONE[decision])
-    return place.back(_DONE[decision], count=len(batch.done))
+        return inbox.render(visit, view, batch=batch, verb=_DONE[decision])
+    return view.back(_DONE[decision], count=len(batch.done))
 
 
 @router.post("/undo")
-def undo(visit: CurrentVisit, place: CurrentPlace, origin: Origin = "memory", memory: Field = "") -> Response:
+def undo(visit: CurrentVisit, view: CurrentView, origin: Origin = "memory", memory: Field = "") -> Response:
     """The reviewer's own last decision, or anyone's last on `memory`."""
     restored = undoing.undo(visit.caller, given(memory))
     first = restored[0].id if restored else ""
     if origin == "inbox":
-        return place.back("undone", at=first, count=len(restored))
+        return view.back("undone", at=first, count=len(restored))
     return redirect("memories", first, done="undone", count=len(restored))

@@ -20,7 +20,7 @@ router = APIRouter()
 @router.get("/runs")
 def listing(visit: CurrentVisit, subject: ChosenSubject, q: str = "", after: str | None = None) -> Response:
     found = browse_runs.listing(
-        visit.caller, query=given(q), subject=subject, limit=paging.PROBE, after=after
+        visit.caller, query=given(q), subject=subject, limit=paging.FETCH_LIMIT, after=after
     )
     return visit.page("runs.html", page=paging.by_cursor(found, lambda run: run.id, after), subject=subject)
 

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 
 from memdesk_store.memory import credentials
-from memdesk_web.access import SESSION_LIFE, Access, matches
+from memdesk_web.access import SESSION_LIFE, Authenticator, matches
 from memdesk_web.forms import Field
 from memdesk_web.guards import check_csrf
 from memdesk_web.rendering import render
@@ -14,7 +14,7 @@ router = APIRouter()
 
 @router.get("/sign-in")
 def follow_link(request: Request, secret: str | None = None) -> Response:
-    access: Access = request.app.state.access
+    access: Authenticator = request.app.state.access
     if secret is None:
         return render("sign_in.html", {"message": None})
     if not matches(secret, access.link_secret):
@@ -24,8 +24,8 @@ def follow_link(request: Request, secret: str | None = None) -> Response:
 
 @router.post("/sign-in")
 def present_token(request: Request, token: Field = "") -> Response:
-    access: Access = request.app.state.access
-    # There is no session yet for a form's token to be bound to, so the browser's word has to do.
+    access: Authenticator = request.app.state.access
+    # There is no session yet for a form's token to be bound to, so rely on the browser's header.
     if request.headers.get("sec-fetch-site", "same-origin") != "same-origin":
         raise HTTPException(403, "Another site sent this form. Sign in on Memdesk's own page.")
     caller = credentials.authenticate(access.owner.store, token.strip())
@@ -40,13 +40,13 @@ def present_token(request: Request, token: Field = "") -> Response:
 
 @router.post("/sign-out", dependencies=[Depends(check_csrf)])
 def sign_out(request: Request) -> Response:
-    access: Access = request.app.state.access
+    access: Authenticator = request.app.state.access
     response = redirect("sign-in")
     response.delete_cookie(access.cookie, path=access.settings.prefix or "/")
     return response
 
 
-def _signed_in(access: Access, session: str) -> Response:
+def _signed_in(access: Authenticator, session: str) -> Response:
     response = redirect()
     response.set_cookie(
         access.cookie,

@@ -19,7 +19,7 @@ LATEST = 10
 
 
 def _chosen(visit: CurrentVisit, subject: str = "", about: str = "") -> str | None:
-    """A list's filter: `subject` is an id that someone typed, and `about` is how our own links say it."""
+    """The subject that filters a list. People type `subject`; our links give a record's id in `about`."""
     return given(subject) or (_name(visit, about) if about else None)
 
 
@@ -28,7 +28,7 @@ ChosenSubject = Annotated[str | None, Depends(_chosen)]
 
 @router.get("")
 def listing(visit: CurrentVisit, after: str | None = None) -> Response:
-    found = subject_list.listing(visit.caller, limit=paging.PROBE, after=after)
+    found = subject_list.listing(visit.caller, limit=paging.FETCH_LIMIT, after=after)
     return visit.page("subjects.html", page=paging.by_cursor(found, lambda each: each.id, after), sought="")
 
 

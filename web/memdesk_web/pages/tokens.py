@@ -45,7 +45,7 @@ def revoke(visit: CurrentVisit, token: str) -> Response:
 
 
 def _page(visit: Visit, after: str | None = None, new: NewToken | None = None) -> Response:
-    found = credentials.listing(visit.caller, limit=paging.PROBE, after=after)
+    found = credentials.listing(visit.caller, limit=paging.FETCH_LIMIT, after=after)
     return visit.page("tokens.html", page=paging.by_cursor(found, lambda token: token.id, after), new=new)
 
 

@@ -20,7 +20,7 @@ def show(visit: CurrentVisit, after: str | None = None) -> Response:
 
 
 @router.post("/offers/{ref}")
-def answer_offer(visit: CurrentVisit, ref: ExactRef, keep: Tick, after: str | None = None) -> Response:
+def confirm_or_expire(visit: CurrentVisit, ref: ExactRef, keep: Tick, after: str | None = None) -> Response:
     (decisions.confirm if keep else decisions.expire)(visit.caller, ref)
     return redirect("upkeep", after=after, done="confirmed" if keep else "expired")
 
@@ -36,6 +36,6 @@ def sweep_up(visit: CurrentVisit, for_good: Tick = False) -> Response:
 
 
 def _page(visit: Visit, after: str | None = None, **outcome: object) -> Response:
-    found = stale.listing(visit.caller, limit=paging.PROBE, after=after)
-    page = paging.by_cursor(found, lambda offer: offer.memory.id, after)
+    found = stale.listing(visit.caller, limit=paging.FETCH_LIMIT, after=after)
+    page = paging.by_cursor(found, lambda each: each.memory.id, after)
     return visit.page("upkeep.html", 200, page=page, here=partial(url, "upkeep"), **outcome)

@@ -1,6 +1,16 @@
 """The keys, by job. Importing a module registers its actions, in the order that the footer shows."""
 
-from memdesk_console.tui.actions import bulk, moving, privacy, review, upkeep
-from memdesk_console.tui.actions.action import ACTIONS, Offer, hints, offered
+from memdesk_console.tui.actions import bulk, navigation, privacy, review, upkeep
+from memdesk_console.tui.actions.action import ACTIONS, BoundAction, available, hints
 
-__all__ = ["ACTIONS", "Offer", "bulk", "hints", "moving", "offered", "privacy", "review", "upkeep"]
+__all__ = [
+    "ACTIONS",
+    "BoundAction",
+    "available",
+    "bulk",
+    "hints",
+    "navigation",
+    "privacy",
+    "review",
+    "upkeep",
+]

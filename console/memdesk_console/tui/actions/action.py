@@ -33,7 +33,7 @@ class Action:
     label: str | None  # for the footer, which leaves out an action without one
     help: str
     on: type
-    when: Callable[[Any], object]  # only what is worth offering; what is allowed is for the store to say
+    when: Callable[[Any], object]  # whether to show it for a record; the store decides what is allowed
     needs: Access
     minor: bool  # the footer drops it first
     run: Callable[[Ui, Any], None]
@@ -44,7 +44,9 @@ class Action:
 
 
 @dataclass(frozen=True)
-class Offer:
+class BoundAction:
+    """An action that is ready to run on one record or page."""
+
     action: Action
     run: Callable[[], None]
 
@@ -69,25 +71,25 @@ def action(
     return register
 
 
-def offered(ui: Ui, *targets: object) -> list[Offer]:
-    """Where two actions share a key, that of the earlier target has it."""
-    offers: dict[str, Offer] = {}
+def available(ui: Ui, *targets: object) -> list[BoundAction]:
+    """The actions that apply to `targets`. If two share a key, the earlier target's action gets it."""
+    applicable: dict[str, BoundAction] = {}
     for target in targets:
         for each in ACTIONS:
             if isinstance(target, each.on) and may(ui.role, each.needs) and each.when(target):
-                offers.setdefault(each.keys[0], Offer(each, partial(each.run, ui, target)))
-    return list(offers.values())
+                applicable.setdefault(each.keys[0], BoundAction(each, partial(each.run, ui, target)))
+    return list(applicable.values())
 
 
 def may(role: Access, needed: Access) -> bool:
     return _RANKS.index(role) >= _RANKS.index(needed)
 
 
-def hints(offers: list[Offer]) -> list[Hint]:
+def hints(applicable: list[BoundAction]) -> list[Hint]:
     return [
         Hint(a.keys[0], a.shown.split()[0], a.label, essential=a.keys[0] in _ESSENTIAL)
-        for offer in sorted(
-            offers, key=lambda offer: (offer.action.keys[0] in _ESSENTIAL, offer.action.minor)
+        for bound in sorted(
+            applicable, key=lambda bound: (bound.action.keys[0] in _ESSENTIAL, bound.action.minor)
         )
-        if (a := offer.action).label
+        if (a := bound.action).label
     ]

@@ -7,17 +7,17 @@ from memdesk_console.tui.actions.action import Ui, action
 from memdesk_console.tui.actions.review import TIME, approved
 from memdesk_console.tui.dialogs.form import REASON, Field, Form
 from memdesk_console.tui.model import Done, Entry
-from memdesk_console.tui.pages.inbox import GROUPINGS, Alike, InboxPage, Many
+from memdesk_console.tui.pages.inbox import GROUPINGS, Duplicates, InboxPage, Selection
 from memdesk_store.core.display import counted
 from memdesk_store.review.bulk import Batch
 
 
 @dataclass(frozen=True)
-class Marked(Many):
+class Marked(Selection):
     pass
 
 
-def _told(verb: str, batch: Batch) -> Done:
+def _summary(verb: str, batch: Batch) -> Done:
     waiting = sum(memory.state == "pending" for memory in batch.done) if verb == "Approved" else 0
     message = f"{verb} {len(batch.done) - waiting:,}."
     if waiting:
@@ -28,62 +28,68 @@ def _told(verb: str, batch: Batch) -> Done:
     return Done(message)
 
 
-def _decide(ui: Ui, many: Many, decision: Literal["approve", "reject", "snooze"], *more: Field) -> None:
+def _decide(
+    ui: Ui, selection: Selection, decision: Literal["approve", "reject", "snooze"], *more: Field
+) -> None:
     def submit(*answers: str) -> Done:
         given = dict(zip((field.label for field in fields), answers, strict=True))
         batch = ui.desk.decide(
             decision,
-            many.refs,
+            selection.refs,
             include_flagged=given.get("Flagged too", "").lower().startswith("y"),
             until=given.get("Until", ""),
             reason=given["Reason"] or None,
         )
-        return _told(decision.capitalize().removesuffix("e") + "ed", batch)
+        return _summary(decision.capitalize().removesuffix("e") + "ed", batch)
 
     fields = (REASON, *more)
-    ui.ask(Form(f"{decision.capitalize()} {counted(len(many.refs), 'proposal')}", "", submit, *fields))
+    ui.ask(Form(f"{decision.capitalize()} {counted(len(selection.refs), 'proposal')}", "", submit, *fields))
 
 
 @action(
-    "a", "Approve one", "Approve the first in place of the others", Alike, lambda alike: len(alike.refs) > 1
+    "a",
+    "Approve one",
+    "Approve the first in place of the others",
+    Duplicates,
+    lambda duplicates: len(duplicates.refs) > 1,
 )
-def approve_one(ui: Ui, alike: Alike) -> None:
+def approve_one(ui: Ui, duplicates: Duplicates) -> None:
     ui.change(
-        lambda: f"{approved(ui.desk.merge(alike.refs))}, in place of {len(alike.refs) - 1:,} more",
+        lambda: f"{approved(ui.desk.merge(duplicates.refs))}, in place of {len(duplicates.refs) - 1:,} more",
         leaves=True,
     )
 
 
-@action("a", "Approve all", "Approve them all, except the flagged", Many)
-def approve(ui: Ui, many: Many) -> None:
-    _decide(ui, many, "approve", Field("Flagged too", "yes or no", "no"))
+@action("a", "Approve all", "Approve them all, except the flagged", Selection)
+def approve(ui: Ui, selection: Selection) -> None:
+    _decide(ui, selection, "approve", Field("Flagged too", "yes or no", "no"))
 
 
-@action("r", "Reject all", "Reject them all", Many)
-def reject(ui: Ui, many: Many) -> None:
-    _decide(ui, many, "reject")
+@action("r", "Reject all", "Reject them all", Selection)
+def reject(ui: Ui, selection: Selection) -> None:
+    _decide(ui, selection, "reject")
 
 
 @action(
     "m",
     "Merge",
     "Approve the first in place of the others",
-    Many,
-    lambda many: len(many.refs) > 1,
+    Selection,
+    lambda selection: len(selection.refs) > 1,
     minor=True,
 )
-def merge(ui: Ui, many: Many) -> None:
+def merge(ui: Ui, selection: Selection) -> None:
     def submit(reason: str, text: str) -> str:
-        kept = ui.desk.merge(many.refs, text=text or None, reason=reason or None)
-        return f"Merged {len(many.refs):,} into {kept.ref}"
+        kept = ui.desk.merge(selection.refs, text=text or None, reason=reason or None)
+        return f"Merged {len(selection.refs):,} into {kept.ref}"
 
-    question = f"{many.refs[0]} is approved, and takes the place of the others."
-    ui.ask(Form(f"Merge {len(many.refs):,} memories", question, submit, REASON, Field("New text")))
+    question = f"{selection.refs[0]} is approved, and takes the place of the others."
+    ui.ask(Form(f"Merge {len(selection.refs):,} memories", question, submit, REASON, Field("New text")))
 
 
-@action("s", "Snooze all", "Snooze them all", Many)
-def snooze(ui: Ui, many: Many) -> None:
-    _decide(ui, many, "snooze", Field("Until", TIME, "1d"))
+@action("s", "Snooze all", "Snooze them all", Selection)
+def snooze(ui: Ui, selection: Selection) -> None:
+    _decide(ui, selection, "snooze", Field("Until", TIME, "1d"))
 
 
 @action("escape", "Unmark", "Clear the marks", Marked, needs="auditor")

@@ -12,7 +12,7 @@ from memdesk_store.storage.host.files import written_privately
 
 
 def save_as(ui: Ui, title: str, note: str, name: str, write: Callable[[TextIO, bool], object]) -> None:
-    """`write` is told whether the name asks for HTML. No file is ever overwritten."""
+    """Ask for a new file's name. `write` gets the open file, and whether its name ends in .html."""
 
     def submit(typed: str) -> str:
         path = _path(typed)

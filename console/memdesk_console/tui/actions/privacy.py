@@ -1,4 +1,4 @@
-"""Erasure, and the orders that it obeys."""
+"""Erasure and its receipts, erasure requests, legal holds and a subject's settings."""
 
 from functools import partial
 
@@ -13,7 +13,7 @@ from memdesk_console.tui.actions.review import TIME
 from memdesk_console.tui.dialogs.form import REASON, Field, Form
 from memdesk_console.tui.model import Page
 from memdesk_console.tui.pages.erasure import Plan, PreviewPage, ReceiptPage
-from memdesk_console.tui.pages.memories import Earlier
+from memdesk_console.tui.pages.memories import EarlierVersion
 from memdesk_console.tui.pages.subjects import SubjectsPage
 from memdesk_store.core.display import one_line
 from memdesk_store.core.ids import version_id
@@ -21,17 +21,17 @@ from memdesk_store.core.views import Hold, Target
 from memdesk_store.privacy.erasure.views import Mention, OpenRequest
 from memdesk_store.privacy.subject_list import Profile
 
-_NEEDED = Field("Reason", "required")
+_REQUIRED_REASON = Field("Reason", "required")
 _REQUEST = Field("Reference"), Field("Ground"), Field("Authorised by")
 
-Held = Memory | RunSummary | Profile
+Holdable = Memory | RunSummary | Profile
 
 
-def _target(record: Held | Earlier | OpenRequest) -> Target:
+def _target(record: Holdable | EarlierVersion | OpenRequest) -> Target:
     match record:
         case Memory():
             return Target("memory", record.id)
-        case Earlier():
+        case EarlierVersion():
             return Target("version", version_id(record.memory.id, record.version))
         case RunSummary():
             return Target("run", record.id)
@@ -41,11 +41,11 @@ def _target(record: Held | Earlier | OpenRequest) -> Target:
             return Target("subject", record.subject)
 
 
-def _preview(ui: Ui, record: Held | Earlier | OpenRequest) -> None:
+def _preview(ui: Ui, record: Holdable | EarlierVersion | OpenRequest) -> None:
     ui.open(PreviewPage(ui.desk, _target(record)))
 
 
-def _hold(ui: Ui, record: Held) -> None:
+def _hold(ui: Ui, record: Holdable) -> None:
     def submit(reason: str, until: str) -> str:
         hold = ui.desk.hold(**{target.kind: target.id}, reason=reason, until=until or None)
         return f"Placed hold {hold.id}"
@@ -57,7 +57,7 @@ def _hold(ui: Ui, record: Held) -> None:
             f"Legal hold on this {target.kind}",
             question,
             submit,
-            _NEEDED,
+            _REQUIRED_REASON,
             Field("Until", f"optional, {TIME}"),
         )
     )
@@ -66,7 +66,7 @@ def _hold(ui: Ui, record: Held) -> None:
 _ERASE, _HOLD = "Preview erasing it for good", "Place a legal hold on it"
 action("x", "Erase…", _ERASE, Profile, needs="admin")(_preview)
 action("x", "Erase…", _ERASE, OpenRequest, needs="admin")(_preview)
-action("x", "Erase…", _ERASE, Earlier, needs="admin", minor=True)(_preview)
+action("x", "Erase…", _ERASE, EarlierVersion, needs="admin", minor=True)(_preview)
 action("x", "Erase…", _ERASE, Memory, lambda m: m.state != "erased", needs="admin", minor=True)(_preview)
 action("x", "Erase…", _ERASE, RunSummary, lambda run: not run.erased, needs="admin", minor=True)(_preview)
 action("H", "Hold", _HOLD, Profile, needs="admin")(_hold)
@@ -113,7 +113,7 @@ def withdraw(ui: Ui, request: OpenRequest) -> None:
         ui.desk.withdraw_request(request.id, reason=reason)
         return f"Withdrew request {request.id}"
 
-    ui.ask(Form(f"Withdraw request {request.id}", "", submit, _NEEDED))
+    ui.ask(Form(f"Withdraw request {request.id}", "", submit, _REQUIRED_REASON))
 
 
 @action("A", None, "Let another id stand for them", Profile, needs="admin")
@@ -142,7 +142,7 @@ def erase_named(ui: Ui, _: SubjectsPage) -> None:
 
 
 def _decided(page: Page, mention: Mention, decision: str | None) -> str:
-    """The store is asked first, so that the page never holds a decision that it refuses."""
+    """Record a decision on a mention. It is previewed first, so the page never keeps an invalid one."""
     assert isinstance(page, PreviewPage)
     wanted = {record: choice for record, choice in {**page.decisions, mention.id: decision}.items() if choice}
     page.decisions = page.plan(wanted).decisions
@@ -168,7 +168,7 @@ def keep(ui: Ui, mention: Mention) -> None:
             raise InputError("Give a reason for keeping it.")
         return _decided(ui.page, mention, f"keep: {reason}")
 
-    ui.ask(Form(f"Keep {mention.id}", "The receipt will say why.", submit, _NEEDED))
+    ui.ask(Form(f"Keep {mention.id}", "The receipt will say why.", submit, _REQUIRED_REASON))
 
 
 @action("u", "Undecide", "Leave this mention undecided", Mention, needs="admin")

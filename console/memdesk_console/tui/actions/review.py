@@ -8,7 +8,7 @@ from memdesk_console.tui.actions.action import Ui, action
 from memdesk_console.tui.dialogs.editor import MemoryEditor
 from memdesk_console.tui.dialogs.form import REASON, Field, Form
 from memdesk_console.tui.model import Done
-from memdesk_console.tui.pages.memories import Earlier
+from memdesk_console.tui.pages.memories import EarlierVersion
 from memdesk_store.core.display import counted, local_time
 from memdesk_store.core.vocabulary import NOTE_LAYERS, SCOPE_LABELS, ScopeLabel
 
@@ -174,8 +174,8 @@ def _roll_back(ui: Ui, memory: Memory, to: int | None) -> None:
     ui.ask(Form(f"Roll back {memory.ref}", f"{text} becomes live again.", submit, REASON))
 
 
-@action("b", "Roll back to this", "Make this version's text live again", Earlier)
-def roll_back_to(ui: Ui, earlier: Earlier) -> None:
+@action("b", "Roll back to this", "Make this version's text live again", EarlierVersion)
+def roll_back_to(ui: Ui, earlier: EarlierVersion) -> None:
     _roll_back(ui, earlier.memory, earlier.version)
 
 
@@ -188,12 +188,12 @@ def roll_back_to(ui: Ui, earlier: Earlier) -> None:
     minor=True,
 )
 def quarantine(ui: Ui, memory: Memory) -> None:
-    _set_aside(ui, "Quarantine", memory.ref, ui.desk.quarantine, memory=memory.ref)
+    _ask_about_quarantine(ui, "Quarantine", memory.ref, ui.desk.quarantine, memory=memory.ref)
 
 
 @action("Q", "Release", "Release it from quarantine", Memory, lambda memory: memory.state == "quarantined")
 def release(ui: Ui, memory: Memory) -> None:
-    _set_aside(ui, "Release", memory.ref, ui.desk.release, memory=memory.ref)
+    _ask_about_quarantine(ui, "Release", memory.ref, ui.desk.release, memory=memory.ref)
 
 
 @action(
@@ -204,15 +204,17 @@ def release(ui: Ui, memory: Memory) -> None:
     lambda r: not (r.quarantined or r.erased),
 )
 def quarantine_run(ui: Ui, run: RunSummary) -> None:
-    _set_aside(ui, "Quarantine", f"what run {run.id} wrote", ui.desk.quarantine, run=run.id)
+    _ask_about_quarantine(ui, "Quarantine", f"what run {run.id} wrote", ui.desk.quarantine, run=run.id)
 
 
 @action("Q", "Release", "Release what the run wrote from quarantine", RunSummary, lambda run: run.quarantined)
 def release_run(ui: Ui, run: RunSummary) -> None:
-    _set_aside(ui, "Release", f"what run {run.id} wrote", ui.desk.release, run=run.id)
+    _ask_about_quarantine(ui, "Release", f"what run {run.id} wrote", ui.desk.release, run=run.id)
 
 
-def _set_aside(ui: Ui, verb: str, what: str, call: Callable[..., list[Memory]], **target: str) -> None:
+def _ask_about_quarantine(
+    ui: Ui, verb: str, what: str, call: Callable[..., list[Memory]], **target: str
+) -> None:
     def submit(reason: str, derived: str) -> str:
         changed = call(**target, chain=derived.lower().startswith("y"), reason=reason or None)
         return f"{verb}d {counted(len(changed), 'memory', 'memories')}"

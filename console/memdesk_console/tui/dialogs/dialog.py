@@ -21,7 +21,7 @@ CANCEL = Hint("escape", "esc", "Cancel", essential=True)
 
 
 def explain(error: Exception) -> str:
-    """Another library's message may quote stored text, so only its kind is given."""
+    """A message for an error. Another library's may quote stored text, so only its type is named."""
     if isinstance(error, MemdeskError):
         return visible(str(error))
     return f"Memdesk failed unexpectedly ({type(error).__name__}). `memdesk doctor` checks the store."
@@ -66,11 +66,11 @@ class Dialog(ModalScreen[Outcome | None]):
             self._attempt(call, doing)
 
     def progress(self, done: int, total: int) -> None:
-        """For the call to report with, from its thread."""
+        """Move the progress bar. The running call may use this from its own thread."""
         self.app.call_from_thread(self._bar.update, total=total, progress=done)
 
     def store_changed(self, *, page_is_gone: bool) -> None:
-        """What the page was about may have been erased, and then must not linger here."""
+        """Close if the page's record is gone, so that no erased text stays on the screen."""
         if page_is_gone and not self._busy:
             self.dismiss(None)
 

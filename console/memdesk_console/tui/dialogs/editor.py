@@ -52,7 +52,7 @@ class Editor(Dialog):
         return from_editor(self._draft.text, self._original)
 
     def store_changed(self, *, page_is_gone: bool) -> None:
-        """A draft outlasts its page."""
+        """Stay open even if the page is gone, so that the draft is not lost."""
 
     def action_save(self) -> None:
         self.attempt(partial(self._save, self.text))

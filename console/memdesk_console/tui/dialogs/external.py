@@ -14,7 +14,7 @@ from memdesk import InputError
 
 _IN_MEMORY = ("/dev/shm",)
 # Vim would keep the text in its swap, undo and history files.
-_FORGETFUL = ["-n", "-i", "NONE", "-c", "set nobackup nowritebackup noundofile"]
+_VIM_WITHOUT_FILES = ["-n", "-i", "NONE", "-c", "set nobackup nowritebackup noundofile"]
 
 
 def edited(text: str, suffix: str) -> str:
@@ -24,7 +24,7 @@ def edited(text: str, suffix: str) -> str:
     try:
         command = shlex.split(named, posix=os.name == "posix")
         if Path(command[0]).stem in ("vim", "nvim"):
-            command += _FORGETFUL
+            command += _VIM_WITHOUT_FILES
         with _private_folder() as folder:
             draft = folder / f"memdesk{suffix}"
             draft.touch(0o600)
@@ -38,9 +38,9 @@ def edited(text: str, suffix: str) -> str:
 
 @contextmanager
 def _private_folder() -> Iterator[Path]:
-    """Off the disk where possible. All that the editor leaves in it is overwritten and removed."""
-    places = (os.environ.get("XDG_RUNTIME_DIR"), *_IN_MEMORY)
-    parent = next((place for place in places if place and os.access(place, os.W_OK)), None)
+    """A temporary folder, in memory where possible. Its files are overwritten, then removed."""
+    folders = (os.environ.get("XDG_RUNTIME_DIR"), *_IN_MEMORY)
+    parent = next((folder for folder in folders if folder and os.access(folder, os.W_OK)), None)
     endings = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
     handlers = {ending: signal.signal(ending, lambda *_: sys.exit(1)) for ending in endings}
     with TemporaryDirectory(prefix="memdesk-", dir=parent) as folder:

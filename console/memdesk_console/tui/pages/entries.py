@@ -14,11 +14,11 @@ from memdesk_console.render.words import age, dim, joined, line
 from memdesk_console.tui.model import Entry, Link, Page
 from memdesk_store.core import labels
 
-GLIMPSE = 40  # steps of a run that is only selected
+STEPS_PREVIEWED = 40  # of a run that is selected but not opened
 _WIDEST = 160
 
 
-def gist(text: str | None) -> Text:
+def snippet(text: str | None) -> Text:
     return line(text, _WIDEST)
 
 
@@ -38,8 +38,8 @@ def ago(moment: datetime) -> str:
 
 
 def summary(memory: Memory) -> Text:
-    """An imported file's description says more in one line than its first words do."""
-    return gist(memory.details.get("description") or memory.text)
+    """A memory on one line: an imported file's description if it has one, or else its text."""
+    return snippet(memory.details.get("description") or memory.text)
 
 
 def memory_entry(memory: Memory, label: Text | str | None = None) -> Entry:
@@ -58,11 +58,11 @@ def memory_entry(memory: Memory, label: Text | str | None = None) -> Entry:
 
 
 def numbered(entries: list[Entry], after: int | None) -> list[Entry]:
-    """For a list that the store pages by offset."""
+    """Give each entry its position as its cursor, for a list that the store pages by offset."""
     return [replace(entry, cursor=number) for number, entry in enumerate(entries, (after or 0) + 1)]
 
 
-def door(label: str, text: str, page: Page, detail: Callable[[], RenderableType] | str) -> Entry:
+def link_entry(label: str, text: str, page: Page, detail: Callable[[], RenderableType] | str) -> Entry:
     """A row that only leads to another page."""
     return Entry(
         label, row(label, text), partial(Text, detail) if isinstance(detail, str) else detail, link=page

@@ -14,7 +14,7 @@ from memdesk_console.render.erasure import mention_card, verdict
 from memdesk_console.render.layout import fields, lines
 from memdesk_console.render.words import dim, line
 from memdesk_console.tui.model import Entry, Listing, Page
-from memdesk_console.tui.pages.entries import gist, row
+from memdesk_console.tui.pages.entries import row, snippet
 from memdesk_console.tui.query import Query
 from memdesk_store.core import labels
 from memdesk_store.core.display import counted
@@ -70,7 +70,10 @@ class PreviewPage(Page):
         )
         mentions = (
             Entry(
-                each.id, row("mention", verdict(each), gist(each.excerpt)), partial(mention_card, each), each
+                each.id,
+                row("mention", verdict(each), snippet(each.excerpt)),
+                partial(mention_card, each),
+                each,
             )
             for each in preview.mentions
         )
@@ -79,7 +82,7 @@ class PreviewPage(Page):
 
 @dataclass(eq=False)
 class ReceiptPage(Page):
-    """It holds its receipt, which has no content, since the customer's code cannot be read again."""
+    """Holds the receipt itself, since the customer's code cannot be read again. It has no stored text."""
 
     NAME = "Receipt"
     ENDS_TRAIL = True

@@ -10,7 +10,7 @@ from memdesk_console.render import health
 from memdesk_console.render.layout import fields, lines, paragraphs, quoted, section
 from memdesk_console.render.words import BAD, GOOD, actor, caution, dim, joined, line, when
 from memdesk_console.tui.model import Entry, Listing, Page
-from memdesk_console.tui.pages.entries import door, row
+from memdesk_console.tui.pages.entries import link_entry, row
 from memdesk_console.tui.pages.erasure import SweepPage
 from memdesk_console.tui.pages.memories import StalePage
 from memdesk_console.tui.pages.why import RehearsalPage
@@ -36,13 +36,13 @@ class HealthPage(Page):
         )
         entries = [
             Entry("status", row("status", verdict), partial(health.status, status)),
-            door("stale", "memories to confirm or expire", StalePage(desk), _STALE),
-            door(
+            link_entry("stale", "memories to confirm or expire", StalePage(desk), _STALE),
+            link_entry(
                 "policy", counted(len(policy.rules), "rule"), PolicyPage(desk), partial(quoted, policy.text)
             ),
-            door("retention", "what a sweep would erase", SweepPage(desk), _SWEEP),
-            door("rehearse", "what an agent would recall", RehearsalPage(desk), _REHEARSE),
-            door(
+            link_entry("retention", "what a sweep would erase", SweepPage(desk), _SWEEP),
+            link_entry("rehearse", "what an agent would recall", RehearsalPage(desk), _REHEARSE),
+            link_entry(
                 "tokens",
                 "who may use the server",
                 TokensPage(desk),
@@ -131,7 +131,7 @@ def _token(token: Token) -> RenderableType:
 
 class DoctorPage(Page):
     NAME = "Doctor"
-    LIVE = False  # its canary is a change
+    LIVE = False  # the check-up writes a test memory, which would cause another reload
 
     def fetch(self, query: Query) -> Listing:
         entries = [

@@ -28,7 +28,7 @@ _TOOLS = {
 
 @dataclass(frozen=True)
 class Folder:
-    """Somewhere to import from. Without a path, it is asked for."""
+    """A file or folder to import. If `path` is empty, the form asks for one."""
 
     path: str = ""
 
@@ -39,7 +39,7 @@ class Demo:
 
 @dataclass(eq=False)
 class ImportPage(Page):
-    """A report holds counts and paths. It is of a dry run, until `call` has been made in earnest."""
+    """Shows the report of a dry run and, once `call` has done the import, the report of that."""
 
     NAME = "Import"
 

@@ -13,7 +13,7 @@ from memdesk_console.render.layout import lines, listed, paragraphs, section
 from memdesk_console.render.memories import flag_label, memory_brief
 from memdesk_console.render.words import caution, dim, joined, line
 from memdesk_console.tui.model import Entry, Listing, Page
-from memdesk_console.tui.pages.entries import ago, gist, memory_entry, row
+from memdesk_console.tui.pages.entries import ago, memory_entry, row, snippet
 from memdesk_console.tui.pages.importing import welcome
 from memdesk_console.tui.pages.memories import WHERE
 from memdesk_console.tui.query import YES_NO, Query
@@ -27,14 +27,14 @@ _ALL_DECIDED = "Nothing waits for review. Press 2 for all memories, or u to undo
 
 
 @dataclass(frozen=True)
-class Many:
+class Selection:
     """The exact versions that a bulk decision covers."""
 
     refs: list[str]
 
 
 @dataclass(frozen=True)
-class Alike(Many):
+class Duplicates(Selection):
     """Proposals that say the same, of which one is enough."""
 
 
@@ -84,7 +84,7 @@ class InboxPage(Page):
             flagged = caution(f"{group.flagged:,} flagged") if group.flagged else None
         header = Entry(
             group.id,
-            row(label, flagged, gist(group.label) if group.label else dim(f"no {self.by}")),
+            row(label, flagged, snippet(group.label) if group.label else dim(f"no {self.by}")),
             partial(memory_card, group.first),
             when=ago(group.oldest),
             folds=True,
@@ -99,7 +99,7 @@ class InboxPage(Page):
             return replace(
                 header,
                 detail=card,
-                record=(Alike if self.by == "duplicate" else Many)(refs),
+                record=(Duplicates if self.by == "duplicate" else Selection)(refs),
                 versions=refs,
                 cursor=None if is_open else number,
             )

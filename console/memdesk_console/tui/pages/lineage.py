@@ -12,7 +12,7 @@ from memdesk_console import render
 from memdesk_console.render.provenance import affected_card
 from memdesk_console.render.words import caution, dim, joined, line
 from memdesk_console.tui.model import Entry, Link, Listing, Page
-from memdesk_console.tui.pages.entries import GLIMPSE, ago, aside, gist, row
+from memdesk_console.tui.pages.entries import STEPS_PREVIEWED, ago, aside, row, snippet
 from memdesk_console.tui.query import Query
 from memdesk_store.core import labels
 from memdesk_store.tracing.views import Edge, EdgeKind, Node
@@ -27,11 +27,11 @@ def entries(desk: Desk, memory: Memory) -> Iterator[Entry]:
             node = nodes[target]
             word = labels.EDGE[kind].forwards if forwards else labels.EDGE[kind].backwards
             state = render.state_label(node.state) if node.state and node.state != "active" else None
-            name = gist(node.label) if node.label or node.kind != "run" else Text(node.id)
+            name = snippet(node.label) if node.label or node.kind != "run" else Text(node.id)
             how = caution(word) if kind == "loop" else dim(word)
             shown = row("" if number else label, joined(dim(branch), how, state, name, by=" "))
             link = Link("why" if node.kind == "output" else node.kind, node.id)
-            entry = Entry(f"{label}/{node.id}", shown, partial(gist, node.label), link=link)
+            entry = Entry(f"{label}/{node.id}", shown, partial(snippet, node.label), link=link)
             yield replace(entry, expand=partial(_in_full, desk, node, entry))
     if graph.omitted:
         more = f"{graph.omitted:,} more are left out. The impact lists every output."
@@ -39,7 +39,7 @@ def entries(desk: Desk, memory: Memory) -> Iterator[Entry]:
 
 
 def tree(edges: Sequence[Edge], roots: list[str], *, forwards: bool) -> Iterator[tuple[str, EdgeKind, str]]:
-    """Each node once, under whichever reaches it soonest, with the lines that lead to it."""
+    """Yield each node once, under its parent nearest to a root: its branch lines, edge kind and id."""
     following: dict[str, list[tuple[EdgeKind, str]]] = defaultdict(list)
     for edge in edges:
         near, far = (edge.source, edge.target) if forwards else (edge.target, edge.source)
@@ -66,7 +66,7 @@ def _in_full(desk: Desk, node: Node, entry: Entry) -> Entry:
         memory = desk.show(node.id)
         return replace(entry, detail=partial(render.memory_card, memory), record=memory)
     if node.kind == "run":
-        trace = desk.runs(node.id, limit=GLIMPSE)
+        trace = desk.runs(node.id, limit=STEPS_PREVIEWED)
         return replace(entry, detail=partial(render.run_trace, trace), record=trace)
     return replace(entry, detail=partial(render.why, desk.why(node.id)))
 
@@ -82,7 +82,7 @@ class ImpactPage(Page):
         found = [
             Entry(
                 output.id,
-                row(line(output.run or output.run_id), gist(output.text)),
+                row(line(output.run or output.run_id), snippet(output.text)),
                 partial(affected_card, output),
                 link=Link("why", output.id),
                 aside=aside(output.subject),

@@ -11,19 +11,19 @@ from memdesk_console.render.layout import fields, lines, listed, paragraphs, sec
 from memdesk_console.render.memories import memory_brief
 from memdesk_console.render.words import actor, dim, ident, joined, line, plain, run_name, when
 from memdesk_console.tui.model import Entry, Link, Listing, Page
-from memdesk_console.tui.pages.entries import gist, row
+from memdesk_console.tui.pages.entries import row, snippet
 from memdesk_console.tui.query import Query
 from memdesk_store.core.display import to_json
 from memdesk_store.core.ids import version_id
 from memdesk_store.storage.log.events import ACTIONS
 
-_HALVES = tuple(dict.fromkeys(half for action in ACTIONS for half in action.split(".")))
+_ACTION_PARTS = tuple(dict.fromkeys(half for action in ACTIONS for half in action.split(".")))
 
 
 class LogPage(Page):
     NAME = "Log"
     FILTERS = {  # noqa: RUF012
-        "action": (*_HALVES, *ACTIONS),
+        "action": (*_ACTION_PARTS, *ACTIONS),
         **dict.fromkeys(("actor", "memory", "run", "subject", "since", "until"), ()),
     }
 
@@ -45,7 +45,7 @@ class LogPage(Page):
             Text(event.action),
             line(event.actor.name, 20),
             about,
-            event.reason and dim(gist(event.reason).plain),
+            event.reason and dim(snippet(event.reason).plain),
             width=18,
         )
         entry = Entry(

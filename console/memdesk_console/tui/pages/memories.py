@@ -14,7 +14,7 @@ from memdesk_console.render.memories import decision_label, version_card
 from memdesk_console.render.words import caution, line
 from memdesk_console.tui.model import Entry, Link, Listing, Page
 from memdesk_console.tui.pages import lineage
-from memdesk_console.tui.pages.entries import ago, gist, memory_entry, numbered, row
+from memdesk_console.tui.pages.entries import ago, memory_entry, numbered, row, snippet
 from memdesk_console.tui.query import WINDOW, YES_NO, Filters, Query
 from memdesk_store.core.display import counted
 from memdesk_store.core.views import Version
@@ -34,7 +34,7 @@ WHERE: Filters = {
 
 
 @dataclass(frozen=True)
-class Earlier:
+class EarlierVersion:
     """A version to which a memory can be rolled back."""
 
     memory: Memory
@@ -67,22 +67,22 @@ class StalePage(Page):
     NAME = "Stale"
 
     def fetch(self, query: Query) -> Listing:
-        offers = self.desk.stale(limit=query.limit, after=query.after)
+        found = self.desk.stale(limit=query.limit, after=query.after)
         entries = [
             replace(
                 memory_entry(o.memory, caution(next(iter(o.reasons)).split("_")[-1])),
-                detail=partial(_offer_card, o),
+                detail=partial(_stale_card, o),
             )
-            for o in offers
+            for o in found
         ]
         return Listing(
-            "Confirm or expire these", entries, len(offers) == query.limit, "No memory looks stale."
+            "Confirm or expire these", entries, len(found) == query.limit, "No memory looks stale."
         )
 
 
-def _offer_card(offer: Offer) -> RenderableType:
-    reasons = lines(*(bullet(caution(reason)) for reason in offer.reasons.values()))
-    return paragraphs(reasons, render.memory_card(offer.memory))
+def _stale_card(stale: Offer) -> RenderableType:
+    reasons = lines(*(bullet(caution(reason)) for reason in stale.reasons.values()))
+    return paragraphs(reasons, render.memory_card(stale.memory))
 
 
 @dataclass(eq=False)
@@ -112,7 +112,7 @@ class MemoryPage(Page):
 
     def _versions(self, history: MemoryHistory) -> Iterator[Entry]:
         for version in history.versions[::-1][:WINDOW] if len(history.versions) > 1 else ():
-            shown = row(f"version {version.version}", decision_label(version.decision), gist(version.text))
+            shown = row(f"version {version.version}", decision_label(version.decision), snippet(version.text))
             card = partial(version_card, version, live=version.version == history.live_version)
             entry = Entry(
                 f"version/{version.ref}",
@@ -127,7 +127,7 @@ class MemoryPage(Page):
             elif version.version == history.version:
                 yield replace(entry, record=history)
             elif version.decision in ("approved", "unreviewed") and version.text is not None:
-                yield replace(entry, record=Earlier(history, version.version))
+                yield replace(entry, record=EarlierVersion(history, version.version))
             else:
                 yield entry
 

@@ -10,10 +10,10 @@ from rich.text import Text
 from memdesk import Memory, RunSummary, RunTrace, Step
 from memdesk_console import render
 from memdesk_console.render.layout import Block, lines, paragraphs, quoted, section
-from memdesk_console.render.runs import contact_label, met_card, run_card, run_notes, step_card, step_time
+from memdesk_console.render.runs import run_card, run_notes, step_card, step_time, use_card, use_label
 from memdesk_console.render.words import caution, dim, joined, line
 from memdesk_console.tui.model import Entry, Link, Listing, Page
-from memdesk_console.tui.pages.entries import GLIMPSE, ago, aside, gist, memory_entry, row
+from memdesk_console.tui.pages.entries import STEPS_PREVIEWED, ago, aside, memory_entry, row, snippet
 from memdesk_console.tui.query import Query
 from memdesk_store.core import labels
 from memdesk_store.core.vocabulary import WITHHELD
@@ -34,7 +34,9 @@ class RunsPage(Page):
     search = fetch
 
     def _with_timeline(self, entry: Entry) -> Entry:
-        return replace(entry, detail=partial(render.run_trace, self.desk.runs(entry.key, limit=GLIMPSE)))
+        return replace(
+            entry, detail=partial(render.run_trace, self.desk.runs(entry.key, limit=STEPS_PREVIEWED))
+        )
 
 
 def _run(run: RunSummary) -> Entry:
@@ -77,7 +79,7 @@ def _timeline(trace: RunTrace) -> Iterator[Entry]:
 def _rest(trace: RunTrace) -> Iterator[Entry]:
     """Writes that have no step, as where a transcript is gone, and child runs."""
     if len(trace.steps) == trace.total_steps:
-        listed = {met.ref for step in trace.steps if step.kind == "write" for met in step.memories}
+        listed = {use.ref for step in trace.steps if step.kind == "write" for use in step.memories}
         yield from (_write(memory, None) for memory in trace.wrote if memory.ref not in listed)
     for child in trace.children:
         shown = row("● child run", line(child.label or child.id), run_notes(child))
@@ -85,7 +87,7 @@ def _rest(trace: RunTrace) -> Iterator[Entry]:
 
 
 def _write(memory: Memory, step: Step | None) -> Entry:
-    shown = row("● wrote", render.state_label(memory.state), gist(memory.text))
+    shown = row("● wrote", render.state_label(memory.state), snippet(memory.text))
     key, when = (f"{step.id}/{memory.ref}", step_time(step)) if step else (memory.ref, "")
     return replace(memory_entry(memory), key=key, row=shown, aside="", when=when, cursor=None)
 
@@ -94,13 +96,13 @@ def _step(step: Step) -> Iterator[Entry]:
     kind = step.name if step.kind == "message" and step.name else labels.STEP[step.kind]
     label = Text(f"● {line(kind)}", "bold" if step.kind == "output" else "dim")
     tool = dim(line(step.name).plain) if step.name and step.kind != "message" else None
-    shown = row(label, tool, gist(step.text) if step.text or step.erased else None)
+    shown = row(label, tool, snippet(step.text) if step.text or step.erased else None)
     link = Link("why", step.id) if step.kind == "output" else None
     yield Entry(step.id, shown, partial(step_card, step), link=link, when=step_time(step))
-    for met in step.memories if step.kind != "output" else ():
-        how = contact_label(met.how) if met.how in WITHHELD else dim(contact_label(met.how).plain)
-        shown = row("│", joined(dim("└"), how, gist(met.text), by=" "))
-        yield Entry(f"{step.id}/{met.ref}", shown, partial(met_card, met), link=Link("memory", met.ref))
+    for use in step.memories if step.kind != "output" else ():
+        how = use_label(use.how) if use.how in WITHHELD else dim(use_label(use.how).plain)
+        shown = row("│", joined(dim("└"), how, snippet(use.text), by=" "))
+        yield Entry(f"{step.id}/{use.ref}", shown, partial(use_card, use), link=Link("memory", use.ref))
 
 
 @dataclass(eq=False)
@@ -118,7 +120,7 @@ class ComparePage(Page):
                 each.id,
                 row(
                     (dim if each.kind == "same" else caution)(labels.DIFFERENCE[each.kind]),
-                    gist(each.first.text or each.second.text),
+                    snippet(each.first.text or each.second.text),
                     width=18,
                 ),
                 partial(_sides, names, each),

@@ -13,7 +13,7 @@ from memdesk_console.render.layout import fields, lines, listed, paragraphs, sec
 from memdesk_console.render.memories import memory_brief
 from memdesk_console.render.words import caution, dim, ident, joined, line, when
 from memdesk_console.tui.model import Entry, Link, Listing, Page
-from memdesk_console.tui.pages.entries import door, memory_entry, row
+from memdesk_console.tui.pages.entries import link_entry, memory_entry, row
 from memdesk_console.tui.pages.erasure import PreviewPage, ReceiptPage
 from memdesk_console.tui.query import Query
 from memdesk_store.core.display import counted
@@ -30,7 +30,9 @@ class SubjectsPage(Page):
         entries = list(map(self._subject, subjects))
         if not (query.after or query.words):
             receipts = (
-                door("receipts", "of past erasures", ReceiptsPage(self.desk), partial(render.receipt, newest))
+                link_entry(
+                    "receipts", "of past erasures", ReceiptsPage(self.desk), partial(render.receipt, newest)
+                )
                 for newest in self.desk.receipts(limit=1)
             )
             requests, holds = map(self._request, self.desk.requests()), map(_hold, self.desk.holds())

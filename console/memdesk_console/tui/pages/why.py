@@ -11,10 +11,10 @@ from memdesk_console import render
 from memdesk_console.render.layout import fields, lines, paragraphs, quoted, quoted_marked
 from memdesk_console.render.marks import marked
 from memdesk_console.render.provenance import influence_card, output_card
-from memdesk_console.render.runs import contact_label, met_card
+from memdesk_console.render.runs import use_card, use_label
 from memdesk_console.render.words import GOOD, caution, dim, ident, line
 from memdesk_console.tui.model import Entry, Link, Listing, Page
-from memdesk_console.tui.pages.entries import ago, gist, memory_entry, row
+from memdesk_console.tui.pages.entries import ago, memory_entry, row, snippet
 from memdesk_console.tui.query import Query
 from memdesk_store.core import labels
 from memdesk_store.core.views import Memory
@@ -38,7 +38,7 @@ class OutputsPage(Page):
         return found if found.entries else super().search(query)
 
     def _entry(self, output: Step) -> Entry:
-        shown = row(line(output.run or output.run_id), gist(output.text))
+        shown = row(line(output.run or output.run_id), snippet(output.text))
         link, when = Link("why", output.id), ago(output.at)
         entry = Entry(output.id, shown, partial(output_card, output), link=link, when=when, cursor=output.id)
         return replace(
@@ -55,11 +55,11 @@ class WhyPage(Page):
     def fetch(self, query: Query) -> Listing:
         why = self.desk.why(self.output)
         output, run = why.output, Link("run", why.output.run_id)
-        entries = [Entry(output.id, row("output", gist(output.text)), partial(render.why, why), link=run)]
+        entries = [Entry(output.id, row("output", snippet(output.text)), partial(render.why, why), link=run)]
         entries += [
             Entry(
                 memory.ref,
-                row(_strongest(memory), gist(memory.text)),
+                row(_strongest(memory), snippet(memory.text)),
                 partial(_influence, why, memory),
                 link=Link("memory", memory.ref),
                 aside=f"from {line(memory.run, 20)}" if memory.run else "",
@@ -68,13 +68,13 @@ class WhyPage(Page):
         ]
         entries += [
             Entry(
-                f"withheld/{met.ref}",
-                row(caution("withheld"), gist(met.text)),
-                partial(met_card, met),
-                link=WhyNotPage(self.desk, output.run_id, met.id),
-                aside=contact_label(met.how).plain.removeprefix("withheld: "),
+                f"withheld/{use.ref}",
+                row(caution("withheld"), snippet(use.text)),
+                partial(use_card, use),
+                link=WhyNotPage(self.desk, output.run_id, use.id),
+                aside=use_label(use.how).plain.removeprefix("withheld: "),
             )
-            for met in why.withheld
+            for use in why.withheld
         ]
         start = why.memories[0].ref if why.memories else None  # so that Enter goes on towards the origin
         return Listing("The output and its memories, strongest first", entries, start=start, record=why)
@@ -107,7 +107,7 @@ class WhyNotPage(Page):
             replace(
                 _left_out(answer.memory, reason),
                 key=f"{number}/{answer.memory.ref}",
-                row=row(_cause(reason), gist(reason.query or reason.label)),
+                row=row(_cause(reason), snippet(reason.query or reason.label)),
             )
             for number, reason in enumerate(answer.reasons)
         ]
@@ -129,7 +129,7 @@ class RehearsalPage(Page):
         entries = [
             Entry(
                 hit.ref,
-                row(Text("returned", GOOD), gist(hit.text)),
+                row(Text("returned", GOOD), snippet(hit.text)),
                 partial(_hit, hit),
                 link=Link("memory", hit.ref),
             )

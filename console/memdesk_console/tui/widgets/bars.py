@@ -82,26 +82,26 @@ class TopBar(VerticalGroup):
             ]
         )
 
-    def show_pulse(self, pulse: Pulse) -> None:
-        oldest = f" · {age(pulse.oldest_pending)}" if pulse.oldest_pending else ""
-        waiting = f"{pulse.pending:,}{'+' * pulse.capped} pending{oldest}"
+    def show_queue_stats(self, stats: Pulse) -> None:
+        oldest = f" · {age(stats.oldest_pending)}" if stats.oldest_pending else ""
+        waiting = f"{stats.pending:,}{'+' * stats.capped} pending{oldest}"
         if waiting != self._waiting.content:
             self._waiting.update(waiting)
-        self._waiting.set_class(pulse.pending > 0, "-some")
-        self._warning.display = bool(pulse.warning)
-        if pulse.warning:
-            self._warning.update(Content(visible(pulse.warning)))
+        self._waiting.set_class(stats.pending > 0, "-some")
+        self._warning.display = bool(stats.warning)
+        if stats.warning:
+            self._warning.update(Content(visible(stats.warning)))
 
 
 class StatusLine(Label):
-    """What the last key did, until the next. A toast would cover the next card."""
+    """Shows what the last key did, until the next key. A toast would cover the next card."""
 
     @property
     def has_problem(self) -> bool:
         return self.has_class("-problem")
 
     def say(self, message: str, *, problem: bool = False) -> None:
-        """Good news does not cover a problem."""
+        """Show a message. An error on show is replaced only by another error."""
         if problem or not self.has_problem:
             self.update(Content(visible(message)))
             self.set_class(problem, "-problem")

@@ -37,12 +37,12 @@ class Rows(Widget):
         self.entries, self.index, self._top = [], index, 0
 
     def show(self, entries: list[Entry], select: str | None = None) -> None:
-        """The cursor keeps to its row, or else to the next that is left, and to its line of the screen."""
-        places = {entry.key: index for index, entry in enumerate(entries)}
+        """Replace the rows. The cursor stays on its row, or the next that is left, at the same height."""
+        indexes = {entry.key: index for index, entry in enumerate(entries)}
         wanted = (select, *(entry.key for entry in self.entries[self.index :]))
         line = self.index - self._top if self.entries else self.size.height // 2
         resized = len(entries) != len(self.entries)
-        self.index = next((places[key] for key in wanted if key in places), self.index)
+        self.index = next((indexes[key] for key in wanted if key in indexes), self.index)
         self.entries, self.index = entries, max(0, min(self.index, len(entries) - 1))
         self._top = self.index - line
         self._keep_in_sight()

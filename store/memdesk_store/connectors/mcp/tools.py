@@ -15,6 +15,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp_types import ToolAnnotations
 from pydantic import Field
 
+from memdesk_store.connectors import tool_arguments
 from memdesk_store.connectors.mcp.sessions import Turn
 from memdesk_store.core.display import to_json, visible
 from memdesk_store.core.errors import MemdeskError
@@ -36,13 +37,13 @@ _ERASED = (
     "Something that this conversation had from memory has been erased, or is no longer to be remembered. "
     "Do not repeat or save what you recalled earlier, unless a new recall still returns it."
 )
-_TASK_NOTES_LAST = "7d"  # or a model could keep anything for good, without review
+_TASK_NOTES_LAST = "7d"  # without a limit, a model could keep anything for good, unreviewed
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
 
 # Optional text defaults to "", because the SDK would parse a `str | None` that looks like JSON.
-_Id = Annotated[str, Field(description="A memory's id.")]
-_Evidence = Annotated[str, Field(description="The exact words that support it.")]
+_Id = Annotated[str, Field(description=tool_arguments.MEMORY_ID)]
+_Evidence = Annotated[str, Field(description=tool_arguments.EVIDENCE)]
 _Ids = Annotated[list[str], Field(default_factory=list, description="Ids of the memories that it rests on.")]
 
 
@@ -91,7 +92,7 @@ class Recorded:
 
 
 def server(turn_of: Callable[[Any], Turn]) -> MCPServer:
-    """`turn_of` is given the HTTP request, or None over stdio."""
+    """Build the server. `turn_of` finds a call's run from its HTTP request, which is None over stdio."""
     tools = MCPServer(
         "memdesk", instructions=_INSTRUCTIONS, version=version("memdesk"), log_level=None, subscriptions=False
     )
@@ -110,7 +111,7 @@ def server(turn_of: Callable[[Any], Turn]) -> MCPServer:
 
     @contextmanager
     def writing(context: Context) -> Iterator[Turn]:
-        """The model composed this before it could know of the erasure, so it may hold the erased words."""
+        """Refuse the first write after an erasure: the model did not know, and may repeat erased text."""
         with reading(context) as (turn, _):
             if turn.interrupted:
                 raise ToolError(f"Nothing was saved. {_ERASED} If this holds none of it, call again.")
@@ -119,7 +120,7 @@ def server(turn_of: Callable[[Any], Turn]) -> MCPServer:
     @tools.tool(annotations=_READS)
     def recall(
         context: Context,
-        query: Annotated[str, Field(description="A few words, or the question itself.")],
+        query: Annotated[str, Field(description=tool_arguments.QUERY)],
         limit: Annotated[int, Field(description="The most matches to return.")] = 5,
         budget: Annotated[int, Field(description="The most tokens of text to return.")] = 4_000,
         index: Annotated[bool, Field(description="Only opening words; `expand` gives the rest.")] = False,
@@ -152,12 +153,12 @@ def server(turn_of: Callable[[Any], Turn]) -> MCPServer:
     @tools.tool(annotations=_ADDS)
     def propose(
         context: Context,
-        text: Annotated[str, Field(description="One fact, preference or lesson that stands on its own.")],
+        text: Annotated[str, Field(description=tool_arguments.PROPOSED_TEXT)],
         derived_from: _Ids,
         evidence: _Evidence = "",
         evidence_from: EvidenceSource | None = None,
         kind: Kind | None = None,
-        replaces: Annotated[str, Field(description="The id of a memory that this corrects.")] = "",
+        replaces: Annotated[str, Field(description=tool_arguments.REPLACES)] = "",
     ) -> Saved:
         """Ask to remember something for good. While its state is `pending`, no recall returns it."""
         new = writes.NewMemory(

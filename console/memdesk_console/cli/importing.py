@@ -1,4 +1,4 @@
-"""Bringing in what other tools wrote."""
+"""Importing other tools' memories, transcripts and traces."""
 
 from pathlib import Path
 from typing import Annotated

@@ -49,9 +49,9 @@ def _switch_theme(ui: Ui) -> None:
 
 def _help(ui: Ui) -> None:
     groups: dict[str, list[tuple[str, str]]] = defaultdict(list)
-    for offer in ui.offers():
-        title = {Window: "Everywhere", Rows: "Moving"}.get(offer.action.on, "Here")
-        groups[title].append((offer.action.shown, offer.action.help))
+    for bound in ui.available_actions():
+        title = {Window: "Everywhere", Rows: "Moving"}.get(bound.action.on, "Here")
+        groups[title].append((bound.action.shown, bound.action.help))
     ui.ask(Help(groups))
 
 

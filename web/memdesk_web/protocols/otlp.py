@@ -10,7 +10,7 @@ from starlette.concurrency import run_in_threadpool
 from memdesk_store.connectors import opentelemetry
 from memdesk_store.core.errors import InputError
 from memdesk_store.service.api import wire
-from memdesk_web.live.labels import label
+from memdesk_web.access import scope_header
 
 router = APIRouter()
 
@@ -46,8 +46,8 @@ def _answer(request: Request, body: bytes) -> Response:
     received = opentelemetry.receive(
         request.state.caller,
         body,
-        subject=label(request, "subject"),
-        project=label(request, "project"),
+        subject=scope_header(request, "subject"),
+        project=scope_header(request, "project"),
     )
     answer = ExportTraceServiceResponse()
     if received.message:
@@ -69,7 +69,7 @@ def _unpacked(request: Request, body: bytes) -> bytes:
             raise InputError("The body is not gzip, or it is cut short.") from None
     if len(body) > MAX_UNPACKED:
         raise HTTPException(413, f"The request unpacks to more than {MAX_UNPACKED // 2**20} MB.")
-    # The reader would unpack these too, within the far wider bounds that it has for files.
+    # The trace importer would unpack gzip and zstd itself, under its far higher limit for files.
     if body.startswith((b"\x1f\x8b", b"\x28\xb5\x2f\xfd")):
         raise InputError("The body is compressed in a way that Content-Encoding does not state.")
     return body

@@ -12,7 +12,7 @@ from starlette.types import Message, Receive, Scope, Send
 from memdesk_store.connectors.mcp import sessions
 from memdesk_store.memory.runs import NewRun
 from memdesk_store.service.api import wire
-from memdesk_web.live.labels import label
+from memdesk_web.access import scope_header
 
 if TYPE_CHECKING:
     from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -57,7 +57,7 @@ def _manager() -> "StreamableHTTPSessionManager":
 
 @cache
 def _shared_manager() -> "StreamableHTTPSessionManager":
-    """Made at the first request, as `mcp` takes long to import. It only lends its server to the others."""
+    """Holds the MCP server for each request's manager. Made at first use, as `mcp` is slow to import."""
     from memdesk_store.connectors.mcp import tools
 
     server = tools.server(_turn)
@@ -71,9 +71,9 @@ def _turn(request: Request) -> sessions.Turn:
 
 def _labels(request: Request) -> NewRun:
     return NewRun(
-        label(request, "run"),
-        label(request, "subject"),
-        label(request, "project"),
-        label(request, "task"),
-        agent=label(request, "agent"),
+        scope_header(request, "run"),
+        scope_header(request, "subject"),
+        scope_header(request, "project"),
+        scope_header(request, "task"),
+        agent=scope_header(request, "agent"),
     )

@@ -1,4 +1,4 @@
-"""What erasure answers and obeys: requests, legal holds and "do not remember"."""
+"""Erasure requests, legal holds and the "do not remember" setting."""
 
 from typing import Annotated, Literal
 
@@ -13,8 +13,8 @@ from memdesk_web.visit import CurrentVisit, redirect
 
 router = APIRouter()
 
-# In each form, `name` is an id that a person typed and `target` is one that a page packed. `record` is set
-# on a subject's page, and leads back there.
+# In each form, `name` is an id that a person typed and `target` is one from a hidden field (see
+# `forms.pack`). `record` is the id of the subject's page that sent the form, to return to.
 
 
 @router.post("/requests")
@@ -61,7 +61,7 @@ def release(visit: CurrentVisit, hold: str, reason: Field = "", record: Field = 
 
 @router.post("/do-not-remember")
 def do_not_remember(visit: CurrentVisit, name: Field = "", lift: Tick = False) -> Response:
-    """For someone who has no page: they were erased, or never stored."""
+    """Change the setting by id, for a subject who has no page as they were erased or never stored."""
     opt_outs.set_do_not_remember(visit.caller, name.strip(), on=not lift)
     return redirect("subjects", done="remembered" if lift else "not_remembered")
 

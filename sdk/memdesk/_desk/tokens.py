@@ -1,15 +1,15 @@
-"""Who may use the server."""
+"""The tokens that let people and agents use the server."""
 
 from collections.abc import Sequence
 from datetime import datetime
 
 from memdesk._desk.part import DeskPart
-from memdesk_store.core import vocabulary
+from memdesk_store.core.vocabulary import Access
 from memdesk_store.memory import credentials
 from memdesk_store.memory.credentials import Identity, NewToken, Token
 
 
-class Access(DeskPart):
+class Tokens(DeskPart):
     def whoami(self) -> Identity:
         """The name, role and tenant under which this Desk acts."""
         return self._call(credentials.whoami)
@@ -17,14 +17,17 @@ class Access(DeskPart):
     def create_token(
         self,
         name: str,
-        role: vocabulary.Access,
+        role: Access,
         *,
         agents: Sequence[str] = (),
         projects: Sequence[str] = (),
         subjects: Sequence[str] = (),
         expires_at: datetime | str = "90d",
     ) -> NewToken:
-        """The result's `token` is shown this once. `agents`, `projects` and `subjects` bound an agent's."""
+        """Create a token. Only this result has its secret, in `token`.
+
+        `agents`, `projects` and `subjects` restrict an agent's token to runs with those labels.
+        """
         return self._call(
             credentials.create,
             name,
@@ -36,9 +39,9 @@ class Access(DeskPart):
         )
 
     def tokens(self, *, limit: int | None = None, after: str | None = None) -> list[Token]:
-        """Newest first, with those that have expired or were revoked."""
+        """All tokens, newest first, including those that have expired or were revoked."""
         return self._call(credentials.listing, limit=limit, after=after)
 
     def revoke_token(self, token: str) -> Token:
-        """By its name or id."""
+        """Stop a token from working, at once. `token` is its name or id."""
         return self._call(credentials.revoke, token)

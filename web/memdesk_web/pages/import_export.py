@@ -1,4 +1,4 @@
-"""Bringing a file in, and taking the store or its lessons out."""
+"""Importing a file, and exporting the store or its lessons."""
 
 from fastapi import APIRouter, Response, UploadFile
 
