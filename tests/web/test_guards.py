@@ -99,7 +99,7 @@ def test_a_broken_store_shows_as_an_error_not_as_an_empty_one(client, monkeypatc
     def fail(caller):
         raise StorageError("Cannot use the database.")
 
-    monkeypatch.setattr(health, "pulse", fail)
+    monkeypatch.setattr(health, "queue_stats", fail)
     page = client.open("/inbox")
     assert page.status == 503
     assert "Cannot use the database." in page.text

@@ -118,7 +118,7 @@ def _api(types):
             yield from schema_facts(name, body["content"]["application/json"]["schema"], document)
     for error, (status, kind) in wire.PROBLEMS.items():
         yield fact(f"http problem {kind}", traits=[status, error.__name__])
-    labels = {f"Memdesk-{label.title()}" for label in _in_sources(r'label\(request, "(\w+)"\)')}
+    labels = {f"Memdesk-{label.title()}" for label in _in_sources(r'scope_header\(request, "(\w+)"\)')}
     for header in sorted({wire.CUSTOMER_CODE, wire.READ_ONLY, *labels}):
         yield fact(f"http header {header}")
 
