@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 from memdesk_store.core.views import Memory
 from memdesk_store.core.vocabulary import EvidenceSource, Kind, Report, Role, ScopeLabel, Sensitivity
 from memdesk_store.memory import fact_checks, propose, runs, tasks
-from memdesk_store.memory.propose import NewMemory
+from memdesk_store.memory.propose import NewMemory, NewNote
 from memdesk_store.memory.tasks import TaskState
 from memdesk_store.recall import disclosure
 from memdesk_store.recall.recall import recall
@@ -96,7 +96,9 @@ class Run:
         idempotency_key: str | None = None,
     ) -> Memory:
         """Keep something for this conversation or task, without review. The same `key` overwrites it."""
-        new = NewMemory(text, layer, evidence, key=key, derived_from=derived_from, expires_at=expires_at)
+        new = NewNote(
+            text, layer=layer, evidence=evidence, key=key, derived_from=derived_from, expires_at=expires_at
+        )
         return self._call(propose.note, self.id, new, idempotency_key)
 
     def propose(
@@ -126,19 +128,19 @@ class Run:
         """
         new = NewMemory(
             text,
-            layer,
-            evidence,
-            subject,
-            scope,
-            key,
-            replaces,
-            derived_from,
-            expires_at,
-            kind,
-            owner,
-            sensitivity,
-            confidence,
-            evidence_from,
+            layer=layer,
+            evidence=evidence,
+            subject=subject,
+            scope=scope,
+            key=key,
+            replaces=replaces,
+            derived_from=derived_from,
+            expires_at=expires_at,
+            kind=kind,
+            owner=owner,
+            sensitivity=sensitivity,
+            confidence=confidence,
+            evidence_from=evidence_from,
         )
         return self._call(propose.propose, self.id, new, idempotency_key)
 

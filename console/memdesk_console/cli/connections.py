@@ -88,6 +88,6 @@ def mcp(
     from memdesk_store.memory.runs import NewRun
 
     project = str(root_of(Path.cwd())) if project == "." else project
-    labels = NewRun(label, subject, project, task, agent=agent)
+    labels = NewRun(label=label, subject=subject, project=project, task=task, agent=agent)
     with opened() as desk:
         serve_mcp(desk, labels)

@@ -31,17 +31,8 @@ from memdesk_console.render.words import (
 from memdesk_store.core import labels
 from memdesk_store.core.display import counted
 from memdesk_store.core.views import Hold
-from memdesk_store.privacy.erasure.views import (
-    Check,
-    Copy,
-    Count,
-    Kept,
-    Mention,
-    OpenRequest,
-    Preview,
-    Receipt,
-    Residue,
-)
+from memdesk_store.privacy.erasure.views import Copy, Count, Mention, OpenRequest, Preview, Receipt, Residue
+from memdesk_store.storage.records import Check, Kept
 
 _STATUS_STYLES = {"complete": GOOD, "partial": CAUTION, "failed": BAD}
 _SECTIONS_TO_READ = {"partial": "Kept", "failed": "Checks"}

@@ -92,7 +92,16 @@ class Desk(Tokens, Browsing, Reviewing, Lifecycle, Importing, Tracing, Erasing, 
     ) -> Run:
         """Start a run. `label` is your name for it, such as a ticket; task and conversation default to it."""
         new = runs.NewRun(
-            label, subject, project, task, conversation, model, agent_version, parent, memory, agent
+            label=label,
+            subject=subject,
+            project=project,
+            task=task,
+            conversation=conversation,
+            model=model,
+            agent_version=agent_version,
+            parent=parent,
+            memory=memory,
+            agent=agent,
         )
         return Run(self._call, self._call(runs.start, new, idempotency_key))
 

@@ -15,7 +15,7 @@ from memdesk_store.connectors.reported_runs import admitted, applying_policy, re
 from memdesk_store.connectors.source_records import Piece, Record
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import RefusedError
-from memdesk_store.memory import restrictions
+from memdesk_store.memory import restrictions, sealed
 from memdesk_store.storage.db.rows import batches
 from memdesk_store.storage.db.tables import VersionRow
 from memdesk_store.storage.store import Caller
@@ -66,4 +66,4 @@ def receive(
 
 def _was_written(tx: ReadTransaction, version: VersionRow) -> bool:
     """Not if it was only recalled, nor while it is a stand-in because its subject is not yet named."""
-    return version.run is not None and "conversation" not in tx.field(version.id, "scope")
+    return version.run is not None and "conversation" not in sealed.scope(tx, version.id)

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memdesk_store.connectors.parsing.files import File
-from memdesk_store.core.vocabulary import EvidenceSource, Kind, Layer, Sensitivity, StepKind, UseKind
+from memdesk_store.core.vocabulary import Layer, StepKind, UseKind
 from memdesk_store.privacy.exports.format import Line
+from memdesk_store.storage.records import Statement
 
 Locator = tuple[object, ...]
 """What tells a record apart from all others, import after import. Never its words: see `by_shape`."""
@@ -46,9 +47,10 @@ class Earlier(NamedTuple):
 
 
 @dataclass(frozen=True)
-class SourceMemory:
+class SourceMemory(Statement):
+    """A memory as another tool holds it."""
+
     locator: Locator
-    text: str
     path: Path
     line: int | None = None
     has_id: bool = True  # otherwise its locator is `by_shape`, and another text is another memory
@@ -62,12 +64,6 @@ class SourceMemory:
     expires_at: datetime | None = None
     namespace: Sequence[str] = ()  # its labels, one of which may be the subject
     earlier: Sequence[Earlier] = ()  # oldest first
-    kind: Kind | None = None
-    confidence: float | None = None
-    evidence: str | None = None
-    evidence_from: EvidenceSource | None = None
-    owner: str | None = None
-    sensitivity: Sensitivity | None = None
 
 
 @dataclass(frozen=True)

@@ -15,11 +15,11 @@ Verdict = Literal["approve", "sample", "reject", "review", "two_reviewers"]
 
 
 def verdict_on(tx: ReadTransaction, policy: Policy, version: VersionRow) -> tuple[Verdict, str | None]:
-    """What a policy would do with a version, and the name of the rule that says so."""
-    facts, content = facts_of(tx, version), tx.unseal(version.id) or {}
-    is_trusted = policy.external.trusts(tx.actor(version.author).name, content.get("system"))
-    if is_trusted and "retraction" not in content and set(GRAVE_FLAGS).isdisjoint(facts.flags):
-        return "approve", f"external.{content['system']}"
+    """Return what a policy would do with a version, and the name of the rule that says so."""
+    facts = facts_of(tx, version)
+    is_trusted = policy.external.trusts(tx.actor(version.author).name, facts.content.system)
+    if is_trusted and not facts.content.retraction and set(GRAVE_FLAGS).isdisjoint(facts.flags):
+        return "approve", f"external.{facts.content.system}"
     rule = policy.rule_for(facts)
     if rule is None:
         return "review", None
@@ -29,6 +29,7 @@ def verdict_on(tx: ReadTransaction, policy: Policy, version: VersionRow) -> tupl
 
 
 def decide(tx: WriteTransaction, version: VersionRow) -> None:
+    """Do with a new proposal what the policy says: approve it, reject it, or leave it to people."""
     policy, memory = in_force(tx), tx.get(MemoryRow, version.memory)
     if not (policy.rule or policy.external.system):
         return
@@ -45,14 +46,10 @@ def decide(tx: WriteTransaction, version: VersionRow) -> None:
         return  # it may contradict an older memory, so it waits for a person
     with tx.acting_as(Actor("policy", name)):
         if verdict == "approve":
-            versions.log(tx, "memory.approved", versions.approve_pending(tx, memory))
-            for competitor in versions.supersede_competitors(tx, memory):
-                versions.log(tx, "memory.superseded", competitor, detail={"by": version.id})
-            for opposed, reason in approval.reopen_opposed(tx, memory):
-                versions.log(tx, "memory.reopened", opposed, reason=reason)
+            approval.approve(tx, memory)
         elif verdict == "reject":
             versions.log(tx, "memory.rejected", versions.close_pending(tx, memory, "rejected", "rejected"))
         else:
             needs_two = verdict == "two_reviewers" or version.needs_two
-            tx.update(VersionRow, version.id, referred_by=tx.enrol(tx.acting), needs_two=needs_two)
+            tx.update(version, referred_by=tx.enrol(tx.acting), needs_two=needs_two)
             versions.log(tx, "memory.referred", version, detail={"as": verdict})

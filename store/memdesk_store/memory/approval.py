@@ -1,21 +1,82 @@
-"""External facts outrank other memories: a new value sends those that disagree back to review."""
+"""Making a pending version live, and all that follows from that.
+
+A reviewer, a policy's rule and an import all approve through `approve`. Whether they may is theirs to check.
+"""
 
 from collections.abc import Iterator
+from functools import partial
+from typing import Protocol
 
-from memdesk_store.memory import screening, similarity, versions
+from memdesk_store.memory import competing_proposals, screening, sealed, similarity, versions
 from memdesk_store.storage.db.tables import LineageRow, MemoryRow, VersionRow
-from memdesk_store.storage.transaction import WriteTransaction
+from memdesk_store.storage.log.events import Action
+from memdesk_store.storage.transaction import Detail, WriteTransaction
 
 
-def reopen_opposed(tx: WriteTransaction, fact: MemoryRow) -> Iterator[tuple[VersionRow, str]]:
-    """Call this when a version has gone live. Yields each reopened version and why, for the caller to log."""
+class Log(Protocol):
+    """Logs one change to a memory, in the name of whoever approves."""
+
+    def __call__(
+        self, action: Action, version: VersionRow, *, detail: Detail | None = None, reason: str | None = None
+    ) -> None:
+        """Append the event."""
+
+
+def approve(
+    tx: WriteTransaction,
+    memory: MemoryRow,
+    *,
+    log: Log | None = None,
+    action: Action = "memory.approved",
+    detail: Detail | None = None,
+) -> VersionRow:
+    """Approve a memory's pending version, log that as `action`, and return the version.
+
+    An approved retraction expires the memory. An approved entry supersedes the one that was live under its
+    key. An approved external fact sends the memories that disagree with it back to review. A reviewer passes
+    a `log` whose events can be undone.
+    """
+    log = log or partial(versions.log, tx)
+    version = versions.decide_pending(tx, memory, "approved")
+    if sealed.is_retraction(tx, version.id):
+        versions.update_memory(tx, memory, "expired", live=None, pending=None, expires_at=tx.now)
+    else:
+        versions.update_memory(tx, memory, live=version.number, pending=None, checked_at=tx.now)
+    log(action, version, detail=detail)
+    for superseded in _supersede_competitors(tx, memory):
+        log("memory.superseded", superseded, detail={"by": version.id})
+    for reopened, reason in _reopen_contradicted(tx, memory):
+        log("memory.reopened", reopened, reason=reason)
+    return version
+
+
+def approve_on_import(tx: WriteTransaction, memory: MemoryRow) -> None:
+    """Approve what waits in the inbox, unless it has expired or needs two reviewers."""
+    if memory.pending is None or not memory.waiting or versions.has_expired(tx, memory):
+        return
+    if not versions.get(tx, memory, memory.pending).needs_two:
+        approve(tx, memory, detail={"on_import": True})
+
+
+def _supersede_competitors(tx: WriteTransaction, memory: MemoryRow) -> Iterator[VersionRow]:
+    """Yields each version as it stops being live, so that its event can be logged before the next change."""
+    for competitor in competing_proposals.of(tx, memory):
+        if competitor.live:
+            version = versions.get(tx, competitor, competitor.live)
+            versions.update_memory(tx, competitor, "superseded", live=None, pinned=None)
+            yield version
+
+
+def _reopen_contradicted(tx: WriteTransaction, fact: MemoryRow) -> Iterator[tuple[VersionRow, str]]:
+    """An external fact outranks other memories. Yields each version that goes back to review, and why."""
     if fact.layer != "external" or fact.live is None:
         return
     content = versions.readable(tx, versions.get(tx, fact, fact.live))
-    near = similarity.related(tx, content["scope"], content["text"], "whole")
     # A customer's own order says nothing against what holds for everybody.
     opposed = [
-        n.version for n in near if n.likeness.relation == "contradicts" and n.memory.subject == fact.subject
+        similar.version
+        for similar in similarity.related(tx, content.scope, content.text, "whole")
+        if similar.likeness.relation == "contradicts" and similar.memory.subject == fact.subject
     ]
     earlier = [row.id for row in tx.having(VersionRow, "memory", fact.id) if row.number < fact.live]
     derived = tx.having_any(

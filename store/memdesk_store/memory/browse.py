@@ -11,12 +11,20 @@ from sqlmodel import col
 
 from memdesk_store.core import inputs
 from memdesk_store.core.ids import Ref, note_id, version_id
-from memdesk_store.core.views import Actor, Event, Memory, MemoryHistory, Version
+from memdesk_store.core.views import Event, Memory, MemoryHistory, Version
 from memdesk_store.core.vocabulary import State
-from memdesk_store.memory import filters, past, versions
+from memdesk_store.memory import filters, past, sealed, versions
 from memdesk_store.memory.filters import Where
 from memdesk_store.memory.mappers import event_views, memory_view, memory_views, version_ref
-from memdesk_store.storage.db.tables import EventRow, LineageRow, MemoryRow, SealedRow, VersionRow
+from memdesk_store.storage.db.tables import (
+    EventRow,
+    LineageRow,
+    MemoryColumns,
+    MemoryRow,
+    SealedRow,
+    VersionRow,
+)
+from memdesk_store.storage.records import EventNote, MemoryContent
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction
 
@@ -29,7 +37,7 @@ def listing(
     after: str | None = None,
     **where: Unpack[Where],
 ) -> list[Memory]:
-    """Newest first, without erased memories unless `state` asks for them. `at` looks at a past time."""
+    """List memories, newest first, without erased ones unless `state` asks for them. `at` is a past time."""
     wanted = filters.state_in(where)
     with caller.reading() as tx:
         older = [] if after is None else [MemoryRow.created_seq < find(tx, after).created_seq]
@@ -51,7 +59,10 @@ def listing(
 def show(
     caller: Caller, memory: str, *, limit: int | None = None, before: int | None = None
 ) -> MemoryHistory:
-    """With `limit`, only that many of the newest events, and of the newest versions `before` a number."""
+    """Return a memory with its versions and events.
+
+    With `limit`, only that many of the newest events, and of the newest versions `before` a number.
+    """
     with caller.reading() as tx:
         bound = None if before is None else inputs.count(before, "version")
         return history(tx, find(tx, memory), Ref.parse(memory).version, inputs.limit(limit), bound)
@@ -64,6 +75,7 @@ def history(
     limit: int | None = None,
     before: int | None = None,
 ) -> MemoryHistory:
+    """Return what `show` does, as version `number` reads, within a transaction."""
     version = tx.get(VersionRow, shown(tx, memory)) if number is None else versions.get(tx, memory, number)
     numbers = range(1, min(before or memory.latest + 1, memory.latest + 1))[-limit if limit else 0 :]
     newest = tx.where(EventRow, EventRow.memory == memory.id, order=[col(EventRow.seq).desc()], limit=limit)
@@ -76,7 +88,7 @@ def history(
 
 
 def version_views(tx: ReadTransaction, version_ids: Sequence[str]) -> list[Version]:
-    """Many views, in a handful of queries."""
+    """Return the views of these versions, using a handful of queries for all of them."""
     tx.preload(VersionRow, version_ids)
     tx.preload(SealedRow, version_ids)
     rows = [tx.get(VersionRow, version) for version in version_ids]
@@ -92,37 +104,41 @@ def version_views(tx: ReadTransaction, version_ids: Sequence[str]) -> list[Versi
 
 
 def find(tx: ReadTransaction, ref: str) -> MemoryRow:
+    """Return the memory that an id, or `ID@VERSION`, names."""
     return tx.find(MemoryRow, Ref.parse(ref).id, "memory")
 
 
-def shown(tx: ReadTransaction, memory: MemoryRow, wanted: State | None = None) -> str:
-    """The version to list. Where single versions were erased, it is the newest of the others."""
+def shown(tx: ReadTransaction, memory: MemoryColumns, wanted: State | None = None) -> str:
+    """Return the id of the version that a list shows for a memory, in a list of the `wanted` state.
+
+    Where the current version alone was erased, it is the newest of the others.
+    """
     if memory.pending and wanted in ("pending", "quarantined") and memory.state != wanted:
         return version_id(memory.id, memory.pending)
     current = version_id(memory.id, memory.current)
     if memory.live or memory.pending or memory.state == "erased":
         return current
     newest_first = (version_id(memory.id, number) for number in range(memory.latest, 0, -1))
-    return next(filter(tx.unseal, (current, *newest_first)), current)
+    return next(filter(tx.is_readable, (current, *newest_first)), current)
 
 
 def _version_view(
     tx: ReadTransaction, row: VersionRow, decision: Event | None, parents: list[str]
 ) -> Version:
     if decision and decision.action == "memory.imported":  # decided in the store that it was exported from
-        note = tx.maybe(SealedRow, note_id(decision.seq))  # none where an import replaced this version
-        earlier = note and tx.field(note.id, "earlier_decision")
-        by, at = (
-            (Actor(**earlier["decided_by"]), earlier["decided_at"]) if earlier else (decision.actor, None)
-        )
-        decision = replace(decision, actor=by, at=datetime.fromisoformat(at) if at else decision.at)
+        has_note = tx.maybe(SealedRow, note_id(decision.seq))  # none where an import replaced this version
+        note = tx.read(EventNote, note_id(decision.seq)) if has_note else None
+        if note and (earlier := note.earlier_decision):
+            at = datetime.fromisoformat(earlier.decided_at) if earlier.decided_at else decision.at
+            decision = replace(decision, actor=earlier.decided_by, at=at)
+    content = tx.read(MemoryContent, row.id)
     return Version(
         id=row.memory,
         version=row.number,
-        text=tx.field(row.id, "text"),
-        evidence=tx.field(row.id, "evidence"),
+        text=content.text if content else None,
+        evidence=content.evidence if content else None,
         author=tx.actor(row.author),
-        run=tx.field(row.run, "label"),
+        run=sealed.run_labels(tx, row.run).label,
         run_id=row.run,
         created_at=row.created_at,
         decision=row.decision,

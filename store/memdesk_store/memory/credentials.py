@@ -3,7 +3,7 @@
 import re
 import secrets
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import datetime
 from hashlib import sha256
 
@@ -17,6 +17,7 @@ from memdesk_store.core.vocabulary import ACCESS_ROLES, Access
 from memdesk_store.memory import subjects
 from memdesk_store.storage.db.tables import EventRow, TokenRow
 from memdesk_store.storage.keys.sealing import lookup_hash
+from memdesk_store.storage.records import EventNote, TokenContent
 from memdesk_store.storage.store import DEFAULT_TENANT, Caller, Store
 from memdesk_store.storage.transaction import ReadTransaction
 
@@ -26,6 +27,8 @@ _TOKEN = re.compile(r"mdk_(k[0-9a-z]{11})_[0-9a-f]{64}")
 
 @dataclass(frozen=True)
 class Token:
+    """A token as listings show it, without its secret."""
+
     id: str
     name: str
     role: Access
@@ -39,11 +42,15 @@ class Token:
 
 @dataclass(frozen=True)
 class NewToken(Token):
+    """A token that has just been made, with its secret."""
+
     token: str  # shown this once
 
 
 @dataclass(frozen=True)
 class Identity:
+    """Whom the store takes a caller for."""
+
     name: str
     role: Access
     tenant: str
@@ -59,7 +66,10 @@ def create(
     subjects: Sequence[str] = (),
     expires_at: datetime | str = "90d",
 ) -> NewToken:
-    """The log names whoever uses it by `name`. `agents`, `projects` and `subjects` bound an agent's token."""
+    """Make a token. The log names whoever uses it by `name`.
+
+    `agents`, `projects` and `subjects` restrict an agent's token to those.
+    """
     with caller.administering() as tx:
         name, access = inputs.name(name, "token's name").strip(), inputs.choice(role, "role", ACCESS_ROLES)
         restrictions = _restrictions(tx, agents, projects, subjects)
@@ -72,20 +82,18 @@ def create(
             raise ConflictError(f"There is a token named {name!r}. Revoke it first, or choose another name.")
         token_id = new_id("k")
         secret = f"mdk_{token_id}_{secrets.token_hex(32)}"
-        row = tx.insert(
-            TokenRow, token_id, digest=_digest(secret), role=access, expires_at=ends, revoked=False
-        )
-        tx.seal(row.id, {"name": name, "bounds": asdict(restrictions)}, tx.project_owner())
+        row = tx.insert(TokenRow, id=token_id, digest=_digest(secret), role=access, expires_at=ends)
+        tx.seal(row.id, TokenContent(name, restrictions), tx.project_owner())
         tx.log(
             "token.created",
             detail={"token": row.id, "role": access, "expires_at": ends},
-            note={"reason": name},
+            note=EventNote(reason=name),
         )
         return NewToken(**vars(_view(tx, row)), token=secret)
 
 
 def listing(caller: Caller, *, limit: int | None = None, after: str | None = None) -> list[Token]:
-    """Newest first, with those that have expired or were revoked."""
+    """List the tokens, newest first, with those that have expired or were revoked."""
     caller.require()
     with caller.reading() as tx:
         older = (
@@ -99,30 +107,34 @@ def listing(caller: Caller, *, limit: int | None = None, after: str | None = Non
 
 
 def revoke(caller: Caller, token: str) -> Token:
-    """By its name or id. It stops working at once, on every server and in every browser."""
+    """Revoke a token by its name or id. It stops working at once, on every server and in every browser."""
     with caller.administering() as tx:
         row = _named(tx, inputs.name(token, "token")) or next(
             iter(tx.having(TokenRow, "id", _as_id(token))), None
         )
         if row is None or row.tenant != tx.tenant or row.revoked:
             raise NotFoundError("No token that is still valid has this name or id.")
-        tx.update(TokenRow, row.id, revoked=True)
-        tx.log("token.revoked", detail={"token": row.id}, note={"reason": tx.field(row.id, "name")})
+        tx.update(row, revoked=True)
+        tx.log("token.revoked", detail={"token": row.id}, note=EventNote(reason=_name(tx, row)))
         return _view(tx, row)
 
 
 def whoami(caller: Caller) -> Identity:
-    """The name, role and tenant under which the caller acts."""
+    """Return the name, role and tenant under which the caller acts."""
     return Identity(caller.actor.name, caller.access, caller.tenant)
 
 
 def authenticate(store: Store, secret: str) -> Caller | None:
+    """Return the caller that a secret stands for, or None if it is no valid token."""
     shape = _TOKEN.fullmatch(secret)
     return holder(store, shape[1], _digest(secret)) if shape else None
 
 
 def holder(store: Store, token_id: str, digest: str | None = None) -> Caller | None:
-    """Whom a token stands for, while it is valid. Without `digest`, the proof must have been checked."""
+    """Return the caller that a token stands for while it is valid, else None.
+
+    Leave `digest` out only where the holder has proved themselves already, as by a signed cookie.
+    """
     with store.reading(DEFAULT_TENANT) as tx:
         row = tx.maybe(TokenRow, token_id)
         if row is None or (digest is not None and not secrets.compare_digest(digest, row.digest)):
@@ -131,13 +143,14 @@ def holder(store: Store, token_id: str, digest: str | None = None) -> Caller | N
 
 
 def holder_named(store: Store, tenant: str, name: str) -> Caller | None:
+    """Return the caller that the valid token of this name stands for, or None."""
     with store.reading(tenant) as tx:
         row = _named(tx, name)
         return _caller(store, tx, row) if row else None
 
 
 def signature(store: Store, *parts: object) -> str:
-    """For what a server hands to a browser. Every server of the store computes the same."""
+    """Sign something that a server hands to a browser. Every server of the store computes the same."""
     return lookup_hash(store.keys, "signed for a browser", *parts)
 
 
@@ -153,14 +166,18 @@ def _restrictions(
     return TokenRestrictions(names(agents, "agent"), names(projects, "project"), pseudonyms)
 
 
+def _name(tx: ReadTransaction, row: TokenRow) -> str:
+    return tx.require(TokenContent, row.id).name
+
+
 def _caller(store: Store, tx: ReadTransaction, row: TokenRow) -> Caller:
-    actor = Actor("agent" if row.role == "agent" else "person", tx.field(row.id, "name"))
-    return Caller(store, actor, row.tenant, row.role, row.id, TokenRestrictions(**tx.field(row.id, "bounds")))
+    actor = Actor("agent" if row.role == "agent" else "person", _name(tx, row))
+    return Caller(store, actor, row.tenant, row.role, row.id, tx.require(TokenContent, row.id).bounds)
 
 
 def _named(tx: ReadTransaction, name: str) -> TokenRow | None:
     rows = tx.where(TokenRow, TokenRow.tenant == tx.tenant, col(TokenRow.revoked).is_(False))
-    return next((row for row in rows if _is_active(tx, row) and tx.field(row.id, "name") == name), None)
+    return next((row for row in rows if _is_active(tx, row) and _name(tx, row) == name), None)
 
 
 def _is_active(tx: ReadTransaction, row: TokenRow) -> bool:
@@ -168,14 +185,17 @@ def _is_active(tx: ReadTransaction, row: TokenRow) -> bool:
 
 
 def _view(tx: ReadTransaction, row: TokenRow) -> Token:
-    restrictions, [created] = tx.field(row.id, "bounds"), tx.having(EventRow, "seq", row.created_seq)
+    restrictions, [created] = (
+        tx.require(TokenContent, row.id).bounds,
+        tx.having(EventRow, "seq", row.created_seq),
+    )
     return Token(
         id=row.id,
-        name=tx.field(row.id, "name"),
+        name=_name(tx, row),
         role=row.role,
-        agents=restrictions["agents"],
-        projects=restrictions["projects"],
-        subjects=len(restrictions["subjects"]),
+        agents=list(restrictions.agents),
+        projects=list(restrictions.projects),
+        subjects=len(restrictions.subjects),
         created_at=created.at,
         expires_at=row.expires_at,
         active=_is_active(tx, row),

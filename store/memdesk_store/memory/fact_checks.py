@@ -10,16 +10,19 @@ from memdesk_store.core.errors import ConflictError, RefusedError
 from memdesk_store.core.ids import Ref
 from memdesk_store.core.views import Memory
 from memdesk_store.core.vocabulary import GATED_LAYERS, REPORTS
-from memdesk_store.memory import propose, restrictions, runs, scopes, subjects, versions
-from memdesk_store.memory.mappers import agents_view, standing_view, version_of
+from memdesk_store.memory import propose, restrictions, runs, scopes, sealed, subjects, versions
+from memdesk_store.memory.mappers import agents_view, version_of, wordless_view
 from memdesk_store.storage.db.tables import MemoryRow, RunRow, VersionRow
 from memdesk_store.storage.idempotency import NO_KEY, IdempotencyKey
+from memdesk_store.storage.records import MemoryContent
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import WriteTransaction
 
 
 @dataclass(frozen=True)
 class Observation:
+    """What a system of record says about one thing, and where."""
+
     text: str
     system: str
     reference: str
@@ -29,16 +32,16 @@ class Observation:
 
 def observe(caller: Caller, run: str, seen: Observation, idempotency_key: str | None = None) -> Memory:
     """Record what a system of record says now. The same value renews the fact; another is a new version."""
-    where = {name: inputs.name(getattr(seen, name), name) for name in ("system", "reference")}
+    where = [inputs.name(seen.system, "system"), inputs.name(seen.reference, "reference")]
     new = propose.NewMemory(
         seen.text,
         subject=seen.subject,
         scope=seen.scope,
-        key=canonical(list(where.values())).decode(),
+        key=canonical(where).decode(),
         kind="fact",
         evidence_from="tool",
     )
-    new.content()
+    content = replace(new.content(), system=seen.system, reference=seen.reference)
     with runs.recording(caller, run) as (tx, row):
         propose.check_may_write(row)
         fact = _known(tx, row, new)
@@ -46,8 +49,8 @@ def observe(caller: Caller, run: str, seen: Observation, idempotency_key: str | 
             if same.number == fact.live and not versions.is_quarantined(tx, row.id):
                 _confirm(tx, row, fact, same, None, NO_KEY)
                 _withdraw_outdated(tx, row, fact)
-            return replace(standing_view(tx, same), text=seen.text)
-        return agents_view(tx, propose.write(tx, row, new, "external", idempotency_key, **where))
+            return replace(wordless_view(tx, same), text=seen.text)
+        return agents_view(tx, propose.write(tx, row, new, "external", idempotency_key, content))
 
 
 def report(
@@ -59,7 +62,10 @@ def report(
     reason: str | None = None,
     idempotency_key: str | None = None,
 ) -> Memory:
-    """A wrong note expires. For a wrong long-term memory a retraction is proposed, and a person decides."""
+    """Record that a live memory proved wrong or was confirmed.
+
+    A wrong note expires. For a wrong long-term memory a retraction is proposed, and a person decides.
+    """
     verdict, reason = inputs.choice(verdict, "report", REPORTS), inputs.remark(reason, "reason")
     with runs.recording(caller, run) as (tx, row):
         propose.check_may_write(row)
@@ -69,7 +75,7 @@ def report(
         restrictions.check_scope(tx.restrictions, versions.labels_of(tx, target))
         idempotency = IdempotencyKey.of(tx, idempotency_key, "report", target.id, verdict, reason)
         if earlier := idempotency.earlier(tx):
-            return standing_view(tx, version_of(tx, earlier))
+            return wordless_view(tx, version_of(tx, earlier))
         live = versions.get(tx, target, target.current)
         if versions.state_of(tx, target, live) != "active" or Ref.parse(memory).version not in (
             None,
@@ -80,7 +86,7 @@ def report(
             _confirm(tx, row, target, live, reason, idempotency)
         else:
             _dispute(tx, row, target, live, reason, idempotency)
-        return standing_view(tx, live)
+        return wordless_view(tx, live)
 
 
 def _known(tx: WriteTransaction, run: RunRow, new: propose.NewMemory) -> MemoryRow | None:
@@ -97,13 +103,13 @@ def _known(tx: WriteTransaction, run: RunRow, new: propose.NewMemory) -> MemoryR
 def _saying(tx: WriteTransaction, fact: MemoryRow, text: str) -> VersionRow | None:
     numbers = () if versions.has_expired(tx, fact) else (fact.live, fact.pending)
     in_use = (versions.get(tx, fact, number) for number in numbers if number)
-    return next((version for version in in_use if tx.field(version.id, "text") == text), None)
+    return next((version for version in in_use if sealed.memory_text(tx, version.id) == text), None)
 
 
 def _withdraw_outdated(tx: WriteTransaction, run: RunRow, fact: MemoryRow) -> None:
     """The value has changed back, so approving the one that an agent saw in between would make it wrong."""
     between = versions.get(tx, fact, fact.pending) if fact.pending and fact.waiting else None
-    if between and tx.actor(between.author).kind == "agent" and not tx.field(between.id, "retraction"):
+    if between and tx.actor(between.author).kind == "agent" and not sealed.is_retraction(tx, between.id):
         versions.close_pending(tx, fact, "withdrawn", "superseded")
         versions.log(tx, "memory.withdrawn", between, run=run.id)
 
@@ -116,7 +122,7 @@ def _confirm(
     reason: str | None,
     idempotency: IdempotencyKey,
 ) -> None:
-    tx.update(VersionRow, live.id, reported="confirmed")
+    tx.update(live, reported="confirmed")
     versions.update_memory(tx, memory, checked_at=tx.now)
     versions.log(tx, "memory.confirmed", live, reason=reason, idempotency=idempotency, run=run.id)
 
@@ -129,7 +135,7 @@ def _dispute(
     reason: str | None,
     idempotency: IdempotencyKey,
 ) -> None:
-    tx.update(VersionRow, live.id, reported="wrong")
+    tx.update(live, reported="wrong")
     if memory.layer not in GATED_LAYERS:
         versions.update_memory(tx, memory, expires_at=tx.now)
     versions.note_wanted(tx, memory)
@@ -139,9 +145,9 @@ def _dispute(
 
 
 def _retract(tx: WriteTransaction, run: RunRow, memory: MemoryRow, reason: str | None) -> None:
-    """Propose that a gated memory be recalled no more."""
-    content = versions.readable(tx, versions.get(tx, memory, memory.current))
-    names = ("text", "key", "frame", "kind", "system", "reference")
-    kept = {name: content[name] for name in names if name in content}
-    draft = versions.Draft(kept | {"retraction": True, "evidence": reason}, tx.acting, run.id)
-    propose.submit(tx, run, versions.append(tx, memory, draft), NO_KEY)
+    """Propose that a long-term memory or an external fact be recalled no more."""
+    live = versions.readable(tx, versions.get(tx, memory, memory.current))
+    retraction = MemoryContent(live.text, evidence=reason, retraction=True).following(live)
+    propose.submit(
+        tx, run, versions.append(tx, memory, versions.Draft(retraction, tx.acting, run.id)), NO_KEY
+    )

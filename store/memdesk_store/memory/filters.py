@@ -22,6 +22,8 @@ MOST_COUNTED = 10_000
 
 
 class Where(TypedDict, total=False):
+    """The filters that a caller can give. One that is None or left out matches everything."""
+
     subject: str | None
     state: str | None
     layer: str | None
@@ -44,9 +46,10 @@ class Facets:
 def conditions(
     tx: ReadTransaction, where: Where, *, of_pending: bool = False, among: Condition | None = None
 ) -> list[Condition]:
-    """All but the state. They look at the current version, or at the pending one.
+    """Return the SQL conditions for every filter but the state.
 
-    `among` is a further one, which an index answers with few rows.
+    They test each memory's current version or, with `of_pending`, its pending one. `among` is one more
+    condition, which an index can answer with few rows.
     """
     if unknown := sorted(where.keys() - Where.__optional_keys__):
         raise InputError(
@@ -82,33 +85,39 @@ def conditions(
 
 
 def listed(tx: ReadTransaction, where: Where) -> list[Condition]:
+    """Return the SQL conditions for all the filters, the state included."""
     wanted = state_in(where)
     return [*conditions(tx, where, of_pending=wanted == "pending"), in_state(tx, wanted)]
 
 
 def state_in(where: Where) -> State | None:
+    """Return the state that the filters ask for, checked."""
     return inputs.optional_choice(where.get("state"), "state", STATES)
 
 
 def version_is(number: Mapped[Any], *wanted: Any) -> sa.ColumnElement[bool]:
+    """Return the condition that a memory's version, named by the column `number`, meets the others."""
     return sa.exists().where(its_version(number), *wanted).correlate(table_of(MemoryRow))
 
 
 def its_version(number: Mapped[Any]) -> sa.ColumnElement[bool]:
-    """Joins a memory to one of its versions."""
+    """Return the condition that joins a memory to its version named by the column `number`."""
     return (col(VersionRow.memory) == MemoryRow.id) & (col(VersionRow.number) == number)
 
 
 def unexpired(tx: ReadTransaction) -> sa.ColumnElement[bool]:
+    """Return the condition that a memory has not expired, whether or not a sweep has run."""
     expires_at = col(MemoryRow.expires_at)
     return (col(MemoryRow.state) != "expired") & (expires_at.is_(None) | (expires_at > tx.now))
 
 
 def waiting(tx: ReadTransaction) -> sa.ColumnElement[bool]:
+    """Return the condition that a memory is in the inbox, snoozed or not."""
     return (col(MemoryRow.waiting) == sa.true()) & unexpired(tx)
 
 
 def in_state(tx: ReadTransaction, wanted: State | None) -> sa.ColumnElement[bool]:
+    """Return the condition that a memory is in a state. None stands for any but erased."""
     state = col(MemoryRow.state)
     match wanted:
         case None:
@@ -127,6 +136,7 @@ def in_state(tx: ReadTransaction, wanted: State | None) -> sa.ColumnElement[bool
 
 
 def facets(tx: ReadTransaction, where: Where, *also: Condition) -> Facets:
+    """Count the memories that the filters match, by the values of each filter."""
     number = col(MemoryRow.pending) if state_in(where) == "pending" else col(MemoryRow.current)
     newest = sa.select(col(MemoryRow.id)).where(*listed(tx, where), *also)  # type: ignore[arg-type]
     newest = newest.order_by(col(MemoryRow.created_seq).desc()).limit(MOST_COUNTED).correlate(None)

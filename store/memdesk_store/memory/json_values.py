@@ -12,7 +12,7 @@ from typing import Any
 
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
-from memdesk_store.storage.keys.sealing import Content
+from memdesk_store.storage.records import MemoryContent
 
 _JSON = "json"
 _PROSE = ("text", "content", "memory", "fact", "data", "note")
@@ -22,18 +22,22 @@ _BOOKKEEPING = {"encoding": "utf-8", "created_at": _TIME, "modified_at": _TIME, 
 _KINDS = {dict: "an object", list: "a list", str: "text", bool: "true or false", int: "a number"}
 
 
-def stored(value: object) -> Content:
+def stored(value: object) -> MemoryContent:
+    """Return the text and the frame that stand for a value."""
     plain = json.loads(inputs.json_text(value, "value"))
     if found := _unwrapped(plain):
-        return {"text": found[0], "frame": json.dumps(found[1])}
+        return MemoryContent(found[0], frame=json.dumps(found[1]))
     indented = json.dumps(plain, ensure_ascii=False, indent=2)
     fits = len(indented) <= inputs.MAX_MEMORY
-    return {"text": indented if fits else json.dumps(plain, ensure_ascii=False), "frame": _JSON}
+    return MemoryContent(indented if fits else json.dumps(plain, ensure_ascii=False), frame=_JSON)
 
 
-def restored(content: Content) -> Any:
-    """The bare text, if a redaction has broken its JSON or an import brought a frame that is none of ours."""
-    text, frame = content["text"], content["frame"]
+def restored(content: MemoryContent) -> Any:
+    """Return the value that a text and its frame stand for.
+
+    It is the bare text if a redaction has broken its JSON, or an import brought a frame that is none of ours.
+    """
+    text, frame = content.text, content.frame or ""
     with suppress(ValueError, RecursionError):
         if frame == _JSON:
             return _parsed(text)
@@ -43,9 +47,9 @@ def restored(content: Content) -> Any:
     return text
 
 
-def check_edit(content: Content, text: str) -> None:
-    """The program that wrote a value counts on its fields and their types."""
-    if content.get("frame") != _JSON:
+def check_edit(content: MemoryContent, text: str) -> None:
+    """Refuse a new text that drops a field of the JSON value or changes its type: a program reads them."""
+    if content.frame != _JSON:
         return
     try:
         new = _parsed(text)
@@ -53,7 +57,7 @@ def check_edit(content: Content, text: str) -> None:
         raise InputError(f"An agent reads this memory as JSON, which the new text is not: {error}.") from None
     inputs.json_text(new, "new value")
     old = restored(content)
-    if old is content["text"]:  # it was broken, so any JSON mends it
+    if old is content.text:  # it was broken, so any JSON mends it
         return
     if _kind(new) != _kind(old):
         raise InputError(f"An agent reads this memory as {_kind(old)} in JSON, so it must stay that.")

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from sqlmodel import col
 
 from memdesk_store.core.vocabulary import SHOWN
-from memdesk_store.memory import run_history
+from memdesk_store.memory import run_history, sealed
 from memdesk_store.storage.db.rows import batches
 from memdesk_store.storage.db.tables import (
     LineageRow,
@@ -25,7 +25,9 @@ REPEATS = 0.6  # the share of a text's terms that another must have to count as 
 _STEPS_BEFORE = 20  # how far back in its run the source of a memory is looked for
 
 
-class Transport(NamedTuple):
+class Derivation(NamedTuple):
+    """Says that one version was made from another."""
+
     parent: str
     child: str
     kind: Literal["derived", "repeated"]  # declared by its writer, or inferred from the run and the wording
@@ -33,13 +35,15 @@ class Transport(NamedTuple):
 
 @dataclass
 class Spread:
+    """How far some versions have spread into other memories."""
+
     versions: list[VersionRow] = field(default_factory=list)  # nearest first, without the starting ones
-    links: list[Transport] = field(default_factory=list)
+    links: list[Derivation] = field(default_factory=list)
     alongside: set[str] = field(default_factory=set)  # written after one was shown, but in other words
 
 
 def descendants(tx: ReadTransaction, version_ids: Iterable[str]) -> list[VersionRow]:
-    """Every version derived from these, at any remove, with the later versions of its memory."""
+    """Return every version declared as derived from these, at any remove, with its memory's later ones."""
     frontier = set(version_ids)
     seen, found = set(frontier), []
     while frontier:
@@ -52,24 +56,24 @@ def descendants(tx: ReadTransaction, version_ids: Iterable[str]) -> list[Version
 
 
 def chain(tx: ReadTransaction, memory: MemoryRow) -> list[VersionRow]:
-    """The versions of other memories that a fault in this one may have spread to."""
+    """Return the versions of other memories that a fault in this one may have spread to."""
     own = (version.id for version in tx.having(VersionRow, "memory", memory.id))
     return [version for version in spread(tx, own).versions if version.memory != memory.id]
 
 
 def spread(tx: ReadTransaction, version_ids: Iterable[str], most: int | None = None) -> Spread:
-    """The descendants, and what runs wrote in much the same words after being shown any of them.
+    """Return the descendants, and what runs wrote in much the same words after being shown any of them.
 
-    `most` limits the sightings that are followed at each remove.
+    At each remove, at most `most` of the times that a run was shown one are followed.
     """
     frontier = set(version_ids)
     found, seen = Spread(), set(frontier)
     while frontier:
         declared = {(row.parent, row.child) for row in tx.having_any(LineageRow, "parent", frontier)}
-        links = [Transport(parent, child, "derived") for parent, child in sorted(declared)]
+        links = [Derivation(parent, child, "derived") for parent, child in sorted(declared)]
         for parent, child in _written_after(tx, frontier, most):
             if (parent, child) not in declared and _repeats(tx, parent, child):
-                links.append(Transport(parent, child, "repeated"))
+                links.append(Derivation(parent, child, "repeated"))
             found.alongside.add(child)
         new = _with_later_versions(tx, (link.child for link in links), seen)
         found.links += links
@@ -81,13 +85,13 @@ def spread(tx: ReadTransaction, version_ids: Iterable[str], most: int | None = N
 
 
 def echoed_output(tx: ReadTransaction, version: str) -> str | None:
-    """The agent's own output that a version repeats, unless a user or a tool had said as much."""
-    text, steps = tx.field(version, "text"), run_history.steps_before_write(tx, version)
+    """Return the id of the agent's own output that a version repeats, unless a user or tool said it too."""
+    text, steps = sealed.memory_text(tx, version), run_history.steps_before_write(tx, version)
     spoken = [step for step in steps if step.kind in ("message", "tool_call", "output")][-_STEPS_BEFORE:]
     if not text or not any(step.kind == "output" for step in spoken):
         return None
     tx.preload(SealedRow, (step.id for step in spoken))
-    shares = [(share(text, tx.field(step.id, "text") or ""), step) for step in reversed(spoken)]
+    shares = [(share(text, sealed.step(tx, step.id).text or ""), step) for step in reversed(spoken)]
     if any(part >= REPEATS for part, step in shares if step.kind != "output"):
         return None
     part, best = max(shares, key=lambda pair: pair[0])
@@ -97,7 +101,7 @@ def echoed_output(tx: ReadTransaction, version: str) -> str | None:
 def times_shown(
     tx: ReadTransaction, version_ids: Iterable[str], most: int | None = None
 ) -> list[MemoryUseRow]:
-    """Each time that a run was shown one of them. A memory that every run gets has no end of these."""
+    """Return each time that a run was shown one of these versions, up to `most`."""
     found: list[MemoryUseRow] = []
     order = [MemoryUseRow.version, MemoryUseRow.how, MemoryUseRow.updated_seq]  # that of their index
     for batch in batches(sorted(set(version_ids))):
@@ -109,6 +113,7 @@ def times_shown(
 def shown_by_run(
     tx: ReadTransaction, version_ids: Iterable[str], most: int | None = None
 ) -> dict[str, list[MemoryUseRow]]:
+    """Return what `times_shown` does, by the id of the run."""
     uses = times_shown(tx, version_ids, most)
     tx.preload(StepRow, (use.step for use in uses))
     by_run = defaultdict(list)
@@ -147,8 +152,8 @@ def _written_after(
 
 def _repeats(tx: ReadTransaction, parent: str, child: str) -> bool:
     """Directly, or by way of an output that had repeated the parent."""
-    old, new = (tx.field(version, "text") or "" for version in (parent, child))
+    old, new = (sealed.memory_text(tx, version) or "" for version in (parent, child))
     if max(share(old, new), share(new, old)) >= REPEATS:
         return True
     output = echoed_output(tx, child)
-    return output is not None and share(old, tx.field(output, "text")) >= REPEATS
+    return output is not None and share(old, sealed.step(tx, output).text or "") >= REPEATS

@@ -7,42 +7,45 @@ from typing import Any
 
 from memdesk_store.core.ids import Ref, note_id, version_id
 from memdesk_store.core.views import Event, External, Flag, Memory, Proposal, Source, VersionRef
-from memdesk_store.memory import competing_proposals, screening, source_files, subjects, versions
+from memdesk_store.memory import competing_proposals, screening, sealed, source_files, subjects, versions
 from memdesk_store.memory.policy.current import in_force
 from memdesk_store.memory.scopes import Labels
-from memdesk_store.storage.db.tables import EventRow, MemoryRow, SealedRow, VersionRow
-from memdesk_store.storage.keys.sealing import Content
+from memdesk_store.storage.db.tables import EventRow, MemoryColumns, MemoryRow, SealedRow, VersionRow
+from memdesk_store.storage.records import EventNote, MemoryContent
 from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text.diff import word_diff
 from memdesk_store.text.flags.evidence import supporting
 
+_ERASED = MemoryContent("")
+
 
 def memory_view(tx: ReadTransaction, version: VersionRow) -> Memory:
-    memory = tx.get(MemoryRow, version.memory)
-    content = tx.unseal(version.id) or {}
-    is_pending = bool(content) and version.number == memory.pending
+    """Return a memory as one of its versions reads."""
+    memory, readable = tx.get(MemoryRow, version.memory), tx.read(MemoryContent, version.id)
+    content = readable or _ERASED
+    is_pending = readable is not None and version.number == memory.pending
     flags = screening.flags_of(tx, version)
     return Memory(
         id=memory.id,
         version=version.number,
-        text=content.get("text"),
+        text=readable.text if readable else None,
         state=versions.state_of(tx, memory, version),
         layer=memory.layer,
         subject=subjects.display_name(tx, memory.subject),
-        run=tx.field(version.run, "label"),
+        run=sealed.run_labels(tx, version.run).label,
         run_id=version.run,
         flags=flags,
-        kind=content.get("kind"),
-        owner=content.get("owner"),
-        sensitivity=content.get("sensitivity"),
-        confidence=content.get("confidence"),
-        evidence=content.get("evidence"),
-        evidence_from=content.get("evidence_from"),
-        supporting=supporting(content["text"], content["evidence"]) if "evidence" in content else [],
+        kind=content.kind,
+        owner=content.owner,
+        sensitivity=content.sensitivity,
+        confidence=content.confidence,
+        evidence=content.evidence,
+        evidence_from=content.evidence_from,
+        supporting=supporting(content.text, content.evidence) if content.evidence else [],
         scope=scope_view(tx, memory, content),
-        key=content.get("key"),
-        details=content.get("details", {}),
-        source=_source(tx, memory, version),
+        key=content.key,
+        details=content.details or {},
+        source=_source(tx, memory, version, content),
         external=external_view(tx, memory, content),
         author=tx.actor(version.author),
         agent=tx.actor(version.agent).name if version.agent else None,
@@ -52,13 +55,15 @@ def memory_view(tx: ReadTransaction, version: VersionRow) -> Memory:
         reported=version.reported,
         live_version=memory.live,
         pending_version=memory.pending,
-        replaces=tx.field(version_id(memory.id, memory.live), "text") if is_pending and memory.live else None,
+        replaces=sealed.memory_text(tx, version_id(memory.id, memory.live))
+        if is_pending and memory.live
+        else None,
         proposal=_proposal(tx, memory, version, content, flags) if is_pending else None,
     )
 
 
 def memory_views(tx: ReadTransaction, version_ids: Sequence[str]) -> list[Memory]:
-    """Many views, in a handful of queries."""
+    """Return the views of these versions, using a handful of queries for all of them."""
     tx.preload(VersionRow, version_ids)
     rows = [tx.get(VersionRow, version) for version in version_ids]
     tx.preload(MemoryRow, (row.memory for row in rows))
@@ -68,14 +73,14 @@ def memory_views(tx: ReadTransaction, version_ids: Sequence[str]) -> list[Memory
 
 
 def agents_view(tx: ReadTransaction, version: VersionRow) -> Memory:
-    """What a writer gets back. It holds no word of any other version, since it is no logged recall."""
+    """Return the view for the agent that wrote a version. It is no logged recall, so it quotes no other."""
     memory = memory_view(tx, version)
     proposal = memory.proposal and replace(memory.proposal, diff=[], against=None)
     return replace(memory, replaces=None, proposal=proposal)
 
 
-def standing_view(tx: ReadTransaction, version: VersionRow) -> Memory:
-    """For an agent that did not write the version: how it stands, and none of its words."""
+def wordless_view(tx: ReadTransaction, version: VersionRow) -> Memory:
+    """Return the view for an agent that did not write a version: its state, and none of its words."""
     unsaid: dict[str, Any] = dict.fromkeys(
         ("text", "evidence", "subject", "run", "run_id", "key", "source", "owner")
     )
@@ -83,41 +88,46 @@ def standing_view(tx: ReadTransaction, version: VersionRow) -> Memory:
 
 
 def version_of(tx: ReadTransaction, event: EventRow) -> VersionRow:
+    """Return the version that an event is about."""
     return tx.get(VersionRow, f"{event.memory}@{event.version}")
 
 
 def version_ref(version: str) -> VersionRef:
+    """Split a version's id, `ID@VERSION`."""
     memory, number = Ref.parse(version)
     assert number is not None
     return VersionRef(memory, number)
 
 
-def scope_view(tx: ReadTransaction, memory: MemoryRow, content: Content) -> Labels:
-    """With the subject's name in place of their internal id."""
-    scope: Labels = content.get("scope", {})
-    return scope | {"user": tx.field(memory.subject, "name")} if "user" in scope else scope
+def scope_view(tx: ReadTransaction, memory: MemoryColumns, content: MemoryContent | None) -> Labels:
+    """Return a memory's scope, with the subject's name in place of their internal id."""
+    scope = dict(content.scope) if content else {}
+    if "user" in scope:
+        scope["user"] = subjects.display_name(tx, memory.subject) or ""
+    return scope
 
 
-def external_view(tx: ReadTransaction, memory: MemoryRow, content: Content) -> External | None:
+def external_view(tx: ReadTransaction, memory: MemoryRow, content: MemoryContent) -> External | None:
+    """Return where an external fact is on record and whether it is due for a check; None for any other."""
     if memory.layer != "external":
         return None
-    system = content.get("system")
+    system = content.system
     fresh_for = in_force(tx).external.stale_after_for(system)
     stale = fresh_for is not None and tx.now - memory.checked_at > fresh_for
-    return External(system, content.get("reference"), memory.checked_at, stale)
+    return External(system, content.reference, memory.checked_at, stale)
 
 
 def _proposal(
-    tx: ReadTransaction, memory: MemoryRow, version: VersionRow, content: Content, flags: list[Flag]
+    tx: ReadTransaction, memory: MemoryRow, version: VersionRow, content: MemoryContent, flags: list[Flag]
 ) -> Proposal:
-    retraction = "retraction" in content
+    retraction = bool(content.retraction)
     others = [flag.other for flag in flags if flag.other and flag.kind != "rejected_before"]
     live = competing_proposals.to_replace(tx, memory)
     against = version_ref(live.id) if live else next(iter(others), None)
-    old = tx.field(against.ref, "text") if against else None
-    new = "" if retraction else content["text"]
+    old = sealed.memory_text(tx, against.ref) if against else None
+    new = "" if retraction else content.text
     return Proposal(
-        diff=word_diff(old, new) if old not in (None, new) else [],
+        diff=word_diff(old, new) if old is not None and old != new else [],
         against=against,
         retraction=retraction,
         group=f"duplicate:{memory.twin_of or memory.id}",
@@ -131,21 +141,22 @@ def _proposal(
     )
 
 
-def _source(tx: ReadTransaction, memory: MemoryRow, version: VersionRow) -> Source | None:
-    source = tx.field(version.id, "source")
-    if source is None:
+def _source(
+    tx: ReadTransaction, memory: MemoryRow, version: VersionRow, content: MemoryContent
+) -> Source | None:
+    if (source := content.source) is None:
         return None
-    # The version that stands for the memory answers for an older wording too, which the tool goes on loading.
+    # The current version answers for the memory's older wordings too, which the tool may go on loading.
     numbers = range(memory.latest, 0, -1) if version.number == memory.current else [version.number]
-    texts = filter(None, (tx.field(version_id(memory.id, number), "text") for number in numbers))
-    details = tx.field(version.id, "details") or tx.field(version_id(memory.id, 1), "details") or {}
-    return Source(
-        source["format"], source["path"], source["line"], source_files.holds(tx, source, details, texts)
-    )
+    texts = filter(None, (sealed.memory_text(tx, version_id(memory.id, number)) for number in numbers))
+    details = content.details or (tx.read(MemoryContent, version_id(memory.id, 1)) or _ERASED).details or {}
+    return Source(source.format, source.path, source.line, source_files.holds(tx, source, details, texts))
 
 
 def event_views(tx: ReadTransaction, rows: Sequence[EventRow]) -> list[Event]:
-    noted = {note.id for note in tx.having_any(SealedRow, "id", (note_id(row.seq) for row in rows))}
+    """Return these events with their names and reasons unsealed."""
+    notes = tx.having_any(SealedRow, "id", (note_id(row.seq) for row in rows))
+    reasons = {row.id: note.reason for row in notes if (note := tx.read(EventNote, row.id))}
     tx.preload(SealedRow, (record for row in rows for record in (row.run, row.subject)))
     return [
         Event(
@@ -153,8 +164,8 @@ def event_views(tx: ReadTransaction, rows: Sequence[EventRow]) -> list[Event]:
             at=row.at,
             action=row.action,
             actor=tx.actor(row.actor),
-            reason=tx.field(note_id(row.seq), "reason") if note_id(row.seq) in noted else None,
-            run=tx.field(row.run, "label"),
+            reason=reasons.get(note_id(row.seq)),
+            run=sealed.run_labels(tx, row.run).label,
             run_id=row.run,
             step_id=row.step,
             memory_id=row.memory,

@@ -10,21 +10,21 @@ from sqlmodel import col
 from memdesk_store.core.ids import version_id
 from memdesk_store.core.views import Memory
 from memdesk_store.memory.mappers import memory_views
-from memdesk_store.memory.versions import Standing, standing
+from memdesk_store.memory.versions import MemoryState, state_now
 from memdesk_store.storage.db.rows import batches
 from memdesk_store.storage.db.tables import EventRow, MemoryRow
 from memdesk_store.storage.transaction import Condition, ReadTransaction
 
 
 def as_of(tx: ReadTransaction, moment: datetime, *conditions: Condition) -> Iterator[Memory]:
-    """Newest first. What was erased since keeps the state that it had, and has no text."""
+    """Yield the memories as they were then, newest first. One that was erased since has no text."""
     last = tx.where(EventRow, EventRow.at <= moment, order=[col(EventRow.seq).desc()], limit=1)
     position = last[0].seq if last else -1
     existing = tx.stream(
         MemoryRow, MemoryRow.created_seq <= position, *conditions, order=[col(MemoryRow.created_seq).desc()]
     )
     for batch in batches(existing):
-        then = {row.id: standing(row) for row in batch if row.updated_seq <= position}
+        then = {row.id: state_now(row) for row in batch if row.updated_seq <= position}
         changed = tx.having_any(EventRow, "memory", (row.id for row in batch if row.id not in then))
         for event in sorted(changed, key=lambda event: event.seq):
             if event.seq <= position and (after := json.loads(event.detail or "{}").get("after")):
@@ -34,7 +34,7 @@ def as_of(tx: ReadTransaction, moment: datetime, *conditions: Condition) -> Iter
         tx.forget()
 
 
-def _as_it_stood(memory: Memory, then: Standing, moment: datetime) -> Memory:
+def _as_it_stood(memory: Memory, then: MemoryState, moment: datetime) -> Memory:
     expires_at = datetime.fromisoformat(then["expires_at"]) if then["expires_at"] else None
     lapsed = expires_at is not None and expires_at <= moment and bool(then["live"] or then["pending"])
     return replace(

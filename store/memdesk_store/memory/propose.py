@@ -1,20 +1,17 @@
 """An agent's writes: notes, which are live at once, and proposals, which wait for review."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from datetime import datetime
 from types import EllipsisType
 
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError, NotFoundError, RefusedError
-from memdesk_store.core.ids import Ref
+from memdesk_store.core.ids import Ref, version_id
 from memdesk_store.core.views import Memory
 from memdesk_store.core.vocabulary import (
-    EVIDENCE_SOURCES,
     GATED_LAYERS,
-    KINDS,
     NOTE_LAYERS,
-    SENSITIVITIES,
     Layer,
 )
 from memdesk_store.memory import apply_policy, json_values, restrictions, runs, scopes, subjects, versions
@@ -22,55 +19,56 @@ from memdesk_store.memory.mappers import agents_view, version_of
 from memdesk_store.memory.policy.current import in_force
 from memdesk_store.storage.db.tables import MemoryRow, RunRow, VersionRow
 from memdesk_store.storage.idempotency import IdempotencyKey
-from memdesk_store.storage.keys.sealing import Content
+from memdesk_store.storage.record_fields import to_stored
+from memdesk_store.storage.records import MemoryContent, Statement
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 
+# A retry must have the same fingerprint after an upgrade. Format 0001 spelled out these fields even as null.
+_ALWAYS_FINGERPRINTED = dict.fromkeys(
+    ["evidence", "evidence_from", "key", "kind", "owner", "sensitivity", "confidence"]
+)
+
 
 @dataclass(frozen=True)
-class NewMemory:
+class NewNote:
+    """A note as an agent gives it."""
+
     text: str
+    _: KW_ONLY
     layer: str | None = None
     evidence: str | None = None
-    subject: str | EllipsisType | None = ...  # the run's, unless given; None is nobody
-    scope: Sequence[str] | None = None
-    key: str | None = None
-    replaces: str | None = None
+    key: str | None = None  # a later write with the same key is a new version of the same memory
     derived_from: Sequence[str] = ()
     expires_at: datetime | str | None = None
-    kind: str | None = None
-    owner: str | None = None
-    sensitivity: str | None = None
-    confidence: float | None = None
-    evidence_from: str | None = None
 
-    def content(self) -> Content:
-        """What is sealed of it, checked."""
+
+@dataclass(frozen=True, kw_only=True)
+class NewMemory(Statement, NewNote):
+    """A proposal as an agent gives it."""
+
+    subject: str | EllipsisType | None = ...  # the run's, unless given; None is nobody
+    scope: Sequence[str] | None = None
+    replaces: str | None = None  # the id of a memory of which this is a new version
+
+    def content(self) -> MemoryContent:
+        """Return what is to be sealed. Raises InputError for a value that a caller may not give."""
         if self.subject is not ...:
             inputs.optional_name(self.subject, "subject")
         if self.replaces is not None and (self.key, self.scope, self.subject) != (None, None, ...):
             raise InputError("A replacement keeps its memory's key, scope and subject, so leave those out.")
-        return {
-            "text": inputs.text(self.text, "memory"),
-            "evidence": inputs.remark(self.evidence, "evidence"),
-            "evidence_from": inputs.optional_choice(
-                self.evidence_from, "evidence's source", EVIDENCE_SOURCES
-            ),
-            "key": inputs.optional_name(self.key, "key"),
-            "kind": inputs.optional_choice(self.kind, "kind", KINDS),
-            "owner": inputs.optional_name(self.owner, "owner"),
-            "sensitivity": inputs.optional_choice(self.sensitivity, "sensitivity", SENSITIVITIES),
-            "confidence": None if self.confidence is None else inputs.share(self.confidence, "confidence"),
-        }
+        return replace(self.as_content().checked(), key=inputs.optional_name(self.key, "key"))
 
 
-def note(caller: Caller, run: str, new: NewMemory, idempotency_key: str | None = None) -> Memory:
+def note(caller: Caller, run: str, new: NewNote, idempotency_key: str | None = None) -> Memory:
+    """Keep a note for the run's conversation or task. It can be recalled at once."""
     layer = inputs.choice(new.layer or "session", "note's layer", NOTE_LAYERS)
     with runs.recording(caller, run) as (tx, row):
-        return agents_view(tx, write(tx, row, new, layer, idempotency_key))
+        return agents_view(tx, write(tx, row, NewMemory(**vars(new)), layer, idempotency_key))
 
 
 def propose(caller: Caller, run: str, new: NewMemory, idempotency_key: str | None = None) -> Memory:
+    """Propose a long-term memory or an external fact. No run recalls it until it is approved."""
     layer = inputs.choice(new.layer or "long_term", "proposal's layer", GATED_LAYERS)
     with runs.recording(caller, run) as (tx, row):
         return agents_view(tx, write(tx, row, new, layer, idempotency_key))
@@ -82,19 +80,25 @@ def write(
     new: NewMemory,
     layer: Layer,
     idempotency_key: str | None,
-    **more: object,
+    content: MemoryContent | None = None,
 ) -> VersionRow:
-    """`more` is sealed along with the memory's own fields."""
-    content = new.content() | more
+    """Store a run's note or proposal, as a new memory or a new version, and return the version.
+
+    `content` is for a caller that has added to `new.content()`.
+    """
+    content = content or new.content()
     check_may_write(run)
     name = subjects.display_name(tx, run.subject) if new.subject is ... else new.subject
-    idempotency = IdempotencyKey.of(tx, idempotency_key, layer, name, content, new.replaces)
+    said = _ALWAYS_FINGERPRINTED | {
+        field: value for field, value in to_stored(content).items() if field != "scope"
+    }
+    idempotency = IdempotencyKey.of(tx, idempotency_key, layer, name, said, new.replaces)
     if earlier := idempotency.earlier(tx):
         return version_of(tx, earlier)
 
     restrictions.check_name(
         tx, tx.restrictions, name
-    )  # first, so that no later error tells of someone else's records
+    )  # first, so that no later error tells of others' records
     if name is not None:
         subjects.check_may_write(tx, name, since=run.created_seq)
     subject = subjects.ensure(tx, name) if name else None
@@ -104,12 +108,9 @@ def write(
     target = _replaced(tx, run, new.replaces, layer) if new.replaces is not None else keyed(tx, locator)
     expires_at = _expiry(tx, new, layer, target)
 
-    if target:  # it stays the same entry of its key or system of record
-        before = tx.unseal(versions.get(tx, target, target.current).id) or {}
+    if target and (before := tx.read(MemoryContent, version_id(target.id, target.current))):
         json_values.check_edit(before, new.text)
-        kept = ("key", "frame", "system", "reference", "kind")
-        content |= {name: before.get(name) for name in kept if not content.get(name)}
-    content = {field: value for field, value in content.items() if value is not None}
+        content = content.following(before)
     draft = versions.Draft(content, tx.acting, run.id, parents(tx, new.derived_from))
     if target is None:
         version = versions.create(
@@ -125,7 +126,7 @@ def write(
 
 def submit(tx: WriteTransaction, run: RunRow, version: VersionRow, idempotency: IdempotencyKey) -> None:
     """Record a new version as a step of its run, and put it before the policy."""
-    step = runs.add_step(tx, run, "write", met=[runs.MemoryUse(version.id, "wrote")])
+    step = runs.add_step(tx, run, "write", uses=[runs.MemoryUse(version.id, "wrote")])
     gated = version.decision == "pending"
     versions.log(
         tx, "memory.proposed" if gated else "memory.noted", version, idempotency=idempotency, step=step.id
@@ -135,6 +136,7 @@ def submit(tx: WriteTransaction, run: RunRow, version: VersionRow, idempotency: 
 
 
 def check_may_write(run: RunRow) -> None:
+    """Refuse a run that has memory off, or whose subject has opted out."""
     if not run.recorded:
         raise RefusedError("The run's subject is set to 'do not remember', so nothing was saved.")
     if not run.memory:
@@ -142,11 +144,12 @@ def check_may_write(run: RunRow) -> None:
 
 
 def keyed(tx: ReadTransaction, locator: str | None) -> MemoryRow | None:
+    """Return the memory that a key's locator leads to, if there is one."""
     return next(iter(tx.having(MemoryRow, "locator", locator)), None) if locator else None
 
 
 def writable_memory(tx: ReadTransaction, run: RunRow, ref: str) -> MemoryRow:
-    """A memory that this run may write to."""
+    """Return a memory by its id. Refuses one that this run may not write to."""
     memory = _in_scope(tx, run, ref)
     if name := subjects.display_name(tx, memory.subject):
         subjects.check_may_write(tx, name, since=run.created_seq)
@@ -154,6 +157,7 @@ def writable_memory(tx: ReadTransaction, run: RunRow, ref: str) -> MemoryRow:
 
 
 def default_expiry(tx: ReadTransaction, layer: Layer) -> datetime | None:
+    """Return when a new memory expires by the policy. Only session notes do."""
     life = in_force(tx).retention.session if layer == "session" else None
     return tx.now + life if life else None
 
@@ -166,7 +170,10 @@ def _replaced(tx: WriteTransaction, run: RunRow, ref: str, layer: Layer) -> Memo
 
 
 def parents(tx: WriteTransaction, refs: Sequence[str]) -> list[str]:
-    """A program on the store's machine may derive from anything; a token's holder from its run's scope."""
+    """Return the ids of the versions that a write declares as its sources.
+
+    A program on the store's machine may name any memory; a token's holder only those in its run's scope.
+    """
     for ref in inputs.several(refs) if tx.confined_to else ():
         _in_scope(tx, tx.get(RunRow, str(tx.confined_to)), ref)
     found = [versions.resolve(tx, ref) for ref in inputs.several(refs)]

@@ -10,34 +10,37 @@ from memdesk_store.storage.transaction import ReadTransaction
 
 
 def step_order(step: StepRow) -> tuple[int, int]:
-    """Orders the steps of one run. Imported ones may have arrived in another order than they happened."""
+    """Return the sort key of a step within its run. Imported steps may have arrived out of order."""
     return step.mark or 0, step.created_seq
 
 
 def steps_of(tx: ReadTransaction, run: str) -> list[StepRow]:
+    """Return a run's steps, in order."""
     return sorted(tx.having(StepRow, "run", run), key=step_order)
 
 
 def uses_in(tx: ReadTransaction, steps: Iterable[StepRow]) -> list[MemoryUseRow]:
-    """In order."""
+    """Return every use of a memory in these steps, in order."""
     orders = {step.id: step_order(step) for step in steps}
     return sorted(tx.having_any(MemoryUseRow, "step", orders), key=lambda row: (orders[row.step], row.rank))
 
 
 def given_in(tx: ReadTransaction, steps: Iterable[StepRow]) -> list[MemoryUseRow]:
-    """Each time that a version reached the agent. Citing one does not show that it did."""
+    """Return each time that a version reached the agent in these steps, in order."""
     return [use for use in uses_in(tx, steps) if is_given(use)]
 
 
 def is_given(use: MemoryUseRow) -> bool:
+    """Return whether a use shows that the version reached the agent. Citing it does not."""
     return use.how in SHOWN and use.how != "cited"
 
 
 def steps_before_write(tx: ReadTransaction, version: str) -> list[StepRow]:
-    """What led up to a version in the run that wrote it; nothing where no step wrote it."""
+    """Return the steps that led up to a version in the run that wrote it; none if no step wrote it."""
     wrote = tx.where(MemoryUseRow, MemoryUseRow.version == version, col(MemoryUseRow.how) == "wrote", limit=1)
     if not wrote:
         return []
     write = tx.get(StepRow, wrote[0].step)
-    steps = tx.remembered(f"steps of {write.run}", lambda: steps_of(tx, write.run))
-    return [step for step in steps if step_order(step) < step_order(write)]
+    if write.run not in tx.cache.steps:
+        tx.cache.steps[write.run] = steps_of(tx, write.run)
+    return [step for step in tx.cache.steps[write.run] if step_order(step) < step_order(write)]

@@ -11,15 +11,14 @@ from memdesk_store.core.errors import InputError, NotFoundError, RefusedError
 from memdesk_store.core.ids import new_id
 from memdesk_store.core.views import Actor
 from memdesk_store.core.vocabulary import ScopeLabel, StepKind, UseKind
-from memdesk_store.memory import restrictions, subjects
+from memdesk_store.memory import restrictions, sealed, subjects
 from memdesk_store.storage.db.tables import MemoryUseRow, RunRow, StepRow
 from memdesk_store.storage.idempotency import NO_KEY, IdempotencyKey
-from memdesk_store.storage.keys.sealing import Content
 from memdesk_store.storage.log.events import Action
+from memdesk_store.storage.records import EventNote, Origin, RunContent, RunLabels, StepContent
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 
-SEALED_FIELDS = ("label", "project", "task", "conversation", "model", "agent_version")
 STEP_ACTIONS: dict[StepKind, Action] = {
     "message": "run.message",
     "tool_call": "run.tool_call",
@@ -29,17 +28,13 @@ STEP_ACTIONS: dict[StepKind, Action] = {
 }
 
 
-@dataclass(frozen=True)
-class NewRun:
-    label: str | None = None
+@dataclass(frozen=True, kw_only=True)
+class NewRun(RunLabels):
+    """What an agent says of a run that it starts."""
+
     subject: str | None = None
-    project: str | None = None
-    task: str | None = None
-    conversation: str | None = None
-    model: str | None = None
-    agent_version: str | None = None
-    parent: str | None = None
-    memory: bool = True
+    parent: str | None = None  # the id of the run that started it
+    memory: bool = True  # False turns recall and writing off
     agent: str | None = None
 
     def __post_init__(self) -> None:
@@ -53,11 +48,11 @@ class Imported(NamedTuple):
 
     locator: Sequence[object]
     started_at: datetime | None
-    transcript: Content | None
+    transcript: Origin | None
 
 
 class MemoryUse(NamedTuple):
-    """A version that a step met."""
+    """A version that a step was given, was denied, cited or wrote."""
 
     version: str
     how: UseKind
@@ -67,7 +62,7 @@ class MemoryUse(NamedTuple):
 
 
 def start(caller: Caller, new: NewRun, idempotency_key: str | None = None) -> str:
-    """Start a run. Returns its id."""
+    """Start a run, and return its id. With a key that was used before, carry that run on."""
     caller.require("agent")
     name = restrictions.label("agent", new.agent, caller.restrictions.agents)
     new = replace(new, project=restrictions.label("project", new.project, caller.restrictions.projects))
@@ -95,6 +90,7 @@ def create(
     imported: Imported | None = None,
     writer: Actor | None = None,
 ) -> RunRow:
+    """Add a run of `agent` and log it, checking no role. `writer` is whose credential started it."""
     parent = tx.find(RunRow, new.parent, "run").id if new.parent else None
     name = subjects.name_row(tx, new.subject) if new.subject else None
     recorded = not (name and name.do_not_remember)
@@ -104,7 +100,7 @@ def create(
     subject = subjects.ensure(tx, new.subject) if new.subject else None
     run = tx.insert(
         RunRow,
-        new_id("r"),
+        id=new_id("r"),
         label=label_hash(tx, new.label) if new.label else None,
         agent=tx.enrol(agent),
         writer=tx.enrol(writer or tx.acting),
@@ -118,36 +114,39 @@ def create(
         has_transcript=imported is None or imported.transcript is not None,
         closed=False,
     )
-    origin = {"source": imported.transcript, "locator": imported.locator} if imported else {}
-    tx.seal(run.id, {name: getattr(new, name) for name in SEALED_FIELDS} | origin, run.owner)
+    content = RunContent(**new.labels())
+    if imported:
+        content = replace(content, source=imported.transcript, locator=imported.locator)
+    tx.seal(run.id, content, run.owner)
     tx.log(
         "run.imported" if imported else "run.started",
         run=run.id,
         subject=subject,
         idempotency_key=idempotency.key,
-        note={"request": idempotency.request},
+        note=EventNote(request=idempotency.request),
         owner=run.owner,
     )
     return run
 
 
 def resume(caller: Caller, run: str) -> str:
-    """Carry on an earlier run. Returns its full id."""
+    """Carry on an earlier run, and return its full id."""
     with _own(caller, run) as (tx, row):
         _reopen(tx, row)
         return row.id
 
 
 def end(caller: Caller, run: str, *, failed: bool = False) -> None:
+    """End a run. Ending it again changes nothing."""
     with _own(caller, run) as (tx, row):
         if row.ended_at is None:
-            tx.update(RunRow, row.id, ended_at=tx.now)
+            tx.update(row, ended_at=tx.now)
             tx.log("run.ended", run=row.id, subject=row.subject, detail={"failed": True} if failed else None)
 
 
 @contextmanager
 def recording(caller: Caller, run_id: str) -> Iterator[tuple[WriteTransaction, RunRow]]:
-    """A transaction in which the caller may add steps to this run."""
+    """Open a write in which the caller may add steps to this run. Refuses one that has ended or is closed."""
     with _own(caller, run_id) as (tx, run):
         _check_open(run)
         if run.ended_at:
@@ -156,14 +155,15 @@ def recording(caller: Caller, run_id: str) -> Iterator[tuple[WriteTransaction, R
 
 
 def labels(tx: ReadTransaction, run: RunRow) -> dict[ScopeLabel, str | None]:
-    content = tx.unseal(run.id) or {}
-    own = content.get("label", run.id)
+    """Return what scopes are matched against. Task and conversation default to the run's label, or its id."""
+    given = sealed.run_labels(tx, run.id)
+    own = given.label or run.id
     return {
         "user": run.subject,
-        "project": content.get("project"),
+        "project": given.project,
         "agent": tx.actor(run.agent).name,
-        "task": content.get("task", own),
-        "conversation": content.get("conversation", own),
+        "task": given.task or own,
+        "conversation": given.conversation or own,
     }
 
 
@@ -171,36 +171,53 @@ def add_step(
     tx: WriteTransaction,
     run: RunRow,
     kind: StepKind,
-    content: Content | None = None,
-    met: Iterable[MemoryUse] = (),
+    content: StepContent | None = None,
+    uses: Iterable[MemoryUse] = (),
     *,
     at: datetime | None = None,
     mark: int | None = None,
 ) -> StepRow:
-    """Write a step. Its event is the caller's to log."""
-    step = tx.insert(StepRow, new_id("s"), run=run.id, kind=kind, at=at or tx.now, mark=mark)
-    tx.seal(step.id, content if content and run.recorded else {}, run.owner)
-    add_uses(tx, step, met)
+    """Write a step, and return it. The caller logs it. Of a run that is not recorded, no words are kept."""
+    step = tx.insert(StepRow, id=new_id("s"), run=run.id, kind=kind, at=at or tx.now, mark=mark)
+    tx.seal(step.id, content if content and run.recorded else StepContent(), run.owner)
+    add_uses(tx, step, uses)
     return step
 
 
-def add_uses(tx: WriteTransaction, step: StepRow, met: Iterable[MemoryUse]) -> None:
-    for rank, use in enumerate(met, 1):
-        if use.how == "wrote":
-            restrictions.check_write(tx, use.version)
-        tx.insert(MemoryUseRow, f"{step.id}.{rank}", step=step.id, rank=rank, **use._asdict())
+def add_uses(tx: WriteTransaction, step: StepRow, uses: Iterable[MemoryUse]) -> None:
+    """Record which versions a step used, in order of rank."""
+    for rank, (version, how, score, exact, stale) in enumerate(uses, 1):
+        if how == "wrote":
+            restrictions.check_write(tx, version)
+        tx.insert(
+            MemoryUseRow,
+            id=f"{step.id}.{rank}",
+            step=step.id,
+            rank=rank,
+            version=version,
+            how=how,
+            score=score,
+            exact=exact,
+            stale=stale,
+        )
 
 
 def log_step(tx: WriteTransaction, run: RunRow, step: StepRow, idempotency: IdempotencyKey = NO_KEY) -> None:
+    """Log the event of a step that `add_step` wrote."""
     idempotency = idempotency if run.recorded else NO_KEY
-    about = {"run": run.id, "step": step.id, "subject": run.subject, "idempotency_key": idempotency.key}
     tx.log(
-        STEP_ACTIONS[step.kind], note={"request": idempotency.request}, owner=run.owner, detail=None, **about
+        STEP_ACTIONS[step.kind],
+        note=EventNote(request=idempotency.request),
+        owner=run.owner,
+        run=run.id,
+        step=step.id,
+        subject=run.subject,
+        idempotency_key=idempotency.key,
     )
 
 
 def find(tx: ReadTransaction, id_or_label: str) -> RunRow:
-    """A run by its label, or by its id. A label that several runs share must be narrowed to an id."""
+    """Return a run by its label or its id. Raises InputError for a label that several runs share."""
     named = labelled(tx, id_or_label)
     if len(named) > 1:
         listed = ", ".join(run.id for run in named[:5]) + (", …" if len(named) > 5 else "")
@@ -211,12 +228,13 @@ def find(tx: ReadTransaction, id_or_label: str) -> RunRow:
 
 
 def labelled(tx: ReadTransaction, label: str) -> Sequence[RunRow]:
-    """Newest first."""
+    """Return the runs that have this label, newest first."""
     runs = tx.having(RunRow, "label", label_hash(tx, inputs.name(label, "run")))
     return sorted(runs, key=lambda run: (run.started_at, run.created_seq), reverse=True)
 
 
 def label_hash(tx: ReadTransaction, label: str) -> str:
+    """Return the keyed hash that a run stores for its label."""
     return tx.lookup("run label", label)
 
 
@@ -240,16 +258,18 @@ def _check_own(tx: ReadTransaction, caller: Caller, run: RunRow) -> None:
         return
     if run.writer != tx.actor_id(caller.actor):
         raise RefusedError(f"Run {run.id} belongs to another agent.")
-    if run.recorded and tx.unseal(run.id):  # a new token of the same name may have narrower bounds
+    if run.recorded and tx.is_readable(run.id):  # a new token of the same name may allow less
         restrictions.label("agent", tx.actor(run.agent).name, caller.restrictions.agents)
-        restrictions.label("project", tx.field(run.id, "project") or "", caller.restrictions.projects)
+        restrictions.label(
+            "project", sealed.run_labels(tx, run.id).project or "", caller.restrictions.projects
+        )
         restrictions.check_subject(tx, caller.restrictions, run.subject)
 
 
 def _reopen(tx: WriteTransaction, run: RunRow) -> None:
     _check_open(run)
     if run.ended_at:
-        tx.update(RunRow, run.id, ended_at=None)
+        tx.update(run, ended_at=None)
         tx.log("run.resumed", run=run.id, subject=run.subject)
 
 

@@ -1,7 +1,8 @@
 """Scopes: who may recall a memory.
 
-A run may recall a memory when every label set on the memory equals the run's. A memory stores the
-keyed hash of its labels, so a run's reach is the hashes of all subsets of its own labels.
+A scope is a set of labels, such as a user and a project. A run may recall a memory when every label of the
+memory's scope equals the run's. A memory stores the keyed hash of its scope, so a run can see the hashes of
+all subsets of its own labels.
 """
 
 from collections.abc import Mapping, Sequence
@@ -22,7 +23,10 @@ _ALWAYS: dict[Layer, ScopeLabel] = {"session": "conversation", "task": "task"}
 def choose(
     offered: Mapping[ScopeLabel, str | None], layer: Layer, wanted: Sequence[str] | None = None
 ) -> Labels:
-    """Which of a run's labels a new memory is bound to."""
+    """Return the scope of a new memory: the `wanted` labels of its run, by default its user and project.
+
+    A note is always bound to its conversation or task too.
+    """
     if wanted is None:
         labels = [label for label in _DEFAULT if offered.get(label)]
     else:
@@ -39,9 +43,11 @@ def choose(
 
 
 def scope_id(tx: ReadTransaction, labels: Labels) -> str:
+    """Return the keyed hash that a memory stores for its scope."""
     return tx.lookup("scope", labels)
 
 
 def visible_to(tx: ReadTransaction, labels: Mapping[ScopeLabel, str | None]) -> list[str]:
+    """Return the id of every scope that a run with these labels may recall from."""
     given = [(label, value) for label, value in labels.items() if value]
     return [scope_id(tx, dict(some)) for size in range(len(given) + 1) for some in combinations(given, size)]

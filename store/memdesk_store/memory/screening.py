@@ -1,14 +1,14 @@
 """Flagging a version: by its own words, and against the memories around it."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import datetime
 
 from sqlmodel import col
 
 from memdesk_store.core.views import Actor, Flag, Span, VersionRef
 from memdesk_store.core.vocabulary import GATED_LAYERS, GRAVE_FLAGS, SHOWN, FlagKind, Layer
-from memdesk_store.memory import scopes, similarity
+from memdesk_store.memory import sealed, similarity
 from memdesk_store.memory.policy.current import in_force
 from memdesk_store.memory.policy.document import Facts
 from memdesk_store.memory.similarity import SimilarMemory
@@ -21,7 +21,7 @@ from memdesk_store.storage.db.tables import (
     StepRow,
     VersionRow,
 )
-from memdesk_store.storage.keys.sealing import Content
+from memdesk_store.storage.records import MemoryContent, NewerFlags
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 from memdesk_store.text.flags.examine import Claim, examine
 from memdesk_store.text.flags.likeness import wording
@@ -45,59 +45,60 @@ _RECALLS_SEARCHED = 20
 
 @dataclass(frozen=True)
 class Screened:
+    """A version's flags, the weightiest first, with their total weight."""
+
     flags: list[Flag]
     risk: int
-    twin_of: str | None = None
-
-    @property
-    def stored(self) -> list[Content]:
-        return [asdict(flag) for flag in self.flags]
+    twin_of: str | None = None  # the first memory that said the same
 
 
 def screen(
     tx: WriteTransaction,
     memory_id: str,
     layer: Layer,
-    labels: scopes.Labels,
-    content: Content,
+    content: MemoryContent,
     run: str | None,
     author: Actor,
     expires_at: datetime | None,
     parents: Sequence[str] = (),
 ) -> Screened:
-    """The flags of a version that is being written. Notes get none until they are scanned or promoted."""
+    """Return the flags of a version that is being written. Notes get none until scanned or promoted."""
     if layer not in GATED_LAYERS:
         return Screened([], 0)
-    if "retraction" in content:
+    if content.retraction:
         return Screened([], RETRACTION_RISK)
-    flags = _own_flags(tx, layer, labels, content, run, expires_at)
+    flags = _own_flags(tx, layer, content, run, expires_at)
     if author.kind == "import" and similarity.is_full(tx):
         return _weighed(flags, None)
     # What a rule may approve unseen is compared with the scope's older memories too.
-    goes_further = author.kind == "agent" and _may_be_approved(tx, content | {"scope": labels}, run, flags)
+    goes_further = author.kind == "agent" and _may_be_approved(tx, content, run, flags)
     absorbed = parents if author.kind == "person" else ()  # what a reviewer narrows or merges into it
     near = [
         other
-        for other in similarity.related(tx, labels, content["text"], "further" if goes_further else "recent")
+        for other in similarity.related(
+            tx, content.scope, content.text, "further" if goes_further else "recent"
+        )
         if other.version.id not in absorbed
         and (other.memory.id != memory_id or other.version.number != other.memory.pending)
     ]
     by_run = run if author.kind == "agent" else None
-    return _compared(tx, flags, near, memory_id, by_run, None if parents else content.get("evidence"))
+    return _compared(tx, flags, near, memory_id, by_run, None if parents else content.evidence)
 
 
-def screen_again(tx: WriteTransaction, memory: MemoryRow, version: VersionRow, content: Content) -> Screened:
-    """The flags of a stored version, against the store as it is now."""
-    if "retraction" in content:
+def screen_again(
+    tx: WriteTransaction, memory: MemoryRow, version: VersionRow, content: MemoryContent
+) -> Screened:
+    """Return the flags of a stored version, against the store as it is now."""
+    if content.retraction:
         return Screened([], RETRACTION_RISK)
-    flags = _own_flags(tx, memory.layer, content["scope"], content, version.run, memory.expires_at)
+    flags = _own_flags(tx, memory.layer, content, version.run, memory.expires_at)
     if memory.layer not in GATED_LAYERS:  # a note may well be a one-off, but it should hold no secret
         return _weighed([flag for flag in flags if flag.kind in GRAVE_FLAGS], None)
 
     def counts(other: SimilarMemory) -> bool:
         if other.memory.id == memory.id:
             return version.number == memory.pending != other.version.number
-        if _standing(tx, other) != "pending":
+        if _state(tx, other) != "pending":
             return (
                 other.likeness.relation == "contradicts"
                 or version.number == memory.pending
@@ -106,59 +107,47 @@ def screen_again(tx: WriteTransaction, memory: MemoryRow, version: VersionRow, c
         # Of two that say the same, the later is the duplicate. A mere proposal flags no active memory.
         return version.number == memory.pending and other.memory.created_seq < memory.created_seq
 
-    near = similarity.related(tx, content["scope"], content["text"], "whole")
+    near = similarity.related(tx, content.scope, content.text, "whole")
     by_agent = tx.actor(version.author).kind != "person"
-    evidence = None if tx.having(LineageRow, "child", version.id) else content.get("evidence")
+    evidence = None if tx.having(LineageRow, "child", version.id) else content.evidence
     by_run = version.run if by_agent else None
     return _compared(tx, flags, list(filter(counts, near)), memory.id, by_run, evidence)
 
 
 def flags_of(tx: ReadTransaction, version: VersionRow) -> list[Flag]:
-    """As they were raised, less those that point at a memory which has since changed its standing."""
-    flags = [
-        Flag(
-            flag["kind"],
-            flag["reason"],
-            flag["span"] and Span(**flag["span"]),
-            flag["field"],
-            flag["other"] and VersionRef(**flag["other"]),
-        )
-        for flag in stored_flags(tx, version)
-    ]
-    return [flag for flag in flags if _still_holds(tx, flag)]
+    """Return a version's flags, less those that point at a memory which has since been replaced or erased."""
+    return [flag for flag in stored_flags(tx, version) if _still_holds(tx, flag)]
 
 
-def raised(tx: ReadTransaction, version: VersionRow) -> set[FlagKind]:
-    """The kinds of flag that it was written with."""
-    return {flag["kind"] for flag in tx.field(version.id, "flags") or ()}
-
-
-def stored_flags(tx: ReadTransaction, version: VersionRow) -> list[Content]:
-    if not version.risk or tx.unseal(version.id) is None:
+def stored_flags(tx: ReadTransaction, version: VersionRow) -> list[Flag]:
+    """Return the flags from a version's last scan, or else those that it was written with."""
+    content = tx.read(MemoryContent, version.id) if version.risk else None
+    if content is None:
         return []
-    return tx.field(version.scanned, "flags") or tx.field(version.id, "flags") or []
+    newer = tx.read(NewerFlags, version.scanned)
+    return (newer.flags if newer else None) or content.flags or []
 
 
 def record(tx: WriteTransaction, version: VersionRow, found: Screened) -> None:
-    """Give a stored version other flags. Its event is the caller's to log."""
-    scanned = tx.attach(version.id, f"flags{tx.seq}", {"flags": found.stored})
-    tx.update(VersionRow, version.id, scanned=scanned, risk=found.risk)
+    """Give a stored version other flags. The caller logs the change."""
+    scanned = tx.attach(version.id, f"flags{tx.seq}", NewerFlags(found.flags))
+    tx.update(version, scanned=scanned, risk=found.risk)
 
 
-def _may_be_approved(tx: ReadTransaction, content: Content, run: str | None, flags: list[Flag]) -> bool:
+def _may_be_approved(tx: ReadTransaction, content: MemoryContent, run: str | None, flags: list[Flag]) -> bool:
     """The flags that a comparison adds can only stop an approval."""
     policy = in_force(tx)
     if not (policy.rule and run):
         return False
     agent = tx.actor(tx.get(RunRow, run).agent).name
-    rule = policy.rule_for(Facts.of(content, agent, {flag.kind for flag in flags}, "new"))
+    rule = policy.rule_for(Facts(content, agent, {flag.kind for flag in flags}, "new"))
     return rule is not None and rule.action == "approve"
 
 
 def _still_holds(tx: ReadTransaction, flag: Flag) -> bool:
     if flag.other is None:
         return True
-    if tx.unseal(flag.other.ref) is None:
+    if not tx.is_readable(flag.other.ref):
         return False
     other = tx.get(MemoryRow, flag.other.id)
     return flag.kind != "conflict" or flag.other.version in (other.live, other.pending)
@@ -167,22 +156,21 @@ def _still_holds(tx: ReadTransaction, flag: Flag) -> bool:
 def _own_flags(
     tx: ReadTransaction,
     layer: Layer,
-    labels: scopes.Labels,
-    content: Content,
+    content: MemoryContent,
     run: str | None,
     expires_at: datetime | None,
 ) -> list[Flag]:
     served = tx.get(RunRow, run).subject if run else None
     return examine(
         Claim(
-            text=content["text"],
-            evidence=content.get("evidence"),
-            evidence_from=content.get("evidence_from"),
-            kind=content.get("kind"),
-            sensitivity=content.get("sensitivity"),
-            bound_to_user=not labels.keys().isdisjoint(("user", "task", "conversation")),
+            text=content.text,
+            evidence=content.evidence,
+            evidence_from=content.evidence_from,
+            kind=content.kind,
+            sensitivity=content.sensitivity,
+            bound_to_user=not content.scope.keys().isdisjoint(("user", "task", "conversation")),
             run_has_subject=bool(served),
-            about_another=labels.get("user", served) != served,
+            about_another=content.scope.get("user", served) != served,
             expires=expires_at is not None,
             external=layer == "external",
         )
@@ -197,20 +185,20 @@ def _compared(
     run: str | None,
     evidence: str | None,
 ) -> Screened:
-    """`evidence` is left out for a memory that owns up to being derived from others."""
+    """Add the flags that come of comparing. `evidence` is None for a memory that declares its sources."""
 
-    def among(standing: str, *, alike: bool) -> list[SimilarMemory]:
+    def among(state: str, *, alike: bool) -> list[SimilarMemory]:
         return [
             other
             for other in near
-            if _standing(tx, other) == standing and (other.likeness.relation != "contradicts") == alike
+            if _state(tx, other) == state and (other.likeness.relation != "contradicts") == alike
         ]
 
     active, waiting = among("active", alike=True), among("pending", alike=True)
     opposed = sorted(among("active", alike=False), key=lambda other: other.memory.layer != "external")
     flags = list(flags)
     for other in (opposed or among("pending", alike=False))[:3]:
-        what = "an external fact" if other.memory.layer == "external" else _NAMES[_standing(tx, other)]
+        what = "an external fact" if other.memory.layer == "external" else _NAMES[_state(tx, other)]
         flags.append(_flag("conflict", f"Contradicts {what}.", other))
     recalled = _recalled(tx, run) if run and (active or evidence) else set()
     if echoed := [other for other in active if other.version.id in recalled]:
@@ -219,7 +207,7 @@ def _compared(
         return quoted
     elif twins := active or waiting:
         how = "Repeats" if twins[0].likeness.relation == "same" else "Says nearly the same as"
-        flags.append(_flag("duplicate", f"{how} {_NAMES[_standing(tx, twins[0])]}.", twins[0]))
+        flags.append(_flag("duplicate", f"{how} {_NAMES[_state(tx, twins[0])]}.", twins[0]))
     if not active and (rejected := among("rejected", alike=True)):
         flags.append(_flag("rejected_before", "Like a proposal that was rejected.", rejected[0]))
     first = next(
@@ -234,7 +222,7 @@ def _quoted(tx: ReadTransaction, evidence: str, recalled: set[str], memory_id: s
     tx.preload(SealedRow, recalled)
     said = wording(evidence) if recalled else None
     for ref in sorted(recalled):
-        if wording(tx.field(ref, "text") or "") == said:
+        if wording(sealed.memory_text(tx, ref) or "") == said:
             version = tx.get(VersionRow, ref)
             memory = tx.get(MemoryRow, version.memory)
             if memory.layer == "long_term" and memory.id != memory_id:
@@ -250,7 +238,7 @@ def _quoted(tx: ReadTransaction, evidence: str, recalled: set[str], memory_id: s
 _NAMES = {"active": "an active memory", "pending": "another proposal"}
 
 
-def _standing(tx: ReadTransaction, other: SimilarMemory) -> str:
+def _state(tx: ReadTransaction, other: SimilarMemory) -> str:
     memory, version = other.memory, other.version
     if version.decision == "rejected":
         return "rejected"

@@ -12,7 +12,8 @@ from memdesk_store.memory import scopes
 from memdesk_store.storage.caches import ScopeTexts
 from memdesk_store.storage.db.prepared import Prepared
 from memdesk_store.storage.db.rows import table_of
-from memdesk_store.storage.db.tables import MemoryRow, SealedRow, VersionRow
+from memdesk_store.storage.db.tables import MemoryColumns, MemoryRow, SealedRow, VersionRow
+from memdesk_store.storage.records import MemoryContent
 from memdesk_store.storage.transaction import WriteTransaction
 from memdesk_store.text.flags.likeness import Likeness
 
@@ -39,15 +40,20 @@ _WRITTEN_BETWEEN = Prepared(
 
 
 class SimilarMemory(NamedTuple):
+    """A version that repeats or contradicts a text."""
+
     memory: MemoryRow
     version: VersionRow
     likeness: Likeness
 
 
 def related(tx: WriteTransaction, labels: scopes.Labels, text: str, depth: Depth) -> Iterator[SimilarMemory]:
-    """Among the memories that any run which recalls this one can recall too. The narrowest scope first."""
+    """Yield the memories that repeat or contradict a text, from the narrowest scope to the widest.
+
+    Only scopes are searched that every run with these labels can recall from.
+    """
     for scope in reversed(scopes.visible_to(tx, labels)):
-        found = _level(tx, scope, depth).index.related(text)
+        found = _scope_texts(tx, scope, depth).index.related(text)
         tx.preload(VersionRow, (version for version, _ in found))
         for version, likeness in found:
             row = tx.get(VersionRow, version)
@@ -55,21 +61,21 @@ def related(tx: WriteTransaction, labels: scopes.Labels, text: str, depth: Depth
 
 
 def has_read_all(tx: WriteTransaction, labels: scopes.Labels) -> bool:
-    """Whether the last comparison in these scopes left no older memory out."""
+    """Return whether the last comparison in these scopes left no older memory out."""
     known = (tx.caches.scope_texts.get(scope) for scope in scopes.visible_to(tx, labels))
     return all(each and each.unread is None for each in known)
 
 
 def is_full(tx: WriteTransaction) -> bool:
-    """Whether going on at this rate would push out what is about to be needed again."""
-    return len(tx.caches.scope_texts) >= _MOST_SCOPES or tx.caches.neighbours >= MOST
+    """Return whether indexing more texts would push out those that are about to be needed again."""
+    return len(tx.caches.scope_texts) >= _MOST_SCOPES or tx.caches.scope_text_count >= MOST
 
 
-def _level(tx: WriteTransaction, scope: str, depth: Depth) -> ScopeTexts:
+def _scope_texts(tx: WriteTransaction, scope: str, depth: Depth) -> ScopeTexts:
     """The scope's index, brought up to this transaction."""
     caches = tx.caches
     known = caches.scope_texts.pop(scope, None) or ScopeTexts()
-    caches.neighbours -= len(known.versions)
+    caches.scope_text_count -= len(known.versions)
     if len(known.versions) > 2 * MOST:
         known = ScopeTexts()
     changed = tx.query(
@@ -89,29 +95,31 @@ def _level(tx: WriteTransaction, scope: str, depth: Depth) -> ScopeTexts:
         )
         goes_on = depth == "whole"
 
-    while caches.scope_texts and (len(caches.scope_texts) > _MOST_SCOPES or caches.neighbours > 3 * MOST):
-        caches.neighbours -= len(caches.scope_texts.popitem(last=False)[1].versions)
+    while caches.scope_texts and (
+        len(caches.scope_texts) > _MOST_SCOPES or caches.scope_text_count > 3 * MOST
+    ):
+        caches.scope_text_count -= len(caches.scope_texts.popitem(last=False)[1].versions)
     caches.scope_texts[scope] = known
-    caches.neighbours += len(known.versions)
+    caches.scope_text_count += len(known.versions)
     return known
 
 
-def _read(tx: WriteTransaction, known: ScopeTexts, memories: list[MemoryRow]) -> None:
-    """Past the transaction's cache, which would otherwise come to hold the whole scope."""
+def _read(tx: WriteTransaction, known: ScopeTexts, memories: list[MemoryColumns]) -> None:
+    """Index these memories. Their records are not tracked, or the transaction would hold the whole scope."""
     wanted = {memory.id: _versions(memory) for memory in reversed(memories)}
-    records = tx.peek(SealedRow, "id", (version for versions in wanted.values() for version in versions))
-    contents = {record.id: tx.open(record) for record in records if not record.erased}
+    records = tx.peek(SealedRow, (version for versions in wanted.values() for version in versions))
+    contents = {record.id: tx.open(MemoryContent, record) for record in records if not record.erased}
     for memory, versions in wanted.items():
         for version in known.versions.pop(memory, ()):
             known.index.drop(version)
         for version in versions:
-            if (content := contents.get(version)) and "retraction" not in content:
-                known.index.put(version, content["text"])
+            if (content := contents.get(version)) and not content.retraction:
+                known.index.put(version, content.text)
                 known.versions.setdefault(memory, []).append(version)
 
 
-def _versions(memory: MemoryRow) -> list[str]:
-    """What is live, what waits, and what may have been rejected."""
+def _versions(memory: MemoryColumns) -> list[str]:
+    """The versions to index: the live one, and the one that waits or may have been rejected."""
     if memory.layer not in GATED_LAYERS or memory.state not in ("active", "pending", "rejected"):
         return []
     numbers = dict.fromkeys([memory.current, memory.pending or memory.latest])

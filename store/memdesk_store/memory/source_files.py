@@ -3,8 +3,9 @@
 import json
 import re
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import closing, suppress
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -12,8 +13,9 @@ from sqlmodel import col
 
 from memdesk_store.core.errors import StorageError
 from memdesk_store.core.ids import version_id
+from memdesk_store.memory import sealed
 from memdesk_store.storage.db.tables import MemoryRow, SealedRow, VersionRow
-from memdesk_store.storage.keys.sealing import Content
+from memdesk_store.storage.records import MemoryContent, Origin
 from memdesk_store.storage.transaction import ReadTransaction
 
 _MAX_FILE = 64 * 2**20
@@ -32,23 +34,27 @@ _TEXT_COLUMNS = {
 
 
 def root_id(tx: ReadTransaction, root: str) -> str:
-    """The record that says that this store imported from this path."""
+    """Return the id of the record which says that this store imported from a path."""
     return "o" + tx.lookup("source root", root)
 
 
 def root_records(tx: ReadTransaction) -> list[SealedRow]:
+    """Return the records of all the paths that this tenant imported from."""
     return tx.where(SealedRow, col(SealedRow.id).between("o", "p"), SealedRow.tenant == tx.tenant)
 
 
-def holds(tx: ReadTransaction, source: Content, details: Content, texts: Iterable[str]) -> bool:
-    """Only a path that this store has read itself is looked at: an export may name any."""
-    path, root = Path(source["path"]), source.get("root", "")
-    if not (source["loaded"] and path.is_relative_to(root) and ".." not in path.parts):
+def holds(tx: ReadTransaction, source: Origin, details: Mapping[str, str], texts: Iterable[str]) -> bool:
+    """Return whether the file that a tool loads still has one of these texts.
+
+    Only a path that this store has imported itself is opened, since an export may name any.
+    """
+    path = Path(source.path)
+    if not (source.loaded and path.is_relative_to(source.root) and ".." not in path.parts):
         return False
-    if tx.maybe(SealedRow, root_id(tx, root)) is None:
+    if tx.maybe(SealedRow, root_id(tx, source.root)) is None:
         return False
     try:
-        found = _pieces(path, source["format"], details)
+        found = _pieces(path, source.format, details)
     except (OSError, ValueError, sqlite3.Error):
         return False
     if "relation" in details:  # its text is put together from three values
@@ -57,7 +63,7 @@ def holds(tx: ReadTransaction, source: Content, details: Content, texts: Iterabl
 
 
 def vacated(tx: ReadTransaction, record_ids: Iterable[str]) -> list[str]:
-    """The places of those versions whose Markdown files no longer hold any of their memories' wordings."""
+    """Return the locators of those versions whose Markdown files hold no wording of their memory any more."""
     versions = tx.having_any(VersionRow, "id", record_ids)
     placed = ((version, tx.get(MemoryRow, version.memory)) for version in versions)
     return sorted({m.locator for version, m in placed if m.locator and _has_left(tx, version, m)})
@@ -65,16 +71,16 @@ def vacated(tx: ReadTransaction, record_ids: Iterable[str]) -> list[str]:
 
 def _has_left(tx: ReadTransaction, version: VersionRow, memory: MemoryRow) -> bool:
     try:
-        source = tx.field(version.id, "source") or {}
-        if not (source.get("line") and source.get("format") in _MARKDOWN):
+        content = tx.read(MemoryContent, version.id)
+        if not (content and (source := content.source) and source.line and source.format in _MARKDOWN):
             return False
-        texts = (tx.field(version_id(memory.id, n + 1), "text") for n in range(memory.latest))
-        return not holds(tx, source | {"loaded": True}, {}, filter(None, texts))
+        texts = (sealed.memory_text(tx, version_id(memory.id, n + 1)) for n in range(memory.latest))
+        return not holds(tx, replace(source, loaded=True), {}, filter(None, texts))
     except StorageError:  # a damaged record must not stand in the way of an erasure
         return True
 
 
-def _pieces(path: Path, format: str, details: Content) -> frozenset[int]:
+def _pieces(path: Path, format: str, details: Mapping[str, str]) -> frozenset[int]:
     status = path.stat()
     if not path.is_file():
         return frozenset()

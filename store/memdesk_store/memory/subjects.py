@@ -1,4 +1,8 @@
-"""Subjects: the people whom records are about, found by the keyed hash of any of their names."""
+"""Subjects: the people whom records are about.
+
+Callers know a subject by a name, such as an e-mail address. Rows know them by an internal id, and a name
+leads to that through its pseudonym, a keyed hash.
+"""
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped
@@ -7,31 +11,36 @@ from memdesk_store.core import inputs
 from memdesk_store.core.errors import ConflictError, NotFoundError, RefusedError
 from memdesk_store.core.ids import new_id
 from memdesk_store.storage.db.tables import NameRow, OwnerRow
+from memdesk_store.storage.records import Name
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import Condition, ReadTransaction, WriteTransaction
 from memdesk_store.text.tokenizer import fold
 
 
 def pseudonym(tx: ReadTransaction, name: str) -> str:
+    """Return the keyed hash of a name."""
     return tx.lookup("subject", name)
 
 
 def name_row(tx: ReadTransaction, name: str) -> NameRow | None:
+    """Return what is known of a name. The row remains after its subject's erasure."""
     return tx.maybe(NameRow, pseudonym(tx, inputs.name(name, "subject")))
 
 
 def find(tx: ReadTransaction, name: str) -> str | None:
+    """Return the internal id of the subject who has this name, or None."""
     row = name_row(tx, name)
     return row.subject if row else None
 
 
 def is_about(tx: ReadTransaction, column: Mapped[str | None], name: str) -> Condition:
-    """A filter for listings, in which an unknown subject matches nothing."""
+    """Return the condition that a column holds this subject. An unknown name matches nothing."""
     subject = find(tx, name)
     return column == subject if subject else sa.false()
 
 
 def require(tx: ReadTransaction, name: str) -> str:
+    """Return the subject's internal id. Raises NotFoundError, which suggests names that look alike."""
     row = name_row(tx, name)
     if row and row.subject:
         return row.subject
@@ -42,16 +51,17 @@ def require(tx: ReadTransaction, name: str) -> str:
 
 
 def ensure(tx: WriteTransaction, name: str) -> str:
+    """Return the subject's internal id, adding the subject if they are new. The caller logs that."""
     subject = find(tx, name)
     if subject is None:
-        subject = tx.insert(OwnerRow, new_id("p"), slot=tx.keys.fresh().number).id
-        tx.seal(subject, {"name": name}, subject)  # under its own id too, so that showing it takes one read
+        subject = tx.insert(OwnerRow, id=new_id("p"), slot=tx.keys.fresh().number).id
+        tx.seal(subject, Name(name), subject)  # under its own id too, so that showing it takes one read
         attach(tx, subject, name)
     return subject
 
 
 def check_may_write(tx: ReadTransaction, name: str, *, since: int) -> None:
-    """Refuse a write about this subject by work that began at event `since`."""
+    """Refuse a write about someone who has opted out, or was erased after event `since`."""
     row = name_row(tx, name)
     if row and row.do_not_remember:
         raise RefusedError("This subject is set to 'do not remember', so nothing about them was saved.")
@@ -62,37 +72,37 @@ def check_may_write(tx: ReadTransaction, name: str, *, since: int) -> None:
 
 
 def name_rows(tx: ReadTransaction, subject: str) -> list[NameRow]:
+    """Return the rows of all of a subject's names, oldest first."""
     return sorted(tx.having(NameRow, "subject", subject), key=lambda row: row.created_seq)
 
 
 def names(tx: ReadTransaction, subject: str) -> list[str]:
-    """The subject's id, then its aliases."""
-    found = [name for row in name_rows(tx, subject) if (name := tx.field(name_record(subject, row), "name"))]
+    """Return the subject's id, then their aliases."""
+    found = [name for row in name_rows(tx, subject) if (name := name_in(tx, row))]
     return sorted(found, key=lambda name: name != display_name(tx, subject))
 
 
-def name_record(subject: str, row: NameRow) -> str:
-    """Where a name is sealed. A subject who starts afresh after an erasure gets new records."""
-    return f"{subject}.{row.id}"
+def name_in(tx: ReadTransaction, row: NameRow) -> str | None:
+    """Return the name that a pseudonym stands for, or None if it belongs to no subject now."""
+    record = tx.read(Name, _name_record(row.subject, row.id)) if row.subject else None
+    return record.name if record else None
 
 
 def display_name(tx: ReadTransaction, subject: str | None) -> str | None:
-    name: str | None = tx.field(subject, "name")
-    return name
+    """Return the id that a subject was first given by, or None if they were erased."""
+    record = tx.read(Name, subject)
+    return record.name if record else None
 
 
 def lookalikes(tx: ReadTransaction, name: str) -> list[str]:
-    """Other subjects' ids that differ from this one only in case, width, spacing or punctuation."""
+    """Return other subjects' ids that differ from this one only in case, width, spacing or punctuation."""
     own = find(tx, name)
-    return [
-        other
-        for row in tx.having(NameRow, "lookalike", _lookalike(tx, name))
-        if row.subject and row.subject != own and (other := tx.field(name_record(row.subject, row), "name"))
-    ]
+    alike = tx.having(NameRow, "lookalike", _lookalike(tx, name))
+    return [other for row in alike if row.subject != own and (other := name_in(tx, row))]
 
 
 def add_alias(caller: Caller, subject: str, alias: str) -> list[str]:
-    """Let `alias` stand for the subject everywhere. Returns all of its names."""
+    """Let `alias` stand for the subject everywhere, and return all of their names."""
     with caller.administering() as tx:
         owner, taken = require(tx, subject), name_row(tx, alias)
         if taken and taken.subject not in (None, owner):
@@ -106,12 +116,25 @@ def add_alias(caller: Caller, subject: str, alias: str) -> list[str]:
 
 
 def attach(tx: WriteTransaction, subject: str, name: str) -> None:
-    values = {"subject": subject, "created_seq": tx.seq, "lookalike": _lookalike(tx, name)}
+    """Give a subject one more name. The caller checks that it is free, and logs the change."""
+    hashed, lookalike = pseudonym(tx, name), _lookalike(tx, name)
     if known := name_row(tx, name):
-        row = tx.update(NameRow, known.id, **values)
+        tx.update(known, subject=subject, created_seq=tx.seq, lookalike=lookalike)
     else:
-        row = tx.insert(NameRow, pseudonym(tx, name), do_not_remember=False, **values)
-    tx.seal(name_record(subject, row), {"name": name}, subject)
+        tx.insert(
+            NameRow,
+            id=hashed,
+            subject=subject,
+            created_seq=tx.seq,
+            lookalike=lookalike,
+            do_not_remember=False,
+        )
+    tx.seal(_name_record(subject, hashed), Name(name), subject)
+
+
+def _name_record(subject: str, pseudonym: str) -> str:
+    """The id under which a name is sealed. A subject who starts afresh after an erasure gets new records."""
+    return f"{subject}.{pseudonym}"
 
 
 def _lookalike(tx: ReadTransaction, name: str) -> str:

@@ -1,7 +1,7 @@
 """Task state: a run checkpoints it, and a later run of the same task takes up from there."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -12,6 +12,7 @@ from memdesk_store.core.views import Memory
 from memdesk_store.memory import filters, propose, runs, scopes, versions
 from memdesk_store.memory.mappers import agents_view
 from memdesk_store.storage.db.tables import MemoryRow
+from memdesk_store.storage.records import MemoryContent, StepContent
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import Condition
 
@@ -21,6 +22,8 @@ _KEY = "checkpoint"
 
 @dataclass(frozen=True)
 class TaskState:
+    """What earlier runs of a task left for the next."""
+
     state: Any  # the last checkpoint, or None
     saved_at: datetime | None
     saved_by: str | None  # the run's id
@@ -28,13 +31,15 @@ class TaskState:
 
 
 def checkpoint(caller: Caller, run: str, state: Any, idempotency_key: str | None = None) -> Memory:
+    """Save the state of the run's task, as any JSON value, in place of the last."""
     new = propose.NewMemory(inputs.json_text(state, "task's state"), key=_KEY)
     with runs.recording(caller, run) as (tx, row):
-        return agents_view(tx, propose.write(tx, row, new, "task", idempotency_key, is_json=True))
+        content = replace(new.content(), is_json=True)
+        return agents_view(tx, propose.write(tx, row, new, "task", idempotency_key, content))
 
 
 def resume(caller: Caller, run: str) -> TaskState:
-    """It is logged as a recall, so that `why` can name what the run took up."""
+    """Return the task's last state and its notes. It is logged as a recall, so that `why` can name them."""
     with runs.recording(caller, run) as (tx, row):
         labels = runs.labels(tx, row)
         scope_ids = scopes.visible_to(tx, labels) if row.memory else []
@@ -50,19 +55,17 @@ def resume(caller: Caller, run: str) -> TaskState:
         found = [agents_view(tx, versions.get(tx, memory, memory.current)) for memory in rows]
         found = [memory for memory in found if memory.state == "active"]
 
-        met = [runs.MemoryUse(memory.ref, "returned") for memory in found]
-        runs.log_step(tx, row, runs.add_step(tx, row, "recall", {"name": "resume"}, met))
+        uses = [runs.MemoryUse(memory.ref, "returned") for memory in found]
+        runs.log_step(tx, row, runs.add_step(tx, row, "recall", StepContent(name="resume"), uses))
         if not (saved and found and found[0].id == saved[0].id):
             return TaskState(None, None, None, found)
         last, *notes = found
-        return TaskState(
-            _value_of(str(last.text), tx.field(last.ref, "is_json")), last.created_at, last.run_id, notes
-        )
+        return TaskState(_value_of(tx.require(MemoryContent, last.ref)), last.created_at, last.run_id, notes)
 
 
-def _value_of(text: str, is_json: bool | None) -> Any:
+def _value_of(content: MemoryContent) -> Any:
     """A reviewer's edit or a redaction may have left a JSON value as plain text."""
     try:
-        return json.loads(text) if is_json else text
+        return json.loads(content.text) if content.is_json else content.text
     except (ValueError, RecursionError):
-        return text
+        return content.text

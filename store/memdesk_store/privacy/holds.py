@@ -9,8 +9,9 @@ from memdesk_store.core.ids import new_id
 from memdesk_store.core.views import Hold, Target
 from memdesk_store.memory import runs, subjects, versions
 from memdesk_store.storage.db.tables import HoldRow, MemoryRow, RunRow
+from memdesk_store.storage.records import EventNote, HoldReason
 from memdesk_store.storage.store import Caller
-from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
+from memdesk_store.storage.transaction import EventLinks, ReadTransaction, WriteTransaction
 
 _KINDS: dict[str, Literal["subject", "memory", "run"]] = {"p": "subject", "m": "memory", "r": "run"}
 
@@ -26,23 +27,27 @@ def place(caller: Caller, target: Target, reason: str, until: datetime | str | N
 
 def add(tx: WriteTransaction, hold_id: str, held: str, reason: str, until: datetime | None) -> HoldRow:
     owner, about = _about(tx, held)
-    hold = tx.insert(HoldRow, hold_id, target=held, until=until, released=False)
-    tx.seal(hold.id, {"reason": reason}, owner)
+    hold = tx.insert(HoldRow, id=hold_id, target=held, until=until)
+    tx.seal(hold.id, HoldReason(reason), owner)
     tx.log(
-        "hold.placed", detail={"hold": hold.id, "until": until}, note={"reason": reason}, owner=owner, **about
+        "hold.placed",
+        detail={"hold": hold.id, "until": until},
+        note=EventNote(reason=reason),
+        owner=owner,
+        **about,
     )
     return hold
 
 
 def release(caller: Caller, hold: str, reason: str | None = None) -> Hold:
     """End a hold. What it kept stays until it is erased again."""
-    note = {"reason": inputs.remark(reason, "reason")}
+    note = EventNote(reason=inputs.remark(reason, "reason"))
     with caller.administering() as tx:
         row = tx.find(HoldRow, hold, "hold")
         if not _is_active(tx, row):
             raise ConflictError(f"Hold {row.id} has already ended.")
         owner, about = _about(tx, row.target)
-        tx.update(HoldRow, row.id, released=True)
+        tx.update(row, released=True)
         tx.log("hold.released", detail={"hold": row.id}, note=note, owner=owner, **about)
         return view(tx, row)
 
@@ -63,7 +68,13 @@ def active(tx: ReadTransaction) -> list[HoldRow]:
 def view(tx: ReadTransaction, hold: HoldRow) -> Hold:
     kind = _KINDS[hold.target[0]]
     target = subjects.display_name(tx, hold.target) if kind == "subject" else hold.target
-    return Hold(hold.id, kind, target, tx.field(hold.id, "reason"), hold.until, _is_active(tx, hold))
+    return Hold(hold.id, kind, target, reason_of(tx, hold), hold.until, _is_active(tx, hold))
+
+
+def reason_of(tx: ReadTransaction, hold: HoldRow) -> str | None:
+    """Return why a hold was placed, or None if that was erased with its target."""
+    record = tx.read(HoldReason, hold.id)
+    return record.reason if record else None
 
 
 def _is_active(tx: ReadTransaction, hold: HoldRow) -> bool:
@@ -76,7 +87,7 @@ def resolve(tx: ReadTransaction, target: Target) -> str:
         return subjects.require(tx, target.id)
     if target.kind == "run":
         run = runs.find(tx, target.id)
-        held, erased = run.id, tx.unseal(run.id) is None
+        held, erased = run.id, not tx.is_readable(run.id)
     else:
         memory = tx.get(MemoryRow, versions.resolve(tx, target.id).memory)
         held, erased = memory.id, memory.state == "erased"
@@ -85,10 +96,12 @@ def resolve(tx: ReadTransaction, target: Target) -> str:
     return held
 
 
-def _about(tx: ReadTransaction, held: str) -> tuple[str, dict[str, str | None]]:
+def _about(tx: ReadTransaction, held: str) -> tuple[str, EventLinks]:
     """The owner of a held thing, and how an event refers to it."""
     kind = _KINDS[held[0]]
     if kind == "subject":
         return held, {"subject": held}
     row = tx.get(MemoryRow, held) if kind == "memory" else tx.get(RunRow, held)
-    return row.owner, {kind: held, "subject": row.subject}
+    return row.owner, EventLinks(memory=held, subject=row.subject) if kind == "memory" else EventLinks(
+        run=held, subject=row.subject
+    )

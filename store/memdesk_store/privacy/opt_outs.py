@@ -13,7 +13,7 @@ def set_do_not_remember(caller: Caller, subject: str, *, on: bool = True) -> Non
         if known is None and not on:
             subjects.require(tx, subject)
         known = known or tx.insert(
-            NameRow, subjects.pseudonym(tx, subject), created_seq=tx.seq, do_not_remember=on
+            NameRow, id=subjects.pseudonym(tx, subject), created_seq=tx.seq, do_not_remember=on
         )
         mark_do_not_remember(tx, subjects.name_rows(tx, known.subject) if known.subject else [known], on=on)
 
@@ -21,7 +21,7 @@ def set_do_not_remember(caller: Caller, subject: str, *, on: bool = True) -> Non
 def mark_do_not_remember(tx: WriteTransaction, names: list[NameRow], *, on: bool) -> None:
     subject = names[0].subject
     for row in names:
-        tx.update(NameRow, row.id, do_not_remember=on)
+        tx.update(row, do_not_remember=on)
     for run in tx.having(RunRow, "subject", subject) if on and subject else ():
-        tx.update(RunRow, run.id, closed=True)  # in case it is still going, or is continued
+        tx.update(run, closed=True)  # in case it is still going, or is continued
     tx.log("subject.do_not_remember" if on else "subject.remember", subject=subject)

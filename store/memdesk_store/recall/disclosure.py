@@ -10,11 +10,12 @@ from sqlmodel import col
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import NotFoundError
 from memdesk_store.core.ids import Ref
-from memdesk_store.memory import filters, run_history, runs, versions
+from memdesk_store.memory import filters, run_history, runs, sealed, versions
 from memdesk_store.recall.packing import memory_of, recallable_text, record_of
 from memdesk_store.recall.recall import visible_scopes
 from memdesk_store.recall.views import Depth, Expansion, Said, Summary
 from memdesk_store.storage.db.tables import MemoryRow, RunRow, StepRow, VersionRow
+from memdesk_store.storage.records import MemoryContent, StepContent
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text.prompt import block
@@ -45,7 +46,9 @@ def summary(caller: Caller, run: str) -> Summary:
         for layer, kind, _, count, _ in counted:
             layers[layer] += count
             kinds.update({kind: count} if kind else {})
-        runs.log_step(tx, row, runs.add_step(tx, row, "tool_call", {"name": "memory summary", "text": ""}))
+        runs.log_step(
+            tx, row, runs.add_step(tx, row, "tool_call", StepContent(name="memory summary", text=""))
+        )
         pinned = sum(count for _, _, is_pinned, count, _ in counted if is_pinned)
         newest = max((group[-1] for group in counted), default=None)
         return Summary(layers.total(), pinned, dict(layers), dict(kinds), newest)
@@ -61,13 +64,12 @@ def expand(caller: Caller, run: str, memory: str, *, to: Depth = "text") -> Expa
         to = "text" if omitted else to
         trace, omitted = _trace(tx, version, scope_ids) if to == "trace" else ([], omitted)
         step = runs.add_step(
-            tx, row, "recall", {"name": f"expand {to}"}, [runs.MemoryUse(version.id, "expanded")]
+            tx, row, "recall", StepContent(name=f"expand {to}"), [runs.MemoryUse(version.id, "expanded")]
         )
         runs.log_step(tx, row, step)
-        evidence = None if to == "text" else tx.field(version.id, "evidence")
-        return Expansion(
-            version.memory, version.number, tx.field(version.id, "text"), evidence, trace, omitted
-        )
+        content = tx.require(MemoryContent, version.id)
+        evidence = None if to == "text" else content.evidence
+        return Expansion(version.memory, version.number, content.text, evidence, trace, omitted)
 
 
 def prompt(caller: Caller, run: str, memories: Sequence[str], *, index: bool = False) -> str:
@@ -77,8 +79,10 @@ def prompt(caller: Caller, run: str, memories: Sequence[str], *, index: bool = F
         named = dict.fromkeys(within(tx, ref, scope_ids).id for ref in inputs.several(memories))
         placed = [version for version in named if recallable_text(tx, version, scope_ids)]
         if placed:
-            met = [runs.MemoryUse(version, "placed") for version in placed]
-            runs.log_step(tx, row, runs.add_step(tx, row, "message", {"name": "prompt", "text": ""}, met))
+            uses = [runs.MemoryUse(version, "placed") for version in placed]
+            runs.log_step(
+                tx, row, runs.add_step(tx, row, "message", StepContent(name="prompt", text=""), uses)
+            )
         return block(record_of(tx, version, index=index) for version in placed)
 
 
@@ -99,7 +103,7 @@ def recallable(tx: ReadTransaction, ref: str, scope_ids: Sequence[str]) -> Versi
 
 
 def said_in(tx: ReadTransaction, step: StepRow) -> Said | None:
-    text, name = tx.field(step.id, "text"), tx.field(step.id, "name")
+    text, name = sealed.step(tx, step.id).text, sealed.step(tx, step.id).name
     if not text or step.kind not in ("message", "tool_call", "output"):
         return None
     if step.kind == "tool_call":
@@ -116,7 +120,7 @@ def _barred(tx: ReadTransaction, run: RunRow, version: VersionRow) -> str | None
     if version.run is None:
         return None if memory_of(tx, version.id).subject == run.subject else _ANOTHERS
     writer = tx.get(RunRow, version.run)
-    same_project = tx.field(writer.id, "project") == tx.field(run.id, "project")
+    same_project = sealed.run_labels(tx, writer.id).project == sealed.run_labels(tx, run.id).project
     if not (writer.subject == run.subject and same_project and writer.recorded and run.recorded):
         return _ANOTHERS
     return _HELD if writer.quarantined else None

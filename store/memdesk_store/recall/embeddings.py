@@ -7,6 +7,7 @@ from typing import NamedTuple
 from memdesk_store.core.ids import attachment_id
 from memdesk_store.recall.indexes import indexed_text
 from memdesk_store.storage.db.tables import SealedRow
+from memdesk_store.storage.records import Embedding, MemoryContent
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 from memdesk_store.text.search_index import SearchIndex
 
@@ -38,8 +39,8 @@ def load(
     for embedding in wanted:
         if embedding in made:
             bare[embedding.version].vectors[embedding.version] = made[embedding]
-        elif embedding.id in stored and (vector := tx.field(embedding.id, "vector")):
-            bare[embedding.version].vectors[embedding.version] = b64decode(vector)
+        elif embedding.id in stored and (sealed := tx.read(Embedding, embedding.id)):
+            bare[embedding.version].vectors[embedding.version] = b64decode(sealed.vector)
         else:
             missing.append(embedding)
     return sorted(missing, key=lambda embedding: -embedding.updated_seq)
@@ -47,7 +48,9 @@ def load(
 
 def texts(tx: ReadTransaction, wanted: Sequence[EmbeddingId]) -> dict[EmbeddingId, str]:
     return {
-        embedding: indexed_text(content) for embedding in wanted if (content := tx.unseal(embedding.version))
+        embedding: indexed_text(content)
+        for embedding in wanted
+        if (content := tx.read(MemoryContent, embedding.version))
     }
 
 
@@ -62,6 +65,6 @@ def keep(tx: WriteTransaction, made: Mapping[EmbeddingId, bytes]) -> None:
         and tx.get(SealedRow, embedding.version).updated_seq == embedding.updated_seq
     ]
     for embedding in new:
-        tx.attach(embedding.version, embedding.name, {"vector": b64encode(made[embedding]).decode()})
+        tx.attach(embedding.version, embedding.name, Embedding(b64encode(made[embedding]).decode()))
     if new:
         tx.log("memory.embedded", detail={"count": len(new)})

@@ -13,9 +13,9 @@ from sqlmodel import col
 from memdesk_store.core.ids import version_id
 from memdesk_store.recall import snapshots
 from memdesk_store.storage.db.rows import Among, batches
-from memdesk_store.storage.db.tables import MemoryRow, SealedRow, VersionRow
-from memdesk_store.storage.keys.sealing import Content
+from memdesk_store.storage.db.tables import MemoryColumns, MemoryRow, SealedColumns, SealedRow, VersionRow
 from memdesk_store.storage.log.tree import Tree
+from memdesk_store.storage.records import MemoryContent
 from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text.search_index import Document, SearchIndex
 
@@ -33,7 +33,7 @@ _FEW_CHANGED = {
 
 
 class _Text(NamedTuple):
-    record: SealedRow
+    record: SealedColumns
     run: str | None
 
 
@@ -68,16 +68,16 @@ def current(
         yield {holding: [indexes[group, holding] for group in groups] for holding in holdings}
 
 
-def snapshots_with(tx: ReadTransaction, memories: Iterable[MemoryRow]) -> list[Path]:
+def snapshots_with(tx: ReadTransaction, memories: Iterable[MemoryColumns]) -> list[Path]:
     """The files that may hold words of these memories."""
     groups = {(grouping, getattr(memory, grouping)) for memory in memories for grouping in get_args(Grouping)}
     names = (_name(tx, *group, holding) for group in groups for holding in get_args(Holding))
     return list(filter(None, (snapshots.find(tx, name) for name in names)))
 
 
-def indexed_text(content: Content) -> str:
-    described = (value for name, value in content.get("details", {}).items() if name != "type")
-    return "\n".join([content["text"], *described])
+def indexed_text(content: MemoryContent) -> str:
+    described = (value for name, value in (content.details or {}).items() if name != "type")
+    return "\n".join([content.text, *described])
 
 
 def _name(tx: ReadTransaction, grouping: Grouping, group: str, holding: Holding) -> str:
@@ -86,7 +86,7 @@ def _name(tx: ReadTransaction, grouping: Grouping, group: str, holding: Holding)
 
 def _changed(
     tx: ReadTransaction, grouping: Grouping, groups: list[str], since: int
-) -> Iterator[tuple[list[str], Iterable[MemoryRow]]]:
+) -> Iterator[tuple[list[str], Iterable[MemoryColumns]]]:
     """All groups at once where little has changed. Else one by one, so that only one is ever half built."""
     few = _FEW_CHANGED[grouping](tx.connection, groups, since=since)
     if len(few) < _AT_ONCE:
@@ -104,15 +104,13 @@ def _index_memories(
     grouping: Grouping,
     holdings: Sequence[Holding],
     indexes: dict[tuple[str, Holding], SearchIndex],
-    memories: list[MemoryRow],
+    memories: list[MemoryColumns],
 ) -> None:
     """Read past the transaction's cache, which would otherwise come to hold a whole shelf."""
     wanted = [version for memory in memories for version in _versions(memory, "all")]
     # Only recall ranks by what a run wrote next to a memory.
-    runs = {row.id: row.run for row in tx.peek(VersionRow, "id", wanted)} if grouping == "scope" else {}
-    texts = {
-        row.id: _Text(row, runs.get(row.id)) for row in tx.peek(SealedRow, "id", wanted) if not row.erased
-    }
+    runs = {row.id: row.run for row in tx.peek(VersionRow, wanted)} if grouping == "scope" else {}
+    texts = {row.id: _Text(row, runs.get(row.id)) for row in tx.peek(SealedRow, wanted) if not row.erased}
     changes: dict[SearchIndex, dict[int, list[Document]]] = defaultdict(dict)
     for memory, holding in product(memories, holdings):
         index = indexes[getattr(memory, grouping), holding]
@@ -122,7 +120,7 @@ def _index_memories(
         index.replace(documents)
 
 
-def _versions(memory: MemoryRow, holding: Holding) -> list[str]:
+def _versions(memory: MemoryColumns, holding: Holding) -> list[str]:
     numbers = {
         "approved": [memory.live],
         "waiting": [memory.pending] if memory.waiting else [],
@@ -132,7 +130,7 @@ def _versions(memory: MemoryRow, holding: Holding) -> list[str]:
 
 
 def _documents(
-    tx: ReadTransaction, memory: MemoryRow, texts: dict[str, _Text], holding: Holding
+    tx: ReadTransaction, memory: MemoryColumns, texts: dict[str, _Text], holding: Holding
 ) -> list[Document]:
     """What is expired or in quarantine stays on the shelf as lapsed, so that recall can report it."""
     is_out = memory.state in ("expired", "quarantined")
@@ -140,5 +138,5 @@ def _documents(
     return [
         Document(record.id, indexed_text(content), expires, run, (record.slot, record.owner_slot))
         for record, run in filter(None, map(texts.get, _versions(memory, holding)))
-        if (content := tx.open(record)) and "retraction" not in content
+        if (content := tx.open(MemoryContent, record)) and not content.retraction
     ]

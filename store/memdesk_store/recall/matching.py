@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
+from memdesk_store.memory import sealed
 from memdesk_store.recall import embeddings, indexes
 from memdesk_store.storage.db.tables import SealedRow
 from memdesk_store.storage.store import Caller
@@ -51,7 +52,9 @@ def with_models(caller: Caller, scope_ids: Sequence[str], query: str, limit: int
     with caller.store.reading(caller.tenant) as tx:
         ranked = by_keywords(tx, scope_ids, query, limit, similarities)
         best = [match.version for match in ranked.approved if not match.lapsed] if RERANKER.name else []
-        texts = {row.id: tx.field(row.id, "text") for row in tx.having_any(SealedRow, "id", best[:RERANKED])}
+        texts = {
+            row.id: sealed.memory_text(tx, row.id) for row in tx.having_any(SealedRow, "id", best[:RERANKED])
+        }
     bonus = RERANKER.attempt(partial(_relevance, query, texts), found.warnings) or {}
     reranked = (match._replace(reranker=bonus.get(match.version, 0.0)) for match in ranked.approved)
     found.approved, found.waiting = sorted(reranked, key=lambda match: -match.score), ranked.waiting

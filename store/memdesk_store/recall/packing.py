@@ -10,13 +10,14 @@ from sqlmodel import col
 from memdesk_store.core.display import one_line
 from memdesk_store.core.ids import version_id
 from memdesk_store.core.vocabulary import Withheld
-from memdesk_store.memory import versions
+from memdesk_store.memory import sealed, versions
 from memdesk_store.memory.mappers import external_view
 from memdesk_store.recall.matching import Matches
 from memdesk_store.recall.scores import explained
 from memdesk_store.recall.views import Hit
 from memdesk_store.storage.db.rows import Among
 from memdesk_store.storage.db.tables import MemoryRow, SealedRow, VersionRow
+from memdesk_store.storage.records import MemoryContent
 from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text import prompt
 from memdesk_store.text.ranking import Match
@@ -87,7 +88,7 @@ def recallable_text(tx: ReadTransaction, version: str, scope_ids: Sequence[str])
         return None
     memory = tx.get(MemoryRow, row.memory)
     passes = memory.scope in scope_ids and versions.state_of(tx, memory, row) == "active"
-    return tx.field(version, "text") if passes else None
+    return sealed.memory_text(tx, version) if passes else None
 
 
 def memory_of(tx: ReadTransaction, version: str) -> MemoryRow:
@@ -98,18 +99,18 @@ def hits(tx: ReadTransaction, matches: Sequence[Match], query: str, *, index: bo
     """Of matches that have passed the gate."""
     found = []
     for match in matches:
-        memory, content = memory_of(tx, match.version), tx.unseal(match.version) or {}
+        memory, content = memory_of(tx, match.version), tx.require(MemoryContent, match.version)
         found.append(
             Hit(
                 id=memory.id,
                 version=tx.get(VersionRow, match.version).number,
-                text=one_line(content["text"], INDEX_LINE) if index else content["text"],
+                text=one_line(content.text, INDEX_LINE) if index else content.text,
                 score=match.score,
                 layer=memory.layer,
                 external=external_view(tx, memory, content),
                 pinned=bool(memory.pinned),
-                tokens=estimate_tokens(content["text"]),
-                parts=explained(match, query, content["text"]),
+                tokens=estimate_tokens(content.text),
+                parts=explained(match, query, content.text),
             )
         )
     return found
@@ -117,14 +118,14 @@ def hits(tx: ReadTransaction, matches: Sequence[Match], query: str, *, index: bo
 
 def record_of(tx: ReadTransaction, version: str, *, index: bool = False) -> prompt.Record:
     """A version as it goes into a prompt block."""
-    memory, content = memory_of(tx, version), tx.unseal(version) or {}
+    memory, content = memory_of(tx, version), tx.require(MemoryContent, version)
     fact = external_view(tx, memory, content)
     notes = {
         "an unreviewed note": memory.layer in ("session", "task"),
         "from a system of record; it outranks the others": fact,
         "may be out of date: check it again": fact and fact.check_again,
     }
-    text = one_line(content["text"], INDEX_LINE) if index else content["text"]
+    text = one_line(content.text, INDEX_LINE) if index else content.text
     return prompt.Record(memory.id, text, "; ".join(note for note, applies in notes.items() if applies))
 
 

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from memdesk_store.core import inputs
-from memdesk_store.core.vocabulary import WITHHELD
-from memdesk_store.memory import runs, scopes, versions
+from memdesk_store.core.vocabulary import WITHHELD, Withheld
+from memdesk_store.memory import runs, scopes, sealed, versions
 from memdesk_store.memory.mappers import version_ref
 from memdesk_store.memory.runs import MemoryUse
 from memdesk_store.recall import embeddings, matching, packing, scores
@@ -14,7 +14,7 @@ from memdesk_store.recall.packing import Held
 from memdesk_store.recall.views import Hit, Recall, WithheldMatch
 from memdesk_store.storage.db.tables import MemoryUseRow, RunRow, StepRow
 from memdesk_store.storage.idempotency import IdempotencyKey
-from memdesk_store.storage.keys.sealing import Content
+from memdesk_store.storage.records import StepContent
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction
 
@@ -49,23 +49,24 @@ def recall(
             list(_first_few(packed.withheld)),
         )
 
-        content: Content = {
-            "text": query,
-            "name": "index" if index else None,
-            "limit": limit,
-            "budget": budget,
-        }
-        content |= scores.stored(packed.returned) | _ranks(packed.withheld)
-        met = [
+        content = StepContent(
+            text=query,
+            name="index" if index else None,
+            limit=limit,
+            budget=budget,
+            scores=scores.stored(packed.returned),
+            ranks=_ranks(packed.withheld),
+        )
+        uses = [
             *map(_returned, hits),
             *(MemoryUse(held.match.version, held.reason, held.match.score) for held in reported),
         ]
-        step = runs.add_step(tx, row, "recall", content, met)
+        step = runs.add_step(tx, row, "recall", content, uses)
         for held in reported:
             if held.reason == "pending":
                 versions.note_wanted(tx, packing.memory_of(tx, held.match.version))
         runs.log_step(tx, row, step, idempotency)
-        return Recall(step.id, row.id, hits, _withheld(met), found.warnings)
+        return Recall(step.id, row.id, hits, _withheld(uses), found.warnings)
 
 
 def checked(query: str, limit: int, budget: int | None) -> str:
@@ -94,9 +95,8 @@ def _first_few(withheld: list[Held]) -> Iterator[Held]:
             yield held
 
 
-def _ranks(withheld: list[Held]) -> Content:
-    ranked = [[held.match.version, held.reason, held.rank] for held in withheld if held.rank]
-    return {"ranks": ranked[:RANKS_KEPT]}
+def _ranks(withheld: list[Held]) -> list[tuple[str, Withheld, int]]:
+    return [(held.match.version, held.reason, held.rank) for held in withheld if held.rank][:RANKS_KEPT]
 
 
 def _returned(hit: Hit) -> MemoryUse:
@@ -105,17 +105,17 @@ def _returned(hit: Hit) -> MemoryUse:
     )
 
 
-def _withheld(met: list[MemoryUse] | list[MemoryUseRow]) -> list[WithheldMatch]:
+def _withheld(uses: list[MemoryUse] | list[MemoryUseRow]) -> list[WithheldMatch]:
     return [
         WithheldMatch(**vars(version_ref(use.version)), reason=inputs.choice(use.how, "reason", WITHHELD))
-        for use in met
+        for use in uses
         if use.how != "returned"
     ]
 
 
 def _repeat(tx: ReadTransaction, step: StepRow, scope_ids: list[str], query: str, index: bool) -> Recall:
     """The first delivery's result, less what has been withdrawn since."""
-    returned = scores.restored(tx.unseal(step.id) or {}).values()
+    returned = scores.restored(sealed.step(tx, step.id)).values()
     still = [match for match in returned if packing.recallable_text(tx, match.version, scope_ids)]
     uses = sorted(tx.having(MemoryUseRow, "step", step.id), key=lambda use: use.rank)
     return Recall(step.id, step.run, packing.hits(tx, still, query, index=index), _withheld(uses), [])

@@ -1,7 +1,7 @@
 """Scores that explain themselves. A recall's step keeps only their numbers, so no memory's words."""
 
 from memdesk_store.recall.views import Score
-from memdesk_store.storage.keys.sealing import Content
+from memdesk_store.storage.records import StepContent
 from memdesk_store.text.ranking import Match
 from memdesk_store.text.support import shared_words
 
@@ -20,9 +20,11 @@ def explained(match: Match, query: str, text: str | None) -> Score:
     return Score(match.words, match.nearby, match.meaning, match.reranker, matched, label or "no match")
 
 
-def stored(matches: list[Match]) -> Content:
-    return {"scores": [[m.version, m.words, m.nearby, m.meaning, m.reranker] for m in matches]}
+def stored(matches: list[Match]) -> list[tuple[str, float, float, float, float]]:
+    """Return the matches' scores as a step keeps them."""
+    return [(m.version, m.words, m.nearby, m.meaning, m.reranker) for m in matches]
 
 
-def restored(content: Content) -> dict[str, Match]:
-    return {version: Match(version, False, *parts) for version, *parts in content.get("scores", ())}
+def restored(step: StepContent) -> dict[str, Match]:
+    """Return the matches that a recall's step kept, by version."""
+    return {version: Match(version, False, *parts) for version, *parts in step.scores or ()}

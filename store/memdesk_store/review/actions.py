@@ -10,10 +10,10 @@ from memdesk_store.memory import versions
 from memdesk_store.memory.mappers import version_of
 from memdesk_store.storage.db.tables import Logged, MemoryRow, ReviewActionRow, RunRow, VersionRow
 from memdesk_store.storage.idempotency import NO_KEY, IdempotencyKey
-from memdesk_store.storage.keys.sealing import Content
 from memdesk_store.storage.log.events import Action
+from memdesk_store.storage.records import EventNote
 from memdesk_store.storage.store import Caller
-from memdesk_store.storage.transaction import WriteTransaction
+from memdesk_store.storage.transaction import Detail, WriteTransaction
 
 _RESTORED: dict[type[Logged], list[str]] = {
     MemoryRow: [
@@ -35,7 +35,7 @@ class ReviewAction:
         self._id: str | None = None
 
     def log(
-        self, action: Action, version: VersionRow, detail: Content | None = None, reason: str | None = None
+        self, action: Action, version: VersionRow, *, detail: Detail | None = None, reason: str | None = None
     ) -> None:
         detail = {"before": self._before(), **(detail or {})}
         idempotency, self.idempotency = self.idempotency, NO_KEY
@@ -50,7 +50,7 @@ class ReviewAction:
         )
 
     def log_run(self, action: Action, run: RunRow) -> None:
-        detail, note = {"before": self._before()}, {"reason": self.reason}
+        detail, note = {"before": self._before()}, EventNote(reason=self.reason)
         self.tx.log(
             action,
             note=note,
@@ -69,9 +69,7 @@ class ReviewAction:
 
     def _row(self) -> str:
         tx = self.tx
-        self._id = (
-            self._id or tx.insert(ReviewActionRow, new_id("d"), actor=tx.enrol(tx.acting), undone=False).id
-        )
+        self._id = self._id or tx.insert(ReviewActionRow, id=new_id("d"), actor=tx.enrol(tx.acting)).id
         return self._id
 
     def _before(self) -> dict[str, dict[str, Any] | None]:

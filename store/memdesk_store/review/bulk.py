@@ -8,7 +8,7 @@ from memdesk_store.core import inputs
 from memdesk_store.core.errors import ConflictError, InputError, NotFoundError, RefusedError
 from memdesk_store.core.ids import Ref
 from memdesk_store.core.views import Memory
-from memdesk_store.memory import screening
+from memdesk_store.memory import screening, sealed
 from memdesk_store.memory.mappers import memory_views
 from memdesk_store.review import decisions, merging, preconditions
 from memdesk_store.review.actions import ReviewAction, acting
@@ -42,7 +42,7 @@ def decide(
     def approve(review: ReviewAction, memory: MemoryRow, seen: int | None) -> VersionRow:
         version = preconditions.approvable(review.tx, memory, seen)
         kinds = dict.fromkeys(flag.kind for flag in screening.flags_of(review.tx, version))
-        doubts = ["retraction"] if review.tx.field(version.id, "retraction") else list(kinds)
+        doubts = ["retraction"] if sealed.is_retraction(review.tx, version.id) else list(kinds)
         if doubts and not include_flagged:
             raise RefusedError(
                 f"It is flagged ({', '.join(doubts)}), and flagged proposals were not included."

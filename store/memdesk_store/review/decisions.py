@@ -1,6 +1,7 @@
 """A person's decisions on one memory. Each belongs to one exact version."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from sqlmodel import col
@@ -9,15 +10,15 @@ from memdesk_store.core import inputs
 from memdesk_store.core.errors import ConflictError, InputError
 from memdesk_store.core.views import Memory
 from memdesk_store.core.vocabulary import GATED_LAYERS, KINDS, NOTE_LAYERS
-from memdesk_store.memory import filters, lineage, scopes, subjects, versions
+from memdesk_store.memory import filters, lineage, scopes, sealed, subjects, versions
 from memdesk_store.memory.mappers import memory_view
 from memdesk_store.review import merging, preconditions
 from memdesk_store.review.actions import ReviewAction, acting
 from memdesk_store.storage.db.tables import MemoryRow, VersionRow
-from memdesk_store.storage.keys.sealing import Content
 from memdesk_store.storage.log.events import Action
+from memdesk_store.storage.records import MemoryContent
 from memdesk_store.storage.store import Caller
-from memdesk_store.storage.transaction import Condition, ReadTransaction
+from memdesk_store.storage.transaction import Condition, Detail, ReadTransaction
 
 MOST_PINS = 5
 
@@ -51,7 +52,7 @@ def approve(
             review.log(
                 "memory.merged",
                 versions.close_pending(tx, row, "merged", "superseded"),
-                {"into": approved.id},
+                detail={"into": approved.id},
             )
         merging.supersede(review, outdone, approved)
         return approved
@@ -68,8 +69,8 @@ def reject(
 
 def turn_down(review: ReviewAction, memory: MemoryRow, seen: int | None) -> VersionRow:
     tx, version = review.tx, preconditions.pending(review.tx, memory, seen)
-    if memory.live and tx.field(version.id, "retraction"):  # the agent's report did not hold up
-        tx.update(VersionRow, versions.get(tx, memory, memory.live).id, reported=None)
+    if memory.live and sealed.is_retraction(tx, version.id):  # the agent's report did not hold up
+        tx.update(versions.get(tx, memory, memory.live), reported=None)
     review.log("memory.rejected", versions.close_pending(tx, memory, "rejected", "rejected"))
     return version
 
@@ -90,7 +91,7 @@ def snoozing(until: datetime | str) -> _Change:
     def change(review: ReviewAction, memory: MemoryRow, seen: int | None) -> VersionRow:
         version, ends = preconditions.pending(review.tx, memory, seen), _future(review.tx, until)
         versions.update_memory(review.tx, memory, snoozed_until=ends)
-        review.log("memory.snoozed", version, {"until": ends})
+        review.log("memory.snoozed", version, detail={"until": ends})
         return version
 
     return change
@@ -114,7 +115,7 @@ def edit(
     the memory back to review.
     """
     inputs.text(text, "memory")
-    inputs.optional_choice(kind, "kind", KINDS)
+    new_kind = inputs.optional_choice(kind, "kind", KINDS)
 
     def change(review: ReviewAction, row: MemoryRow, seen: int | None) -> VersionRow:
         tx = review.tx
@@ -122,9 +123,9 @@ def edit(
         content, now = versions.readable(tx, base), versions.state_of(tx, row, base)
         if state not in (None, now):
             raise ConflictError(f"Memory {base.id} has become {now} since you read it, so nothing was done.")
-        if text == content["text"] and kind in (None, content.get("kind")):
+        if text == content.text and kind in (None, content.kind):
             raise InputError("The text is unchanged.")
-        edited = merging.reworded(content, text) | {"kind": kind or content.get("kind")}
+        edited = replace(merging.reworded(content, text), kind=new_kind or content.kind)
         version = _rewrite(review, "memory.edited", row, base, edited, goes_live=approve or now == "active")
         if chain:
             _reconsider(review, lineage.chain(tx, row), f"It was derived from {row.id}, which was corrected.")
@@ -184,7 +185,7 @@ def confirm(
 
     def change(review: ReviewAction, row: MemoryRow, seen: int | None) -> VersionRow:
         version = _active(review.tx, row, seen, "confirm")
-        review.tx.update(VersionRow, version.id, reported="confirmed")
+        review.tx.update(version, reported="confirmed")
         versions.update_memory(review.tx, row, checked_at=review.tx.now)
         review.log("memory.confirmed", version)
         return version
@@ -234,10 +235,8 @@ def promote(
         content = versions.readable(tx, note)
         if name := subjects.display_name(tx, row.subject):
             subjects.check_may_write(tx, name, since=tx.seq)
-        labels: scopes.Labels = {
-            k: v for k, v in content["scope"].items() if k not in ("task", "conversation")
-        }
-        draft = versions.Draft(merging.claim_of(content), tx.actor(note.author), note.run, [note.id])
+        labels: scopes.Labels = {k: v for k, v in content.scope.items() if k not in ("task", "conversation")}
+        draft = versions.Draft(content.copied(), tx.actor(note.author), note.run, [note.id])
         version = versions.create(tx, draft, layer="long_term", subject=row.subject, labels=labels)
         review.log("memory.promoted", version)
         return version
@@ -259,16 +258,16 @@ def _rewrite(
     action: Action,
     memory: MemoryRow,
     base: VersionRow,
-    content: Content,
+    content: MemoryContent,
     *,
     goes_live: bool,
-    detail: Content | None = None,
+    detail: Detail | None = None,
 ) -> VersionRow:
     """A person's version. It keeps the run that its base came from, so that the trail leads back there."""
     version = versions.append(review.tx, memory, versions.Draft(content, review.tx.acting, base.run))
     if goes_live and memory.layer in GATED_LAYERS:
         return preconditions.grant(review, memory, action, detail)
-    review.log(action, version, detail)
+    review.log(action, version, detail=detail)
     return version
 
 
@@ -301,7 +300,7 @@ def _future(tx: ReadTransaction, given: datetime | str) -> datetime:
 
 def _rollback_target(tx: ReadTransaction, memory: MemoryRow, to: int | None) -> VersionRow:
     def was_live(version: VersionRow) -> bool:
-        is_text = not tx.field(version.id, "retraction")
+        is_text = not sealed.is_retraction(tx, version.id)
         return version.decision in ("approved", "unreviewed") and version.number != memory.live and is_text
 
     if to is not None:
@@ -311,6 +310,6 @@ def _rollback_target(tx: ReadTransaction, memory: MemoryRow, to: int | None) -> 
             raise InputError(f"Version {to} of {memory.id} {problem}.")
         return target
     for number in range(memory.latest, 0, -1):
-        if was_live(earlier := versions.get(tx, memory, number)) and tx.unseal(earlier.id):
+        if was_live(earlier := versions.get(tx, memory, number)) and tx.is_readable(earlier.id):
             return earlier
     raise InputError(f"Memory {memory.id} has no earlier approved version.")

@@ -1,6 +1,6 @@
 """What waits for review: the riskiest first, one by one or in groups."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
@@ -18,7 +18,7 @@ from memdesk_store.memory.filters import Where
 from memdesk_store.memory.mappers import memory_views
 from memdesk_store.storage.db import engine
 from memdesk_store.storage.db.rows import batches, table_of
-from memdesk_store.storage.db.tables import MemoryRow, VersionRow
+from memdesk_store.storage.db.tables import MemoryColumns, MemoryRow, VersionRow
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import Condition, ReadTransaction
 
@@ -171,14 +171,14 @@ def _named(tx: ReadTransaction, group: str) -> _Members:
     return _Members(inputs.choice(by, "group's kind", GROUPINGS), [key] if could_be_one else [])
 
 
-def _flagged(tx: ReadTransaction, rows: Iterable[MemoryRow], kind: FlagKind) -> Iterator[Memory]:
+def _flagged(tx: ReadTransaction, rows: Iterable[MemoryColumns], kind: FlagKind) -> Iterator[Memory]:
     """Flags are sealed, so no query can select one."""
     for batch in batches(rows):
         yield from (m for m in _views(tx, batch) if any(raised.kind == kind for raised in m.flags))
         tx.forget()
 
 
-def _views(tx: ReadTransaction, rows: list[MemoryRow]) -> list[Memory]:
+def _views(tx: ReadTransaction, rows: Sequence[MemoryColumns]) -> list[Memory]:
     found = memory_views(tx, [version_id(row.id, row.pending or 0) for row in rows])
     return [memory for memory in found if memory.state != "erased"]
 

@@ -1,33 +1,23 @@
 """Decisions that involve more than one memory: merging, superseding and narrowing."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import ConflictError, InputError, RefusedError
 from memdesk_store.core.views import Memory
 from memdesk_store.core.vocabulary import GATED_LAYERS
-from memdesk_store.memory import competing_proposals, json_values, runs, scopes, subjects, versions
+from memdesk_store.memory import competing_proposals, json_values, runs, scopes, sealed, subjects, versions
 from memdesk_store.memory.mappers import memory_view
 from memdesk_store.review import preconditions
 from memdesk_store.review.actions import ReviewAction, acting
 from memdesk_store.storage.db.tables import MemoryRow, RunRow, VersionRow
-from memdesk_store.storage.keys.sealing import Content
+from memdesk_store.storage.records import MemoryContent
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 
 MOST_AT_ONCE = 10_000
-_CLAIM = (
-    "text",
-    "evidence",
-    "evidence_from",
-    "kind",
-    "owner",
-    "sensitivity",
-    "confidence",
-    "system",
-    "reference",
-)
 
 
 def merge(
@@ -52,13 +42,13 @@ def merge(
             _check_mergeable(tx, kept, each)
 
         content = versions.readable(tx, version)
-        if text is not None and text != content["text"]:
+        if text is not None and text != content.text:
             edited = reworded(content, text)
             version = versions.append(
                 tx, kept, versions.Draft(edited, tx.acting, version.run, [o.id for o in others])
             )
             if any(other.needs_two for other in others):
-                tx.update(VersionRow, version.id, needs_two=True)
+                tx.update(version, needs_two=True)
             preconditions.grant(review, kept, "memory.edited")
         elif kept.pending:
             preconditions.approvable(tx, kept, kept.pending)
@@ -70,7 +60,7 @@ def merge(
                 review.log(
                     "memory.merged",
                     versions.close_pending(tx, memory, "merged", "superseded"),
-                    {"into": version.id},
+                    detail={"into": version.id},
                 )
             elif memory.live:  # a rival has given way already
                 supersede(review, [memory], version)
@@ -112,7 +102,7 @@ def supersede(review: ReviewAction, memories: list[MemoryRow], by: VersionRow) -
             versions.update_memory(review.tx, memory, "superseded", live=None, pinned=None)
         else:
             versions.close_pending(review.tx, memory, "merged", "superseded")
-        review.log("memory.superseded", version, {"by": by.id})
+        review.log("memory.superseded", version, detail={"by": by.id})
 
 
 def narrowed(
@@ -129,53 +119,51 @@ def narrowed(
     content = versions.readable(tx, version)
     offered = runs.labels(tx, tx.get(RunRow, version.run)) if version.run else {}
     offered["user"] = memory.subject or offered.get("user")
-    labels = scopes.choose(
-        offered | content["scope"], memory.layer, [*content["scope"], *inputs.several(add)]
-    )
-    if labels == content["scope"]:
+    labels = scopes.choose(offered | content.scope, memory.layer, [*content.scope, *inputs.several(add)])
+    if labels == content.scope:
         return None
-    if "retraction" in content:
+    if content.retraction:
         raise InputError("A retraction has no scope of its own to narrow.")
     subject = labels.get("user", memory.subject)
     if subject and (name := subjects.display_name(tx, subject)):
         subjects.check_may_write(tx, name, since=tx.seq)
     elif subject:
         raise RefusedError("The person whom that run served has been erased, so the memory cannot be theirs.")
-    entry = {name: content[name] for name in ("key", "frame") if "frame" in content}
-    draft = versions.Draft(claim_of(content) | entry, tx.acting, version.run, [version.id])
+    key = content.key if content.frame else None  # a copy of an entry stands in for it, under the same key
+    draft = versions.Draft(
+        replace(content.copied(), key=key, frame=content.frame), tx.acting, version.run, [version.id]
+    )
     copy = versions.create(
         tx,
         draft,
         layer=memory.layer,
         subject=subject,
         labels=labels,
-        locator=versions.key_locator(tx, memory.layer, subject, labels, entry["key"]) if entry else None,
+        locator=versions.key_locator(tx, memory.layer, subject, labels, key) if key else None,
         expires_at=expires_at or memory.expires_at,
     )
-    tx.update(
-        VersionRow, copy.id, needs_two=version.needs_two or copy.needs_two, endorsed_by=version.endorsed_by
-    )
+    tx.update(copy, needs_two=version.needs_two or copy.needs_two, endorsed_by=version.endorsed_by)
     return tx.get(MemoryRow, copy.memory)
 
 
-def reworded(content: Content, text: str) -> Content:
-    """What a person's text keeps of the version that it replaces."""
+def reworded(content: MemoryContent, text: str) -> MemoryContent:
+    """Return the content of a version in which a person has replaced the text."""
     json_values.check_edit(content, text)
-    # An imported description repeats the old text, which the edit may be there to remove.
-    dropped = ("details", "retraction", "confidence", *(["evidence"] if "retraction" in content else []))
-    return {name: value for name, value in content.items() if name not in dropped} | {"text": text}
-
-
-def claim_of(content: Content) -> Content:
-    """What a copy keeps."""
-    return {name: content[name] for name in _CLAIM if name in content}
+    return replace(
+        content,
+        text=text,
+        evidence=None if content.retraction else content.evidence,
+        retraction=None,
+        confidence=None,
+        details=None,  # an imported description repeats the old text, which the edit may be there to remove
+    )
 
 
 def _check_mergeable(tx: ReadTransaction, kept: MemoryRow, version: VersionRow) -> None:
     memory = tx.get(MemoryRow, version.memory)
     if (state := versions.state_of(tx, memory, version)) not in ("active", "pending"):
         raise ConflictError(f"Memory {version.id} is {state}, so nothing was merged.")
-    if memory.layer not in GATED_LAYERS or tx.field(version.id, "retraction"):
+    if memory.layer not in GATED_LAYERS or sealed.is_retraction(tx, version.id):
         raise InputError(f"{version.id} is a note or a retraction, and those are not merged.")
     if (memory.layer, memory.subject, memory.scope) != (kept.layer, kept.subject, kept.scope):
         raise InputError(

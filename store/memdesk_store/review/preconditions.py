@@ -5,9 +5,8 @@ from memdesk_store.core.ids import Ref
 from memdesk_store.memory import approval, browse, versions
 from memdesk_store.review.actions import ReviewAction
 from memdesk_store.storage.db.tables import MemoryRow, VersionRow
-from memdesk_store.storage.keys.sealing import Content
 from memdesk_store.storage.log.events import Action
-from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
+from memdesk_store.storage.transaction import Detail, ReadTransaction, WriteTransaction
 
 
 def named(tx: ReadTransaction, ref: str) -> tuple[MemoryRow, int | None]:
@@ -68,24 +67,17 @@ def in_use(tx: ReadTransaction, memory: MemoryRow, seen: int | None, verb: str) 
 
 
 def grant(
-    review: ReviewAction, memory: MemoryRow, action: Action = "memory.approved", detail: Content | None = None
+    review: ReviewAction, memory: MemoryRow, action: Action = "memory.approved", detail: Detail | None = None
 ) -> VersionRow:
     """Approve the pending version or, as the first of two reviewers, endorse it."""
     tx = review.tx
     version = pending(tx, memory, memory.pending)
     if version.needs_two and version.endorsed_by is None:
-        tx.update(VersionRow, version.id, endorsed_by=tx.enrol(tx.acting))
-        review.log("memory.endorsed" if action == "memory.approved" else action, version, detail)
+        tx.update(version, endorsed_by=tx.enrol(tx.acting))
+        review.log("memory.endorsed" if action == "memory.approved" else action, version, detail=detail)
         return version
-    versions.approve_pending(tx, memory)
-    review.log(
-        action, version, detail if action == "memory.approved" else {"approved": True, **(detail or {})}
-    )
-    for competitor in versions.supersede_competitors(tx, memory):
-        review.log("memory.superseded", competitor, {"by": version.id})
-    for opposed, reason in approval.reopen_opposed(tx, memory):
-        review.log("memory.reopened", opposed, reason=reason)
-    return version
+    detail = detail if action == "memory.approved" else {"approved": True, **(detail or {})}
+    return approval.approve(tx, memory, log=review.log, action=action, detail=detail)
 
 
 def changed(memory: MemoryRow, number: int) -> ConflictError:

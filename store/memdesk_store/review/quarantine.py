@@ -1,15 +1,12 @@
 """Taking memories out of recall and out of the inbox while they are in doubt, and putting them back."""
 
-from collections.abc import Callable
-
 from memdesk_store.core.errors import ConflictError
 from memdesk_store.core.views import Memory, Target
-from memdesk_store.memory import lineage, runs, versions
+from memdesk_store.memory import approval, lineage, runs, versions
 from memdesk_store.memory.mappers import memory_views
 from memdesk_store.review import preconditions
 from memdesk_store.review.actions import ReviewAction, acting
 from memdesk_store.storage.db.tables import MemoryRow, RunRow, VersionRow
-from memdesk_store.storage.log.events import Action
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 
@@ -74,7 +71,7 @@ def _of_run(review: ReviewAction, run: str, held: bool) -> list[VersionRow]:
     related = family(tx, runs.find(tx, run))
     for row in related:
         if bool(row.quarantined) != held:
-            tx.update(RunRow, row.id, quarantined=held or None)
+            tx.update(row, quarantined=held or None)
             review.log_run("run.quarantined" if held else "run.released", row)
     return written_by(tx, related)
 
@@ -93,13 +90,11 @@ def written_by(tx: ReadTransaction, runs: list[RunRow]) -> list[VersionRow]:
     return sorted(tx.having_any(VersionRow, "run", (row.id for row in runs)), key=lambda row: row.created_at)
 
 
-def mark(
-    tx: WriteTransaction, version: VersionRow, held: bool, log: Callable[[Action, VersionRow], None]
-) -> bool:
+def mark(tx: WriteTransaction, version: VersionRow, held: bool, log: approval.Log) -> bool:
     """Returns whether that changed anything."""
-    if bool(version.quarantined) == held or tx.unseal(version.id) is None:
+    if bool(version.quarantined) == held or not tx.is_readable(version.id):
         return False
-    tx.update(VersionRow, version.id, quarantined=held or None)
+    tx.update(version, quarantined=held or None)
     versions.update_memory(tx, tx.get(MemoryRow, version.memory))
     log("memory.quarantined" if held else "memory.released", version)
     return True

@@ -9,7 +9,7 @@ from sqlmodel import col
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import NotFoundError
 from memdesk_store.core.views import Actor, Memory
-from memdesk_store.memory import apply_policy, versions
+from memdesk_store.memory import apply_policy, sealed, versions
 from memdesk_store.memory.mappers import memory_views
 from memdesk_store.memory.policy.current import in_force
 from memdesk_store.memory.policy.document import parse
@@ -48,7 +48,7 @@ def dry_run(caller: Caller, text: str | None = None, *, since: datetime | str | 
         for batch in batches(_proposals(tx, since)):
             tx.preload(SealedRow, batch)
             tx.preload(VersionRow, batch)
-            for version in (tx.get(VersionRow, ref) for ref in batch if tx.unseal(ref)):
+            for version in (tx.get(VersionRow, ref) for ref in batch if tx.is_readable(ref)):
                 verdict, name = apply_policy.verdict_on(tx, policy, version)
                 outcomes.setdefault(name, Counter())[verdict] += 1
                 would, did = verdict in ("approve", "sample"), _person_approved(tx, version)
@@ -86,10 +86,10 @@ def revoke(caller: Caller, rule: str, *, reason: str | None = None) -> list[Memo
                 sound = (
                     v.number
                     for v in earlier
-                    if v.decision == "approved" and v.decided_by not in by_rule and tx.unseal(v.id)
+                    if v.decision == "approved" and v.decided_by not in by_rule and tx.is_readable(v.id)
                 )
                 back_to = next(sound, None)
-                if back_to and tx.field(versions.get(tx, memory, back_to).id, "retraction"):
+                if back_to and sealed.is_retraction(tx, versions.get(tx, memory, back_to).id):
                     back_to = None
                 version = versions.reopen(tx, memory, back_to=back_to)
                 review.log(

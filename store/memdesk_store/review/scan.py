@@ -12,6 +12,7 @@ from memdesk_store.memory.mappers import memory_views
 from memdesk_store.storage.db import engine
 from memdesk_store.storage.db.rows import batches
 from memdesk_store.storage.db.tables import MemoryRow, VersionRow
+from memdesk_store.storage.records import MemoryContent
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import WriteTransaction
 
@@ -56,11 +57,11 @@ def _in_use(caller: Caller) -> Iterator[str]:
 
 
 def _screen(tx: WriteTransaction, memory: MemoryRow, version: VersionRow) -> bool:
-    content = tx.unseal(version.id)
+    content = tx.read(MemoryContent, version.id)
     if content is None:
         return False
     found = screening.screen_again(tx, memory, version, content)
-    if found.stored == screening.stored_flags(tx, version):
+    if found.flags == screening.stored_flags(tx, version):
         return False
     screening.record(tx, version, found)
     versions.update_memory(

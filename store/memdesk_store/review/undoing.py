@@ -14,6 +14,7 @@ from memdesk_store.memory.mappers import memory_views
 from memdesk_store.review import quarantine
 from memdesk_store.storage.db.tables import EventRow, MemoryRow, ReviewActionRow, RunRow, VersionRow
 from memdesk_store.storage.log.events import Action
+from memdesk_store.storage.records import EventNote
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import Condition, WriteTransaction
 
@@ -26,7 +27,7 @@ def undo(caller: Caller, memory: str | None = None, *, reason: str | None = None
     with caller.deciding() as tx:
         review = _last_on(tx, browse.find(tx, memory)) if memory is not None else _last_own(tx)
         events = sorted(tx.having(EventRow, "review_action", review.id), key=lambda event: -event.seq)
-        tx.update(ReviewActionRow, review.id, undone=True)
+        tx.update(review, undone=True)
         restored = [version for event in events if (version := _take_back(tx, event, reason))]
         for event in events:
             restored += [] if event.memory else _written_since(tx, event, reason)
@@ -62,10 +63,16 @@ def _take_back(tx: WriteTransaction, event: EventRow, reason: str | None) -> Ver
     detail = json.loads(str(event.detail))
     before, undoes = detail["before"], {"undoes": event.seq}
     if event.memory is None:
-        run = tx.update(RunRow, str(event.run), **before[event.run])
+        run = tx.get(RunRow, str(event.run))
+        tx.update(run, **before[run.id])
         action: Action = "run.quarantined" if run.quarantined else "run.released"
         tx.log(
-            action, note={"reason": reason}, owner=run.owner, detail=undoes, run=run.id, subject=run.subject
+            action,
+            note=EventNote(reason=reason),
+            owner=run.owner,
+            detail=undoes,
+            run=run.id,
+            subject=run.subject,
         )
         return None
 
@@ -74,16 +81,17 @@ def _take_back(tx: WriteTransaction, event: EventRow, reason: str | None) -> Ver
     if changes is None:
         changes = {"live": None, "pending": None, "state": "superseded"}
     returning = [versions.get(tx, memory, n) for name in ("live", "pending") if (n := changes.get(name))]
-    if versions.standing(memory) != detail["after"] or any(tx.unseal(v.id) is None for v in returning):
+    if versions.state_now(memory) != detail["after"] or any(not tx.is_readable(v.id) for v in returning):
         what = event.action.removeprefix("memory.").replace("_", " ")
         raise ConflictError(
             f"Memory {memory.id} has changed since it was {what}, so nothing was undone. "
             "To undo an earlier decision, name its memory."
         )
     for version, values in before.items():
-        tx.update(
-            VersionRow, version, **{"decision": "undone", "decided_by": tx.seq} if values is None else values
-        )
+        if values is None:  # the action wrote this version
+            tx.update(tx.get(VersionRow, version), decision="undone", decided_by=tx.seq)
+        else:
+            tx.update(tx.get(VersionRow, version), **values)
     changes |= {name: datetime.fromisoformat(changes[name]) for name in _TIMES if changes.get(name)}
     versions.update_memory(tx, memory, changes.pop("state", None), **changes)
     shown = versions.get(tx, memory, memory.pending or memory.current)

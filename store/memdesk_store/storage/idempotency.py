@@ -8,6 +8,7 @@ from memdesk_store.core.canonical import canonical
 from memdesk_store.core.errors import ConflictError, RefusedError
 from memdesk_store.core.ids import note_id
 from memdesk_store.storage.db.tables import EventRow
+from memdesk_store.storage.records import EventNote
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 
 
@@ -24,25 +25,28 @@ class IdempotencyKey:
 
     @classmethod
     def of(cls, tx: ReadTransaction, key: str | None, *request: object) -> "IdempotencyKey":
+        """Hash a caller's key, which may be None, and fingerprint the values that make up the request."""
         if key is None:
             return cls()
-        whose = (
-            tx.acting.name if isinstance(tx, WriteTransaction) else None
-        )  # two writers may well choose the same key
+        # Two writers may well choose the same key.
+        whose = tx.acting.name if isinstance(tx, WriteTransaction) else None
         return cls(
             tx.lookup("once", whose, inputs.name(key, "idempotency key")),
             sha256(canonical(request)).hexdigest(),
         )
 
     def earlier(self, tx: ReadTransaction) -> EventRow | None:
-        """The event of the first delivery, if this is a repeat."""
+        """Return the event of the first delivery, or None if this is the first.
+
+        Raises if the key was used for another request, or if what it wrote has been erased.
+        """
         for event in tx.having(EventRow, "idempotency_key", self.key) if self.key else ():
-            request = tx.field(note_id(event.seq), "request")
-            if request is None:
+            note = tx.read(EventNote, note_id(event.seq))
+            if note is None:
                 raise RefusedError(
                     "What this idempotency key wrote has been erased, so it was not saved again."
                 )
-            if request != self.request:
+            if note.request != self.request:
                 raise ConflictError(
                     "This idempotency key was used for a different write. Give each its own key."
                 )

@@ -40,6 +40,7 @@ BEHIND = (
 
 
 def system_clock() -> datetime:
+    """Return the time now, in UTC."""
     return datetime.now(UTC)
 
 
@@ -61,10 +62,10 @@ class _Handles:
 
 
 class Store:
-    """Safe to share between threads. `opening.open_store` makes one."""
+    """An open store. It is safe to share between threads; `service.opening.open_store` makes one."""
 
     def __init__(self, home: Home, clock: Clock = system_clock, *, sharing: KeyBackend | None = None) -> None:
-        """`sharing` lends it the write lock of another store that has the same keys."""
+        """`sharing` is the key backend of an open store with the same keys, so that both use one lock."""
         self.home = home
         self.clock = clock
         self.warning: str | None = None
@@ -74,17 +75,21 @@ class Store:
 
     @property
     def keys(self) -> KeyStore:
+        """The open key store."""
         return self._own().keys
 
     @property
     def key_backend(self) -> KeyBackend:
+        """The folder or database that holds the keys and the write lock."""
         return self._own().key_backend
 
     @property
     def engine(self) -> sa.Engine:
+        """The connections to the database."""
         return self._own().engine
 
     def close(self) -> None:
+        """Close this process's connections and drop its caches. A later use opens them again."""
         handles = self._handles.pop(os.getpid(), None)
         if handles:
             handles.engine.dispose()
@@ -101,6 +106,7 @@ class Store:
 
     @contextmanager
     def reading(self, tenant: str) -> Iterator[ReadTransaction]:
+        """Open a snapshot of one tenant. It takes no lock, and checks no role."""
         with storage_errors(self.home), engine.transaction(self.engine, write=False) as connection:
             yield self._snapshot(connection, tenant)
 
@@ -133,11 +139,12 @@ class Store:
                 raise
 
     def tenants(self) -> list[str]:
+        """Return the name of every tenant that has data."""
         with self.reading(DEFAULT_TENANT) as tx:
             return list(tx.connection.scalars(sa.select(rows.table_of(OwnerRow).c.tenant).distinct()))
 
     def is_behind(self) -> bool:
-        """Whether the keys have seen a log that this data does not continue."""
+        """Return whether the keys have seen a log that this data does not continue, as after a restore."""
         newest = self.keys.newest_checkpoint()  # before the snapshot, which can then only be newer
         with self.reading(DEFAULT_TENANT) as tx:
             head = self._checked_head(tx)
@@ -147,7 +154,7 @@ class Store:
         note = self.signer.sign(Checkpoint(origin, tx.frontier.size, tx.frontier.root()))
         values = {"checkpoint": note, "slots": self.keys.size()}
         if first:
-            rows.insert(tx.connection, HeadRow, rows.make_row(HeadRow, values | {"id": HEAD_ID}))
+            rows.insert(tx.connection, rows.make_row(HeadRow, values | {"id": HEAD_ID}))
         else:
             rows.update(tx.connection, HeadRow, HEAD_ID, values)
         tx.connection.commit()
@@ -218,19 +225,22 @@ class Caller:
 
     @classmethod
     def person(cls, store: Store, name: str | None = None, tenant: str | None = None) -> "Caller":
-        """The person at this machine, unless the arguments or the environment name another."""
+        """Return the person at this machine, unless the arguments or the environment name another."""
         name = (os.environ.get("MEMDESK_ACTOR") or _login()) if name is None else name
         tenant = (os.environ.get("MEMDESK_TENANT") or DEFAULT_TENANT) if tenant is None else tenant
         return cls(store, Actor("person", name), tenant)
 
     def as_agent(self, name: str) -> "Caller":
+        """Return this caller with an agent's name, and only an agent's rights."""
         return replace(self, actor=Actor("agent", name), access="agent")
 
     def read_only(self) -> "Caller":
+        """Return this caller with an auditor's rights."""
         self.require("auditor", "reviewer")
         return replace(self, access="auditor")
 
     def require(self, *allowed: Access) -> None:
+        """Raise RefusedError unless the caller has one of these roles, or is an admin."""
         if self.access not in (*allowed, "admin"):
             needed = " or ".join([*allowed, "admin"])
             raise RefusedError(
@@ -240,31 +250,33 @@ class Caller:
     # An operation says who may use it by the kind of transaction that it opens.
 
     def reading(self) -> AbstractContextManager[ReadTransaction]:
+        """Open a snapshot, for an auditor or a reviewer."""
         self.require("auditor", "reviewer")
         return self.store.reading(self.tenant)
 
     def recording(self) -> AbstractContextManager[WriteTransaction]:
-        """An agent's write."""
+        """Open a write for an agent."""
         self.require("agent")
         return self.writing()
 
     def deciding(self) -> AbstractContextManager[WriteTransaction]:
-        """A reviewer's write."""
+        """Open a write for a reviewer."""
         self.require("reviewer")
         return self.writing()
 
     def administering(self) -> AbstractContextManager[WriteTransaction]:
-        """A write that erases, hands data out or changes the rules."""
+        """Open a write for an admin: one that erases, hands data out or changes the rules."""
         self.require()
         return self.writing()
 
     def writing(self) -> AbstractContextManager[WriteTransaction]:
-        """A write that follows from one which was already allowed."""
+        """Open a write with no check of the role, to finish work that was already allowed."""
         return self.store.writing(self.tenant, self.actor)
 
 
 @contextmanager
 def storage_errors(home: Home) -> Iterator[None]:
+    """Turn the errors of the database and the file system into a StorageError that names the cause."""
     try:
         yield
     except DBAPIError as error:

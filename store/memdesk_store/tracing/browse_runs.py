@@ -10,7 +10,7 @@ from sqlmodel import col
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.views import Actor
-from memdesk_store.memory import runs, subjects
+from memdesk_store.memory import runs, sealed, subjects
 from memdesk_store.memory.mappers import memory_views
 from memdesk_store.memory.run_history import steps_of
 from memdesk_store.storage.db.tables import MemoryUseRow, RunRow, SealedRow, StepRow, VersionRow
@@ -110,7 +110,6 @@ def trace_view(
 
 
 def run_view(tx: ReadTransaction, run: RunRow) -> RunSummary:
-    content = tx.unseal(run.id)
     return RunSummary(
         id=run.id,
         agent=tx.actor(run.agent).name,
@@ -122,8 +121,8 @@ def run_view(tx: ReadTransaction, run: RunRow) -> RunSummary:
         ended_at=run.ended_at,
         quarantined=bool(run.quarantined),
         has_transcript=run.has_transcript,
-        erased=content is None,
-        **{name: tx.field(run.id, name) for name in runs.SEALED_FIELDS},
+        erased=not tx.is_readable(run.id),
+        **sealed.run_labels(tx, run.id).labels(),
     )
 
 
@@ -140,10 +139,10 @@ def step_views(tx: ReadTransaction, steps: Sequence[StepRow]) -> list[Step]:
             id=step.id,
             kind=step.kind,
             at=step.at,
-            text=tx.field(step.id, "text"),
-            name=tx.field(step.id, "name"),
-            erased=tx.unseal(step.id) is None,
-            run=tx.field(step.run, "label"),
+            text=sealed.step(tx, step.id).text,
+            name=sealed.step(tx, step.id).name,
+            erased=not tx.is_readable(step.id),
+            run=sealed.run_labels(tx, step.run).label,
             run_id=step.run,
             memories=met[step.id],
         )
@@ -161,7 +160,7 @@ def _run_matches(tx: ReadTransaction, query: str) -> Condition:
     found.update(
         run.id
         for run in recent
-        if wanted in fold(f"{tx.field(run.id, 'label') or ''}\n{tx.actor(run.agent).name}")
+        if wanted in fold(f"{sealed.run_labels(tx, run.id).label or ''}\n{tx.actor(run.agent).name}")
     )
     texts = newest_texts(tx, ["message", "recall", "output"], STEPS_SEARCHED)
     found.update(step.run for step, text in texts if wanted in fold(text))

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from memdesk_store.core.ids import Ref, version_id
-from memdesk_store.memory import run_history, runs
+from memdesk_store.memory import run_history, runs, sealed
 from memdesk_store.storage.db.tables import MemoryRow, RunRow
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction
@@ -29,7 +29,7 @@ def _side(tx: ReadTransaction, run: RunRow, memory: MemoryRow) -> Side:
     )
     if reason.kind != "returned" or reason.version is None:
         return Side(False, None, reason)
-    return Side(True, tx.field(version_id(memory.id, reason.version), "text"), reason)
+    return Side(True, sealed.memory_text(tx, version_id(memory.id, reason.version)), reason)
 
 
 def _difference(memory: str, first: Side, second: Side) -> Difference:

@@ -7,7 +7,7 @@ from sqlmodel import col
 from memdesk_store.core import inputs, labels
 from memdesk_store.core.display import counted, one_line
 from memdesk_store.core.vocabulary import SHOWN
-from memdesk_store.memory import run_history
+from memdesk_store.memory import run_history, sealed
 from memdesk_store.recall import scores
 from memdesk_store.recall.recall import MAX_QUERY
 from memdesk_store.storage.db.tables import MemoryUseRow, RunRow, SealedRow, StepRow
@@ -18,18 +18,18 @@ _RELATED_RUNS = 20
 
 
 def of_use(tx: ReadTransaction, use: MemoryUseRow) -> Evidence:
-    kind, step = inputs.choice(use.how, "evidence", SHOWN), tx.unseal(use.step) or {}
+    kind, step = inputs.choice(use.how, "evidence", SHOWN), sealed.step(tx, use.step)
     inexact = "" if use.exact else " The run saw a text that no stored version has."
     if kind == "expanded":
-        depth = step.get("name", "").removeprefix("expand ") or "text"
+        depth = (step.name or "").removeprefix("expand ") or "text"
         return Evidence(kind, f"The agent asked for its {depth}.", use.step)
     if kind != "returned":
         return Evidence(kind, labels.EVIDENCE_SENTENCE[kind] + inexact, use.step, exact=use.exact)
-    query, match = step.get("text"), scores.restored(step).get(use.version)
-    what = "its opening words" if step.get("name") == "index" else "it"
+    query, match = step.text, scores.restored(step).get(use.version)
+    what = "its opening words" if step.name == "index" else "it"
     label = f"A recall returned {what} at rank {use.rank}"
     label += f" for “{one_line(query, 100)}”." if query else "."
-    parts = match and scores.explained(match, (query or "")[:MAX_QUERY], tx.field(use.version, "text"))
+    parts = match and scores.explained(match, (query or "")[:MAX_QUERY], sealed.memory_text(tx, use.version))
     return Evidence(kind, label + inexact, use.step, query, use.rank, use.score, parts, use.exact)
 
 
@@ -63,7 +63,7 @@ def gaps(
         yield "The run was imported, and its source may not record what memory it loaded."
     if erased := sum(tx.get(SealedRow, step.id).erased for step in steps):
         yield f"{counted(erased, 'step')} of the run {'has' if erased == 1 else 'have'} been erased."
-    if any(tx.unseal(use.version) is None for use in uses):
+    if any(not tx.is_readable(use.version) for use in uses):
         yield "A memory that the run had been given has been erased."
     if not all(use.exact for use in uses):
         yield "The run saw a memory with a text that no stored version has."

@@ -7,7 +7,7 @@ from memdesk_store.core import inputs
 from memdesk_store.core.display import one_line
 from memdesk_store.core.ids import version_id
 from memdesk_store.memory import lineage as links
-from memdesk_store.memory import versions
+from memdesk_store.memory import sealed, versions
 from memdesk_store.storage.db.tables import LineageRow, MemoryRow, VersionRow
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction
@@ -87,8 +87,8 @@ def _depths(roots: list[str], edges: list[Edge]) -> dict[str, int]:
 
 def _node(tx: ReadTransaction, node: str, depth: int) -> Node:
     if node.startswith("r"):
-        return Node(node, "run", tx.field(node, "label"), depth)
-    text = tx.field(node, "text")
+        return Node(node, "run", sealed.run_labels(tx, node).label, depth)
+    text = sealed.step(tx, node).text if node.startswith("s") else sealed.memory_text(tx, node)
     label = text and one_line(text, _LABEL)
     if node.startswith("s"):
         return Node(node, "output", label, depth)

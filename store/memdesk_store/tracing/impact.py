@@ -6,7 +6,7 @@ from typing import NamedTuple
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.ids import Ref
-from memdesk_store.memory import lineage, run_history, subjects, versions
+from memdesk_store.memory import lineage, run_history, sealed, subjects, versions
 from memdesk_store.memory.mappers import memory_view, memory_views, version_ref
 from memdesk_store.storage.db.tables import RunRow, SealedRow, StepRow, VersionRow
 from memdesk_store.storage.store import Caller
@@ -114,11 +114,11 @@ def _views(tx: ReadTransaction, page: Sequence[Reached], *, compare: bool) -> li
     return [
         AffectedOutput(
             id=step.id,
-            run=tx.field(step.run, "label"),
+            run=sealed.run_labels(tx, step.run).label,
             run_id=step.run,
             subject=subjects.display_name(tx, tx.get(RunRow, step.run).subject),
             at=step.at,
-            text=tx.field(step.id, "text"),
+            text=sealed.step(tx, step.id).text,
             via=[version_ref(version) for version in via],
             cited=cited,
             supported=compare and _is_supported(tx, step, via),
@@ -128,5 +128,7 @@ def _views(tx: ReadTransaction, page: Sequence[Reached], *, compare: bool) -> li
 
 
 def _is_supported(tx: ReadTransaction, output: StepRow, via: list[str]) -> bool:
-    sources = [support.Source(tx.field(version, "text") or "") for version in via]
-    return any(claim.backings for claim in support.compare(tx.field(output.id, "text") or "", sources).claims)
+    sources = [support.Source(sealed.memory_text(tx, version) or "") for version in via]
+    return any(
+        claim.backings for claim in support.compare(sealed.step(tx, output.id).text or "", sources).claims
+    )

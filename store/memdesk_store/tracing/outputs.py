@@ -16,6 +16,7 @@ from memdesk_store.memory import runs
 from memdesk_store.memory.run_history import steps_of
 from memdesk_store.storage.db.rows import batches
 from memdesk_store.storage.db.tables import RunRow, SealedRow, StepRow
+from memdesk_store.storage.records import StepContent
 from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text.tokenizer import CJK, fold
 
@@ -101,7 +102,8 @@ def newest_texts(tx: ReadTransaction, kinds: Sequence[StepKind], limit: int) -> 
     # Kind by kind, as the index has them: together they would all have to be sorted.
     by_kind = [tx.stream(StepRow, own, StepRow.kind == k, order=newest_first, limit=limit) for k in kinds]
     for batch in batches(islice(heapq.merge(*by_kind, key=age, reverse=True), limit)):
-        records = {row.id: row for row in tx.peek(SealedRow, "id", (s.id for s in batch)) if not row.erased}
+        records = {row.id: row for row in tx.peek(SealedRow, (s.id for s in batch)) if not row.erased}
         for step in batch:
-            if step.id in records and (text := (tx.open(records[step.id]) or {}).get("text")):
-                yield step, text
+            content = tx.open(StepContent, records[step.id]) if step.id in records else None
+            if content and content.text:
+                yield step, content.text

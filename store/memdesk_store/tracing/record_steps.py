@@ -10,7 +10,8 @@ from memdesk_store.recall.disclosure import recallable
 from memdesk_store.recall.recall import visible_scopes
 from memdesk_store.storage.db.tables import MemoryRow, RunRow, StepRow
 from memdesk_store.storage.idempotency import IdempotencyKey
-from memdesk_store.storage.keys.sealing import Content
+from memdesk_store.storage.record_fields import to_stored
+from memdesk_store.storage.records import StepContent
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text import prompt
@@ -21,12 +22,12 @@ from memdesk_store.tracing.views import Step
 def message(
     caller: Caller, run: str, text: str, *, role: str = "user", idempotency_key: str | None = None
 ) -> Step:
-    content = {"text": _text(text, "message"), "name": inputs.choice(role, "role", ROLES)}
+    content = StepContent(text=_text(text, "message"), name=inputs.choice(role, "role", ROLES))
     return _record(caller, run, "message", content, idempotency_key)
 
 
 def tool_call(caller: Caller, run: str, name: str, text: str, *, idempotency_key: str | None = None) -> Step:
-    content = {"text": _text(text, "tool call"), "name": inputs.name(name, "tool's name")}
+    content = StepContent(text=_text(text, "tool call"), name=inputs.name(name, "tool's name"))
     return _record(caller, run, "tool_call", content, idempotency_key)
 
 
@@ -34,7 +35,7 @@ def output(
     caller: Caller, run: str, text: str, *, cites: Sequence[str] = (), idempotency_key: str | None = None
 ) -> Step:
     return _record(
-        caller, run, "output", {"text": _text(text, "output")}, idempotency_key, inputs.several(cites)
+        caller, run, "output", StepContent(text=_text(text, "output")), idempotency_key, inputs.several(cites)
     )
 
 
@@ -43,14 +44,14 @@ def _text(text: str, what: str) -> str:
 
 
 def _record(
-    caller: Caller, run: str, kind: StepKind, content: Content, key: str | None, cites: Sequence[str] = ()
+    caller: Caller, run: str, kind: StepKind, content: StepContent, key: str | None, cites: Sequence[str] = ()
 ) -> Step:
     with runs.recording(caller, run) as (tx, row):
-        idempotency = IdempotencyKey.of(tx, key, kind, row.subject, content)
+        idempotency = IdempotencyKey.of(tx, key, kind, row.subject, to_stored(content))
         if earlier := idempotency.earlier(tx):
             step = tx.get(StepRow, str(earlier.step))
         else:
-            cited = _cited(tx, row, cites, content["text"]) if kind == "output" else []
+            cited = _cited(tx, row, cites, content.text or "") if kind == "output" else []
             step = runs.add_step(
                 tx, row, kind, content, [runs.MemoryUse(version, "cited") for version in cited]
             )

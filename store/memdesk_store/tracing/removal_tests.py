@@ -2,19 +2,20 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from memdesk_store.core import inputs
 from memdesk_store.core.display import counted
 from memdesk_store.core.errors import InputError, RefusedError
 from memdesk_store.core.ids import attachment_id
 from memdesk_store.core.views import VersionRef
-from memdesk_store.memory import run_history
+from memdesk_store.memory import run_history, sealed
 from memdesk_store.memory.mappers import version_ref
 from memdesk_store.recall.disclosure import said_in
 from memdesk_store.recall.packing import record_of
 from memdesk_store.recall.views import Said
 from memdesk_store.storage.db.tables import EventRow, MemoryUseRow, RunRow, StepRow
-from memdesk_store.storage.keys.sealing import Content
+from memdesk_store.storage.records import RemovalResult
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.tracing.views import Removal, RemovalTest, Tested
@@ -41,8 +42,10 @@ def material(caller: Caller, output: str) -> Material:
     """It is logged, because the texts are about to be sent to a model."""
     with caller.deciding() as tx:
         step, before = _output(tx, output)
-        said, run = tx.field(step.id, "text"), tx.get(RunRow, step.run)
-        records = {v: record_of(tx, v) for v in _in_prompt(run_history.given_in(tx, before)) if tx.unseal(v)}
+        said, run = sealed.step(tx, step.id).text, tx.get(RunRow, step.run)
+        records = {
+            v: record_of(tx, v) for v in _in_prompt(run_history.given_in(tx, before)) if tx.is_readable(v)
+        }
         if said is None:
             raise RefusedError(f"Output {step.id} was erased or never kept, so it cannot be replayed.")
         if not records:
@@ -51,7 +54,7 @@ def material(caller: Caller, output: str) -> Material:
             )
         messages = list(filter(None, (said_in(tx, earlier) for earlier in before)))
         if not any(message.role == "user" for message in messages):
-            queries = [tx.field(earlier.id, "text") for earlier in before if earlier.kind == "recall"]
+            queries = [sealed.step(tx, earlier.id).text for earlier in before if earlier.kind == "recall"]
             messages += [Said("user", query) for query in queries if query][-1:]
         tx.log(
             "run.replayed", run=run.id, step=step.id, subject=run.subject, detail={"memories": list(records)}
@@ -59,26 +62,26 @@ def material(caller: Caller, output: str) -> Material:
         given = [
             Given(**vars(version_ref(v)), text=record.text, note=record.note) for v, record in records.items()
         ]
-        return Material(said, messages, given, tx.field(run.id, "model"))
+        return Material(said, messages, given, sealed.run_labels(tx, run.id).model)
 
 
 def keep(caller: Caller, output: str, test: RemovalTest) -> None:
     """Only ids and numbers are kept: a replayed answer may quote a memory that is erased later."""
     with caller.deciding() as tx:
         step, before = _output(tx, output)
-        if tx.unseal(step.id) is None:
+        if not tx.is_readable(step.id):
             raise RefusedError(f"Output {step.id} was erased during the test, so the result was not saved.")
         given = {use.version for use in run_history.given_in(tx, before)}
 
         def refs(memories: Iterable[VersionRef]) -> list[str]:
             return [inputs.choice(memory.ref, "tested memory", sorted(given)) for memory in memories]
 
-        content = vars(test) | {
-            "changed": [[refs(removal.memories), removal.effect] for removal in test.changed],
+        by_id: dict[str, Any] = {
+            "changed": [(refs(removal.memories), removal.effect) for removal in test.changed],
             "unchanged": refs(test.unchanged),
             "untested": refs(test.untested),
         }
-        tx.attach(step.id, f"{_NAME}{tx.seq}", content)
+        tx.attach(step.id, f"{_NAME}{tx.seq}", RemovalResult(**vars(test) | by_id))
         subject = tx.get(RunRow, step.run).subject
         tx.log("run.tested", run=step.run, step=step.id, subject=subject, detail={"calls": test.calls})
 
@@ -88,14 +91,15 @@ def newest(tx: ReadTransaction, output: StepRow) -> Tested | None:
         EventRow, EventRow.run == output.run, EventRow.step == output.id, EventRow.action == "run.tested"
     )
     event = max(events, key=lambda event: event.seq, default=None)
-    content = event and tx.unseal(attachment_id(output.id, f"{_NAME}{event.seq}"))
+    content = event and tx.read(RemovalResult, attachment_id(output.id, f"{_NAME}{event.seq}"))
     if not (event and content):
         return None
-    fields: Content = content | {
-        name: list(map(version_ref, content[name])) for name in ("unchanged", "untested")
+    by_ref: dict[str, Any] = {
+        "changed": [Removal(list(map(version_ref, refs)), effect) for refs, effect in content.changed],
+        "unchanged": list(map(version_ref, content.unchanged)),
+        "untested": list(map(version_ref, content.untested)),
     }
-    fields["changed"] = [Removal(list(map(version_ref, refs)), effect) for refs, effect in content["changed"]]
-    test = RemovalTest(**fields)
+    test = RemovalTest(**vars(content) | by_ref)
     return Tested(**vars(test), at=event.at, by=tx.actor(event.actor), label=_label(test))
 
 

@@ -8,14 +8,15 @@ from datetime import datetime
 from memdesk_store.core.ids import ALPHABET, Ref, version_id
 from memdesk_store.core.labels import WHY_NOT
 from memdesk_store.core.vocabulary import ScopeLabel
-from memdesk_store.memory import run_history, runs, scopes, subjects, versions
+from memdesk_store.memory import run_history, runs, scopes, sealed, subjects, versions
 from memdesk_store.memory.mappers import memory_view, memory_views
-from memdesk_store.memory.versions import Standing
+from memdesk_store.memory.versions import MemoryState
 from memdesk_store.recall import indexes, matching, packing
 from memdesk_store.recall.recall import MAX_QUERY, checked
 from memdesk_store.recall.scores import explained
 from memdesk_store.recall.views import Cause, LeftOut, Reason, Rehearsal, WhyNot
 from memdesk_store.storage.db.tables import EventRow, MemoryRow, MemoryUseRow, RunRow, StepRow, VersionRow
+from memdesk_store.storage.records import MemoryContent
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text import prompt
@@ -33,7 +34,7 @@ def why_not(caller: Caller, run: str, memory: str) -> WhyNot:
     with caller.reading() as tx:
         row, version = runs.find(tx, run), versions.resolve(tx, memory)
         found = reasons(tx, row, tx.get(MemoryRow, version.memory), Ref.parse(memory).version)
-        return WhyNot(memory_view(tx, version), tx.field(row.id, "label"), row.id, found)
+        return WhyNot(memory_view(tx, version), sealed.run_labels(tx, row.id).label, row.id, found)
 
 
 def reasons(tx: ReadTransaction, run: RunRow, memory: MemoryRow, number: int | None = None) -> list[Reason]:
@@ -48,9 +49,9 @@ def reasons(tx: ReadTransaction, run: RunRow, memory: MemoryRow, number: int | N
     found = []
     for step in steps:
         here = list(_recorded(tx, step, met.get(step.id, [])))
-        if not here and step.kind == "recall" and tx.field(step.id, "name") in (None, "index"):
+        if not here and step.kind == "recall" and sealed.step(tx, step.id).name in (None, "index"):
             here = [_inferred(tx, run, step, memory, number)]
-        query = tx.field(step.id, "text") if here and step.kind == "recall" else None
+        query = sealed.step(tx, step.id).text if here and step.kind == "recall" else None
         found += [replace(reason, step_id=step.id, query=query) for reason in here]
     return found or [_reason("no_recall")]
 
@@ -69,7 +70,9 @@ def rehearse(
 ) -> Rehearsal:
     """What a run with these labels would recall now, and why not the rest. Nothing is logged or changed."""
     query = checked(query, limit, budget)
-    runs.NewRun(None, subject, project, task, conversation, agent=agent)  # checks the names
+    runs.NewRun(
+        subject=subject, project=project, task=task, conversation=conversation, agent=agent
+    )  # checks them
     with caller.reading() as tx:
         user = subjects.find(tx, subject) if subject else None
         labels: _Labels = {
@@ -137,10 +140,10 @@ def _inferred(
     """From the log, for a memory that the recall did not record."""
     if run.locator:  # another tool chose, and the import's time says nothing of what it had then
         return Reason("unknown", "The run was imported, and its source does not say what was left out.")
-    then = _standing(tx, memory, step.created_seq)
+    then = _state_at(tx, memory, step.created_seq)
     if then is None or (number and tx.get(VersionRow, version_id(memory.id, number)).created_at > step.at):
         return _reason("not_yet_written", number)
-    if tx.unseal(run.id) and (outside := _out_of_scope(tx, memory, runs.labels(tx, run))):
+    if tx.is_readable(run.id) and (outside := _out_of_scope(tx, memory, runs.labels(tx, run))):
         return outside
     if number and number not in (then["live"], then["current"]):
         was_rejected = tx.get(VersionRow, version_id(memory.id, number)).decision == "rejected"
@@ -159,7 +162,7 @@ def _inferred(
     version = version_id(memory.id, number)
     if ranked := _ranked(tx, step, version):
         return ranked
-    query, content = tx.field(step.id, "text"), tx.unseal(version)
+    query, content = sealed.step(tx, step.id).text, tx.read(MemoryContent, version)
     if query is None or content is None:
         return _reason("unknown", number)
     if set(query_terms(query[:MAX_QUERY])).isdisjoint(terms(indexes.indexed_text(content))):
@@ -167,21 +170,22 @@ def _inferred(
     return _reason("below_limit", number)
 
 
-def _standing(tx: ReadTransaction, memory: MemoryRow, position: int) -> Standing | None:
+def _state_at(tx: ReadTransaction, memory: MemoryRow, position: int) -> MemoryState | None:
     if memory.updated_seq <= position:
-        return versions.standing(memory)
+        return versions.state_now(memory)
     for event in sorted(tx.having(EventRow, "memory", memory.id), key=lambda event: -event.seq):
-        after: Standing | None = json.loads(event.detail or "{}").get("after")
+        after: MemoryState | None = json.loads(event.detail or "{}").get("after")
         if event.seq <= position and after:
             return after
     return None
 
 
 def _ranked(tx: ReadTransaction, step: StepRow, version: str) -> Reason | None:
-    for ranked, kind, rank in tx.field(step.id, "ranks") or ():
+    content = sealed.step(tx, step.id)
+    for ranked, kind, rank in content.ranks or ():
         if ranked == version:
             reason = _reason(kind, Ref.parse(version).version, rank)
-            limit = tx.field(step.id, "budget" if kind == "over_budget" else "limit")
+            limit = content.budget if kind == "over_budget" else content.limit
             setting = f"budget was {limit:,}" if kind == "over_budget" else f"limit was {limit:,}"
             return replace(reason, label=f"{reason.label} The {setting}.")
     return None
@@ -190,7 +194,7 @@ def _ranked(tx: ReadTransaction, step: StepRow, version: str) -> Reason | None:
 def _out_of_scope(tx: ReadTransaction, memory: MemoryRow, labels: _Labels) -> Reason | None:
     if memory.scope in scopes.visible_to(tx, labels):
         return None
-    bound = tx.field(version_id(memory.id, memory.current), "scope") or {}
+    bound = sealed.scope(tx, version_id(memory.id, memory.current))
     differing = [
         f"{name} {subjects.display_name(tx, value) if name == 'user' else value}"
         for name, value in bound.items()

@@ -71,9 +71,9 @@ def _turn(request: Request) -> sessions.Turn:
 
 def _labels(request: Request) -> NewRun:
     return NewRun(
-        scope_header(request, "run"),
-        scope_header(request, "subject"),
-        scope_header(request, "project"),
-        scope_header(request, "task"),
+        label=scope_header(request, "run"),
+        subject=scope_header(request, "subject"),
+        project=scope_header(request, "project"),
+        task=scope_header(request, "task"),
         agent=scope_header(request, "agent"),
     )

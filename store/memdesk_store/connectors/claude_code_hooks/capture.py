@@ -18,7 +18,7 @@ from memdesk_store.connectors.source_records import Problem, Record, SourceMemor
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.ids import version_id
-from memdesk_store.memory import restrictions, subjects
+from memdesk_store.memory import restrictions, sealed, subjects
 from memdesk_store.storage.db.tables import EventRow, MemoryRow, StepRow, VersionRow
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
@@ -103,11 +103,11 @@ def _repeats_what_a_rule_decided(tx: ReadTransaction, version: VersionRow) -> bo
     before = tx.get(VersionRow, version_id(version.memory, version.number - 1))
     decisions = tx.having(EventRow, "seq", before.decided_by) if before.decided_by else []
     by_rule = any(tx.actor(event.actor).kind == "policy" for event in decisions)
-    return by_rule and tx.field(before.id, "text") == tx.field(version.id, "text")
+    return by_rule and sealed.memory_text(tx, before.id) == sealed.memory_text(tx, version.id)
 
 
 def _is_beyond(tx: ReadTransaction, caller: Caller, memory: MemoryRow) -> bool:
-    scope = tx.field(version_id(memory.id, memory.current), "scope") or {}
+    scope = sealed.scope(tx, version_id(memory.id, memory.current))
     return bool(caller.restrictions.projects) and scope.get("project") not in caller.restrictions.projects
 
 

@@ -16,9 +16,10 @@ from memdesk_store.connectors.parsing.lines import tidy
 from memdesk_store.core.display import visible
 from memdesk_store.core.errors import InputError, RefusedError
 from memdesk_store.core.ids import version_id
-from memdesk_store.memory import filters, propose, restrictions, runs, scopes, subjects
+from memdesk_store.memory import filters, propose, restrictions, runs, scopes, sealed, subjects
 from memdesk_store.recall.packing import recallable_text
-from memdesk_store.storage.db.tables import MemoryRow, VersionRow
+from memdesk_store.storage.db.tables import MemoryColumns, MemoryRow, VersionRow
+from memdesk_store.storage.records import MemoryContent, StepContent, source_of
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction
 
@@ -50,18 +51,23 @@ def deliver(
             about = subjects.find(tx, subject) if subject else None
             scope_ids = scopes.visible_to(tx, {"user": about, "project": project, "agent": AGENT})
             due = _due(tx, scope_ids, path_of(folder))
-            texts = {memory: as_copied(tx.field(version, "text")) for memory, version in due.items()}
+            texts = {
+                memory: as_copied(tx.require(MemoryContent, version).text) for memory, version in due.items()
+            }
             write = {memory: text for memory, text in texts.items() if held.get(memory) != text}
             edited = [memory for memory in write if held.get(memory) and _is_new(tx, memory, held[memory])]
             parent = _parent(tx, caller, session) if edited else None
         if write:  # a run of its own, as a transcript's run takes steps from nowhere else
-            run = runs.start(caller, runs.NewRun(_LABEL, subject, project, parent=parent, agent=AGENT))
+            run = runs.start(
+                caller,
+                runs.NewRun(label=_LABEL, subject=subject, project=project, parent=parent, agent=AGENT),
+            )
             for memory in edited:
                 _propose(caller, run, memory, held[memory])
             with runs.recording(caller, run) as (tx, row):
-                met = [runs.MemoryUse(due[memory], "returned") for memory in write]
+                uses = [runs.MemoryUse(due[memory], "returned") for memory in write]
                 runs.log_step(
-                    tx, row, runs.add_step(tx, row, "recall", {"name": "Copied to the folder"}, met)
+                    tx, row, runs.add_step(tx, row, "recall", StepContent(name="Copied to the folder"), uses)
                 )
             runs.end(caller, run)
     return Delivery(write, [memory for memory in held if memory not in due])
@@ -93,14 +99,17 @@ def _due(tx: ReadTransaction, scope_ids: list[str], folder: Path) -> dict[str, s
     return dict(islice((pair for pair in live if recallable_text(tx, pair[1], scope_ids)), MOST_COPIES))
 
 
-def _is_from(tx: ReadTransaction, memory: MemoryRow, folder: Path) -> bool:
-    sources = (tx.field(version_id(memory.id, number + 1), "source") for number in range(memory.latest))
-    return any(source and Path(source["path"]).is_relative_to(folder) for source in sources)
+def _is_from(tx: ReadTransaction, memory: MemoryColumns, folder: Path) -> bool:
+    sources = (
+        source_of(tx.read(MemoryContent, version_id(memory.id, number + 1)))
+        for number in range(memory.latest)
+    )
+    return any(source and Path(source.path).is_relative_to(folder) for source in sources)
 
 
 def _is_new(tx: ReadTransaction, memory: str, text: str) -> bool:
     """Not if a version is erased: the copy may be of that one."""
-    known = [tx.field(version.id, "text") for version in tx.having(VersionRow, "memory", memory)]
+    known = [sealed.memory_text(tx, version.id) for version in tx.having(VersionRow, "memory", memory)]
     return all(wording is not None and as_copied(wording) != text for wording in known)
 
 

@@ -85,8 +85,8 @@ class Written:
 
     def record(self) -> SourceMemory:
         return SourceMemory(
-            _locator(self.folder, self.file, self.text),
             self.text,
+            _locator(self.folder, self.file, self.text),
             path_of(self.folder) / path_of(self.file),
             None if self.line is None else inputs.count(self.line, "line"),
             has_id=self.file != INDEX,

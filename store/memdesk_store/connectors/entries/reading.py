@@ -1,7 +1,7 @@
 """Reading entries. Each read is a recall of its run, and `place` names the part of the agent that asked."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
 from typing import Any
@@ -11,11 +11,11 @@ from memdesk_store.connectors.entries.visibility import EntryLayer, Visibility, 
 from memdesk_store.core import inputs
 from memdesk_store.core.views import VersionRef
 from memdesk_store.core.vocabulary import Withheld
-from memdesk_store.memory import json_values, runs, versions
+from memdesk_store.memory import json_values, runs, sealed, versions
 from memdesk_store.memory.runs import MemoryUse
 from memdesk_store.recall import embeddings, matching, packing, recall, scores
 from memdesk_store.storage.db.tables import MemoryRow, RunRow
-from memdesk_store.storage.keys.sealing import Content
+from memdesk_store.storage.records import StepContent
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 from memdesk_store.text.ranking import Match
@@ -89,8 +89,8 @@ def search(
             matches = {match.version: match for match in (*ranked.approved, *ranked.waiting)}
             found.sort(key=lambda seen: -(_score(matches, seen) or 0))
         found = found[start : start + limit]
-        step = _step(f"search {within}".strip(), query, place) | {"limit": limit}
-        held = (met for met in _withheld(visibility, groups) if not asked or met.version in matches)
+        step = replace(_step(f"search {within}".strip(), query, place), limit=limit)
+        held = (use for use in _withheld(visibility, groups) if not asked or use.version in matches)
         _log(tx, row, step, found, matches, held)
         return [_entry(tx, seen, _score(matches, seen)) for seen in found]
 
@@ -111,13 +111,13 @@ def names(
         found = _present(visibility, visibility.under_prefix(layer, inputs.several(namespace)))
         runs.log_step(tx, row, runs.add_step(tx, row, "recall", step))
         contents = (versions.readable(tx, seen.version) for seen in found)
-        return [Name(*paths.split(content["key"]), len(content["text"])) for content in contents]
+        return [Name(*paths.split(str(content.key)), len(content.text)) for content in contents]
 
 
 def _present(visibility: Visibility, groups: list[list[MemoryRow]]) -> list[VisibleEntry]:
     """Newest first."""
     seen = filter(None, map(visibility.seen, groups))
-    kept = (each for each in seen if not visibility.tx.field(each.version.id, "retraction"))
+    kept = (each for each in seen if not sealed.is_retraction(visibility.tx, each.version.id))
     return sorted(kept, key=lambda each: (each.version.created_at, each.memory.created_seq), reverse=True)
 
 
@@ -128,18 +128,18 @@ def _withheld(visibility: Visibility, groups: list[list[MemoryRow]]) -> Iterator
         for number in filter(None, (memory.live, memory.pending)):
             version = versions.get(tx, memory, number)
             state = versions.state_of(tx, memory, version)
-            if not tx.field(version.id, "retraction"):
+            if not sealed.is_retraction(tx, version.id):
                 yield from (MemoryUse(version.id, reason) for reason in reasons if reason == state)
 
 
-def _step(name: str, text: str | None, place: str | None) -> Content:
-    return {"name": f"{name}, in {inputs.name(place, 'place')}" if place else name, "text": text}
+def _step(name: str, text: str | None, place: str | None) -> StepContent:
+    return StepContent(text=text, name=f"{name}, in {inputs.name(place, 'place')}" if place else name)
 
 
 def _log(
     tx: WriteTransaction,
     run: RunRow,
-    step: Content,
+    step: StepContent,
     found: list[VisibleEntry],
     matches: dict[str, Match],
     held: Iterator[MemoryUse],
@@ -148,11 +148,11 @@ def _log(
     given = [
         MemoryUse(s.version.id, "draft" if s.is_draft else "returned", _score(matches, s)) for s in found
     ]
-    scored = scores.stored([matches[met.version] for met in given if met.version in matches])
-    recorded = runs.add_step(tx, run, "recall", step | scored, [*given, *withheld])
-    for met in withheld:
-        if met.how == "pending":
-            versions.note_wanted(tx, packing.memory_of(tx, met.version))
+    scored = scores.stored([matches[use.version] for use in given if use.version in matches])
+    recorded = runs.add_step(tx, run, "recall", replace(step, scores=scored), [*given, *withheld])
+    for use in withheld:
+        if use.how == "pending":
+            versions.note_wanted(tx, packing.memory_of(tx, use.version))
     runs.log_step(tx, run, recorded)
 
 
@@ -166,6 +166,6 @@ def _value(tx: ReadTransaction, seen: VisibleEntry) -> Any:
 
 def _entry(tx: ReadTransaction, seen: VisibleEntry, score: float | None) -> Entry:
     memory, version, is_draft = seen
-    namespace, key = paths.split(tx.field(version.id, "key"))
+    namespace, key = paths.split(str(versions.readable(tx, version).key))
     times = versions.get(tx, memory, 1).created_at, version.created_at
     return Entry(memory.id, version.number, namespace, key, _value(tx, seen), is_draft, *times, score)

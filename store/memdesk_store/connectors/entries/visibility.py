@@ -13,6 +13,7 @@ from memdesk_store.core.ids import version_id
 from memdesk_store.memory import runs, scopes, versions
 from memdesk_store.recall.packing import recallable_text
 from memdesk_store.storage.db.tables import MemoryRow, RunRow, SealedRow, VersionRow
+from memdesk_store.storage.records import MemoryContent
 from memdesk_store.storage.transaction import Condition, ReadTransaction
 
 EntryLayer = Literal["session", "task", "long_term"]
@@ -95,8 +96,8 @@ class Visibility:
         )
 
     def _path(self, memory: MemoryRow) -> str | None:
-        content = self.tx.unseal(version_id(memory.id, memory.current)) or {}
-        return content.get("key") if "frame" in content else None
+        content = self.tx.read(MemoryContent, version_id(memory.id, memory.current))
+        return content.key if content and content.frame else None
 
     @cached_property
     def _labels(self) -> scopes.Labels:

@@ -1,7 +1,7 @@
 """Putting and deleting entries. In the long-term layer, both wait for review."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 
@@ -10,9 +10,9 @@ from memdesk_store.connectors.entries.visibility import ENTRY_LAYERS, EntryLayer
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError, RefusedError
 from memdesk_store.memory import json_values, propose, restrictions, runs, subjects, versions
-from memdesk_store.storage.db.tables import MemoryRow, RunRow, VersionRow
+from memdesk_store.storage.db.tables import MemoryRow, RunRow
 from memdesk_store.storage.idempotency import NO_KEY
-from memdesk_store.storage.keys.sealing import Content
+from memdesk_store.storage.records import MemoryContent
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import WriteTransaction
 
@@ -58,28 +58,30 @@ class _Write:
     def carry_out(self) -> Outcome:
         if name := subjects.display_name(self.tx, self.subject):
             subjects.check_may_write(self.tx, name, since=self.run.created_seq)
-        content = self._deletion() if self.change.value is None else json_values.stored(self.change.value)
+        value = None if self.change.value is None else json_values.stored(self.change.value)
         if self.layer != "long_term":
-            return self._store(content) if self.change.value is not None else self._drop_note()
+            return self._store(value) if value else self._drop_note()
         if self.live and self.change.expires_at:
             self._expiry(self.live.memory)
-        if content == self._said(self.live):
+        live = self._value(self.live)
+        content = value or (live and replace(live, retraction=True))
+        if content is None or content == live:
             return self._withdraw_draft()
-        return "waiting" if content == self._said(self.draft) else self._store(content)
+        return "waiting" if content == self._value(self.draft) else self._store(content)
 
-    def _said(self, seen: VisibleEntry | None) -> Content:
-        content = versions.readable(self.tx, seen.version) if seen else {}
-        return {name: content[name] for name in ("text", "frame", "retraction") if name in content}
+    def _value(self, seen: VisibleEntry | None) -> MemoryContent | None:
+        """The part of a version that a put or a delete decides, to tell whether it would change anything."""
+        if seen is None:
+            return None
+        content = versions.readable(self.tx, seen.version)
+        return MemoryContent(content.text, frame=content.frame, retraction=content.retraction)
 
-    def _deletion(self) -> Content:
-        return self._said(self.live) | {"retraction": True} if self.live else {}
-
-    def _store(self, content: Content) -> Outcome:
+    def _store(self, content: MemoryContent) -> Outcome:
         tx, target = self.tx, self._target()
         holder = self.live.memory if self.live else target
         parents = propose.parents(tx, self.change.derived_from)
         parents += [self.live.version.id] if self.live and not target else []
-        draft = versions.Draft(content | {"key": self.path}, tx.acting, self.run.id, parents)
+        draft = versions.Draft(replace(content, key=self.path), tx.acting, self.run.id, parents)
         expires_at = self._expiry(holder)
         if target:
             version = versions.append(tx, target, draft)
@@ -95,7 +97,7 @@ class _Write:
                 expires_at=expires_at,
             )
         if any(versions.get(tx, row, n).needs_two for row in self.rows for n in (row.current, row.latest)):
-            tx.update(VersionRow, version.id, needs_two=True)  # a rival is no way around two reviewers
+            tx.update(version, needs_two=True)  # a rival is no way around two reviewers
         propose.submit(tx, self.run, version, NO_KEY)
         if version.decision == "rejected":
             return "rejected"

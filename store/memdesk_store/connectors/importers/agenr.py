@@ -34,8 +34,8 @@ def _memory(file: File, is_live: bool, fields: Fields) -> Iterator[Record]:
         )
         return
     yield SourceMemory(
-        locator,
         fields.text("content"),
+        locator,
         file.path,
         fields.line,
         project=fields.word("project"),

@@ -36,8 +36,8 @@ def _memory(file: File, fields: Fields) -> Iterator[Record]:
         for name, value in as_object(fields.get("metadata")).items()
     }
     yield SourceMemory(
-        ("agentcore", own_id),
         Fields(as_object(fields.get("content"))).text("text"),
+        ("agentcore", own_id),
         file.path,
         fields.line,
         created_at=written,

@@ -94,8 +94,8 @@ def _export(file: File, export: Fields) -> Iterator[Record]:
             next(iter(as_list(fields.get("sessionIds") or fields.get("sourceSessionIds"))), None)
         )
         yield SourceMemory(
-            (_TOOL, Fields(older[0] if older else fields).id()),  # the first id, which a new version keeps
-            fields.text(text_field),
+            fields.text(text_field),  # the first id, which a new version keeps
+            (_TOOL, Fields(older[0] if older else fields).id()),
             file.path,
             project=fields.word("project"),
             created_at=fields.time("createdAt"),

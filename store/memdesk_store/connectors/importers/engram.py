@@ -77,8 +77,8 @@ def _export(file: File, is_live: bool, export: Fields) -> Iterator[Record]:
             yield Deleted(locator, file.path, fields.id())
             return
         yield SourceMemory(
-            locator,
             fields.text("content"),
+            locator,
             file.path,
             project=None if fields.get("scope") == "personal" else fields.word("project"),
             created_at=fields.time("updated_at", "created_at"),

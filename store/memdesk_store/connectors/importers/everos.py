@@ -63,8 +63,8 @@ def _memories(file: File, content: str) -> Iterator[Record]:
         subject = (fields.word("owner_id") or user) if is_user else None
         written = fields.time("timestamp")
         yield SourceMemory(
-            ("everos", str(file.path), fields.get("id")),
             fields.text("text"),
+            ("everos", str(file.path), fields.get("id")),
             file.path,
             fields.line,
             subject=subject,

@@ -62,8 +62,8 @@ class Folder:
         """A run has one raw memory and one summary, in whichever file they are found."""
         fields, body = outline.front_matter(content)
         memory = SourceMemory(
-            (self.tool, str(self.path), kind, run_id),
             body.strip() or fields.get("description", ""),
+            (self.tool, str(self.path), kind, run_id),
             path,
             created_at=at,
             run=self.run(run_id[: inputs.MAX_NAME]),
@@ -91,8 +91,8 @@ class Folder:
     def _fact(self, path: Path, item: outline.Item, text: str, sources: str) -> Entry:
         runs = _SOURCE.findall(sources)
         memory = SourceMemory(
-            by_shape(text, self.tool, str(path)),
             text,
+            by_shape(text, self.tool, str(path)),
             path,
             item.line,
             has_id=False,
@@ -135,8 +135,8 @@ class Folder:
         fields, body = outline.front_matter(content)
         stamp = _NOTE_TIME.match(path.name)
         memory = SourceMemory(
-            (self.tool, str(path)),
             body.strip(),
+            (self.tool, str(path)),
             path,
             created_at=as_time(stamp.expand(r"\1T\2:\3:\4")) if stamp else None,
             details=Fields(fields).details("description", title=fields.get("name")),

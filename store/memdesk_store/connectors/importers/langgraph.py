@@ -53,8 +53,8 @@ def _memory(file: File, row: Fields, value: object) -> Record:
         return Remark("Binary files of Deep Agents were left out.")
     text, place, rest = split(fields) or (spelled(value), None, None)
     return SourceMemory(
-        _locator(file, prefix, key),
         text,
+        _locator(file, prefix, key),
         file.path,
         subject=fields.word("user_id"),
         created_at=row.time("created_at"),  # which a put resets, while a mere read can move updated_at

@@ -62,8 +62,8 @@ def _memories(file: File, content: str) -> Iterator[SourceMemory]:
     written = as_time(fields.get("created") or fields.get("created_at") or fields.get("date"))
     for item in outline.items(body):
         yield SourceMemory(
-            by_shape(item.text, "markdown", str(file.path)),
             item.text,
+            by_shape(item.text, "markdown", str(file.path)),
             file.path,
             item.line,
             has_id=False,

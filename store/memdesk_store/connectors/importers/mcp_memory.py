@@ -23,8 +23,8 @@ def _memories(file: File, fields: Fields) -> Iterator[Record]:
     def memory(text: str, context: str, details: dict[str, str], subject: str | None = None) -> SourceMemory:
         locator, is_live = by_shape(text, "mcp-memory", str(file.path), context), "type" in fields
         return SourceMemory(
-            locator,
             text,
+            locator,
             file.path,
             fields.line,
             has_id=False,

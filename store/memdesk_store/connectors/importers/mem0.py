@@ -49,7 +49,7 @@ def _read(source: File, progress: Progress) -> Iterator[Record]:
         yield Remark(_NO_USERS)
         for own_id, (*earlier, (text, at)) in ((own_id, said) for own_id, said in texts.items() if said):
             yield SourceMemory(
-                ("mem0", own_id), text, history.path, created_at=at, details={"id": own_id}, earlier=earlier
+                text, ("mem0", own_id), history.path, created_at=at, details={"id": own_id}, earlier=earlier
             )
 
 
@@ -72,8 +72,8 @@ def _memory(file: File, texts: dict[str, list[Earlier]], fields: Fields) -> Iter
     reached = max((place for place, other in enumerate(said) if other == text), default=len(said))
     last_day = fields.time("expiration_date")
     yield SourceMemory(
-        ("mem0", own_id),
         text,
+        ("mem0", own_id),
         file.path,
         fields.line,
         subject=subject,

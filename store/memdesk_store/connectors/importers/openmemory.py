@@ -53,8 +53,8 @@ def _memory(file: File, fields: Fields, subject: str | None) -> Record:
     if fields.get("state") == "deleted":
         return Deleted(locator, file.path, fields.id())
     return SourceMemory(
-        locator,
         fields.text("content"),
+        locator,
         file.path,
         fields.line,
         subject=subject,

@@ -68,8 +68,8 @@ def _memory(file: File, line: int | None, fields: Fields) -> SourceMemory:
     subject, run, own_id, kind = map(fields.word, ("subject", "run", "id", "kind"))
     where = ("jsonl", str(file.path), subject)
     return SourceMemory(
-        (*where, own_id) if own_id else by_shape(text, *where, run, created_at),
         text,
+        (*where, own_id) if own_id else by_shape(text, *where, run, created_at),
         file.path,
         line,
         has_id=own_id is not None,

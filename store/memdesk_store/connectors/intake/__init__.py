@@ -34,7 +34,7 @@ def take(job: Job, tx: ReadTransaction, records: Iterable[Record]) -> None:
                 memories.take(record)
             case SourceStep():
                 if runs.is_next(record):
-                    runs.add_step(runs.ensure(record.run), record, memories.met(record.uses, job.subject))
+                    runs.add_step(runs.ensure(record.run), record, memories.uses_of(record.uses, job.subject))
             case Piece():
                 PartialRuns(job, tx, runs, memories).take(record)
             case Deleted():

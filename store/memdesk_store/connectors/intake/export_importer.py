@@ -1,16 +1,17 @@
 """Storing the lines of a Memdesk export under their own ids, with their history."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from memdesk_store.connectors.intake.suppression import Suppression
 from memdesk_store.core import inputs
+from memdesk_store.core.canonical import timestamp
 from memdesk_store.core.errors import ConflictError, InputError, NotFoundError
 from memdesk_store.core.ids import Ref, version_id
 from memdesk_store.core.views import Actor, Target
 from memdesk_store.core.vocabulary import GATED_LAYERS
-from memdesk_store.memory import runs, scopes, screening, subjects, versions
+from memdesk_store.memory import approval, runs, scopes, screening, sealed, subjects, versions
 from memdesk_store.memory.policy import facts
 from memdesk_store.privacy import holds, opt_outs
 from memdesk_store.privacy.exports import format as lines
@@ -23,24 +24,10 @@ from memdesk_store.storage.db.tables import (
     StepRow,
     VersionRow,
 )
-from memdesk_store.storage.keys.sealing import Content
+from memdesk_store.storage.records import EarlierDecision, MemoryContent, RunContent, StepContent
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 
 _Row = TypeVar("_Row", bound=Listed)
-_VERSION_CONTENT = {
-    *(
-        "text",
-        "evidence",
-        "evidence_from",
-        "kind",
-        "owner",
-        "sensitivity",
-        "confidence",
-        "system",
-        "reference",
-    ),
-    *("retraction", "is_json", "frame", "key", "details", "source", "locator"),
-}
 
 
 @dataclass(frozen=True)
@@ -92,7 +79,8 @@ class ExportImporter:
 
     def _run(self, line: lines.RunLine) -> str | None:
         tx = self.tx
-        new = runs.NewRun(subject=line.subject, **line.model_dump(include=set(runs.SEALED_FIELDS)))
+        content = lines.content_of(line, RunContent)
+        new = runs.NewRun(subject=line.subject, **content.labels())  # checks them
         agent = Actor("agent", inputs.name(line.agent, "agent"))
         if self._existing(RunRow, line.id):
             return None
@@ -106,7 +94,7 @@ class ExportImporter:
             subject = subjects.ensure(tx, line.subject) if line.subject else None
             run = tx.insert(
                 RunRow,
-                line.id,
+                id=line.id,
                 label=runs.label_hash(tx, new.label) if new.label else None,
                 agent=tx.enrol(agent),
                 writer=tx.enrol(tx.acting),
@@ -126,7 +114,6 @@ class ExportImporter:
                     }
                 ),
             )
-            content = line.model_dump(include={*runs.SEALED_FIELDS, "source", "locator"})
             tx.seal(run.id, None if line.erased else content, run.owner)
             tx.log("run.imported", run=run.id, subject=subject)
         return "runs"
@@ -154,13 +141,13 @@ class ExportImporter:
         )
         live, pending, state = line.live, line.pending, line.state
         if live and line.layer in GATED_LAYERS and not self.approve:  # a file's word is not an approval
-            is_retraction = pending and line.versions[pending - 1].retraction
+            is_retraction = pending and lines.content_of(line.versions[pending - 1], MemoryContent).retraction
             live, pending = None, live if is_retraction else pending or live
             state = "pending" if state == "active" else state
         waits = bool(pending and not line.versions[pending - 1].quarantined)
         memory = tx.insert(
             MemoryRow,
-            line.id,
+            id=line.id,
             **versions.placement(tx, line.id, subject, labels),
             layer=line.layer,
             state=state,
@@ -172,7 +159,6 @@ class ExportImporter:
             waiting=waits,
             waiting_since=tx.seq,
             priority=tx.seq,
-            wanted=0,
             **line.model_dump(include={"expires_at", "checked_at", "pinned", "snoozed_until"}),
         )
         for number, entry in enumerate(line.versions, 1):
@@ -180,35 +166,40 @@ class ExportImporter:
                 self._existing(RunRow, entry.run),
                 entry.decided_by is not None and number != pending,
             )
-            content = entry.model_dump(include=_VERSION_CONTENT, exclude_none=True) | {"scope": labels}
+            content = (
+                None if entry.text is None else replace(lines.content_of(entry, MemoryContent), scope=labels)
+            )
             found = screening.Screened([], 0)
-            if number in (live, pending) and entry.text is not None:
+            if number in (live, pending) and content:
                 by = Actor("import", lines.NAME)
                 found = screening.screen(
-                    tx, line.id, line.layer, labels, content, run.id if run else None, by, line.expires_at
+                    tx, line.id, line.layer, content, run.id if run else None, by, line.expires_at
                 )
             version = tx.insert(
                 VersionRow,
-                version_id(line.id, number),
+                id=version_id(line.id, number),
                 memory=line.id,
                 number=number,
                 author=tx.enrol(Actor(entry.author.kind, entry.author.name)),
-                **versions.described(tx, content, run.id if run else None),
+                **versions.filter_columns(tx, content, run.id if run else None),
                 **entry.model_dump(include={"created_at", "quarantined", "needs_two", "reported"}),
                 risk=found.risk,
                 referred_by=_enrolled(tx, entry.referred_by),
                 endorsed_by=_enrolled(tx, entry.endorsed_by) if self.approve else None,
-                decision="pending" if number == pending else entry.decision.replace("pending", "replaced"),
+                decision="pending"
+                if number == pending
+                else "replaced"
+                if entry.decision == "pending"
+                else entry.decision,
                 decided_by=tx.seq if decided else None,
             )
-            content["flags"] = found.stored or None
-            tx.seal(version.id, None if entry.text is None else content, memory.owner)
+            tx.seal(version.id, content and replace(content, flags=found.flags or None), memory.owner)
             if number == pending:
                 facts.demand_two(tx, version)
-                tx.update(MemoryRow, memory.id, twin_of=found.twin_of)
+                tx.update(memory, twin_of=found.twin_of)
             if number == memory.latest:
                 versions.update_memory(tx, memory)
-            earlier = entry.model_dump(include={"decided_by", "decided_at"}) if decided else None
+            earlier = _earlier_decision(entry) if decided else None
             versions.log(
                 tx,
                 "memory.imported",
@@ -223,7 +214,7 @@ class ExportImporter:
     def _known_memory(self, memory: MemoryRow, line: lines.MemoryLine) -> str | None:
         """This store's history stands. A text that is new to it arrives as one more version."""
         tx, theirs = self.tx, line.versions[(line.pending or line.live or len(line.versions)) - 1]
-        ours = [tx.field(version_id(memory.id, number + 1), "text") for number in range(memory.latest)]
+        ours = [sealed.memory_text(tx, version_id(memory.id, number + 1)) for number in range(memory.latest)]
         if theirs.text is None:
             return None
         if theirs.text not in ours and None in ours:
@@ -232,7 +223,7 @@ class ExportImporter:
         if isinstance(tx, WriteTransaction):
             if changed:
                 run = self._existing(RunRow, theirs.run)
-                content = theirs.model_dump(include=_VERSION_CONTENT, exclude_none=True)
+                content = lines.content_of(theirs, MemoryContent)
                 draft = versions.Draft(
                     content,
                     Actor("import", lines.NAME),
@@ -241,9 +232,11 @@ class ExportImporter:
                 )
                 versions.log(tx, "memory.imported", versions.append(tx, memory, draft))
             approved_there = line.live and line.versions[line.live - 1].text
-            waiting = (tx.unseal(version_id(memory.id, memory.pending)) if memory.pending else None) or {}
-            if self.approve and waiting and waiting["text"] == approved_there and "retraction" not in waiting:
-                versions.approve_on_import(tx, memory)
+            waiting = (
+                tx.read(MemoryContent, version_id(memory.id, memory.pending)) if memory.pending else None
+            )
+            if self.approve and waiting and waiting.text == approved_there and not waiting.retraction:
+                approval.approve_on_import(tx, memory)
         return "changed" if changed else "unchanged"
 
     def _lineage(self, line: lines.LineageLine) -> None:
@@ -254,13 +247,13 @@ class ExportImporter:
             and self._version(line.parent)
             and (child := self._version(line.child))
         ):
-            tx.insert(LineageRow, link, child=line.child, parent=line.parent)
+            tx.insert(LineageRow, id=link, child=line.child, parent=line.parent)
             versions.log(tx, "memory.imported", child)
 
     def _step(self, line: lines.StepLine) -> str | None:
         tx, run = self.tx, self._existing(RunRow, line.run)
-        content: Content = {"text": line.text, "name": inputs.optional_name(line.name, "step's name")}
-        content |= line.model_dump(include={"limit", "budget", "scores", "ranks"})
+        content = lines.content_of(line, StepContent)
+        inputs.optional_name(content.name, "step's name")
         inputs.text(line.text or "", "step", inputs.MAX_STEP, may_be_blank=True)
         if line.run in self.left_out or self._existing(StepRow, line.id):
             return None
@@ -268,13 +261,13 @@ class ExportImporter:
             return "steps"
         if run is None:
             raise InputError(f"Step {line.id} belongs to run {line.run}, which is not in the export.")
-        erased = line.erased or self.suppression.covers_record(line.id) or tx.unseal(run.id) is None
-        met = [
+        erased = line.erased or self.suppression.covers_record(line.id) or not tx.is_readable(run.id)
+        uses = [
             runs.MemoryUse(**entry.model_dump()) for entry in line.memories if self._version(entry.version)
         ]
-        step = tx.insert(StepRow, line.id, run=run.id, kind=line.kind, at=line.at, mark=line.mark)
+        step = tx.insert(StepRow, id=line.id, run=run.id, kind=line.kind, at=line.at, mark=line.mark)
         tx.seal(step.id, None if erased else content, run.owner)
-        runs.add_uses(tx, step, met)
+        runs.add_uses(tx, step, uses)
         runs.log_step(tx, run, step)
         return "steps"
 
@@ -295,6 +288,11 @@ class ExportImporter:
         return self.tx.maybe(VersionRow, ref) if self._existing(MemoryRow, Ref.parse(ref).id) else None
 
 
+def _earlier_decision(entry: lines.VersionEntry) -> EarlierDecision | None:
+    by, at = entry.decided_by, entry.decided_at
+    return EarlierDecision(Actor(by.kind, by.name), timestamp(at) if at else None) if by else None
+
+
 def _enrolled(tx: WriteTransaction, person: lines.Person | None) -> str | None:
     return tx.enrol(Actor(person.kind, person.name)) if person else None
 
@@ -304,9 +302,8 @@ def _check_memory(line: lines.MemoryLine) -> None:
     for entry in line.versions:
         for person in filter(None, (entry.author, entry.endorsed_by, entry.referred_by)):
             inputs.name(person.name, "actor's name")
-        inputs.remark(entry.evidence, "evidence")
         if entry.text is not None:
-            inputs.text(entry.text, "memory")
+            lines.content_of(entry, MemoryContent).checked()
     if not 1 <= line.current <= len(line.versions):
         raise InputError(f"Memory {line.id} has no version {line.current}.")
     for number, decisions in ((line.live, ("approved", "unreviewed")), (line.pending, ("pending",))):
@@ -326,6 +323,6 @@ def _locator(
     for entry in line.versions:
         if entry.locator:
             return tx.lookup("source", *entry.locator)
-        if entry.key:
-            return versions.key_locator(tx, line.layer, subject, labels, entry.key)
+        if key := lines.content_of(entry, MemoryContent).key:
+            return versions.key_locator(tx, line.layer, subject, labels, key)
     return None

@@ -10,7 +10,7 @@ from typing import Any
 from memdesk_store.connectors.intake.report import Tally
 from memdesk_store.connectors.intake.roots import Root
 from memdesk_store.connectors.parsing.files import File
-from memdesk_store.storage.keys.sealing import Content
+from memdesk_store.storage.records import Origin
 
 
 class Scratch:
@@ -59,13 +59,12 @@ class Job:
     left_out: set[str] = field(default_factory=set)  # this and the next are a `Transplant`'s
     refusing: list[str] = field(default_factory=list)
 
-    def source(self, path: Path) -> Content:
-        source: Content = {"format": self.format, "root": str(self.file.path), "path": str(path)}
-        if self.file.data is None:  # an upload's or a token's path is only a name, and must never be opened
-            source["on_disk"] = True
-        if self.format == "mem0" and self.file.data is None:  # where an erasure must look for copies too
-            source["beside"] = str(path.with_name("history.db"))
-        return source
+    def source(self, path: Path) -> Origin:
+        on_disk = self.file.data is None  # an upload's or a token's path is only a name, and is never opened
+        beside = str(path.with_name("history.db")) if self.format == "mem0" and on_disk else None
+        return Origin(
+            format=self.format, root=str(self.file.path), path=str(path), on_disk=on_disk, beside=beside
+        )
 
     @property
     def root(self) -> Root:

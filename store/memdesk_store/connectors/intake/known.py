@@ -5,7 +5,7 @@ import sqlalchemy as sa
 from memdesk_store.connectors.intake.job import Scratch
 from memdesk_store.connectors.parsing.lines import tidy
 from memdesk_store.core.ids import version_id
-from memdesk_store.memory import subjects
+from memdesk_store.memory import sealed, subjects
 from memdesk_store.storage.db.rows import BATCH, table_of
 from memdesk_store.storage.db.tables import MemoryRow, SealedRow, VersionRow
 from memdesk_store.storage.transaction import ReadTransaction
@@ -55,7 +55,7 @@ class Known:
             stored = [(row, version_id(row.id, n + 1)) for row in fresh for n in range(row.latest)]
             tx.preload(SealedRow, (version for _, version in stored))
             for row, version in stored:
-                if text := tx.field(version, "text"):
+                if text := sealed.memory_text(tx, version):
                     wording = text if version == version_id(row.id, 1) else tidy(text)
                     self._scratch.set("memory", locator, row.subject, wording, to=row.id)
             seen = fresh[-1].created_seq
@@ -79,6 +79,6 @@ def is_written_back(
     was_rejected = any(version.decision == "rejected" for version in last_imported)
     return any(
         (version.number > newest or (was_rejected and version.decision == "approved"))
-        and tidy(tx.field(version.id, "text") or "") == tidy(text)
+        and tidy(sealed.memory_text(tx, version.id) or "") == tidy(text)
         for version in tx.having(VersionRow, "memory", memory.id)
     )

@@ -16,11 +16,11 @@ from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.views import Actor
 from memdesk_store.core.vocabulary import GATED_LAYERS
-from memdesk_store.memory import scopes, subjects, versions
+from memdesk_store.memory import approval, scopes, subjects, versions
 from memdesk_store.memory.propose import default_expiry
 from memdesk_store.memory.runs import MemoryUse
 from memdesk_store.storage.db.tables import MemoryRow, RunRow, VersionRow
-from memdesk_store.storage.keys.sealing import Content
+from memdesk_store.storage.records import MemoryContent, Statement
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 
 _NO_SUBJECT = (
@@ -55,7 +55,7 @@ class Memories:
     def find(self, locator: Locator, name: str | None, text: str | None) -> MemoryRow | None:
         return self._known.find(self._hash(locator), name, text)
 
-    def met(self, uses: Iterable[SourceUse], name: str | None) -> Iterator[MemoryUse]:
+    def uses_of(self, uses: Iterable[SourceUse], name: str | None) -> Iterator[MemoryUse]:
         for use in uses:
             if shown := self._versions_behind(use, name):
                 same = [version for version in shown if self._reads_as(version, use)]
@@ -84,7 +84,7 @@ class Memories:
         is_repeat = self._is_repeat(record, locator)
         known = self._known.find(locator, record.subject, None if record.has_id else record.text)
         last = imported_versions(tx, known)[-1:] if known else []
-        if last and (is_repeat or all(tx.field(last[0].id, k) == v for k, v in _said(record).items())):
+        if last and (is_repeat or _says_the_same(tx.read(MemoryContent, last[0].id), record)):
             if self._job.approve and isinstance(tx, WriteTransaction):
                 _approve(tx, last[0])
             return "unchanged"
@@ -182,9 +182,8 @@ class Memories:
 
     def _draft(self, record: SourceMemory, run: RunRow | None) -> versions.Draft:
         loaded = record.loaded_by_source and self._job.file.data is None
-        source = self._job.source(record.path) | {"line": record.line, "loaded": loaded}
-        said = {name: value for name, value in _said(record).items() if value is not None}
-        content = said | {"source": source, "locator": record.locator}
+        source = replace(self._job.source(record.path), line=record.line, loaded=loaded)
+        content = replace(_content(record, record.details), source=source, locator=record.locator)
         author = Actor("import", self._job.format)
         return versions.Draft(content, author, run.id if run else None, created_at=record.created_at)
 
@@ -200,9 +199,9 @@ class Memories:
         return replace(record, subject=name, run=record.run and replace(record.run, subject=name))
 
     def _reads_as(self, version: VersionRow, use: SourceUse) -> bool:
-        content = self._tx.unseal(version.id) or {}
-        seen = content if use.field == "text" else content.get("details", {})
-        return use.text is not None and tidy(seen.get(use.field, "")) == tidy(use.text)
+        content = self._tx.read(MemoryContent, version.id) or MemoryContent("")
+        stored = content.text if use.field == "text" else (content.details or {}).get(use.field, "")
+        return use.text is not None and tidy(stored) == tidy(use.text)
 
     def _hash(self, locator: Locator) -> str:
         return self._tx.lookup("source", *locator)
@@ -217,13 +216,16 @@ def _check(record: SourceMemory) -> None:
         raise InputError(f'A {record.layer} note belongs to a run, but the record has no "run".')
 
 
-def _said(record: SourceMemory) -> Content:
-    """What makes a new version when it changes."""
-    fields = ("text", "kind", "confidence", "evidence", "evidence_from", "owner", "sensitivity")
-    return {name: getattr(record, name) for name in fields} | {"details": record.details or None}
+def _content(said: Statement, details: dict[str, str] | None) -> MemoryContent:
+    """The part of a record that makes a new version when it changes."""
+    return replace(said.as_content(), details=details or None)
+
+
+def _says_the_same(stored: MemoryContent | None, record: SourceMemory) -> bool:
+    return stored is not None and _content(stored, stored.details) == _content(record, record.details)
 
 
 def _approve(tx: WriteTransaction, version: VersionRow) -> None:
     memory = tx.get(MemoryRow, version.memory)
     if memory.pending == version.number:
-        versions.approve_on_import(tx, memory)
+        approval.approve_on_import(tx, memory)

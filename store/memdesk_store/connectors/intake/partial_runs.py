@@ -14,7 +14,7 @@ from memdesk_store.connectors.source_records import Locator, Piece, Problem, Sou
 from memdesk_store.core import inputs
 from memdesk_store.core.ids import Ref, version_id
 from memdesk_store.core.vocabulary import StepKind
-from memdesk_store.memory import subjects, versions
+from memdesk_store.memory import sealed, subjects, versions
 from memdesk_store.storage.db.tables import (
     LineageRow,
     MemoryRow,
@@ -24,6 +24,7 @@ from memdesk_store.storage.db.tables import (
     StepRow,
     VersionRow,
 )
+from memdesk_store.storage.records import MemoryContent
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 
 
@@ -71,25 +72,27 @@ class PartialRuns:
         tx = self._tx
         stored = tx.having(StepRow, "run", run.id) if run else []
         tx.preload(SealedRow, (step.id for step in stored))
-        if any(tx.unseal(step.id) is None for step in stored):  # any span might say the erased words again
+        if any(not tx.is_readable(step.id) for step in stored):  # any span might say the erased words again
             return
-        known = {_identity(s.kind, s.mark, tx.field(s.id, "name"), tx.field(s.id, "text")) for s in stored}
+        known = {
+            _identity(s.kind, s.mark, sealed.step(tx, s.id).name, sealed.step(tx, s.id).text) for s in stored
+        }
         for step in piece.steps:
             identity = _identity(step.kind, step.mark, step.name, step.text and step.text[: inputs.MAX_STEP])
             if identity not in known:
                 known.add(identity)
                 uses = (replace(s, locator=placed[s.locator, s.text]) for s in step.uses)
-                self._runs.add_step(run, step, self._memories.met(uses, name))
+                self._runs.add_step(run, step, self._memories.uses_of(uses, name))
 
     def _update(self, tx: WriteTransaction, run: RunRow, source: SourceRun, piece: Piece) -> None:
         was_open, had_subject = not (run.subject or run.ended_at), run.subject
         if source.subject and not run.subject:
             subject = subjects.ensure(tx, source.subject)
-            tx.update(RunRow, run.id, subject=subject, owner=subject)
+            tx.update(run, subject=subject, owner=subject)
         if source.started_at and source.started_at < run.started_at:
-            tx.update(RunRow, run.id, started_at=source.started_at)
+            tx.update(run, started_at=source.started_at)
         if piece.ended_at and not run.ended_at:
-            tx.update(RunRow, run.id, ended_at=piece.ended_at)
+            tx.update(run, ended_at=piece.ended_at)
         if tx.unlogged:
             tx.log("run.imported", run=run.id, subject=run.subject)
         if run.subject != had_subject or (was_open and run.ended_at):
@@ -98,27 +101,27 @@ class PartialRuns:
 
     def _repoint(self, tx: WriteTransaction, run: RunRow, source: SourceRun, use: MemoryUseRow) -> None:
         """Point a step at the memory that it would have met, had the run's subject been known."""
-        version, content = tx.get(VersionRow, use.version), tx.unseal(use.version)
-        if not (content and content.get("locator")):
+        version, content = tx.get(VersionRow, use.version), tx.read(MemoryContent, use.version)
+        if not (content and content.locator and content.source):
             return
-        *place, whose = content["locator"]
+        *place, whose = content.locator
         if whose == source.subject:
             return
         record = SourceMemory(
+            content.text,
             (*place, source.subject),
-            content["text"],
-            Path(content["source"]["path"]),
+            Path(content.source.path),
             has_id=False,
             subject=source.subject,
             layer=tx.get(MemoryRow, version.memory).layer,
             created_at=version.created_at,
             run=source if version.run == run.id else None,
-            details=content.get("details", {}),
+            details=content.details or {},
         )
         self._memories.take(record)
         own = self._memories.find(record.locator, source.subject, record.text)
         if own:
-            tx.update(MemoryUseRow, use.id, version=version_id(own.id, 1))
+            tx.update(use, version=version_id(own.id, 1))
             tx.log("run.imported", run=run.id, subject=run.subject)
         if whose == _stand_in(source):
             _retire(tx, version, run.subject, own)
@@ -129,10 +132,12 @@ class PartialRuns:
 
     def _refuse(self, piece: Piece, run: RunRow) -> None:
         if isinstance(self._tx, WriteTransaction) and not run.closed:
-            self._tx.update(RunRow, run.id, closed=True)
+            self._tx.update(run, closed=True)
             self._tx.log("run.imported", run=run.id)
-        met = {use.version for use in self._uses(run)}
-        stand_ins = (v for v in met if (self._tx.field(v, "locator") or [None])[-1] == _stand_in(piece.run))
+        contents = {use.version: self._tx.read(MemoryContent, use.version) for use in self._uses(run)}
+        stand_ins = (
+            v for v, c in contents.items() if c and c.locator and c.locator[-1] == _stand_in(piece.run)
+        )
         targets = [*sorted(f"--memory {Ref.parse(version).id}" for version in stand_ins), f"--run {run.id}"]
         message = (
             "Part of a run was stored before it named its subject, who is erased or not to be remembered. "
@@ -144,12 +149,12 @@ class PartialRuns:
 def _retire(tx: WriteTransaction, version: VersionRow, subject: str | None, own: MemoryRow | None) -> None:
     """A stand-in leaves the inbox, and is erased along with its subject or with the memory in its place."""
     memory = tx.get(MemoryRow, version.memory)
-    if memory.subject != subject:
-        tx.update(MemoryRow, memory.id, subject=subject, owner=subject)
+    if subject and memory.subject != subject:
+        tx.update(memory, subject=subject, owner=subject)
     if memory.pending == version.number:
         versions.close_pending(tx, memory, "replaced", "superseded")
     if own and tx.maybe(LineageRow, link := f"{version.id}<{version_id(own.id, 1)}") is None:
-        tx.insert(LineageRow, link, child=version.id, parent=version_id(own.id, 1))
+        tx.insert(LineageRow, id=link, child=version.id, parent=version_id(own.id, 1))
     if tx.unlogged:
         versions.log(tx, "memory.imported", version)
 

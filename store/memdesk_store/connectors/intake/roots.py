@@ -7,6 +7,7 @@ from pathlib import Path
 from memdesk_store.memory import subjects
 from memdesk_store.memory.source_files import root_id, root_records
 from memdesk_store.storage.db.tables import NameRow, SealedRow
+from memdesk_store.storage.records import ImportRoot
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 from memdesk_store.text.mention_matcher import has_name
 
@@ -24,30 +25,33 @@ class Root:
 
 
 def remember(tx: WriteTransaction, root: Root) -> None:
-    """The record outlasts an erasure, which sync has yet to carry there, so it must not name the subject."""
+    """Record a path that was imported. The record outlasts an erasure, so it must not name the subject."""
     path, name = str(root.path), root.subject
     names_subject = name and has_name(path, [name])
-    given = {
-        "path": path if root.format in WRITABLE and not names_subject else None,
-        "format": root.format,
-        "subject": name and subjects.pseudonym(tx, name),
-        "project": root.project,
-        "namespace": root.namespace,
-    }
-    content, earlier = {key: value for key, value in given.items() if value}, _records(tx, root_id(tx, path))
-    if not earlier or tx.unseal(earlier[-1]) != content:
+    content = ImportRoot(
+        path=path if root.format in WRITABLE and not names_subject else None,
+        format=root.format,
+        subject=subjects.pseudonym(tx, name) if name else None,
+        project=root.project,
+        namespace=root.namespace or None,
+    )
+    earlier = _records(tx, root_id(tx, path))
+    if not earlier or tx.read(ImportRoot, earlier[-1]) != content:
         tx.seal(_numbered(root_id(tx, path), len(earlier)), content, tx.project_owner())
         tx.log("source.added", detail={"format": root.format})
 
 
 def find(tx: ReadTransaction, path: Path) -> Root | None:
+    """Return the options that a path was last imported with, if it ever was."""
     records = _records(tx, root_id(tx, str(path)))
-    return _root(tx, records[-1], path) if records and tx.unseal(records[-1]) else None
+    content = tx.read(ImportRoot, records[-1]) if records else None
+    return _root(tx, content, path) if content else None
 
 
 def listing(tx: ReadTransaction) -> list[Root]:
-    newest = (_records(tx, record.id)[-1] for record in root_records(tx) if "." not in record.id)
-    found = (_root(tx, record, Path(path)) for record in newest if (path := tx.field(record, "path")))
+    """Return the imported paths that sync can write to."""
+    newest = (tx.read(ImportRoot, _records(tx, row.id)[-1]) for row in root_records(tx) if "." not in row.id)
+    found = (_root(tx, content, Path(content.path)) for content in newest if content and content.path)
     return sorted(found, key=lambda root: root.path)
 
 
@@ -61,9 +65,8 @@ def _numbered(first: str, number: int) -> str:
     return f"{first}.{number}" if number else first
 
 
-def _root(tx: ReadTransaction, record: str, path: Path) -> Root:
-    content = tx.unseal(record) or {}
-    row = tx.maybe(NameRow, content["subject"]) if "subject" in content else None
-    name = tx.field(subjects.name_record(row.subject, row), "name") if row and row.subject else None
-    is_erased = "subject" in content and name is None
-    return Root(path, content["format"], name, content.get("project"), content.get("namespace"), is_erased)
+def _root(tx: ReadTransaction, content: ImportRoot, path: Path) -> Root:
+    row = tx.maybe(NameRow, content.subject) if content.subject else None
+    name = subjects.name_in(tx, row) if row else None
+    is_erased = content.subject is not None and name is None
+    return Root(path, content.format, name, content.project, content.namespace, is_erased)

@@ -11,6 +11,7 @@ from memdesk_store.core import inputs
 from memdesk_store.core.views import Actor
 from memdesk_store.memory import runs, subjects
 from memdesk_store.storage.db.tables import RunRow, StepRow
+from memdesk_store.storage.records import StepContent
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 
 
@@ -42,7 +43,7 @@ class Runs:
         if run is None:
             return self._create(tx, source, name)
         if source.transcript and not run.has_transcript:
-            tx.update(RunRow, run.id, has_transcript=True, started_at=source.started_at or run.started_at)
+            tx.update(run, has_transcript=True, started_at=source.started_at or run.started_at)
             tx.log("run.imported", run=run.id, subject=run.subject)
         return run
 
@@ -58,21 +59,21 @@ class Runs:
             self._last_marks[run.id] = max(marks, default=-1)
         return not run.closed and record.mark > self._last_marks[run.id]
 
-    def add_step(self, run: RunRow | None, record: SourceStep, met: Iterable[runs.MemoryUse]) -> None:
+    def add_step(self, run: RunRow | None, record: SourceStep, uses: Iterable[runs.MemoryUse]) -> None:
         tx = self._tx
         self._job.tally.counts["steps"] += 1
         if run and isinstance(tx, WriteTransaction):
-            content = {"text": record.text and record.text[: inputs.MAX_STEP], "name": record.name}
-            step = runs.add_step(tx, run, record.kind, content, list(met), at=record.at, mark=record.mark)
+            content = StepContent(text=record.text and record.text[: inputs.MAX_STEP], name=record.name)
+            step = runs.add_step(tx, run, record.kind, content, list(uses), at=record.at, mark=record.mark)
             runs.log_step(tx, run, step)
             self._last_marks[run.id] = record.mark
 
     def _create(self, tx: WriteTransaction, source: SourceRun, name: str | None) -> RunRow:
         parent = self.ensure(source.parent) if source.parent else None
         new = runs.NewRun(
-            source.label,
-            name,
-            self._job.project or source.project,
+            label=source.label,
+            subject=name,
+            project=self._job.project or source.project,
             conversation=source.conversation,
             model=source.model,
             agent_version=source.agent_version,

@@ -181,7 +181,7 @@ def server(turn_of: Callable[[Any], Turn]) -> MCPServer:
     ) -> Saved:
         """Keep a note without review: for this conversation, or for a week for whoever resumes the task."""
         lasts = _TASK_NOTES_LAST if layer == "task" else None
-        new = writes.NewMemory(text, layer, key=key or None, expires_at=lasts)
+        new = writes.NewNote(text, layer=layer, key=key or None, expires_at=lasts)
         with writing(context) as turn:
             return _saved(turn.call(writes.note, turn.run, new))
 

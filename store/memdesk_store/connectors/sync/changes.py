@@ -9,7 +9,7 @@ from typing import Literal
 from memdesk_store.connectors.parsing.lines import tidy
 from memdesk_store.connectors.source_records import SourceMemory
 from memdesk_store.core.ids import version_id
-from memdesk_store.memory import versions
+from memdesk_store.memory import sealed, versions
 from memdesk_store.privacy.erasure.job import vacated_places
 from memdesk_store.storage.db.tables import EventRow, MemoryRow, VersionRow
 from memdesk_store.storage.transaction import ReadTransaction
@@ -126,19 +126,19 @@ def _own_text(tx: ReadTransaction, memory: MemoryRow) -> str | None:
     """What came from the source itself and still waits. No agent's unapproved words may be written there."""
     version = versions.get(tx, memory, memory.current)
     is_own = tx.actor(version.author).kind == "import" and versions.state_of(tx, memory, version) == "pending"
-    return tx.field(version.id, "text") if is_own else None
+    return sealed.memory_text(tx, version.id) if is_own else None
 
 
 def _approved_text(tx: ReadTransaction, memory: MemoryRow) -> str | None:
     is_active = memory.live and memory.state == "active"
-    text: str | None = tx.field(version_id(memory.id, memory.live or 0), "text") if is_active else None
+    text: str | None = sealed.memory_text(tx, version_id(memory.id, memory.live or 0)) if is_active else None
     return text
 
 
 def _wordings(tx: ReadTransaction, memory: MemoryRow) -> dict[str, VersionRow]:
     """Each text that the memory has had, with the newest version to have it."""
     rows = sorted(tx.having(VersionRow, "memory", memory.id), key=lambda version: version.number)
-    return {tidy(text): row for row in rows if (text := tx.field(row.id, "text"))}
+    return {tidy(text): row for row in rows if (text := sealed.memory_text(tx, row.id))}
 
 
 def _written(record: SourceMemory) -> datetime:

@@ -162,13 +162,13 @@ class _Pass:
         idempotency = IdempotencyKey(self._token(change), None) if outcome == "requested" else NO_KEY
         with self._caller.deciding() as tx:
             version = tx.get(VersionRow, decided)
-            if tx.unseal(version.id) is None or (
+            if not tx.is_readable(version.id) or (
                 idempotency.key and tx.having(EventRow, "idempotency_key", idempotency.key)
             ):
                 return
             if outcome == "rewritten" and change.text and not change.record.has_id:
                 place = by_shape(tidy(change.text), *change.record.locator[:-1])  # found by its length
-                tx.update(MemoryRow, version.memory, locator=tx.lookup("source", *place))
+                tx.update(tx.get(MemoryRow, version.memory), locator=tx.lookup("source", *place))
             versions.log(tx, "memory.synced", version, idempotency=idempotency, detail={"outcome": outcome})
 
     def _mark_erasures(self, results: list[tuple[str, WriteBack | None]]) -> None:

@@ -11,6 +11,7 @@ from memdesk_store.core.ids import new_id
 from memdesk_store.core.views import Actor
 from memdesk_store.memory.policy.document import Policy, parse
 from memdesk_store.storage.db.tables import EventRow, PolicyRow
+from memdesk_store.storage.records import EventNote, PolicyContent
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction
 
@@ -19,6 +20,8 @@ _parsed = lru_cache(maxsize=16)(parse)
 
 @dataclass(frozen=True)
 class PolicyText:
+    """A policy as it was written, and who applied it."""
+
     text: str
     rules: list[str]
     applied_by: Actor | None  # None while the defaults hold
@@ -26,14 +29,19 @@ class PolicyText:
 
 
 def in_force(tx: ReadTransaction) -> Policy:
-    return tx.remembered("policy", lambda: _parsed(_text(tx, _newest(tx))))
+    """Return the tenant's policy, or the defaults if none has been applied."""
+    if tx.tenant not in tx.cache.policies:
+        tx.cache.policies[tx.tenant] = _text(tx, _newest(tx))
+    return _parsed(tx.cache.policies[tx.tenant])
 
 
 def bundled(name: Literal["default", "example"]) -> str:
+    """Return the text of a policy that ships with Memdesk."""
     return files(__package__).joinpath(f"{name}.toml").read_text(encoding="utf-8")
 
 
 def show(caller: Caller) -> PolicyText:
+    """Return the policy in force."""
     with caller.reading() as tx:
         return _view(tx)
 
@@ -41,13 +49,14 @@ def show(caller: Caller) -> PolicyText:
 def apply(caller: Caller, text: str, *, reason: str | None = None) -> PolicyText:
     """Put a policy in force for all later proposals. What already waits is left as it is."""
     caller.require()
-    policy, note = parse(text), {"reason": inputs.remark(reason, "reason")}
+    policy, note = parse(text), EventNote(reason=inputs.remark(reason, "reason"))
     text = text.removeprefix("\ufeff").replace("\r\n", "\n")
     with caller.administering() as tx:
         newest = _newest(tx)
         if newest is None or _text(tx, newest) != text:
-            row = tx.insert(PolicyRow, new_id("y"))
-            tx.seal(row.id, {"text": text}, tx.project_owner())
+            row = tx.insert(PolicyRow, id=new_id("y"))
+            tx.seal(row.id, PolicyContent(text), tx.project_owner())
+            tx.cache.policies[tx.tenant] = text
             tx.log("policy.applied", note=note, detail={"policy": row.id, "rules": len(policy.rule)})
         return _view(tx)
 
@@ -58,7 +67,7 @@ def _newest(tx: ReadTransaction) -> PolicyRow | None:
 
 
 def _text(tx: ReadTransaction, row: PolicyRow | None) -> str:
-    return str(tx.field(row.id, "text")) if row else ""
+    return tx.require(PolicyContent, row.id).text if row else ""
 
 
 def _view(tx: ReadTransaction) -> PolicyText:

@@ -24,7 +24,7 @@ from pydantic_core import ErrorDetails
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.vocabulary import EvidenceSource, FlagKind, Kind, Layer, ScopeLabel
-from memdesk_store.storage.keys.sealing import Content
+from memdesk_store.storage.records import MemoryContent
 from memdesk_store.text.flags.evidence import support
 from memdesk_store.text.flags.words import folded
 from memdesk_store.text.tokenizer import stems
@@ -72,39 +72,20 @@ class _Section(BaseModel):
 class Facts:
     """All that a rule can know about a proposal."""
 
-    text: str
-    evidence: str | None
+    content: MemoryContent
     agent: str | None
-    kind: Kind | None
-    source: EvidenceSource | None
-    scope: Collection[ScopeLabel]
     flags: Collection[FlagKind]
-    confidence: float | None
     proposed: Proposed
-    is_retraction: bool
-
-    @classmethod
-    def of(cls, content: Content, agent: str | None, flags: Collection[FlagKind], proposed: Proposed) -> Self:
-        given = content.get
-        return cls(
-            text=given("text", ""),
-            evidence=given("evidence"),
-            agent=agent,
-            kind=given("kind"),
-            source=given("evidence_from"),
-            scope=given("scope", {}),
-            flags=flags,
-            confidence=given("confidence"),
-            proposed=proposed,
-            is_retraction="retraction" in content,
-        )
 
     @cached_property
     def words(self) -> str:
-        return _spaced(self.text) + _spaced(self.evidence or "")
+        """The stems of the text and the evidence, for `mentions` to search."""
+        return _spaced(self.content.text) + _spaced(self.content.evidence or "")
 
 
 class Rule(_Section):
+    """One `[[rule]]`: the conditions that a proposal must meet, and what is then done with it."""
+
     name: Annotated[str, Field(min_length=1, max_length=100)]
     action: RuleAction
     agent: OneOrMore[str] | None = None
@@ -129,40 +110,48 @@ class Rule(_Section):
         return self
 
     def matches(self, facts: Facts) -> bool:
+        """Return whether this rule decides on the proposal."""
         if self.action == "approve" and not self._may_approve(facts):
             return False
-        if self.action == "reject" and facts.is_retraction:  # no rule may silence "this is wrong"
+        if self.action == "reject" and facts.content.retraction:  # no rule may silence "this is wrong"
             return False
-        everyone = set(facts.scope).isdisjoint(("user", "task", "conversation"))
+        everyone = set(facts.content.scope).isdisjoint(("user", "task", "conversation"))
         conditions: list[tuple[Sequence[str] | None, Collection[str | None]]] = [
             (self.agent, [facts.agent]),
-            (self.kind, [facts.kind]),
-            (self.source, [facts.source]),
-            (self.scope, [*facts.scope, "everyone" if everyone else None]),
+            (self.kind, [facts.content.kind]),
+            (self.source, [facts.content.evidence_from]),
+            (self.scope, [*facts.content.scope, "everyone" if everyone else None]),
             (self.flags, facts.flags),
         ]
         return (
             all(wanted is None or any(value in wanted for value in given) for wanted, given in conditions)
-            and self.has_evidence in (None, facts.evidence is not None)
-            and (self.min_confidence is None or (facts.confidence or 0) >= self.min_confidence)
-            and (self.min_support is None or support(facts.text, facts.evidence) >= self.min_support)
+            and self.has_evidence in (None, facts.content.evidence is not None)
+            and (self.min_confidence is None or (facts.content.confidence or 0) >= self.min_confidence)
+            and (
+                self.min_support is None
+                or support(facts.content.text, facts.content.evidence) >= self.min_support
+            )
             and (self.mentions is None or any(phrase in facts.words for phrase in self.mentions))
         )
 
     def _may_approve(self, facts: Facts) -> bool:
         if facts.proposed == "other" or not ("any" in self.despite or set(facts.flags) <= set(self.despite)):
             return False
-        if facts.is_retraction:
+        if facts.content.retraction:
             return "retractions" in self.also
         return facts.proposed == "new" or "edits" in self.also
 
 
 class Review(_Section):
+    """The `[review]` section: how long a proposal may wait."""
+
     overdue_after: Length = timedelta(days=7)
     lapse_after: Length = None
 
 
 class Retention(_Section):
+    """The `[retention]` section: how long each kind of record is kept. None is for good."""
+
     session: Length = timedelta(hours=24)
     task: Length = None
     long_term: Length = None
@@ -173,34 +162,45 @@ class Retention(_Section):
     kind: dict[Kind, Length] = {}
 
     def of_layer(self, layer: Layer) -> timedelta | None:
+        """Return how long a memory of this layer is kept."""
         length: timedelta | None = getattr(self, layer)
         return length
 
 
 class Upkeep(_Section):
+    """The `[upkeep]` section: when an active memory is offered as stale."""
+
     unused_after: Length = timedelta(days=90)
     review_after: Length = timedelta(days=365)
     low_confidence: Share = 0.5
 
 
 class System(_Section):
+    """The settings for one system of record."""
+
     stale_after: Length = None
     trusted: OneOrMore[str] = []
 
 
 class ExternalFacts(_Section):
+    """The `[external]` section: how long facts stay fresh, and whose word on them needs no review."""
+
     stale_after: Length = timedelta(days=7)
     system: dict[str, System] = {}
 
     def stale_after_for(self, system: str | None) -> timedelta | None:
+        """Return how long a fact from this system stays fresh, or None for ever."""
         own = self.system.get(system or "")
         return own.stale_after if own and "stale_after" in own.model_fields_set else self.stale_after
 
     def trusts(self, writer: str, system: str | None) -> bool:
+        """Return whether this writer's facts from this system are approved without review."""
         return system in self.system and writer in self.system[system].trusted
 
 
 class Policy(_Section):
+    """A whole policy."""
+
     review: Review = Field(default_factory=Review)
     retention: Retention = Field(default_factory=Retention)
     upkeep: Upkeep = Field(default_factory=Upkeep)
@@ -208,16 +208,18 @@ class Policy(_Section):
     rule: list[Rule] = []
 
     def rule_for(self, facts: Facts) -> Rule | None:
+        """Return the first rule that matches a proposal."""
         return next((rule for rule in self.rule if rule.matches(facts)), None)
 
     def asks_for_two(self, facts: Facts) -> Rule | None:
-        """As `rule_for`, among the rules that leave the decision to people."""
+        """Return the first matching rule of those that leave the decision to people, if it asks for two."""
         referring = (rule for rule in self.rule if rule.action in ("review", "two_reviewers"))
         first = next((rule for rule in referring if rule.matches(facts)), None)
         return first if first and first.action == "two_reviewers" else None
 
 
 def parse(written: str) -> Policy:
+    """Read a policy from TOML. Raises InputError with the line of the first mistake."""
     text = inputs.text(written, "policy", MAX_POLICY, may_be_blank=True).removeprefix("\ufeff")
     try:
         policy = Policy.model_validate(tomllib.loads(text))

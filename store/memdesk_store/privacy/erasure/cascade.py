@@ -7,7 +7,7 @@ from memdesk_store.core.errors import InputError, NotFoundError
 from memdesk_store.core.ids import Ref, note_id
 from memdesk_store.core.views import Target
 from memdesk_store.core.vocabulary import SHOWN
-from memdesk_store.memory import runs, subjects, versions
+from memdesk_store.memory import runs, sealed, subjects, versions
 from memdesk_store.memory.lineage import descendants
 from memdesk_store.memory.source_files import root_records
 from memdesk_store.privacy.erasure import ownership
@@ -22,7 +22,7 @@ from memdesk_store.storage.db.tables import (
     StepRow,
     VersionRow,
 )
-from memdesk_store.storage.keys.sealing import Content
+from memdesk_store.storage.records import ImportRoot, MemoryContent, Origin, Record, RecordKind, source_of
 from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text.mention_matcher import MentionMatcher, has_name
 
@@ -35,7 +35,7 @@ class Cascade:
     target: str = ""  # the internal id
     subject: str | None = None
     cascades: bool = True
-    content: dict[str, Content | None] = field(default_factory=dict)  # by record id; None if it is damaged
+    content: dict[str, Record | None] = field(default_factory=dict)  # by record id; None if it is damaged
     derived: set[str] = field(default_factory=set)
 
     @classmethod
@@ -67,13 +67,15 @@ class Cascade:
             case "run":
                 cascade.target = runs.find(tx, target.id).id
                 cascade.add_runs([cascade.target])
-                cascade.add_versions(row.id for row in tx.having_any(VersionRow, "run", cascade.ids("run")))
+                cascade.add_versions(
+                    row.id for row in tx.having_any(VersionRow, "run", cascade.ids(RecordKind.RUN))
+                )
         if not cascade.content:
             raise NotFoundError(f"The {target.kind} {target.id!r} has already been erased.")
         return cascade
 
-    def ids(self, kind: str) -> list[str]:
-        return [record for record in self.content if ownership.kind_of(record) == kind]
+    def ids(self, kind: RecordKind) -> list[str]:
+        return [record for record in self.content if RecordKind.of(record) is kind]
 
     def add_records(self, record_ids: Iterable[str]) -> None:
         new = [record for record in record_ids if record not in self.content]
@@ -137,7 +139,7 @@ class Cascade:
         """Each time that a run wrote, or was shown, one of the versions."""
         found = [
             c
-            for c in self.tx.having_any(MemoryUseRow, "version", self.ids("version"))
+            for c in self.tx.having_any(MemoryUseRow, "version", self.ids(RecordKind.VERSION))
             if c.how in (*SHOWN, "wrote")
         ]
         steps = {step.id: step for step in self.tx.having_any(StepRow, "id", (use.step for use in found))}
@@ -145,28 +147,24 @@ class Cascade:
         return [(self.tx.get(RunRow, steps[use.step].run), use) for use in found]
 
     def linked_runs(self) -> set[str]:
-        writers = (row.run for row in self.tx.having_any(VersionRow, "id", self.ids("version")))
+        writers = (row.run for row in self.tx.having_any(VersionRow, "id", self.ids(RecordKind.VERSION)))
         return {run.id for run, _ in self.uses()} | set(filter(None, writers))
 
     def names(self) -> list[str]:
         return subjects.names(self.tx, self.subject) if self.subject else []
 
+    def sources(self) -> list[Origin]:
+        """Return where the imported ones among the records came from."""
+        return list(filter(None, map(source_of, self.content.values())))
+
     def matcher(self) -> MentionMatcher:
-        contents = [self.content[version] or {} for version in self.ids("version")]
-        texts = [
-            text
-            for content in contents
-            for text in (
-                content.get("text"),
-                content.get("evidence"),
-                content.get("details", {}).get("description"),
-                content.get("details", {}).get("index"),
-            )
-            if text
-        ]
-        survivors = self.surviving_versions(Ref.parse(version).id for version in self.ids("version"))
+        """Return what finds the subject's names, and quotations of the versions, in other texts."""
+        version_ids = self.ids(RecordKind.VERSION)
+        texts = (text for version in version_ids for text in _quotable(self.content[version]))
+        survivors = self.surviving_versions(Ref.parse(version).id for version in version_ids)
+        kept = (ownership.read(self.tx, row) for row in survivors)
         return MentionMatcher(
-            self.names(), texts, ((ownership.read(self.tx, row) or {}).get("text", "") for row in survivors)
+            self.names(), texts, (each.text for each in kept if isinstance(each, MemoryContent))
         )
 
     def _events(self, column: str, ids: Iterable[str]) -> list[EventRow]:
@@ -178,19 +176,30 @@ class Cascade:
         self.add_records(hold.id for hold in self.tx.having_any(HoldRow, "target", targets))
 
 
+def _quotable(content: Record | None) -> Iterator[str]:
+    """The parts of a version that are prose, and so may be quoted. An id or a path may rightly recur."""
+    if isinstance(content, MemoryContent):
+        details = content.details or {}
+        yield from filter(
+            None, (content.text, content.evidence, details.get("description"), details.get("index"))
+        )
+
+
 def _roots_that_name(tx: ReadTransaction, names: list[str]) -> Iterator[str]:
     """The paths of imports outlast an erasure, for sync to carry it there, unless they name the subject."""
     for record in root_records(tx):
-        content = ownership.read(tx, record) or {}
-        if any(has_name(content.get(field, ""), names) for field in ("path", "project")):
+        root = ownership.read(tx, record)
+        if isinstance(root, ImportRoot) and any(
+            has_name(text or "", names) for text in (root.path, root.project)
+        ):
             yield record.id
 
 
 def _with_same_text(tx: ReadTransaction, version: VersionRow) -> list[str]:
     """A roll-back copies a text, so erasing one version means erasing its twins."""
-    text = tx.field(version.id, "text")
+    text = sealed.memory_text(tx, version.id)
     return [
         row.id
         for row in tx.having(VersionRow, "memory", version.memory)
-        if text and tx.field(row.id, "text") == text
+        if text and sealed.memory_text(tx, row.id) == text
     ]

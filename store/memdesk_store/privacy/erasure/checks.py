@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from memdesk_store.core.ids import Ref, version_id
-from memdesk_store.memory import runs
-from memdesk_store.privacy.erasure.ownership import kind_of
-from memdesk_store.privacy.erasure.views import Check
+from memdesk_store.privacy.exports import format as lines
 from memdesk_store.privacy.exports import whole
 from memdesk_store.recall import indexes
 from memdesk_store.storage.db.tables import MemoryRow, RunRow, SealedRow, StepRow
+from memdesk_store.storage.records import Check, MemoryContent, Record, RecordKind, RunContent, StepContent
 from memdesk_store.storage.transaction import ReadTransaction
 
 
@@ -19,14 +18,14 @@ def tally(name: str, outcomes: Iterable[bool]) -> Check:
 
 def after(tx: ReadTransaction, record_ids: Sequence[str], slots: Sequence[int]) -> list[Check]:
     sealed = tx.having_any(SealedRow, "id", record_ids)
-    erased = [record for record in record_ids if kind_of(record) == "version"]
+    erased = [record for record in record_ids if RecordKind.of(record) is RecordKind.VERSION]
     memories = tx.having_any(MemoryRow, "id", (Ref.parse(version).id for version in erased))
     recallable = _indexed(tx, "scope", {memory.scope for memory in memories}, ["approved", "waiting"])
     searchable = _indexed(tx, "subject", {memory.subject for memory in memories if memory.subject}, ["all"])
     searchable |= _indexed(tx, "shard", {memory.shard for memory in memories if not memory.subject}, ["all"])
     return [
         tally("key_destroyed", (tx.keys.key(slot) is None for slot in slots)),
-        tally("unreadable_after", (tx.open(record) is None for record in sealed)),
+        tally("unreadable_after", (tx.open(Record, record) is None for record in sealed)),
         tally("absent_from_search", (version not in searchable for version in erased)),
         tally("absent_from_recall", (version not in recallable for version in erased)),
         tally("absent_from_export", _absent_from_export(tx, record_ids, memories)),
@@ -48,8 +47,8 @@ def _absent_from_export(
     for memory in whole.memory_lines(tx, memories):
         for number, entry in enumerate(memory.versions, 1):
             if version_id(memory.id, number) in erased:
-                yield not (entry.text or entry.evidence or entry.details or entry.source)
+                yield not lines.has_content(entry, MemoryContent)
     for run in tx.having_any(RunRow, "id", erased):
-        yield not any(getattr(whole.run_line(tx, run), name) for name in (*runs.SEALED_FIELDS, "source"))
+        yield not lines.has_content(whole.run_line(tx, run), RunContent)
     for step in tx.having_any(StepRow, "id", erased):
-        yield whole.step_line(tx, step).text is None
+        yield not lines.has_content(whole.step_line(tx, step), StepContent)

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable
 from memdesk_store.core.ids import Ref, version_id
 from memdesk_store.core.vocabulary import SHOWN
 from memdesk_store.memory import subjects, versions
-from memdesk_store.privacy.erasure.ownership import kind_of
 from memdesk_store.storage.db.tables import (
     MemoryRow,
     MemoryUseRow,
@@ -15,6 +14,7 @@ from memdesk_store.storage.db.tables import (
     StepRow,
     VersionRow,
 )
+from memdesk_store.storage.records import RecordKind
 from memdesk_store.storage.transaction import WriteTransaction
 
 
@@ -22,17 +22,22 @@ def hide(tx: WriteTransaction, record_ids: Collection[str], *, closing_runs: boo
     """From this commit on, nothing returns these records, though their keys may still exist."""
     tx.preload(SealedRow, record_ids)
     for record in record_ids:
-        tx.update(SealedRow, record, erased=True)
-        if kind_of(record) == "run":
-            tx.update(RunRow, record, label=None, locator=None, closed=True)
-        elif kind_of(record) == "version":
+        tx.update(tx.get(SealedRow, record), erased=True)
+        if RecordKind.of(record) is RecordKind.RUN:
+            tx.update(tx.get(RunRow, record), label=None, locator=None, closed=True)
+        elif RecordKind.of(record) is RecordKind.VERSION:
             tx.update(
-                VersionRow, record, kind=None, evidence_from=None, confidence=None, risk=0, scanned=None
+                tx.get(VersionRow, record),
+                kind=None,
+                evidence_from=None,
+                confidence=None,
+                risk=0,
+                scanned=None,
             )
-        elif kind_of(record) == "name" and "." not in record:
+        elif RecordKind.of(record) is RecordKind.SUBJECT_NAME and "." not in record:
             for name in subjects.name_rows(tx, record):
-                tx.update(NameRow, name.id, subject=None, lookalike=None)
-    erased = [record for record in record_ids if kind_of(record) == "version"]
+                tx.update(name, subject=None, lookalike=None)
+    erased = [record for record in record_ids if RecordKind.of(record) is RecordKind.VERSION]
     for memory in tx.having_any(MemoryRow, "id", (Ref.parse(version).id for version in erased)):
         _drop_erased_versions(tx, memory)
     close_runs_that_used(tx, erased if closing_runs else ())
@@ -44,22 +49,22 @@ def close_runs_that_used(tx: WriteTransaction, version_ids: Iterable[str]) -> No
     steps = tx.having_any(StepRow, "id", (use.step for use in uses))
     for run in tx.having_any(RunRow, "id", (step.run for step in steps)):
         if not run.closed:
-            tx.update(RunRow, run.id, closed=True)
+            tx.update(run, closed=True)
 
 
 def cut_off(tx: WriteTransaction, pseudonyms: Iterable[str]) -> None:
     """Refuse writes about these subjects from any run that has already begun."""
     for pseudonym in pseudonyms:
         if tx.maybe(NameRow, pseudonym):
-            tx.update(NameRow, pseudonym, erased_by=tx.seq)
+            tx.update(tx.get(NameRow, pseudonym), erased_by=tx.seq)
         else:
-            tx.insert(NameRow, pseudonym, created_seq=tx.seq, do_not_remember=False, erased_by=tx.seq)
+            tx.insert(NameRow, id=pseudonym, created_seq=tx.seq, do_not_remember=False, erased_by=tx.seq)
 
 
 def drop_ciphertext(tx: WriteTransaction, record_ids: Collection[str]) -> None:
     tx.preload(SealedRow, record_ids)
     for record in record_ids:
-        tx.update(SealedRow, record, wrap=None, body=None)
+        tx.update(tx.get(SealedRow, record), wrap=None, body=None)
 
 
 def _drop_erased_versions(tx: WriteTransaction, memory: MemoryRow) -> None:
@@ -68,7 +73,9 @@ def _drop_erased_versions(tx: WriteTransaction, memory: MemoryRow) -> None:
 
     live, pending = surviving(memory.live), surviving(memory.pending)
     if memory.pending and not pending:
-        tx.update(VersionRow, version_id(memory.id, memory.pending), decision="withdrawn", decided_by=tx.seq)
+        tx.update(
+            tx.get(VersionRow, version_id(memory.id, memory.pending)), decision="withdrawn", decided_by=tx.seq
+        )
     if any(surviving(number) for number in range(1, memory.latest + 1)):
         lost = (memory.live or memory.pending) and not (live or pending)
         versions.update_memory(tx, memory, "superseded" if lost else None, live=live, pending=pending)

@@ -12,7 +12,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 from sqlmodel import col
 
@@ -26,7 +25,6 @@ from memdesk_store.privacy.erasure import (
     checks,
     hiding,
     mentions,
-    ownership,
     receipts,
     requests,
     residue,
@@ -40,8 +38,10 @@ from memdesk_store.storage.db.tables import ErasureRow, MemoryRow, OwnerRow, Run
 from memdesk_store.storage.idempotency import NO_KEY, IdempotencyKey
 from memdesk_store.storage.keys.interface import ErasureEntry
 from memdesk_store.storage.log.tree import Tree
+from memdesk_store.storage.record_fields import to_stored
+from memdesk_store.storage.records import EventNote, RecordKind, RequestContent
 from memdesk_store.storage.store import DEFAULT_TENANT, SYSTEM, Caller, Store
-from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
+from memdesk_store.storage.transaction import EventLinks, ReadTransaction, WriteTransaction
 
 
 @dataclass(frozen=True)
@@ -160,7 +160,7 @@ def _start(
 ) -> str:
     subject = plan.cascade.subject
     waiting = requests.open_for(tx, subject)
-    erasure = waiting or tx.insert(ErasureRow, new_id("x"), subject=subject, pseudonyms="")
+    erasure = waiting or tx.insert(ErasureRow, id=new_id("x"), subject=subject)
     pseudonyms = [row.id for row in subjects.name_rows(tx, subject)] if subject else []
 
     slots = [tx.get(SealedRow, record).slot for record in (*plan.erase, *plan.redact)]
@@ -169,14 +169,15 @@ def _start(
     locators = _import_locators(tx, [*plan.erase, *plan.redact]) if plan.cause == "request" else []
     vacated = source_files.vacated(tx, [*plan.erase, *plan.redact]) if locators else []
     work = _Work(timestamp(tx.now), plan.cause, plan.erase, plan.redact, slots, locators, vacated)
-    settled = requests.completed(tx, request, tx.unseal(waiting.id) if waiting else None)
-    draft = receipts.draft(tx, plan, erasure.id, settled, outside, code)
-    draft["keys_destroyed"] = len(slots)
-    draft["suppression"] = {
+    settled = requests.completed(tx, request, tx.read(RequestContent, waiting.id) if waiting else None)
+    suppression = {
         "pseudonyms": pseudonyms,
         "cut_off": work.at if subject else None,
         "locators": work.locators,
     }
+    draft = receipts.draft(
+        tx, plan, erasure.id, settled, outside, code, keys_destroyed=len(slots), suppression=suppression
+    )
 
     for snapshot in snapshots_with(tx, [*plan.erase, *plan.redact]):
         with suppress(OSError):  # it dies with the keys in any case
@@ -185,8 +186,8 @@ def _start(
     hiding.hide(tx, plan.erase, closing_runs=plan.cause == "request")
     hiding.cut_off(tx, pseudonyms)
     tx.seal(receipts.draft_id(erasure.id), draft, tx.project_owner())
-    tx.update(ErasureRow, erasure.id, pseudonyms=" ".join(pseudonyms), plan=canonical(vars(work)).decode())
-    note = {"request": idempotency.request}
+    tx.update(erasure, pseudonyms=" ".join(pseudonyms), plan=canonical(vars(work)).decode())
+    note = EventNote(request=idempotency.request)
     tx.log(
         "erasure.started",
         detail={"erasure": erasure.id},
@@ -226,8 +227,8 @@ def _finish(caller: Caller, erasure_id: str) -> Receipt:
         hiding.drop_ciphertext(tx, work.records)
         tx.log("erasure.destroyed", subject=erasure.subject, detail={"erasure": erasure_id})
         body = receipts.complete(tx, erasure_id, results)
-        tx.update(ErasureRow, erasure_id, closed_by=tx.seq)
-        detail = {"erasure": erasure_id, "receipt": verifier.digest(body)}
+        tx.update(tx.get(ErasureRow, erasure_id), closed_by=tx.seq)
+        detail = {"erasure": erasure_id, "receipt": verifier.digest(to_stored(body))}
         tx.log("erasure.completed", subject=erasure.subject, detail=detail)
     receipt = receipts.by_id(caller, erasure_id)
     receipts.keep_copy(keys, receipt)
@@ -237,13 +238,11 @@ def _finish(caller: Caller, erasure_id: str) -> Receipt:
 def _redact(tx: WriteTransaction, plan: Plan) -> None:
     """Seal the cleaned content under a new key. The old key is on the list to destroy."""
     for record in plan.redact:
-        [owner] = tx.having(OwnerRow, "slot", tx.get(SealedRow, record).owner_slot)
-        tx.seal(record, mentions.redacted(plan.cascade, plan.matcher, record), owner.id, replacing=True)
-        belongs = ownership.of(tx, record)
-        if belongs.kind == "version":
-            tx.update(MemoryRow, str(belongs.memory))  # touching the row makes every index read it again
-        elif belongs.kind == "run":
-            tx.update(RunRow, record, label=None)
+        tx.reseal(record, mentions.redacted(plan.cascade, plan.matcher, record))
+        if RecordKind.of(record) is RecordKind.VERSION:
+            tx.update(tx.get(MemoryRow, Ref.parse(record).id))  # touching it makes every index read it again
+        elif RecordKind.of(record) is RecordKind.RUN:
+            tx.update(tx.get(RunRow, record), label=None)
     hiding.close_runs_that_used(tx, plan.redact)
 
 
@@ -258,7 +257,7 @@ def _import_locators(tx: ReadTransaction, record_ids: Sequence[str]) -> list[str
     return sorted(locator for row in rows if (locator := vars(row)["locator"]))
 
 
-def _about(tx: ReadTransaction, plan: Plan) -> dict[str, Any]:
+def _about(tx: ReadTransaction, plan: Plan) -> EventLinks:
     target = plan.cascade.target
     match plan.target.kind:
         case "retention":

@@ -1,15 +1,18 @@
 """Finding what provenance cannot: records that name the subject or repeat the erased words."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from memdesk_store.core.ids import Ref
 from memdesk_store.memory import subjects
 from memdesk_store.privacy.erasure import ownership, scanning
 from memdesk_store.privacy.erasure.cascade import Cascade
 from memdesk_store.privacy.erasure.ownership import Ownership
 from memdesk_store.privacy.erasure.views import Mention
-from memdesk_store.storage.db.tables import HoldRow, VersionRow
-from memdesk_store.storage.keys.sealing import Content
+from memdesk_store.storage.db.tables import HoldRow, StepRow, VersionRow
+from memdesk_store.storage.record_fields import with_texts
+from memdesk_store.storage.records import MemoryContent, Record, RecordKind
+from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text.mention_matcher import Found, MentionMatcher
 from memdesk_store.tracing.impact import outputs_after
 
@@ -49,22 +52,22 @@ def search(cascade: Cascade, matcher: MentionMatcher) -> Findings:
     return findings
 
 
-def redacted(cascade: Cascade, matcher: MentionMatcher, record_id: str) -> Content:
-    content = ownership.with_texts(cascade.tx.unseal(record_id) or {}, matcher.redact)
-    content.pop("locator", None)  # it repeats the source's path and ids
-    if "flags" in content:  # their spans are those of the old text
-        content["flags"] = [flag | {"span": None} for flag in content["flags"]]
-    if (
-        ownership.kind_of(record_id) == "version"
-        and cascade.tx.get(VersionRow, record_id).run in cascade.content
-    ):
-        content.pop("evidence", None)  # the erased run's own words
-    return content
+def redacted(cascade: Cascade, matcher: MentionMatcher, record_id: str) -> Record:
+    """Return a record as it will read once the names and quotations in it are redacted."""
+    content = with_texts(cascade.tx.require(Record, record_id), matcher.redact)
+    if not isinstance(content, MemoryContent):
+        return content
+    was_written_in_erased_run = cascade.tx.get(VersionRow, record_id).run in cascade.content
+    return replace(
+        content,
+        evidence=None if was_written_in_erased_run else content.evidence,  # it is that run's own words
+        flags=content.flags and [replace(flag, span=None) for flag in content.flags],  # spans of the old text
+    )
 
 
 def _sort_hits(cascade: Cascade, hits: list[_Hit], findings: Findings) -> None:
     linked = cascade.linked_runs()
-    about = {ownership.of(cascade.tx, version).subject for version in cascade.ids("version")}
+    about = {ownership.of(cascade.tx, version).subject for version in cascade.ids(RecordKind.VERSION)}
 
     def is_someone_elses(belongs: Ownership) -> bool:
         return belongs.subject is not None and belongs.subject not in about and belongs.run not in linked
@@ -73,7 +76,9 @@ def _sort_hits(cascade: Cascade, hits: list[_Hit], findings: Findings) -> None:
     common = {
         found.phrase
         for hit in hits
-        if hit.belongs.kind == "version" and is_someone_elses(hit.belongs) and None not in about
+        if RecordKind.of(hit.record) is RecordKind.VERSION
+        and is_someone_elses(hit.belongs)
+        and None not in about
         for _, found in hit.found
     }
     for hit in hits:
@@ -87,7 +92,7 @@ def _sort_hits(cascade: Cascade, hits: list[_Hit], findings: Findings) -> None:
             for text, found in hit.found
             if found.phrase and (is_close or found.is_telling) and not (is_foreign and found.phrase in common)
         ]
-        if quoted and ownership.kind_of(hit.record) == "step" and not is_foreign:
+        if quoted and RecordKind.of(hit.record) is RecordKind.STEP and not is_foreign:
             findings.quoting_steps.append(hit.record)
         elif named or quoted:
             text, found = (named or quoted)[0]
@@ -99,7 +104,7 @@ def _sort_hits(cascade: Cascade, hits: list[_Hit], findings: Findings) -> None:
 
 def _add_linked(cascade: Cascade, findings: Findings) -> None:
     tx, taken = cascade.tx, {*cascade.content, *findings.quoting_steps}
-    for output in outputs_after(tx, cascade.ids("version")):
+    for output in outputs_after(tx, cascade.ids(RecordKind.VERSION)):
         if output.id not in taken and output.text:
             _list(
                 cascade,
@@ -109,22 +114,33 @@ def _add_linked(cascade: Cascade, findings: Findings) -> None:
                 _excerpt(output.text, 0, _CONTEXT),
                 redactable=False,
             )
-    for version in tx.having_any(VersionRow, "run", cascade.ids("run")):
-        if version.id not in taken and (content := tx.unseal(version.id)):
-            excerpt = _excerpt(content["text"], 0, _CONTEXT)
-            _list(cascade, findings, version.id, "written_in_run", excerpt, redactable="evidence" in content)
+    for version in tx.having_any(VersionRow, "run", cascade.ids(RecordKind.RUN)):
+        if version.id not in taken and (content := tx.read(MemoryContent, version.id)):
+            excerpt = _excerpt(content.text, 0, _CONTEXT)
+            _list(cascade, findings, version.id, "written_in_run", excerpt, redactable=bool(content.evidence))
 
 
 def _list(
     cascade: Cascade, findings: Findings, record: str, reason: Reason, excerpt: str, *, redactable: bool
 ) -> None:
     belongs = ownership.of(cascade.tx, record)
-    key, kind = (str(belongs.memory), "memory") if belongs.kind == "version" else (record, belongs.kind)
+    key, kind = _decided_as(cascade.tx, record)
     subject = subjects.display_name(cascade.tx, belongs.subject)
     mention = Mention(key, kind, reason, excerpt, subject, belongs.run, redactable, None, None)
     candidate = findings.candidates.setdefault(key, Candidate(mention, []))
     if record not in candidate.records:
         candidate.records.append(record)
+
+
+def _decided_as(tx: ReadTransaction, record: str) -> tuple[str, str]:
+    """The id and the kind of the mention that a record is listed under."""
+    match RecordKind.of(record):
+        case RecordKind.VERSION:
+            return Ref.parse(record).id, "memory"
+        case RecordKind.STEP:
+            return record, tx.get(StepRow, record).kind
+        case kind:
+            return record, kind.name.lower()
 
 
 def _excerpt(text: str, start: int, end: int) -> str:

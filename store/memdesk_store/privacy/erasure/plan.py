@@ -20,7 +20,8 @@ from memdesk_store.privacy.erasure.cascade import Cascade
 from memdesk_store.privacy.erasure.mentions import Candidate
 from memdesk_store.privacy.erasure.views import Count, Mention, Preview, Residue, Verdict
 from memdesk_store.recall import indexes
-from memdesk_store.storage.db.tables import HoldRow, MemoryRow, SealedRow
+from memdesk_store.storage.db.tables import HoldRow, MemoryRow, SealedRow, StepRow
+from memdesk_store.storage.records import EventNote, MemoryContent, RecordKind
 from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text.mention_matcher import MentionMatcher
 
@@ -94,7 +95,7 @@ class Plan:
     def preview(self, residue: Residue) -> Preview:
         tx = self.cascade.tx
         found = memory_views(
-            tx, [version for version in self.cascade.ids("version") if self.cascade.content[version]]
+            tx, [version for version in self.cascade.ids(RecordKind.VERSION) if self.cascade.content[version]]
         )
         newest = {
             memory.id: memory
@@ -132,9 +133,9 @@ def make_plan(tx: ReadTransaction, target: Target, decisions: Decisions) -> Plan
             _decided(tx, c, verdicts, active) for key, c in findings.candidates.items() if key not in listed
         ]
         listed |= {candidate.mention.id: candidate for candidate in fresh}
-        known = len(cascade.ids("version")), len(cascade.ids("run"))
+        known = len(cascade.ids(RecordKind.VERSION)), len(cascade.ids(RecordKind.RUN))
         _take(cascade, [candidate.mention for candidate in fresh if candidate.mention.decision == "erase"])
-        if known == (len(cascade.ids("version")), len(cascade.ids("run"))):
+        if known == (len(cascade.ids(RecordKind.VERSION)), len(cascade.ids(RecordKind.RUN))):
             break
     if unknown := sorted(verdicts.keys() - listed.keys() - {"all"} - _taken_ids(cascade)):
         raise InputError(f"{unknown[0]!r} is not one of the mentions in the preview.")
@@ -148,15 +149,15 @@ def make_plan(tx: ReadTransaction, target: Target, decisions: Decisions) -> Plan
 def retention_plan(tx: ReadTransaction, due: Sequence[str]) -> Plan:
     """These memories or steps and nothing else: what was derived from them has a retention of its own."""
     cascade = Cascade(tx, "policy", cascades=False)
-    cascade.add_memories(record for record in due if ownership.kind_of(record) == "version")
-    cascade.add_steps(record for record in due if ownership.kind_of(record) == "step")
+    cascade.add_memories(record for record in due if RecordKind.of(record) is RecordKind.VERSION)
+    cascade.add_steps(record for record in due if RecordKind.of(record) is RecordKind.STEP)
     held = _held(cascade, {hold.target: hold for hold in holds.active(tx)})
     erase = [record for record in cascade.content if record not in held]
     return Plan(Target("retention", "policy"), cascade, MentionMatcher(), erase, held, [], set())
 
 
 def snapshots_with(tx: ReadTransaction, record_ids: Iterable[str]) -> list[Path]:
-    memories = {Ref.parse(record).id for record in record_ids if ownership.kind_of(record) == "version"}
+    memories = {Ref.parse(record).id for record in record_ids if RecordKind.of(record) is RecordKind.VERSION}
     tx.preload(MemoryRow, memories)
     return indexes.snapshots_with(tx, (tx.get(MemoryRow, memory) for memory in memories))
 
@@ -188,13 +189,13 @@ def _decided(
 
 
 def _take(cascade: Cascade, chosen: list[Mention]) -> None:
-    def ids(kind: str) -> list[str]:
-        return [mention.id for mention in chosen if ownership.kind_of(mention.id) == kind]
+    def ids(kind: RecordKind) -> list[str]:
+        return [mention.id for mention in chosen if RecordKind.of(mention.id) is kind]
 
-    cascade.add_memories(ids("version"))
-    cascade.add_runs(ids("run"))
-    cascade.add_steps(ids("step"))
-    cascade.add_records(ids("note"))
+    cascade.add_memories(ids(RecordKind.VERSION))
+    cascade.add_runs(ids(RecordKind.RUN))
+    cascade.add_steps(ids(RecordKind.STEP))
+    cascade.add_records(ids(RecordKind.NOTE))
 
 
 def _taken_ids(cascade: Cascade) -> set[str]:
@@ -202,7 +203,7 @@ def _taken_ids(cascade: Cascade) -> set[str]:
 
 
 def _hold_on(tx: ReadTransaction, record: str, active: Mapping[str, HoldRow]) -> HoldRow | None:
-    if ownership.kind_of(record) == "hold":
+    if RecordKind.of(record) is RecordKind.HOLD:
         return active.get(tx.get(HoldRow, record).target)
     belongs = ownership.of(tx, record)
     return next(
@@ -217,26 +218,32 @@ def _held(cascade: Cascade, active: Mapping[str, HoldRow]) -> dict[str, HoldRow]
     for record, hold in held.items():
         if cascade.subject and ownership.of(cascade.tx, record).subject == cascade.subject:
             # Without the subject's names, nobody could find what the hold keeps, or erase it later.
-            return dict.fromkeys(cascade.ids("name"), hold) | held
+            return dict.fromkeys(cascade.ids(RecordKind.SUBJECT_NAME), hold) | held
     return held
 
 
 def _tally(cascade: Cascade, record_ids: list[str]) -> Counter[str]:
-    memories = {Ref.parse(record).id for record in record_ids if ownership.kind_of(record) == "version"}
+    memories = {Ref.parse(record).id for record in record_ids if RecordKind.of(record) is RecordKind.VERSION}
     kinds = Counter(kind for record in record_ids for kind in _kinds(cascade, record))
     return kinds + Counter(memory=len(cascade.wholly_taken(memories)))
 
 
 def _kinds(cascade: Cascade, record: str) -> Iterator[str]:
-    content, kind = cascade.content[record] or {}, ownership.kind_of(record)
-    if kind == "step":
-        kind = ownership.of(cascade.tx, record).kind
-    elif kind == "note" and "reason" in content:
-        kind = "review_note"
-    elif kind == "attachment" and "vector" in content:
-        kind = "embedding"
-    elif record == cascade.subject:  # a second copy of the first name
-        kind = "other"
-    yield kind if kind in KINDS else "other"
-    if "evidence" in content:
-        yield "evidence"
+    """What a record counts as, among `KINDS`. A version's evidence is counted apart."""
+    content = cascade.content[record]
+    match RecordKind.of(record):
+        case RecordKind.VERSION:
+            yield "version"
+            yield from ["evidence"] if isinstance(content, MemoryContent) and content.evidence else []
+        case RecordKind.RUN:
+            yield "run"
+        case RecordKind.STEP if (kind := cascade.tx.get(StepRow, record).kind) in KINDS:
+            yield kind
+        case RecordKind.NOTE if isinstance(content, EventNote) and content.reason:
+            yield "review_note"
+        case RecordKind.EMBEDDING:
+            yield "embedding"
+        case RecordKind.SUBJECT_NAME if record != cascade.subject:  # that is a second copy of the first name
+            yield "name"
+        case _:
+            yield "other"

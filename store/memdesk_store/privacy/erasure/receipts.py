@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 import sqlalchemy as sa
 from sqlmodel import col
@@ -17,14 +18,15 @@ from memdesk_store.memory import subjects
 from memdesk_store.privacy import holds
 from memdesk_store.privacy.erasure import checks, ownership, verifier
 from memdesk_store.privacy.erasure.plan import Plan
-from memdesk_store.privacy.erasure.views import Check, Kept, Receipt, Residue
+from memdesk_store.privacy.erasure.views import Receipt, Residue
 from memdesk_store.storage.db.tables import ErasureRow, RunRow, SealedRow
 from memdesk_store.storage.keys import sealing
 from memdesk_store.storage.keys.interface import KeyStore
-from memdesk_store.storage.keys.sealing import Content
 from memdesk_store.storage.log.checkpoint import Checkpoint, to_base64
 from memdesk_store.storage.log.events import leaf_of
 from memdesk_store.storage.log.tree import Tree
+from memdesk_store.storage.record_fields import with_texts
+from memdesk_store.storage.records import Check, Kept, ReceiptBody, ReceiptCount, RecordKind, RequestContent
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import Condition, ReadTransaction, WriteTransaction
 from memdesk_store.text.mention_matcher import without_names
@@ -55,51 +57,59 @@ def draft_id(erasure: str) -> str:
 
 
 def draft(
-    tx: WriteTransaction, plan: Plan, erasure: str, request: Content, outside: Residue, code: str | None
-) -> Content:
-    """All that can be known only while the records are readable. Free text is cleaned of their words."""
+    tx: WriteTransaction,
+    plan: Plan,
+    erasure: str,
+    request: RequestContent,
+    outside: Residue,
+    code: str | None,
+    *,
+    keys_destroyed: int,
+    suppression: dict[str, Any],
+) -> ReceiptBody:
+    """Return all that can be known only while the records are readable. It holds none of their words."""
     clean = _cleaner(plan)
     kept = _kept(tx, plan)
     target = {"kind": plan.target.kind, "id": plan.cascade.target}
     if code:
         target["pseudonym"] = subjects.pseudonym(tx, plan.target.id)
         target["commitment"] = verifier.commitment(code, plan.target.id)
-    return {
-        "format": verifier.FORMAT,
-        "id": erasure,
-        "status": "complete" if all(item["why"] == "decision" for item in kept) else "partial",
-        "cause": plan.cause,
-        "target": target,
-        "request": request
-        | {n: request[n] and clean(request[n]) for n in ("reference", "ground", "authorised_by")},
-        "erased_by": clean(tx.acting.name),
-        "started_at": timestamp(tx.now),
-        "counts": {kind: asdict(count) for kind, count in plan.counts().items()},
-        "redacted": len(plan.redact),
-        "kept": [item | {"reason": item["reason"] and clean(item["reason"])} for item in kept],
-        "checks": [
-            checks.tally("readable_before", (plan.cascade.content[r] is not None for r in plan.erase))
-        ],
-        "recipients": {
-            kind: [clean(name) for name in names] for kind, names in _recipients(tx, plan).items()
+    return ReceiptBody(
+        format=verifier.FORMAT,
+        id=erasure,
+        status="complete" if all(item["why"] == "decision" for item in kept) else "partial",
+        cause=plan.cause,
+        target=target,
+        request=vars(with_texts(request, clean)),
+        erased_by=clean(tx.acting.name),
+        started_at=timestamp(tx.now),
+        counts={
+            kind: ReceiptCount(found=c.found, erased=c.erased, remaining=c.remaining)
+            for kind, c in plan.counts().items()
         },
-        "copies": {
-            name: [clean(entry) for entry in listed] for name, listed in _copies(plan, outside).items()
-        },
-        "key_backups": [timestamp(moment) for moment in tx.keys.backups()],
-        "not_covered": NOT_COVERED + ([AFTER_A_RESTORE] if _was_restored(tx) else []),
-    }
+        redacted=len(plan.redact),
+        keys_destroyed=keys_destroyed,
+        kept=[item | {"reason": item["reason"] and clean(item["reason"])} for item in kept],
+        checks=[checks.tally("readable_before", (plan.cascade.content[r] is not None for r in plan.erase))],
+        recipients={kind: [clean(name) for name in names] for kind, names in _recipients(tx, plan).items()},
+        copies={name: [clean(entry) for entry in listed] for name, listed in _copies(plan, outside).items()},
+        key_backups=[timestamp(moment) for moment in tx.keys.backups()],
+        suppression=suppression,
+        not_covered=NOT_COVERED + ([AFTER_A_RESTORE] if _was_restored(tx) else []),
+    )
 
 
-def complete(tx: WriteTransaction, erasure: str, results: list[Check]) -> Content:
-    body = dict(tx.unseal(draft_id(erasure)) or {})
-    body |= {"checks": body["checks"] + results, "completed_at": timestamp(tx.now)}
-    master = tx.keys.master_key()
-    body["guarantee"] = {"kind": "after_rotation" if master else "overwritten", "master_key": master}
-    if master:
-        body["not_covered"] = [UNTIL_ROTATION.format(master), *body["not_covered"]]
-    if any(check["passed"] < check["tested"] for check in results):
-        body["status"] = "failed"
+def complete(tx: WriteTransaction, erasure: str, results: list[Check]) -> ReceiptBody:
+    """Add the results of the checks to the draft, and seal it as the body that the receipt signs."""
+    drafted, master = tx.require(ReceiptBody, draft_id(erasure)), tx.keys.master_key()
+    body = replace(
+        drafted,
+        status="failed" if any(check["passed"] < check["tested"] for check in results) else drafted.status,
+        completed_at=timestamp(tx.now),
+        checks=drafted.checks + results,
+        guarantee={"kind": "after_rotation" if master else "overwritten", "master_key": master},
+        not_covered=([UNTIL_ROTATION.format(master)] if master else []) + drafted.not_covered,
+    )
     tx.seal(_body_id(erasure), body, tx.project_owner())
     return body
 
@@ -149,7 +159,7 @@ def no_longer_held(tx: ReadTransaction) -> list[str]:
     return [
         erasure
         for erasure in newest.values()
-        if active.isdisjoint(kept["id"] for kept in tx.field(_body_id(erasure), "kept"))
+        if active.isdisjoint(kept["id"] for kept in tx.require(ReceiptBody, _body_id(erasure)).kept)
     ]
 
 
@@ -172,10 +182,7 @@ def _copy(keys: KeyStore, erasure: str) -> Receipt | None:
 
 def _copies(plan: Plan, outside: Residue) -> dict[str, list[str]]:
     """The path of an import that has nothing to do with these records may name someone else, for good."""
-    sources = [
-        content["source"] for content in plan.cascade.content.values() if content and "source" in content
-    ]
-    own = {source.get(name) for source in sources for name in ("root", "beside")}
+    own = {path for source in plan.cascade.sources() for path in (source.root, source.beside)}
     remaining = [copy.path for copy in outside.copies]
     others = tuple(
         root
@@ -219,7 +226,7 @@ def _receipt(caller: Caller, tx: ReadTransaction, erasure: ErasureRow) -> Receip
         "inclusion": [to_base64(node) for node in tree.inclusion_proof(erasure.closed_by, size)],
         "checkpoint": signer.sign(checkpoint),
     }
-    return Receipt(**tx.unseal(_body_id(erasure.id)) or {}, proof=proof)
+    return Receipt(**vars(tx.require(ReceiptBody, _body_id(erasure.id))), proof=proof)
 
 
 def _was_restored(tx: ReadTransaction) -> bool:
@@ -232,7 +239,7 @@ def _kept(tx: ReadTransaction, plan: Plan) -> list[Kept]:
             id=h.id,
             kind="hold",
             why="hold",
-            reason=tx.field(h.id, "reason"),
+            reason=holds.reason_of(tx, h),
             until=timestamp(h.until) if h.until else None,
         )
         for h in plan.holds()
@@ -254,10 +261,8 @@ def _kept(tx: ReadTransaction, plan: Plan) -> list[Kept]:
 def _recipients(tx: ReadTransaction, plan: Plan) -> dict[str, list[str]]:
     cascade = plan.cascade
     agents = {tx.actor(run.agent).name for run, use in cascade.uses() if use.how in SHOWN}
-    agents |= {tx.actor(run.agent).name for run in tx.having_any(RunRow, "id", cascade.ids("run"))}
-    sources = {
-        content["source"]["format"] for content in cascade.content.values() if content and "source" in content
-    }
+    agents |= {tx.actor(run.agent).name for run in tx.having_any(RunRow, "id", cascade.ids(RecordKind.RUN))}
+    sources = {source.format for source in cascade.sources()}
     return {"agents": sorted(agents), "exports": _exports(tx, plan), "sources": sorted(sources)}
 
 

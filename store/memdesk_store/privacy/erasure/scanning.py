@@ -12,17 +12,19 @@ from itertools import chain
 from sqlmodel import col
 
 from memdesk_store.privacy.erasure import ownership
-from memdesk_store.storage.caches import Scan
+from memdesk_store.storage.caches import MentionScan
 from memdesk_store.storage.db.rows import batches
-from memdesk_store.storage.db.tables import EventRow, SealedRow
+from memdesk_store.storage.db.tables import EventRow, SealedColumns, SealedRow
 from memdesk_store.storage.log.tree import Tree
+from memdesk_store.storage.record_fields import texts_in
+from memdesk_store.storage.records import RecordKind, source_of
 from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text.mention_matcher import Found, MentionMatcher
 
 Hits = dict[str, list[tuple[str, Found]]]
 """By record, the oldest first: each find, with the text that it is in."""
 
-_SEARCHED = ("version", "step", "run", "note")
+_SEARCHED = (RecordKind.VERSION, RecordKind.STEP, RecordKind.RUN, RecordKind.NOTE)
 _SCANS_KEPT = 8
 
 
@@ -31,25 +33,25 @@ def scan(
 ) -> tuple[Hits, set[str]]:
     """Also returns the paths on this disk that any record was imported from."""
     key = Tree(tx.connection).origin(), tx.tenant, matcher.fingerprint
-    found, hits = Scan(tx.position()), {}
+    found, hits = MentionScan(tx.position()), {}
     find = lru_cache(matcher.find)  # paths and labels repeat
     for record in _to_read(tx, tx.caches.scans.get(key)):
-        if record.erased or ownership.kind_of(record.id) not in _SEARCHED:
+        if record.erased or RecordKind.of(record.id) not in _SEARCHED:
             continue
         content = ownership.read(tx, record)
-        if content and (source := content.get("source")) and source.get("on_disk"):
-            for root in filter(None, map(source.get, ("root", "beside"))):
+        if (source := source_of(content)) and source.on_disk:
+            for root in filter(None, (source.root, source.beside)):
                 found.roots.setdefault(root, record.id)
         if content is None or record.id in leaving_out:  # a missing key may be back by the next time
             found.records.append(record.id)
-        elif finds := [(text, hit) for text in ownership.texts_in(content) for hit in find(text)]:
+        elif finds := [(text, hit) for text in texts_in(content) for hit in find(text)]:
             found.records.append(record.id)
             hits[record.updated_seq, record.id] = finds
     tx.caches.scans = dict([*tx.caches.scans.items(), (key, found)][-_SCANS_KEPT:])
     return {record: finds for (_, record), finds in sorted(hits.items())}, set(found.roots)
 
 
-def _to_read(tx: ReadTransaction, earlier: Scan | None) -> Iterator[SealedRow]:
+def _to_read(tx: ReadTransaction, earlier: MentionScan | None) -> Iterator[SealedColumns]:
     if earlier is None or earlier.position > tx.position() or not _roots_hold(tx, earlier):
         return tx.stream(SealedRow, SealedRow.tenant == tx.tenant, ~col(SealedRow.erased))
     since = tx.stream(EventRow, EventRow.seq > earlier.position, order=[EventRow.seq])
@@ -57,13 +59,11 @@ def _to_read(tx: ReadTransaction, earlier: Scan | None) -> Iterator[SealedRow]:
     return (
         record
         for batch in batches(chain(earlier.roots.values(), earlier.records, written))
-        for record in tx.peek(SealedRow, "id", batch)
+        for record in tx.peek(SealedRow, batch)
         if record.tenant == tx.tenant
     )
 
 
-def _roots_hold(tx: ReadTransaction, earlier: Scan) -> bool:
+def _roots_hold(tx: ReadTransaction, earlier: MentionScan) -> bool:
     """Once the record that stood for a path has changed, only reading all tells whether others have it."""
-    return all(
-        row.updated_seq <= earlier.position for row in tx.peek(SealedRow, "id", earlier.roots.values())
-    )
+    return all(row.updated_seq <= earlier.position for row in tx.peek(SealedRow, earlier.roots.values()))

@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
-from typing_extensions import TypedDict  # pydantic cannot read typing's before Python 3.12
-
 from memdesk_store.core.display import to_json
 from memdesk_store.core.views import Hold, Memory, Target
 from memdesk_store.privacy import documents
+from memdesk_store.storage.records import ReceiptBody
 
 Verdict = Literal["erase", "redact", "keep"]
 
@@ -92,50 +91,10 @@ class OpenRequest:
     authorised_by: str | None
 
 
-class ReceiptCount(TypedDict):
-    found: int
-    erased: int
-    remaining: int
-
-
-class Kept(TypedDict):
-    id: str
-    kind: str
-    why: Literal["hold", "decision", "undecided"]
-    reason: str | None
-    until: str | None
-
-
-class Check(TypedDict):
-    name: str
-    tested: int
-    passed: int
-
-
-@dataclass(frozen=True)
-class Receipt:
+@dataclass(frozen=True, kw_only=True)
+class Receipt(ReceiptBody):
     """A signed account of an erasure. It holds no content; docs/reference/formats.md describes each field."""
 
-    format: int
-    id: str
-    status: Literal["complete", "partial", "failed"]
-    cause: str
-    target: dict[str, str]
-    request: dict[str, str | None]
-    erased_by: str
-    started_at: str
-    completed_at: str
-    counts: dict[str, ReceiptCount]
-    redacted: int
-    keys_destroyed: int
-    kept: list[Kept]
-    checks: list[Check]
-    recipients: dict[str, list[str]]
-    copies: dict[str, list[str]]
-    key_backups: list[str]
-    guarantee: dict[str, str | None]
-    suppression: dict[str, Any]
-    not_covered: list[str]
     proof: dict[str, Any]
     customer_code: str | None = field(default=None, repr=False, compare=False)
     """Ties the receipt to the subject. Only the erasing call gets it: it is not stored, nor in the JSON."""

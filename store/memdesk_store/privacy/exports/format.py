@@ -1,24 +1,24 @@
 """The lines of a whole-store export, in the order in which they appear. A text of null was erased."""
 
-from typing import Annotated, Literal
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import AwareDatetime, BaseModel, Field, TypeAdapter
+from pydantic import AwareDatetime, BaseModel, Field, TypeAdapter, create_model
 
 from memdesk_store.core.ids import ALPHABET, LENGTH
 from memdesk_store.core.vocabulary import (
     ActorKind,
     Decision,
-    EvidenceSource,
-    Kind,
     Layer,
     Report,
     ScopeLabel,
-    Sensitivity,
     State,
     StepKind,
     UseKind,
     Withheld,
 )
+from memdesk_store.storage.record_fields import exported_fields, from_stored
+from memdesk_store.storage.records import MemoryContent, Record, RunContent, StepContent
 
 NAME = "memdesk"
 VERSION = 1
@@ -31,6 +31,34 @@ HoldId = Annotated[str, Field(pattern=f"^h{_RANDOM}$")]
 VersionId = Annotated[str, Field(pattern=f"^m{_RANDOM}@[1-9][0-9]{{0,8}}$")]
 Score = Annotated[float, Field(allow_inf_nan=False)]
 Locator = list[str | int | None]
+
+
+_Line = TypeVar("_Line", bound=BaseModel)
+_Record = TypeVar("_Record", bound=Record)
+
+
+def _carrying(model: type[Record]) -> Callable[[type[_Line]], type[_Line]]:
+    """Give a line every exported field of a sealed record, except those that it declares more strictly."""
+
+    def extend(line: type[_Line]) -> type[_Line]:
+        added: dict[str, Any] = {
+            name: (hint | None, None)
+            for name, hint in exported_fields(model).items()
+            if name not in line.model_fields
+        }
+        return create_model(line.__name__, __base__=line, __module__=__name__, **added)
+
+    return extend
+
+
+def content_of(line: BaseModel, model: type[_Record]) -> _Record:
+    """Return the sealed record that a line carries."""
+    return from_stored(model, line.model_dump(include=set(exported_fields(model))))
+
+
+def has_content(line: BaseModel, model: type[Record]) -> bool:
+    """Return whether a line has a value in any field of its sealed record."""
+    return any(getattr(line, name) is not None for name in exported_fields(model))
 
 
 class Header(BaseModel):
@@ -46,7 +74,7 @@ class SubjectLine(BaseModel):
 
 
 class Origin(BaseModel):
-    """Where an import found a memory or a transcript."""
+    """Where an import found a memory or a transcript. A file cannot claim that the path is this machine's."""
 
     format: str
     root: str
@@ -55,6 +83,7 @@ class Origin(BaseModel):
     loaded: bool = False
 
 
+@_carrying(RunContent)
 class RunLine(BaseModel):
     type: Literal["run"] = "run"
     id: RunId
@@ -69,12 +98,6 @@ class RunLine(BaseModel):
     has_transcript: bool
     closed: bool
     quarantined: bool | None = None
-    label: str | None = None
-    project: str | None = None
-    task: str | None = None
-    conversation: str | None = None
-    model: str | None = None
-    agent_version: str | None = None
     source: Origin | None = None
     locator: Locator | None = None
 
@@ -84,6 +107,7 @@ class Person(BaseModel):
     name: str
 
 
+@_carrying(MemoryContent)
 class VersionEntry(BaseModel):
     author: Person
     run: RunId | None
@@ -93,24 +117,12 @@ class VersionEntry(BaseModel):
     decided_at: AwareDatetime | None
     reason: str | None
     text: str | None = None
-    evidence: str | None = None
-    evidence_from: EvidenceSource | None = None
-    kind: Kind | None = None
-    owner: str | None = None
-    sensitivity: Sensitivity | None = None
     confidence: Annotated[float, Field(ge=0, le=1)] | None = None
-    system: str | None = None
-    reference: str | None = None
-    retraction: Literal[True] | None = None
-    is_json: Literal[True] | None = None
-    frame: str | None = None
     quarantined: bool | None = None
     needs_two: bool | None = None
     endorsed_by: Person | None = None
     referred_by: Person | None = None
     reported: Report | None = None
-    key: str | None = None
-    details: dict[str, str] | None = None
     source: Origin | None = None
     locator: Locator | None = None
 
@@ -146,6 +158,7 @@ class UseEntry(BaseModel):
     stale: bool | None = None
 
 
+@_carrying(StepContent)
 class StepLine(BaseModel):
     type: Literal["step"] = "step"
     id: StepId
@@ -156,9 +169,6 @@ class StepLine(BaseModel):
     mark: Annotated[int, Field(ge=0, lt=2**63)] | None
     memories: list[UseEntry]
     text: str | None = None
-    name: str | None = None
-    limit: int | None = None
-    budget: int | None = None
     scores: list[tuple[VersionId, Score, Score, Score, Score]] | None = (
         None  # words, nearby, meaning, reranker
     )

@@ -14,6 +14,7 @@ from memdesk_store.core.views import Memory
 from memdesk_store.memory import filters, scopes, subjects
 from memdesk_store.memory.mappers import memory_views
 from memdesk_store.storage.db.tables import MemoryRow, RunRow, StepRow
+from memdesk_store.storage.records import RunContent
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import Condition, ReadTransaction
 
@@ -77,10 +78,10 @@ def _item(text: str) -> str:
 def _last_run(tx: ReadTransaction, project: str | None, user: str | None) -> str | None:
     mine = [RunRow.tenant == tx.tenant, RunRow.subject == user]
     for run in tx.where(RunRow, *mine, order=[col(RunRow.started_at).desc()], limit=_RUNS_SEARCHED):
-        content = tx.unseal(run.id)
-        if content is not None and content.get("project") == project:
+        content = tx.read(RunContent, run.id)
+        if content is not None and content.project == project:
             # Not its output: nobody has reviewed that, and an agent will read this file.
-            label, agent = one_line(content.get("label", run.id)), one_line(tx.actor(run.agent).name)
+            label, agent = one_line(content.label or run.id), one_line(tx.actor(run.agent).name)
             steps = counted(tx.count(StepRow, StepRow.run == run.id), "step")
             return _item(f"Run {label} by {agent}, on {run.started_at:%Y-%m-%d %H:%M} UTC, with {steps}.")
     return None

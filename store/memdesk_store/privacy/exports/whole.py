@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 from sqlmodel import col
@@ -18,15 +18,18 @@ from memdesk_store.storage.db.rows import batches
 from memdesk_store.storage.db.tables import (
     LineageRow,
     Listed,
+    MemoryColumns,
     MemoryRow,
     MemoryUseRow,
     OwnerRow,
+    RunColumns,
     RunRow,
     SealedRow,
     StepRow,
     VersionRow,
 )
-from memdesk_store.storage.keys.sealing import Content
+from memdesk_store.storage.record_fields import to_stored
+from memdesk_store.storage.records import MemoryContent, Record, RunContent, StepContent
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction
 
@@ -42,19 +45,25 @@ def export(caller: Caller) -> Iterator[str]:
 
 
 def _lines(tx: ReadTransaction) -> Iterator[lines.Line]:
-    def in_batches(model: type[_Row]) -> Iterator[list[_Row]]:
-        for batch in batches(tx.stream(model, model.tenant == tx.tenant, order=[col(model.created_seq)])):
+    def in_batches(rows: Iterator[_Row]) -> Iterator[list[_Row]]:
+        for batch in batches(rows):
             yield batch
             tx.forget()
 
     yield lines.Header(exported_at=tx.now)
-    yield from (line for batch in in_batches(OwnerRow) for row in batch if (line := _subject(tx, row)))
-    yield from (run_line(tx, row) for batch in in_batches(RunRow) for row in batch)
-    yield from (line for batch in in_batches(MemoryRow) for line in memory_lines(tx, batch))
+    for owners in in_batches(tx.stream(OwnerRow, OwnerRow.tenant == tx.tenant, order=[OwnerRow.created_seq])):
+        yield from (line for row in owners if (line := _subject(tx, row)))
+    for runs in in_batches(tx.stream(RunRow, RunRow.tenant == tx.tenant, order=[RunRow.created_seq])):
+        yield from (run_line(tx, row) for row in runs)
+    for memories in in_batches(
+        tx.stream(MemoryRow, MemoryRow.tenant == tx.tenant, order=[MemoryRow.created_seq])
+    ):
+        yield from memory_lines(tx, memories)
     is_own = sa.exists().where(col(SealedRow.id) == LineageRow.child, col(SealedRow.tenant) == tx.tenant)
     for link in tx.stream(LineageRow, is_own, order=[LineageRow.updated_seq]):
         yield lines.LineageLine(child=link.child, parent=link.parent)
-    yield from (step_line(tx, row) for batch in in_batches(StepRow) for row in batch)
+    for steps in in_batches(tx.stream(StepRow, StepRow.tenant == tx.tenant, order=[StepRow.created_seq])):
+        yield from (step_line(tx, row) for row in steps)
     for hold in holds.active(tx):
         yield lines.HoldLine.model_validate(vars(holds.view(tx, hold)))
     yield lines.Footer()
@@ -66,31 +75,31 @@ def _subject(tx: ReadTransaction, owner: OwnerRow) -> lines.SubjectLine | None:
     return lines.SubjectLine(names=names, do_not_remember=refused) if names else None
 
 
-def run_line(tx: ReadTransaction, run: RunRow) -> lines.RunLine:
-    content = tx.unseal(run.id)
+def run_line(tx: ReadTransaction, run: RunColumns) -> lines.RunLine:
+    content = tx.read(RunContent, run.id)
     known = {
         "erased": content is None,
         "agent": tx.actor(run.agent).name,
         "subject": subjects.display_name(tx, run.subject),
     }
     return lines.RunLine.model_validate(
-        vars(run) | {"label": None, "locator": None} | (content or {}) | known
+        vars(run) | {"label": None, "locator": None} | _stored(content) | known
     )
 
 
-def memory_lines(tx: ReadTransaction, memories: Sequence[MemoryRow]) -> Iterator[lines.MemoryLine]:
+def memory_lines(tx: ReadTransaction, memories: Sequence[MemoryColumns]) -> Iterator[lines.MemoryLine]:
     wanted = [version_id(memory.id, number) for memory in memories for number in range(1, memory.latest + 1)]
     versions = iter(browse.version_views(tx, wanted))
     for memory in memories:
         known = {
             "subject": subjects.display_name(tx, memory.subject),
-            "scope": scope_view(tx, memory, tx.unseal(browse.shown(tx, memory)) or {}),
+            "scope": scope_view(tx, memory, tx.read(MemoryContent, browse.shown(tx, memory))),
             "versions": [_version_entry(tx, version) for version in islice(versions, memory.latest)],
         }
         yield lines.MemoryLine.model_validate(vars(memory) | known)
 
 
-def _version_entry(tx: ReadTransaction, version: Version) -> Content:
+def _version_entry(tx: ReadTransaction, version: Version) -> dict[str, Any]:
     row = tx.get(VersionRow, version.ref)
     people = {
         "author": version.author,
@@ -99,12 +108,18 @@ def _version_entry(tx: ReadTransaction, version: Version) -> Content:
         "referred_by": row.referred_by and tx.actor(row.referred_by),
     }
     named = {role: person and vars(person) for role, person in people.items()}
-    return vars(row) | (tx.unseal(row.id) or {}) | vars(version) | named | {"run": version.run_id}
+    return (
+        vars(row) | _stored(tx.read(MemoryContent, row.id)) | vars(version) | named | {"run": version.run_id}
+    )
+
+
+def _stored(content: Record | None) -> dict[str, Any]:
+    return to_stored(content) if content else {}
 
 
 def step_line(tx: ReadTransaction, step: StepRow) -> lines.StepLine:
-    content = tx.unseal(step.id)
+    content = tx.read(StepContent, step.id)
     met = [vars(row) for row in sorted(tx.having(MemoryUseRow, "step", step.id), key=lambda row: row.rank)]
     return lines.StepLine.model_validate(
-        vars(step) | (content or {}) | {"erased": content is None, "memories": met}
+        vars(step) | _stored(content) | {"erased": content is None, "memories": met}
     )

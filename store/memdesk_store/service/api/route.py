@@ -45,7 +45,6 @@ class Route:
     summary: str
     paging: Paging | None = None
     spread: str | None = None  # a dataclass argument whose fields stand among the others
-    without: tuple[str, ...] = ()  # those of its fields that this route does not take
     named: str | None = None  # a result that is plain text is sent as an object with this field
     local: tuple[str, ...] = ()  # arguments that only a caller on the store's machine may give
     reads: bool = False  # a POST that changes nothing, and so can be repeated
@@ -78,8 +77,7 @@ class Route:
             elif name == self.spread:
                 inner = get_type_hints(hint)
                 parameters = inspect.signature(hint).parameters.items()
-                taken = ((n, p) for n, p in parameters if n not in self.without)
-                fields |= {n: Field(_without_ellipsis(inner[n]), p.default, name) for n, p in taken}
+                fields |= {n: Field(_without_ellipsis(inner[n]), p.default, name) for n, p in parameters}
             elif name not in self.local:
                 fields[name] = Field(hint, parameter.default)
         return fields
@@ -91,7 +89,7 @@ class Route:
             if self._signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD:
                 flat |= value
             elif name == self.spread and dataclasses.is_dataclass(value):
-                flat |= {n: given for n, given in vars(value).items() if n not in self.without}
+                flat |= vars(value)
             elif name != "caller":
                 flat[name] = value
         defaults = {name: field.default for name, field in self.fields.items()} | dict.fromkeys(

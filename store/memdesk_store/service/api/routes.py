@@ -39,10 +39,6 @@ BY_ID, BY_COUNT = Paging(), Paging("offset", None)
 BY_SEQ, BY_MEMORY = Paging("before", lambda event: event.seq), Paging(of=lambda offer: offer.memory.id)
 
 # fmt: off
-_ONLY_PROPOSED = (
-    "subject", "scope", "replaces", "kind", "owner", "sensitivity", "confidence", "evidence_from",
-)
-
 SECTIONS = {
     "Agents": [
         Route("POST", "/runs", runs.start, "agent", "Start a run", spread="new", named="id"),
@@ -55,8 +51,7 @@ SECTIONS = {
         Route("POST", "/runs/{run}/messages", record_steps.message, "agent", "Record a message"),
         Route("POST", "/runs/{run}/tool-calls", record_steps.tool_call, "agent", "Record a tool call"),
         Route("POST", "/runs/{run}/outputs", record_steps.output, "agent", "Record an output"),
-        Route("POST", "/runs/{run}/notes", propose.note, "agent", "Keep a note", spread="new",
-              without=_ONLY_PROPOSED),
+        Route("POST", "/runs/{run}/notes", propose.note, "agent", "Keep a note", spread="new"),
         Route("POST", "/runs/{run}/proposals", propose.propose, "agent", "Propose a memory", spread="new"),
         Route("POST", "/runs/{run}/observations", fact_checks.observe, "agent", "Record a fact",
               spread="seen"),

@@ -42,7 +42,7 @@ def in_force(store: Store) -> dict[str, CarriedOver]:
                 [event] = tx.having(EventRow, "seq", name.updated_seq)  # a pseudonym does not tell its tenant
                 found[event.tenant].not_remembered.append(name.id)
             for hold in tx.where(HoldRow, col(HoldRow.released).is_(False), order=[HoldRow.created_seq]):
-                if (hold.until is None or hold.until > tx.now) and (reason := tx.field(hold.id, "reason")):
+                if (hold.until is None or hold.until > tx.now) and (reason := holds.reason_of(tx, hold)):
                     found[hold.tenant].holds.append(_Hold(hold.id, hold.target, reason, hold.until))
     return found
 
@@ -51,7 +51,7 @@ def reinstate(tx: WriteTransaction, carried: CarriedOver) -> None:
     for pseudonym in carried.not_remembered:
         name = tx.maybe(NameRow, pseudonym)
         if not (name and name.do_not_remember):
-            name = name or tx.insert(NameRow, pseudonym, created_seq=tx.seq, do_not_remember=True)
+            name = name or tx.insert(NameRow, id=pseudonym, created_seq=tx.seq, do_not_remember=True)
             names = subjects.name_rows(tx, name.subject) if name.subject else [name]
             opt_outs.mark_do_not_remember(tx, names, on=True)
     for hold in carried.holds:

@@ -108,7 +108,7 @@ class _Canary:
     def write(self) -> str:
         agent = self._caller.as_agent(TENANT)
         run = runs.start(agent, runs.NewRun(subject=self._word))
-        propose(agent, run, NewMemory(self._word, "long_term"))
+        propose(agent, run, NewMemory(self._word))
         runs.end(agent, run)
         return "A canary was saved."
 

@@ -153,6 +153,6 @@ def _erase_again(tx: WriteTransaction, record_ids: list[str]) -> None:
     for entry in tx.keys.erasures():
         known = tx.maybe(ErasureRow, entry.id)
         if entry.tenant == tx.tenant and (known is None or (known.plan is None and known.closed_by is None)):
-            write = tx.update if known else tx.insert
-            write(ErasureRow, entry.id, pseudonyms=" ".join(entry.pseudonyms), closed_by=tx.seq)
+            erasure = known or tx.insert(ErasureRow, id=entry.id)
+            tx.update(erasure, pseudonyms=" ".join(entry.pseudonyms), closed_by=tx.seq)
             hiding.cut_off(tx, entry.pseudonyms)

@@ -26,7 +26,6 @@ class Prepared:
         self._statement = statement
         self._columns = list(statement.selected_columns) if isinstance(statement, sa.Select) else []
         self._compiled: _Compiled | None = None
-        self.names = [str(column.key) for column in self._columns]
 
     def run(self, connection: sa.Connection, values: Mapping[str, Any]) -> list[Sequence[Any]]:
         if connection.dialect.name != "sqlite":

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import cycle, islice
 from types import SimpleNamespace
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, ClassVar, Generic, TypeVar, cast
 
 import sqlalchemy as sa
 
@@ -25,30 +25,48 @@ _LENGTHS = (1, 4, 16, 64, 200, BATCH)  # a list is padded to one of these, so th
 
 @cache
 def table_of(model: type[Table]) -> sa.Table:
+    """Return the SQLAlchemy table that a model describes."""
     return Table.metadata.tables[str(model.__tablename__)]
 
 
 def logged_models(base: type[Logged] = Logged) -> Iterator[type[Logged]]:
+    """Yield the model of every table whose rows the log pins."""
     for model in base.__subclasses__():
         if model.model_config.get("table"):
             yield model
         yield from logged_models(model)
 
 
-def make_row(model: type[Row], values: dict[str, Any]) -> Row:
-    """A row with these values, and None in every other column."""
-    return cast(Row, SimpleNamespace(**_blank(model) | values))
+def make_row(model: type[Row], values: Mapping[str, Any]) -> Row:
+    """Return a row with these values and the model's defaults. A wrong or missing column raises TypeError."""
+    row = _row_type(model)(**{**_defaults(model), **values})
+    if vars(row).keys() != _columns(model).keys():
+        wrong = min(vars(row).keys() ^ _columns(model).keys())
+        raise TypeError(
+            f"A {model.__name__} {'has no' if wrong in values else 'needs the'} column {wrong!r}."
+        )
+    return cast(Row, row)
 
 
-def rows_of(model: type[Row], result: sa.CursorResult[Any]) -> Iterator[Row]:
-    names = tuple(_blank(model))
-    return (_row(names, values) for values in result)
+def model_of(row: Row) -> type[Row]:
+    """Return the model of the table that a row is from."""
+    return cast("type[Row]", cast(_Row, row).model)
+
+
+def rows_of(model: type[Row], result: Iterable[Sequence[Any]]) -> Iterator[Row]:
+    """Yield the rows of a result that has all the columns of the model's table, in order."""
+    row_type, names = _row_type(model), _columns(model)
+    for values in result:
+        row = row_type()
+        vars(row).update(zip(names, values, strict=True))
+        yield cast(Row, row)
 
 
 def fetch(
     connection: sa.Connection, model: type[Row], query: Prepared, values: Mapping[str, Any]
 ) -> list[Row]:
-    return [_row(query.names, found) for found in query.run(connection, values)]
+    """Run a prepared query that selects all the columns of the model's table."""
+    return list(rows_of(model, query.run(connection, values)))
 
 
 class Among(Generic[Row]):
@@ -60,7 +78,7 @@ class Among(Generic[Row]):
         self._by_length: dict[int, tuple[Prepared, list[str]]] = {}
 
     def __call__(self, connection: sa.Connection, values: Sequence[object], **others: object) -> list[Row]:
-        """The values must be distinct."""
+        """Return the matching rows. The values must be distinct; `others` are the conditions' parameters."""
         found: list[Row] = []
         for start in range(0, len(values), BATCH):
             batch = values[start : start + BATCH]
@@ -77,33 +95,45 @@ class Among(Generic[Row]):
 
 
 def matching(connection: sa.Connection, model: type[Row], column: str, values: Sequence[object]) -> list[Row]:
-    """The rows that have one of these distinct values in a column."""
+    """Return the rows that have one of these distinct values in a column."""
     return cast("list[Row]", _among(model, column)(connection, values))
 
 
-def insert(connection: sa.Connection, model: type[Row], row: Row) -> None:
-    _insert(model).run(connection, vars(row))
+def insert(connection: sa.Connection, row: Table) -> None:
+    """Add a row that `make_row` made to its table."""
+    _insert(model_of(row)).run(connection, vars(row))
 
 
 def update(connection: sa.Connection, model: type[Table], row_id: object, values: Mapping[str, Any]) -> None:
+    """Set some columns of the row that has this id."""
     _update(model, tuple(values)).run(connection, {**values, "row_id": row_id})
 
 
 def batches(items: Iterable[_Item], size: int = BATCH) -> Iterator[list[_Item]]:
+    """Yield the items in lists of at most `size`."""
     remaining = iter(items)
     while batch := list(islice(remaining, size)):
         yield batch
 
 
-def _row(names: Sequence[str], values: Sequence[Any]) -> Any:
-    row = SimpleNamespace()
-    vars(row).update(zip(names, values, strict=True))
-    return row
+class _Row(SimpleNamespace):
+    model: ClassVar[type[Table]]
 
 
 @cache
-def _blank(model: type[Table]) -> dict[str, None]:
+def _row_type(model: type[Table]) -> type[_Row]:
+    return type(model.__name__, (_Row,), {"model": model})
+
+
+@cache
+def _columns(model: type[Table]) -> dict[str, None]:
+    """The names in order, as a dictionary for quick comparison."""
     return dict.fromkeys(table_of(model).columns.keys())
+
+
+@cache
+def _defaults(model: type[Table]) -> dict[str, Any]:
+    return {name: field.default for name, field in model.model_fields.items() if not field.is_required()}
 
 
 # Building a statement costs more than running it, so the common ones are built once.

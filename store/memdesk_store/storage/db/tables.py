@@ -1,7 +1,11 @@
 """The schema.
 
-Columns hold ids, fixed words, numbers, times and keyed hashes. Content goes into `sealed`, under the
-id of the row that it belongs to.
+Columns hold ids, fixed words, numbers, times and keyed hashes. Content goes into the table `sealed`, under
+the id of the row that it belongs to; `storage.records` describes it.
+
+A table whose rows can change has an entry in `changes`. Where such a table is also scanned, it has two
+classes: a scan gives `MemoryColumns`, which can only be read, and a lookup gives `MemoryRow`, which its
+transaction tracks and can update.
 """
 
 from datetime import datetime
@@ -43,39 +47,34 @@ def _stored(attribute: str) -> dict[str, str]:
     return {"key": attribute, "name": STORED_NAMES[attribute]}
 
 
-def _index_of_some(name: str, *columns: Any, where: str, unique: bool = False) -> Index:
-    """An index that costs nothing for the rows which it leaves out."""
+def _partial_index(name: str, *columns: Any, where: str, unique: bool = False) -> Index:
     return Index(name, *columns, unique=unique, sqlite_where=text(where), postgresql_where=text(where))
 
 
 class Table(SQLModel):
+    """The base of our tables."""
+
     # Not SQLModel's shared metadata: the application that imports us may have tables of its own.
     metadata = MetaData()
 
 
 class Logged(Table):
-    """A row that changes only with an event, which records the row's digest."""
+    """A row that is written only together with an event, which records the row's digest."""
 
     id: str = Field(primary_key=True)
-    updated_seq: int = Field(
-        sa_type=_Big, sa_column_kwargs=_stored("updated_seq")
-    )  # the event that wrote it last
+    # The event that wrote the row last. The transaction sets it.
+    updated_seq: int = Field(default=0, sa_type=_Big, sa_column_kwargs=_stored("updated_seq"))
 
 
 class Listed(Logged):
-    """A row that callers find by an id prefix and page through, within their tenant."""
+    """A row that callers find by an id prefix and page through. The transaction sets both columns."""
 
-    tenant: str
-    created_seq: int = Field(
-        sa_type=_Big, sa_column_kwargs=_stored("created_seq")
-    )  # the event that created it
+    tenant: str = ""
+    created_seq: int = Field(default=0, sa_type=_Big, sa_column_kwargs=_stored("created_seq"))
 
 
-class SealedRow(Logged, table=True):
-    __tablename__ = "sealed"
-    __table_args__ = (
-        _index_of_some("ix_sealed_attached_to", "attached_to", where="attached_to IS NOT NULL"),
-    )
+class SealedColumns(Logged):
+    """One encrypted record. It opens only while the keys in both of its slots exist."""
 
     tenant: str
     slot: int = Field(sa_type=_Big)
@@ -83,11 +82,20 @@ class SealedRow(Logged, table=True):
     wrap: bytes | None
     body: bytes | None
     erased: bool
-    attached_to: str | None  # the record that this one was derived from, and is erased with
+    attached_to: str | None = None  # the record that this one was derived from, and is erased with
+
+
+class SealedRow(SealedColumns, table=True):
+    """A sealed record that its transaction tracks."""
+
+    __tablename__ = "sealed"
+    __table_args__ = (
+        _partial_index("ix_sealed_attached_to", "attached_to", where="attached_to IS NOT NULL"),
+    )
 
 
 class OwnerRow(Listed, table=True):
-    """A subject, or the project that owns records about nobody. Its slot guards all that it owns."""
+    """A subject, or the project that owns records about nobody. Its key guards all that it owns."""
 
     __tablename__ = "owners"
     __table_args__ = (Index("ix_owners_order", "tenant", "created_seq"),)
@@ -100,40 +108,51 @@ class NameRow(Logged, table=True):
 
     __tablename__ = "names"
 
-    subject: str | None = Field(foreign_key="owners.id", index=True)
+    subject: str | None = Field(default=None, foreign_key="owners.id", index=True)
     created_seq: int = Field(sa_type=_Big, sa_column_kwargs=_stored("created_seq"))
-    lookalike: str | None = Field(index=True)  # shared by names that differ only in case or punctuation
+    # A keyed hash, shared by names that differ only in case or punctuation.
+    lookalike: str | None = Field(default=None, index=True)
     do_not_remember: bool
-    erased_by: int | None = Field(sa_type=_Big)  # the event that last erased this subject
+    erased_by: int | None = Field(default=None, sa_type=_Big)  # the event that last erased this subject
 
 
 class ActorRow(Logged, table=True):
+    """A person, agent, import or rule that has done something. Its id is a keyed hash of its name."""
+
     __tablename__ = "actors"
 
     kind: ActorKind = Field(sa_type=String)
 
 
-class RunRow(Listed, table=True):
-    __tablename__ = "runs"
-    __table_args__ = (Index("ix_runs_order", "tenant", "started_at", "created_seq"),)
+class RunColumns(Listed):
+    """One execution of an agent."""
 
-    label: str | None = Field(index=True)
+    label: str | None = Field(index=True)  # as a keyed hash
     agent: str = Field(foreign_key="actors.id")
     writer: str = Field(foreign_key="actors.id")  # whose credential started or imported it
     owner: str = Field(foreign_key="owners.id")
     subject: str | None = Field(foreign_key="owners.id", index=True)
     parent: str | None = Field(foreign_key="runs.id", index=True)
-    locator: str | None = Field(index=True)
-    memory: bool
-    recorded: bool
+    locator: str | None = Field(index=True)  # a keyed hash of where an import found it
+    memory: bool  # False where the run had memory off
+    recorded: bool  # False where its subject is set to "do not remember", so that no words are kept
     started_at: datetime
-    ended_at: datetime | None
+    ended_at: datetime | None = None
     has_transcript: bool
     closed: bool  # by an erasure or by "do not remember": it may write no more
-    quarantined: bool | None  # and so is whatever it writes from now on
+    quarantined: bool | None = None  # whatever it writes from now on is quarantined too
+
+
+class RunRow(RunColumns, table=True):
+    """A run that its transaction tracks."""
+
+    __tablename__ = "runs"
+    __table_args__ = (Index("ix_runs_order", "tenant", "started_at", "created_seq"),)
 
 
 class StepRow(Listed, table=True):
+    """One thing that a run heard, recalled, did, wrote or said."""
+
     __tablename__ = "steps"
     __table_args__ = (
         Index("ix_steps_kind", "run", "kind", "created_seq"),
@@ -144,76 +163,89 @@ class StepRow(Listed, table=True):
     run: str = Field(foreign_key="runs.id")
     kind: StepKind = Field(sa_type=String)
     at: datetime
-    mark: int | None = Field(sa_type=_Big)  # its place in an imported transcript
+    mark: int | None = Field(sa_type=_Big)  # its position in an imported transcript
 
 
-class MemoryRow(Listed, table=True):
+class MemoryColumns(Listed):
+    """A memory: which of its versions is live or waits for review, and who may recall it."""
+
+    layer: Layer = Field(sa_type=String)
+    state: State = Field(sa_type=String)
+    owner: str = Field(foreign_key="owners.id")
+    subject: str | None = Field(foreign_key="owners.id")
+    scope: str  # a keyed hash; see `memory.scopes`
+    shard: str  # the part of the reviewers' search index that holds it
+    locator: str | None  # a keyed hash of the caller's key, or of where an import found it
+    live: int | None  # the version that recall returns
+    pending: int | None  # the version that waits for review
+    current: int  # the live version, else the pending one, else the last that was either
+    latest: int
+    expires_at: datetime | None
+    checked_at: datetime  # when it was last written, approved or confirmed
+    pinned: bool | None = None
+
+    waiting: bool  # in the inbox: it has a pending version, and that is not quarantined
+    waiting_since: int = Field(sa_type=_Big)  # the event that last put it there
+    # The inbox is in this order, lowest first; see `memory.versions.update_memory`.
+    priority: int = Field(sa_type=_Big, sa_column_kwargs=_stored("priority"))
+    wanted: int = 0  # how many recalls would have matched the pending version
+    snoozed_until: datetime | None = None
+    twin_of: str | None = None  # the first memory that said the same
+
+
+class MemoryRow(MemoryColumns, table=True):
+    """A memory that its transaction tracks. Change it with `memory.versions.update_memory`."""
+
     __tablename__ = "memories"
     __table_args__ = (
         Index("ix_memories_locator", "locator", "created_seq"),
         Index("ix_memories_order", "tenant", "created_seq"),
         Index("ix_memories_inbox", "tenant", "waiting", "priority", "state", "expires_at"),
-        _index_of_some(
+        _partial_index(
             "ix_memories_notes",
             "tenant",
             "layer",
             "created_seq",
             where="layer = 'session' AND state != 'erased'",
         ),
-        _index_of_some("ix_memories_pinned", "scope", where="pinned IS NOT NULL"),
-        _index_of_some("ix_memories_twin_of", "twin_of", where="twin_of IS NOT NULL"),
+        _partial_index("ix_memories_pinned", "scope", where="pinned IS NOT NULL"),
+        _partial_index("ix_memories_twin_of", "twin_of", where="twin_of IS NOT NULL"),
         Index("ix_memories_scope", "scope", "updated_seq"),
         Index("ix_memories_subject", "subject", "updated_seq"),
         Index("ix_memories_shard", "shard", "updated_seq"),
     )
 
-    layer: Layer = Field(sa_type=String)
-    state: State = Field(sa_type=String)
-    owner: str = Field(foreign_key="owners.id")
-    subject: str | None = Field(foreign_key="owners.id")
-    scope: str
-    shard: str
-    locator: str | None  # the caller's key, or its place in an import
-    live: int | None  # the version that recall returns
-    pending: int | None  # the version that waits for review
-    current: int  # the version that stands for it: the live one, else the pending one, else the last that did
-    latest: int
-    expires_at: datetime | None
-    checked_at: datetime  # when it was last written, approved or confirmed
-    pinned: bool | None
 
-    waiting: bool  # in the inbox: it has a pending version, and that is not quarantined
-    waiting_since: int = Field(sa_type=_Big)  # the event that last put it there
-    priority: int = Field(
-        sa_type=_Big, sa_column_kwargs=_stored("priority")
-    )  # orders the inbox; see `versions.settle`
-    wanted: int  # how many recalls would have matched the pending version
-    snoozed_until: datetime | None
-    twin_of: str | None  # the first memory that said the same
-
-
-class VersionRow(Logged, table=True):
-    __tablename__ = "versions"
+class VersionColumns(Logged):
+    """One text of a memory, and the decision on it. Its id is `MEMORY@NUMBER`."""
 
     memory: str = Field(foreign_key="memories.id", index=True)
     number: int
     author: str = Field(foreign_key="actors.id")
     run: str | None = Field(foreign_key="runs.id", index=True)
-    agent: str | None = Field(foreign_key="actors.id")  # the run's
+    agent: str | None = Field(foreign_key="actors.id")  # the agent of that run
     created_at: datetime
     kind: Kind | None = Field(sa_type=String)
     evidence_from: EvidenceSource | None = Field(sa_type=String)
     confidence: float | None = Field(sa_type=Double)
     risk: int  # the weight of its flags
-    scanned: str | None  # the attachment with its flags, if they are newer than those sealed with it
+    scanned: str | None = None  # the attachment with its flags, if they are newer than those sealed with it
 
     decision: Decision = Field(sa_type=String)
-    decided_by: int | None = Field(sa_type=_Big)  # the event
-    referred_by: str | None = Field(foreign_key="actors.id")  # the rule that sent it to a person
-    needs_two: bool | None
-    endorsed_by: str | None = Field(foreign_key="actors.id")  # the first of the two
-    quarantined: bool | None
-    reported: Report | None = Field(sa_type=String)
+    decided_by: int | None = Field(default=None, sa_type=_Big)  # the event of the decision
+    referred_by: str | None = Field(
+        default=None, foreign_key="actors.id"
+    )  # the rule that sent it to a person
+    needs_two: bool | None = None  # reviewers
+    endorsed_by: str | None = Field(default=None, foreign_key="actors.id")  # the first of the two
+    quarantined: bool | None = None
+    reported: Report | None = Field(default=None, sa_type=String)
+
+
+class VersionRow(VersionColumns, table=True):
+    """A version that its transaction tracks."""
+
+    __tablename__ = "versions"
 
 
 class ReviewActionRow(Listed, table=True):
@@ -223,7 +255,7 @@ class ReviewActionRow(Listed, table=True):
     __table_args__ = (Index("ix_acts_order", "actor", "created_seq"),)
 
     actor: str = Field(foreign_key="actors.id")
-    undone: bool
+    undone: bool = False
 
 
 class PolicyRow(Listed, table=True):
@@ -243,7 +275,7 @@ class LineageRow(Logged, table=True):
 
 
 class MemoryUseRow(Logged, table=True):
-    """Says that a step met a version. Steps hold memories only by this reference."""
+    """Says that a step was given, was denied, cited or wrote a version. No step holds a memory's text."""
 
     __tablename__ = "contacts"
     __table_args__ = (Index("ix_contacts_version", "version", "how", "updated_seq"),)
@@ -262,10 +294,10 @@ class ErasureRow(Listed, table=True):
 
     __tablename__ = "erasures"
 
-    subject: str | None = Field(foreign_key="owners.id", index=True)
-    pseudonyms: str  # of all the subject's names, separated by spaces
-    plan: str | None = Field(sa_type=Text)  # ids, slots and hashes; set when it starts
-    closed_by: int | None = Field(sa_type=_Big, index=True)  # the event that ended it
+    subject: str | None = Field(default=None, foreign_key="owners.id", index=True)
+    pseudonyms: str = ""  # of all the subject's names, separated by spaces
+    plan: str | None = Field(default=None, sa_type=Text)  # ids, slots and hashes; set when it starts
+    closed_by: int | None = Field(default=None, sa_type=_Big, index=True)  # the event that ended it
 
 
 class HoldRow(Listed, table=True):
@@ -275,18 +307,18 @@ class HoldRow(Listed, table=True):
 
     target: str = Field(index=True)
     until: datetime | None
-    released: bool
+    released: bool = False
 
 
 class TokenRow(Listed, table=True):
-    """A credential for the server. Its name and its bounds are sealed."""
+    """A credential for the server. Its name and its restrictions are sealed."""
 
     __tablename__ = "tokens"
 
     digest: str  # of the secret, which is shown once and never stored
     role: Access = Field(sa_type=String)
     expires_at: datetime | None
-    revoked: bool
+    revoked: bool = False
 
 
 class EventRow(Table, table=True):
@@ -294,9 +326,9 @@ class EventRow(Table, table=True):
 
     __tablename__ = "events"
     __table_args__ = (
-        _index_of_some("ix_events_act", "review_action", where="act IS NOT NULL"),
-        _index_of_some("ix_events_once", "idempotency_key", where="once IS NOT NULL", unique=True),
-        _index_of_some("ix_events_exports", "tenant", "seq", where=IS_EXPORT),
+        _partial_index("ix_events_act", "review_action", where="act IS NOT NULL"),
+        _partial_index("ix_events_once", "idempotency_key", where="once IS NOT NULL", unique=True),
+        _partial_index("ix_events_exports", "tenant", "seq", where=IS_EXPORT),
     )
 
     seq: int = Field(sa_type=_Big, primary_key=True, sa_column_kwargs={"autoincrement": False})
@@ -305,18 +337,16 @@ class EventRow(Table, table=True):
     at: datetime
     action: str
     actor: str
-    run: str | None = Field(index=True)
-    step: str | None
-    memory: str | None = Field(index=True)
-    version: int | None
-    subject: str | None = Field(index=True)
-    review_action: str | None = Field(sa_column_kwargs=_stored("review_action"))
-    idempotency_key: str | None = Field(
-        sa_column_kwargs=_stored("idempotency_key")
-    )  # the idempotency key, hashed
+    run: str | None = Field(default=None, index=True)
+    step: str | None = None
+    memory: str | None = Field(default=None, index=True)
+    version: int | None = None
+    subject: str | None = Field(default=None, index=True)
+    review_action: str | None = Field(default=None, sa_column_kwargs=_stored("review_action"))
+    idempotency_key: str | None = Field(default=None, sa_column_kwargs=_stored("idempotency_key"))  # hashed
     detail: str | None = Field(sa_type=Text)  # JSON
     changes: str = Field(sa_type=Text)  # JSON: table, then row id, then the row's digests before and after
-    nodes: bytes  # not part of the leaf: the hashes of the subtrees that end here
+    nodes: bytes = b""  # not part of the leaf: the hashes of the subtrees that end here
 
 
 class HeadRow(Table, table=True):
@@ -326,4 +356,4 @@ class HeadRow(Table, table=True):
 
     id: int = Field(primary_key=True, sa_column_kwargs={"autoincrement": False})
     checkpoint: str
-    slots: int = Field(sa_type=_Big)  # how many the key store had
+    slots: int = Field(sa_type=_Big)  # how many slots the key store had when it was signed

@@ -16,7 +16,8 @@ from memdesk_store.core.canonical import canonical, timestamp
 from memdesk_store.core.errors import RefusedError, StorageError
 from memdesk_store.storage.keys.interface import KeyStore
 
-Content = dict[str, Any]
+Plaintext = dict[str, Any]
+"""A JSON object. `storage.records` has a model for each kind."""
 
 FORMAT = b"\x01"
 _NONCE_BYTES = 12
@@ -30,7 +31,7 @@ class Envelope(NamedTuple):
     body: bytes  # format byte, nonce, AES-GCM ciphertext
 
 
-def seal(keys: KeyStore, record_id: str, content: Content, owner_slot: int) -> Envelope:
+def seal(keys: KeyStore, record_id: str, content: Plaintext, owner_slot: int) -> Envelope:
     owner_key = keys.key(owner_slot)
     if owner_key is None:
         raise RefusedError("The subject of this record has been erased, so it was not saved.")
@@ -41,7 +42,7 @@ def seal(keys: KeyStore, record_id: str, content: Content, owner_slot: int) -> E
     return Envelope(own.number, owner_slot, aes_key_wrap(_wrapping_key(own.key, owner_key), data_key), body)
 
 
-def unseal(keys: KeyStore, record_id: str, envelope: Envelope) -> Content | None:
+def unseal(keys: KeyStore, record_id: str, envelope: Envelope) -> Plaintext | None:
     """The content, or None if one of its keys was destroyed."""
     own_key, owner_key = keys.key(envelope.slot), keys.key(envelope.owner_slot)
     if own_key is None or owner_key is None:
@@ -54,7 +55,7 @@ def unseal(keys: KeyStore, record_id: str, envelope: Envelope) -> Content | None
         raise StorageError(
             f"Record {record_id} does not open with its key: one of them was altered. Run `memdesk verify`."
         ) from None
-    content: Content = json.loads(plain.decode("utf-8", "surrogatepass"))
+    content: Plaintext = json.loads(plain.decode("utf-8", "surrogatepass"))
     return content
 
 

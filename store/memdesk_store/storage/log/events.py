@@ -86,7 +86,10 @@ _JSON_COLUMNS = frozenset({"detail", "changes"})
 
 
 def leaf_of(event: EventRow, parsed: Mapping[str, object] | None = None) -> bytes:
-    """A writer gives `parsed`, the values that it has just spelled out in the JSON columns."""
+    """Return the bytes of an event that the Merkle tree hashes.
+
+    A writer passes `parsed`, the values of the JSON columns, which saves parsing what it has just written.
+    """
     fields = _as_stored(event, _UNHASHED_COLUMNS)
     for name in fields.keys() & _JSON_COLUMNS:
         fields[name] = parsed[name] if parsed else json.loads(fields[name])
@@ -94,7 +97,10 @@ def leaf_of(event: EventRow, parsed: Mapping[str, object] | None = None) -> byte
 
 
 def row_digest(row: Logged) -> str:
-    """Empty columns are left out, so adding one to a table leaves its old digests valid."""
+    """Return the hash by which an event pins a row.
+
+    Empty columns are left out, so adding a column to a table leaves its old digests valid.
+    """
     columns = _as_stored(row, _KEY_COLUMNS if hasattr(row, "wrap") else frozenset())
     return to_base64(sha256(canonical(columns)).digest())
 

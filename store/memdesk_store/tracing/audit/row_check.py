@@ -14,6 +14,7 @@ from memdesk_store.core.errors import StorageError, VerificationError
 from memdesk_store.storage.db.rows import batches, logged_models, table_of
 from memdesk_store.storage.db.tables import ErasureRow, EventRow, Logged, SealedRow
 from memdesk_store.storage.log.events import row_digest
+from memdesk_store.storage.records import Record
 from memdesk_store.storage.transaction import ReadTransaction
 
 _MODELS = {table_of(model).name: model for model in logged_models()}
@@ -107,7 +108,7 @@ def _check_keys(tx: ReadTransaction, record: SealedRow) -> None:
     try:
         if record.body is None and tx.has_keys(record):
             raise VerificationError(f"Record {record.id} was erased, but its key still exists.")
-        if not record.erased and tx.open(record) is None and not _erased_meanwhile(tx, record):
+        if not record.erased and tx.open(Record, record) is None and not _erased_meanwhile(tx, record):
             raise VerificationError(
                 f"The key of record {record.id} is gone, but the log has no erasure of it."
             )

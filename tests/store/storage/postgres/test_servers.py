@@ -9,6 +9,7 @@ from memdesk import Desk, StorageError, verify_receipt
 from memdesk_store.service.opening import open_store
 from memdesk_store.storage.db.tables import EventRow, MemoryRow, Table
 from memdesk_store.storage.host.home import Home
+from memdesk_store.storage.records import MemoryContent
 from tests.support import ALICE, BOB, everything, propose, python, readable_with_any_key, recalled, remember
 
 pytestmark = pytest.mark.postgres
@@ -87,12 +88,12 @@ def test_a_dump_from_before_an_erasure_yields_nothing(desk, home, postgres, tmp_
 def test_a_reader_keeps_its_snapshot_but_not_the_keys_that_another_process_destroys(desk, store):
     tea = remember(desk, "Likes tea")
     with store.reading("default") as tx, Desk() as other:
-        assert tx.field(tea.ref, "text") == "Likes tea"
+        assert tx.read(MemoryContent, tea.ref).text == "Likes tea"
         remember(other, "Rides a tandem", BOB)
         other.erase(subject=ALICE)
         tx.forget()
         assert [row.state for row in tx.where(MemoryRow)] == ["active"]
-        assert tx.unseal(tea.ref) is None
+        assert not tx.is_readable(tea.ref)
 
 
 def test_many_records_cost_few_trips_for_their_keys(desk, monkeypatch):

@@ -121,7 +121,7 @@ def test_no_row_is_committed_without_an_event(store, home):
         pytest.raises(AssertionError, match="without an event"),
         store.writing("default", Actor("person", "x")) as tx,
     ):
-        tx.insert(NameRow, "stray", created_seq=0, do_not_remember=False)
+        tx.insert(NameRow, id="stray", created_seq=0, do_not_remember=False)
     assert sql(home, "SELECT * FROM names") == []
 
 

@@ -129,8 +129,8 @@ class _Home:
                 write = self._last_write(locator, text)
                 run, at = (write.transcript.run, write.at) if write else (None, None)
                 yield SourceMemory(
-                    locator,
                     text,
+                    locator,
                     folder / INDEX,
                     line,
                     has_id=False,
@@ -153,8 +153,8 @@ class _Home:
             "index": index.lines_by_file.get(name),
         }
         return SourceMemory(
-            locator,
             topic.text,
+            locator,
             folder / name,
             created_at=at,
             run=run,

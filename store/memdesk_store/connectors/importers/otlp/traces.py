@@ -125,8 +125,8 @@ def _memory(file: File, run: SourceRun, review: ReviewAction, document: Document
         : inputs.MAX_MEMORY
     ]
     return SourceMemory(
-        ("otlp", store, document.id) if document.id else by_shape(text, "otlp", store),
         text,
+        ("otlp", store, document.id) if document.id else by_shape(text, "otlp", store),
         file.path,
         has_id=False,
         layer="long_term" if document.text else "external",

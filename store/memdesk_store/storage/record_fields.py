@@ -1,0 +1,151 @@
+"""Reading, writing and searching any model of `records`, by the types of its fields."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, is_dataclass, replace
+from functools import cache
+from typing import Annotated, Any, Literal, TypeVar, cast, get_args, get_origin, get_type_hints
+
+_Model = TypeVar("_Model")
+
+
+@dataclass(frozen=True)
+class NotContent:
+    """Marks a field that holds only our own words and ids. With `key`, it marks that entry of a mapping."""
+
+    key: str | None = None
+
+
+@dataclass(frozen=True)
+class RepeatsContent:
+    """Marks a field that only repeats others of its record. It is not searched, and a redaction drops it."""
+
+
+@dataclass(frozen=True)
+class NotExported:
+    """Marks a field that an export leaves out, because the store that imports it works it out again."""
+
+
+Content = Annotated[str, "content"]
+"""Words that came from outside the store, and may be about a person."""
+
+Opaque = Annotated[str, NotContent()]
+"""An id, a hash, a time or one of our own fixed words."""
+
+
+def to_stored(record: Any) -> dict[str, Any]:
+    """Return a record as the JSON object that is sealed. Fields that are None are left out."""
+    stored = {name: value for name, value in vars(record).items() if value is not None}
+    for name in stored.keys() & _nested(type(record)):
+        stored[name] = _plain(stored[name])
+    return stored
+
+
+def from_stored(model: type[_Model], stored: Mapping[str, Any]) -> _Model:
+    """Return the record that a JSON object stands for."""
+    nested: dict[str, object] = {
+        name: [from_stored(inner, each) for each in value]
+        if isinstance(value, list)
+        else from_stored(inner, value)
+        for name, inner in _nested(cast(type, model)).items()
+        if (value := stored.get(name)) is not None
+    }
+    return model(**{**stored, **nested}) if nested else model(**stored)
+
+
+def exported_fields(model: type) -> dict[str, Any]:
+    """Return the type of each field that an export carries, by its name."""
+    types = get_type_hints(model)
+    return {name: types[name] for name, hint in _hints(model).items() if not _marks(hint, NotExported)}
+
+
+def texts_in(record: Any) -> Iterator[str]:
+    """Yield every piece of content in a record, at any depth."""
+    for name, skipped in _content(type(record)).items():
+        if (value := getattr(record, name)) is not None:
+            yield from _texts(value, skipped)
+
+
+def with_texts(record: _Model, change: Callable[[str], str]) -> _Model:
+    """Return a copy in which `change` has rewritten each piece of content, and nothing repeats the old."""
+    model: Any = type(record)
+    repeats = {name: None for name, hint in _hints(model).items() if _marks(hint, RepeatsContent)}
+    changed = {
+        name: _changed(getattr(record, name), change, skipped) for name, skipped in _content(model).items()
+    }
+    return replace(record, **changed, **repeats)  # type: ignore[type-var]
+
+
+def _texts(value: object, skipped: frozenset[str] = frozenset()) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict):
+        yield from (text for key, inner in value.items() if key not in skipped for text in _texts(inner))
+    elif isinstance(value, list | tuple):
+        yield from (text for inner in value for text in _texts(inner))
+    elif is_dataclass(value):
+        yield from texts_in(value)
+
+
+def _changed(value: object, change: Callable[[str], str], skipped: frozenset[str] = frozenset()) -> object:
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, dict):
+        return {key: inner if key in skipped else _changed(inner, change) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_changed(inner, change) for inner in value]
+    return with_texts(value, change) if is_dataclass(value) else value
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    return {name: _plain(inner) for name, inner in vars(value).items()} if is_dataclass(value) else value
+
+
+@cache
+def _hints(model: type) -> dict[str, Any]:
+    hints = get_type_hints(model, include_extras=True)
+    return {name: hints[name] for name in vars(model)["__dataclass_fields__"]}
+
+
+@cache
+def _nested(model: type) -> dict[str, type]:
+    """The fields that hold another model, or a list of them."""
+    return {
+        name: part
+        for name, hint in _hints(model).items()
+        for part in _parts(hint)
+        if isinstance(part, type) and is_dataclass(part)
+    }
+
+
+@cache
+def _content(model: type) -> dict[str, frozenset[str]]:
+    """The fields that can hold content, each with the keys of a mapping that do not."""
+    return {
+        name: frozenset(mark.key for mark in _marks(hint, NotContent) if mark.key)
+        for name, hint in _hints(model).items()
+        if _can_hold_content(hint)
+    }
+
+
+def _can_hold_content(hint: Any) -> bool:
+    if get_origin(hint) is Annotated:
+        inner, *marks = get_args(hint)
+        return NotContent() not in marks and RepeatsContent() not in marks and _can_hold_content(inner)
+    if get_origin(hint) is Literal:
+        return False
+    if arguments := get_args(hint):
+        return any(map(_can_hold_content, arguments))
+    return hint not in (bool, int, float, type(None))
+
+
+def _marks(hint: Any, kind: type[_Model]) -> list[_Model]:
+    return [part for part in _parts(hint) if isinstance(part, kind)]
+
+
+def _parts(hint: Any) -> Iterator[Any]:
+    """A type, and all the types and marks within it."""
+    yield hint
+    for argument in get_args(hint):
+        yield from _parts(argument)
