@@ -174,7 +174,7 @@ def test_search_sees_every_state_and_subject_and_leaves_no_event(desk):
 
 
 def test_an_index_that_was_evicted_is_built_again(monkeypatch):
-    monkeypatch.setattr(search_index, "MAX_SHELVES", 1)
+    monkeypatch.setattr(search_index, "MAX_INDEXES", 1)
     with Desk() as desk:
         for subject in (ALICE, BOB):
             remember(desk, f"Tea for {subject}", subject)

@@ -32,7 +32,7 @@ def drinks(desk):
 def indexed(monkeypatch):
     """The texts that are put into an index from now on."""
     texts, indexed_text = [], indexes.indexed_text
-    monkeypatch.setattr(indexes, "indexed_text", lambda c: texts.append(c["text"]) or indexed_text(c))
+    monkeypatch.setattr(indexes, "indexed_text", lambda c: texts.append(c.text) or indexed_text(c))
     return texts
 
 
