@@ -63,13 +63,23 @@ def share(value: object, what: str) -> float:
     return float(value)
 
 
-def json_text(value: object, what: str) -> str:
-    """A value as the JSON that is stored for it."""
+def nests_deeper(value: object, limit: int = MAX_NESTING, *, widest: int | None = None) -> bool:
+    """Whether lists and dicts nest more than `limit` deep, or one level has more than `widest` of them.
+
+    A value that was not parsed from JSON needs `widest`: if it contains itself twice, every level doubles.
+    """
     level, depth = [value], 0
     while level := [v for v in level if isinstance(v, dict | list | tuple)]:
-        if (depth := depth + 1) > MAX_NESTING or len(level) > MAX_MEMORY:
-            raise InputError(f"The {what} is nested more than {MAX_NESTING} deep, or contains itself.")
+        if (depth := depth + 1) > limit or (widest and len(level) > widest):
+            return True
         level = [inner for outer in level for inner in (outer.values() if isinstance(outer, dict) else outer)]
+    return False
+
+
+def json_text(value: object, what: str) -> str:
+    """A value as the JSON that is stored for it."""
+    if nests_deeper(value, widest=MAX_MEMORY):
+        raise InputError(f"The {what} is nested more than {MAX_NESTING} deep, or contains itself.")
     try:
         return text(json.dumps(value, ensure_ascii=False, allow_nan=False), what)
     except (TypeError, ValueError) as error:

@@ -17,6 +17,7 @@ from memdesk_store.memory import sealed
 from memdesk_store.storage.db.tables import MemoryRow, SealedRow, VersionRow
 from memdesk_store.storage.records import MemoryContent, Origin
 from memdesk_store.storage.transaction import ReadTransaction
+from memdesk_store.text.decoding import decode
 
 _MAX_FILE = 64 * 2**20
 _MARKDOWN = ("claude-code", "codex", "markdown", "openai-agents")
@@ -100,7 +101,7 @@ def _pieces(path: Path, format: str, details: Mapping[str, str]) -> frozenset[in
 def _in_file(path: Path, *_stamp: int) -> frozenset[int]:
     with path.open("rb") as file:
         data = file.read(_MAX_FILE)
-    return _in_text(data.decode(json.detect_encoding(data), errors="replace"))
+    return _in_text(decode(data))
 
 
 def _in_text(content: str) -> frozenset[int]:

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Response, UploadFile
 from memdesk_store.core.errors import InputError, VerificationError
 from memdesk_store.privacy.erasure import receipts
 from memdesk_store.privacy.erasure.verifier import verify_receipt
+from memdesk_store.text.decoding import decode
 from memdesk_store.tracing.audit import trail
 from memdesk_web import paging
 from memdesk_web.downloads import download
@@ -39,7 +40,7 @@ def check(
 ) -> Response:
     signer, fields, error = given(key) or trail.public_key(visit.caller), None, None
     try:
-        fields = verify_receipt(file.file.read(), signer, subject=given(subject), code=given(code))
+        fields = verify_receipt(decode(file.file.read()), signer, subject=given(subject), code=given(code))
     except (InputError, VerificationError) as failure:
         error = failure
     template = "receipt_verdict.html" if visit.wants_fragment else "receipt_check.html"

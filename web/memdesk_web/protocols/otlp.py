@@ -1,15 +1,15 @@
 """OTLP over HTTP. The answer is in the request's encoding, as the protocol asks."""
 
-import gzip
 import io
-import zlib
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from memdesk_store.connectors import opentelemetry
+from memdesk_store.connectors.parsing.files import COMPRESSIONS
 from memdesk_store.core.errors import InputError
 from memdesk_store.service.api import wire
+from memdesk_store.storage.host import unpacking
 from memdesk_web.access import scope_header
 
 router = APIRouter()
@@ -64,13 +64,13 @@ def _unpacked(request: Request, body: bytes) -> bytes:
         raise HTTPException(415, "Compress OTLP with gzip, or not at all.")
     if encoding == "gzip":
         try:
-            body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(MAX_UNPACKED + 1)
-        except (OSError, EOFError, zlib.error):
+            body = unpacking.decompressed(io.BytesIO(body), "gzip").read(MAX_UNPACKED + 1)
+        except unpacking.DAMAGE:
             raise InputError("The body is not gzip, or it is cut short.") from None
     if len(body) > MAX_UNPACKED:
         raise HTTPException(413, f"The request unpacks to more than {MAX_UNPACKED // 2**20} MB.")
     # The trace importer would unpack gzip and zstd itself, under its far higher limit for files.
-    if body.startswith((b"\x1f\x8b", b"\x28\xb5\x2f\xfd")):
+    if unpacking.packing_of(body) in COMPRESSIONS:
         raise InputError("The body is compressed in a way that Content-Encoding does not state.")
     return body
 

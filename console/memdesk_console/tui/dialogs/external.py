@@ -11,7 +11,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from memdesk import InputError
+from memdesk_store.connectors.parsing.lines import read_text
 
+_MAX_DRAFT = 64 * 2**20
 _IN_MEMORY = ("/dev/shm",)
 # Vim would keep the text in its swap, undo and history files.
 _VIM_WITHOUT_FILES = ["-n", "-i", "NONE", "-c", "set nobackup nowritebackup noundofile"]
@@ -31,7 +33,7 @@ def edited(text: str, suffix: str) -> str:
             draft.write_text(text + "\n", encoding="utf-8")
             if subprocess.run([*command, str(draft)], check=False).returncode:
                 raise InputError(f"{command[0]} ended with an error, so the draft is as it was.")
-            return draft.read_text(encoding="utf-8-sig").removesuffix("\n")
+            return read_text(draft, _MAX_DRAFT).removesuffix("\n")
     except (OSError, ValueError, IndexError) as error:
         raise InputError(f"Cannot edit with {named}: {getattr(error, 'strerror', error)}.") from error
 

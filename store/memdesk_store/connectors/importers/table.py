@@ -14,6 +14,7 @@ from memdesk_store.connectors.parsing.files import File
 from memdesk_store.connectors.parsing.lines import Meter
 from memdesk_store.connectors.source_records import Format, Problem, Progress, Record
 from memdesk_store.core.errors import InputError
+from memdesk_store.text.decoding import is_undecoded
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 30  # lines, which leaves room for a title above it
@@ -102,7 +103,7 @@ def _rows(file: File, stream: TextIO, header: _Header) -> Iterator[tuple[int, li
 
 
 def _fault(cells: list[str], header: _Header) -> str | None:
-    if any(map(lines.is_undecoded, cells)):
+    if any(map(is_undecoded, cells)):
         return f'{lines.NOT_UTF8} In Excel, that is "CSV UTF-8".'
     if any(cells[len(header.names) :]):
         return (

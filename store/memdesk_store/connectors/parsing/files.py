@@ -1,28 +1,20 @@
 """What is to be imported: a folder or a file on disk, or a file's bytes in memory."""
 
-import codecs
-import gzip
 import io
 import re
-import sys
-import zipfile
-import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from lzma import LZMAError
 from pathlib import Path, PureWindowsPath
 from typing import IO, Any, TextIO
 
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
+from memdesk_store.storage.host import unpacking
+from memdesk_store.text import decoding
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
-
+COMPRESSIONS: tuple[unpacking.Packing, ...] = ("gzip", "zstd")
 MAX_WHOLE = 256 * 2**20  # for a file that cannot be read a line at a time
 MAX_UNPACKED = 4 * 2**30
 MAX_RATIO = 200
@@ -32,8 +24,6 @@ Advance = Callable[[int], None]
 
 _UPLOAD = "upload:"
 _HEAD = 2**18
-_UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {b"\x1f\x8b": gzip.open, b"\x28\xb5\x2f\xfd": zstd.open}
-_DAMAGE = (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, zstd.ZstdError, LZMAError)
 _JSON_TOKEN = re.compile(r'"((?:[^"\\]++|\\.)*+)"?(\s*+:)?|[{}]')
 
 
@@ -76,7 +66,7 @@ class File:
     @cached_property
     def top(self) -> str:
         """The first bytes as text."""
-        return self.start.decode(_encoding(self.start), errors="replace").removeprefix("\ufeff")
+        return decoding.decode(self.start)
 
     @property
     def head(self) -> str:
@@ -102,19 +92,21 @@ class File:
         with ExitStack() as stack:
             stored = stack.enter_context(self._stored())
             stream = io.BufferedReader(_Counted(stored, advance))
-            start = stream.peek(4)
-            for magic, unpack in _UNPACKERS.items():
-                if start.startswith(magic):
-                    inner = stack.enter_context(unpack(stream))
-                    stream = io.BufferedReader(_Counted(inner, None, self._unpacked_limit()))
+            if (packing := unpacking.packing_of(stream.peek(4))) in COMPRESSIONS:
+                inner = stack.enter_context(unpacking.decompressed(stream, packing))
+                stream = io.BufferedReader(_Counted(inner, None, self._allowance()))
             yield stream
 
     @contextmanager
-    def text(self, advance: Advance | None = None) -> Iterator[TextIO]:
-        """Any Unicode file, split only at CR and LF. Bytes that are not UTF-8 come through as surrogates."""
+    def text(self, advance: Advance | None = None, within: int | None = None) -> Iterator[TextIO]:
+        """The file as text, split only at CR and LF. `is_undecoded` tells a line that has a damaged byte.
+
+        The encoding is told from the whole file, or from its first `within` bytes.
+        """
         with self.open(advance) as stream:
-            encoding = _encoding(stream.peek(4))
-            errors = "surrogateescape" if encoding == "utf-8-sig" else "replace"
+            is_pipe = self.data is None and not self.path.is_file()  # which can be read only once
+            encoding = decoding.encoding_of([stream.peek()] if is_pipe else self._blocks(within))
+            errors = "replace" if encoding.startswith(("utf-16", "utf-32")) else "surrogateescape"
             yield io.TextIOWrapper(stream, encoding, errors)
 
     def read(self, advance: Advance | None = None) -> bytes:
@@ -123,30 +115,51 @@ class File:
 
     def members(self) -> list[str]:
         """The names in a zip archive, if this is one."""
-        if not self.start.startswith(b"PK\x03\x04"):
+        if unpacking.packing_of(self.start) != "zip":
             return []
-        with self._archive() as archive:
-            return archive.namelist()
+        with self._archive() as members:
+            return [member.name for member in members]
 
     def member(self, name: str) -> "File":
-        with self._archive() as archive, archive.open(name) as inner:
-            if archive.getinfo(name).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                raise InputError("The archive is not a plain zip file. Unpack it first.")  # it has no bound
-            return File(self.path, _whole(io.BufferedReader(_Counted(inner, None, self._unpacked_limit()))))
+        """One of `members`, unpacked into memory."""
+        with self._archive() as members:
+            member = next(member for member in members if member.name == name)
+            with member.open() as inner:
+                if not member.is_streamed:
+                    raise InputError("The archive is not a plain zip file. Unpack it first.")
+                return File(self.path, _whole(io.BufferedReader(_Counted(inner, None, self._allowance()))))
 
     @contextmanager
-    def _archive(self) -> Iterator[zipfile.ZipFile]:
+    def _archive(self) -> Iterator[Iterator[unpacking.Member]]:
         try:
-            with self._stored() as stored, zipfile.ZipFile(stored) as archive:
-                yield archive
-        except (*_DAMAGE, RuntimeError, ValueError) as error:  # also a password, or an unknown method
+            with self._stored() as stored:
+                yield unpacking.members(stored, "zip")
+        except (
+            *unpacking.DAMAGE,
+            RuntimeError,
+            ValueError,
+        ) as error:  # also a password, or an unknown method
             raise InputError(f"The archive cannot be read: {error}.") from None
+
+    def _blocks(self, within: int | None) -> Iterator[bytes]:
+        """Stops quietly at damaged compression, which the reader reports after the lines before it."""
+        with suppress(InputError), self.open() as stream:
+            total = 0
+            for block in decoding.blocks(stream):
+                yield block
+                if within and (total := total + len(block)) > within:
+                    return
 
     def _stored(self) -> IO[bytes]:
         return self.path.open("rb") if self.data is None else io.BytesIO(self.data)
 
-    def _unpacked_limit(self) -> int:
-        return min(max(self.size * MAX_RATIO, MIN_UNPACKED), MAX_UNPACKED)
+    def _allowance(self) -> unpacking.Allowance:
+        limit = min(max(self.size * MAX_RATIO, MIN_UNPACKED), MAX_UNPACKED)
+        refusal = InputError(
+            f"The file unpacks to more than {limit // 2**20:,} MiB, which is the limit for its size. "
+            "Unpack it first."
+        )
+        return unpacking.Allowance(limit, refusal)
 
 
 def files_under(folder: Path, *suffixes: str) -> list[File]:
@@ -163,8 +176,12 @@ def files_under(folder: Path, *suffixes: str) -> list[File]:
 
 
 class _Counted(io.RawIOBase):
-    def __init__(self, inner: Any, advance: Advance | None, limit: int | None = None) -> None:
-        self._inner, self._advance, self._limit, self._total = inner, advance, limit, 0
+    """A stream that reports the bytes read to `advance`, and charges them to `allowance`."""
+
+    def __init__(
+        self, inner: Any, advance: Advance | None, allowance: unpacking.Allowance | None = None
+    ) -> None:
+        self._inner, self._advance, self._allowance = inner, advance, allowance
 
     def readable(self) -> bool:
         return True
@@ -172,14 +189,10 @@ class _Counted(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         try:
             count: int = self._inner.readinto1(buffer)
-        except _DAMAGE:
+        except unpacking.DAMAGE:
             raise InputError("The compressed data is damaged or cut short.") from None
-        self._total += count
-        if self._limit and self._total > self._limit:
-            raise InputError(
-                f"The file unpacks to more than {self._limit // 2**20:,} MiB, which is the limit for its "
-                "size. Unpack it first."
-            )
+        if self._allowance:
+            self._allowance.spend(count)
         if self._advance and count:
             self._advance(count)
         return count
@@ -192,13 +205,3 @@ def _whole(stream: IO[bytes]) -> bytes:
         if len(data) > MAX_WHOLE:
             raise InputError(f"The file has more than {MAX_WHOLE // 2**20} MiB, which is the limit.")
     return bytes(data)
-
-
-def _encoding(start: bytes) -> str:
-    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if len(start) > 1 and start[:2].count(0) == 1:
-        return "utf-16-le" if start[0] else "utf-16-be"
-    return "utf-8-sig"

@@ -10,20 +10,20 @@ from typing import Any, TextIO
 from memdesk_store.connectors.parsing import files
 from memdesk_store.connectors.parsing.files import Advance, File
 from memdesk_store.connectors.source_records import Problem
+from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
+from memdesk_store.text.decoding import is_undecoded
 
 MAX_LINE = 32 * 2**20
-MAX_NESTING = 100
 NOT_UTF8 = "This is not UTF-8 text. Save the file as UTF-8."
 
 Numbered = tuple[int, dict[str, Any]]
 """A JSON object, and the line on which it starts."""
 
-_UNDECODED = re.compile("[\udc80-\udcff]")
 _BLANK = " \t\n\x1a\ufeff\xa0"
 _BETWEEN_VALUES = re.compile(f"(?:[{_BLANK},\\[\\]]++|(?://|#|```).*+)*+")
 _DECODER = json.JSONDecoder(strict=False)
-_TOO_DEEP = f"The JSON nests deeper than {MAX_NESTING} levels, which is the limit."
+_TOO_DEEP = f"The JSON nests deeper than {inputs.MAX_NESTING} levels, which is the limit."
 _NOT_AN_OBJECT = 'Expected one JSON object for each record, like {"text": "…"}.'
 
 
@@ -32,17 +32,13 @@ def open_text(path: Path) -> AbstractContextManager[TextIO]:
 
 
 def read_text(source: File | Path, limit: int, advance: Advance | None = None) -> str:
-    with _as_file(source).text(advance) as file:
+    with _as_file(source).text(advance, within=4 * limit) as file:
         text = file.read(limit + 1)
     if len(text) > limit:
         raise InputError(f"The file has more than {limit:,} characters, which is the limit.")
     if is_undecoded(text):
         raise InputError(NOT_UTF8)
     return text
-
-
-def is_undecoded(text: str) -> bool:
-    return not text.isascii() and _UNDECODED.search(text) is not None
 
 
 def json_lines(
@@ -94,7 +90,7 @@ def json_objects(file: File, advance: Advance | None) -> Iterator[Numbered | Pro
 def parse_json(text: str) -> Any:
     with _json_errors():
         value = _DECODER.decode(text)
-    if text.count("[") + text.count("{") > MAX_NESTING:
+    if text.count("[") + text.count("{") > inputs.MAX_NESTING:
         _check_nesting(value)
     return value
 
@@ -132,12 +128,8 @@ def _json_errors() -> Iterator[None]:
 
 
 def _check_nesting(value: object) -> None:
-    level: list[Any] = [[value]]
-    for _ in range(MAX_NESTING + 1):
-        members = (member for item in level for member in (item.values() if isinstance(item, dict) else item))
-        if not (level := [member for member in members if isinstance(member, dict | list)]):
-            return
-    raise InputError(_TOO_DEEP)
+    if inputs.nests_deeper(value):
+        raise InputError(_TOO_DEEP)
 
 
 def _as_file(source: File | Path) -> File:

@@ -1,20 +1,21 @@
 """Changing some lines of another tool's file, and no other byte of it."""
 
-import os
+import io
 import re
 import shutil
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 from memdesk_store.connectors.parsing.files import File
 from memdesk_store.connectors.parsing.lines import read_text
 from memdesk_store.core.errors import ConflictError, InputError
-from memdesk_store.storage.host.files import sync, sync_folder
+from memdesk_store.storage.host.files import overwrite_private, replacing, sync_folder
+from memdesk_store.text import decoding
 
 _MAX = 64 * 2**20
 _LINE = re.compile(r"([^\r\n]*+)(\r\n|\r|\n|\Z)")
-_CODECS = ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
+# These leave a byte-order mark in the text, so that it is written back as it was.
+_UNICODE = ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 
 
 class TextFile:
@@ -52,23 +53,20 @@ class TextFile:
         try:
             data = written.encode(self._codec)
         except UnicodeEncodeError:
-            raise InputError("The text holds half of a surrogate pair, which no file can.") from None
+            if self._codec in _UNICODE:
+                raise InputError("The text holds half of a surrogate pair, which no file can.") from None
+            raise InputError(
+                f"{self.path.name} is saved as {self._codec}, which lacks a character of the text. "
+                "Save the file as UTF-8."
+            ) from None
         if data == (self._original or b""):
             return
         target = self.path.resolve()  # so that a link stays a link
-        descriptor, draft = tempfile.mkstemp(prefix=".memdesk-", dir=target.parent)
-        try:
-            with os.fdopen(descriptor, "wb") as file:
-                file.write(data)
-                file.flush()
-                sync(descriptor)
+        with replacing(target, None) as draft:
+            overwrite_private(draft, data)
             if self.exists:
                 shutil.copymode(target, draft)
             self._check_unchanged()
-            Path(draft).replace(target)
-        finally:
-            Path(draft).unlink(missing_ok=True)
-        sync_folder(target.parent)
         self._original = data
 
     def delete(self) -> None:
@@ -94,10 +92,10 @@ def changed_meanwhile(path: Path) -> ConflictError:
 def _decoded(path: Path, data: bytes) -> tuple[str, str, str]:
     """The byte-order mark, the codec that gives these very bytes back, and the text."""
     as_read = read_text(File(path, data), _MAX)
-    for codec in _CODECS:
-        with suppress(UnicodeDecodeError):
+    for codec in (*_UNICODE, decoding.encoding_of(decoding.blocks(io.BytesIO(data)))):
+        with suppress(UnicodeError):
             whole = data.decode(codec)
             written = whole.removeprefix("\ufeff")
-            if re.sub("\r\n?", "\n", written) == as_read:
+            if re.sub("\r\n?", "\n", written) == as_read and whole.encode(codec) == data:
                 return whole[: len(whole) - len(written)], codec, written
     raise InputError(f"{path.name} is compressed or damaged, so it cannot be changed in place.")

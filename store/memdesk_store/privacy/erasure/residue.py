@@ -2,16 +2,13 @@
 
 import os
 import sqlite3
-import zlib
 from collections.abc import Iterator, Sequence
-from lzma import LZMAError
 from pathlib import Path
-from tarfile import TarError
-from zipfile import BadZipFile
 
 from memdesk_store.core.errors import InputError
 from memdesk_store.privacy.erasure import extraction
 from memdesk_store.privacy.erasure.views import Copy, Residue
+from memdesk_store.storage.host import unpacking
 from memdesk_store.storage.host.home import Home
 from memdesk_store.text.mention_matcher import MentionMatcher
 
@@ -19,7 +16,7 @@ Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 PLACES_SHOWN = 5
 _JOURNALS = ("-wal", "-journal")  # where SQLite keeps rows that are not, or no longer, in the database
-_UNREADABLE = (OSError, EOFError, RuntimeError, BadZipFile, TarError, LZMAError, zlib.error, sqlite3.Error)
+_UNREADABLE = (OSError, RuntimeError, sqlite3.Error, *unpacking.DAMAGE)
 
 
 def existing(paths: Paths) -> list[Path]:
@@ -39,7 +36,7 @@ def scan(roots: Sequence[Path], matcher: MentionMatcher, home: Home) -> Residue:
         try:
             for piece in extraction.pieces(path):
                 places += _places(piece, matcher)
-        except (*_UNREADABLE, extraction.ZstdError) as error:
+        except _UNREADABLE as error:
             unread.append(f"{path}: {getattr(error, 'strerror', None) or error}")
         if distinct := list(dict.fromkeys(places)):
             copies.append(Copy(str(path), distinct[:PLACES_SHOWN], len(distinct)))

@@ -1,7 +1,6 @@
 """JSON as it travels, and errors as RFC 9457 problems."""
 
 import json
-import re
 from datetime import datetime
 from functools import cache
 from typing import Any
@@ -38,8 +37,7 @@ PROBLEMS: dict[type[MemdeskError], tuple[int, str]] = {
     StorageError: (503, "urn:memdesk:storage"),
 }
 
-_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
-_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_TOO_DEEP = f"The JSON is nested more than {inputs.MAX_NESTING} deep."
 
 
 def dumps(value: object) -> bytes:
@@ -48,14 +46,15 @@ def dumps(value: object) -> bytes:
 
 
 def loads(body: bytes) -> Any:
-    depth = 0
-    for bracket in _STRING.sub(b"", body).translate(None, _NOT_BRACKETS):
-        if (depth := depth + (1 if bracket in b"[{" else -1)) > MAX_DEPTH:
-            raise InputError(f"The JSON is nested more than {inputs.MAX_NESTING} deep.")
     try:
-        return json.loads(body.decode("utf-8-sig"), parse_constant=_refuse)
+        value = json.loads(body.decode("utf-8-sig"), parse_constant=_refuse)
+    except RecursionError:
+        raise InputError(_TOO_DEEP) from None
     except ValueError as error:
         raise InputError(f"The body is not JSON in UTF-8: {error}.") from None
+    if inputs.nests_deeper(value, MAX_DEPTH):
+        raise InputError(_TOO_DEEP)
+    return value
 
 
 @cache

@@ -10,25 +10,20 @@ from memdesk_store.core.errors import StorageError
 from memdesk_store.storage.db import engine
 from memdesk_store.storage.db.rows import batches
 from memdesk_store.storage.host.address import Address
-from memdesk_store.storage.host.files import open_private, sync_folder
+from memdesk_store.storage.host.files import open_private, replacing, sync_folder
 
 
 def copy(source: Path | Address, destination: Path) -> None:
     """One consistent snapshot. Writers do not wait for it, and it gets its name only once it is whole."""
-    draft = destination.with_name(f"{destination.name}.part")
     try:
-        open_private(draft).close()
-        if isinstance(source, Path):
-            _copy_pages(source, draft, "DELETE")
-        else:
-            _dump(source, draft)
-        draft.replace(destination)
+        with replacing(destination, ".part") as draft:
+            if isinstance(source, Path):
+                _copy_pages(source, draft, "DELETE")
+            else:
+                _dump(source, draft)
     except (sqlite3.OperationalError, sa.exc.OperationalError) as error:  # such as a full disk, at either end
         cause = str(getattr(error, "orig", error)).partition("\n")[0]
         raise StorageError(f"Cannot copy {source} to {destination}: {cause}.") from error
-    finally:
-        draft.unlink(missing_ok=True)
-    sync_folder(destination.parent)
 
 
 def read_head(database: Path) -> tuple[str, int]:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from io import BufferedWriter, FileIO, TextIOWrapper
@@ -48,22 +49,40 @@ def write_at(file: FileIO, offset: int, data: bytes) -> None:
         data = data[file.write(data) :]
 
 
-def replace_private(path: Path, data: bytes) -> None:
-    """Write a whole file, so that a crash leaves either the old one or the new one."""
-    draft = path.with_name(path.name + ".new")
+@contextmanager
+def replacing(path: Path, suffix: str | None, *, durable: bool = True) -> Iterator[Path]:
+    """Yield an empty draft for its owner alone, which takes the place of `path` if the block succeeds.
+
+    The draft's name is that of `path` and `suffix`, so that the next write clears away what a crash left.
+    With None it is hidden and unique, for a folder that belongs to another tool. The caller syncs the draft's
+    content, and with `durable` the folder is synced after the rename.
+    """
+    if suffix is None:
+        descriptor, name = tempfile.mkstemp(prefix=".memdesk-", dir=path.parent)
+        os.close(descriptor)
+        draft = Path(name)
+    else:
+        draft = path.with_name(path.name + suffix)
     try:
         with open_private(draft) as file:
             file.truncate(0)
-            write_at(file, 0, data)
-            sync(file.fileno())
+        yield draft
         draft.replace(path)
     finally:
-        draft.unlink(missing_ok=True)  # on a full disk it would hold the last of the space
-    sync_folder(path.parent)
+        with suppress(OSError):
+            draft.unlink()  # on a full disk it would hold the last of the space
+    if durable:
+        sync_folder(path.parent)
+
+
+def replace_private(path: Path, data: bytes) -> None:
+    """Write a whole file, so that a crash leaves either the old one or the new one."""
+    with replacing(path, ".new") as draft:
+        overwrite_private(draft, data)
 
 
 def overwrite_private(path: Path, data: bytes) -> None:
-    """Rewrite a file in place, for the sake of other processes that have it open."""
+    """Rewrite a file in place and sync it. Other processes that have it open see the new content."""
     with open_private(path) as file:
         write_at(file, 0, data)
         file.truncate(len(data))
@@ -75,14 +94,11 @@ def written_privately(path: Path) -> Iterator[TextIO]:
     """A text file for its owner alone. If writing fails, whatever was at `path` is still there."""
     if path.exists() and not path.is_file():
         raise InputError(f"Cannot write {path}: it is not an ordinary file.")
-    draft = path.with_name(f"{path.name}.part")
     try:
-        with TextIOWrapper(BufferedWriter(open_private(draft)), "utf-8", newline="\n") as file:
-            file.truncate(0)
+        with (
+            replacing(path, ".part", durable=False) as draft,
+            TextIOWrapper(BufferedWriter(open_private(draft)), "utf-8", newline="\n") as file,
+        ):
             yield file
-        draft.replace(path)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
-    finally:
-        with suppress(OSError):
-            draft.unlink()

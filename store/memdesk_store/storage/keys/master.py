@@ -10,6 +10,7 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from memdesk_store.core.errors import InputError, StorageError
+from memdesk_store.text.decoding import decode
 
 VARIABLE, FILE_VARIABLE = "MEMDESK_MASTER_KEY", "MEMDESK_MASTER_KEY_FILE"
 
@@ -61,7 +62,7 @@ class MasterKeys:
 
     def _load(self) -> dict[str, AESGCM]:
         try:
-            text = self._path.read_text("utf-8-sig", "replace") if self._path else self._text or ""
+            text = decode(self._path.read_bytes()) if self._path else self._text or ""
         except OSError as error:
             # Not the path, which may be a key that was put into the wrong variable.
             raise InputError(f"Cannot read the file that {FILE_VARIABLE} names: {error.strerror}.") from None

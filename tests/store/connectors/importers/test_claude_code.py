@@ -149,11 +149,11 @@ def test_a_changed_file_is_a_new_version_and_a_longer_transcript_adds_steps(desk
 
 
 def test_bad_files_and_lines_are_reported_and_the_rest_imports(desk, project):
-    (project / "memory/latin.md").write_bytes(b"caf\xe9")
+    (project / "memory/damaged.md").write_bytes(b"Zo\xc3\xab at the caf\xe9.")
     (project / "writer.jsonl").write_text("{broken\n" + (project / "writer.jsonl").read_text())
     report = desk.import_(project)
     assert [(problem.path, problem.line) for problem in report.problems] == [
-        (str(project / "memory/latin.md"), None),
+        (str(project / "memory/damaged.md"), None),
         (str(project / "writer.jsonl"), 1),
     ]
     assert (report.new, desk.why("writer").output.text) == (4, "Noted.")

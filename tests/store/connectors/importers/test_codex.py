@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from memdesk_store.connectors.parsing.files import zstd
+from memdesk_store.storage.host.unpacking import zstd
 from tests.store.connectors import samples
 from tests.store.connectors.samples import (
     AT,

@@ -4,8 +4,9 @@ import pytest
 
 from memdesk_store.connectors.importing import FORMATS, import_path
 from memdesk_store.connectors.parsing import files
-from memdesk_store.connectors.parsing.files import File, zstd
+from memdesk_store.connectors.parsing.files import File
 from memdesk_store.core.errors import InputError
+from memdesk_store.storage.host.unpacking import zstd
 from memdesk_store.storage.store import Caller
 from tests.store.connectors import samples
 from tests.store.connectors.samples import (

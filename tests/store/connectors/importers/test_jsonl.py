@@ -1,3 +1,4 @@
+import gzip
 import json
 from datetime import UTC, datetime
 
@@ -91,7 +92,7 @@ def test_a_dry_run_counts_as_the_import_does_and_writes_nothing(desk, path):
         (b"[1]", "one JSON object"),
         (b'{"subject": "x"}', 'no "text"'),
         (b'{"text": " "}', "empty"),
-        (b'{"text": "caf\xe9"}', "UTF-8"),
+        (b'{"text": "Zo\xc3\xab at the caf\xe9"}', "UTF-8"),
         (b'{"text": "x", "layer": "deep"}', "not one of"),
         (b'{"text": "x", "layer": "task"}', "belongs to a run"),
         (b'{"text": "x", "subject": ["a"]}', "must be text"),
@@ -121,6 +122,12 @@ def test_encodings_and_line_ends_make_no_difference(desk, path, encoding, newlin
     path.write_bytes(newline.join(json.dumps(r, ensure_ascii=False) for r in (SEATS, TEA)).encode(encoding))
     assert not desk.import_(path).problems
     assert texts(desk) == [SEATS["text"], TEA["text"]]
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_code_page_is_told_however_late_its_first_accent_comes(desk, path, pack):
+    path.write_bytes(pack(("// padding\n" * 50_000 + '{"text": "Zoë’s café"}\n').encode("cp1252")))
+    assert (desk.import_(path).problems, texts(desk)) == ([], ["Zoë’s café"])
 
 
 def test_any_text_is_stored_as_it_is(desk, path):

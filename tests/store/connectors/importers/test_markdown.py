@@ -72,13 +72,19 @@ def test_a_bullet_under_two_headings_is_one_memory_that_stays_as_it_is(desk, tmp
     ]
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le", "utf-32"])
+def test_accents_are_read_in_any_encoding(desk, tmp_path, encoding):
+    desk.import_(write_tree(tmp_path, {"a.md": "- Zoë’s café\r\n- Tea\r\n".encode(encoding)}))
+    assert sorted(by_text(desk)) == ["Tea", "Zoë’s café"]
+
+
 def test_a_vault_is_read_whole_but_for_its_hidden_folders(desk, tmp_path):
     tree = {
         ".obsidian/app.json": "{}",
         ".trash/old.md": "Old",
         "MEMORY.md": "Top",
         "projects/a/b.md": "Deep",
-        "bad.md": b"\xe9",
+        "bad.md": b"Zo\xc3\xab at the caf\xe9.",
     }
     report = desk.import_(write_tree(tmp_path, tree))
     assert (report.format, sorted(by_text(desk)), report.failed) == ("markdown", ["Deep", "Top"], 1)

@@ -43,7 +43,7 @@ def test_a_table_reads_the_same_however_it_is_saved(desk, tmp_path, saved):
         (b"Tea, not gin,ada", "more cells"),
         (b"Total: 2 rows", "one cell"),
         (b'"Tea" please,ada', "out of place"),
-        (b"caf\xe9,ada", "CSV UTF-8"),
+        (b"Zo\xc3\xab at the caf\xe9,ada", "CSV UTF-8"),
         (b",ada", "empty"),
     ],
 )
@@ -53,6 +53,17 @@ def test_a_bad_row_is_reported_by_its_line_and_the_rest_imports(desk, tmp_path, 
         2,
         [(4, True)],
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"), [("Don’t call", "cp1252"), ("Likes the café", "cp1252"), ("喜欢靠窗的座位", "gbk")]
+)
+def test_excels_plain_csv_imports_like_its_utf8_twin(desk, tmp_path, text, encoding):
+    saved = f"text,subject\r\n{text},{ADA}\r\n"
+    assert desk.import_(write(tmp_path / "a.csv", saved.encode(encoding))).problems == []
+    assert [memory.text for memory in desk.inbox()] == [text]
+    again = desk.import_(write(tmp_path / "a.csv", saved.encode()))
+    assert (again.new, again.changed) == (0, 0)
 
 
 def test_an_open_quote_is_reported_where_it_opens(desk, tmp_path):

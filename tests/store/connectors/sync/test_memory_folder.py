@@ -61,6 +61,23 @@ def test_a_file_keeps_every_other_byte_its_mode_and_its_link(tmp_path, encoding)
     assert (path.stat().st_mode & 0o777, (tmp_path / "link.md").is_symlink()) == (0o640, True)
 
 
+@pytest.mark.parametrize(("line", "encoding"), [("Zoë’s café", "cp1252"), ("喜欢靠窗的座位", "gbk")])
+def test_a_file_keeps_its_code_page(tmp_path, line, encoding):
+    file = TextFile(write(tmp_path / "a.md", f"{line}\r\nold\r\n".encode(encoding)))
+    file.splice(1, 2, [f"{line}!"])
+    file.save()
+    assert file.path.read_bytes() == f"{line}\r\n{line}!\r\n".encode(encoding)
+
+
+def test_text_that_a_code_page_lacks_is_refused(tmp_path):
+    saved = "Zoë’s café\n".encode("cp1252")
+    file = TextFile(write(tmp_path / "a.md", saved))
+    file.splice(1, 1, ["茶"])
+    with pytest.raises(InputError, match="saved as cp1252"):
+        file.save()
+    assert file.path.read_bytes() == saved
+
+
 @pytest.mark.parametrize("finish", [TextFile.save, TextFile.delete])
 def test_a_file_that_changed_meanwhile_is_left_as_it_is(tmp_path, finish):
     file = TextFile(write(tmp_path / "a.md", "one\n"))

@@ -11,6 +11,7 @@ import pytest
 
 from memdesk import InputError
 from memdesk_store.privacy.erasure import extraction
+from memdesk_store.storage.host import unpacking
 from tests.support import ALICE, remember, shared, write_jsonl
 
 FACT = 'Zoë said "no bergamot" 🍵\nand lives at 示例路八号 in Bristol'
@@ -40,7 +41,7 @@ def found(desk, path, **target):
         ("export.json", ESCAPED),
         ("nested.jsonl", json.dumps({"payload": ESCAPED.decode()}).encode()),
         ("transcript.jsonl.gz", gzip.compress(ESCAPED)),
-        ("transcript.jsonl.zst", extraction.zstd.compress(ESCAPED)),
+        ("transcript.jsonl.zst", unpacking.zstd.compress(ESCAPED)),
         ("transcript.xz", lzma.compress(ESCAPED)),
         ("transcript.bz2", bz2.compress(ESCAPED)),
         ("backup.zip", zipped(gzip.compress(ESCAPED))),
@@ -55,6 +56,31 @@ def test_a_copy_is_found_however_it_is_encoded(desk, tmp_path, name, content):
     (tmp_path / "innocent.md").write_text("Bergamot is a citrus fruit. Bristol is a city.")
     assert list(found(desk, tmp_path)) == [name]
     assert (tmp_path / name).read_bytes() == content
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        *(
+            ("Zoë lives at 示例路八号 in Bristol", encoding)
+            for encoding in ("utf-32", "utf-16-le", "utf-16-be")
+        ),
+        ("Zoë’s café is déjà fermé on Mondays", "cp1252"),
+        ("用户偏好靠窗的座位，不喝咖啡，住在示例路八号。", "gbk"),
+    ],
+)
+def test_whatever_imports_is_found(desk, tmp_path, text, encoding, pack):
+    (tmp_path / "a.csv").write_bytes(pack(f'text\r\n"{text}"\r\n'.encode(encoding)))
+    desk.import_(tmp_path / "a.csv")
+    [memory] = desk.inbox()
+    assert (memory.text, found(desk, tmp_path, memory=memory.id)) == (text, {"a.csv": ["line 2"]})
+
+
+def test_utf8_is_found_in_a_file_that_is_mostly_in_a_code_page(desk, tmp_path):
+    memory = remember(desk, FACT)
+    (tmp_path / "mixed.log").write_bytes("déjà vu at the café\n".encode("cp1252") * 50 + FACT.encode())
+    assert found(desk, tmp_path, memory=memory.id) == {"mixed.log": ["line 51", "line 52"]}
 
 
 @pytest.mark.parametrize("deleted", [False, True])

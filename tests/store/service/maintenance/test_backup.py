@@ -75,7 +75,9 @@ def test_every_folder_that_a_backup_makes_is_synced_into_its_parent(desk, tmp_pa
     synced = []
     monkeypatch.setattr(files, "sync_folder", synced.append)
     desk.backup("backups/march/monday")
-    assert set(synced) == {tmp_path, tmp_path / "backups", tmp_path / "backups" / "march"}
+    assert set(synced) == {
+        tmp_path / folder for folder in ("", "backups", "backups/march", "backups/march/monday")
+    }
 
 
 def test_a_restore_erases_again_and_keeps_the_receipt(desk):
