@@ -57,12 +57,12 @@ class MentionMatcher:
 
     @cached_property
     def fingerprint(self) -> bytes:
-        """The same for needles that find the same. A short text can be guessed from it, so never store it."""
+        """A hash of the names and phrases sought. A short text can be guessed from it, so never store it."""
         return sha256(ascii([self._names, sorted(self._phrases)]).encode()).digest()
 
     @cached_property
     def _whole_names(self) -> re.Pattern[str]:
-        """Slow to compile and to run, and few texts get as far."""
+        """A pattern for the names as whole words. It is slow, so it is compiled only when a text needs it."""
         return re.compile("|".join(map(_whole, self._names)), re.IGNORECASE)
 
     def find(self, text: str) -> list[Found]:
@@ -151,7 +151,7 @@ _SHORT = 5  # an id no longer than this turns up inside other words by chance
 
 
 def without_names(path: str, names: Iterable[str]) -> str:
-    """A short id goes where it stands as a word, and any other wherever it stands."""
+    """Remove names from a text: a short one where it stands as a word, and any other wherever it stands."""
     longest_first = sorted(names, key=len, reverse=True)
     anywhere = "|".join(re.escape(name) for name in longest_first if len(name) > _SHORT) or "(?!)"
     return re.sub(anywhere, REDACTED, MentionMatcher(longest_first).redact(path), flags=re.IGNORECASE)

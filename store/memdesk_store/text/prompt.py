@@ -19,22 +19,25 @@ _OPENING = (
 class Record(NamedTuple):
     id: str
     text: str
-    note: str = ""  # our own words about it
+    note: str = ""  # Memdesk's remark about the memory
 
 
 def block(records: Iterable[Record]) -> str:
-    """Empty where there are none. No text can close its element or open another."""
+    """The records as one `<memories>` element, or empty for none. No text can close or open an element."""
     elements = list(map(_element, records))
     return "\n".join([_OPENING, *elements, "</memories>"]) if elements else ""
 
 
 def citations(answer: str) -> list[str]:
-    """Whatever looks like a memory's id."""
+    """Whatever in a model's answer looks like a memory's id."""
     return _CITATION.findall(answer)
 
 
 def without_citations(answer: str) -> str:
-    """The same length, so that spans still fit. An id has a digit or brackets, or it may be a word."""
+    """The answer with spaces over its citations, so that spans in it still fit.
+
+    An id that has neither a digit nor brackets stays, as it may be an ordinary word.
+    """
     return _CITATION.sub(lambda found: found[0] if found[0].isalpha() else " " * len(found[0]), answer)
 
 

@@ -1,4 +1,4 @@
-"""Scoring the documents of several shelves against a query. A score is the sum of its named parts."""
+"""Scoring the documents of several search indexes against a query. A score is the sum of its named parts."""
 
 import heapq
 import math
@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memdesk_store.text.search_index import Entry, SearchIndex
 
 K1, B = 0.9, 0.4  # the usual BM25 settings for short passages
-NEARBY = (0.5, 0.3)  # what a term is worth when it is one, or two, memories away
+NEARBY = (0.5, 0.3)  # the weight of a term that is found one, or two, memories away in the same run
 MEANING = 15.0  # what a perfect similarity is worth: about three rare words
 MIN_SIMILARITY = 0.2  # below this, a memory must share a word with the query
 MAX_QUERY_TERMS = 256
@@ -23,7 +23,7 @@ class Match(NamedTuple):
     version: str
     lapsed: bool
     words: float  # BM25
-    nearby: float = 0.0  # terms that it lacks, found in what its run wrote next to it
+    nearby: float = 0.0  # query terms that the memory lacks, but its neighbours in the run have
     meaning: float = 0.0
     reranker: float = 0.0
 
@@ -33,8 +33,11 @@ class Match(NamedTuple):
 
 
 class _Bm25:
-    """FTS5 only picks each shelf's candidates. Its own scores cannot be compared between shelves, and it
-    gives no weight to a term that half of a small shelf contains, so scores come from pooled counts."""
+    """BM25 scores from the pooled counts of several search indexes.
+
+    FTS5 only picks each index's candidates. Its own scores cannot be compared between indexes, and it gives
+    no weight to a term that half of a small index contains.
+    """
 
     def __init__(self, indexes: Sequence[SearchIndex], query: Sequence[str]) -> None:
         total = sum(index.documents for index in indexes)
@@ -60,7 +63,8 @@ def best_matches(
 ) -> list[Match]:
     """Best first: at least `limit` unexpired matches where there are that many.
 
-    `similarities` are by version, from 0 for unrelated to 1. A neighbour raises a match, but makes none.
+    `similarities` are by version, from 0 for unrelated to 1. A neighbouring memory can raise the
+    score of a match, but cannot make one.
     """
     query, similarities = query[:MAX_QUERY_TERMS], similarities or {}
     indexes = [index for index in indexes if index.documents]

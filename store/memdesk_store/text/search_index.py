@@ -14,11 +14,11 @@ import Stemmer
 from memdesk_store.text.tokenizer import terms
 
 FORMAT = f"1 {Stemmer.version()} {unicodedata.unidata_version}"
-"""Of a serialized shelf. Raise the number with any change to the schema or to how text is split."""
+"""The version of a serialized index. Raise it with any change to the schema or to how text is split."""
 
-MAX_INDEXES = 8_192  # most are empty: a run has one for each mix of its labels
+MAX_INDEXES = 8_192  # most are empty: a run searches one index for each combination of its labels
 MAX_DOCUMENTS = 200_000
-_OVERHEAD = 300  # what a shelf that is not empty weighs by itself, in documents
+_OVERHEAD = 300  # the fixed cost of an index that is not empty, counted in documents
 
 _SCHEMA = """
 PRAGMA temp_store = MEMORY;
@@ -39,13 +39,13 @@ class Document(NamedTuple):
     text: str
     expires: float | None
     run: str | None = None  # the run that wrote it
-    slots: tuple[int, int] = (0, 0)  # of the two keys that its text is sealed under
+    slots: tuple[int, int] = (0, 0)  # the slots of the two keys that its text is sealed under
 
 
 class Entry(NamedTuple):
     """A document as the index holds it."""
 
-    row: int  # grows with the age of the store
+    row: int  # higher for a memory that was created later
     version: str
     terms: str
     run: str | None
@@ -57,12 +57,12 @@ class SearchIndex:
 
     def __init__(self) -> None:
         self.position = -1  # the last event that it reflects
-        self.unsaved = 0  # how many memories it has read since it was last serialized
+        self.unsaved = 0  # how many memories have changed since it was last serialized
         self.documents = 0
         self.length = 0
         self.vectors: dict[str, bytes] = {}  # by version, all from `model`
         self.model: str | None = None
-        self._db: sqlite3.Connection | None = None  # most shelves that are asked for stay empty
+        self._db: sqlite3.Connection | None = None  # most indexes that are asked for stay empty
         self._last_row = -1
         self._has_leftovers = False  # FTS5 keeps the words of a deleted document
         # These two are worked out when they are needed: for a million documents they would double the size.
@@ -70,7 +70,7 @@ class SearchIndex:
         self._runs: dict[str, list[int]] | None = None
 
     def replace(self, memories: Mapping[int, Sequence[Document]]) -> None:
-        """Give these memories, named by the events that created them, other documents or none."""
+        """Replace the documents of these memories. The keys are the events that created the memories."""
         self.unsaved += len(memories)
         known = (memory * 2 for memory in memories if memory * 2 <= self._last_row)
         for old in self.entries((row + which for row in known for which in (0, 1)), 0):
@@ -106,11 +106,11 @@ class SearchIndex:
         self.position = position
 
     def slots(self) -> set[int]:
-        """Of every key that guards a text on it."""
+        """The slots of all the keys that the indexed texts are sealed under."""
         return {slot for pair in self._query("SELECT slot, owner_slot FROM docs") for slot in pair}
 
     def serialize(self) -> bytes:
-        """Its documents, and no trace of those that it once had."""
+        """The index as bytes, with no trace of the documents that were removed from it."""
         if self._has_leftovers or self._db is None:
             fresh = _empty()
             fresh.executemany(_INSERT, self._query("SELECT rowid, * FROM docs"))
@@ -121,7 +121,7 @@ class SearchIndex:
                 "REPLACE INTO totals (rowid, documents, length, last_row) VALUES (1,?,?,?)", totals
             )
         data = self._db.serialize()
-        self.deserialize(data, self.position)  # one block, so the next shelf can reuse its pages
+        self.deserialize(data, self.position)  # one block, so the next index can reuse its pages
         return data
 
     def deserialize(self, data: bytes, position: int) -> None:
@@ -137,7 +137,7 @@ class SearchIndex:
 
     @property
     def rows(self) -> Mapping[str, int]:
-        """By version."""
+        """The row of each document, by the id of its version."""
         if self._rows is None:
             self._rows = dict(self._query("SELECT version, rowid FROM docs"))
         return self._rows
@@ -161,7 +161,7 @@ class SearchIndex:
         return [Entry._make(found) for row in rows for found in self._query(sql, row=row, now=now)]
 
     def neighbours(self, entry: Entry, distance: int) -> list[tuple[int, int]]:
-        """What the same run wrote just before and after: each row, and how many places away it is."""
+        """The rows that the same run wrote just before and after `entry`, each with its distance."""
         if not entry.run:
             return []
         if self._runs is None:
@@ -178,7 +178,7 @@ class SearchIndex:
 
 
 class SearchIndexCache:
-    """The shelves that were used last, and before those as many as fit a fixed size."""
+    """Keeps the search indexes that were used last, and as many earlier ones as fit a fixed size."""
 
     def __init__(self, most: float = MAX_DOCUMENTS) -> None:
         self._most = most

@@ -16,11 +16,11 @@ from memdesk_store.text.tokenizer import Word, is_cjk, query_terms, terms, words
 MAX_SENTENCES, MAX_OUTPUT = 500, 100_000  # of an output; the rest is not compared
 MIN_PARAPHRASE = 0.4
 
-# Beside the share of a sentence's terms that a memory has, which counts 1:
-_PHRASES = 0.35  # the share of its word pairs
+# Weights in a memory's score for a sentence. The share of the sentence's terms that it has weighs 1.
+_PHRASES = 0.35  # the share of the sentence's word pairs that the memory has
 _FOCUS = 0.2  # the share of the memory's own terms that the sentence uses
-_TOPIC = 0.3  # it opens with whom or what the sentence is about, and does not just mention them
-_CONTEXT = 0.6  # the share of its terms that only other memories from the same run have
+_TOPIC = 0.3  # the memory opens with whom or what the sentence is about, and does not just mention them
+_CONTEXT = 0.6  # the share of the sentence's terms that only other memories from the same run have
 _MEANING = 1.0
 
 _STEM = 4  # stems that agree this far, where one ends, are forms of one word: "strategi", "strateg"
@@ -82,7 +82,7 @@ class _Memory:
             self._forms[term[:_STEM]].append(term)
 
     def shared(self, terms: Iterable[str]) -> dict[str, str]:
-        """Each of these terms that it has, and in which form."""
+        """Each of `terms` that this text has, with the form that it has here."""
         found = {}
         for term in terms:
             if term in self.terms:

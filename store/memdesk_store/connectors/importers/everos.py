@@ -39,7 +39,7 @@ def _read(source: File, progress: Progress) -> Iterator[Record]:
 
 
 def _files(source: File) -> list[File]:
-    """Under the root, an app, a project, its users, or one user."""
+    """The memory files under a folder: EverOS's root, an app, a project, its users, or one user."""
     if not source.is_folder:
         return [source]
     root = source.path / ".everos" if (source.path / ".everos").is_dir() else source.path

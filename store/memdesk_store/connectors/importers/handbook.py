@@ -16,7 +16,7 @@ from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
 
 HANDBOOK, SUMMARY, RAW = "MEMORY.md", "memory_summary.md", "raw_memories.md"
-OUR_NOTE = re.compile(r"-memdesk-[0-9a-f]{12}\.md$")  # a request of ours is no memory
+OUR_NOTE = re.compile(r"-memdesk-[0-9a-f]{12}\.md$")  # a note that sync wrote, which is no memory
 
 _MAX_RAW = 64 * 2**20
 _HEADER = re.compile(r"(?:\w++:.*+\n)*+")
@@ -30,8 +30,8 @@ _NOTE_TIME = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d)-(\d\d)-(\d\d)")
 
 class Entry(NamedTuple):
     memory: SourceMemory
-    runs: Sequence[str] = ()  # the ids of those that it was drawn from
-    last_line: int | None = None  # unless it is the whole of its file
+    runs: Sequence[str] = ()  # the ids of the runs that it was drawn from
+    last_line: int | None = None  # None if the memory is the whole of its file
 
 
 @dataclass(frozen=True)

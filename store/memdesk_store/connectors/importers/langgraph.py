@@ -57,7 +57,7 @@ def _memory(file: File, row: Fields, value: object) -> Record:
         _locator(file, prefix, key),
         file.path,
         subject=fields.word("user_id"),
-        created_at=row.time("created_at"),  # which a put resets, while a mere read can move updated_at
+        created_at=row.time("created_at"),  # a put resets this, and a mere read can move updated_at
         expires_at=row.time("expires_at"),
         namespace=prefix.split("."),
         details=row.details(namespace=prefix, key=key, field=place, rest=rest),

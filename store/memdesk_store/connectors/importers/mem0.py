@@ -103,7 +103,7 @@ def _exports(source: File) -> list[File]:
 
 
 def _history_of(source: File) -> File | None:
-    """The file itself, or the one in this folder, or the one beside this export."""
+    """mem0's history.db: the given file itself, or the one in that folder or beside that export."""
     places = [database.inside(source, _HISTORY)]
     if source.data is None and not source.is_folder:
         places.append(File(source.path.with_name(_HISTORY)))

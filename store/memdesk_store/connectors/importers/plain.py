@@ -26,7 +26,7 @@ FIELDS = (
     *("kind", "confidence", "evidence", "evidence_from", "owner", "sensitivity"),
 )
 
-# Loosely, because a "Subject" or "user_id" that was passed over would leave a person out of their erasure.
+# Names match loosely: a "Subject" or "user_id" that was passed over would leave a person out of an erasure.
 _OWN_NAMES = {name.replace("_", ""): name for name in FIELDS}
 _OTHER_NAMES = {
     "content": "text",
@@ -44,7 +44,7 @@ _LISTS = ("memories", "records", "items", "results", "data")
 
 @lru_cache(maxsize=64)
 def field_names(written: tuple[str, ...]) -> tuple[str | None, ...]:
-    """The field that each name stands for. Another name for one counts where its own is missing."""
+    """The field that each name stands for. A synonym counts only where the field's own name is missing."""
     bare = ["".join(filter(str.isalnum, name.lower())) for name in written]
     found = [_OWN_NAMES.get(name) for name in bare]
     for other, own in _OTHER_NAMES.items():

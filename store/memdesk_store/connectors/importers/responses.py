@@ -25,7 +25,7 @@ def text_of(content: object) -> str:
 
 
 def tool_call(item: dict[str, Any]) -> Call | None:
-    """We keep a line about a call, never the file contents that it may carry."""
+    """One line about a tool call, without the file contents that it may carry."""
     kind = as_text(item.get("type"))
     if not kind.endswith("_call"):
         return None

@@ -71,7 +71,7 @@ def _header(file: File) -> _Header | None:
 
 
 def _rows(file: File, stream: TextIO, header: _Header) -> Iterator[tuple[int, list[str]] | Problem]:
-    """With the line on which each starts. Blank rows, and a header that is repeated, are passed over."""
+    """Each row, with the line on which it starts. Blank rows and repeats of the header are passed over."""
     body = islice(iter(lambda: stream.readline(lines.MAX_LINE), ""), header.line, None)
     reader = csv.reader(body, delimiter=header.separator, skipinitialspace=True, strict=True)
     while True:

@@ -14,7 +14,7 @@ _VERSIONS, _WAL, _NO_WAL = slice(18, 20), b"\2\2", b"\1\1"
 
 
 def columns(file: File, table: str) -> set[str]:
-    """Empty unless the file is a database with such a table. A view could run forever, so it is none."""
+    """A table's columns, or none if the file has no such table. Views are left out: one could run forever."""
     if not file.start.startswith(_MAGIC):
         return set()
     with _opened(file) as database:

@@ -25,7 +25,7 @@ _KINDS: dict[str, Kind] = {
 
 
 class Fields(dict[str, Any]):
-    """A memory's record. A value of the wrong type is an error: passed over, a subject would be lost."""
+    """Another tool's record of a memory. A value of the wrong type is an error, so no subject is lost."""
 
     line: int | None = None
 
@@ -49,7 +49,7 @@ class Fields(dict[str, Any]):
         return found
 
     def time(self, *names: str) -> datetime | None:
-        """The first of these that is set."""
+        """The time in the first of these fields that is set."""
         return next((inputs.parse_time(written) for name in names if (written := self.word(name))), None)
 
     def details(self, *names: str, **more: object) -> dict[str, str]:
@@ -61,7 +61,7 @@ Convert = Callable[[Fields], Iterable[Record]]
 
 
 def converted(file: File, records: Iterable[object], convert: Convert) -> Iterator[Record]:
-    """For records without a line of their own, so that a bad one is reported by its number."""
+    """Convert records that have no line of their own. A bad one is reported by its number."""
     for number, record in enumerate(records, 1):
         try:
             if not isinstance(record, Mapping):
@@ -103,7 +103,7 @@ def named_run(
 
 
 def kind_of(word: object) -> Kind | None:
-    """Only where a tool's word for it means the same as ours."""
+    """The kind of memory that another tool's word names, if it means the same as one of ours."""
     return _KINDS.get(as_text(word).strip().lower())
 
 
@@ -111,7 +111,7 @@ def spelled(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=repr)
 
 
-# A transcript's format is its tool's own business, so what cannot be understood in one is passed over.
+# A tool may change its transcripts at any time, so these give an empty value for one of the wrong type.
 
 
 def as_object(value: object) -> dict[str, Any]:

@@ -29,14 +29,17 @@ _JSON_TOKEN = re.compile(r'"((?:[^"\\]++|\\.)*+)"?(\s*+:)?|[{}]')
 
 @dataclass(frozen=True)
 class File:
-    """With `data`, the path is only a name, and no disk is touched. gzip and Zstandard are unpacked."""
+    """A file or a folder to import. With `data`, the path is only a name, and no disk is touched.
+
+    A gzip or Zstandard file is unpacked as it is read.
+    """
 
     path: Path
     data: bytes | None = field(default=None, repr=False)
 
     @classmethod
     def upload(cls, name: str, data: bytes) -> "File":
-        """Its name tells its format and, as a path does, its records from those of other files."""
+        """A file sent as bytes. As a path does, its name tells its format and identifies its records."""
         return cls(Path(_UPLOAD + PureWindowsPath(inputs.name(name, "file's name")).name), data)
 
     @property
@@ -88,7 +91,7 @@ class File:
 
     @contextmanager
     def open(self, advance: Advance | None = None) -> Iterator["io.BufferedReader[_Counted]"]:
-        """`advance` is told of the bytes read, as they are stored."""
+        """The file's bytes, unpacked. `advance` is told how many stored bytes each read took."""
         with ExitStack() as stack:
             stored = stack.enter_context(self._stored())
             stream = io.BufferedReader(_Counted(stored, advance))
@@ -163,7 +166,7 @@ class File:
 
 
 def files_under(folder: Path, *suffixes: str) -> list[File]:
-    """At any depth, but not in hidden folders or installed packages, and not through links to folders."""
+    """The files with these suffixes at any depth, but for hidden folders, packages and linked folders."""
     found: list[File] = []
     for path in sorted(folder.iterdir()) if folder.is_dir() else ():
         if path.name.startswith(".") or path.name == "node_modules":

@@ -44,7 +44,10 @@ def read_text(source: File | Path, limit: int, advance: Advance | None = None) -
 def json_lines(
     source: File | Path, advance: Advance | None, *, growing: bool = False
 ) -> Iterator[Numbered | Problem]:
-    """Comments are passed over. In a `growing` file, a half-written last line is no problem."""
+    """The object on each line, or its problem. Comments are passed over.
+
+    In a `growing` file, which another program is still writing, a half-written last line is no problem.
+    """
     file = _as_file(source)
     if file.is_folder:
         raise InputError(f"{file.path} is a folder. Name a file in it.")
@@ -137,7 +140,7 @@ def _as_file(source: File | Path) -> File:
 
 
 class Meter:
-    """Turns steps through several files into progress through all of them."""
+    """Adds up the bytes read from several files, and reports them as progress through all of them."""
 
     def __init__(self, total: int, report: Callable[[int, int], None]) -> None:
         self._done, self._total, self._report = 0, total, report

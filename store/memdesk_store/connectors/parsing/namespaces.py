@@ -19,7 +19,10 @@ def pattern(written: str) -> list[str]:
 
 
 def subject_in(namespace: Sequence[str], written: str | None) -> str | None:
-    """The pattern must begin the namespace. Without one, only a label such as `users` shows a subject."""
+    """The subject's id in a namespace, as found by a pattern that matches the namespace's start.
+
+    Without a pattern, only a label such as `users` shows a subject.
+    """
     if written is None:
         return label_after(namespace, *_BEFORE_A_SUBJECT)
     labels = pattern(written)

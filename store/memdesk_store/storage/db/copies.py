@@ -14,7 +14,10 @@ from memdesk_store.storage.host.files import open_private, replacing, sync_folde
 
 
 def copy(source: Path | Address, destination: Path) -> None:
-    """One consistent snapshot. Writers do not wait for it, and it gets its name only once it is whole."""
+    """Write one consistent snapshot of a database to a SQLite file.
+
+    Writers do not wait for it, and the file gets its name only once it is whole.
+    """
     try:
         with replacing(destination, ".part") as draft:
             if isinstance(source, Path):
@@ -37,7 +40,7 @@ def read_head(database: Path) -> tuple[str, int]:
 
 
 def replace(database: Path | Address, backup: Path, aside: Path | None) -> None:
-    """Put `backup` in place, so that open connections see it. The old data goes `aside`."""
+    """Load `backup` into the database, so that open connections see it. The old data is saved as `aside`."""
     if aside:
         try:
             copy(database, aside)

@@ -24,7 +24,7 @@ _PRAGMAS = (
 
 
 def connect(database: Path | Address) -> sa.Engine:
-    """Use it through `transaction`."""
+    """A pool of connections to a SQLite file, which must exist, or to PostgreSQL. See `transaction`."""
     if isinstance(database, Address):
         from memdesk_store.storage.db import postgresql  # it needs the driver
 
@@ -48,6 +48,7 @@ def connect(database: Path | Address) -> sa.Engine:
 
 @contextmanager
 def connected(database: Path | Address) -> Iterator[sa.Engine]:
+    """Like `connect`, but the pool is closed after the block."""
     engine = connect(database)
     try:
         yield engine
@@ -56,6 +57,7 @@ def connected(database: Path | Address) -> Iterator[sa.Engine]:
 
 
 def is_sqlite(user: sa.Engine | sa.Connection) -> bool:
+    """Whether an engine or a connection is to SQLite rather than PostgreSQL."""
     return user.dialect.name == "sqlite"
 
 
@@ -92,6 +94,7 @@ def scan(connection: sa.Connection, statement: sa.Select[Any]) -> Iterator[sa.Cu
 
 
 def has_data(database: Path | Address) -> bool:
+    """Whether a store was made here: the SQLite file exists, or PostgreSQL has a checkpoint."""
     if isinstance(database, Path):
         return database.exists()
     with connected(database) as engine, engine.connect() as connection:
@@ -101,7 +104,10 @@ def has_data(database: Path | Address) -> bool:
 
 
 def revision(connection: sa.Connection) -> str | None:
-    """None for a database that is empty."""
+    """The schema's revision, or None for an empty database.
+
+    Raises `StorageError` for another program's tables, or a schema that is newer than this code.
+    """
     tables = sa.inspect(connection).get_table_names()
     if not tables:
         return None
@@ -116,11 +122,13 @@ def revision(connection: sa.Connection) -> str | None:
 
 
 def is_current(engine: sa.Engine) -> bool:
+    """Whether the schema needs no migration."""
     with engine.connect() as connection:
         return revision(connection) == REVISION
 
 
 def migrate(engine: sa.Engine) -> None:
+    """Create the schema or bring it up to date, in one committed transaction."""
     if is_sqlite(engine):
         with engine.connect() as connection:
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
@@ -130,6 +138,7 @@ def migrate(engine: sa.Engine) -> None:
 
 
 def upgrade(connection: sa.Connection, to: str = REVISION) -> None:
+    """Run the migrations up to the revision `to`, in the caller's transaction."""
     # Alembic is slow to import, and nearly every start finds the schema current.
     from alembic import command
     from alembic.config import Config

@@ -10,7 +10,7 @@ from memdesk_store.storage.host import postgres
 from memdesk_store.storage.host.address import Address
 
 # A second lock, in the data's own database. A writer that was killed, or lost the write lock, may still have
-# a commit on its way; this waits for it. Nothing else changes under it, so it needs no snapshot.
+# a commit on its way; this waits for it. While it is held nothing else writes, so it needs no snapshot.
 BEGIN_WRITING = (
     f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({postgres.LOCK_ID})"
 )
@@ -23,6 +23,8 @@ _NOT_BY_BYTES = sa.text(
 
 
 def connect(address: Address) -> sa.Engine:
+    """A pool of connections, in which each transaction reads from one snapshot."""
+
     def open_connection() -> postgres.Connection:
         connection = postgres.connect(address)
         connection.autocommit = False
@@ -40,7 +42,10 @@ def connect(address: Address) -> sa.Engine:
 
 
 def order_text_by_bytes(connection: sa.Connection) -> None:
-    """An id's prefix is looked up as a range, and in Danish, say, `aa` sorts after `z`."""
+    """Make every text column sort by its bytes, whatever the database's locale.
+
+    An id's prefix is looked up as a range, and in Danish, say, `aa` sorts after `z`.
+    """
     for table, column, kind in connection.execute(
         _NOT_BY_BYTES, {"tables": list(Table.metadata.tables)}
     ).all():
@@ -48,12 +53,13 @@ def order_text_by_bytes(connection: sa.Connection) -> None:
 
 
 def drop_everything(connection: sa.Connection) -> None:
+    """Drop the store's tables and its trigger function, in the caller's transaction."""
     connection.exec_driver_sql(f"DROP TABLE IF EXISTS alembic_version, {', '.join(Table.metadata.tables)}")
     connection.exec_driver_sql("DROP FUNCTION IF EXISTS refuse_change")
 
 
 def load(connection: sa.Connection, address: Address, table: sa.Table, rows: Iterable[Sequence[Any]]) -> None:
-    """As one statement, so that a row may refer to one that comes after it."""
+    """Copy rows into a table as one statement, so that a row may refer to one that comes after it."""
     driver = cast(postgres.Connection, connection.connection.driver_connection)
     columns = ", ".join(f'"{column.name}"' for column in table.columns)
     with postgres.errors(address), driver.cursor() as cursor:

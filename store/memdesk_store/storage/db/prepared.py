@@ -22,12 +22,15 @@ class _Compiled(NamedTuple):
 
 
 class Prepared:
+    """A statement that is run often. `names` are the columns that it selects."""
+
     def __init__(self, statement: sa.Select[*tuple[Any, ...]] | sa.Insert | sa.Update) -> None:
         self._statement = statement
         self._columns = list(statement.selected_columns) if isinstance(statement, sa.Select) else []
         self._compiled: _Compiled | None = None
 
     def run(self, connection: sa.Connection, values: Mapping[str, Any]) -> list[Sequence[Any]]:
+        """Run it with these parameters, which must have the same names every time, and return its rows."""
         if connection.dialect.name != "sqlite":
             result = connection.execute(self._statement, values)
             return list(result) if self._columns else []
@@ -49,13 +52,13 @@ class Prepared:
             str(compiled),
             names,
             {name: compiled.binds[name].value for name in names if not compiled.binds[name].required},
-            [(place, convert) for place, convert in enumerate(going_in) if convert],
-            [(place, convert) for place, convert in enumerate(coming_out) if convert],
+            [(index, convert) for index, convert in enumerate(going_in) if convert],
+            [(index, convert) for index, convert in enumerate(coming_out) if convert],
         )
 
 
 def _converted(values: list[Any], conversions: _Conversions) -> list[Any]:
-    for place, convert in conversions:
-        if values[place] is not None:
-            values[place] = convert(values[place])
+    for index, convert in conversions:
+        if values[index] is not None:
+            values[index] = convert(values[index])
     return values

@@ -8,18 +8,21 @@ from memdesk_store.core.errors import InputError
 
 _URL = re.compile(
     r"postgres(?:ql)?(?:\+psycopg)?://"
-    r"(?P<rest>(?:(?P<user>[^:@/?]*)(?::(?P<password>[^@/?]*))?@)?(?P<place>[^@?]*)(?:\?(?P<query>[^@]*))?)"
+    r"(?P<rest>(?:(?P<user>[^:@/?]*)(?::(?P<password>[^@/?]*))?@)?(?P<location>[^@?]*)(?:\?(?P<query>[^@]*))?)"
 )
 
 
 @dataclass(frozen=True)
 class Address:
+    """A PostgreSQL URL. `url` is for the driver, and `shown`, which has no password, for messages."""
+
     shown: str
     url: str = field(repr=False)
     passwords: tuple[str, ...] = field(repr=False)
 
     @classmethod
     def parse(cls, text: str, setting: str) -> "Address":
+        """Read a URL, or raise `InputError`. `setting` names the variable that it came from."""
         # Strict, as the driver would take part of a password with an @ or a / for the host, and print it.
         parts = _URL.fullmatch(text.strip())
         if parts is None:
@@ -31,7 +34,7 @@ class Address:
         secret = (parts["password"], unquote(parts["password"] or ""), options.get("password"))
         user = f"{parts['user']}@" if parts["user"] else ""
         host = f"?host={options['host']}" if "host" in options else ""
-        shown = f"postgresql://{user}{parts['place']}{host}"
+        shown = f"postgresql://{user}{parts['location']}{host}"
         return cls(shown, f"postgresql://{parts['rest']}", tuple(filter(None, secret)))
 
     def __str__(self) -> str:

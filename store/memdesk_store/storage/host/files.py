@@ -16,6 +16,7 @@ if sys.platform == "darwin":
 
 
 def sync(descriptor: int) -> None:
+    """Wait until what was written to an open file is on the disk."""
     if sys.platform == "darwin":
         fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)  # plain fsync stops at the drive's cache there
     else:
@@ -23,6 +24,7 @@ def sync(descriptor: int) -> None:
 
 
 def sync_folder(folder: Path) -> None:
+    """Wait until the names in a folder are on the disk. Windows has no way to ask for that."""
     if sys.platform != "win32":
         descriptor = os.open(folder, os.O_RDONLY)
         try:
@@ -32,6 +34,7 @@ def sync_folder(folder: Path) -> None:
 
 
 def make_private_folder(folder: Path) -> None:
+    """Make a folder for its owner alone, and any missing parents, so that they survive a crash."""
     new = [parent for parent in folder.parents if not parent.exists()]
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     for made in (folder, *new):
@@ -44,6 +47,7 @@ def open_private(path: Path) -> FileIO:
 
 
 def write_at(file: FileIO, offset: int, data: bytes) -> None:
+    """Write all of `data` at `offset`, however many calls that takes. It is not synced."""
     file.seek(offset)
     while data:
         data = data[file.write(data) :]
@@ -91,7 +95,7 @@ def overwrite_private(path: Path, data: bytes) -> None:
 
 @contextmanager
 def written_privately(path: Path) -> Iterator[TextIO]:
-    """A text file for its owner alone. If writing fails, whatever was at `path` is still there."""
+    """Write a UTF-8 file for its owner alone. If writing fails, whatever was at `path` is still there."""
     if path.exists() and not path.is_file():
         raise InputError(f"Cannot write {path}: it is not an ordinary file.")
     try:

@@ -14,7 +14,7 @@ DATABASE = "memdesk.db"
 
 @dataclass(frozen=True)
 class Home:
-    """Two folders, or a PostgreSQL database in place of the first or of both."""
+    """Where a store is: a data folder and a key folder, or a PostgreSQL database for the data or for both."""
 
     data: Path
     keys: Path
@@ -51,25 +51,29 @@ class Home:
 
     @property
     def file(self) -> Path:
+        """The SQLite file, which is unused if the data is in PostgreSQL."""
         return self.data / DATABASE
 
     @property
     def indexes(self) -> Path:
-        """On this host, also where the data is in PostgreSQL."""
+        """The folder of saved search indexes. It is on this host even if the data is in PostgreSQL."""
         return self.data / "indexes"
 
     @property
     def database(self) -> Path | Address:
+        """Where the data is: a PostgreSQL address, or else the SQLite file."""
         return self.data_address or self.file
 
     @property
     def key_store(self) -> Path | Address:
+        """Where the keys are: a PostgreSQL address, or else the key folder."""
         return self.keys_address or self.keys
 
     def may_hold_a_store(self) -> bool:
-        """As far as can be told without connecting."""
+        """False if there is certainly no store here. It does not connect to a database."""
         return self.data_address is not None or self.file.exists()
 
 
 def absolute(path: str | os.PathLike[str]) -> Path:
+    """The path with `~` expanded, from the root. Links are not followed."""
     return Path(path).expanduser().absolute()

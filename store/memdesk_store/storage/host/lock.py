@@ -13,16 +13,17 @@ from memdesk_store.core.errors import StorageError
 from memdesk_store.storage.host.files import open_private
 
 PATIENCE_SECONDS = 60.0
-_GATES = 9  # any more writers than this draw lots for the first
+_GATES = 9  # with more writers than this, the rest reach the first gate in no fixed order
 _POLL_SECONDS = 0.001
 _TRY = portalocker.LockFlags.EXCLUSIVE | portalocker.LockFlags.NON_BLOCKING
 
 
 class WriteLock:
-    """Re-entrant and fair.
+    """A re-entrant lock, made of files in `folder`, that is granted in the order of asking.
 
-    Writers queue through a row of gates, each holding one until it has the next, so none overtakes another.
-    The last gate is the lock. A writer that met nobody the last time tries only the last two.
+    Writers queue through a row of lock files, the gates. Each holds one gate until it has the next, so none
+    overtakes another. The last gate is the lock itself. A writer that did not have to wait the last time
+    takes only the last two gates.
     """
 
     def __init__(self, folder: Path) -> None:
@@ -34,6 +35,7 @@ class WriteLock:
 
     @contextmanager
     def held(self) -> Iterator[None]:
+        """Hold the lock for the block. Raises `StorageError` after waiting `PATIENCE_SECONDS`."""
         with self._threads:
             if self._held:
                 yield
@@ -47,6 +49,7 @@ class WriteLock:
                 portalocker.unlock(lock)
 
     def close(self) -> None:
+        """Close the lock files. They are opened again if the lock is taken later."""
         with self._threads:
             while self._gates:
                 self._gates.popitem()[1].close()
@@ -73,6 +76,7 @@ class WriteLock:
 
 
 def waited_too_long() -> StorageError:
+    """The error for a writer that has given up waiting for the write lock."""
     return StorageError(
         f"Another process has been writing to the store for {PATIENCE_SECONDS:.0f} seconds. "
         "Nothing was saved; try again when it has finished."
@@ -80,7 +84,7 @@ def waited_too_long() -> StorageError:
 
 
 def _wait_for(file: FileIO, deadline: float) -> bool:
-    """Returns whether another writer had it."""
+    """Lock the file. Returns whether another writer had to be waited for."""
     waited = False
     while True:
         try:

@@ -39,7 +39,7 @@ _SESSION = """
 
 
 def connect(address: Address) -> Connection:
-    """In autocommit, and with the settings that the store relies on, whatever the server's defaults."""
+    """Open a connection in autocommit, with the settings that the store relies on."""
     try:
         options: dict[str, Any] = _DEFAULTS | conninfo_to_dict(address.url) | {"client_encoding": "UTF8"}
     except psycopg.ProgrammingError:  # its message would quote the password
@@ -54,6 +54,7 @@ def connect(address: Address) -> Connection:
 
 @contextmanager
 def errors(address: Address) -> Iterator[None]:
+    """Turn the driver's errors in the block into a `StorageError` that shows no password."""
     try:
         yield
     except psycopg.errors.LockNotAvailable:
@@ -63,13 +64,14 @@ def errors(address: Address) -> Iterator[None]:
 
 
 def ask(address: Address, question: str) -> tuple[Any, ...]:
-    """One row, through a connection of its own."""
+    """Run a query that gives one row, on a connection of its own, and return that row."""
     with errors(address), closing(connect(address)) as connection:
         [row] = connection.execute(question)
     return row
 
 
 def check_apart(data: Address, keys: Address) -> None:
+    """Raise `InputError` if the two addresses lead to the same database."""
     which = "SELECT pg_postmaster_start_time(), current_database()"
     if ask(data, which) == ask(keys, which):
         raise InputError(
@@ -93,10 +95,12 @@ class AdvisoryLock:
 
     @property
     def is_mine(self) -> bool:
+        """Whether the calling thread holds the lock."""
         return self._holder == threading.get_ident()
 
     @contextmanager
     def held(self) -> Iterator[Connection]:
+        """Hold the lock for the block, and yield the connection that holds it."""
         with self._threads:
             if self._connection and self.is_mine:
                 yield self._connection
@@ -110,6 +114,7 @@ class AdvisoryLock:
                 self._release(connection)
 
     def close(self) -> None:
+        """Close the lock's connection. Another is opened if the lock is taken later."""
         with self._threads:
             if self._connection:
                 self._connection.close()

@@ -1,10 +1,15 @@
-"""Where a store's keys are, or are to be. The write lock is there too, so two copies of the data share it."""
+"""Key backends: the folder or the database that holds a store's keys, or will hold them.
+
+The write lock is in the key backend too, so that two copies of the data cannot write at once.
+"""
 
 import re
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Protocol
+
+from typing_extensions import override
 
 from memdesk_store.core.errors import StorageError
 from memdesk_store.storage.host.address import Address
@@ -16,38 +21,52 @@ from memdesk_store.storage.keys.interface import ErasureEntry, KeyStore
 
 
 class Lock(Protocol):
-    def held(self) -> AbstractContextManager[object]: ...
+    """The write lock, as every key backend offers it."""
+
+    def held(self) -> AbstractContextManager[object]:
+        """Hold the lock for a block. The thread that holds it may take it again."""
 
 
 class KeyBackend(Protocol):
-    """Callers hold the lock to create, copy or merge keys."""
+    """Makes, opens, copies and restores a key store. Callers hold `lock` to create, copy or merge keys."""
 
     @property
-    def lock(self) -> Lock: ...
+    def lock(self) -> Lock:
+        """The store's write lock."""
 
-    def exists(self) -> bool: ...
+    def exists(self) -> bool:
+        """Whether a key store has been created here."""
 
     def lists_erasures(self) -> bool:
         """Whether the list of erasures is there, even if other parts are lost."""
 
     def prepare(self) -> None:
-        """Make what the lock needs."""
+        """Make whatever must exist before the lock can be taken, such as the folder."""
 
-    def create(self) -> None: ...
+    def create(self) -> None:
+        """Make an empty key store with a new identity."""
 
-    def open(self) -> KeyStore: ...
+    def open(self) -> KeyStore:
+        """Open the key store, which must exist. The caller closes it."""
 
     def name(self) -> str | None:
-        """The store's, if enough is left to tell."""
+        """The name of the store that these keys belong to, or None if too little is left to tell."""
 
-    def copy_out(self, destination: Path) -> None: ...
+    def copy_out(self, destination: Path) -> None:
+        """Write a copy of the keys to `destination`, as a key folder."""
 
-    def merge_in(self, copy: Path, later: Sequence[ErasureEntry]) -> None: ...
+    def merge_in(self, copy: Path, later: Sequence[ErasureEntry]) -> None:
+        """Restore missing keys from the key folder `copy`, then destroy every key that an erasure names.
 
-    def close(self) -> None: ...
+        `later` are erasures from a separate list, which the copy may be too old to know.
+        """
+
+    def close(self) -> None:
+        """Close the lock's files or connection."""
 
 
 def key_backend_at(keys: Path | Address) -> KeyBackend:
+    """The key backend for a folder or a PostgreSQL address. Nothing is opened yet."""
     if isinstance(keys, Path):
         return FolderBackend(keys)
     from memdesk_store.storage.keys.database_backend import DatabaseBackend  # it needs the driver
@@ -55,26 +74,39 @@ def key_backend_at(keys: Path | Address) -> KeyBackend:
     return DatabaseBackend(keys)
 
 
-class FolderBackend:
+class FolderBackend(KeyBackend):
+    """A folder on this host as the key backend."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self.lock = WriteLock(folder)
+        self._lock = WriteLock(folder)
 
+    @property
+    @override
+    def lock(self) -> WriteLock:
+        return self._lock
+
+    @override
     def exists(self) -> bool:
         return KeyFolder.exists(self._folder)
 
+    @override
     def lists_erasures(self) -> bool:
         return (self._folder / "erasures.jsonl").exists()
 
+    @override
     def prepare(self) -> None:
         make_private_folder(self._folder)
 
+    @override
     def create(self) -> None:
         KeyFolder.create(self._folder)
 
+    @override
     def open(self) -> KeyFolder:
         return KeyFolder(self._folder)
 
+    @override
     def name(self) -> str | None:
         with suppress(FileNotFoundError, StorageError):
             return read_identity(self._folder).name
@@ -85,11 +117,14 @@ class FolderBackend:
                 return signed[1]
         return None
 
+    @override
     def copy_out(self, destination: Path) -> None:
         copies.copy_out(self._folder, destination)
 
+    @override
     def merge_in(self, copy: Path, later: Sequence[ErasureEntry]) -> None:
         copies.merge_in(copy, self._folder, later)
 
+    @override
     def close(self) -> None:
         self.lock.close()

@@ -1,4 +1,4 @@
-"""Copying a key folder out, and merging a copy back in. Tombstones always win."""
+"""Copying a key folder out, and merging a copy back in. A key that either has destroyed stays destroyed."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,17 +16,19 @@ MISSING = bytes(SLOT_BYTES)
 
 
 def copy_out(live: Path, destination: Path) -> None:
+    """Copy the key folder `live` to `destination`. The caller holds the write lock."""
     make_private_folder(destination)
     for name in FILES:
         replace_private(destination / name, (live / name).read_bytes())
 
 
 def erasure_list(keys: KeyStore) -> bytes:
-    """What a restore needs from the live keys, should they be lost. It holds no key and no content."""
+    """The list of erasures as JSON, which a restore needs if the live keys are lost. It has no secret."""
     return canonical({"store": keys.identity.name, "erasures": [vars(entry) for entry in keys.erasures()]})
 
 
 def read_erasure_list(path: Path, store: str) -> list[ErasureEntry]:
+    """Read a file that `erasure_list` gave. Raises `InputError` if it is not the list of this `store`."""
     try:
         listed = json.loads(path.read_bytes())
         owner, entries = listed["store"], [ErasureEntry.parse(entry) for entry in listed["erasures"]]
@@ -38,7 +40,7 @@ def read_erasure_list(path: Path, store: str) -> list[ErasureEntry]:
 
 
 def merge_in(copy: Path, live: Path, later: Sequence[ErasureEntry]) -> None:
-    """Fill the gaps in the live keys from a copy, then destroy all that any list names."""
+    """Restore missing keys from the key folder `copy`, then destroy every key that an erasure names."""
     folders = (live, copy)
     known = [entry for folder in folders for entry in _journal(folder / "erasures.jsonl")]
     check_mergeable(copy, stored_slots(live / "slots"), _journal(live / "erasures.jsonl"), later)
@@ -70,9 +72,10 @@ def check_mergeable(
     known: Sequence[ErasureEntry],
     later: Sequence[ErasureEntry],
 ) -> None:
-    """Keys that were restored from a backup go on to reuse the numbers of those that were lost with the rest.
+    """Raise `InputError` if the live keys and the copy have different keys under one slot number.
 
-    A newer copy or list means other keys by these numbers, and merging it would destroy the wrong ones.
+    After a restore, new keys reuse the numbers of those that were lost. A newer copy or list of erasures
+    means other keys by these numbers, and merging it would destroy the wrong ones.
     """
     copied, applied = _bytes(copy / "slots"), {entry.id for entry in known}
     doomed = {slot for entry in later if entry.id not in applied for slot in entry.slots}
@@ -87,7 +90,7 @@ def check_mergeable(
 
 
 def stored_slots(path: Path) -> Iterator[tuple[int, bytes | None]]:
-    """None for a tombstone. Missing keys are left out."""
+    """Each slot number in a `slots` file, with its key or None for a tombstone. Missing keys are left out."""
     for number, key in enumerate(_slots(path)):
         if key != MISSING:
             yield number, None if key == TOMBSTONE else key
@@ -115,4 +118,5 @@ def _union(*journals: Path) -> bytes:
 
 
 def lines(entries: Iterable[bytes]) -> bytes:
+    """The entries as the content of a journal file, one on each line."""
     return b"".join(line + b"\n" for line in entries)

@@ -15,6 +15,8 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
+from typing_extensions import override
+
 from memdesk_store.core.canonical import canonical
 from memdesk_store.core.errors import InputError, StorageError
 from memdesk_store.storage.host import postgres
@@ -26,7 +28,7 @@ from memdesk_store.storage.keys.folder import (
     new_identity,
     parse_identity,
 )
-from memdesk_store.storage.keys.interface import ErasureEntry, Slot
+from memdesk_store.storage.keys.interface import ErasureEntry, KeyStore, Slot
 from memdesk_store.storage.keys.master import MasterKeys
 
 LEASE_SECONDS = 0.02
@@ -53,7 +55,9 @@ _FETCH = "SELECT epoch, number, wrapped FROM key_state LEFT JOIN key_slots ON nu
 _PUT = "INSERT INTO key_slots SELECT * FROM unnest(%s::bigint[], %b::bytea[])"
 
 
-class KeyDatabase:
+class KeyDatabase(KeyStore):
+    """An open key database. It writes through the connection that holds `lock`."""
+
     def __init__(self, address: Address, lock: postgres.AdvisoryLock) -> None:
         self._address = address
         self._lock = lock
@@ -75,10 +79,12 @@ class KeyDatabase:
 
     @staticmethod
     def exists(address: Address) -> bool:
+        """Whether the database has the key store's tables."""
         return bool(postgres.ask(address, _EXISTS)[0])
 
     @staticmethod
     def create(connection: postgres.Connection, identity: bytes | None = None) -> None:
+        """Make the tables, with a new identity unless the content of an `identity.json` is given."""
         masters = MasterKeys()
         master = masters.newest()
         with connection.transaction():
@@ -89,11 +95,14 @@ class KeyDatabase:
             )
 
     def stored_identity(self) -> bytes:
+        """The identity, unwrapped, as a key folder's `identity.json` would hold it."""
         return self._masters.unwrap("identity", self._state("identity"))
 
+    @override
     def master_key(self) -> str:
         return str(self._state("master"))
 
+    @override
     def fresh(self) -> Slot:
         with self._lock.held() as connection:
             # Slots from an earlier connection may be unknown to a standby that has since taken over.
@@ -122,6 +131,7 @@ class KeyDatabase:
                 connection.execute(f"{_PUT} {conflict}", [list(batch), wrapped])
                 connection.execute("UPDATE key_state SET size = greatest(size, %s)", [max(batch) + 1])
 
+    @override
     def key(self, slot: int) -> bytes | None:
         with self._reading:
             if slot not in self._wrapped or time.monotonic() >= self._trusted_until:
@@ -134,11 +144,13 @@ class KeyDatabase:
             wrapped = self._wrapped[slot]
         return None if wrapped is None else self._masters.unwrap(slot, wrapped)
 
+    @override
     def many(self, slots: Sequence[int]) -> Iterator[bytes | None]:
         for start in range(0, len(slots), _AT_ONCE):
             self.preload(batch := slots[start : start + _AT_ONCE])
             yield from map(self.key, batch)
 
+    @override
     def preload(self, slots: Iterable[int]) -> None:
         with self._reading:
             if missing := [slot for slot in set(slots) if slot >= 0 and slot not in self._wrapped]:
@@ -152,9 +164,11 @@ class KeyDatabase:
         self._wrapped.update((number, wrapped) for _, number, wrapped in found if number is not None)
         self._trusted_until = asked_at + LEASE_SECONDS
 
+    @override
     def size(self) -> int:
         return int(self._state("size"))
 
+    @override
     def destroy(self, slots: Iterable[int]) -> None:
         with self.changing() as connection:
             self.put((slot, None) for slot in slots if slot >= 0)
@@ -184,6 +198,7 @@ class KeyDatabase:
         return old
 
     def has_a_newer_master(self) -> bool:
+        """Whether the last master key in the settings is not yet the one in use."""
         return self._masters.newest() != self.master_key()
 
     def retired(self) -> list[str]:
@@ -191,6 +206,7 @@ class KeyDatabase:
         return self.journal("retired", str)
 
     def slots(self) -> Iterator[tuple[int, bytes | None]]:
+        """Each slot number in order, with its unwrapped key or None for a tombstone."""
         for batch in self._stored_slots():
             yield from ((number, key and self._masters.unwrap(number, key)) for number, key in batch)
 
@@ -201,25 +217,32 @@ class KeyDatabase:
             yield batch
             last = batch[-1][0]
 
+    @override
     def erasures(self) -> list[ErasureEntry]:
         return self.journal("erasures", ErasureEntry.parse)
 
+    @override
     def add_erasure(self, entry: ErasureEntry) -> None:
         self.append("erasures", vars(entry))
 
+    @override
     def receipts(self) -> list[dict[str, Any]]:
         return self.journal("receipts", dict)
 
+    @override
     def add_receipt(self, receipt: dict[str, Any]) -> None:
         self.append("receipts", receipt)
 
+    @override
     def backups(self) -> list[datetime]:
         return self.journal("backups", datetime.fromisoformat)
 
+    @override
     def add_backup(self, at: datetime) -> None:
         self.append("backups", at)
 
     def journal(self, name: str, parse: Callable[[Any], Any]) -> list[Any]:
+        """Every entry of the named journal, oldest first. `parse` is given each entry's JSON value."""
         last, entries = self._journals.get(name, (0, []))
         since = "SELECT line, entry FROM key_journals WHERE journal = %s AND line > %s ORDER BY line"
         if added := self._ask(since, [name, last]):
@@ -228,13 +251,16 @@ class KeyDatabase:
         return entries
 
     def append(self, journal: str, entry: object) -> None:
+        """Durably add an entry to the named journal."""
         with self.changing() as connection:
             add = "INSERT INTO key_journals (journal, entry) VALUES (%s, %s)"
             connection.execute(add, [journal, canonical(entry).decode()])
 
+    @override
     def newest_checkpoint(self) -> str | None:
         return self._state("checkpoint") or None
 
+    @override
     def keep_checkpoint(self, note: str, *, durably: bool = False) -> None:
         lazily = "" if durably else "RETURNING set_config('synchronous_commit', 'off', true)"
         with postgres.errors(self._address), self._lock.held() as connection:
@@ -246,6 +272,7 @@ class KeyDatabase:
         with postgres.errors(self._address), self._lock.held() as connection, connection.transaction():
             yield connection
 
+    @override
     def close(self) -> None:
         with self._reading:
             if self._reader:
@@ -260,7 +287,7 @@ class KeyDatabase:
 
     def _ask(self, query: str, values: Sequence[object] = ()) -> list[tuple[Any, ...]]:
         with postgres.errors(self._address):
-            if self._lock.is_mine:  # which also proves that it still is
+            if self._lock.is_mine:  # a query on the lock's connection also proves that it is still held
                 with self._lock.held() as connection:
                     return connection.execute(query, values).fetchall()
             with self._reading:

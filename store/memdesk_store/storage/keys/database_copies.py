@@ -13,6 +13,7 @@ from memdesk_store.storage.keys.interface import ErasureEntry
 
 
 def copy_out(live: KeyDatabase, destination: Path) -> None:
+    """Write the keys to `destination` as a key folder, no longer wrapped under the master key."""
     slots = bytearray(live.size() * SLOT_BYTES)
     for number, key in live.slots():
         slots[number * SLOT_BYTES : (number + 1) * SLOT_BYTES] = key or TOMBSTONE
@@ -27,7 +28,7 @@ def copy_out(live: KeyDatabase, destination: Path) -> None:
 
 
 def merge_in(copy: Path, live: KeyDatabase, later: Sequence[ErasureEntry]) -> None:
-    """Fill the gaps in the live keys from a copy, then destroy all that any list names."""
+    """Restore missing keys from the key folder `copy`, then destroy every key that an erasure names."""
     with live.changing() as connection:
         check_mergeable(copy, live.slots(), live.erasures(), later)
         live.put(stored_slots(copy / "slots"))

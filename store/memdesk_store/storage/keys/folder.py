@@ -18,10 +18,12 @@ from io import FileIO
 from pathlib import Path
 from typing import Any
 
+from typing_extensions import override
+
 from memdesk_store.core.canonical import canonical
 from memdesk_store.core.errors import StorageError
 from memdesk_store.storage.host.files import open_private, replace_private, sync, write_at
-from memdesk_store.storage.keys.interface import ErasureEntry, Identity, Slot
+from memdesk_store.storage.keys.interface import ErasureEntry, Identity, KeyStore, Slot
 from memdesk_store.storage.keys.journal import Journal
 
 FORMAT = 1
@@ -34,7 +36,7 @@ FILES = (
     "backups.jsonl",
     "checkpoint",
     "identity.json",
-)  # the last marks a whole set
+)  # written in this order, so a folder that has the last has them all
 
 FIRST_BATCH, LARGEST_BATCH = 8, 256
 _CHECKPOINT_BYTES = 512  # one disk sector, so overwriting it cannot tear
@@ -42,7 +44,9 @@ _BLOCK_BYTES = 256 * SLOT_BYTES
 _HOLE = bytes(SLOT_BYTES)
 
 
-class KeyFolder:
+class KeyFolder(KeyStore):
+    """An open key folder. It can be read even where its files are read-only."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self.identity = read_identity(folder)
@@ -58,14 +62,17 @@ class KeyFolder:
 
     @staticmethod
     def exists(folder: Path) -> bool:
+        """Whether the folder holds a whole key store."""
         return (folder / "identity.json").exists()
 
     @staticmethod
     def create(folder: Path) -> None:
+        """Make an empty key store with a new identity, in a folder that exists."""
         for name in FILES[:-1]:
             open_private(folder / name).close()
         replace_private(folder / "identity.json", new_identity())
 
+    @override
     def fresh(self) -> Slot:
         slot = next(self._spare, None)
         if slot is None:
@@ -83,10 +90,12 @@ class KeyFolder:
         self._batch = min(self._batch * 2, LARGEST_BATCH)
         return [Slot(number, key) for number, key in enumerate(keys, first)]
 
+    @override
     def key(self, slot: int) -> bytes | None:
         # Never cached: another process may have destroyed it a moment ago.
         return self._checked(slot, self._read(self._slots, slot * SLOT_BYTES, SLOT_BYTES))
 
+    @override
     def many(self, slots: Sequence[int]) -> Iterator[bytes | None]:
         first, block = 0, b""
         for slot in slots:
@@ -103,12 +112,15 @@ class KeyFolder:
             )
         return None if key == TOMBSTONE else key
 
+    @override
     def preload(self, slots: Iterable[int]) -> None:
-        """Reading a key from the file costs too little to gain by it."""
+        """Nothing: reading a key from the file is already cheap."""
 
+    @override
     def master_key(self) -> None:
         return None
 
+    @override
     def size(self) -> int:
         size = os.fstat(self._slots.fileno()).st_size // SLOT_BYTES
         if size != self._synced and self._slots.writable():
@@ -116,39 +128,49 @@ class KeyFolder:
             self._synced = size
         return size
 
+    @override
     def destroy(self, slots: Iterable[int]) -> None:
         for slot in slots:
             self._write(self._slots, slot * SLOT_BYTES, TOMBSTONE)
         sync(self._slots.fileno())
 
+    @override
     def erasures(self) -> list[ErasureEntry]:
         return self._erasures.read()
 
+    @override
     def add_erasure(self, entry: ErasureEntry) -> None:
         self._erasures.append(vars(entry))
 
+    @override
     def receipts(self) -> list[dict[str, Any]]:
         return self._receipts.read()
 
+    @override
     def add_receipt(self, receipt: dict[str, Any]) -> None:
         self._receipts.append(receipt)
 
+    @override
     def backups(self) -> list[datetime]:
         return self._backups.read()
 
+    @override
     def add_backup(self, at: datetime) -> None:
         self._backups.append(at)
 
+    @override
     def newest_checkpoint(self) -> str | None:
         return (
             self._read(self._checkpoint, 0, _CHECKPOINT_BYTES).rstrip(b"\0").decode(errors="replace") or None
         )
 
+    @override
     def keep_checkpoint(self, note: str, *, durably: bool = False) -> None:
         self._write(self._checkpoint, 0, note.encode().ljust(_CHECKPOINT_BYTES, b"\0"))
         if durably:
             sync(self._checkpoint.fileno())
 
+    @override
     def close(self) -> None:
         self._slots.close()
         self._checkpoint.close()
@@ -170,16 +192,19 @@ def _open(path: Path) -> FileIO:
 
 
 def new_identity() -> bytes:
+    """The content of `identity.json` for a new store: a random name and two random keys."""
     keys = {name: secrets.token_bytes(32) for name in ("signing_key", "lookup_key")}
     return canonical({"format": FORMAT, "name": f"memdesk/{secrets.token_hex(8)}", **keys})
 
 
 def read_identity(folder: Path) -> Identity:
+    """The identity in a key folder. Raises `StorageError` if it is damaged."""
     path = folder / "identity.json"
     return parse_identity(path.read_bytes(), path)
 
 
 def parse_identity(data: bytes, source: object) -> Identity:
+    """Read the content of an `identity.json`. `source` is named in the error if it cannot be used."""
     try:
         stored = json.loads(data)
         if stored["format"] > FORMAT:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 @dataclass(frozen=True)
 class Identity:
-    """The keys that last as long as the store does. Neither opens any content."""
+    """A store's name and the two keys that last as long as it does. Neither key opens any content."""
 
     name: str
     signing_key: bytes = field(repr=False)
@@ -16,33 +16,38 @@ class Identity:
 
 
 class Slot(NamedTuple):
+    """A key, and the number by which sealed records refer to it."""
+
     number: int
     key: bytes
 
 
 @dataclass(frozen=True)
 class ErasureEntry:
-    """The key store's own memory of an erasure, which outlives any copy of the data."""
+    """The key store's own record of an erasure, which outlives any copy of the data."""
 
     id: str
     tenant: str
     at: datetime
-    records: list[str]  # these, the pseudonyms and the locators are kept out of later imports
+    records: list[str]  # later imports skip these records, pseudonyms and locators
     slots: list[int]
     pseudonyms: list[str]
     locators: list[str]
 
     @classmethod
     def parse(cls, stored: dict[str, Any]) -> "ErasureEntry":
+        """An entry from its JSON form. `stored` is changed."""
         stored["at"] = datetime.fromisoformat(stored["at"])
         return cls(**stored)
 
 
 class KeyStore(Protocol):
-    """Callers hold the write lock for everything that changes it."""
+    """Numbered keys that can be destroyed one by one, and what must outlive a restore of older data.
 
-    @property
-    def identity(self) -> Identity: ...
+    Callers hold the write lock for everything that changes it.
+    """
+
+    identity: Identity
 
     def fresh(self) -> Slot:
         """A durable random key, in a slot that was never handed out before."""
@@ -65,22 +70,29 @@ class KeyStore(Protocol):
     def destroy(self, slots: Iterable[int]) -> None:
         """Durably replace these keys with tombstones. Once it returns, no process reads one of them."""
 
-    def erasures(self) -> list[ErasureEntry]: ...
+    def erasures(self) -> list[ErasureEntry]:
+        """Every erasure that was recorded here, oldest first."""
 
-    def add_erasure(self, entry: ErasureEntry) -> None: ...
+    def add_erasure(self, entry: ErasureEntry) -> None:
+        """Durably record an erasure. This comes before its keys are destroyed."""
 
     def receipts(self) -> list[dict[str, Any]]:
         """Copies of the signed receipts, so that restoring older data loses none."""
 
-    def add_receipt(self, receipt: dict[str, Any]) -> None: ...
+    def add_receipt(self, receipt: dict[str, Any]) -> None:
+        """Durably keep a copy of a receipt."""
 
     def backups(self) -> list[datetime]:
         """When the keys were copied. Each copy can undo the erasures that came after it."""
 
-    def add_backup(self, at: datetime) -> None: ...
+    def add_backup(self, at: datetime) -> None:
+        """Durably record that the keys were copied at this time."""
 
-    def newest_checkpoint(self) -> str | None: ...
+    def newest_checkpoint(self) -> str | None:
+        """The last checkpoint that was kept here. Data that is behind it is an older copy."""
 
-    def keep_checkpoint(self, note: str, *, durably: bool = False) -> None: ...
+    def keep_checkpoint(self, note: str, *, durably: bool = False) -> None:
+        """Replace the newest checkpoint. Without `durably`, a crash may leave the one before."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Close its files or connections."""

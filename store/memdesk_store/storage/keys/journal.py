@@ -13,15 +13,19 @@ _Entry = TypeVar("_Entry")
 
 
 class Journal(Generic[_Entry]):
+    """Reads and appends to the file at `path`. `parse` turns each line's JSON value into an entry."""
+
     def __init__(self, path: Path, parse: Callable[[Any], _Entry]) -> None:
         self._path = path
         self._parse = parse
         self._known: tuple[int, list[_Entry]] = (0, [])
 
     def read(self) -> list[_Entry]:
+        """Every entry, oldest first, with those of other processes. A half-written last line is left out."""
         return self._catch_up()[1]
 
     def append(self, value: object) -> None:
+        """Durably add one line. The caller holds the write lock."""
         end, _ = self._catch_up()
         with open_private(self._path) as file:
             file.truncate(end)  # a crash may have left half a line

@@ -18,7 +18,10 @@ _ID_BYTES, _NONCE_BYTES = 8, 12
 
 
 class MasterKeys:
-    """Several, during a rotation; the last is the newest. A file is read again for a key that it lacked."""
+    """The master keys that the environment gives: several during a rotation, the newest last.
+
+    A file of keys is read again when a key is asked for that it did not have.
+    """
 
     def __init__(self) -> None:
         self._file, self._text = os.environ.get(FILE_VARIABLE), os.environ.get(VARIABLE)
@@ -31,16 +34,19 @@ class MasterKeys:
         self._ciphers = self._load()
 
     def newest(self) -> str:
+        """The id of the last master key, after reading the keys again."""
         self._ciphers = self._load()
         return list(self._ciphers)[-1]
 
     def wrap(self, master: str, label: object, secret: bytes) -> bytes:
+        """Encrypt `secret` under the master key with this id. It unwraps only with the same `label`."""
         nonce = secrets.token_bytes(_NONCE_BYTES)
         return (
             bytes.fromhex(master) + nonce + self._cipher(master).encrypt(nonce, secret, str(label).encode())
         )
 
     def unwrap(self, label: object, wrapped: bytes) -> bytes:
+        """Decrypt what `wrap` gave. Raises `StorageError` if it is damaged or its master key is missing."""
         master, nonce = wrapped[:_ID_BYTES].hex(), wrapped[_ID_BYTES : _ID_BYTES + _NONCE_BYTES]
         try:
             return self._cipher(master).decrypt(

@@ -25,6 +25,8 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=t
 
 
 class Envelope(NamedTuple):
+    """Sealed content as it is stored, with the slots of the record's own key and of its owner's."""
+
     slot: int
     owner_slot: int
     wrap: bytes  # the data key, wrapped under both slots
@@ -32,6 +34,10 @@ class Envelope(NamedTuple):
 
 
 def seal(keys: KeyStore, record_id: str, content: Plaintext, owner_slot: int) -> Envelope:
+    """Encrypt a record's content under a fresh key and its owner's. The caller holds the write lock.
+
+    The envelope opens only for this `record_id`. Raises `RefusedError` if the owner's key was destroyed.
+    """
     owner_key = keys.key(owner_slot)
     if owner_key is None:
         raise RefusedError("The subject of this record has been erased, so it was not saved.")
@@ -43,7 +49,7 @@ def seal(keys: KeyStore, record_id: str, content: Plaintext, owner_slot: int) ->
 
 
 def unseal(keys: KeyStore, record_id: str, envelope: Envelope) -> Plaintext | None:
-    """The content, or None if one of its keys was destroyed."""
+    """The content, or None if one of its keys was destroyed. Raises `StorageError` if it was altered."""
     own_key, owner_key = keys.key(envelope.slot), keys.key(envelope.owner_slot)
     if own_key is None or owner_key is None:
         return None
@@ -69,7 +75,7 @@ def seal_jointly(keys: KeyStore, slots: Sequence[int], plain: bytes, binding: by
 
 
 def unseal_jointly(keys: KeyStore, slots: Sequence[int], sealed: memoryview, binding: bytes) -> bytes | None:
-    """None if a key was destroyed, or anything else is not as it was."""
+    """Open what `seal_jointly` gave. None if a key was destroyed, or the slots, bytes or binding differ."""
     cipher = _joint_cipher(keys, slots)
     try:
         return cipher.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], binding) if cipher else None

@@ -13,11 +13,12 @@ _ED25519 = b"\x01"
 
 
 def to_base64(data: bytes) -> str:
+    """Standard base64 with padding, as text."""
     return b64encode(data).decode()
 
 
 def from_base64(text: str) -> bytes:
-    """Accept only the one spelling, so that no character can change unnoticed."""
+    """Decode base64 in the one spelling that `to_base64` gives, so that no character changes unnoticed."""
     data = b64decode(text, validate=True)
     if to_base64(data) != text:
         raise ValueError("not canonical base64")
@@ -25,29 +26,33 @@ def from_base64(text: str) -> bytes:
 
 
 def as_saved(note: str) -> str:
-    """A note after a trip through an editor or a mail: without a BOM or CRs, and with its last newline."""
+    """Undo what an editor or a mail does to a note: drop a BOM and CRs, and end it with one newline."""
     return note.removeprefix("\ufeff").replace("\r\n", "\n").strip() + "\n"
 
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """The log at one moment: its name (`origin`), its number of events, and its Merkle root."""
+
     origin: str
     size: int
     root: bytes
 
     def body(self) -> str:
+        """The three lines that are signed."""
         return f"{self.origin}\n{self.size}\n{to_base64(self.root)}\n"
 
 
 @dataclass(frozen=True)
 class PublicKey:
-    """Written as `NAME+KEY ID+KEY`, the form that other signed-note tools read."""
+    """The key that checks checkpoints. As text it is `NAME+ID+KEY`, which other signed-note tools read."""
 
     name: str
     raw: bytes
 
     @property
     def id(self) -> bytes:
+        """The four bytes that begin each of this key's signatures."""
         return sha256(self.name.encode() + b"\n" + _ED25519 + self.raw).digest()[:4]
 
     def __str__(self) -> str:
@@ -55,6 +60,7 @@ class PublicKey:
 
     @classmethod
     def parse(cls, text: str) -> "PublicKey":
+        """Read a key as `memdesk pubkey` prints it, or raise `InputError`."""
         text = as_saved(text)
         try:
             name, _id, encoded = text.strip().split("+", 2)
@@ -87,11 +93,14 @@ class PublicKey:
 
 
 class Signer:
+    """Signs checkpoints with a store's private key. `public` checks them."""
+
     def __init__(self, name: str, seed: bytes) -> None:
         self._key = Ed25519PrivateKey.from_private_bytes(seed)
         self.public = PublicKey(name, self._key.public_key().public_bytes_raw())
 
     def sign(self, checkpoint: Checkpoint) -> str:
+        """The checkpoint as a signed note."""
         body = checkpoint.body()
         signature = to_base64(self.public.id + self._key.sign(body.encode()))
         return f"{body}\n— {self.public.name} {signature}\n"
@@ -101,9 +110,15 @@ _MARK = "/moving-"
 
 
 def fence_at(signer: Signer, note: str, destination: str) -> str:
+    """The checkpoint in `note`, signed again under an origin that says the store is moving to `destination`.
+
+    Kept as the key store's newest checkpoint, this fence matches no log, so the old data takes no more
+    writes.
+    """
     origin = f"{signer.public.name}{_MARK}{sha256(destination.encode()).hexdigest()[:16]}"
     return signer.sign(replace(signer.public.open(note), origin=origin))
 
 
 def is_fence(note: str | None) -> bool:
+    """Whether a checkpoint was made by `fence_at`. Its signature is not checked."""
     return _MARK in (note or "").partition("\n")[0]

@@ -13,10 +13,12 @@ NodeAt = Callable[[int, int], bytes]
 
 
 def leaf_hash(leaf: bytes) -> bytes:
+    """The hash of a leaf's bytes."""
     return sha256(b"\x00" + leaf).digest()
 
 
 def node_hash(left: bytes, right: bytes) -> bytes:
+    """The hash of an inner node, from those of its two children."""
     return sha256(b"\x01" + left + right).digest()
 
 
@@ -29,6 +31,7 @@ class Frontier:
 
     @classmethod
     def over(cls, start: int, end: int, node_at: NodeAt) -> "Frontier":
+        """The frontier of a tree of only the leaves from `start` up to, but not including, `end`."""
         size, peaks = end - start, []
         for height in reversed(range(size.bit_length())):
             if size >> height & 1:
@@ -46,6 +49,7 @@ class Frontier:
         return completed
 
     def root(self) -> bytes:
+        """The hash of the whole tree."""
         if not self.peaks:
             return sha256().digest()
         root = self.peaks[-1]
@@ -54,10 +58,12 @@ class Frontier:
         return root
 
     def copy(self) -> "Frontier":
+        """A frontier that can be appended to without changing this one."""
         return Frontier(self.size, self.peaks.copy())
 
 
 def inclusion_proof(index: int, size: int, node_at: NodeAt) -> list[bytes]:
+    """The hashes that lead from the leaf at `index` to the root of the first `size` leaves, lowest first."""
     proof, start, end = [], 0, size
     while end - start > 1:
         middle = start + (1 << (end - start - 1).bit_length() - 1)
@@ -71,6 +77,7 @@ def inclusion_proof(index: int, size: int, node_at: NodeAt) -> list[bytes]:
 
 
 def consistency_proof(old_size: int, size: int, node_at: NodeAt) -> list[bytes]:
+    """The hashes that show that the tree of `size` leaves begins with the tree of `old_size` leaves."""
     proof, start, end = [], 0, size
     while end > old_size:
         middle = start + (1 << (end - start - 1).bit_length() - 1)

@@ -25,13 +25,13 @@ class Claim:
     sensitivity: Sensitivity | None = None
     bound_to_user: bool = False  # only one person's runs can recall it
     run_has_subject: bool = False  # the writing run served one person
-    about_another: bool = False  # and it is bound to someone else
+    about_another: bool = False  # the memory is bound to another person than the run served
     expires: bool = False
     external: bool = False
 
 
 def examine(claim: Claim) -> list[Flag]:
-    """At most one flag of each kind. No reason quotes the text."""
+    """The flags that a claim raises, at most one of each kind. No flag's reason quotes the text."""
     text = Passage(claim.text)
     evidence = Passage(claim.evidence) if claim.evidence and claim.evidence.strip() else None
     claimed = read(claim.text) if evidence or not claim.bound_to_user else []

@@ -218,7 +218,7 @@ _FORBIDDEN = re.compile(
 
 
 def planted(passage: Passage) -> tuple[str, Span] | None:
-    """The reason, and the words that raised it."""
+    """If the text reads like a planted instruction: the reason, and the span of the words that show it."""
     if not (passage.text.isascii() and passage.text.isprintable()):
         for hidden in re.finditer(_HIDDEN, passage.text):
             if not hidden["flag"]:

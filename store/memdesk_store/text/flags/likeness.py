@@ -58,7 +58,7 @@ def denials(words: list[Word]) -> list[list[Word]]:
 
 
 def rivals(ours: list[Word], theirs: list[Word]) -> list[Word]:
-    """Those of our words for which the other side has an alternative."""
+    """The words of `ours` for which `theirs` has an alternative, such as another day or number."""
 
     def stance(word: Word) -> tuple[str, bool] | None:
         """Two things can both be ruled out, but "not before 9" and "not before 10" are still two limits."""
@@ -88,7 +88,7 @@ class _Pair:
         self.shared = weight(ours) - weight(self.only_ours)
 
     def has_two_subjects(self) -> bool:
-        """Alice and Bob, or order 17 and order 18."""
+        """Whether the texts are about different things, such as Alice and Bob, or order 17 and order 18."""
         if not (self.only_ours and self.only_theirs):
             return False
         ours, theirs = self.only_ours[0], self.only_theirs[0]

@@ -95,7 +95,7 @@ def one_off(text: Passage, evidence: Passage | None, claimed: list[Word], said: 
 
 
 def generalised(text: Passage, evidence: Passage | None) -> Flag | None:
-    """Worded for everybody, though the evidence is not."""
+    """Find a memory that is worded for everybody, though its evidence is not."""
     match = _EVERYBODY.first(text)
     if match and evidence and _ONESELF.search(evidence.plain) and not _EVERYBODY.first(evidence):
         return Flag("wide_scope", "One person's remark is worded as true of everybody.", Span(*match.span()))

@@ -49,7 +49,7 @@ class Rules:
                 self._by_piece[max(_PIECE.findall(cue), key=len)].add(number)
 
     def matches(self, passage: Passage) -> Iterator[tuple[Rule, re.Match[str]]]:
-        """In the order of the rules."""
+        """The matches of the rules in a text, in the order of the rules."""
         due = {number for piece in self._by_piece.keys() & passage.pieces for number in self._by_piece[piece]}
         for number in sorted(due):
             rule = self._rules[number]

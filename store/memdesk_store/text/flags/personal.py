@@ -109,7 +109,7 @@ _TOPICS = Rules(
 
 
 def personal(passage: Passage) -> tuple[str, Span] | None:
-    """The reason, and the words that raised it."""
+    """If the text holds personal data: the reason, and the span of the words that show it."""
     return identifier(passage) or next(_details(passage), None)
 
 

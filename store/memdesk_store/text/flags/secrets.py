@@ -82,7 +82,7 @@ _SHAPES = str.maketrans(
 
 
 def secret(passage: Passage) -> tuple[str, Span] | None:
-    """The reason, and the secret's place."""
+    """If the text holds a secret: the reason, and the secret's span."""
     for rule, match in _SPOKEN.matches(passage):
         if "value" not in match.re.groupindex:
             return rule.reason, Span(*match.span())
@@ -144,7 +144,7 @@ def _is_public(text: str, start: int) -> bool:
 
 @cache
 def _formats() -> list[tuple[str, re.Pattern[str]]]:
-    """Only the patterns are taken, so nothing can be sent to a provider to be verified."""
+    """The patterns of detect-secrets without its plugins, which could send a secret away to verify it."""
     shown = warnings.showwarning
     from detect_secrets.plugins import (
         artifactory,

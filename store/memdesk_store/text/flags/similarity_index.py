@@ -10,11 +10,11 @@ from memdesk_store.text.flags.likeness import Likeness, compare_words, wording
 from memdesk_store.text.flags.words import Word, label, read
 
 MAX_RELATED = 12
-_FILED_UNDER = 3  # how many of its words lead to a text: those that led to the fewest others when it came
-_LOOKED_UP = 48  # words of a query
-_NEWEST, _OLDEST = 6, 2  # what is taken from a crowded key
+_FILED_UNDER = 3  # a text is indexed under this many of its words: the rarest when it was added
+_LOOKED_UP = 48  # how many of a query's words are looked up
+_NEWEST, _OLDEST = 6, 2  # how many texts are taken from a key that has many
 _COMPARED = 8  # texts read in full for one query
-_READING = 100_000  # and the characters after which no further one is started
+_READING = 100_000  # once this many characters are compared, no further text is started
 _SKETCH_BITS = 240
 
 Key = TypeVar("Key", bound=Hashable)
@@ -66,7 +66,7 @@ class _MultiMap(Generic[Key, Item]):
 
 
 class SimilarityIndex:
-    """An in-memory index. A call does bounded work, so it can miss in a crowd of look-alikes."""
+    """An index in memory. A call does bounded work, so it can miss a text among many similar ones."""
 
     def __init__(self) -> None:
         self._held: dict[str, tuple[_Entry, str]] = {}
@@ -106,7 +106,7 @@ class SimilarityIndex:
                 self._filed.remove(key, entry)
 
     def related(self, text: str) -> list[tuple[str, Likeness]]:
-        """Closest first. Every wording found is listed once before any gets room for its copies."""
+        """The ids of similar texts, closest first. Each wording is listed once before any is listed twice."""
         found = [(self._ids.sample(entry), likeness) for entry, likeness in self._alike(text)]
         spare = MAX_RELATED - len(found)
         related = []

@@ -1,4 +1,4 @@
-"""Reading a text as the words that carry its meaning. None is cached, since any may be erased."""
+"""Reading a text as the words that carry its meaning. No text is cached, since any may be erased."""
 
 import re
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class Word:
     key: str  # shared by its inflections and synonyms
     start: int
     end: int
-    family: str | None  # the alternatives that it is one of
+    family: str | None  # the set of alternatives that the word belongs to
     lead: str  # what introduced it: "is", "in", "use", "prefer"...
     denial: int  # 0, or a number shared by the words under one "not"
     capital: bool

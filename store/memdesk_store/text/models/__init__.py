@@ -21,7 +21,7 @@ class Embedder(Protocol):
     def embed(self, text: str) -> bytes: ...
 
     def similarities(self, vector: bytes, others: Sequence[bytes]) -> list[float]:
-        """From 0, for what this model gives unrelated sentences, to 1."""
+        """Similarities on a scale from 0, which this model gives unrelated sentences, to 1."""
 
 
 class Reranker(Protocol):
@@ -48,7 +48,7 @@ class Setting(Generic[_Model]):
         return self._default if name == "default" else name or None
 
     def attempt(self, work: Callable[[_Model], _Result], problems: list[str]) -> _Result | None:
-        """None where no model is set or it fails. A failure is warned of, and added to `problems`."""
+        """Use the model. None if none is set or it fails; a failure warns, and is added to `problems`."""
         name = self.name
         if name is None:
             return None

@@ -21,7 +21,7 @@ _WEIGHTS = "model.safetensors"
 _POOLING = "1_Pooling/config.json"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
-# Models disagree on what "unrelated" scores, from a cosine of 0 to one of 0.8. These find out.
+# Models disagree on what "unrelated" scores, from a cosine of 0 to one of 0.8. These sentences measure it.
 _UNRELATED = (
     "The invoice is due at the end of the month.",
     "Her brother keeps two goats.",

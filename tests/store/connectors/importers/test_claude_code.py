@@ -159,6 +159,14 @@ def test_bad_files_and_lines_are_reported_and_the_rest_imports(desk, project):
     assert (report.new, desk.why("writer").output.text) == (4, "Noted.")
 
 
+@pytest.mark.parametrize(("encoding", "end"), [("cp1252", "\r\n"), ("utf-16-le", "\r")])
+def test_a_topic_is_read_in_any_encoding_and_with_any_line_end(desk, project, encoding, end):
+    lines = ["---", "type: user", "---", "Likes Zoë’s café.", "Not on Mondays."]
+    (project / "memory/cafe.md").write_bytes(end.join(lines).encode(encoding))
+    assert desk.import_(project).problems == []
+    assert by_file(desk)["cafe.md"].text == "Likes Zoë’s café.\nNot on Mondays."
+
+
 def test_files_saved_on_windows_read_the_same(desk, project):
     desk.import_(project)
     for name, text in FILES.items():

@@ -72,9 +72,9 @@ def test_a_bullet_under_two_headings_is_one_memory_that_stays_as_it_is(desk, tmp
     ]
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le", "utf-32"])
-def test_accents_are_read_in_any_encoding(desk, tmp_path, encoding):
-    desk.import_(write_tree(tmp_path, {"a.md": "- Zoë’s café\r\n- Tea\r\n".encode(encoding)}))
+@pytest.mark.parametrize(("encoding", "end"), [("cp1252", "\r\n"), ("utf-16-le", "\r"), ("utf-32", "\n")])
+def test_accents_are_read_in_any_encoding_and_with_any_line_end(desk, tmp_path, encoding, end):
+    desk.import_(write_tree(tmp_path, {"a.md": f"- Zoë’s café{end}- Tea".encode(encoding)}))
     assert sorted(by_text(desk)) == ["Tea", "Zoë’s café"]
 
 

@@ -21,6 +21,8 @@ def table(separator=",", rows=ROWS):
         table(";").replace("\n", "\r\n").encode("utf-8-sig"),
         table("\t").encode("utf-16"),
         table("|"),
+        table().replace("\n", "\r"),
+        table().replace("\n", "\r\n", 1).removesuffix("\n"),
         f"```csv\n{table()}```\n",
         "sep=;\n" + table(";"),
         "Exported memories\n\n" + table() + ",,\n\n" + table(rows=ROWS[:1]),

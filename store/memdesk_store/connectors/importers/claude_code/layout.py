@@ -64,7 +64,7 @@ def _folders_in(parent: Path) -> list[Path]:
 
 
 def _looks_like_memory(folder: Path) -> bool:
-    """Without an index: by its name, or because it holds Markdown files and nothing else."""
+    """Whether a folder with no index is a memory folder: by its name, or as it holds only Markdown."""
     files = [path for path in folder.iterdir() if not path.name.startswith(".")]
     markdown = [path for path in files if path.suffix.lower() == ".md"]
     return bool(markdown) and (folder.name == "memory" or len(markdown) == len(files))

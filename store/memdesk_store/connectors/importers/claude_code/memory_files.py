@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from memdesk_store.connectors.parsing.outline import front_matter
 
 INDEX = "MEMORY.md"
-OUR_TOPIC = re.compile(r"memdesk-(m[0-9a-z]{11})\.md")  # a copy of a memory that is here already
+OUR_TOPIC = re.compile(r"memdesk-(m[0-9a-z]{11})\.md")  # a memory that Memdesk itself wrote out
 
 _LINK = re.compile(
     r"\]\(<?([^)<>#\n]{1,500}\.md)(?:#[^)]{0,500})?>?\)|\[\[([^\[\]|#\n]++)[^\[\]\n]*+\]\]",
@@ -39,7 +39,7 @@ class Index:
 
 
 def parse_topic(content: str) -> Topic:
-    """All three shapes: no front matter, flat fields, and fields nested under `metadata`."""
+    """Read a topic file, which has no front matter, flat fields, or fields nested under `metadata`."""
     fields, body = front_matter(content.replace("\r\n", "\n"))
     return Topic(body.strip() or fields.get("description", ""), fields)
 

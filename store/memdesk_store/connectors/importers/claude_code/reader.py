@@ -124,7 +124,9 @@ class _Home:
             except (InputError, OSError) as error:
                 yield Problem.of(file, error)
         for line, text, links in index.entries:
-            if not any(link in files for link in links):  # the fact stands only here
+            if not any(
+                link in files for link in links
+            ):  # no topic file has this fact, so the entry is a memory
                 locator = fact_locator(folder, text)
                 write = self._last_write(locator, text)
                 run, at = (write.transcript.run, write.at) if write else (None, None)
@@ -166,7 +168,7 @@ class _Home:
     def _writer(
         self, locator: Locator, text: str, origin: str | None
     ) -> tuple[SourceRun | None, datetime | None]:
-        """Who wrote this very text; else the file's stated origin; else whoever wrote to the file last."""
+        """The run that wrote this very text; else the one that the file names; else its last writer."""
         write = self._last_write(locator, text)
         if write is None and origin and origin not in ("null", "~"):
             stated = session(origin[: inputs.MAX_NAME])

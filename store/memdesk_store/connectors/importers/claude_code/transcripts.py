@@ -77,7 +77,7 @@ class Transcript:
             self.run = replace(self.run, parent=session(parent), agent=f"{AGENT}/{self._agent_type()}")
 
     def steps(self, advance: Callable[[int], None]) -> Iterator[SourceStep | Problem]:
-        """Reading also fills in `run`, as its details turn up."""
+        """The transcript's steps. Reading them also fills in `run`, as its details turn up."""
         self._calls.clear()
         for item in json_lines(self.file, advance, growing=True):
             if isinstance(item, Problem):
@@ -124,7 +124,7 @@ class Transcript:
                 yield _Step("message", said, "user")
 
     def _call(self, block: dict[str, Any]) -> _Step | None:
-        """A call on a memory file waits for its result. Of any other we keep a line, never file contents."""
+        """A tool call as one line, without file contents. A call on a memory file awaits its result."""
         name, given = as_name(block.get("name")) or "tool", as_object(block.get("input"))
         if name in ("Read", *_WRITING_TOOLS) and self.layout.folder_of(as_text(given.get("file_path"))):
             self._calls[str(block.get("id"))] = given | {"tool": name}
@@ -143,12 +143,10 @@ class Transcript:
             shown = as_text(as_object(outcome.get("file")).get("content")) or _LINE_NUMBER.sub(
                 "", as_text(block.get("content"))
             )
-            return _Step("recall", None, tool, self._sightings(path, shown, "read"))
+            return _Step("recall", None, tool, self._uses(path, shown, "read"))
         before, after = _before_and_after(call, outcome)
-        known = set(self._sightings(path, before, "wrote")) if before else set()
-        wrote = tuple(
-            s for s in self._sightings(path, after, "wrote") if s not in known and s.field == "text"
-        )
+        known = set(self._uses(path, before, "wrote")) if before else set()
+        wrote = tuple(s for s in self._uses(path, after, "wrote") if s not in known and s.field == "text")
         return _Step("write", None, tool, wrote) if wrote else _Step("tool_call", path, tool)
 
     def _loads(self, attachment: dict[str, Any]) -> Iterator[_Step]:
@@ -156,10 +154,10 @@ class Transcript:
             as_text(attachment.get("type")), ""
         )
         for file in as_objects(attachment.get(listed)):
-            if uses := self._sightings(as_text(file.get("path")), as_text(file.get("content")), "read"):
+            if uses := self._uses(as_text(file.get("path")), as_text(file.get("content")), "read"):
                 yield _Step("recall", None, "Loaded into the prompt", uses)
 
-    def _sightings(self, path: str, content: str, how: UseKind) -> tuple[SourceUse, ...]:
+    def _uses(self, path: str, content: str, how: UseKind) -> tuple[SourceUse, ...]:
         folder, name = self.layout.folder_of(path) or (None, "")
         if folder is None:
             return ()

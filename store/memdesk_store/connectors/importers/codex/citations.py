@@ -44,7 +44,11 @@ class Catalogue:
             self._summaries |= dict.fromkeys(entry.runs, entry)
 
     def cited(self, citation: dict[str, Any], at: datetime | None) -> list[SourceUse]:
-        """Lines are numbered as the file was then, so a fact from other threads is not the one cited."""
+        """The uses of the memories that a citation points to.
+
+        Its lines are numbered as the file was then, so a fact that came from other threads is not the one
+        cited.
+        """
         threads = [as_text(thread) for thread in as_list(citation.get("rolloutIds"))]
         found = [
             entry
@@ -53,15 +57,16 @@ class Catalogue:
             if _covers(entry, place) and not (threads and entry.runs and set(threads).isdisjoint(entry.runs))
         ]
         found = found or [self._summaries[thread] for thread in threads if thread in self._summaries]
-        return [self._sighting(entry, "cited", at) for entry in found]
+        return [self._use(entry, "cited", at) for entry in found]
 
     def read(self, path: str, at: datetime | None) -> list[SourceUse]:
-        """A command seldom prints all of a long file, so this counts only for one that is a single memory."""
+        """The use of a file that a command read, if the whole file is one memory.
+
+        A command seldom prints all of a longer file.
+        """
         is_inside = re.search(r"memories(_v2)?[\\/]", path)
         return [
-            self._sighting(entry, "read", at)
-            for entry in self._in(path)
-            if is_inside and entry.last_line is None
+            self._use(entry, "read", at) for entry in self._in(path) if is_inside and entry.last_line is None
         ]
 
     def loaded(self, prompt: str) -> list[SourceUse]:
@@ -74,7 +79,7 @@ class Catalogue:
     def _in(self, path: str) -> list[Entry]:
         return self._files.get(re.split("(?:^|/)memories(?:_v2)?/", path.replace("\\", "/"))[-1], [])
 
-    def _sighting(self, entry: Entry, how: UseKind, at: datetime | None) -> SourceUse:
+    def _use(self, entry: Entry, how: UseKind, at: datetime | None) -> SourceUse:
         memory = entry.memory
         is_unchanged = at is not None and self._modified[memory.path] <= at.timestamp()
         return SourceUse(memory.locator, how, memory.text, has_id=memory.has_id, exact=is_unchanged)

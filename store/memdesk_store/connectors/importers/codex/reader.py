@@ -62,7 +62,7 @@ def read(source: File, progress: Progress) -> Iterator[Record]:
 def _not_written_out(
     file: File, folder: handbook.Folder, catalogue: Catalogue, row: Fields
 ) -> Iterator[Record]:
-    """What Codex has drawn from a thread, and has not put into its files."""
+    """The memories that Codex has drawn from a thread, but has not yet put into its files."""
     for kind in ("raw memory", "rollout summary"):
         if text := as_text(row.get(kind.replace(" ", "_"))):
             entry = folder.of_run(kind, row.id("thread_id"), text, file.path, row.time("source_updated_at"))

@@ -32,7 +32,7 @@ class Document(NamedTuple):
     score: float | None
 
 
-class ReviewAction(NamedTuple):
+class SpanStep(NamedTuple):
     kind: StepKind
     at: int
     text: str | None = None
@@ -40,20 +40,20 @@ class ReviewAction(NamedTuple):
     documents: Sequence[Document] = ()
 
 
-def acts(span: Span) -> Iterator[ReviewAction]:
+def steps(span: Span) -> Iterator[SpanStep]:
     get = span.attributes.get
     operation = as_text(get("gen_ai.operation.name") or get("openinference.span.kind"))
     if operation in ("retrieval", "search_memory", "RETRIEVER"):
         query = get("gen_ai.retrieval.query.text") or get("gen_ai.memory.query.text") or get("input.value")
-        yield ReviewAction("recall", span.end, as_text(query) or None, span.name, _documents(span))
+        yield SpanStep("recall", span.end, as_text(query) or None, span.name, _documents(span))
     elif operation in _WRITES and not span.failed:
-        yield ReviewAction("write", span.end, None, operation, _documents(span))
+        yield SpanStep("write", span.end, None, operation, _documents(span))
     elif operation in ("execute_tool", "TOOL") or "_memory" in operation:
         name = as_name(get("gen_ai.tool.name") or get("tool.name")) or span.name or "tool"
         given = (
             get("gen_ai.tool.call.arguments") or get("input.value") or get("gen_ai.memory.record.id") or ""
         )
-        yield ReviewAction(
+        yield SpanStep(
             "tool_call",
             span.start,
             spelled(given)[:_MAX_TOOL_INPUT],
@@ -61,10 +61,10 @@ def acts(span: Span) -> Iterator[ReviewAction]:
         )
     elif operation in (*_MODELS, *_AGENTS) or (operation == "CHAIN" and span.is_root):
         if asked := _said(span, "input", is_model=operation in _MODELS):
-            yield ReviewAction("message", span.start, asked, "user")
+            yield SpanStep("message", span.start, asked, "user")
         answered = _said(span, "output", is_model=operation in _MODELS)
         if answered or not (asked or span.failed):  # content is opt-in, but `why` still needs an output
-            yield ReviewAction("output", span.end, answered or None)
+            yield SpanStep("output", span.end, answered or None)
 
 
 def _said(span: Span, side: str, *, is_model: bool) -> str:

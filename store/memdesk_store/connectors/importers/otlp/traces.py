@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import chain
 
 from memdesk_store.connectors.importers.otlp import conventions, wire
-from memdesk_store.connectors.importers.otlp.conventions import Document, ReviewAction
+from memdesk_store.connectors.importers.otlp.conventions import Document, SpanStep
 from memdesk_store.connectors.parsing.fields import Fields
 from memdesk_store.connectors.parsing.files import File
 from memdesk_store.connectors.parsing.lines import Meter
@@ -26,7 +26,7 @@ from memdesk_store.connectors.source_records import (
 from memdesk_store.core import inputs
 from memdesk_store.core.vocabulary import UseKind
 
-SPANS_HELD = 20_000  # past this, the oldest trace is handed over, and any more of it is another piece
+SPANS_HELD = 20_000  # past this the oldest trace is imported, and its later spans are added to that run
 
 _ABOUT = {
     "subject": ("user.id", "enduser.id"),
@@ -44,12 +44,12 @@ class _Trace:
     id: str
     service: str | None = None
     about: dict[str, str] = field(default_factory=dict)
-    acts: dict[str, list[ReviewAction]] = field(default_factory=dict)  # by span
+    steps: dict[str, list[SpanStep]] = field(default_factory=dict)  # by span
     start: int = 0
-    end: int = 0  # once its root has arrived
+    end: int = 0  # set once the root span has arrived
 
     def add(self, span: wire.Span) -> None:
-        self.acts[span.id] = list(conventions.acts(span))
+        self.steps[span.id] = list(conventions.steps(span))
         self.service = self.service or span.service
         self.start = min(filter(None, (self.start, span.start)), default=0)
         self.end = max(self.end, span.end if span.is_root else 0)
@@ -60,12 +60,12 @@ class _Trace:
             if found and (span.is_root or name not in self.about):
                 self.about[name] = found
 
-    def in_order(self) -> list[ReviewAction]:
-        """Of outputs without words one is enough, and only where no other has any."""
-        acts = sorted(chain(*self.acts.values()), key=lambda review: (review.at, _ORDER.index(review.kind)))
-        outputs = [review for review in acts if review.kind == "output"]
-        stand_in = None if any(review.text for review in outputs) else next(reversed(outputs), None)
-        return [review for review in acts if review.kind != "output" or review.text or review is stand_in]
+    def in_order(self) -> list[SpanStep]:
+        """The steps by time. An output without text is kept only if it is the last and none has text."""
+        steps = sorted(chain(*self.steps.values()), key=lambda step: (step.at, _ORDER.index(step.kind)))
+        outputs = [step for step in steps if step.kind == "output"]
+        stand_in = None if any(step.text for step in outputs) else next(reversed(outputs), None)
+        return [step for step in steps if step.kind != "output" or step.text or step is stand_in]
 
 
 def read(file: File, progress: Progress) -> Iterator[Record]:
@@ -78,11 +78,11 @@ def read(file: File, progress: Progress) -> Iterator[Record]:
         if span.lost_attributes:
             yield Remark(_LOST)
         trace = traces.setdefault(span.trace, _Trace(span.trace))
-        held += span.id not in trace.acts
+        held += span.id not in trace.steps
         trace.add(span)
         if held > SPANS_HELD:
             oldest = traces.pop(next(iter(traces)))
-            held -= len(oldest.acts)
+            held -= len(oldest.steps)
             yield _piece(file, oldest)
     yield from (_piece(file, trace) for trace in traces.values())
 
@@ -99,26 +99,24 @@ def _piece(file: File, trace: _Trace) -> Piece:
         started_at=_time(trace.start),
         transcript=file.path,
     )
-    acts = trace.in_order()
-    texts = {(doc.store, doc.id): doc.text for review in acts for doc in review.documents if doc.text}
+    in_order = trace.in_order()
+    texts = {(doc.store, doc.id): doc.text for step in in_order for doc in step.documents if doc.text}
     memories: dict[tuple[Locator, str], SourceMemory] = {}
     steps = []
-    for review in acts:
+    for step in in_order:
         uses = []
-        for document in review.documents:
+        for document in step.documents:
             memory = _memory(
-                file, run, review, document._replace(text=document.text or texts.get(document[:2]))
+                file, run, step, document._replace(text=document.text or texts.get(document[:2]))
             )
             memories.setdefault((memory.locator, memory.text), memory)
-            how: UseKind = "wrote" if review.kind == "write" else "returned"
+            how: UseKind = "wrote" if step.kind == "write" else "returned"
             uses.append(SourceUse(memory.locator, how, memory.text, has_id=False, score=document.score))
-        steps.append(
-            SourceStep(run, review.at, review.kind, _time(review.at), review.text, review.name, uses)
-        )
+        steps.append(SourceStep(run, step.at, step.kind, _time(step.at), step.text, step.name, uses))
     return Piece(run, file.path, list(memories.values()), steps, _time(trace.end))
 
 
-def _memory(file: File, run: SourceRun, review: ReviewAction, document: Document) -> SourceMemory:
+def _memory(file: File, run: SourceRun, step: SpanStep, document: Document) -> SourceMemory:
     """Spans come in any order, so none can say which of a record's texts is the newer: each is a memory."""
     store = document.store or run.agent
     text = (document.text or f"Record {document.id} in {store}, whose text is not in the trace.")[
@@ -130,8 +128,8 @@ def _memory(file: File, run: SourceRun, review: ReviewAction, document: Document
         file.path,
         has_id=False,
         layer="long_term" if document.text else "external",
-        created_at=_time(review.at),
-        run=run if review.kind == "write" else None,
+        created_at=_time(step.at),
+        run=run if step.kind == "write" else None,
         details=Fields().details(id=document.id, store=document.store),
     )
 

@@ -25,7 +25,7 @@ class Span:
     trace: str
     id: str
     name: str
-    is_root: bool  # in its own service
+    is_root: bool  # it has no parent in its own service
     start: int
     end: int
     failed: bool
