@@ -7,6 +7,7 @@ import pytest
 
 from memdesk import Desk, MemdeskError, StorageError, VerificationError, verify_log
 from memdesk_store.core.views import Actor
+from memdesk_store.storage.db.rows import table_of
 from memdesk_store.storage.db.tables import MemoryRow, NameRow
 from tests.support import ALICE, propose, remember, sql, unguard
 
@@ -92,7 +93,7 @@ def test_a_row_put_back_as_it_once_was_is_caught(desk, home):
     memory = remember(desk, "Likes tea")
     sql(home, "CREATE TABLE before AS SELECT * FROM memories")
     desk.expire(memory.id)
-    changed = ", ".join(f'"{column}"' for column in MemoryRow.model_fields)
+    changed = ", ".join(f'"{column.name}"' for column in table_of(MemoryRow).columns)
     sql(home, f"UPDATE memories SET ({changed}) = (SELECT {changed} FROM before)")
     with pytest.raises(VerificationError, match=f"{memory.id} of memories was altered"):
         desk.verify()
