@@ -16,7 +16,7 @@ def serve_mcp(desk: Desk, labels: NewRun) -> None:
     """Serve over standard input and output until the client hangs up. The run starts at the first call."""
     from memdesk_store.connectors.mcp import sessions, tools  # `mcp` is slow to load, and hooks need none
 
-    session = sessions.Held(desk._call, labels)
+    session = sessions.ProcessSession(desk._call, labels)
     try:
         tools.server(lambda _request: session.turn()).run()
     finally:

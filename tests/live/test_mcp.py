@@ -34,7 +34,7 @@ async def over_http(url, token, mode="auto", **labels):
 
 def held(desk, **labels):
     """What `memdesk mcp` serves, without a process of its own."""
-    session = sessions.Held(desk._call, NewRun(**labels))
+    session = sessions.ProcessSession(desk._call, NewRun(**labels))
     return Client(tools.server(lambda _request: session.turn()))
 
 

@@ -1,4 +1,4 @@
-"""Importing: the rules that hold for every format."""
+"""Importing a file or folder: detecting its format, and storing its records in batches."""
 
 import os
 from contextlib import closing
@@ -35,7 +35,7 @@ from memdesk_store.privacy.erasure.job import finish_interrupted
 from memdesk_store.storage.db.rows import batches
 from memdesk_store.storage.store import Caller
 
-# In the order of detection: the more that a format takes, the later it is asked.
+# In the order of detection: formats that accept more kinds of file come later.
 _FORMATS = (
     own_export.FORMAT,
     otlp.FORMAT,
@@ -72,7 +72,11 @@ def import_path(
     dry_run: bool = False,
     progress: Progress | None = None,
 ) -> ImportReport:
-    """Each batch is one transaction, so an interrupted import is finished by running it again."""
+    """Import a file or folder, and return the report. The format is detected unless it is named.
+
+    Each batch is one transaction, so an interrupted import is finished by running it again. A bad record is
+    reported and skipped. Only an admin may import a Memdesk export.
+    """
     file = path if isinstance(path, File) else File(resolved(path))
     subject, project = inputs.optional_name(subject, "subject"), inputs.optional_name(project, "project")
     pattern = None if namespace is None else namespaces.pattern(namespace)
@@ -98,6 +102,7 @@ def import_path(
 
 
 def resolved(path: str | os.PathLike[str]) -> Path:
+    """Return a path as absolute, with `~` and links resolved. Raises InputError if that fails."""
     given = inputs.text(os.fspath(path), "path")
     try:
         return Path(given).expanduser().resolve()
@@ -106,6 +111,7 @@ def resolved(path: str | os.PathLike[str]) -> Path:
 
 
 def format_of(file: File, name: str | None) -> Format:
+    """Return the named format, or else the detected one. Refuses an empty file or an unknown format."""
     if not (file.size or file.is_folder):
         raise InputError(f"{file.path} is empty.")
     if name is None:
@@ -127,4 +133,4 @@ def _recognises(format: Format, file: File) -> bool:
     except PermissionError as error:
         if error.filename == str(file.path):
             raise
-        return False  # one closed folder in a home need not keep the others from being imported
+        return False  # one unreadable folder inside it must not keep the others from being imported

@@ -1,4 +1,4 @@
-"""Taking OpenTelemetry traces as they are exported."""
+"""Receiving the OpenTelemetry traces that an application's exporter sends."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing
@@ -22,10 +22,12 @@ from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction
 
 _TRACES_AT_ONCE = 50
-_PROBLEMS_TOLD = 5
+_PROBLEMS_REPORTED = 5
 
 
 class Received(NamedTuple):
+    """The answer to an OTLP request: how many spans were not stored, and why."""
+
     rejected_spans: int
     message: str
 
@@ -33,7 +35,10 @@ class Received(NamedTuple):
 def receive(
     caller: Caller, body: bytes, *, subject: str | None = None, project: str | None = None
 ) -> Received:
-    """Store one OTLP request. `subject` is for traces that name no user."""
+    """Store one OTLP request. `subject` is for traces that name no user.
+
+    A trace that the token may not write is left out and reported, and the others are stored.
+    """
     caller.require("agent")
     project = restrictions.label(
         "project", inputs.optional_name(project, "project"), caller.restrictions.projects
@@ -60,10 +65,13 @@ def receive(
     report = job.tally.report(job.format, dry_run=False)
     spans = wire.spans(job.file, lambda _read: None) if refused else ()
     lost = sum(isinstance(span, wire.Span) and span.trace in refused for span in spans)
-    told = [*refused.values(), *dict.fromkeys(problem.message for problem in report.problems)]
-    return Received(report.failed + lost, " ".join([*told[:_PROBLEMS_TOLD], *report.remarks]))
+    messages = [*refused.values(), *dict.fromkeys(problem.message for problem in report.problems)]
+    return Received(report.failed + lost, " ".join([*messages[:_PROBLEMS_REPORTED], *report.remarks]))
 
 
 def _was_written(tx: ReadTransaction, version: VersionRow) -> bool:
-    """Not if it was only recalled, nor while it is a stand-in because its subject is not yet named."""
+    """Whether a traced run wrote the version, as opposed to recalling it, and it is not a stand-in.
+
+    Stand-ins are explained in `intake.partial_runs`.
+    """
     return version.run is not None and "conversation" not in sealed.scope(tx, version.id)

@@ -1,4 +1,4 @@
-"""An agent's token may report runs that happened elsewhere, within the bounds that hold for its live ones."""
+"""Runs that an agent reports after the fact. Its token's restrictions apply as they do to live runs."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,16 +15,21 @@ from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 
 
 def recorded(tx: ReadTransaction, run: SourceRun) -> list[RunRow]:
+    """Return the stored runs that were made of this reported run."""
     return tx.having(RunRow, "locator", tx.lookup("source", *run.locator))
 
 
 def is_anothers(tx: ReadTransaction, caller: Caller, run: SourceRun) -> bool:
+    """Return whether the caller is an agent, and another credential has stored this run."""
     own = tx.actor_id(caller.actor)
     return caller.access == "agent" and any(row.writer != own for row in recorded(tx, run))
 
 
 def admitted(tx: ReadTransaction, caller: Caller, run: SourceRun, subject: str | None) -> SourceRun:
-    """`subject` stands for a run that names none."""
+    """Return the run as it may be stored. `subject` is the default for a run that names none.
+
+    Refuses another token's run, and a subject or agent that the caller's token does not allow.
+    """
     if is_anothers(tx, caller, run):
         raise RefusedError("Its run belongs to another agent's token.")
     known = next((subjects.display_name(tx, row.subject) for row in recorded(tx, run)), None)
@@ -37,7 +42,7 @@ def admitted(tx: ReadTransaction, caller: Caller, run: SourceRun, subject: str |
 
 @contextmanager
 def applying_policy(tx: WriteTransaction, is_proposal: Callable[[VersionRow], bool]) -> Iterator[None]:
-    """The rules decide on those of the versions taken in meanwhile that `is_proposal` picks."""
+    """After the block, apply the policy to the versions that it imported and that `is_proposal` picks."""
     first, policy = tx.seq, in_force(tx)
     yield
     if not policy.rule:
@@ -50,6 +55,7 @@ def applying_policy(tx: WriteTransaction, is_proposal: Callable[[VersionRow], bo
         version = tx.get(VersionRow, version_id(memory.id, memory.pending))
         if not is_proposal(version):
             continue
-        # With a full cache it was compared with nothing, so it may contradict a memory unflagged.
+        # When the similarity index is full, imports are not compared, so a contradiction would go unflagged.
+        # A rule may then reject or refer the version, but not approve it.
         if not (similarity.is_full(tx) and apply_policy.verdict_on(tx, policy, version)[0] == "approve"):
             apply_policy.decide(tx, version)

@@ -12,20 +12,22 @@ from memdesk_store.privacy.exports.format import Line
 from memdesk_store.storage.records import Statement
 
 Locator = tuple[object, ...]
-"""What tells a record apart from all others, import after import. Never its words: see `by_shape`."""
+"""What identifies a source's record from one import to the next. It never holds the text: see `by_shape`."""
 
 
 def by_shape(text: str, *context: object) -> Locator:
-    """The locator of a record that has no id.
+    """Return the locator of a record that has no id: its context, and the length of its text.
 
-    An erasure leaves its locators behind, and a hash of a short fact could be guessed. The length gives
-    away no more than the ciphertext did, and still finds the record when its file is reordered.
+    An erasure leaves its locators behind, and a hash of a short fact could be guessed. The length gives away
+    no more than the ciphertext did, and still finds the record when its file is reordered.
     """
     return (*context, len(text))
 
 
 @dataclass(frozen=True)
 class SourceRun:
+    """A run as another tool recorded it."""
+
     locator: Locator
     label: str
     agent: str
@@ -40,7 +42,7 @@ class SourceRun:
 
 
 class Earlier(NamedTuple):
-    """How a memory read before, by its source's own history."""
+    """An earlier text of a memory, from its source's own history."""
 
     text: str
     at: datetime | None
@@ -68,7 +70,7 @@ class SourceMemory(Statement):
 
 @dataclass(frozen=True)
 class SourceUse:
-    """A transcript's trace of a memory. `text` is the memory as it read then, where that is known."""
+    """A step's use of a memory. `text` is the memory as it read then, where that is known."""
 
     locator: Locator
     how: UseKind
@@ -77,11 +79,13 @@ class SourceUse:
     has_id: bool = True
     exact: bool = True  # False where `text` is how it reads now, which may not be how it read then
     score: float | None = None
-    memory_id: str | None = None  # where the file is a copy that we put there
+    memory_id: str | None = None  # set if the file is a copy that Memdesk wrote
 
 
 @dataclass(frozen=True)
 class SourceStep:
+    """A step of another tool's transcript."""
+
     run: SourceRun
     mark: int  # grows along the transcript, so that a later import can take up where this one stopped
     kind: StepKind
@@ -93,10 +97,10 @@ class SourceStep:
 
 @dataclass(frozen=True)
 class Piece:
-    """Some of a run whose parts arrive in any order, and perhaps twice.
+    """A part of a run whose parts arrive in any order, and perhaps twice.
 
-    Its memories are about the run's subject, whom only another piece may name. Each sighting has the
-    locator and text of one of the memories, and each mark is a time.
+    Its memories are about the run's subject, who may be named only in another piece. Each use in its steps
+    has the locator and text of one of its memories, and each step's mark is a time.
     """
 
     run: SourceRun
@@ -108,7 +112,7 @@ class Piece:
 
 @dataclass(frozen=True)
 class Deleted:
-    """A record that its tool has deleted. It is reported, and its text goes no further."""
+    """A record that its tool has deleted. It is reported, and its text is not stored."""
 
     locator: Locator
     path: Path
@@ -118,13 +122,15 @@ class Deleted:
 
 @dataclass(frozen=True)
 class Remark:
-    """Something to tell whoever imports, that is no failure."""
+    """A message for whoever imports, about something that is not a failure."""
 
     message: str
 
 
 @dataclass(frozen=True)
 class Problem:
+    """Why a file, or one record in it, could not be imported."""
+
     path: str
     line: int | None
     message: str
@@ -154,6 +160,8 @@ Progress = Callable[[int, int], None]
 
 @dataclass(frozen=True)
 class Format:
+    """An import format: how to recognise its files, and how to read their records."""
+
     name: str
     description: str
     recognises: Callable[[File], bool]

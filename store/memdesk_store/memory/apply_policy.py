@@ -23,7 +23,7 @@ def verdict_on(tx: ReadTransaction, policy: Policy, version: VersionRow) -> tupl
     rule = policy.rule_for(facts)
     if rule is None:
         return "review", None
-    # By keyed hash: the same in a dry run as in earnest, and no agent can foresee it.
+    # Sampled by a keyed hash, so that a dry run picks the same versions, and no agent can foresee which.
     drawn = int(tx.lookup("sample", version.id)[:8], 16) / 16**8
     return "sample" if rule.action == "approve" and drawn < rule.sample else rule.action, rule.name
 
@@ -41,8 +41,8 @@ def decide(tx: WriteTransaction, version: VersionRow) -> None:
     verdict, name = verdict_on(tx, policy, version)
     if name is None or verdict == "review" or (verdict == "approve" and version.needs_two):
         return
-    is_unseen = verdict == "approve" and memory.layer == "long_term"
-    if is_unseen and not similarity.has_read_all(tx, versions.labels_of(tx, memory)):
+    skips_review = verdict == "approve" and memory.layer == "long_term"
+    if skips_review and not similarity.has_read_all(tx, versions.labels_of(tx, memory)):
         return  # it may contradict an older memory, so it waits for a person
     with tx.acting_as(Actor("policy", name)):
         if verdict == "approve":

@@ -52,7 +52,7 @@ def listing(
             MemoryRow, *filters.listed(tx, where), *older, order=newest_first, limit=inputs.limit(limit)
         )
         found = memory_views(tx, [shown(tx, row, wanted) for row in rows])
-        # Data that is older than its keys does not know yet what was erased.
+        # In data that is older than its keys, an erased memory's row may not be marked as erased yet.
         return [memory for memory in found if memory.state != "erased" or wanted == "erased"]
 
 

@@ -21,5 +21,5 @@ def of(tx: ReadTransaction, memory: MemoryRow) -> list[MemoryRow]:
 
 def to_replace(tx: ReadTransaction, memory: MemoryRow) -> VersionRow | None:
     """Return the live version that approving this memory's pending one would replace."""
-    holder = memory if memory.live else next((other for other in of(tx, memory) if other.live), memory)
-    return tx.get(VersionRow, version_id(holder.id, holder.live)) if holder.live else None
+    current = memory if memory.live else next((other for other in of(tx, memory) if other.live), memory)
+    return tx.get(VersionRow, version_id(current.id, current.live)) if current.live else None

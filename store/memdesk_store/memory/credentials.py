@@ -44,7 +44,7 @@ class Token:
 class NewToken(Token):
     """A token that has just been made, with its secret."""
 
-    token: str  # shown this once
+    token: str  # the secret, which is never shown again
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""An agent's word on what is stored: an external fact as it reads today, or a memory found right or wrong."""
+"""An agent's checks on what is stored: observing an external fact, and reporting a memory right or wrong."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -44,8 +44,8 @@ def observe(caller: Caller, run: str, seen: Observation, idempotency_key: str | 
     content = replace(new.content(), system=seen.system, reference=seen.reference)
     with runs.recording(caller, run) as (tx, row):
         propose.check_may_write(row)
-        fact = _known(tx, row, new)
-        if fact and (same := _saying(tx, fact, seen.text)):
+        fact = _stored_fact(tx, row, new)
+        if fact and (same := _version_with_text(tx, fact, seen.text)):
             if same.number == fact.live and not versions.is_quarantined(tx, row.id):
                 _confirm(tx, row, fact, same, None, NO_KEY)
                 _withdraw_outdated(tx, row, fact)
@@ -89,7 +89,7 @@ def report(
         return wordless_view(tx, live)
 
 
-def _known(tx: WriteTransaction, run: RunRow, new: propose.NewMemory) -> MemoryRow | None:
+def _stored_fact(tx: WriteTransaction, run: RunRow, new: propose.NewMemory) -> MemoryRow | None:
     if new.subject is not ...:
         restrictions.check_name(tx, tx.restrictions, new.subject)
     subject = run.subject if new.subject is ... else new.subject and subjects.find(tx, new.subject)
@@ -100,14 +100,14 @@ def _known(tx: WriteTransaction, run: RunRow, new: propose.NewMemory) -> MemoryR
     return propose.keyed(tx, versions.key_locator(tx, "external", subject, labels, str(new.key)))
 
 
-def _saying(tx: WriteTransaction, fact: MemoryRow, text: str) -> VersionRow | None:
+def _version_with_text(tx: WriteTransaction, fact: MemoryRow, text: str) -> VersionRow | None:
     numbers = () if versions.has_expired(tx, fact) else (fact.live, fact.pending)
     in_use = (versions.get(tx, fact, number) for number in numbers if number)
     return next((version for version in in_use if sealed.memory_text(tx, version.id) == text), None)
 
 
 def _withdraw_outdated(tx: WriteTransaction, run: RunRow, fact: MemoryRow) -> None:
-    """The value has changed back, so approving the one that an agent saw in between would make it wrong."""
+    """Withdraw an agent's pending value of a fact, now that the live value has been observed again."""
     between = versions.get(tx, fact, fact.pending) if fact.pending and fact.waiting else None
     if between and tx.actor(between.author).kind == "agent" and not sealed.is_retraction(tx, between.id):
         versions.close_pending(tx, fact, "withdrawn", "superseded")

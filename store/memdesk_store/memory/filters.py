@@ -78,7 +78,7 @@ def conditions(
         of_version.append(VersionRow.author == tx.actor_id(Actor("import", inputs.name(source, "source"))))
     if (flagged := where.get("flagged")) is not None:
         of_version.append(VersionRow.risk > 0 if flagged else VersionRow.risk == 0)
-        if flagged and of_pending:  # so that the search ends with the urgent part of the inbox
+        if flagged and of_pending:  # flagged proposals come first in the inbox, so the scan can stop early
             found.append(MemoryRow.priority < 0)
     number = col(MemoryRow.pending) if of_pending else col(MemoryRow.current)
     return [*found, version_is(number, *of_version)] if of_version else found
@@ -127,8 +127,8 @@ def in_state(tx: ReadTransaction, wanted: State | None) -> sa.ColumnElement[bool
         case "active":
             return (state == "active") & unexpired(tx)
         case "quarantined":  # the memory, or only its pending edit
-            held_edit = col(MemoryRow.pending).is_not(None) & ~col(MemoryRow.waiting)
-            return ((state == "quarantined") | held_edit) & unexpired(tx)
+            quarantined_edit = col(MemoryRow.pending).is_not(None) & ~col(MemoryRow.waiting)
+            return ((state == "quarantined") | quarantined_edit) & unexpired(tx)
         case "expired":
             return state.in_(["pending", "active", "quarantined", "expired"]) & ~unexpired(tx)
         case _:

@@ -69,14 +69,18 @@ def check_edit(content: MemoryContent, text: str) -> None:
 
 
 def _unwrapped(value: object) -> tuple[str, Any] | None:
-    """The prose, and the value with null in its place."""
+    """Return the prose in a value, and the value with null instead of it. None if it is not wrapped prose."""
     if isinstance(value, str):
         return (value, None) if value.strip() else None
     if not isinstance(value, dict):
         return None
-    said = [name for name, inner in value.items() if not _is_bookkeeping(name, inner)]
-    found = _unwrapped(value[said[0]]) if len(said) == 1 and said[0] in _PROSE else None
-    return (found[0], value | {said[0]: found[1]}) if found else None
+    content_fields = [name for name, inner in value.items() if not _is_bookkeeping(name, inner)]
+    found = (
+        _unwrapped(value[content_fields[0]])
+        if len(content_fields) == 1 and content_fields[0] in _PROSE
+        else None
+    )
+    return (found[0], value | {content_fields[0]: found[1]}) if found else None
 
 
 def _is_bookkeeping(name: str, value: object) -> bool:

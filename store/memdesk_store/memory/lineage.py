@@ -1,4 +1,4 @@
-"""What was made from what."""
+"""Which versions were derived from which, as declared by their writers or inferred from their runs."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -103,7 +103,7 @@ def times_shown(
 ) -> list[MemoryUseRow]:
     """Return each time that a run was shown one of these versions, up to `most`."""
     found: list[MemoryUseRow] = []
-    order = [MemoryUseRow.version, MemoryUseRow.how, MemoryUseRow.updated_seq]  # that of their index
+    order = [MemoryUseRow.version, MemoryUseRow.how, MemoryUseRow.updated_seq]  # the order of the index
     for batch in batches(sorted(set(version_ids))):
         shown = col(MemoryUseRow.version).in_(batch), col(MemoryUseRow.how).in_(SHOWN)
         found += tx.where(MemoryUseRow, *shown, order=order, limit=most and most - len(found))
@@ -151,7 +151,7 @@ def _written_after(
 
 
 def _repeats(tx: ReadTransaction, parent: str, child: str) -> bool:
-    """Directly, or by way of an output that had repeated the parent."""
+    """Whether the child repeats the parent's words, directly or by way of an output that repeated them."""
     old, new = (sealed.memory_text(tx, version) or "" for version in (parent, child))
     if max(share(old, new), share(new, old)) >= REPEATS:
         return True

@@ -73,7 +73,10 @@ def memory_views(tx: ReadTransaction, version_ids: Sequence[str]) -> list[Memory
 
 
 def agents_view(tx: ReadTransaction, version: VersionRow) -> Memory:
-    """Return the view for the agent that wrote a version. It is no logged recall, so it quotes no other."""
+    """Return the view for the agent that wrote a version.
+
+    It quotes no other version, because an agent may read those only through a recall, which is logged.
+    """
     memory = memory_view(tx, version)
     proposal = memory.proposal and replace(memory.proposal, diff=[], against=None)
     return replace(memory, replaces=None, proposal=proposal)
@@ -81,10 +84,10 @@ def agents_view(tx: ReadTransaction, version: VersionRow) -> Memory:
 
 def wordless_view(tx: ReadTransaction, version: VersionRow) -> Memory:
     """Return the view for an agent that did not write a version: its state, and none of its words."""
-    unsaid: dict[str, Any] = dict.fromkeys(
+    hidden: dict[str, Any] = dict.fromkeys(
         ("text", "evidence", "subject", "run", "run_id", "key", "source", "owner")
     )
-    return replace(agents_view(tx, version), flags=[], supporting=[], scope={}, details={}, **unsaid)
+    return replace(agents_view(tx, version), flags=[], supporting=[], scope={}, details={}, **hidden)
 
 
 def version_of(tx: ReadTransaction, event: EventRow) -> VersionRow:
@@ -146,7 +149,7 @@ def _source(
 ) -> Source | None:
     if (source := content.source) is None:
         return None
-    # The current version answers for the memory's older wordings too, which the tool may go on loading.
+    # For the current version, look for older wordings too: the tool may still be loading one.
     numbers = range(memory.latest, 0, -1) if version.number == memory.current else [version.number]
     texts = filter(None, (sealed.memory_text(tx, version_id(memory.id, number)) for number in numbers))
     details = content.details or (tx.read(MemoryContent, version_id(memory.id, 1)) or _ERASED).details or {}

@@ -89,16 +89,16 @@ def write(
     content = content or new.content()
     check_may_write(run)
     name = subjects.display_name(tx, run.subject) if new.subject is ... else new.subject
-    said = _ALWAYS_FINGERPRINTED | {
+    fields = _ALWAYS_FINGERPRINTED | {
         field: value for field, value in to_stored(content).items() if field != "scope"
     }
-    idempotency = IdempotencyKey.of(tx, idempotency_key, layer, name, said, new.replaces)
+    idempotency = IdempotencyKey.of(tx, idempotency_key, layer, name, fields, new.replaces)
     if earlier := idempotency.earlier(tx):
         return version_of(tx, earlier)
 
     restrictions.check_name(
         tx, tx.restrictions, name
-    )  # first, so that no later error tells of others' records
+    )  # checked first, so that no later error reveals another subject's records
     if name is not None:
         subjects.check_may_write(tx, name, since=run.created_seq)
     subject = subjects.ensure(tx, name) if name else None
@@ -183,7 +183,7 @@ def parents(tx: WriteTransaction, refs: Sequence[str]) -> list[str]:
 
 
 def _in_scope(tx: ReadTransaction, run: RunRow, ref: str) -> MemoryRow:
-    """The errors name no id that the caller did not give."""
+    """Return a memory in the run's scope. The errors name no id that the caller did not give."""
     found = tx.starting_with(MemoryRow, Ref.parse(ref).id, "memory")
     if len(found) != 1:
         raise NotFoundError(f"No memory has the id {ref!r}" + ("; give more of it." if found else "."))

@@ -21,8 +21,10 @@ def steps_of(tx: ReadTransaction, run: str) -> list[StepRow]:
 
 def uses_in(tx: ReadTransaction, steps: Iterable[StepRow]) -> list[MemoryUseRow]:
     """Return every use of a memory in these steps, in order."""
-    orders = {step.id: step_order(step) for step in steps}
-    return sorted(tx.having_any(MemoryUseRow, "step", orders), key=lambda row: (orders[row.step], row.rank))
+    positions = {step.id: step_order(step) for step in steps}
+    return sorted(
+        tx.having_any(MemoryUseRow, "step", positions), key=lambda row: (positions[row.step], row.rank)
+    )
 
 
 def given_in(tx: ReadTransaction, steps: Iterable[StepRow]) -> list[MemoryUseRow]:

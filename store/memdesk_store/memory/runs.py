@@ -94,7 +94,7 @@ def create(
     parent = tx.find(RunRow, new.parent, "run").id if new.parent else None
     name = subjects.name_row(tx, new.subject) if new.subject else None
     recorded = not (name and name.do_not_remember)
-    if not recorded:  # the agent goes on working; we keep the shape of its run and none of its words
+    if not recorded:  # the agent goes on working, and its steps are kept without their text
         new = replace(new, label=None, subject=None, task=None, conversation=None)
         idempotency = NO_KEY
     subject = subjects.ensure(tx, new.subject) if new.subject else None
@@ -131,14 +131,14 @@ def create(
 
 def resume(caller: Caller, run: str) -> str:
     """Carry on an earlier run, and return its full id."""
-    with _own(caller, run) as (tx, row):
+    with _own_run(caller, run) as (tx, row):
         _reopen(tx, row)
         return row.id
 
 
 def end(caller: Caller, run: str, *, failed: bool = False) -> None:
     """End a run. Ending it again changes nothing."""
-    with _own(caller, run) as (tx, row):
+    with _own_run(caller, run) as (tx, row):
         if row.ended_at is None:
             tx.update(row, ended_at=tx.now)
             tx.log("run.ended", run=row.id, subject=row.subject, detail={"failed": True} if failed else None)
@@ -147,7 +147,7 @@ def end(caller: Caller, run: str, *, failed: bool = False) -> None:
 @contextmanager
 def recording(caller: Caller, run_id: str) -> Iterator[tuple[WriteTransaction, RunRow]]:
     """Open a write in which the caller may add steps to this run. Refuses one that has ended or is closed."""
-    with _own(caller, run_id) as (tx, run):
+    with _own_run(caller, run_id) as (tx, run):
         _check_open(run)
         if run.ended_at:
             raise RefusedError(f"Run {run.id} has ended. Resume it by its id, or start a new run.")
@@ -239,7 +239,7 @@ def label_hash(tx: ReadTransaction, label: str) -> str:
 
 
 @contextmanager
-def _own(caller: Caller, run_id: str) -> Iterator[tuple[WriteTransaction, RunRow]]:
+def _own_run(caller: Caller, run_id: str) -> Iterator[tuple[WriteTransaction, RunRow]]:
     with caller.recording() as tx:
         run = tx.find(RunRow, run_id, "run")
         _check_own(tx, caller, run)
@@ -249,7 +249,7 @@ def _own(caller: Caller, run_id: str) -> Iterator[tuple[WriteTransaction, RunRow
 
 
 def _writer(caller: Caller, agent: Actor) -> Actor:
-    """Whom a run's events name: the agent's own credential where it has one."""
+    """The actor that a run's events name: the token's holder if there is one, or else the run's agent."""
     return Actor("agent", caller.actor.name) if caller.token or caller.access == "agent" else agent
 
 

@@ -1,4 +1,4 @@
-"""Flagging a version: by its own words, and against the memories around it."""
+"""Flagging a version: by its own text, and by comparison with similar memories."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -70,9 +70,9 @@ def screen(
     flags = _own_flags(tx, layer, content, run, expires_at)
     if author.kind == "import" and similarity.is_full(tx):
         return _weighed(flags, None)
-    # What a rule may approve unseen is compared with the scope's older memories too.
+    # A proposal that a rule may approve without review is compared with older memories too.
     goes_further = author.kind == "agent" and _may_be_approved(tx, content, run, flags)
-    absorbed = parents if author.kind == "person" else ()  # what a reviewer narrows or merges into it
+    absorbed = parents if author.kind == "person" else ()  # the versions that a reviewer narrows or merges
     near = [
         other
         for other in similarity.related(
@@ -116,7 +116,7 @@ def screen_again(
 
 def flags_of(tx: ReadTransaction, version: VersionRow) -> list[Flag]:
     """Return a version's flags, less those that point at a memory which has since been replaced or erased."""
-    return [flag for flag in stored_flags(tx, version) if _still_holds(tx, flag)]
+    return [flag for flag in stored_flags(tx, version) if _still_applies(tx, flag)]
 
 
 def stored_flags(tx: ReadTransaction, version: VersionRow) -> list[Flag]:
@@ -135,7 +135,7 @@ def record(tx: WriteTransaction, version: VersionRow, found: Screened) -> None:
 
 
 def _may_be_approved(tx: ReadTransaction, content: MemoryContent, run: str | None, flags: list[Flag]) -> bool:
-    """The flags that a comparison adds can only stop an approval."""
+    """Whether a rule would approve with these flags. More flags could only stop an approval."""
     policy = in_force(tx)
     if not (policy.rule and run):
         return False
@@ -144,7 +144,7 @@ def _may_be_approved(tx: ReadTransaction, content: MemoryContent, run: str | Non
     return rule is not None and rule.action == "approve"
 
 
-def _still_holds(tx: ReadTransaction, flag: Flag) -> bool:
+def _still_applies(tx: ReadTransaction, flag: Flag) -> bool:
     if flag.other is None:
         return True
     if not tx.is_readable(flag.other.ref):
@@ -218,7 +218,7 @@ def _compared(
 
 
 def _quoted(tx: ReadTransaction, evidence: str, recalled: set[str], memory_id: str) -> Screened | None:
-    """An echo in other words, which shows in that its evidence is a recalled memory and nothing more."""
+    """Flag a memory as an echo if its evidence is exactly the text of a memory that its run recalled."""
     tx.preload(SealedRow, recalled)
     said = wording(evidence) if recalled else None
     for ref in sorted(recalled):

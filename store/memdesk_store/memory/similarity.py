@@ -21,7 +21,7 @@ RECENT = 1_000
 """How many of a scope's memories a write reads, at most, before it compares."""
 
 MOST = 50_000
-"""How many count as the whole scope."""
+"""How many of a scope's memories are read, at most, when the whole scope is asked for."""
 
 Depth = Literal["recent", "further", "whole"]
 """How far back to read. "further" adds one more stretch of older memories, so its cost is bounded too."""
@@ -81,7 +81,7 @@ def _scope_texts(tx: WriteTransaction, scope: str, depth: Depth) -> ScopeTexts:
     changed = tx.query(
         MemoryRow, _WRITTEN_BETWEEN, scope=scope, after=known.position, until=tx.seq, most=RECENT
     )
-    if len(changed) == RECENT:  # what it holds may have changed too, unseen
+    if len(changed) == RECENT:  # more may have changed than was read, so start the index afresh
         known = ScopeTexts(unread=changed[-1].updated_seq - 1)
     _read(tx, known, changed)
     known.position = tx.seq - 1

@@ -66,8 +66,8 @@ def holds(tx: ReadTransaction, source: Origin, details: Mapping[str, str], texts
 def vacated(tx: ReadTransaction, record_ids: Iterable[str]) -> list[str]:
     """Return the locators of those versions whose Markdown files hold no wording of their memory any more."""
     versions = tx.having_any(VersionRow, "id", record_ids)
-    placed = ((version, tx.get(MemoryRow, version.memory)) for version in versions)
-    return sorted({m.locator for version, m in placed if m.locator and _has_left(tx, version, m)})
+    pairs = ((version, tx.get(MemoryRow, version.memory)) for version in versions)
+    return sorted({m.locator for version, m in pairs if m.locator and _has_left(tx, version, m)})
 
 
 def _has_left(tx: ReadTransaction, version: VersionRow, memory: MemoryRow) -> bool:
@@ -105,7 +105,7 @@ def _in_file(path: Path, *_stamp: int) -> frozenset[int]:
 
 
 def _in_text(content: str) -> frozenset[int]:
-    """Its lines and, in JSON, those of its strings. Hashed, so that the cache holds no words."""
+    """Hash each line of a text and, if it is JSON, of its strings. The cache then holds no words."""
     found = set(_hashed(content))
     if content.lstrip().startswith(("{", "[")):
         with suppress(ValueError, RecursionError):

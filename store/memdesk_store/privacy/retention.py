@@ -20,14 +20,16 @@ from memdesk_store.storage.db.tables import EventRow, MemoryRow, SealedRow, Step
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction
 
-AT_ONCE = 2_000
-"""Memories or steps to a receipt. Other writers get their turn in between."""
+BATCH_SIZE = 2_000
+"""How many memories or steps one erasure takes. Other writers get their turn between erasures."""
 
 _Swept = type[MemoryRow] | type[StepRow]
 
 
 @dataclass(frozen=True)
 class Sweep:
+    """What a sweep did or, in a dry run, would do."""
+
     dry_run: bool
     lapsed: int
     erased: dict[str, int]  # by kind, as on a receipt
@@ -36,6 +38,10 @@ class Sweep:
 
 
 def sweep(caller: Caller, *, dry_run: bool = False) -> Sweep:
+    """Close the proposals that have waited too long, and erase what is past its retention.
+
+    Records under a legal hold are kept. Only an admin may sweep; auditors and reviewers may do a dry run.
+    """
     caller.require(*(("auditor", "reviewer") if dry_run else ()))
     lapsed = _lapse(caller, dry_run)
     erased: Counter[str] = Counter()
@@ -68,10 +74,10 @@ def _lapse(caller: Caller, dry_run: bool) -> int:
 
 
 def _overdue(tx: ReadTransaction) -> list[Any]:
-    patience = in_force(tx).review.lapse_after
-    if patience is None:
+    lapse_after = in_force(tx).review.lapse_after
+    if lapse_after is None:
         return [sa.false()]
-    return [filters.waiting(tx), _happened(MemoryRow.waiting_since, tx.now - patience)]
+    return [filters.waiting(tx), _happened(MemoryRow.waiting_since, tx.now - lapse_after)]
 
 
 def _happened(event: int, by: datetime) -> sa.ColumnElement[bool]:
@@ -79,15 +85,15 @@ def _happened(event: int, by: datetime) -> sa.ColumnElement[bool]:
 
 
 def _candidates(caller: Caller, model: _Swept) -> Iterator[list[str]]:
-    """Found without the write lock, since a policy's time limits may take reading every row."""
+    """Yield the ids that are due, in batches. This may read every row, so it takes no write lock."""
     table, after = table_of(model), -1
     while True:
         with caller.reading() as tx:
             following = _due(tx, model).where(table.c.tenant == tx.tenant, table.c.created_seq > after)
-            rows = tx.connection.execute(following.order_by(table.c.created_seq).limit(AT_ONCE)).all()
+            rows = tx.connection.execute(following.order_by(table.c.created_seq).limit(BATCH_SIZE)).all()
         if rows:
             yield [row.id for row in rows]
-        if len(rows) < AT_ONCE:
+        if len(rows) < BATCH_SIZE:
             return
         after = rows[-1].created_seq
 
@@ -101,13 +107,13 @@ def _memories_due(tx: ReadTransaction) -> Iterator[sa.ColumnElement[bool]]:
     keep, layer, state = in_force(tx).retention, col(MemoryRow.layer), col(MemoryRow.state)
 
     def older_than(length: timedelta, *also: Any) -> sa.ColumnElement[bool]:
-        """Its newest version counts, so that a fresh edit is never erased for the age of the old text."""
+        """Age is that of the newest version, so that a fresh edit is not erased for the old text's age."""
         old = filters.version_is(col(MemoryRow.latest), col(VersionRow.created_at) <= tx.now - length)
         of_kind = [filters.version_is(col(MemoryRow.current), *also)] if also else []
         return sa.and_(state != "erased", old, *of_kind)
 
     expired = filters.in_state(tx, "expired")
-    yield (layer == "session") & (state != "erased") & expired  # in the words of their index
+    yield (layer == "session") & (state != "erased") & expired  # worded to match a partial index
     kinds = sa.func.coalesce(VersionRow.kind, "")
     for name in LAYERS[1:]:  # a session note got its expiry when it was written
         if length := keep.of_layer(name):

@@ -25,7 +25,9 @@ MOST_SEARCHED = 20_000  # ids are sealed, so a search has to open each
 
 @dataclass(frozen=True)
 class Subject:
-    id: str  # the store's own, which says nothing about the person
+    """A subject, with how many memories and runs are stored on them."""
+
+    id: str  # the internal id, which says nothing about the person
     subject: str
     memories: int
     runs: int
@@ -33,6 +35,8 @@ class Subject:
 
 @dataclass(frozen=True)
 class Profile(Subject):
+    """A summary of all that is stored on one subject."""
+
     aliases: list[str]
     do_not_remember: bool
     facets: Facets  # of their memories
@@ -43,7 +47,10 @@ class Profile(Subject):
 def listing(
     caller: Caller, *, containing: str | None = None, limit: int | None = None, after: str | None = None
 ) -> list[Subject]:
-    """Newest first. `containing` is an exact id or alias, or words in an id among the newest 20,000."""
+    """List subjects, newest first.
+
+    `containing` is an exact id or alias, or else words to look for in the ids of the newest 20,000.
+    """
     limit, words = inputs.limit(limit), fold(inputs.optional_name(containing, "subject") or "").split()
     with caller.reading() as tx:
         if containing is not None and (exact := subjects.find(tx, containing)):
@@ -70,11 +77,15 @@ def listing(
 
 
 def profile(caller: Caller, subject: str | None = None, *, record: str | None = None) -> Profile:
-    """By their id or alias, or by a `record`: the store's id for them, or a memory or run of theirs."""
+    """Return a summary of what is stored on a subject.
+
+    Name them by their id or alias, or by a `record`: their internal id, or the id of a memory or run of
+    theirs.
+    """
     waiting = requests.listing(caller)
     with caller.reading() as tx:
         own = (
-            _behind(tx, record)
+            _require_subject_of(tx, record)
             if record is not None
             else subjects.require(tx, inputs.name(subject, "subject"))
         )
@@ -102,7 +113,7 @@ def _summary(tx: ReadTransaction, subject: str) -> Subject:
     return Subject(subject, name, memories, tx.count(RunRow, RunRow.subject == subject))
 
 
-def _behind(tx: ReadTransaction, record: str) -> str:
+def _require_subject_of(tx: ReadTransaction, record: str) -> str:
     subject = _subject_of(tx, inputs.name(record, "record"))
     if subject is None:
         raise NotFoundError(f"The record {record} is about nobody.")

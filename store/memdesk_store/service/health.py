@@ -25,21 +25,25 @@ MOST_COUNTED = 10_000
 
 @dataclass(frozen=True)
 class Pulse(Queue):
-    """Cheap enough for every page and poll."""
+    """The size of the review queue and the log. It is cheap enough to fetch for every page and poll."""
 
-    capped: bool  # more wait than the ten thousand that were counted
+    capped: bool  # more proposals wait than the ten thousand that were counted
     events: int  # grows with every change
     warning: str | None
 
 
 @dataclass(frozen=True)
 class AgentHealth(Queue):
+    """One agent's share of the queue, and its rates."""
+
     agent: str
     rates: Rates
 
 
 @dataclass(frozen=True)
 class Day:
+    """One day's proposals, decisions and rates."""
+
     day: date  # in UTC
     proposed: int
     decided: int
@@ -48,6 +52,8 @@ class Day:
 
 @dataclass(frozen=True)
 class Status(Queue):
+    """The store's health: overall, by agent and by day."""
+
     events: int
     warning: str | None
     attention: list[str]  # empty while all is well
@@ -57,6 +63,7 @@ class Status(Queue):
 
 
 def queue_stats(caller: Caller) -> Pulse:
+    """Return how many proposals wait, counting at most ten thousand, and how long the log is."""
     with caller.reading() as tx:
         found = queue.whole(tx, MOST_COUNTED + 1)
         pending = min(found.pending, MOST_COUNTED)
@@ -66,20 +73,23 @@ def queue_stats(caller: Caller) -> Pulse:
 
 
 def pending(caller: Caller) -> int:
-    """The whole queue, counted."""
+    """Return how many proposals wait, however many there are."""
     with caller.reading() as tx:
         return queue.whole(tx).pending
 
 
 def status(caller: Caller, *, days: int = 30) -> Status:
-    """The rates cover the last `days` days, except for stale memories, which may be of any age."""
+    """Return the queue, what needs attention, and the rates.
+
+    The rates cover the last `days` days, except for stale memories, which may be of any age.
+    """
     if inputs.count(days, "number of days") > MOST_DAYS:
         raise InputError(f"Health is measured over at most {MOST_DAYS} days.")
     overdue = [request for request in requests.listing(caller) if request.due < caller.store.clock()]
     with caller.reading() as tx:
         since = (tx.now - timedelta(days=days - 1)).replace(hour=0, minute=0, second=0, microsecond=0)
         period, warning = Period.since(tx, since), caller.store.warning
-        now, found, queues = queue.whole(tx), list(tallies(tx, period)), queue.by_agent(tx)
+        waiting, found, queues = queue.whole(tx), list(tallies(tx, period)), queue.by_agent(tx)
         agents = [
             AgentHealth(
                 **vars(queues.get(agent, Queue(0, None))),
@@ -92,10 +102,10 @@ def status(caller: Caller, *, days: int = 30) -> Status:
         proposed = _per_day(tx, period, col(EventRow.action).in_(["memory.proposed", "memory.promoted"]))
         decided = _per_day(tx, period, *_decisions())
         return Status(
-            **vars(now),
+            **vars(waiting),
             events=tx.position() + 1,
             warning=warning,
-            attention=[*filter(None, [warning]), *_attention(tx, now, len(overdue))],
+            attention=[*filter(None, [warning]), *_attention(tx, waiting, len(overdue))],
             rates=summed(found),
             agents=sorted(agents, key=lambda health: health.agent),
             days=[
@@ -108,7 +118,7 @@ def status(caller: Caller, *, days: int = 30) -> Status:
 
 
 def _decisions() -> list[sa.ColumnElement[bool]]:
-    """Events that settled an agent's proposal, other than the agent's own next one."""
+    """The conditions for events that decided on an agent's proposal, not counting agents' own events."""
     agents = sa.select(col(ActorRow.id)).where(col(ActorRow.kind) == "agent")
     return [
         # This rules out most imports cheaply.
@@ -131,9 +141,13 @@ def _per_day(tx: ReadTransaction, period: Period, *wanted: sa.ColumnElement[bool
     return {date.fromisoformat(str(when)): count for when, count in counts}
 
 
-def _attention(tx: ReadTransaction, now: Queue, overdue_requests: int) -> Iterator[str]:
-    patience = in_force(tx).review.overdue_after
-    if patience and now.oldest_pending and (waited := tx.now - now.oldest_pending) > patience:
+def _attention(tx: ReadTransaction, waiting: Queue, overdue_requests: int) -> Iterator[str]:
+    overdue_after = in_force(tx).review.overdue_after
+    if (
+        overdue_after
+        and waiting.oldest_pending
+        and (waited := tx.now - waiting.oldest_pending) > overdue_after
+    ):
         yield f"The oldest proposal has waited {duration(waited)}, which is longer than the policy allows."
     if overdue_requests:
         yield f"{counted(overdue_requests, 'erasure request is', 'erasure requests are')} past due."

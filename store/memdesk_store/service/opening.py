@@ -27,6 +27,11 @@ MOVED = (
 
 
 def open_store(home: Home, clock: Clock = system_clock) -> Store:
+    """Open the store in a home, creating it if there is none.
+
+    Raises StorageError if only the data or only the keys are there, or if they do not belong together. A
+    store whose data is older than its keys opens read-only, with a `warning`.
+    """
     with storage_errors(home):
         with closing(key_backend_at(home.key_store)) as key_backend:
             if not (key_backend.exists() and (home.data_address or home.file.exists())):
@@ -41,6 +46,7 @@ def open_store(home: Home, clock: Clock = system_clock) -> Store:
 
 
 def check_apart(home: Home) -> None:
+    """Refuse a set-up that keeps the data and the keys in the same PostgreSQL database."""
     if home.data_address and home.keys_address:
         from memdesk_store.storage.host import postgres  # it needs the driver
 
@@ -48,7 +54,7 @@ def check_apart(home: Home) -> None:
 
 
 def _create(home: Home, key_backend: KeyBackend) -> None:
-    """Keys come first, so data without keys is never a creation in progress."""
+    """Create the keys and then the data, so that data without keys is never a half-created store."""
     check_apart(home)
     has_data = engine.has_data(home.database)
     if has_data and not key_backend.exists():

@@ -1,4 +1,4 @@
-"""The measures of health. Each is a count of things, and of those among them that pass a test."""
+"""The rates that measure health. Each counts some records, and those among them that meet a condition."""
 
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -32,6 +32,8 @@ _VERSIONS, _MEMORIES = table_of(VersionRow), table_of(MemoryRow)
 
 @dataclass(frozen=True)
 class Rate:
+    """A `count` out of a total, `of`."""
+
     count: int
     of: int
     share: float | None  # None where there was nothing to count
@@ -48,6 +50,8 @@ class Rates:
 
 
 class Tally(NamedTuple):
+    """The counts behind one rate, for one agent on one day."""
+
     rate: str
     agent: str | None  # the actor's id
     day: date
@@ -56,21 +60,25 @@ class Tally(NamedTuple):
 
 
 class Period(NamedTuple):
+    """The time from `start` until now, with the number of its first event."""
+
     start: datetime
     first_event: int
 
     @classmethod
     def since(cls, tx: ReadTransaction, start: datetime) -> "Period":
-        """The log has no index on time, but is in that order unless a clock has been set back."""
+        """Find the period by bisecting the log, which is in order of time unless a clock was set back."""
         log, tree = range(tx.position() + 1), Tree(tx.connection)
         return cls(start, bisect_left(log, start, key=lambda seq: tree.event(seq).at))
 
     def events(self, tx: ReadTransaction) -> list[sa.ColumnElement[bool]]:
+        """Return the SQL conditions for the tenant's events in this period."""
         within = col(EventRow.seq) >= self.first_event, col(EventRow.at) >= self.start
         return [col(EventRow.tenant) == tx.tenant, *within]
 
 
 def tallies(tx: ReadTransaction, period: Period) -> Iterator[Tally]:
+    """Yield the counts behind every rate, by agent and day."""
     for rate, cases in _cases(tx, period).items():
         agent, moment, passes = cases.subquery().c
         day = sa.func.date(moment)
@@ -82,6 +90,8 @@ def tallies(tx: ReadTransaction, period: Period) -> Iterator[Tally]:
 
 
 def summed(found: list[Tally]) -> Rates:
+    """Add tallies up into rates."""
+
     def rate(name: str) -> Rate:
         own = [tally for tally in found if tally.rate == name]
         count, of = sum(tally.passing for tally in own), sum(tally.of for tally in own)
@@ -91,7 +101,7 @@ def summed(found: list[Tally]) -> Rates:
 
 
 def _cases(tx: ReadTransaction, period: Period) -> dict[str, sa.Select[Any]]:
-    """For each rate, a row for each thing counted: whose it is, when it happened, and whether it passes."""
+    """For each rate, a query with a row for each record counted: its agent, its time, and if it passes."""
     since, in_a_run = period.start, col(EventRow.run).is_not(None)  # as every agent's proposal is
     changed = sa.select(col(EventRow.memory)).where(*period.events(tx), in_a_run)
 
@@ -110,7 +120,7 @@ def _cases(tx: ReadTransaction, period: Period) -> dict[str, sa.Select[Any]]:
             .where(_VERSIONS.c.decision != "unreviewed")
         )
 
-    met = sa.select(1).select_from(_USES.join(_VERSIONS).join(_MEMORIES)).where(_USES.c.how.in_(SHOWN))
+    shown = sa.select(1).select_from(_USES.join(_VERSIONS).join(_MEMORIES)).where(_USES.c.how.in_(SHOWN))
     earlier, successor = _STEPS.alias(), _VERSIONS.alias()
     rewritten = sa.exists().where(
         successor.c.memory == _VERSIONS.c.memory,
@@ -119,14 +129,14 @@ def _cases(tx: ReadTransaction, period: Period) -> dict[str, sa.Select[Any]]:
         _is("person", successor),
     )
     wrong = (_VERSIONS.c.decision == "rejected") | (_VERSIONS.c.reported == "wrong") | _VERSIONS.c.quarantined
-    hit = met.where(_USES.c.step == _STEPS.c.id, _MEMORIES.c.layer == "long_term")
-    traced = met.where(
+    hit = shown.where(_USES.c.step == _STEPS.c.id, _MEMORIES.c.layer == "long_term")
+    traced = shown.where(
         _USES.c.step == earlier.c.id,
         earlier.c.run == _STEPS.c.run,
         earlier.c.created_seq <= _STEPS.c.created_seq,
         _VERSIONS.c.run.is_not(None),
     )
-    doubted = sa.or_(*(holds for holds, _ in stale.doubts(tx).values()))
+    doubted = sa.or_(*(condition for condition, _ in stale.doubts(tx).values()))
     active = stale.in_use(
         tx, _VERSIONS.c.agent, _VERSIONS.c.created_at, doubted.label("passes"), by_tenant=False
     )

@@ -1,1 +1,1 @@
-"""What Claude Code's hooks do. Its files are read where they are; the store may be on a server."""
+"""What Claude Code's hooks do. They read its files on its own machine; the store may be on a server."""

@@ -1,4 +1,4 @@
-"""Storing what a hook found. Only the policy decides on it, so an agent's token may send it."""
+"""Storing what a hook found. An agent's token may send it, since only the policy can approve any of it."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -28,7 +28,9 @@ MOST_AT_ONCE = 200
 
 @dataclass(frozen=True)
 class Captured:
-    marks: dict[str, int]  # the last step that is stored, for each session that was asked about
+    """The answer to a capture."""
+
+    marks: dict[str, int]  # the mark of the last stored step, for each session that was asked about
     failed: int
 
 
@@ -43,9 +45,10 @@ def capture(
     sessions: Sequence[str] = (),
     just_written: bool = False,
 ) -> Captured:
-    """Sending the same again changes nothing.
+    """Store the memories and transcript steps that a hook found. Sending the same again changes nothing.
 
     `just_written` says that the agent was seen to write these memories, so the policy's rules decide on them.
+    For each of `sessions`, the answer says how far its transcript is stored.
     """
     caller.require("agent")
     if len(memories) + len(steps) + len(sessions) > MOST_AT_ONCE:
@@ -57,12 +60,13 @@ def capture(
         restrictions.check_name(tx, caller.restrictions, subject)
         found = [entry.record() for entry in memories], [moment.record() for moment in steps]
         with applying_policy(tx, lambda version: just_written or _repeats_what_a_rule_decided(tx, version)):
-            take(job, tx, list(_own(tx, caller, subject, *found)))
+            take(job, tx, list(_permitted(tx, caller, subject, *found)))
         marks = {name: _last_mark(tx, subject, Session(name).run()) for name in sessions}
     return Captured(marks, job.tally.counts["failed"])
 
 
 def scope_of(caller: Caller, subject: str | None, project: str | None) -> tuple[str | None, str | None]:
+    """Return the subject and project to store under. Refuses an agent or project that the token forbids."""
     restrictions.label("agent", AGENT, caller.restrictions.agents)
     project = restrictions.label(
         "project", inputs.optional_name(project, "project"), caller.restrictions.projects
@@ -70,24 +74,24 @@ def scope_of(caller: Caller, subject: str | None, project: str | None) -> tuple[
     return inputs.optional_name(subject, "subject"), project
 
 
-def _own(
+def _permitted(
     tx: WriteTransaction,
     caller: Caller,
     subject: str | None,
     memories: list[SourceMemory],
     steps: list[SourceStep],
 ) -> Iterator[Record]:
-    """An agent adds nothing to another's run, and changes no memory beyond its token's bounds."""
+    """Yield only what the caller may store: no step of another agent's run, no memory of another project."""
 
     def is_own(run: SourceRun | None) -> bool:
         return run is None or (not reported_runs.is_anothers(tx, caller, run) and is_own(run.parent))
 
     about = subjects.find(tx, subject) if subject else None
     for memory in memories:
-        there = tx.having(MemoryRow, "locator", tx.lookup("source", *memory.locator))
+        existing = tx.having(MemoryRow, "locator", tx.lookup("source", *memory.locator))
         if any(
-            _is_beyond(tx, caller, known)
-            for known in there
+            _is_of_another_project(tx, caller, known)
+            for known in existing
             if known.subject == about and (about or not subject)
         ):
             yield Problem(str(memory.path), memory.line, "It is a memory of another project already.")
@@ -97,7 +101,10 @@ def _own(
 
 
 def _repeats_what_a_rule_decided(tx: ReadTransaction, version: VersionRow) -> bool:
-    """A topic's line reaches the index after the topic, and makes a new version with the same text."""
+    """Whether a version has the same text as the one before it, on which a rule decided.
+
+    Claude Code writes a topic's index line after the topic, which makes such a version.
+    """
     if version.number == 1:
         return False
     before = tx.get(VersionRow, version_id(version.memory, version.number - 1))
@@ -106,7 +113,7 @@ def _repeats_what_a_rule_decided(tx: ReadTransaction, version: VersionRow) -> bo
     return by_rule and sealed.memory_text(tx, before.id) == sealed.memory_text(tx, version.id)
 
 
-def _is_beyond(tx: ReadTransaction, caller: Caller, memory: MemoryRow) -> bool:
+def _is_of_another_project(tx: ReadTransaction, caller: Caller, memory: MemoryRow) -> bool:
     scope = sealed.scope(tx, version_id(memory.id, memory.current))
     return bool(caller.restrictions.projects) and scope.get("project") not in caller.restrictions.projects
 

@@ -30,14 +30,16 @@ _Finding = TypeVar("_Finding", Written, Moment)
 
 @dataclass
 class Client:
+    """Sends what is in Claude Code's files to the store, and copies approved memories into its folder."""
+
     call: Transport
     subject: str | None
     project: str | None
-    problems: list[str] = field(default_factory=list)  # they name files, and hold none of their words
+    problems: list[str] = field(default_factory=list)  # they name files, and never quote them
     _marks: dict[str, int] = field(default_factory=dict)
 
     def capture_writes(self, folder: Path, written: Collection[Path], transcript: Path) -> None:
-        """These files were written just now, which the session's transcript may not show yet."""
+        """Send the memories in files that were `written` just now, which the transcript may not show yet."""
         layout = Layout([folder], [])
         writer = _run_of(transcript, layout)
         records = (
@@ -48,7 +50,10 @@ class Client:
         self._send_memories(records, just_written=True)
 
     def capture(self, folders: Sequence[Path], transcripts: Sequence[Path]) -> set[Path]:
-        """The first folder is the project's. Returns those that hold memories of their own."""
+        """Send the folders' memories and the transcripts' new steps. The first folder is the project's.
+
+        Returns the folders that hold memories of their own, as opposed to copies.
+        """
         for folder in folders[1:]:
             self.problems += (f"{path} is not reviewed. Rename it." for _, path in _copies(folder))
         layout, filled = Layout(list(folders), [File(path) for path in transcripts]), set[Path]()
@@ -60,6 +65,7 @@ class Client:
         return filled
 
     def deliver(self, folder: Path, session_id: str | None) -> None:
+        """Bring the folder's copies of approved memories up to date: add, rewrite and remove them."""
         held = {memory: parse_topic(read_text(path, _MAX_COPY)).text for memory, path in _copies(folder)}
         due = self.call(
             copies.deliver,
@@ -72,15 +78,16 @@ class Client:
         for memory in [*due.remove, *(memory for memory in due.write if memory in held)]:
             change_topic(folder, _name(memory), held.pop(memory), None)
         texts = held | due.write
-        # A line that goes to the top of a full index may push another of ours out, which then follows it.
+        # Moving one copy's line to the top of a full index may push another's past the load limit, so repeat
+        # until the index stops changing.
         for _ in range(len(texts)):
             before = TextFile(folder / INDEX).lines
             for memory, text in texts.items():
-                self._place(folder, _name(memory), text)
+                self._write_copy(folder, _name(memory), text)
             if TextFile(folder / INDEX).lines == before:
                 break
 
-    def _place(self, folder: Path, name: str, text: str) -> None:
+    def _write_copy(self, folder: Path, name: str, text: str) -> None:
         try:
             if not write_topic(folder, name, text):  # its line is past the load limit
                 change_topic(folder, name, text, None)
@@ -92,7 +99,7 @@ class Client:
         for record in records:
             if not isinstance(record, Problem):
                 yield record
-            elif not record.path.endswith(".jsonl"):  # a transcript's bad line would be told of for ever
+            elif not record.path.endswith(".jsonl"):  # a transcript's bad line would be reported every time
                 self.problems.append(str(record))
 
     def _send_memories(self, records: Iterable[SourceMemory], *, just_written: bool = False) -> set[Path]:
@@ -136,7 +143,7 @@ class Client:
 
 
 def _run_of(path: Path, layout: Layout) -> SourceRun:
-    """Its first lines say when it began, and with which model."""
+    """Return a transcript's run, reading only as far as is needed for its start time and model."""
     if not path.is_file():
         return session(path.stem)
     transcript = Transcript(File(path), layout)

@@ -1,4 +1,4 @@
-"""Keeping a memory folder's copies of approved memories true to the store."""
+"""Working out which copies of approved memories a Claude Code memory folder should have."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -23,12 +23,14 @@ from memdesk_store.storage.records import MemoryContent, StepContent, source_of
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction
 
-MOST_COPIES = 40  # their index lines fit the 25 KB that load, even at four bytes a character
+MOST_COPIES = 40  # their index lines fit in the 25 KB that are loaded, even at four bytes a character
 _LABEL = "memory folder"
 
 
 @dataclass(frozen=True)
 class Delivery:
+    """The copies to write to a folder, and those to remove from it."""
+
     write: dict[str, str]  # by memory id
     remove: list[str]
 
@@ -42,7 +44,11 @@ def deliver(
     project: str | None = None,
     session: str | None = None,
 ) -> Delivery:
-    """`held` is each copy's text by memory id. A copy that was reworded there becomes a proposal."""
+    """Return the changes that bring a folder's copies up to date, and log those to write as a recall.
+
+    `held` is the text of each copy in the folder, by memory id. A copy that was reworded there becomes a
+    proposal.
+    """
     caller.require("agent")
     held, (subject, project) = held or {}, scope_of(caller, subject, project)
     with caller.store.locked():
@@ -57,7 +63,7 @@ def deliver(
             write = {memory: text for memory, text in texts.items() if held.get(memory) != text}
             edited = [memory for memory in write if held.get(memory) and _is_new(tx, memory, held[memory])]
             parent = _parent(tx, caller, session) if edited else None
-        if write:  # a run of its own, as a transcript's run takes steps from nowhere else
+        if write:  # in a new run, because a transcript's run takes steps only from its transcript
             run = runs.start(
                 caller,
                 runs.NewRun(label=_LABEL, subject=subject, project=project, parent=parent, agent=AGENT),
@@ -74,11 +80,12 @@ def deliver(
 
 
 def as_copied(text: str) -> str:
+    """Return a memory's text as it is written to a copy."""
     return tidy(visible(text))
 
 
 def _propose(caller: Caller, run: str, memory: str, text: str) -> None:
-    """Too long, or not to be remembered, it is dropped: the folder must still be brought up to date."""
+    """Propose a reworded copy. A refused one is dropped, since the folder must still be updated."""
     with suppress(InputError, RefusedError):
         try:
             propose.propose(caller, run, propose.NewMemory(text, replaces=memory))
@@ -87,7 +94,10 @@ def _propose(caller: Caller, run: str, memory: str, text: str) -> None:
 
 
 def _due(tx: ReadTransaction, scope_ids: list[str], folder: Path) -> dict[str, str]:
-    """The live version by memory id, pins and then the newest. The folder has its own already."""
+    """Return the versions to copy, by memory id: pinned ones first, then the newest.
+
+    Memories that were imported from this folder are left out, since it has them already.
+    """
     candidates = tx.stream(
         MemoryRow,
         col(MemoryRow.scope).in_(scope_ids),
@@ -108,7 +118,7 @@ def _is_from(tx: ReadTransaction, memory: MemoryColumns, folder: Path) -> bool:
 
 
 def _is_new(tx: ReadTransaction, memory: str, text: str) -> bool:
-    """Not if a version is erased: the copy may be of that one."""
+    """Whether no version has this text. False if one is erased, since the copy may be of that version."""
     known = [sealed.memory_text(tx, version.id) for version in tx.having(VersionRow, "memory", memory)]
     return all(wording is not None and as_copied(wording) != text for wording in known)
 

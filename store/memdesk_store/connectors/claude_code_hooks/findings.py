@@ -1,7 +1,7 @@
-"""What a hook found, as it travels to the store.
+"""What a hook found, in the form in which it is sent to the store.
 
-The importer's records are taken apart and put together again, so a hook and an import arrive at the same
-locators, and a sender can name no other tool's.
+A hook sends the parts of the importer's records, and the store rebuilds them. So a hook and an import arrive
+at the same locators, and a sender cannot name a locator of another tool.
 """
 
 from collections.abc import Sequence
@@ -32,6 +32,8 @@ _How = Literal["read", "wrote", "loaded"]
 
 @dataclass(frozen=True)
 class Session:
+    """A Claude Code session, or a subagent within one."""
+
     id: str
     subagent: str | None = None
     parent: str | None = None
@@ -66,7 +68,7 @@ class Session:
 
 @dataclass(frozen=True)
 class Written:
-    """A topic file, or a fact that stands only in the index."""
+    """A memory: a topic file, or a fact that appears only in the index."""
 
     folder: str
     file: str
@@ -80,7 +82,12 @@ class Written:
     def of(cls, memory: SourceMemory) -> "Written":
         writer = Session.of(memory.run) if memory.run else None
         return cls(
-            *_place(memory.locator), memory.text, memory.line, memory.details, writer, memory.created_at
+            *_folder_and_file(memory.locator),
+            memory.text,
+            memory.line,
+            memory.details,
+            writer,
+            memory.created_at,
         )
 
     def record(self) -> SourceMemory:
@@ -100,6 +107,8 @@ class Written:
 
 @dataclass(frozen=True)
 class Seen:
+    """A step's use of a memory file."""
+
     folder: str
     file: str
     how: _How  # "loaded" is a topic's line in the index
@@ -107,7 +116,7 @@ class Seen:
 
     @classmethod
     def of(cls, use: SourceUse) -> "Seen":
-        return cls(*_place(use.locator), cast(_How, use.how), use.text)
+        return cls(*_folder_and_file(use.locator), cast(_How, use.how), use.text)
 
     def use(self) -> SourceUse:
         locator = _locator(self.folder, self.file, self.text or "")
@@ -142,10 +151,11 @@ class Moment:
 
 
 def path_of(given: str) -> Path:
+    """Return a path that a hook sent. Refuses one that is blank or too long."""
     return Path(inputs.text(given, "path", _MAX_PATH))
 
 
-def _place(locator: Locator) -> tuple[str, str]:
+def _folder_and_file(locator: Locator) -> tuple[str, str]:
     return str(locator[1]), str(locator[2])
 
 

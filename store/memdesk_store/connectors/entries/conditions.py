@@ -9,10 +9,11 @@ from memdesk_store.core.errors import InputError
 
 Test = Callable[[Any], bool]
 
-_ORDERS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
+_COMPARISONS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 
 
 def parse(where: Mapping[str, Any] | None) -> Test:
+    """Return a function that says whether a value passes the filter. Refuses an unknown operator."""
     inputs.json_text(where, "filter")
     return _test(dict(where)) if where else lambda value: True
 
@@ -31,21 +32,23 @@ def _comparison(name: str, operand: Any) -> Test:
     operand = list(operand) if isinstance(operand, tuple) else operand
     if name in ("$eq", "$ne"):
         return lambda value: (value == operand) == (name == "$eq")
-    order = _ORDERS.get(name)
-    if order is None:
-        raise InputError(f"The filter's operator {name!r} is not one of: $eq, $ne, {', '.join(_ORDERS)}.")
+    compare = _COMPARISONS.get(name)
+    if compare is None:
+        raise InputError(
+            f"The filter's operator {name!r} is not one of: $eq, $ne, {', '.join(_COMPARISONS)}."
+        )
 
     def test(value: Any) -> bool:
         try:
-            return bool(order(float(value), float(operand)))
+            return bool(compare(float(value), float(operand)))
         except (TypeError, ValueError, OverflowError):
-            return isinstance(value, str) and isinstance(operand, str) and order(value, operand)
+            return isinstance(value, str) and isinstance(operand, str) and compare(value, operand)
 
     return test
 
 
 def _at(value: Any, name: str) -> Any:
-    """A field, or one further in where the name has dots."""
+    """Return a field of a value. A name with dots may lead to a nested field."""
     for part in [name] if name in value else name.split("."):
         value = value.get(part) if isinstance(value, dict) else None
     return value

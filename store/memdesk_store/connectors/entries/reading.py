@@ -1,4 +1,4 @@
-"""Reading entries. Each read is a recall of its run, and `place` names the part of the agent that asked."""
+"""Reading entries. Each read is logged as a recall, and `place` names the part of the agent that asked."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -25,6 +25,8 @@ MOST_RANKED = 1_000
 
 @dataclass(frozen=True)
 class Entry(VersionRef):
+    """A value under its namespace and key."""
+
     namespace: list[str]
     key: str
     value: Any
@@ -36,6 +38,8 @@ class Entry(VersionRef):
 
 @dataclass(frozen=True)
 class Name:
+    """An entry's namespace and key, without its value."""
+
     namespace: list[str]
     key: str
     size: int  # of its text, in characters
@@ -51,12 +55,12 @@ def get(
     shared: bool = False,
     place: str | None = None,
 ) -> list[Entry]:
-    """The entry under a key, in a list that is empty if there is none."""
+    """Return the entry under a key, in a list that is empty if there is none."""
     path = paths.join(namespace, key)
     with runs.recording(caller, run) as (tx, row):
         visibility = Visibility(tx, row, shared)
         groups = [visibility.under_key(layer, path)]
-        found = _present(visibility, groups)
+        found = _visible(visibility, groups)
         _log(tx, row, _step("get", path, place), found, {}, _withheld(visibility, groups))
         return [_entry(tx, seen, None) for seen in found]
 
@@ -74,14 +78,14 @@ def search(
     shared: bool = False,
     place: str | None = None,
 ) -> list[Entry]:
-    """Entries in and below a namespace: those that match the query, best first, then the newest."""
+    """Return the entries in and below a namespace: matches for the query, best first, then the newest."""
     within, passes = paths.of_namespace(namespace), conditions.parse(where)
     asked, start = recall.checked(query or "", limit, None), inputs.offset(offset)
     ranked = recall.with_models(caller, run, asked, MOST_RANKED) if asked and matching.uses_models() else None
     with runs.recording(caller, run) as (tx, row):
         visibility = Visibility(tx, row, shared)
         groups = visibility.under_prefix(layer, inputs.several(namespace))
-        found = [s for s in _present(visibility, groups) if not where or passes(_value(tx, s))]
+        found = [s for s in _visible(visibility, groups) if not where or passes(_value(tx, s))]
         matches: dict[str, Match] = {}
         if asked:
             ranked = ranked or matching.by_keywords(tx, recall.visible_scopes(tx, row), asked, MOST_RANKED)
@@ -90,8 +94,8 @@ def search(
             found.sort(key=lambda seen: -(_score(matches, seen) or 0))
         found = found[start : start + limit]
         step = replace(_step(f"search {within}".strip(), query, place), limit=limit)
-        held = (use for use in _withheld(visibility, groups) if not asked or use.version in matches)
-        _log(tx, row, step, found, matches, held)
+        left_out = (use for use in _withheld(visibility, groups) if not asked or use.version in matches)
+        _log(tx, row, step, found, matches, left_out)
         return [_entry(tx, seen, _score(matches, seen)) for seen in found]
 
 
@@ -104,18 +108,18 @@ def names(
     shared: bool = False,
     place: str | None = None,
 ) -> list[Name]:
-    """The keys in and below a namespace, without their values."""
+    """Return the keys in and below a namespace, without their values."""
     step = _step(f"list {paths.of_namespace(namespace)}".strip(), None, place)
     with runs.recording(caller, run) as (tx, row):
         visibility = Visibility(tx, row, shared)
-        found = _present(visibility, visibility.under_prefix(layer, inputs.several(namespace)))
+        found = _visible(visibility, visibility.under_prefix(layer, inputs.several(namespace)))
         runs.log_step(tx, row, runs.add_step(tx, row, "recall", step))
         contents = (versions.readable(tx, seen.version) for seen in found)
         return [Name(*paths.split(str(content.key)), len(content.text)) for content in contents]
 
 
-def _present(visibility: Visibility, groups: list[list[MemoryRow]]) -> list[VisibleEntry]:
-    """Newest first."""
+def _visible(visibility: Visibility, groups: list[list[MemoryRow]]) -> list[VisibleEntry]:
+    """Return the entry that the run sees under each key, newest first, without those it has deleted."""
     seen = filter(None, map(visibility.seen, groups))
     kept = (each for each in seen if not sealed.is_retraction(visibility.tx, each.version.id))
     return sorted(kept, key=lambda each: (each.version.created_at, each.memory.created_seq), reverse=True)
@@ -142,9 +146,9 @@ def _log(
     step: StepContent,
     found: list[VisibleEntry],
     matches: dict[str, Match],
-    held: Iterator[MemoryUse],
+    left_out: Iterator[MemoryUse],
 ) -> None:
-    withheld = list(islice(held, recall.WITHHELD_PER_REASON))
+    withheld = list(islice(left_out, recall.WITHHELD_PER_REASON))
     given = [
         MemoryUse(s.version.id, "draft" if s.is_draft else "returned", _score(matches, s)) for s in found
     ]

@@ -1,4 +1,4 @@
-"""Which entries a run has, and which version of each it sees."""
+"""Which entries a run can read, and which version of each it sees."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,6 +21,8 @@ ENTRY_LAYERS: tuple[EntryLayer, ...] = ("session", "task", "long_term")
 
 
 class VisibleEntry(NamedTuple):
+    """The version of an entry that a run sees. A draft is its own conversation's pending version."""
+
     memory: MemoryRow
     version: VersionRow
     is_draft: bool
@@ -35,19 +37,23 @@ class Visibility:
     shared: bool
 
     def home(self, layer: EntryLayer) -> scopes.Labels:
-        """What a new entry is bound to."""
+        """Return the scope of a new entry."""
         return scopes.choose(self._labels, layer, list(self._required))
 
     def under_key(self, layer: EntryLayer, path: str) -> list[MemoryRow]:
-        spaces = self._spaces.values()
-        locators = (versions.key_locator(self.tx, layer, s.get("user"), s, path) for s in spaces)
+        """Return the memories under one key, from every scope that the run can read."""
+        possible = self._scopes.values()
+        locators = (versions.key_locator(self.tx, layer, s.get("user"), s, path) for s in possible)
         return [row for row in self.tx.having_any(MemoryRow, "locator", locators) if self._path(row)]
 
     def under_prefix(self, layer: EntryLayer | None, prefix: Sequence[str]) -> list[list[MemoryRow]]:
-        """The memories under each key. Keys are sealed, so this opens every keyed memory in scope."""
+        """Return the memories in and below a namespace, grouped by key.
+
+        Keys are sealed, so this opens every keyed memory in scope.
+        """
         tx = self.tx
         keyed: list[Condition] = [
-            col(MemoryRow.scope).in_(self._spaces),
+            col(MemoryRow.scope).in_(self._scopes),
             col(MemoryRow.locator).is_not(None),
             col(MemoryRow.layer).in_([layer] if layer else ENTRY_LAYERS),
             col(MemoryRow.state).in_(["active", "pending", "quarantined"]),
@@ -62,14 +68,15 @@ class Visibility:
         return list(found.values())
 
     def seen(self, rows: Sequence[MemoryRow]) -> VisibleEntry | None:
-        """Of the memories under one key, what the run reads. It may be a draft that deletes the entry."""
+        """Return what the run reads among the memories under one key. It may be a draft that deletes."""
         return self._best([*filter(None, map(self.draft, rows)), *filter(None, map(self._live, rows))])
 
     def live(self, rows: Sequence[MemoryRow]) -> VisibleEntry | None:
+        """Return what the run would read among the memories under one key if it had no draft."""
         return self._best(list(filter(None, map(self._live, rows))))
 
     def draft(self, memory: MemoryRow) -> VisibleEntry | None:
-        """The pending version, if this conversation wrote it, for the same person and with the same token."""
+        """Return the pending version if this conversation wrote it, for the same subject and token."""
         tx, own = self.tx, self.run
         version = versions.get(tx, memory, memory.pending) if memory.pending else None
         if not (version and version.run and versions.state_of(tx, memory, version) == "pending"):
@@ -88,10 +95,10 @@ class Visibility:
         return None
 
     def _best(self, found: list[VisibleEntry]) -> VisibleEntry | None:
-        """What a reviewer narrowed stands in for the wider entry, and a draft for what it would replace."""
+        """Prefer the narrowest scope, then a draft to the live version, then the latest decision."""
         return max(
             found,
-            key=lambda s: (len(self._spaces[s.memory.scope]), s.is_draft, s.version.decided_by or 0),
+            key=lambda s: (len(self._scopes[s.memory.scope]), s.is_draft, s.version.decided_by or 0),
             default=None,
         )
 
@@ -109,11 +116,11 @@ class Visibility:
         return {label: value for label, value in self._labels.items() if label in wanted}
 
     @cached_property
-    def _spaces(self) -> dict[str, scopes.Labels]:
+    def _scopes(self) -> dict[str, scopes.Labels]:
         """The scopes that an entry can be in, by their ids."""
         if not self.run.memory or not (self.run.recorded or self.shared):
             return {}
         more = [pair for pair in self._labels.items() if pair[0] not in self._required]
         subsets = (some for size in range(len(more) + 1) for some in combinations(more, size))
-        spaces = (self._required | dict(some) for some in subsets)
-        return {scopes.scope_id(self.tx, space): space for space in spaces}
+        possible = (self._required | dict(some) for some in subsets)
+        return {scopes.scope_id(self.tx, labels): labels for labels in possible}

@@ -18,11 +18,13 @@ from memdesk_store.storage.transaction import WriteTransaction
 
 MOST_CHANGES = 1_000
 
-Outcome = Literal["done", "waiting", "rejected"]  # the last, by a rule of the policy
+Outcome = Literal["done", "waiting", "rejected"]  # "rejected" is by a rule of the policy
 
 
 @dataclass(frozen=True)
 class EntryChange:
+    """One put or delete."""
+
     namespace: Sequence[str]
     key: str
     value: Any = None  # None deletes
@@ -33,7 +35,7 @@ class EntryChange:
 
 
 def write(caller: Caller, run: str, changes: list[EntryChange]) -> list[Outcome]:
-    """Make all of the changes, in order, or none."""
+    """Make all of the changes, in order, or none of them. Returns the outcome of each."""
     if len(changes) > MOST_CHANGES:
         raise InputError(f"That is {len(changes):,} changes; the limit for one write is {MOST_CHANGES:,}.")
     with runs.recording(caller, run) as (tx, row):
@@ -78,11 +80,11 @@ class _Write:
 
     def _store(self, content: MemoryContent) -> Outcome:
         tx, target = self.tx, self._target()
-        holder = self.live.memory if self.live else target
+        existing = self.live.memory if self.live else target
         parents = propose.parents(tx, self.change.derived_from)
         parents += [self.live.version.id] if self.live and not target else []
         draft = versions.Draft(replace(content, key=self.path), tx.acting, self.run.id, parents)
-        expires_at = self._expiry(holder)
+        expires_at = self._expiry(existing)
         if target:
             version = versions.append(tx, target, draft)
             versions.update_memory(tx, target, expires_at=expires_at)
@@ -97,28 +99,28 @@ class _Write:
                 expires_at=expires_at,
             )
         if any(versions.get(tx, row, n).needs_two for row in self.rows for n in (row.current, row.latest)):
-            tx.update(version, needs_two=True)  # a rival is no way around two reviewers
+            tx.update(version, needs_two=True)  # a competing proposal must not get around two reviewers
         propose.submit(tx, self.run, version, NO_KEY)
         if version.decision == "rejected":
             return "rejected"
         return "waiting" if version.decision == "pending" else "done"
 
     def _target(self) -> MemoryRow | None:
-        """The memory that gets the new version. None where it is new, or has to wait as a rival."""
+        """The memory that gets the new version. None for a new entry, or for a competing proposal."""
         if self.draft:
             return self.draft.memory
         rows = [row for row in self.rows if row.live] or self.rows
         free = (row for row in rows if not row.waiting or versions.has_expired(self.tx, row))
         return next(free, None)
 
-    def _expiry(self, holder: MemoryRow | None) -> datetime | None:
+    def _expiry(self, existing: MemoryRow | None) -> datetime | None:
         tx, given = self.tx, self.change.expires_at
         asked = None if given is None else inputs.moment(given, tx.now)
         latest = propose.default_expiry(tx, self.layer)
-        if self.layer == "long_term" and holder and not versions.has_expired(tx, holder):
-            latest = holder.expires_at
-            if holder.live and asked and not (latest and latest <= asked):
-                raise InputError(f"Only a reviewer can make the approved memory {holder.id} expire sooner.")
+        if self.layer == "long_term" and existing and not versions.has_expired(tx, existing):
+            latest = existing.expires_at
+            if existing.live and asked and not (latest and latest <= asked):
+                raise InputError(f"Only a reviewer can make the approved memory {existing.id} expire sooner.")
         return min(filter(None, (asked, latest)), default=None)
 
     def _drop_note(self) -> Outcome:
@@ -129,7 +131,7 @@ class _Write:
         return "done"
 
     def _withdraw_draft(self) -> Outcome:
-        """The entry is to be as it was approved, so nothing is left to review."""
+        """Withdraw the draft, if there is one: the write has put the entry back as it was approved."""
         if self.draft:
             self._check_may_take_back(self.draft)
             version = versions.close_pending(self.tx, self.draft.memory, "withdrawn", "superseded")

@@ -23,11 +23,14 @@ from memdesk_store.storage.transaction import ReadTransaction
 
 
 def take(job: Job, tx: ReadTransaction, records: Iterable[Record]) -> None:
-    """Given a `Reading` instead of a `Writing`, it counts what it would do."""
+    """Store a batch of records, and count them in the job's tally.
+
+    Given a `ReadTransaction` instead of a `WriteTransaction`, it only counts what it would do.
+    """
     tally, suppression = job.tally, Suppression(tx)
     runs = Runs(job, tx, suppression)
     memories = Memories(job, tx, suppression, runs)
-    export_importer = ExportImporter(tx, suppression, job.approve, job.left_out, job.refusing)
+    export_importer = ExportImporter(tx, suppression, job.approve, job.left_out, job.opted_out)
     for record in records:
         match record:
             case SourceMemory():
@@ -38,7 +41,7 @@ def take(job: Job, tx: ReadTransaction, records: Iterable[Record]) -> None:
             case Piece():
                 PartialRuns(job, tx, runs, memories).take(record)
             case Deleted():
-                memories.leave(record)
+                memories.note_deleted(record)
             case Exported():
                 try:
                     tally.counts[export_importer.take(record.line) or "other"] += 1

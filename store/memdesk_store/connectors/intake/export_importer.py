@@ -32,15 +32,16 @@ _Row = TypeVar("_Row", bound=Listed)
 
 @dataclass(frozen=True)
 class ExportImporter:
-    """Each method checks before it writes, and returns what to count the line as."""
+    """Stores an export's lines. Each is checked before anything of it is written."""
 
     tx: ReadTransaction
     suppression: Suppression
     approve: bool
-    left_out: set[str]  # suppressed ids; whatever hangs on them stays out too
-    refusing: list[str]  # subjects to set to "do not remember" once their records are in
+    left_out: set[str]  # suppressed ids; records that belong to them stay out too
+    opted_out: list[str]  # subjects to set to "do not remember" once their records are in
 
     def take(self, line: lines.Line) -> str | None:
+        """Store one line, and return the name of the report's count that it adds to, if any."""
         match line:
             case lines.SubjectLine():
                 self._subject(line)
@@ -55,7 +56,7 @@ class ExportImporter:
             case lines.HoldLine():
                 self._hold(line)
             case lines.Footer() if isinstance(self.tx, WriteTransaction):
-                for subject in self.refusing:
+                for subject in self.opted_out:
                     opt_outs.mark_do_not_remember(self.tx, subjects.name_rows(self.tx, subject), on=True)
         return None
 
@@ -73,7 +74,7 @@ class ExportImporter:
             if subjects.find(tx, name) is None:
                 subjects.attach(tx, subject, name)
         if line.do_not_remember:
-            self.refusing.append(subject)
+            self.opted_out.append(subject)
         if tx.unlogged:
             tx.log("subject.imported", subject=subject)
 
@@ -140,7 +141,7 @@ class ExportImporter:
             scopes.choose({**line.scope, "user": subject}, line.layer, list(line.scope)) if line.scope else {}
         )
         live, pending, state = line.live, line.pending, line.state
-        if live and line.layer in GATED_LAYERS and not self.approve:  # a file's word is not an approval
+        if live and line.layer in GATED_LAYERS and not self.approve:  # a file cannot approve a memory
             is_retraction = pending and lines.content_of(line.versions[pending - 1], MemoryContent).retraction
             live, pending = None, live if is_retraction else pending or live
             state = "pending" if state == "active" else state
@@ -212,7 +213,7 @@ class ExportImporter:
             versions.log(tx, "memory.reopened", versions.reopen(tx, memory), reason=why)
 
     def _known_memory(self, memory: MemoryRow, line: lines.MemoryLine) -> str | None:
-        """This store's history stands. A text that is new to it arrives as one more version."""
+        """Import a memory that is here already. Its history stays, and a new text becomes a new version."""
         tx, theirs = self.tx, line.versions[(line.pending or line.live or len(line.versions)) - 1]
         ours = [sealed.memory_text(tx, version_id(memory.id, number + 1)) for number in range(memory.latest)]
         if theirs.text is None:

@@ -16,8 +16,8 @@ from memdesk_store.storage.records import Origin
 class Scratch:
     """A dictionary of ids and numbers that stays small in memory, however many records there are.
 
-    SQLite spills it to a nameless file. Keys are hashed under a secret that only this object ever holds,
-    so that file says nothing.
+    SQLite spills it to a temporary file. Keys are hashed under a secret that only this object ever holds, so
+    that file reveals no text.
     """
 
     def __init__(self) -> None:
@@ -35,7 +35,7 @@ class Scratch:
         self._database.execute("REPLACE INTO entries VALUES (?, ?)", (self._hash(key), to))
 
     def is_new(self, *key: object) -> bool:
-        """True only the first time."""
+        """Remember a key, and return whether this is the first time."""
         added = self._database.execute("INSERT OR IGNORE INTO entries VALUES (?, 1)", (self._hash(key),))
         return added.rowcount == 1
 
@@ -48,6 +48,8 @@ class Scratch:
 
 @dataclass(frozen=True)
 class Job:
+    """The options of one import, and its state so far."""
+
     format: str
     file: File
     subject: str | None = None
@@ -56,10 +58,11 @@ class Job:
     approve: bool = False
     tally: Tally = field(default_factory=Tally)
     scratch: Scratch = field(default_factory=Scratch)
-    left_out: set[str] = field(default_factory=set)  # this and the next are a `Transplant`'s
-    refusing: list[str] = field(default_factory=list)
+    left_out: set[str] = field(default_factory=set)  # this and the next are for `ExportImporter`
+    opted_out: list[str] = field(default_factory=list)
 
     def source(self, path: Path) -> Origin:
+        """Return the origin to store with a record that was read from this path."""
         on_disk = self.file.data is None  # an upload's or a token's path is only a name, and is never opened
         beside = str(path.with_name("history.db")) if self.format == "mem0" and on_disk else None
         return Origin(
@@ -68,4 +71,5 @@ class Job:
 
     @property
     def root(self) -> Root:
+        """The imported path with its options, as sync needs them."""
         return Root(self.file.path, self.format, self.subject, self.project, self.namespace)

@@ -11,7 +11,7 @@ from memdesk_store.storage.db.tables import MemoryRow, SealedRow, VersionRow
 from memdesk_store.storage.transaction import ReadTransaction
 
 _columns = table_of(MemoryRow).c
-_BORN_SINCE = (
+_CREATED_SINCE = (
     sa.select(_columns.id, _columns.subject, _columns.created_seq, _columns.latest)
     .where(_columns.locator == sa.bindparam("locator"), _columns.created_seq > sa.bindparam("seen"))
     .order_by(_columns.created_seq)
@@ -20,14 +20,21 @@ _BORN_SINCE = (
 
 
 class Known:
-    """Fingerprints of text are never stored, so each import makes its own, and keeps up with others."""
+    """Finds imported memories by locator and text.
+
+    The store keeps no hash of a text, so each import builds its own index, and adds to it the memories that
+    other imports create meanwhile.
+    """
 
     def __init__(self, tx: ReadTransaction, scratch: Scratch) -> None:
         self._tx, self._scratch = tx, scratch
         self._caught_up: set[str] = set()
 
     def find(self, locator: str, name: str | None, text: str | None) -> MemoryRow | None:
-        """`text` picks the memory out where the record has no id."""
+        """Return the memory at a locator about the subject `name`.
+
+        For a record with no id, give its `text`.
+        """
         tx = self._tx
         subject = subjects.find(tx, name) if name else None
         if text is not None:
@@ -41,7 +48,7 @@ class Known:
         return memory if memory and memory.locator else None
 
     def add(self, memory: MemoryRow, text: str) -> None:
-        """A memory without an id, just made after `find` found none."""
+        """Index the memory that was just made of a record with no id."""
         self._scratch.set("memory", memory.locator, memory.subject, text, to=memory.id)
         self._scratch.set("seen", memory.locator, to=memory.created_seq)
 
@@ -50,7 +57,7 @@ class Known:
             return
         self._caught_up.add(locator)
         tx, seen = self._tx, self._scratch.get("seen", locator) or -1
-        while fresh := tx.connection.execute(_BORN_SINCE, {"locator": locator, "seen": seen}).all():
+        while fresh := tx.connection.execute(_CREATED_SINCE, {"locator": locator, "seen": seen}).all():
             # Every version, because write-back puts a reviewer's wording into the source.
             stored = [(row, version_id(row.id, n + 1)) for row in fresh for n in range(row.latest)]
             tx.preload(SealedRow, (version for _, version in stored))
@@ -66,7 +73,10 @@ class Known:
 
 
 def imported_versions(tx: ReadTransaction, memory: MemoryRow) -> list[VersionRow]:
-    """Oldest first. A reviewer's edits are left out: the source is compared with what it said last time."""
+    """Return the versions that imports wrote, oldest first.
+
+    A reviewer's edits are left out, so that a source is compared with what it said last time.
+    """
     rows = sorted(tx.having(VersionRow, "memory", memory.id), key=lambda version: version.number)
     return [version for version in rows if tx.actor(version.author).kind == "import"]
 
@@ -74,7 +84,10 @@ def imported_versions(tx: ReadTransaction, memory: MemoryRow) -> list[VersionRow
 def is_written_back(
     tx: ReadTransaction, memory: MemoryRow, last_imported: list[VersionRow], text: str
 ) -> bool:
-    """Whether the source only repeats this store: a later wording, or the approved one after a rejection."""
+    """Return whether the source's text came from this store, and so is no change.
+
+    It is then that of a version after the last import or, if the import was rejected, of an approved one.
+    """
     newest = max((version.number for version in last_imported), default=0)
     was_rejected = any(version.decision == "rejected" for version in last_imported)
     return any(

@@ -34,35 +34,45 @@ _SAME_LENGTH = (
 
 
 class Memories:
+    """Stores the memories of one batch."""
+
     def __init__(self, job: Job, tx: ReadTransaction, suppression: Suppression, runs: Runs) -> None:
         self._job, self._tx, self._suppression, self._runs = job, tx, suppression, runs
         self._known = Known(tx, job.scratch)
         self._root_is_kept = job.file.data is not None
 
     def take(self, record: SourceMemory, *, only_in: str | None = None) -> None:
-        """`only_in` binds a new memory to one conversation."""
+        """Store a record as a new memory or version, or report why not.
+
+        `only_in` binds a new memory to one conversation.
+        """
         try:
             _check(record)  # before anything of it is written, so that the batch can go on without it
             self._job.tally.counts[self._take(self._with_subject(record), only_in)] += 1
         except InputError as error:
             self._job.tally.fail(Problem.of(record.path, error, record.line))
 
-    def leave(self, record: Deleted) -> None:
+    def note_deleted(self, record: Deleted) -> None:
+        """Report a record that its tool has deleted, with the memory that an earlier import made of it."""
         here = (memory.id for memory in self._tx.having(MemoryRow, "locator", self._hash(record.locator)))
         if self._job.scratch.is_new("deleted", record.locator):
-            self._job.tally.leave(Leftover(str(record.path), record.id, record.reason, next(here, None)))
+            self._job.tally.add_leftover(
+                Leftover(str(record.path), record.id, record.reason, next(here, None))
+            )
 
     def find(self, locator: Locator, name: str | None, text: str | None) -> MemoryRow | None:
+        """Return the memory that an import made of a record, if any. See `Known.find`."""
         return self._known.find(self._hash(locator), name, text)
 
     def uses_of(self, uses: Iterable[SourceUse], name: str | None) -> Iterator[MemoryUse]:
+        """Yield the stored version for each of a step's uses. One of an unknown memory is skipped."""
         for use in uses:
             if shown := self._versions_behind(use, name):
                 same = [version for version in shown if self._reads_as(version, use)]
                 yield MemoryUse((same or shown)[-1].id, use.how, use.score, bool(same) and use.exact)
 
     def _versions_behind(self, use: SourceUse, name: str | None) -> list[VersionRow]:
-        """Those that the source can have shown, the likeliest last."""
+        """The versions that the source may have shown to its agent, the likeliest last."""
         tx = self._tx
         if use.memory_id is None:
             memory = self.find(use.locator, name, None if use.has_id else use.text)
@@ -90,7 +100,7 @@ class Memories:
             return "unchanged"
         if known and is_written_back(tx, known, last, record.text):
             return "unchanged"
-        if self._suppression.covers_place(locator):
+        if self._suppression.covers_locator(locator):
             if not record.has_id and self._job.format in roots.WRITABLE:
                 self._job.tally.remark(_SAME_LENGTH.format(record.path, record.line))
             return "suppressed"
@@ -120,7 +130,10 @@ class Memories:
             self._root_is_kept = True
 
     def _is_repeat(self, record: SourceMemory, locator: str) -> bool:
-        """Whether this import has met the record already. Two texts under one id would take turns forever."""
+        """Whether this import has read the record already.
+
+        A second text under the same id is refused, or each import would add both as new versions.
+        """
         scratch, key = self._job.scratch, (locator, record.subject)
         if not record.has_id:
             return not scratch.is_new("text", *key, record.text)
@@ -216,9 +229,9 @@ def _check(record: SourceMemory) -> None:
         raise InputError(f'A {record.layer} note belongs to a run, but the record has no "run".')
 
 
-def _content(said: Statement, details: dict[str, str] | None) -> MemoryContent:
+def _content(statement: Statement, details: dict[str, str] | None) -> MemoryContent:
     """The part of a record that makes a new version when it changes."""
-    return replace(said.as_content(), details=details or None)
+    return replace(statement.as_content(), details=details or None)
 
 
 def _says_the_same(stored: MemoryContent | None, record: SourceMemory) -> bool:

@@ -1,7 +1,8 @@
 """Putting a run together from pieces, each of which is stored as it arrives.
 
-A trace often names its user only in its last span. Until a run has a subject or has ended, its memories
-are stand-ins that only its own conversation could recall. Then each gives way to the subject's own.
+A trace often names its user only in its last span. Until a run has a subject or has ended, its memories are
+stored as stand-ins, which only its own conversation could recall. Then each stand-in is replaced by a memory
+about the subject.
 """
 
 from dataclasses import replace
@@ -33,6 +34,7 @@ class PartialRuns:
         self._job, self._tx, self._runs, self._memories = job, tx, runs, memories
 
     def take(self, piece: Piece) -> None:
+        """Store a piece's memories and new steps, and update its run with what the piece tells of it."""
         tx, run = self._tx, next(iter(self._runs.at(piece.run)), None)
         name = (run and subjects.display_name(tx, run.subject)) or piece.run.subject or self._job.subject
         source = replace(piece.run, subject=name)
@@ -50,24 +52,24 @@ class PartialRuns:
             self._job.tally.counts["suppressed"] += len(piece.memories)
             return
 
-        is_settled = bool(name or piece.ended_at or (run and run.ended_at))
-        placed: dict[tuple[Locator, str | None], Locator] = {}
-        project = [{"project": self._job.project}] if self._job.project else []  # each has its own records
+        subject_is_final = bool(name or piece.ended_at or (run and run.ended_at))
+        locators: dict[tuple[Locator, str | None], Locator] = {}
+        project = [{"project": self._job.project}] if self._job.project else []  # so projects share no memory
         for memory in piece.memories:
-            place = (*memory.locator, *project)
-            stands_in = not (is_settled or self._memories.find((*place, None), None, memory.text))
-            locator = (*place, _stand_in(source) if stands_in else name)
-            placed[memory.locator, memory.text] = locator
+            prefix = (*memory.locator, *project)
+            stands_in = not (subject_is_final or self._memories.find((*prefix, None), None, memory.text))
+            locator = (*prefix, _stand_in(source) if stands_in else name)
+            locators[memory.locator, memory.text] = locator
             record = replace(memory, locator=locator, subject=name, run=memory.run and source)
             self._memories.take(record, only_in=source.label if stands_in else None)
-        self._add_steps(piece, run, name, placed)
+        self._add_steps(piece, run, name, locators)
 
     def _add_steps(
         self,
         piece: Piece,
         run: RunRow | None,
         name: str | None,
-        placed: dict[tuple[Locator, str | None], Locator],
+        locators: dict[tuple[Locator, str | None], Locator],
     ) -> None:
         tx = self._tx
         stored = tx.having(StepRow, "run", run.id) if run else []
@@ -81,7 +83,7 @@ class PartialRuns:
             identity = _identity(step.kind, step.mark, step.name, step.text and step.text[: inputs.MAX_STEP])
             if identity not in known:
                 known.add(identity)
-                uses = (replace(s, locator=placed[s.locator, s.text]) for s in step.uses)
+                uses = (replace(s, locator=locators[s.locator, s.text]) for s in step.uses)
                 self._runs.add_step(run, step, self._memories.uses_of(uses, name))
 
     def _update(self, tx: WriteTransaction, run: RunRow, source: SourceRun, piece: Piece) -> None:
@@ -100,16 +102,16 @@ class PartialRuns:
                 self._repoint(tx, run, source, use)
 
     def _repoint(self, tx: WriteTransaction, run: RunRow, source: SourceRun, use: MemoryUseRow) -> None:
-        """Point a step at the memory that it would have met, had the run's subject been known."""
+        """Point a use at the memory that it would have named, had the run's subject been known."""
         version, content = tx.get(VersionRow, use.version), tx.read(MemoryContent, use.version)
         if not (content and content.locator and content.source):
             return
-        *place, whose = content.locator
+        *prefix, whose = content.locator
         if whose == source.subject:
             return
         record = SourceMemory(
             content.text,
-            (*place, source.subject),
+            (*prefix, source.subject),
             Path(content.source.path),
             has_id=False,
             subject=source.subject,
@@ -131,6 +133,7 @@ class PartialRuns:
         return self._tx.having_any(MemoryUseRow, "step", (step.id for step in steps))
 
     def _refuse(self, piece: Piece, run: RunRow) -> None:
+        """Close a run whose subject turns out to be erased or opted out, and report what is to be erased."""
         if isinstance(self._tx, WriteTransaction) and not run.closed:
             self._tx.update(run, closed=True)
             self._tx.log("run.imported", run=run.id)
@@ -147,7 +150,7 @@ class PartialRuns:
 
 
 def _retire(tx: WriteTransaction, version: VersionRow, subject: str | None, own: MemoryRow | None) -> None:
-    """A stand-in leaves the inbox, and is erased along with its subject or with the memory in its place."""
+    """Take a stand-in out of the inbox, and tie it to its subject and its replacement for erasure."""
     memory = tx.get(MemoryRow, version.memory)
     if subject and memory.subject != subject:
         tx.update(memory, subject=subject, owner=subject)
@@ -160,10 +163,13 @@ def _retire(tx: WriteTransaction, version: VersionRow, subject: str | None, own:
 
 
 def _stand_in(source: SourceRun) -> list[str]:
-    """In a locator, where the subject would be."""
+    """What a stand-in's locator has instead of a subject."""
     return ["run", source.label]
 
 
 def _identity(kind: StepKind, mark: int | None, name: str | None, text: str | None) -> object:
-    """An agent's span repeats the words of its model's, so words count once, whenever they were said."""
+    """What makes two steps the same. For a message or an output, the time does not count.
+
+    An agent's span repeats the text of its model's span, and that text is to be stored once.
+    """
     return (kind, text) if kind in ("message", "output") else (kind, mark, name, text)

@@ -11,7 +11,7 @@ _MAX_REMARKS = 20
 
 @dataclass(frozen=True)
 class Leftover:
-    """Something that its tool has deleted, but that is still in its files."""
+    """A record that its tool has deleted, but that is still in the tool's files."""
 
     path: str
     id: str | None
@@ -21,6 +21,8 @@ class Leftover:
 
 @dataclass(frozen=True)
 class ImportReport:
+    """What an import did or, in a dry run, would do."""
+
     format: str
     dry_run: bool
     new: int
@@ -39,6 +41,8 @@ class ImportReport:
 
 @dataclass
 class Tally:
+    """The counts and messages that an import gathers for its report."""
+
     counts: Counter[str] = field(default_factory=Counter)
     projects: set[str] = field(default_factory=set)
     _problems: list[Problem] = field(default_factory=list)
@@ -50,7 +54,7 @@ class Tally:
         if len(self._problems) < MAX_LISTED:
             self._problems.append(problem)
 
-    def leave(self, leftover: Leftover) -> None:
+    def add_leftover(self, leftover: Leftover) -> None:
         self.counts["deleted"] += 1
         if len(self._leftovers) < MAX_LISTED:
             self._leftovers.append(leftover)

@@ -16,6 +16,8 @@ WRITABLE = ("claude-code", "codex", "langgraph", "markdown", "mem0", "openai-age
 
 @dataclass(frozen=True)
 class Root:
+    """An imported path, with the options of its last import."""
+
     path: Path
     format: str
     subject: str | None = None
@@ -56,7 +58,10 @@ def listing(tx: ReadTransaction) -> list[Root]:
 
 
 def _records(tx: ReadTransaction, first: str) -> list[str]:
-    """A path's records, oldest first. None is ever replaced, or an erasure could not find its old key."""
+    """The ids of a path's records, oldest first.
+
+    A change adds a record. Replacing one would leave its old key where no erasure could find it.
+    """
     ids = (_numbered(first, number) for number in count())
     return list(takewhile(lambda record: tx.maybe(SealedRow, record), ids))
 

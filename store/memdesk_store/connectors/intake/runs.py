@@ -16,21 +16,24 @@ from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 
 
 class Runs:
+    """Stores the runs and steps of one batch."""
+
     def __init__(self, job: Job, tx: ReadTransaction, suppression: Suppression) -> None:
         self._job, self._tx, self._suppression = job, tx, suppression
         self._last_marks: dict[str, float] = {}
 
     def is_suppressed(self, source: SourceRun) -> bool:
-        return self._suppression.covers_place(self._locator(source)) or self._suppression.covers_subject(
+        """Return whether the run or its subject was erased, or the subject has opted out."""
+        return self._suppression.covers_locator(self._locator(source)) or self._suppression.covers_subject(
             source.subject or self._job.subject, source.started_at
         )
 
     def at(self, source: SourceRun) -> list[RunRow]:
-        """The runs made of this one, one for each subject that it was imported for."""
+        """Return the stored runs for a source's run: one for each subject that it was imported for."""
         return self._tx.having(RunRow, "locator", self._locator(source))
 
     def ensure(self, source: SourceRun) -> RunRow | None:
-        """The run's row; None if it is suppressed, or if a dry run would have made it."""
+        """Return the run's row, adding it if it is new. None if it is suppressed, or new in a dry run."""
         tx, name = self._tx, source.subject or self._job.subject
         if self.is_suppressed(source):
             return None
@@ -48,7 +51,7 @@ class Runs:
         return run
 
     def is_next(self, record: SourceStep) -> bool:
-        """Whether the step lies beyond what its run already has."""
+        """Return whether the step comes after those that its run has, and may be added."""
         run = self.ensure(record.run)
         if run is None:
             return not self.is_suppressed(record.run)
@@ -60,6 +63,7 @@ class Runs:
         return not run.closed and record.mark > self._last_marks[run.id]
 
     def add_step(self, run: RunRow | None, record: SourceStep, uses: Iterable[runs.MemoryUse]) -> None:
+        """Count a step and, unless this is a dry run, store it."""
         tx = self._tx
         self._job.tally.counts["steps"] += 1
         if run and isinstance(tx, WriteTransaction):

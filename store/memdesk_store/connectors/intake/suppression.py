@@ -7,7 +7,7 @@ from memdesk_store.storage.transaction import ReadTransaction
 
 
 class Suppression:
-    """Read from the key store, so that it holds for restored data too."""
+    """What has been erased. It is read from the key store, so it applies to restored data too."""
 
     def __init__(self, tx: ReadTransaction) -> None:
         entries = [entry for entry in tx.keys.erasures() if entry.tenant == tx.tenant]
@@ -18,13 +18,18 @@ class Suppression:
         self._cut_offs = {pseudonym: entry.at for entry in by_time for pseudonym in entry.pseudonyms}
 
     def covers_record(self, record_id: str) -> bool:
+        """Return whether the record with this id was erased."""
         return record_id in self._records
 
-    def covers_place(self, locator: str) -> bool:
+    def covers_locator(self, locator: str) -> bool:
+        """Return whether a record that was imported from this locator was erased."""
         return locator in self._locators
 
     def covers_subject(self, name: str | None, written_at: datetime | None) -> bool:
-        """An undated record about an erased subject may be from before the erasure, so it stays out."""
+        """Return whether the subject has opted out, or was erased after the record was written.
+
+        An undated record about an erased subject may be from before the erasure, so it stays out.
+        """
         if name is None:
             return False
         known, cut_off = (

@@ -26,13 +26,15 @@ _MOST_RUNS = 2**24
 
 
 class Turn(NamedTuple):
+    """The run that one tool call belongs to, and the transport to make the call through."""
+
     call: Transport
     run: str
     interrupted: bool  # the run before this one was closed, and the model has not been told
 
 
 @dataclass
-class Held:
+class ProcessSession:
     """The run of a process that serves one client. It starts with the first call."""
 
     call: Transport
@@ -42,6 +44,7 @@ class Held:
     _lock: Lock = field(default_factory=Lock)
 
     def turn(self) -> Turn:
+        """Return the run for the next call, starting one if there is none or the last was closed."""
         with self._lock:
             if self._run:
                 with suppress(RefusedError):
@@ -52,14 +55,16 @@ class Held:
             return Turn(self.call, self._run, interrupted)
 
     def end(self) -> None:
+        """End the run, if one was started."""
         if self._run:
             self.call(runs.end, self._run)
 
 
 def shared(caller: Caller, labels: NewRun, session: str | None) -> Turn:
-    """The run of a client whose requests may each reach another server process.
+    """Return the run for a client whose requests may each reach a different server process.
 
-    Its runs are numbered through their idempotency keys, by which even an erased one is found.
+    The client's runs are numbered in their idempotency keys, so any process can find the latest, even after
+    it was erased.
     """
     session = None if labels.label else session
     identity = canonical([vars(labels), session]).decode()
@@ -83,7 +88,11 @@ def shared(caller: Caller, labels: NewRun, session: str | None) -> Turn:
 
 
 def _completed(labels: NewRun, holder: str, conversation: str | None) -> NewRun:
-    """Notes are not reviewed, so the default task is shared only by connections that are set up alike."""
+    """Fill in the task and conversation of a run that has no label.
+
+    Notes are not reviewed, so only connections with the same token, agent, subject and project share the
+    default task.
+    """
     if labels.label:
         return labels
     alike = sha256(canonical([holder, labels.agent, labels.subject, labels.project])).hexdigest()

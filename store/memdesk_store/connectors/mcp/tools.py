@@ -111,7 +111,7 @@ def server(turn_of: Callable[[Any], Turn]) -> MCPServer:
 
     @contextmanager
     def writing(context: Context) -> Iterator[Turn]:
-        """Refuse the first write after an erasure: the model did not know, and may repeat erased text."""
+        """Refuse the first write after an erasure: the model has not been told, and may repeat the text."""
         with reading(context) as (turn, _):
             if turn.interrupted:
                 raise ToolError(f"Nothing was saved. {_ERASED} If this holds none of it, call again.")

@@ -1,4 +1,4 @@
-"""Setting what a source holds against what has been decided here."""
+"""Comparing what a source holds with what has been decided here, to find what must be written back."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -25,44 +25,48 @@ _SAME_LENGTH = (
 
 @dataclass(frozen=True)
 class Change:
+    """One record of a source that is to be rewritten or removed."""
+
     record: SourceMemory
     locator: str
     cause: Cause
-    text: str | None = None  # what the source is to say; None is nothing
+    text: str | None = None  # the record's new text; None removes it
     version: str | None = None  # the version that was decided on, unless it is erased
-    wordings: frozenset[str] = frozenset()  # all that the memory has said
-    doubt: str | None = None  # why it must be left to a person
+    wordings: frozenset[str] = frozenset()  # every text that the memory has had
+    doubt: str | None = None  # if set, why the change must be left to a person
 
 
 class Erased:
-    """The places of erased memories that one source has not been cleared of yet.
+    """The locators of erased memories that have not been removed from one source yet.
 
-    Nothing of their words is left to compare. A record is taken for an erased one when it stands in such a
-    place, is no memory here, and has no more rivals than were erased from there. Its file must have held the
-    erased words at the erasure, and not have changed since.
+    The erased text is gone, so it cannot be compared. A record is taken for an erased memory if it has such a
+    locator, matches no memory here, and no more records share the locator than were erased from it. Its file
+    must also have held the erased text at the time of the erasure, and not have changed since.
     """
 
     def __init__(self, tx: ReadTransaction, root: str) -> None:
         entries = [entry for entry in tx.keys.erasures() if entry.tenant == tx.tenant and entry.locators]
         self.entries = [entry for entry in entries if not _is_marked(tx, entry.id, root)]
         self._vacated = {
-            (entry.id, place) for entry in self.entries for place in vacated_places(tx, entry.id)
+            (entry.id, locator) for entry in self.entries for locator in vacated_places(tx, entry.id)
         }
-        self._by_place = defaultdict(list)
+        self._by_locator = defaultdict(list)
         for entry in self.entries:
             for locator, count in Counter(entry.locators).items():
-                self._by_place[locator].append((entry, count))
+                self._by_locator[locator].append((entry, count))
         self._found: dict[str, dict[str, Change]] = defaultdict(dict)
 
     def open_at(self, tx: ReadTransaction, locator: str) -> list[tuple[str, datetime, int]]:
-        """Each erasure's id, its time, and how many it took from the place."""
-        here = self._by_place.get(locator, ())
+        """Return the erasures still to be applied at a locator: id, time, and number of memories erased."""
+        here = self._by_locator.get(locator, ())
         return [(entry.id, entry.at, count) for entry, count in here if not _is_marked(tx, entry.id, locator)]
 
     def suspect(self, change: Change) -> None:
+        """Note a record that may be an erased memory."""
         self._found[change.locator].setdefault(change.record.text, change)
 
     def changes(self, tx: ReadTransaction) -> Iterator[Change]:
+        """Yield a change for each suspect, with a `doubt` where the record may be some other memory."""
         for locator, suspects in self._found.items():
             erasures = self.open_at(tx, locator)
             times = [at for _, at, _ in erasures]
@@ -71,28 +75,33 @@ class Erased:
             )
             for change in suspects.values():
                 if change.record.has_id:
-                    doubt = _REWRITTEN if has_competitor or _written(change.record) > max(times) else None
+                    doubt = _REWRITTEN if has_competitor or _written_at(change.record) > max(times) else None
                 else:
-                    doubt = _SAME_LENGTH if has_competitor or _written(change.record) > min(times) else None
+                    doubt = (
+                        _SAME_LENGTH if has_competitor or _written_at(change.record) > min(times) else None
+                    )
                 yield replace(change, doubt=doubt)
 
 
-def mark(tx: ReadTransaction, erasure: str, place: str) -> str:
-    """The key of the event that says that an erasure has reached a place, or all of a source."""
-    return tx.lookup("erased at source", erasure, place)
+def mark(tx: ReadTransaction, erasure: str, target: str) -> str:
+    """Return the idempotency key of the event that says that an erasure was applied at a source.
+
+    `target` is one locator or, for the whole source, its path.
+    """
+    return tx.lookup("erased at source", erasure, target)
 
 
 def decided(tx: ReadTransaction, records: Iterable[SourceMemory], erased: Erased) -> Iterator[Change]:
-    """The changes that living memories call for. What may be an erased one is left with `erased`."""
+    """Yield the changes that decisions call for. Records that may have been erased are noted in `erased`."""
     for record in records:
         locator = tx.lookup("source", *record.locator)
         memories = sorted(tx.having(MemoryRow, "locator", locator), key=lambda memory: -memory.created_seq)
         wordings = [(memory, _wordings(tx, memory)) for memory in memories]
-        memory, said = next(((m, said) for m, said in wordings if tidy(record.text) in said), (None, {}))
+        memory, texts = next(((m, texts) for m, texts in wordings if tidy(record.text) in texts), (None, {}))
         if memory:
-            if (verdict := _verdict(tx, memory, said[tidy(record.text)], record)) is not None:
+            if (verdict := _verdict(tx, memory, texts[tidy(record.text)], record)) is not None:
                 cause, text, version = verdict
-                yield Change(record, locator, cause, text, version, frozenset(said))
+                yield Change(record, locator, cause, text, version, frozenset(texts))
         elif erased.open_at(tx, locator):
             # Where only a version was erased, or words were redacted, the rest of the memory lives on.
             left = [_approved_text(tx, m) or _own_text(tx, m) for m in memories]
@@ -101,29 +110,32 @@ def decided(tx: ReadTransaction, records: Iterable[SourceMemory], erased: Erased
 
 
 def _verdict(
-    tx: ReadTransaction, memory: MemoryRow, held: VersionRow, record: SourceMemory
+    tx: ReadTransaction, memory: MemoryRow, in_source: VersionRow, record: SourceMemory
 ) -> tuple[Cause, str | None, str] | None:
-    """`held` is the version that the source has. What nobody has decided on stays as it is."""
+    """Return the cause, the new text and the version for a change, or None if the record is to stay.
+
+    `in_source` is the version that the source has. A record that nobody has decided on stays.
+    """
     approved = _approved_text(tx, memory)
-    if held.decision == "lapsed" or (record.expires_at and record.expires_at <= tx.now):
+    if in_source.decision == "lapsed" or (record.expires_at and record.expires_at <= tx.now):
         return None
     if versions.has_expired(tx, memory):
         is_unreviewed = memory.live is None and versions.get(tx, memory, memory.latest).decision == "lapsed"
-        return None if is_unreviewed else ("expired", None, held.id)
-    if held.number == memory.pending:
+        return None if is_unreviewed else ("expired", None, in_source.id)
+    if in_source.number == memory.pending:
         return None
     if approved and memory.live:
-        cause: Cause = "rejected" if held.decision == "rejected" else "edited"
+        cause: Cause = "rejected" if in_source.decision == "rejected" else "edited"
         return (
             None
             if tidy(approved) == tidy(record.text)
             else (cause, approved, version_id(memory.id, memory.live))
         )
-    return ("rejected", None, held.id) if "rejected" in (memory.state, held.decision) else None
+    return ("rejected", None, in_source.id) if "rejected" in (memory.state, in_source.decision) else None
 
 
 def _own_text(tx: ReadTransaction, memory: MemoryRow) -> str | None:
-    """What came from the source itself and still waits. No agent's unapproved words may be written there."""
+    """The text of a pending version that was imported. An agent's unapproved text is never written back."""
     version = versions.get(tx, memory, memory.current)
     is_own = tx.actor(version.author).kind == "import" and versions.state_of(tx, memory, version) == "pending"
     return sealed.memory_text(tx, version.id) if is_own else None
@@ -141,11 +153,11 @@ def _wordings(tx: ReadTransaction, memory: MemoryRow) -> dict[str, VersionRow]:
     return {tidy(text): row for row in rows if (text := sealed.memory_text(tx, row.id))}
 
 
-def _written(record: SourceMemory) -> datetime:
+def _written_at(record: SourceMemory) -> datetime:
     if not record.has_id or record.path.suffix.lower() == ".md":
         return datetime.fromtimestamp(record.path.stat().st_mtime, UTC)
     return record.created_at or datetime.min.replace(tzinfo=UTC)
 
 
-def _is_marked(tx: ReadTransaction, erasure: str, place: str) -> bool:
-    return bool(tx.having(EventRow, "idempotency_key", mark(tx, erasure, place)))
+def _is_marked(tx: ReadTransaction, erasure: str, target: str) -> bool:
+    return bool(tx.having(EventRow, "idempotency_key", mark(tx, erasure, target)))

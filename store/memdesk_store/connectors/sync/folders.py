@@ -13,10 +13,12 @@ _NOTES = Path("extensions", "ad_hoc", "notes")
 
 
 def markdown(change: Change) -> None:
+    """Rewrite or remove a passage of a Markdown file."""
     _change_passage(change, passages.bullets)
 
 
 def claude_code(change: Change) -> None:
+    """Rewrite or remove a topic file, or a fact that appears only in the index."""
     record = change.record
     if record.has_id:
         _, folder, name = map(str, record.locator)
@@ -26,6 +28,7 @@ def claude_code(change: Change) -> None:
 
 
 def agents_sdk(change: Change) -> None:
+    """Rewrite or remove a fact or a whole file in the OpenAI Agents SDK's memory folder."""
     record = change.record
     if not record.has_id:
         _change_passage(change, _facts)
@@ -47,21 +50,24 @@ def agents_sdk(change: Change) -> None:
 
 
 def ask_codex(change: Change, token: str) -> None:
-    """Codex rebuilds its files, so it is asked in a note, once for each token."""
+    """Leave Codex a note that asks for the change, since it rebuilds its files and would undo an edit.
+
+    `token` identifies the request, so that it is made only once.
+    """
     record = change.record
     folder = _codex_folder(record.path)
     notes = folder / _NOTES
     if any(notes.glob(f"*-memdesk-{token}.md")):
         return
     name = record.path.relative_to(folder).as_posix() if folder in record.path.parents else "your memory"
-    if change.cause == "erased":  # a quotation would be one more copy
+    if change.cause == "erased":  # quoting the erased text would make one more copy of it
         for path in notes.glob("*-memdesk-*.md"):
             if _quoted(record.text) in (earlier := TextFile(path)).text:
                 earlier.delete()
-        place = f"line {record.line} of {name}" if record.line else name
+        where = f"line {record.line} of {name}" if record.line else name
         thread = f", from thread {record.run.label}" if record.run else ""
         request = (
-            f"Forget the entry of {len(record.text)} characters at {place}{thread}, and all that repeats it."
+            f"Forget the entry of {len(record.text)} characters at {where}{thread}, and all that repeats it."
         )
     else:
         request = f"Forget this entry in {name}, and all that repeats it:\n\n{_quoted(record.text)}"

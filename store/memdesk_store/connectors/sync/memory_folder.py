@@ -59,7 +59,7 @@ def change_topic(folder: Path, name: str, old: str, new: str | None) -> None:
     _repoint(index, name, new)
     if new:
         _reword(topic, old, new)
-    index.save()  # first: were the topic to go and its line to stay, that line would be read as a new fact
+    index.save()  # first, because an index line left without its topic would be imported as a new fact
     if new:
         topic.save()
     else:
@@ -67,11 +67,12 @@ def change_topic(folder: Path, name: str, old: str, new: str | None) -> None:
 
 
 def index_entries(content: str) -> Iterable[Passage]:
+    """Return the entries of an index, with the lines that each takes up."""
     return [Passage(line, line + text.count("\n"), text) for line, text, _ in parse_index(content).entries]
 
 
 def _reword(topic: TextFile, old: str, new: str) -> None:
-    """The description repeats the old words, which the edit may be there to remove."""
+    """Replace a topic's text, and its description too, which may repeat words that the edit removes."""
     if tidy(old) == tidy(new):
         return
     has_description = "description" in parse_topic(topic.text).fields
@@ -109,7 +110,7 @@ def _repoint(index: TextFile, name: str, text: str | None) -> bool:
 
 
 def _hint(text: str) -> str:
-    """Without brackets, in which the index would find links."""
+    """A text's first line, shortened for the index. Brackets are dropped, or they would be read as links."""
     first = tidy(text).partition("\n")[0].lstrip("#-* ")
     return one_line(re.sub(r"[][]", "", first), _HINT)
 

@@ -9,10 +9,12 @@ from memdesk_store.connectors.parsing.lines import tidy
 from memdesk_store.connectors.sync.text_file import TextFile, changed_meanwhile
 from memdesk_store.core.errors import InputError
 
-_GAP = "<!-- -->"  # in a removed bullet's place, where the texts around it would else be read as one memory
+_GAP = "<!-- -->"  # replaces a removed bullet whose neighbours would otherwise be read as one memory
 
 
 class Passage(NamedTuple):
+    """A memory's text in a file, with its first and last line."""
+
     line: int
     last_line: int
     text: str
@@ -23,12 +25,16 @@ Passages = Callable[[str], Iterable[Passage]]
 
 
 def bullets(content: str) -> Iterable[Passage]:
+    """Return the passages of a Markdown text that the importer reads as memories."""
     items = outline.items(outline.front_matter(content)[1])
     return [Passage(item.line, item.last_line, item.text) for item in items]
 
 
 def replace(file: TextFile, passages: Passages, old: str, new: str | None) -> None:
-    """Wherever `old` stands as a passage of its own. The marker and indentation stay."""
+    """Rewrite or, if `new` is None, remove each passage that reads as `old`. Marker and indent stay.
+
+    Raises ConflictError if there is none, and InputError if `new` would not be read back as one memory.
+    """
     every = list(passages(file.text))
     found = [(passage, below) for passage, below in zip_longest(every, every[1:]) if passage.text == old]
     if not found:
@@ -46,7 +52,7 @@ def replace(file: TextFile, passages: Passages, old: str, new: str | None) -> No
 
 
 def replace_lines(file: TextFile, old: str, new: str | None) -> bool:
-    """The last stretch of whole lines that reads as `old`, if there is one."""
+    """Replace or remove the last run of whole lines that reads as `old`. Returns whether there was one."""
     wanted, lines = [line.strip() for line in old.split("\n")], [line.strip() for line in file.lines]
     for start in range(len(lines) - len(wanted), -1, -1):
         if lines[start] == wanted[0] and lines[start : start + len(wanted)] == wanted:

@@ -19,25 +19,32 @@ _CHANGED = "It has changed there meanwhile, so it was left as it is."
 
 
 def langgraph(change: Change, store: Any, *, dry_run: bool) -> None:
-    """`store` is the application's own, which can embed an edited text. Without it, the file is opened."""
+    """Rewrite or delete an item in a LangGraph store. Raises ConflictError if it has changed there.
+
+    `store` is the application's own store object, which can embed an edited text. If it is None, the SQLite
+    file is opened.
+    """
     if dry_run:
         return
     record = change.record
     namespace, key = tuple(record.namespace), record.details["key"]
     with _langgraph_store(change, store) as opened:
         item = opened.get(namespace, key, refresh_ttl=False)
-        text, place, _ = (item and split(item.value)) or (spelled(item and item.value), None, None)
+        text, field, _ = (item and split(item.value)) or (spelled(item and item.value), None, None)
         if text != record.text:
             raise ConflictError(_CHANGED)
         if change.text is None:
             opened.delete(namespace, key)
         else:
             minutes = record.expires_at and (record.expires_at - datetime.now(UTC)).total_seconds() / 60
-            opened.put(namespace, key, _with_text(item.value, place, change.text), ttl=minutes)
+            opened.put(namespace, key, _with_text(item.value, field, change.text), ttl=minutes)
 
 
 def mem0(change: Change, memory: Any, *, dry_run: bool) -> bool:
-    """Whether anything had to be done: an export goes on showing what has been changed since."""
+    """Update or delete a memory through mem0's client, and return whether that was needed.
+
+    It may not be, because an export file goes on showing the old text after mem0 has been changed.
+    """
     if memory is None:
         if dry_run:
             return True
@@ -58,7 +65,7 @@ def mem0(change: Change, memory: Any, *, dry_run: bool) -> bool:
 
 
 def open_mem0(configuration: Path) -> Any:
-    """From a JSON file of what `Memory.from_config` takes."""
+    """Return a mem0 client, given a JSON file of what `Memory.from_config` takes."""
     os.environ.setdefault("MEM0_TELEMETRY", "False")
     library = _library("mem0", "mem0")
     try:
@@ -81,13 +88,13 @@ def _langgraph_store(change: Change, given: Any) -> Iterator[Any]:
         yield library.SqliteStore(connection)
 
 
-def _with_text(value: dict[str, Any], place: str | None, text: str) -> dict[str, Any]:
-    if place is None:
+def _with_text(value: dict[str, Any], field: str | None, text: str) -> dict[str, Any]:
+    if field is None:
         whole = parse_json(text)
         if not isinstance(whole, dict):
             raise InputError("The value there is a JSON object, so the edited text must be one too.")
         return whole
-    name, _, inner = place.partition(".")
+    name, _, inner = field.partition(".")
     if inner:
         return value | {name: _with_text(value[name], inner, text)}
     return value | {name: text.split("\n") if isinstance(value[name], list) else text}

@@ -1,4 +1,4 @@
-"""One pass over a source: decisions go out, then changes come in."""
+"""Syncing a source: write decisions back to it, then import what has changed in it."""
 
 import os
 import time
@@ -40,6 +40,8 @@ _FOLDERS = {
 
 @dataclass(frozen=True)
 class WriteBack:
+    """What became of one change to a source."""
+
     memory_id: str | None  # None once it is erased
     cause: Cause
     outcome: Outcome  # in a dry run, what it would be
@@ -50,6 +52,8 @@ class WriteBack:
 
 @dataclass(frozen=True)
 class SyncReport:
+    """What a sync of one source wrote back and imported."""
+
     path: str
     format: str
     dry_run: bool
@@ -64,7 +68,11 @@ class SyncReport:
 
 
 def sync(caller: Caller, paths: Paths = (), *, dry_run: bool = False, client: Any = None) -> list[SyncReport]:
-    """Without `paths`, every source that was imported and is still there."""
+    """Sync each source, and return their reports. Without `paths`, that is every imported source.
+
+    A source that no longer exists is then skipped. `client` is a LangGraph store, a mem0 client, or the path
+    of mem0's configuration.
+    """
     caller.require("reviewer")
     if isinstance(client, str | os.PathLike):
         client = stores.open_mem0(Path(client))
@@ -89,6 +97,8 @@ def watch(
 
 
 class _Pass:
+    """One sync of one source."""
+
     def __init__(self, caller: Caller, root: Root, dry_run: bool, client: Any) -> None:
         self._caller, self._root, self._dry_run, self._client = caller, root, dry_run, client
         self._read_all = True
@@ -105,12 +115,15 @@ class _Pass:
             )
             imported = self._import()
         except (InputError, OSError) as error:
-            return SyncReport(str(root.path), root.format, self._dry_run, written, None, _told(error))
+            return SyncReport(str(root.path), root.format, self._dry_run, written, None, _message(error))
         return SyncReport(str(root.path), root.format, self._dry_run, written, imported)
 
     def _changes(self) -> list[Change]:
-        """From the top of each file down, as a passage can swallow the lead-in of a removed bullet below."""
-        found = dict[tuple[str, str], Change]()  # a text that stands twice is changed in both places at once
+        """Return the changes to make, from the top of each file down.
+
+        The order matters: once a bullet is removed, the passage above may absorb the line that introduced it.
+        """
+        found = dict[tuple[str, str], Change]()  # one change covers every occurrence of a text
         for batch in batches(self._memories()):
             with self._caller.reading() as tx:
                 for change in changes.decided(tx, batch, self._erased):
@@ -136,7 +149,7 @@ class _Pass:
         except ConflictError as error:
             outcome, problem = "conflict", str(error)
         except Exception as error:  # another tool's library may raise anything, and the rest must go on
-            outcome, problem = "failed", _told(error)
+            outcome, problem = "failed", _message(error)
         if outcome and change.version and not (problem or self._dry_run):
             self._record(change, change.version, outcome)
         memory = Ref.parse(change.version).id if change.version else None
@@ -167,29 +180,31 @@ class _Pass:
             ):
                 return
             if outcome == "rewritten" and change.text and not change.record.has_id:
-                place = by_shape(tidy(change.text), *change.record.locator[:-1])  # found by its length
-                tx.update(tx.get(MemoryRow, version.memory), locator=tx.lookup("source", *place))
+                locator = by_shape(tidy(change.text), *change.record.locator[:-1])  # it includes the length
+                tx.update(tx.get(MemoryRow, version.memory), locator=tx.lookup("source", *locator))
             versions.log(tx, "memory.synced", version, idempotency=idempotency, detail={"outcome": outcome})
 
     def _mark_erasures(self, results: list[tuple[str, WriteBack | None]]) -> None:
-        """Once an erasure has reached a place, what is written there later is not taken for its text."""
+        """Log where erasures have been applied, so that later text there is not taken for erased text."""
         if self._dry_run or not self._erased.entries:
             return
         stuck = {locator for locator, result in results if result and result.problem}
         with self._caller.deciding() as tx:
             cleared = {locator for locator, _ in results} - stuck
-            reached = [
-                (erasure, place) for place in cleared for erasure, _, _ in self._erased.open_at(tx, place)
+            applied = [
+                (erasure, locator)
+                for locator in cleared
+                for erasure, _, _ in self._erased.open_at(tx, locator)
             ]
             if self._read_all:
                 whole = (entry for entry in self._erased.entries if stuck.isdisjoint(entry.locators))
-                reached += ((entry.id, str(self._root.path)) for entry in whole)
-            for erasure, place in reached:
-                if not tx.having(EventRow, "idempotency_key", key := changes.mark(tx, erasure, place)):
+                applied += ((entry.id, str(self._root.path)) for entry in whole)
+            for erasure, target in applied:
+                if not tx.having(EventRow, "idempotency_key", key := changes.mark(tx, erasure, target)):
                     tx.log("source.erased", detail={"erasure": erasure}, idempotency_key=key)
 
     def _token(self, change: Change) -> str:
-        """Tells one request from another, without a word of either."""
+        """A keyed hash that identifies a requested change, and holds none of its text."""
         with self._caller.reading() as tx:
             return tx.lookup("request", change.locator, change.version or change.record.line, change.cause)
 
@@ -208,7 +223,7 @@ class _Pass:
         )
 
     def _is_emptied(self) -> bool:
-        """As a source is once its last memory has been removed, which is no error here."""
+        """Whether the source is empty, as it is after its last memory was removed. That is no error here."""
         file, format = File(self._root.path), FORMATS[self._root.format]
         if not file.is_folder:
             return not file.size
@@ -224,7 +239,11 @@ def _roots(caller: Caller, paths: Paths) -> list[Root]:
 
 
 def _named(root: Root | None, path: Path, known: list[Root]) -> list[Root]:
-    """A part of an imported folder takes that import's options. A folder around sources stands for them."""
+    """Return the sources that a path on the command line stands for.
+
+    A path inside an imported folder takes that import's options. A folder that contains imported sources
+    stands for all of them.
+    """
     try:
         format = root.format if root else format_of(File(path), None).name
     except OSError as error:
@@ -242,7 +261,7 @@ def _named(root: Root | None, path: Path, known: list[Root]) -> list[Root]:
 
 
 def _stamp(path: Path) -> int:
-    """Changes when any file of the source does."""
+    """A number that changes whenever a file of the source does."""
     files = [path, Path(f"{path}-wal")]
     for folder, inner, names in os.walk(path):
         inner[:] = [name for name in inner if name not in (".git", "node_modules", ".venv")]
@@ -255,7 +274,7 @@ def _stamp(path: Path) -> int:
     return hash(tuple(stamps))
 
 
-def _told(error: Exception) -> str:
+def _message(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"Cannot use {error.filename or 'the file'}: {error.strerror}."
     return str(error) if isinstance(error, MemdeskError) else f"{type(error).__name__}: {error}"

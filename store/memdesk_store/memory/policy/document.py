@@ -168,7 +168,7 @@ class Retention(_Section):
 
 
 class Upkeep(_Section):
-    """The `[upkeep]` section: when an active memory is offered as stale."""
+    """The `[upkeep]` section: when an active memory is listed as stale."""
 
     unused_after: Length = timedelta(days=90)
     review_after: Length = timedelta(days=365)
@@ -183,7 +183,7 @@ class System(_Section):
 
 
 class ExternalFacts(_Section):
-    """The `[external]` section: how long facts stay fresh, and whose word on them needs no review."""
+    """The `[external]` section: how long facts stay fresh, and whose facts need no review."""
 
     stale_after: Length = timedelta(days=7)
     system: dict[str, System] = {}

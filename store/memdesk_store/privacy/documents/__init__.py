@@ -9,6 +9,7 @@ from memdesk_store.core.display import visible
 
 
 def render(template: str, data: Mapping[str, Any]) -> str:
+    """Return a template's page. Every value is escaped, and its invisible characters are shown."""
     from jinja2 import Environment, PackageLoader, StrictUndefined
     from markupsafe import Markup
 

@@ -1,1 +1,1 @@
-"""Handing data out in the clear: one person's, or the whole tenant's. Each export is logged."""
+"""Exporting data unencrypted: one person's, or the whole tenant's. Each export is logged."""

@@ -74,7 +74,10 @@ class SubjectLine(BaseModel):
 
 
 class Origin(BaseModel):
-    """Where an import found a memory or a transcript. A file cannot claim that the path is this machine's."""
+    """Where an import found a memory or a transcript.
+
+    It has no `on_disk`, so that an export cannot claim that a path is on this machine.
+    """
 
     format: str
     root: str
@@ -185,7 +188,7 @@ class HoldLine(BaseModel):
 
 
 class Footer(BaseModel):
-    """Its absence shows that a file was cut short."""
+    """The last line. Without it, a file is known to be cut short."""
 
     type: Literal["end"] = "end"
 

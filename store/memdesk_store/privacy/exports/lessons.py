@@ -24,7 +24,10 @@ _RUNS_SEARCHED = 200
 def lessons(
     caller: Caller, *, skill: str | None = None, project: str | None = None, subject: str | None = None
 ) -> str:
-    """What a run of this project and subject could recall: as a state file, or as the SKILL.md of a name."""
+    """Return, as Markdown, the long-term memories that a run of this project and subject could recall.
+
+    It is a state file or, given the name of a `skill`, a SKILL.md of the procedures and lessons alone.
+    """
     if skill is not None and not re.fullmatch(
         r"(?=.{1,64}\Z)[a-z0-9]+(-[a-z0-9]+)*", inputs.name(skill, "skill")
     ):
@@ -69,7 +72,7 @@ def _section(heading: str, memories: Sequence[Memory]) -> Iterator[str]:
 
 
 def _item(text: str) -> str:
-    """Whatever the text holds, it stays within its bullet, and opens no heading, comment or tag."""
+    """Escape a text so that it stays within its bullet, and opens no heading, comment or tag."""
     escaped = re.sub(r"^(\s*)(#|```|~~~|---|===)", r"\1\\\2", visible(text).strip(), flags=re.MULTILINE)
     outside_code = re.sub(r"(`[^`\n]+`)|<(?=[!/?a-zA-Z])", lambda match: match[1] or "\\<", escaped)
     return outside_code.replace("\n", "\n  ")
@@ -80,7 +83,7 @@ def _last_run(tx: ReadTransaction, project: str | None, user: str | None) -> str
     for run in tx.where(RunRow, *mine, order=[col(RunRow.started_at).desc()], limit=_RUNS_SEARCHED):
         content = tx.read(RunContent, run.id)
         if content is not None and content.project == project:
-            # Not its output: nobody has reviewed that, and an agent will read this file.
+            # The run's output is left out: nobody has reviewed it, and an agent will read this file.
             label, agent = one_line(content.label or run.id), one_line(tx.actor(run.agent).name)
             steps = counted(tx.count(StepRow, StepRow.run == run.id), "step")
             return _item(f"Run {label} by {agent}, on {run.started_at:%Y-%m-%d %H:%M} UTC, with {steps}.")

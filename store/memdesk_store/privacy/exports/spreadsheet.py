@@ -63,14 +63,14 @@ def impact_lines(outputs: Iterable[AffectedOutput]) -> Iterator[str]:
 
 
 def lines(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> Iterator[str]:
-    """The header, then each row."""
+    """Yield the CSV header, then a line for each row."""
     for cells in chain([columns], ([_cell(row[column]) for column in columns] for row in rows)):
         csv.writer(line := StringIO(), lineterminator="\n").writerow(cells)
         yield line.getvalue()
 
 
 def _cell(value: object) -> str:
-    """Never a formula."""
+    """Return a value as text, with an apostrophe before any that a spreadsheet would run as a formula."""
     if isinstance(value, datetime):
         value = timestamp(value)
     elif isinstance(value, dict):

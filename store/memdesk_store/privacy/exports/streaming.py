@@ -12,7 +12,7 @@ from memdesk_store.storage.store import Caller
 
 
 def chunks(caller: Caller, *, subject: str | None = None, format: str = "json") -> Iterator[str]:
-    """One subject's data as JSON or HTML, or the whole tenant as JSON Lines."""
+    """Yield an export in pieces: one subject's data as JSON or HTML, or the whole tenant as JSON Lines."""
     as_html = inputs.choice(format, "format", ("json", "html")) == "html"
     if subject is not None:
         data = of_subject.export(caller, subject)

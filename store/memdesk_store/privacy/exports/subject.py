@@ -18,6 +18,7 @@ FORMAT = 1
 
 
 def export(caller: Caller, name: str) -> dict[str, Any]:
+    """Return a subject's memories, runs, holds and recipients, and log the export. Only an admin may."""
     with caller.administering() as writing:
         subject = subjects.require(writing, name)
         earlier = exports_of(writing, {subject}, since=subjects.name_rows(writing, subject)[0].created_seq)
@@ -66,10 +67,10 @@ def _memory(tx: ReadTransaction, memory: MemoryHistory) -> dict[str, Any]:
 
 
 def _run(trace: RunTrace) -> dict[str, Any]:
-    """Memories appear by id alone: those that the run recalled may be about someone else."""
+    """A run with its steps. Memories appear by id alone, since a recalled one may be about someone else."""
     steps = [
         {name: getattr(step, name) for name in ("id", "kind", "at", "name", "text", "erased")}
-        | {"memories": [{"id": met.id, "version": met.version, "how": met.how} for met in step.memories]}
+        | {"memories": [{"id": use.id, "version": use.version, "how": use.how} for use in step.memories]}
         for step in trace.steps
     ]
     about = {

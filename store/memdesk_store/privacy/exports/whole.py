@@ -37,6 +37,7 @@ _Row = TypeVar("_Row", bound=Listed)
 
 
 def export(caller: Caller) -> Iterator[str]:
+    """Log the export, then yield its lines from one snapshot. Only an admin may."""
     with caller.administering() as writing:
         writing.log("export.store")
     with caller.reading() as tx:
@@ -71,11 +72,12 @@ def _lines(tx: ReadTransaction) -> Iterator[lines.Line]:
 
 def _subject(tx: ReadTransaction, owner: OwnerRow) -> lines.SubjectLine | None:
     names = subjects.names(tx, owner.id)
-    refused = any(row.do_not_remember for row in subjects.name_rows(tx, owner.id))
-    return lines.SubjectLine(names=names, do_not_remember=refused) if names else None
+    opted_out = any(row.do_not_remember for row in subjects.name_rows(tx, owner.id))
+    return lines.SubjectLine(names=names, do_not_remember=opted_out) if names else None
 
 
 def run_line(tx: ReadTransaction, run: RunColumns) -> lines.RunLine:
+    """Return a run as it is exported."""
     content = tx.read(RunContent, run.id)
     known = {
         "erased": content is None,
@@ -88,6 +90,7 @@ def run_line(tx: ReadTransaction, run: RunColumns) -> lines.RunLine:
 
 
 def memory_lines(tx: ReadTransaction, memories: Sequence[MemoryColumns]) -> Iterator[lines.MemoryLine]:
+    """Yield memories as they are exported, each with all of its versions."""
     wanted = [version_id(memory.id, number) for memory in memories for number in range(1, memory.latest + 1)]
     versions = iter(browse.version_views(tx, wanted))
     for memory in memories:
@@ -118,8 +121,9 @@ def _stored(content: Record | None) -> dict[str, Any]:
 
 
 def step_line(tx: ReadTransaction, step: StepRow) -> lines.StepLine:
+    """Return a step as it is exported, with the memories that it used."""
     content = tx.read(StepContent, step.id)
-    met = [vars(row) for row in sorted(tx.having(MemoryUseRow, "step", step.id), key=lambda row: row.rank)]
+    uses = [vars(row) for row in sorted(tx.having(MemoryUseRow, "step", step.id), key=lambda row: row.rank)]
     return lines.StepLine.model_validate(
-        vars(step) | _stored(content) | {"erased": content is None, "memories": met}
+        vars(step) | _stored(content) | {"erased": content is None, "memories": uses}
     )

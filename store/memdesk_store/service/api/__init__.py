@@ -1,1 +1,1 @@
-"""The store's operations as HTTP has them. The server and the client are both built from this."""
+"""The store's operations as HTTP routes. The server and the client are both built from this package."""

@@ -1,4 +1,4 @@
-"""One operation's place in the API, and the shape that its signature gives it there."""
+"""One route of the API. Its request and response are derived from its operation's signature."""
 
 import dataclasses
 import inspect
@@ -16,6 +16,8 @@ KEY = "idempotency_key"
 
 
 class Field(NamedTuple):
+    """One field of a request: a parameter of the operation, or a field of a dataclass parameter."""
+
     annotation: Any
     default: Any
     within: str | None = None  # the dataclass argument that it is a field of
@@ -27,24 +29,27 @@ class Field(NamedTuple):
 
 @dataclass(frozen=True)
 class Paging:
-    """Which argument the cursor goes into, and how the next one is read off a page's last item."""
+    """How a list is paged: which argument takes the cursor, and how the last item gives the next cursor."""
 
     argument: str = "after"
-    of: Callable[[Any], object] | None = lambda item: item.id  # None counts items instead
+    of: Callable[[Any], object] | None = lambda item: item.id  # None makes the cursor an offset
 
     def after(self, page: list[Any], cursor: object) -> str:
+        """Return the cursor for the page that follows `page`, which was fetched with `cursor`."""
         return str(self.of(page[-1]) if self.of else int(str(cursor or 0)) + len(page))
 
 
 @dataclass(frozen=True)
 class Route:
+    """An operation, with the HTTP method and path that serve it."""
+
     method: Literal["GET", "POST", "PUT"]
     path: str
     operation: Callable[..., Any]
-    role: Access | None  # the least that may use it, for the documentation: the operation itself refuses
+    role: Access | None  # the lowest role allowed; only documentation, since the operation checks it
     summary: str
     paging: Paging | None = None
-    spread: str | None = None  # a dataclass argument whose fields stand among the others
+    spread: str | None = None  # a dataclass argument whose fields are sent at the request's top level
     named: str | None = None  # a result that is plain text is sent as an object with this field
     local: tuple[str, ...] = ()  # arguments that only a caller on the store's machine may give
     reads: bool = False  # a POST that changes nothing, and so can be repeated
@@ -52,10 +57,12 @@ class Route:
 
     @cached_property
     def name(self) -> str:
+        """The route's identifier, made of its method and path."""
         return "_".join([self.method.lower(), *re.findall(r"[a-z]+", self.path)])
 
     @cached_property
     def in_path(self) -> list[str]:
+        """The names of the arguments that are part of the path."""
         return re.findall(r"\{(\w+)\}", self.path)
 
     @cached_property
@@ -68,6 +75,7 @@ class Route:
 
     @cached_property
     def fields(self) -> dict[str, Field]:
+        """The request's fields by name, without the caller and the `local` arguments."""
         hints = get_type_hints(self.operation)
         fields: dict[str, Field] = {}
         for parameter in list(self._signature.parameters.values())[1:]:
@@ -83,7 +91,7 @@ class Route:
         return fields
 
     def flatten(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> dict[str, Any]:
-        """A call's arguments by their names in the API, without those that are at their defaults."""
+        """Return a call's arguments by their names in the API, without those that are at their defaults."""
         flat: dict[str, Any] = {}
         for name, value in self._signature.bind(None, *args, **kwargs).arguments.items():
             if self._signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD:
@@ -102,7 +110,7 @@ class Route:
         }
 
     def arguments(self, flat: Mapping[str, Any]) -> dict[str, Any]:
-        """The reverse of `flatten`."""
+        """Return the operation's keyword arguments for a request's fields: the reverse of `flatten`."""
         inner = {name: value for name, value in flat.items() if self.fields[name].within}
         outer = {name: value for name, value in flat.items() if name not in inner}
         return outer | {self.spread: self._spread_type(**inner)} if self.spread else outer
@@ -121,7 +129,7 @@ def _same(value: object, default: object) -> bool:
 
 
 def _without_ellipsis(hint: Any) -> Any:
-    """Where Python has `...` for "not given", JSON leaves the field out."""
+    """Drop `...` from a type. Python uses it for "not given", where JSON leaves the field out."""
     if isinstance(hint, UnionType) and EllipsisType in get_args(hint):
         return Union[tuple(option for option in get_args(hint) if option is not EllipsisType)]  # noqa: UP007
     return hint

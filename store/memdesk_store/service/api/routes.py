@@ -1,4 +1,4 @@
-"""Every route of /api/v1. An operation's parameter names are the API's, so they are kept for good."""
+"""Every route of /api/v1. An operation's parameter names are the API's field names: never rename one."""
 
 from memdesk_store.connectors.claude_code_hooks import capture, copies
 from memdesk_store.connectors.entries import reading as entries
@@ -36,7 +36,7 @@ from memdesk_store.tracing import (
 from memdesk_store.tracing.audit import proofs, trail, verify
 
 BY_ID, BY_COUNT = Paging(), Paging("offset", None)
-BY_SEQ, BY_MEMORY = Paging("before", lambda event: event.seq), Paging(of=lambda offer: offer.memory.id)
+BY_SEQ, BY_MEMORY = Paging("before", lambda event: event.seq), Paging(of=lambda item: item.memory.id)
 
 # fmt: off
 SECTIONS = {

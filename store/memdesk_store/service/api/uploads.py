@@ -23,7 +23,10 @@ def import_file(
     approve: bool = False,
     dry_run: bool = False,
 ) -> ImportReport:
-    """`content` is the file in base64. Under the same `name` again, only what has changed is imported."""
+    """Import an uploaded file, and return the report.
+
+    `content` is the file in base64. When the same `name` is sent again, only what has changed is imported.
+    """
     caller.require("reviewer")
     try:
         file = File.upload(name, base64.b64decode(content, validate=True))

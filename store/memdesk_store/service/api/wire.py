@@ -1,4 +1,4 @@
-"""JSON as it travels, and errors as RFC 9457 problems."""
+"""The JSON of requests and responses, and errors as RFC 9457 problems."""
 
 import json
 from datetime import datetime
@@ -24,7 +24,7 @@ MAX_BODY = 8 * 2**20  # room for the longest step, escaped
 MAX_DEPTH = inputs.MAX_NESTING + 2
 
 CUSTOMER_CODE = "Memdesk-Customer-Code"
-"""A header, because a receipt with one more field would not verify."""
+"""The header for a receipt's customer code. As one more field, the code would break the signature."""
 
 READ_ONLY = "Memdesk-Read-Only"
 
@@ -41,11 +41,12 @@ _TOO_DEEP = f"The JSON is nested more than {inputs.MAX_NESTING} deep."
 
 
 def dumps(value: object) -> bytes:
-    """In ASCII, which carries lone surrogates too."""
+    """Return a value as JSON. It is ASCII, so that even a lone surrogate can be sent."""
     return json.dumps(value, default=_plain, allow_nan=False, separators=(",", ":")).encode()
 
 
 def loads(body: bytes) -> Any:
+    """Parse a body. Raises InputError unless it is JSON in UTF-8, and within the limit on nesting."""
     try:
         value = json.loads(body.decode("utf-8-sig"), parse_constant=_refuse)
     except RecursionError:
@@ -59,6 +60,7 @@ def loads(body: bytes) -> Any:
 
 @cache
 def adapter(annotation: Any) -> TypeAdapter[Any]:
+    """Return the cached pydantic validator for a type."""
     return TypeAdapter(annotation)
 
 

@@ -1,4 +1,4 @@
-"""Backups. Data and keys go to separate places: either alone reveals nothing."""
+"""Backups. The data and the keys go to separate folders, because neither reveals anything alone."""
 
 import os
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ Location = str | os.PathLike[str] | None
 
 @dataclass(frozen=True)
 class Backup:
+    """Where each part of a backup was written. None is a part that was not asked for."""
+
     data: str | None
     keys: str | None
     erasures: str | None
@@ -24,7 +26,11 @@ class Backup:
 def back_up(
     caller: Caller, data: Location = None, *, keys: Location = None, erasures: Location = None
 ) -> Backup:
-    """Writers carry on while the data is copied. The keys come after it, so that they can read all of it."""
+    """Copy the data, the keys or the list of erasures to the paths given.
+
+    Writers carry on while the data is copied. The keys are copied after the data, so that they can decrypt
+    all of it. Refuses a folder that is in use or inside the store, and keys that would lie with the data.
+    """
     caller.require()
     store = caller.store
     data_to, keys_to, list_to = (None if path is None else absolute(path) for path in (data, keys, erasures))
@@ -44,7 +50,7 @@ def back_up(
         with storage_errors(store.home):
             make_private_folder(keys_to)
         with store.locked():
-            with caller.administering() as tx:  # first, so that no copy exists which the receipts do not list
+            with caller.administering() as tx:  # logged first, so that receipts list every copy of the keys
                 store.keys.add_backup(tx.now)
                 tx.log("backup.keys")
             store.key_backend.copy_out(keys_to)

@@ -27,12 +27,17 @@ class _Hold:
 
 @dataclass
 class CarriedOver:
+    """One tenant's legal holds and opt-outs, read before a restore replaces the data."""
+
     holds: list[_Hold] = field(default_factory=list)
     not_remembered: list[str] = field(default_factory=list)  # pseudonyms
 
 
 def in_force(store: Store) -> dict[str, CarriedOver]:
-    """By tenant. Data that is missing or damaged yields none, and must not stop its own replacement."""
+    """Return the current holds and opt-outs, by tenant.
+
+    Missing or damaged data gives none and raises nothing, because such data is what a restore is for.
+    """
     found: dict[str, CarriedOver] = defaultdict(CarriedOver)
     with suppress(sqlite3.Error, MemdeskError):
         if not store.home.data_address:
@@ -48,6 +53,7 @@ def in_force(store: Store) -> dict[str, CarriedOver]:
 
 
 def reinstate(tx: WriteTransaction, carried: CarriedOver) -> None:
+    """Add the holds and opt-outs that the restored data lacks. A hold whose target is gone is skipped."""
     for pseudonym in carried.not_remembered:
         name = tx.maybe(NameRow, pseudonym)
         if not (name and name.do_not_remember):

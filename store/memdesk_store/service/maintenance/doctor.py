@@ -26,17 +26,20 @@ from memdesk_store.storage.host.home import Home
 from memdesk_store.storage.store import BEHIND, DEFAULT_TENANT, SYSTEM, Caller, Store
 
 TENANT = "doctor"
-"""The canary lives apart, so that it is in nobody's inbox or receipts."""
+"""The tenant of the canary, a test memory. It has its own, so that it is in nobody's inbox or receipts."""
 
 
 @dataclass(frozen=True)
 class Finding:
+    """The result of one check."""
+
     name: str
     ok: bool
     detail: str
 
 
 def examine(caller: Caller) -> list[Finding]:
+    """Check the permissions and keys, then write, find and erase a test memory. Returns every result."""
     caller.require()
     store, canary = caller.store, _Canary(replace(caller, tenant=TENANT))
     findings = [_try("permissions", lambda: _permissions(store.home)), _try("keys", lambda: _keys(store))]
@@ -101,6 +104,8 @@ def _files(home: Home) -> list[Path]:
 
 
 class _Canary:
+    """A test memory made of one random word. Each method is a check, and raises if it fails."""
+
     def __init__(self, caller: Caller) -> None:
         self._caller = caller
         self._word = f"canary{secrets.token_hex(12)}"
@@ -132,7 +137,8 @@ class _Canary:
     def _found_by_a_new_process(self) -> bool:
         home = self._caller.store.home
         urls = [address and address.url for address in (home.data_address, home.keys_address)]
-        task = json.dumps([self._word, str(home.data), str(home.keys), *urls])  # too secret for arguments
+        # On stdin: arguments are public.
+        task = json.dumps([self._word, str(home.data), str(home.keys), *urls])
         command = [sys.executable, "-P", "-m", __name__]
         result = subprocess.run(command, input=task, capture_output=True, text=True, check=False)
         if result.returncode:
@@ -141,13 +147,17 @@ class _Canary:
 
 
 def _look_for(word: str, home: Home) -> bool:
-    """In a process of its own: closing a file would drop the locks that SQLite holds on it in ours."""
+    """Return whether the word is found by a search, or in the store's files.
+
+    It must run in a process of its own: closing a database file drops the locks that SQLite holds on it in
+    the same process.
+    """
     with closing(open_store(home)) as store:
         found = bool(search(Caller(store, SYSTEM, TENANT), word))
-    return found or any(_holds(path, word.encode()) for path in _files(home))
+    return found or any(_contains(path, word.encode()) for path in _files(home))
 
 
-def _holds(path: Path, word: bytes) -> bool:
+def _contains(path: Path, word: bytes) -> bool:
     with suppress(FileNotFoundError), path.open("rb") as file:
         tail = b""
         while piece := file.read(2**20):

@@ -18,15 +18,20 @@ from memdesk_store.tracing.audit.verify import verify
 
 @dataclass(frozen=True)
 class Migrated:
+    """Where the store is now, and where its old files remain."""
+
     events: int
     database: str
     keys: str
     old_data: str
-    old_keys: str | None  # if the keys moved too; this copy can undo later erasures
+    old_keys: str | None  # set if the keys moved too; this old copy can undo later erasures
 
 
 def migrate(home: Home, *, keys: Location = None, actor: str | None = None) -> Migrated:
-    """Copy, fence the old store off, then open the new one. Interrupted at any point, it can be run again."""
+    """Move a store to PostgreSQL: copy it, make the old one read-only, then open the new one.
+
+    If it is interrupted at any point, it can be run again. Refuses a database that another store uses.
+    """
     if home.data_address is None:
         raise InputError("Set MEMDESK_DATABASE_URL to the PostgreSQL database that the store is to move to.")
     if keys and not home.keys_address:
@@ -60,23 +65,29 @@ def _copy(caller: Caller, home: Home) -> None:
 
 
 def _take_over(caller: Caller, source: Store) -> int:
-    """Lift the fence from the new store's keys. Keys that stay behind as a copy keep theirs for good."""
-    target, public, last = caller.store, source.signer.public, source.signer.public.open(_note(source))
+    """Make the new store writable, and return the size of its log.
+
+    Its keys lose the fence. Keys that stay behind as a copy keep it, so the old store remains read-only.
+    """
+    target, public, last = caller.store, source.signer.public, source.signer.public.open(_checkpoint(source))
     with target.locked():
         if target.keys.newest_checkpoint() != _fence(source, target.home):
             raise _in_use(target.home.database)
         with target.reading(DEFAULT_TENANT) as tx:
             head = public.open(Tree(tx.connection).note())
             Tree(tx.connection).check_extends(last, head)
-        if head == last:  # else an earlier try was interrupted just after this
+        if head == last:  # otherwise an interrupted attempt has logged the move already
             with target.writing(caller.tenant, caller.actor, new_origin=last.origin) as writing:
                 writing.log("log.migrated")
-        target.keys.keep_checkpoint(_note(target), durably=True)
-        return public.open(_note(target)).size
+        target.keys.keep_checkpoint(_checkpoint(target), durably=True)
+        return public.open(_checkpoint(target)).size
 
 
 def _check_vacant(home: Home, source: Store) -> None:
-    """Only what an interrupted migration left may be replaced: an earlier state of this very log."""
+    """Refuse a destination that holds anything but an earlier state of this store's own log.
+
+    That is what an interrupted migration leaves, and it may be replaced.
+    """
     found: dict[object, str | None] = {}
     if engine.has_data(home.database):
         with engine.connected(home.database) as server, server.connect() as connection:
@@ -89,7 +100,7 @@ def _check_vacant(home: Home, source: Store) -> None:
     for where, note in found.items():
         try:
             with source.reading(DEFAULT_TENANT) as tx:
-                Tree(tx.connection).check_extends(public.open(note or ""), public.open(_note(source)))
+                Tree(tx.connection).check_extends(public.open(note or ""), public.open(_checkpoint(source)))
         except VerificationError:
             raise _in_use(where) from None
 
@@ -111,10 +122,13 @@ def _copy_keys(caller: Caller, home: Home, address: Address) -> None:
 
 
 def _fence(source: Store, home: Home) -> str:
-    """It names the destination, so that a move which got this far cannot be finished in a second one."""
-    return fence_at(source.signer, _note(source), f"{home.data_address} {home.keys_address}")
+    """Return the fence: a checkpoint that, once kept with the keys, makes the old store read-only.
+
+    It names the destination, so that a move which got this far cannot be finished in another database.
+    """
+    return fence_at(source.signer, _checkpoint(source), f"{home.data_address} {home.keys_address}")
 
 
-def _note(store: Store) -> str:
+def _checkpoint(store: Store) -> str:
     with store.reading(DEFAULT_TENANT) as tx:
         return Tree(tx.connection).note()

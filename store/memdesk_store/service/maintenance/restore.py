@@ -1,4 +1,4 @@
-"""Restoring: put data or keys back, erase again what was erased since, and start a new origin."""
+"""Restoring: put data or keys back, repeat the erasures made since, and give the log a new origin."""
 
 import secrets
 import sqlite3
@@ -30,6 +30,8 @@ from memdesk_store.storage.transaction import WriteTransaction
 
 @dataclass(frozen=True)
 class Restored:
+    """What a restore did."""
+
     events: int
     erased_again: int  # records that had been erased after the backup was made
     origin: str
@@ -46,7 +48,12 @@ def restore(
     actor: str | None = None,
     clock: Clock = system_clock,
 ) -> Restored:
-    """With neither `data` nor `keys`, take up data that was put back by other means."""
+    """Put a backup of the data, of the keys or of both in place. What was erased since stays erased.
+
+    With neither `data` nor `keys`, accept data that was put back by other means. Refuses another store's
+    backup, and data that is newer than the keys. If the live keys are gone, restoring keys needs a list of
+    `erasures`, or `assume_no_erasures`.
+    """
     with storage_errors(home), closing(key_backend_at(home.key_store)) as key_backend:
         check_apart(home)
         database = None if data is None else _database_in(absolute(data))
@@ -120,7 +127,11 @@ def _restore_data(store: Store, backup: Path) -> Path | None:
 
 
 def _catch_up(caller: Caller, carried: dict[str, carry_over.CarriedOver]) -> tuple[int, str, int]:
-    """One transaction for all tenants, so that the store takes no write until every one is done."""
+    """Repeat the erasures, reinstate holds and opt-outs, and log the restore under a new origin.
+
+    One transaction covers all tenants, so that the store takes no write until every one is done. Returns how
+    many records were erased again, the origin, and the size of the log.
+    """
     store = caller.store
     origin = f"{store.signer.public.name}/{secrets.token_hex(4)}"
     for entry in store.keys.erasures():
@@ -142,7 +153,8 @@ def _catch_up(caller: Caller, carried: dict[str, carry_over.CarriedOver]) -> tup
             tx.log("log.restored", detail=detail | {"erased_again": len(keyless[tenant])})
             carry_over.reinstate(tx, carried.get(tenant, carry_over.CarriedOver()))
         events = tx.seq
-    with store.reading(caller.tenant) as reading:  # lost in a crash, it would leave the store read-only again
+    # Durably, because losing this checkpoint in a crash would leave the store read-only again.
+    with store.reading(caller.tenant) as reading:
         store.keys.keep_checkpoint(Tree(reading.connection).note(), durably=True)
     return sum(map(len, keyless.values())), origin, events
 

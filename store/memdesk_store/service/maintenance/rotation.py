@@ -15,11 +15,14 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Rotated:
+    """The names of the new master key and of the one that it replaced."""
+
     master_key: str
     retired: str
 
 
 def rotate(caller: Caller) -> Rotated:
+    """Wrap the keys under the newest master key, and log that. Refuses keys that are in a folder."""
     caller.require()
     if caller.store.home.keys_address is None:
         raise InputError("Only keys in a database have a master key. These are in a folder.")
@@ -36,7 +39,7 @@ def rotate(caller: Caller) -> Rotated:
 
 
 def _unlogged(tx: ReadTransaction, keys: "KeyDatabase") -> Rotated | None:
-    """The last rotation, if it was interrupted before its event, or the data was restored from before it."""
+    """Return the last rotation if the log lacks it: it was interrupted, or older data was restored."""
     events = tx.where(EventRow, EventRow.action == "keys.rotated")
     logged = {json.loads(str(event.detail))["retired"] for event in events}
     retired = keys.retired()
