@@ -2,11 +2,13 @@
 
 import json
 import os
+import re
+import socket
 import sqlite3
 import subprocess
 import sys
 import tempfile
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from subprocess import PIPE
 
@@ -15,6 +17,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.keywrap import InvalidUnwrap, aes_key_unwrap
 
 from memdesk_store.core.display import to_json
+from memdesk_store.core.ids import ALPHABET, LENGTH
 from memdesk_store.storage.host.home import Home
 from memdesk_store.storage.keys.backends import key_backend_at
 from memdesk_store.storage.keys.folder import TOMBSTONE
@@ -23,6 +26,9 @@ from memdesk_store.storage.keys.sealing import _wrapping_key
 ROOT = Path(__file__).parent.parent
 ALICE, BOB = "alice@example.com", "bob@example.com"
 HOSTILE = "[/b] <b>bold</b> {{7*7}} \x1b[31m \u202e \x00 \ud800 =SUM(A1)"
+NO_SUCH_MEMORY = "mu"  # no id has a "u" in it, whereas one in 32 begins with "m0"
+# An id, a hash or a key in base64. Now and then, any of them spells a short word.
+_RANDOM = re.compile(rf"\b[a-z][{ALPHABET}]{{{LENGTH - 1}}}\b|\b[0-9a-f]{{16,}}\b|[A-Za-z0-9+/]{{43,}}")
 
 
 def shared(relative):
@@ -91,11 +97,19 @@ def python(code, *arguments):
     return subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, text=True, cwd=ROOT)
 
 
+@contextmanager
+def unanswered_url():
+    """An address on loopback that refuses connections. Its port is held, so no other test can get it."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"
+
+
 def everything(desk):
-    """All that a reviewer can get out of the store, but for receipts, as one string."""
+    """All that a reviewer can get out of the store, but for receipts, ids and hashes, as one string."""
     memories = [desk.show(memory.id) for memory in desk.list() + desk.list(state="erased")]
     runs = [desk.runs(run.id) for run in desk.runs()]
-    return to_json([memories, runs, desk.log(), desk.holds(), desk.requests()])
+    return _RANDOM.sub("_", to_json([memories, runs, desk.log(), desk.holds(), desk.requests()]))
 
 
 def readable_with_any_key(database, keys):

@@ -14,9 +14,8 @@ from memdesk_console.connect import places
 from memdesk_store.connectors.claude_code_hooks import capture, copies
 from memdesk_store.connectors.claude_code_hooks.findings import Moment, Written
 from memdesk_store.connectors.claude_code_hooks.findings import Session as Sent
-from memdesk_web.server import listen
 from tests.live.claude import Session, run_hook, topic
-from tests.support import ALICE, APPROVE_ALL, BOB, HOSTILE, everything, remember
+from tests.support import ALICE, APPROVE_ALL, BOB, HOSTILE, everything, remember, unanswered_url
 
 TABS, FACT = "Indent with tabs.", "Never deploy on Fridays"
 
@@ -177,7 +176,7 @@ def test_rewording_a_copy_is_a_proposal_and_the_approved_text_stays(desk, claude
     claude.write(name := f"memdesk-{refunds.id}.md", topic("Refunds within 365 days."))
     claude.fire("Stop")
     [edit] = desk.inbox()
-    assert (edit.id, edit.text, "365" in claude.files()[name]) == (
+    assert (edit.id, edit.text, "365 days" in claude.files()[name]) == (
         refunds.id,
         "Refunds within 365 days.",
         False,
@@ -248,12 +247,12 @@ def test_the_settings_move_the_folder_or_turn_it_off_and_worktrees_share_it(desk
 def test_what_fails_while_the_server_is_down_is_told_and_made_up_for(desk, server, monkeypatch):
     monkeypatch.setattr("memdesk._remote._PAUSES", ())
     monkeypatch.setenv("MEMDESK_TOKEN", server.token("agent"))
-    with listen(0) as stopped:
-        monkeypatch.setenv("MEMDESK_URL", f"http://127.0.0.1:{stopped.getsockname()[1]}")
     claude = Session(arguments=["--subject", ALICE])
     claude.log("user", "The vault is called oolong.")
     claude.write("vault.md", topic("The vault is called oolong."))
-    assert "Cannot reach" in json.loads(claude.fire("SessionStart"))["systemMessage"]
+    with unanswered_url() as url:
+        monkeypatch.setenv("MEMDESK_URL", url)
+        assert "Cannot reach" in json.loads(claude.fire("SessionStart"))["systemMessage"]
     assert not any(
         word in file.read_text() for file in places.state_folder().iterdir() for word in ("oolong", ALICE)
     )

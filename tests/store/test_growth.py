@@ -2,6 +2,8 @@
 
 from collections import Counter
 from contextlib import closing
+from random import Random
+from types import SimpleNamespace
 
 import pytest
 import sqlalchemy as sa
@@ -12,6 +14,7 @@ from memdesk_console.tui.pages.memories import MemoriesPage, MemoryPage
 from memdesk_console.tui.pages.runs import RunPage, RunsPage
 from memdesk_console.tui.pages.why import OutputsPage, WhyPage
 from memdesk_console.tui.query import Query
+from memdesk_store.core import ids
 from memdesk_store.memory import filters
 from memdesk_store.review import inbox
 from memdesk_store.service import health, rates
@@ -50,6 +53,12 @@ def small_pages(monkeypatch):
     monkeypatch.setattr(health, "MOST_COUNTED", 8)
     monkeypatch.setattr(impact, "MOST_FOLLOWED", 8)
     monkeypatch.setattr(lineage, "MOST_DRAWN", 8)
+
+
+@pytest.fixture(autouse=True)
+def _seeded_ids(monkeypatch):
+    """The steps that a query takes vary a little with the order of the ids."""
+    monkeypatch.setattr(ids, "secrets", SimpleNamespace(randbits=Random(0).getrandbits))
 
 
 def serve(desk, customers):
@@ -141,7 +150,7 @@ def test_the_overview_reads_its_period_and_no_earlier_work(store, clock, steps):
         serve(desk, [1_000 + customers.stop])
         return costs({"overview": lambda: browser.sign_in().get("/").raise_for_status()}, steps)
 
-    # Finding where the period starts takes a few more probes, and the sample of memories is random.
+    # Finding where the period starts takes a few more probes, and the sample holds other memories.
     assert grown(cost_after(range(FEW)), cost_after(range(FEW, MORE)), slack=250) == {}
 
 

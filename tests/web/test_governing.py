@@ -8,7 +8,7 @@ from memdesk import verify_log
 from memdesk_store.memory import credentials
 from tests.support import ALICE, propose, recalled, remember, sql
 
-APPROVE_ALL = '[[rule]]\nname = "everything"\naction = "approve"\nagent = "support"\n'
+APPROVE_ALL = '[[rule]]\nname = "everything"\naction = "approve"\nagent = "support"\nsample = 0\n'
 
 
 def test_the_log_is_filtered_and_a_bad_filter_keeps_the_form(client, desk):

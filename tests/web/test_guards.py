@@ -7,11 +7,11 @@ from memdesk_store.service import health
 from memdesk_store.tracing import browse_runs
 from memdesk_web.app import ROUTERS
 from memdesk_web.guards import MAX_BODY
-from tests.support import propose
+from tests.support import NO_SUCH_MEMORY, propose
 from tests.web.client import FRAGMENT, Client
 
 ROUTES = [
-    (method, re.sub(r"\{\w+\}", "m0@1", route.path))
+    (method, re.sub(r"\{\w+\}", f"{NO_SUCH_MEMORY}@1", route.path))
     for router in ROUTERS
     for route in router.routes
     for method in route.methods
@@ -90,7 +90,7 @@ def test_nothing_but_the_site_is_served(client, path):
 
 
 def test_a_refused_fragment_is_shown_beside_the_form_not_in_its_place(client):
-    page = client.submit("/memories/m0@1/edit", {"csrf": "stale"}, FRAGMENT)
+    page = client.submit(f"/memories/{NO_SUCH_MEMORY}@1/edit", {"csrf": "stale"}, FRAGMENT)
     assert page.response.headers["hx-retarget"] == "#alerts"
     assert "<html" not in page.html
 

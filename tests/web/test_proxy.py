@@ -1,10 +1,8 @@
 """Behind a real nginx, with TLS, under a sub-path, as docs/guides/server.md sets it up."""
 
 import re
-import socket
 import ssl
 import subprocess
-import time
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -54,34 +52,37 @@ def certify(folder):
     (folder / "key.pem").write_bytes(key.private_bytes(pem, serialization.PrivateFormat.PKCS8, plain))
 
 
+@pytest.fixture
+def listener():
+    with listen(0) as listening:
+        yield listening
+
+
 @contextmanager
-def nginx(folder, port, upstream):
+def nginx(folder, listener, upstream):
+    """It inherits the listening socket, so no other process can take the port while it starts."""
     location = example("docs/guides/server.md", "nginx").replace("http://127.0.0.1:8321", upstream)
+    port, inherited = listener.getsockname()[1], listener.fileno()
     (folder / "nginx.conf").write_text(CONFIG.format(folder=folder, port=port, location=location))
-    with subprocess.Popen(
-        [require("nginx"), "-e", folder / "errors", "-c", folder / "nginx.conf"]
-    ) as process:
+    command = [require("nginx"), "-e", folder / "errors", "-c", folder / "nginx.conf"]
+    listener.setblocking(False)
+    with subprocess.Popen(command, pass_fds=[inherited], env={"NGINX": f"{inherited};"}) as process:
         try:
-            for _ in range(600):
-                with socket.socket() as probe:
-                    if process.poll() is not None or probe.connect_ex(("127.0.0.1", port)) == 0:
-                        break
-                time.sleep(0.05)
             yield
         finally:
             process.terminate()
 
 
 @pytest.mark.parametrize("strips", [False, True], ids=["passing the sub-path on", "stripping it"])
-def test_every_page_fragment_and_call_works_under_a_sub_path(caller, desk, tmp_path, monkeypatch, strips):
+def test_every_page_fragment_and_call_works_under_a_sub_path(
+    caller, desk, listener, tmp_path, monkeypatch, strips
+):
     remember(desk, "Likes tea")
     waiting = propose(desk, "Likes jazz")
     with desk.run("ticket-2", subject=ALICE) as run:
         run.recall("tea")
         run.output("Here is your tea.")
-    with listen(0) as free:
-        port = free.getsockname()[1]
-    public = f"https://localhost:{port}/memdesk"
+    public = f"https://localhost:{listener.getsockname()[1]}/memdesk"
     certify(tmp_path)
     trust = ssl.create_default_context(cafile=tmp_path / "cert.pem")
     monkeypatch.setattr(httpx2, "Client", partial(httpx2.Client, verify=trust))
@@ -89,7 +90,7 @@ def test_every_page_fragment_and_call_works_under_a_sub_path(caller, desk, tmp_p
     with running(caller, Settings(url=public)) as (server, _):
         upstream = f"http://127.0.0.1:{server.access.port}{'/' * strips}"
         with (
-            nginx(tmp_path, port, upstream),
+            nginx(tmp_path, listener, upstream),
             httpx2.Client(trust_env=False, follow_redirects=True) as browser,
         ):
             token = desk.create_token("Ravi", "admin").token

@@ -9,7 +9,7 @@ import pytest
 
 from memdesk import Request
 from tests.console.cli.harness import as_json, refusal, run, says
-from tests.support import ALICE, BOB, HOSTILE, propose, remember, write_jsonl
+from tests.support import ALICE, BOB, HOSTILE, NO_SUCH_MEMORY, propose, remember, write_jsonl
 
 MEMORY = {"id", "version", "text", "state", "layer", "subject", "run", "run_id", "flags"}
 
@@ -75,7 +75,7 @@ def test_audit_and_upkeep_commands_print_json(desk):
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
-        (["show", "mzzzz"], "mzzzz"),
+        (["show", NO_SUCH_MEMORY], NO_SUCH_MEMORY),
         (["why", "nothing"], "nothing"),
         (["import", "missing.jsonl"], "missing.jsonl"),
         (["erase", "--yes"], "exactly one"),

@@ -8,7 +8,7 @@ from agents.testing import ScriptedModel, assistant_message, function_call
 from openai import AsyncOpenAI
 
 from memdesk.openai_agents import MemdeskProcessor
-from tests.support import ALICE, BOB
+from tests.support import ALICE, BOB, NO_SUCH_MEMORY
 
 SEAT = "Alice prefers window seats."
 
@@ -127,7 +127,9 @@ async def test_only_what_was_approved_is_recalled_and_why_names_it(desk, agents_
         True,
     )
     assert [kind for kind, _ in steps(desk, "friday")].count("output") == 1
-    assert "No memory has the id" in await chat("typo", call("report", memory="m0", verdict="wrong"))
+    assert "No memory has the id" in await chat(
+        "typo", call("report", memory=NO_SUCH_MEMORY, verdict="wrong")
+    )
     await chat("saturday", call("report", memory=approved.id, verdict="wrong"))
     assert desk.inbox()[0].proposal.retraction
 

@@ -4,7 +4,7 @@ import pytest
 
 from memdesk import NotFoundError
 from memdesk_store.recall import packing
-from tests.support import ALICE, BOB, HOSTILE, propose, recalled, remember
+from tests.support import ALICE, BOB, HOSTILE, NO_SUCH_MEMORY, propose, recalled, remember
 
 
 def pinned(desk, text, subject=ALICE):
@@ -110,7 +110,7 @@ def test_a_trace_does_not_pass_on_what_only_another_agent_may_recall(desk):
 def test_only_what_could_be_recalled_can_be_expanded(desk):
     old = remember(desk, "Likes tea")
     desk.edit(old.id, "Likes coffee")
-    refs = [old.ref, propose(desk, "Hates tea").id, remember(desk, "Tea", BOB).id, "mzzzz"]
+    refs = [old.ref, propose(desk, "Hates tea").id, remember(desk, "Tea", BOB).id, NO_SUCH_MEMORY]
     with desk.run(subject=ALICE) as run:
         for ref in refs:
             with pytest.raises(NotFoundError, match="may recall"):

@@ -1,5 +1,9 @@
 import os
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from threading import Event, current_thread, main_thread
+from types import SimpleNamespace
 
 import pytest
 
@@ -72,6 +76,36 @@ def test_a_forked_worker_takes_no_key_from_its_parent(desk):
     propose(desk, "From the parent", "parent")
     desk.erase(subject="child")
     assert [memory.text for memory in desk.inbox()] == ["Before the fork", "From the parent"]
+
+
+@pytest.mark.sqlite  # PostgreSQL queues for its own locks
+def test_a_writer_that_asks_again_does_not_overtake_one_that_waits(tmp_path, monkeypatch):
+    waiting, overtaking, turns = Event(), Event(), []
+
+    def pause(_seconds):
+        """The waiting writer sleeps until the eager one has either queued behind it or overtaken it."""
+        if current_thread() is main_thread():
+            overtaking.set()
+        else:
+            waiting.set()
+            overtaking.wait(60)
+
+    def write(own_lock, name):
+        with own_lock.held():
+            turns.append(name)
+        overtaking.set()
+
+    monkeypatch.setattr(lock, "time", SimpleNamespace(sleep=pause, monotonic=time.monotonic))
+    with (
+        closing(lock.WriteLock(tmp_path)) as eager,
+        closing(lock.WriteLock(tmp_path)) as patient,
+        ThreadPoolExecutor() as pool,
+    ):
+        with eager.held():
+            pool.submit(write, patient, "patient")
+            assert waiting.wait(60)
+        write(eager, "eager")
+    assert turns == ["patient", "eager"]
 
 
 def test_a_writer_gives_up_on_a_lock_that_is_never_released(store, monkeypatch):

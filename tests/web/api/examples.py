@@ -7,7 +7,7 @@ from tests.support import ALICE, BOB, propose, remember
 
 def furnish(desk, agent):
     """Records for the requests to be about. `agent` is a Desk whose run they use."""
-    desk.apply_policy('[[rule]]\nname = "tea"\naction = "approve"\nkind = "lesson"')
+    desk.apply_policy('[[rule]]\nname = "tea"\naction = "approve"\nkind = "lesson"\nsample = 0')
     remember(desk, "Likes jazz", "gone@example.com")
     memory = remember(desk, "Likes tea")
     run = agent.run("ticket-1", subject=ALICE)

@@ -9,8 +9,7 @@ import httpx2
 import pytest
 
 from memdesk import Desk, InputError, RefusedError, StorageError, _remote, verify_log
-from memdesk_web.server import listen
-from tests.support import ALICE, propose, remember, write_jsonl
+from tests.support import ALICE, propose, remember, unanswered_url, write_jsonl
 
 
 @pytest.fixture(autouse=True)
@@ -74,10 +73,8 @@ def test_a_server_that_hangs_or_is_not_ours_is_a_clear_error(server, fault, mess
 
 
 def test_a_server_that_is_down_is_a_clear_error():
-    with listen(0) as closed:
-        port = closed.getsockname()[1]
-    with pytest.raises(StorageError, match=f"Cannot reach http://127.0.0.1:{port}"):
-        Desk(f"http://127.0.0.1:{port}", token="any").inbox()
+    with unanswered_url() as url, pytest.raises(StorageError, match=f"Cannot reach {url}"):
+        Desk(url, token="any").inbox()
 
 
 def test_the_environment_names_the_server(server, monkeypatch):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from memdesk import verify_receipt
 from memdesk_store.service.api import wire
 from memdesk_store.service.api.routes import ROUTES
-from tests.support import ALICE, HOSTILE, propose, remember
+from tests.support import ALICE, HOSTILE, NO_SUCH_MEMORY, propose, remember
 from tests.web.api.examples import furnish
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 6))
@@ -53,7 +53,7 @@ def test_a_receipt_can_be_saved_as_it_comes(http, desk):
 @pytest.mark.parametrize(
     ("method", "path", "options", "status", "cause"),
     [
-        ("GET", "/memories/m0", {}, 404, "No memory has the id"),
+        ("GET", f"/memories/{NO_SUCH_MEMORY}", {}, 404, "No memory has the id"),
         ("GET", "/nowhere", {}, 404, "nothing at this address"),
         ("DELETE", "/memories", {}, 405, "does not take that method"),
         ("GET", "/memories?limit=1001", {}, 400, "from 1 to 1,000"),

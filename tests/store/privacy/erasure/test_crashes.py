@@ -26,8 +26,8 @@ KEYS = "keys"
 @pytest.fixture
 def before(tmp_path):
     with Desk() as desk:
-        remember(desk, "marker tea")
-        remember(desk, "marker coffee")
+        remember(desk, "telltale tea")
+        remember(desk, "telltale coffee")
         remember(desk, f"Lives with {ALICE}", BOB)
         desk.backup(tmp_path / "before")
     return tmp_path / "before" / "memdesk.db"
@@ -66,14 +66,14 @@ def test_killed_at_any_later_step_it_finishes_on_the_next_open(before, home, eng
         assert verify_receipt(receipt.to_json(), desk.pubkey())["status"] == "complete"
         assert [memory.text for memory in desk.list()] == ["Lives with [redacted]"]
         assert desk.verify()
-    assert not any(word in readable_with_any_key(before, home / "keys") for word in ("marker", ALICE))
+    assert not any(word in readable_with_any_key(before, home / "keys") for word in ("telltale", ALICE))
 
 
 def test_a_process_that_was_already_open_sees_nothing_of_an_unfinished_erasure(before):
     with Desk() as desk:
-        assert len(desk.search("marker")) == 2
+        assert len(desk.search("telltale")) == 2
         crash(KEYS, "add_erasure", 1)
-        assert (desk.search("marker"), "marker" in everything(desk)) == ([], False)
+        assert (desk.search("telltale"), "telltale" in everything(desk)) == ([], False)
         assert desk.verify()
 
 

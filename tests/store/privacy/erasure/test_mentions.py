@@ -6,6 +6,7 @@ from memdesk_store.text.mention_matcher import MentionMatcher
 from tests.support import (
     ALICE,
     BOB,
+    NO_SUCH_MEMORY,
     everything,
     propose,
     readable_with_any_key,
@@ -45,7 +46,7 @@ def test_a_mention_is_kept_only_with_a_reason(desk, mention):
     with pytest.raises(InputError, match="needs a reason"):
         desk.erase(subject=ALICE, decisions={mention.id: "keep"})
     with pytest.raises(InputError, match="not one of the mentions"):
-        desk.erase(subject=ALICE, decisions={"m0": "erase"})
+        desk.erase(subject=ALICE, decisions={NO_SUCH_MEMORY: "erase"})
     receipt = desk.erase(subject=ALICE, decisions={mention.id: f"keep: Bob's standing order for {ALICE}"})
     assert (receipt.status, receipt.kept[0]["reason"]) == ("complete", "Bob's standing order for [redacted]")
 

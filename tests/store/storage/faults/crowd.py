@@ -8,7 +8,6 @@ from memdesk import Desk
 from tests.store.storage.faults.children import Child
 
 WRITERS, READERS = 8, 2
-FAIR = 0.7
 
 
 def crowd(writes):

@@ -43,6 +43,7 @@ class Ordeal:
         self.spans = {}  # in seconds, the latest kill for each kind; adapts to how long the work takes
 
     def run(self, kills):
+        """Kill at least so many, and carry on until each kind of work has been interrupted."""
         with Desk() as desk:  # so that there is something to erase, and a backup that holds it
             for kind, name in FIRST:
                 began = time.monotonic()
@@ -50,8 +51,8 @@ class Ordeal:
                 self.spans[kind] = 2 * (time.monotonic() - began)
                 self.begun[kind].add(name)
                 self.done[kind].add(name)
-        while self.totals["kills"] < kills:
-            for kind in self.random.sample(KINDS, len(KINDS))[: kills - self.totals["kills"]]:
+        while self.totals["kills"] < kills or not all(self.totals[f"kills during {kind}"] for kind in KINDS):
+            for kind in self.random.sample(KINDS, len(KINDS)):
                 self.kill_one(kind)
         with closing(open_store(Home.locate())) as store:
             self.check(Desk(store), store.keys)

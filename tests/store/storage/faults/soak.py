@@ -10,9 +10,10 @@ from pathlib import Path
 from unittest.mock import patch
 
 from tests.postgres import Postgres
-from tests.store.storage.faults.crowd import FAIR, crowd
+from tests.store.storage.faults.crowd import crowd
 from tests.store.storage.faults.kills import Ordeal
 
+FAIR = 0.7  # the least share of the fastest writer's writes that the slowest must make
 KILLS_A_STORE = 50  # then a new one, as checking a store takes longer the more it holds
 
 

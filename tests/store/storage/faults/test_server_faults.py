@@ -40,19 +40,20 @@ def test_a_server_that_crashes_mid_write_loses_nothing_acknowledged_and_writers_
                 refused.append(error)
                 stop.wait(0.05)
 
-    def wait_for_more():
-        enough = len(saved) + 4
-        while len(saved) < enough and not any(writer.done() for writer in writers):
+    def wait_for_more(outcomes):
+        enough = len(outcomes) + 4
+        while len(outcomes) < enough and not any(writer.done() for writer in writers):
             time.sleep(0.01)
 
     with ThreadPoolExecutor() as pool:
         writers = [pool.submit(write, name) for name in (ALICE, BOB)]
         try:
             for _ in range(2):
-                wait_for_more()
+                wait_for_more(saved)
                 postgres.crash()
+                wait_for_more(refused)
                 postgres.start()
-            wait_for_more()
+            wait_for_more(saved)
         finally:
             stop.set()
     assert [writer.exception() for writer in writers] == [None, None]

@@ -55,7 +55,7 @@ def test_an_erasure_on_one_server_holds_at_once_on_the_other(desk, tmp_path):
 
 def test_a_dump_from_before_an_erasure_yields_nothing(desk, home, postgres, tmp_path):
     remember(desk, "Is allergic to bergamot", evidence="No Earl Grey")
-    remember(desk, "Rides a tandem", BOB)
+    remember(desk, "Rides a unicycle", BOB)
     dump = postgres.dump("data")
     assert "bergamot" in readable_with_any_key(home / "data" / "memdesk.db", home / "keys")
     desk.erase(subject=ALICE)
@@ -64,17 +64,17 @@ def test_a_dump_from_before_an_erasure_yields_nothing(desk, home, postgres, tmp_
     postgres.sql("postgres", "CHECKPOINT")
     stored = [dump.read_bytes(), *(path.read_bytes() for path in postgres.files_of("data", "keys"))]
     words = [
-        form for word in (b"bergamot", b"tandem", ALICE.encode()) for form in (word, word.hex().encode())
+        form for word in (b"bergamot", b"unicycle", ALICE.encode()) for form in (word, word.hex().encode())
     ]
     assert [word for word in words if any(word in content for content in stored)] == []
 
     postgres.load("data", dump)
     recovered = readable_with_any_key(home / "data" / "memdesk.db", home / "keys")
-    assert [word for word in ("bergamot", "Earl", ALICE, "tandem") if word in recovered] == ["tandem"]
+    assert [word for word in ("bergamot", "Earl", ALICE, "unicycle") if word in recovered] == ["unicycle"]
     with Desk() as old:
         assert "older than its keys" in old.warning
         assert ([memory.text for memory in old.list()], ALICE in everything(old)) == (
-            ["Rides a tandem"],
+            ["Rides a unicycle"],
             False,
         )
         with pytest.raises(StorageError, match="memdesk restore"):
@@ -89,7 +89,7 @@ def test_a_reader_keeps_its_snapshot_but_not_the_keys_that_another_process_destr
     tea = remember(desk, "Likes tea")
     with store.reading("default") as tx, Desk() as other:
         assert tx.read(MemoryContent, tea.ref).text == "Likes tea"
-        remember(other, "Rides a tandem", BOB)
+        remember(other, "Rides a unicycle", BOB)
         other.erase(subject=ALICE)
         tx.forget()
         assert [row.state for row in tx.where(MemoryRow)] == ["active"]
