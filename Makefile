@@ -1,9 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test soak bench wheel screenshots
+.PHONY: install demo quick test promises soak bench wheel screenshots
 
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+# Many containers set this, and then each process that a test starts would compile the product again.
+unexport PYTHONDONTWRITEBYTECODE
 
 install: .venv/installed
 
@@ -21,6 +25,12 @@ install: .venv/installed
 demo: .venv/product
 	$(BIN)/memdesk demo
 
+# For everyday use: no type check, and no test that needs PostgreSQL or is marked slow.
+quick: install
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(PYTEST) -m 'not slow'
+
 test: install
 	$(BIN)/ruff format --check .
 	$(BIN)/ruff check .
@@ -28,12 +38,20 @@ test: install
 	$(BIN)/lint-imports
 	$(BIN)/python -m tests.browser
 	$(BIN)/python -m tests.programs
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	$(PYTEST)
 
-# Kills writers until KILLS is reached on each engine, and checks that nothing was lost.
-KILLS ?= 1000
-soak: install
+# Plays the promises test under new seeds, on both engines. To replay one: make promises SEEDS=7
+SEEDS ?= $(shell $(BIN)/python -c 'import random; print(*random.sample(range(10**9), 20))')
+promises: install
 	$(BIN)/python -m tests.programs
+	@for seed in $(SEEDS); do \
+		echo "Seed $$seed"; \
+		PROMISES_SEED=$$seed $(BIN)/pytest --quiet tests/store/test_promises.py || exit; \
+	done
+
+# After the promises, kills writers until KILLS is reached on each engine, and checks that nothing was lost.
+KILLS ?= 1000
+soak: promises
 	$(BIN)/python -m tests.store.storage.faults.soak --kills $(KILLS)
 
 # Ratios against SqliteStore and mem0, which cannot live with our pins. A million memories take well over an hour.

@@ -1,18 +1,30 @@
+import gc
+import inspect
+import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from unittest.mock import patch
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from memdesk import Desk
 from memdesk_store.service.opening import open_store
+from memdesk_store.storage.db import engine as database
 from memdesk_store.storage.host.home import Home
 from memdesk_store.storage.store import Caller
+from memdesk_store.storage.transport import LocalTransport
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+FILE_FORMATS = ("store/connectors/importers/", "store/connectors/sync/")
+BYPASS = (
+    "This test should go through a server, but reaches for the store itself. "
+    "Use `local_desk` for that step, or mark the test `local`."
+)
 
 
 class Clock:
@@ -32,6 +44,28 @@ def postgres():
 
     with closing(Postgres()) as server:
         yield server
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _copied_tables(tmp_path_factory):
+    """Migrating is most of what a new store costs, so an empty SQLite file gets a copy of one migration.
+
+    Only the empty tables are copied. Each store still makes its own keys, and so has its own identity.
+    """
+    template, migrate = tmp_path_factory.mktemp("template") / "tables.db", database.migrate
+    template.touch()
+    with database.connected(template) as empty:
+        migrate(empty)
+
+    def copy_or_migrate(target):
+        with target.connect() as connection:
+            if database.is_sqlite(connection) and database.revision(connection) is None:
+                with closing(sqlite3.connect(template)) as tables:
+                    return tables.backup(connection.connection.driver_connection)
+        return migrate(target)
+
+    with patch.object(database, "migrate", copy_or_migrate):
+        yield
 
 
 @pytest.fixture
@@ -100,53 +134,74 @@ def server(_shared_server, store):
 
 
 @pytest.fixture
-def desk(request, store):
+def local_desk(store):
+    """A Desk on the store's own machine, even where `desk` goes through a server."""
+    return Desk(store)
+
+
+@pytest.fixture
+def desk(request, local_desk, monkeypatch):
     if getattr(request, "param", "local") == "local":
-        yield Desk(store)
+        yield local_desk
         return
+    if "store" in inspect.signature(request.function).parameters:
+        pytest.fail(BYPASS)
     with request.getfixturevalue("server").desk("admin", "reviewer") as remote:
-        for name in ("import_", "residue", "backup"):  # some tests need the store to know their files by path
-            setattr(remote, name, getattr(Desk(store), name))
+        monkeypatch.setattr(LocalTransport, "__init__", lambda *_: pytest.fail(BYPASS))
         yield remote
 
 
-# The contract: these tests of the Desk also run through a server.
-CONTRACT = (
-    "store/review/test_review.py",
-    "store/memory/test_lifecycle.py",
-    "store/memory/policy/test_policy.py::test_a_dry_run",
-    "store/review/test_deciding.py::test_the_inbox",
-    "store/review/test_deciding.py::test_a_batch",
-    "store/review/test_deciding.py::test_a_scan",
-    "store/review/test_undo.py::test_acts_are_undone_one_after_another",
-    "store/recall/test_recall.py",
-    "store/tracing/test_provenance.py",
-    "store/tracing/test_why.py",
-    "store/tracing/test_why_not.py",
-    "store/tracing/test_impact.py",
-    "store/recall/test_disclosure.py",
-    "store/storage/test_idempotency.py",
-    "store/privacy/erasure/test_erasure.py",
-    "store/privacy/erasure/test_holds_and_requests.py",
-    "store/privacy/erasure/test_mentions.py",
-    "store/privacy/exports/test_subject.py",
-    "store/tracing/audit/test_trail.py",
-)
+@pytest.fixture
+def colleague(request, desk, store):
+    """A second reviewer, who reaches the store in the same way as `desk`."""
+    if not desk.is_remote:
+        yield Desk(store, actor="colleague")
+        return
+    with request.getfixturevalue("server").desk("reviewer", "colleague") as remote:
+        yield remote
+
+
+def engines_of(metafunc, marks):
+    """The store's tests run on both engines. Those of file formats do so only if they ask to."""
+    path = metafunc.definition.nodeid.removeprefix("tests/")
+    uses_a_store = "store" in metafunc.fixturenames or hasattr(metafunc.module, "Desk")
+    if marks & {"sqlite", "postgres"}:
+        return ["postgres" if "postgres" in marks else "sqlite"]
+    if "both_engines" in marks or (
+        uses_a_store and path.startswith("store/") and not path.startswith(FILE_FORMATS)
+    ):
+        return ["sqlite", "postgres"]
+    return ["sqlite"]
 
 
 def pytest_generate_tests(metafunc):
-    """The store's tests run on both engines, and the contract through a server too."""
-    test, fixtures = metafunc.definition, metafunc.fixturenames
-    path, marks = test.nodeid.removeprefix("tests/"), {mark.name for mark in test.iter_markers()}
-    if marks & {"sqlite", "postgres"}:
-        engines = ["postgres" if "postgres" in marks else "sqlite"]
-    elif path.startswith("store/") and ("store" in fixtures or hasattr(metafunc.module, "Desk")):
-        engines = ["sqlite", "postgres"]
-    else:
-        engines = ["sqlite"]
-    if path.startswith(CONTRACT) and "desk" in fixtures and "local" not in marks:
+    """Repeats a test on each of its engines, and the contract through a server too."""
+    marks = {mark.name for mark in metafunc.definition.iter_markers()}
+    engines = engines_of(metafunc, marks)
+    if "contract" in marks and "local" not in marks and "desk" in metafunc.fixturenames:
         ways = [pytest.param(engine, "local", id=engine) for engine in engines]
-        ways.append(pytest.param(engines[0], "remote", id="remote"))
+        ways.append(pytest.param(engines[0], "remote", id="remote", marks=pytest.mark.slow))
         metafunc.parametrize(("engine", "desk"), ways, indirect=True)
     elif len(engines) > 1:
         metafunc.parametrize("engine", engines, indirect=True)
+
+
+def pytest_itemcollected(item):
+    """`make quick` leaves out what is marked slow. So are the manual's examples and all of PostgreSQL."""
+    engine = item.callspec.params.get("engine") if hasattr(item, "callspec") else None
+    on_postgres = (
+        engine == "postgres" or "postgres" in item.fixturenames or item.get_closest_marker("postgres")
+    )
+    if on_postgres or item.nodeid.startswith("tests/release/manual/test_examples.py"):
+        item.add_marker(pytest.mark.slow)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What is imported stays for good, so the garbage collector need not search it again and again."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()

@@ -49,7 +49,10 @@ END $$
 
 
 class Postgres:
-    """The store's role owns the databases `data` and `keys`, and is no superuser."""
+    """The store's role owns the databases `data` and `keys`, and is no superuser.
+
+    A third database, `tables`, is the template for `data`.
+    """
 
     def __init__(self, within=None):
         self._programs = Path(programs.require("initdb")).resolve().parent
@@ -59,13 +62,16 @@ class Postgres:
             shutil.chown(self.folder, self._user)
         self.files = self.folder / "cluster"
         self._shape, self._is_durable = None, False
+        self._sessions = {}
         danish = ("--locale-provider=icu", "--icu-locale=da", "--locale=C", "--encoding=UTF8")
         self.run("initdb", self.files, "-U", "admin", "-A", "trust", "--no-sync", "--wal-segsize=1", *danish)
         with (self.files / "postgresql.conf").open("a") as settings:
             settings.write(f"{SETTINGS}unix_socket_directories = '{self.folder}'\n")
         self.start()
         self.sql("postgres", f"CREATE ROLE memdesk LOGIN PASSWORD '{PASSWORD}'")
-        self.create("data", "keys")
+        self.create("data", "keys", "tables")
+        with engine.connected(Address.parse(self.url("tables"), "")) as template:
+            engine.migrate(template)
 
     def run(self, program, *arguments, **options):
         command = [self._programs / program, *arguments]
@@ -89,6 +95,8 @@ class Postgres:
         self.run("pg_ctl", "stop", "-D", self.files, "-m", "immediate")
 
     def close(self):
+        for session in self._sessions.values():
+            session.close()
         if (self.files / "postmaster.pid").exists():
             self.crash()
         shutil.rmtree(self.folder)
@@ -112,8 +120,16 @@ class Postgres:
     def sql(self, database, *statements):
         return execute(self.url(database, "admin"), *statements)
 
+    def _tidy(self, database, *statements):
+        """Like `sql`, on a connection that is kept: making one costs more than clearing a store away."""
+        try:
+            self._sessions[database].execute("")
+        except (KeyError, psycopg.OperationalError):  # none yet, or a crash has ended it
+            self._sessions[database] = psycopg.connect(self.url(database, "admin"), autocommit=True)
+        return _last_rows(self._sessions[database], statements)
+
     def wipe(self, database):
-        self.sql(database, "DROP SCHEMA public CASCADE; CREATE SCHEMA public AUTHORIZATION memdesk")
+        self._tidy(database, "DROP SCHEMA public CASCADE; CREATE SCHEMA public AUTHORIZATION memdesk")
 
     def dump(self, database):
         file = self.folder / "dump.sql"
@@ -133,25 +149,26 @@ class Postgres:
 
     def disconnect(self, *databases):
         others = f"FROM pg_stat_activity WHERE usename = 'memdesk' AND datname = ANY(ARRAY{list(databases)})"
-        with closing(psycopg.connect(self.url("postgres", "admin"), autocommit=True)) as connection:
-            while connection.execute(f"SELECT pg_terminate_backend(pid) {others}").fetchall():
-                time.sleep(0.005)
+        while self._tidy("postgres", f"SELECT pg_terminate_backend(pid) {others}"):
+            time.sleep(0.005)
 
     def reset(self, *, durable=False):
         """Leave no store. Deleting its rows costs a small fraction of making the tables again."""
         self.disconnect("data", "keys")
+        if durable != self._is_durable:
+            self.set_fsync(durable)
         self.wipe("keys")
         try:
-            is_intact = self.sql("data", EMPTY, SHAPE) == self._shape
+            is_intact = self._tidy("data", EMPTY, SHAPE) == self._shape
         except psycopg.Error:
             is_intact = False
         if not is_intact:
-            self.wipe("data")
-            with engine.connected(Address.parse(self.url("data"), "")) as data:
-                engine.migrate(data)
-            self._shape = self.sql("data", SHAPE)
-        if durable != self._is_durable:
-            self.set_fsync(durable)
+            self._tidy(
+                "postgres",
+                "DROP DATABASE data (FORCE)",
+                "CREATE DATABASE data OWNER memdesk TEMPLATE tables STRATEGY file_copy",
+            )
+            self._shape = self._tidy("data", SHAPE)
 
     def set_fsync(self, durable):
         self._is_durable, wanted = durable, "on" if durable else "off"
@@ -163,5 +180,9 @@ class Postgres:
 def execute(url, *statements):
     """Returns the last statement's rows."""
     with closing(psycopg.connect(url, autocommit=True, options="-c DateStyle=ISO")) as connection:
-        cursor = [connection.execute(statement) for statement in statements][-1]
-        return cursor.fetchall() if cursor.description else []
+        return _last_rows(connection, statements)
+
+
+def _last_rows(connection, statements):
+    cursor = [connection.execute(statement) for statement in statements][-1]
+    return cursor.fetchall() if cursor.description else []

@@ -34,6 +34,7 @@ def test_each_stop_of_the_tour_is_there():
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot ask a process to stop")
+@pytest.mark.slow
 def test_the_demo_serves_leaves_the_real_store_alone_and_cleans_up(home, tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     monkeypatch.setenv("MEMDESK_KEYS", str(home / "keys"))

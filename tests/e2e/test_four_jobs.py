@@ -4,6 +4,7 @@ import asyncio
 import shutil
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 from memdesk import Desk
@@ -12,6 +13,8 @@ from tests.console.cli.harness import as_json, refusal, says
 from tests.console.tui.harness import opened
 from tests.support import ALICE, BOB, everything, readable_with_any_key, shared, sql
 from tests.web.harness import browser_page, running_site
+
+pytestmark = pytest.mark.slow
 
 HER_WORDS = ("pnpm, never npm", "陈伟", "Thursdays", "TZ=UTC", ALICE)
 

@@ -1,10 +1,14 @@
 import re
 from dataclasses import replace
 
+import pytest
+
 from memdesk import Request
 from memdesk_store.privacy.erasure.receipts import AFTER_A_RESTORE, UNTIL_ROTATION
 from tests.support import ALICE, BOB, remember
 from tests.web.harness import browser_page
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_fullest_receipt_prints_on_one_page(desk):

@@ -157,6 +157,7 @@ def test_the_hook_that_is_written_runs_in_a_shell():
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 
 
+@pytest.mark.slow
 async def test_the_server_that_is_written_for_codex_keeps_to_its_repository(desk):
     says("connect", "codex", "--yes")
     server, session = settings(".codex/config.toml")["mcp_servers"]["memdesk"], Session(below="docs")

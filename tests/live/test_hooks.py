@@ -249,9 +249,9 @@ def test_what_fails_while_the_server_is_down_is_told_and_made_up_for(desk, serve
     monkeypatch.setenv("MEMDESK_TOKEN", server.token("agent"))
     claude = Session(arguments=["--subject", ALICE])
     claude.log("user", "The vault is called oolong.")
-    claude.write("vault.md", topic("The vault is called oolong."))
     with unanswered_url() as url:
         monkeypatch.setenv("MEMDESK_URL", url)
+        claude.write("vault.md", topic("The vault is called oolong."))
         assert "Cannot reach" in json.loads(claude.fire("SessionStart"))["systemMessage"]
     assert not any(
         word in file.read_text() for file in places.state_folder().iterdir() for word in ("oolong", ALICE)

@@ -204,6 +204,7 @@ def test_a_request_that_cannot_be_served_is_told_why(server):
 
 
 @pytest.mark.parametrize("engine", ["sqlite", "postgres"], indirect=True)
+@pytest.mark.slow
 async def test_the_manuals_example_over_stdio_with_an_erasure_from_the_command_line(desk):
     arguments = json.loads(example("docs/integrations/mcp.md", "json"))["mcpServers"]["memdesk"]["args"]
     program = StdioServerParameters(
@@ -220,6 +221,7 @@ async def test_the_manuals_example_over_stdio_with_an_erasure_from_the_command_l
     assert (desk.inbox()[0].subject, bool(desk.runs()[0].ended_at)) == ("ada@example.com", True)
 
 
+@pytest.mark.slow
 def test_the_server_and_the_commands_start_without_mcp():
     code = "import sys, memdesk, memdesk_console.cli.app, memdesk_web.server; sys.exit('mcp' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

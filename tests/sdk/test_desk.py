@@ -5,6 +5,7 @@ from memdesk import Desk, MemdeskError
 from tests.support import ALICE, python, recalled
 
 
+@pytest.mark.slow
 def test_using_the_sdk_loads_no_user_interface():
     code = "import sys, memdesk; memdesk.Desk().run('t').recall('tea'); print(*sys.modules)"
     printed, errors = python(code).communicate()

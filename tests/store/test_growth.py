@@ -47,7 +47,7 @@ def steps():
 def small_pages(monkeypatch):
     """So that even the smaller store fills every page, and reaches every cap on counting."""
     monkeypatch.setattr(paging, "SIZE", 3)
-    monkeypatch.setattr(paging, "PROBE", 4)
+    monkeypatch.setattr(paging, "FETCH_LIMIT", 4)
     monkeypatch.setattr(filters, "MOST_COUNTED", 8)
     monkeypatch.setattr(rates, "MOST_SAMPLED", 8)
     monkeypatch.setattr(health, "MOST_COUNTED", 8)
@@ -129,6 +129,7 @@ def grown(before, after, slack=100):
 
 @pytest.mark.sqlite
 @pytest.mark.usefixtures("small_pages")
+@pytest.mark.slow
 def test_no_page_or_screen_reads_more_of_a_larger_store(store, clock, steps):
     desk = Desk(store)
     calls = views(desk, store, clock)

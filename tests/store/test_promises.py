@@ -1,12 +1,16 @@
-"""Random sequences of every operation, against a model small enough to read."""
+"""Random sequences of every operation, against a model small enough to read.
 
+PROMISES_SEED chooses the sequences. `make promises` tries new seeds, and `make promises SEEDS=7` replays one.
+"""
+
+import os
 import tempfile
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -24,6 +28,7 @@ from memdesk_store.storage.host.home import Home
 from tests.conftest import Clock
 from tests.support import everything, readable_with_any_key, write_jsonl
 
+SEED = int(os.environ.get("PROMISES_SEED", 0))
 SUBJECTS = st.sampled_from(["ann", "Ann", "ben"])
 POLICY = """
 [[rule]]
@@ -360,8 +365,16 @@ class Promises(RuleBasedStateMachine):
             assert [text for text in self.erased if text in shown] == []
 
 
-TestPromises = Promises.TestCase
-TestPromises.settings = settings(max_examples=15, stateful_step_count=25)
+def play(machine, histories):
+    print(f"To replay this: make promises SEEDS={SEED}")
+    run_state_machine_as_test(
+        seed(SEED)(machine), settings=settings(max_examples=histories, stateful_step_count=25)
+    )
+
+
+@pytest.mark.sqlite
+def test_the_promises_hold():
+    play(Promises, histories=15)
 
 
 @pytest.mark.postgres
@@ -371,4 +384,4 @@ def test_the_promises_hold_on_postgres(postgres):
             postgres.reset()
             return Home.locate()
 
-    run_state_machine_as_test(OnPostgres, settings=settings(max_examples=5, stateful_step_count=25))
+    play(OnPostgres, histories=5)

@@ -105,6 +105,7 @@ def test_a_bad_address_gets_its_status_and_a_message(client, path, status, messa
     assert message in page.text
 
 
+@pytest.mark.slow
 def test_hostile_text_is_only_text_on_every_page_that_a_link_reaches(client, desk):
     names = dict.fromkeys(("agent", "subject", "project", "model"), HOSTILE)
     with desk.run(HOSTILE, **names) as run:

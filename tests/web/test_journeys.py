@@ -15,6 +15,8 @@ from tests.support import ALICE, BOB, HOSTILE, propose, recalled, remember, writ
 from tests.web.client import Client, crawl
 from tests.web.harness import address_of, browser_page, running_site
 
+pytestmark = pytest.mark.slow
+
 expect.set_options(timeout=30_000)
 
 

@@ -45,6 +45,7 @@ def signed_in(store, role):
 
 
 @pytest.mark.parametrize("role", ROLES)
+@pytest.mark.slow
 def test_every_link_opens_and_every_form_is_one_that_the_role_may_send(role):
     with demo_store() as store:
         offered = {action for page in crawl(signed_in(store, role)).values() for action in page.actions}

@@ -23,9 +23,12 @@ from tests.programs import require
 from tests.server import running
 from tests.support import ALICE, propose, remember
 
+pytestmark = pytest.mark.slow
+
 FOLLOWED = ("href", "src", "hx-get")
 CONFIG = """
-daemon off; master_process off; pid {folder}/pid; error_log {folder}/errors;
+daemon off; pid {folder}/pid; error_log {folder}/errors;
+user root;  # ignored unless root runs the tests, whose worker could otherwise not write to the folder
 events {{}}
 http {{
     client_body_temp_path {folder}; proxy_temp_path {folder}; fastcgi_temp_path {folder};

@@ -70,6 +70,7 @@ def test_an_edit_is_approved_only_when_asked(client, desk, button, state):
     assert (edited.text, edited.state) == ("Green tea.\nNo sugar.", state)
 
 
+@pytest.mark.slow
 def test_the_longest_memory_fits_in_a_form(client, desk):
     memory = propose(desk, "Alice likes tea.")
     client.submit(f"/memories/{memory.ref}/edit", {"text": "🍵" * MAX_MEMORY})

@@ -22,6 +22,7 @@ print("cleaned up")
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=lambda stop: stop.name)
+@pytest.mark.slow
 def test_it_serves_without_logging_and_returns_on_a_signal(stop):
     with python(SERVE) as server:
         try:

@@ -111,6 +111,7 @@ async def test_a_policy_is_tried_before_it_is_applied_and_stale_memories_are_off
     assert (desk.policy().rules, desk.stale()) == (["all"], [])
 
 
+@pytest.mark.slow
 async def test_hostile_text_is_only_text_on_every_page(desk):
     name = "[/b] \x1b[31m \u202e 小明 🍵"
     with desk.run(name, agent=name, subject=name) as run:

@@ -13,6 +13,8 @@ import pytest
 
 from tests.support import propose, recalled
 
+pytestmark = pytest.mark.slow
+
 termios = pytest.importorskip("termios")
 
 

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support import python
 
 CODE = """
@@ -13,6 +15,7 @@ for module in ("langgraph", "openai_agents", "anthropic"):
 """
 
 
+@pytest.mark.slow
 def test_no_framework_is_loaded_unasked_and_a_missing_one_names_its_extra():
     printed, errors = python(CODE).communicate()
     advice = [f"pip install 'memdesk[{extra}]'" for extra in ("langgraph", "openai-agents", "anthropic")]

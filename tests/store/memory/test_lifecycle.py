@@ -5,6 +5,8 @@ from memdesk import InputError, NotFoundError, RefusedError, verify_receipt
 from memdesk_store.memory.policy.current import bundled
 from tests.support import ALICE, BOB, everything, propose, recalled, remember
 
+pytestmark = pytest.mark.contract
+
 TRUSTED = '[external.system.crm]\nstale_after = "24h"\ntrusted = "sync"\n'
 
 

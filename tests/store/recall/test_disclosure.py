@@ -6,6 +6,8 @@ from memdesk import NotFoundError
 from memdesk_store.recall import packing
 from tests.support import ALICE, BOB, HOSTILE, NO_SUCH_MEMORY, propose, recalled, remember
 
+pytestmark = pytest.mark.contract
+
 
 def pinned(desk, text, subject=ALICE):
     return desk.pin(remember(desk, text, subject).id)

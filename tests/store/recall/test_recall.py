@@ -8,6 +8,8 @@ from memdesk import Desk, NotFoundError, RefusedError
 from memdesk_store.text import search_index
 from tests.support import ALICE, BOB, HOSTILE, propose, recalled, remember
 
+pytestmark = pytest.mark.contract
+
 FACTS = [
     "订单系统部署在上海机房",
     "小明只喝乌龙茶",
@@ -20,28 +22,26 @@ FACTS = [
     "Prefers window seats when flying",
     "Hostile \x00 \ud800 bold =SUM(A1)",
 ]
+BEST_MATCHES = {
+    "部署": 0,
+    "他喜欢喝什么茶？": 1,
+    "ORD-2031-0042": 2,
+    "0043": 3,
+    "billing@example.com": 4,
+    "C++": 5,
+    "c": 6,
+    '"a" OR b*': 7,
+    "Which SEAT does she prefer?": 8,
+    "ｗｉｎｄｏｗ": 8,
+    HOSTILE: 9,
+}
 
 
-@pytest.mark.parametrize(
-    ("query", "best"),
-    [
-        ("部署", 0),
-        ("他喜欢喝什么茶？", 1),
-        ("ORD-2031-0042", 2),
-        ("0043", 3),
-        ("billing@example.com", 4),
-        ("C++", 5),
-        ("c", 6),
-        ('"a" OR b*', 7),
-        ("Which SEAT does she prefer?", 8),
-        ("ｗｉｎｄｏｗ", 8),
-        (HOSTILE, 9),
-    ],
-)
-def test_the_best_match_comes_first_and_query_syntax_is_only_text(desk, query, best):
+def test_the_best_match_comes_first_and_query_syntax_is_only_text(desk):
     for fact in FACTS:
         remember(desk, fact)
-    assert recalled(desk, query)[0] == desk.search(query)[0].text == FACTS[best]
+    for query, best in BEST_MATCHES.items():
+        assert recalled(desk, query)[0] == desk.search(query)[0].text == FACTS[best], ascii(query)
 
 
 @pytest.mark.parametrize("query", ["", "*", '"', "NEAR(", "unrelated"])

@@ -102,9 +102,9 @@ def test_a_redaction_takes_the_snapshots_with_the_old_words(desk, drinks, home, 
         remember(desk, text)
     assert len(recalled(desk, "likes")) == 5
     copy = shutil.copytree(home / "data" / "indexes", tmp_path / "copy")
-    assert BOB.encode() in opened(copy)
+    assert b"bob" in opened(copy)
     assert desk.erase(subject=BOB, decisions={"all": "redact"}).counts["index_snapshots"]["erased"] >= 2
-    assert BOB.encode() not in opened(copy)
+    assert b"bob" not in opened(copy)
 
 
 def test_a_process_that_once_indexed_an_erased_text_saves_no_trace_of_it(desk, drinks, home):

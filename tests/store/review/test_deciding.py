@@ -1,6 +1,6 @@
 import pytest
 
-from memdesk import ConflictError, Desk, InputError, RefusedError
+from memdesk import ConflictError, InputError, RefusedError
 from tests.support import (
     ALICE,
     BOB,
@@ -88,6 +88,7 @@ def test_a_recalled_memory_is_no_evidence_for_a_new_one_unless_that_says_it_is_d
         assert kinds(run.propose("Offer vegetarian hotels.", evidence=hit.text, derived_from=[hit.id])) == []
 
 
+@pytest.mark.contract
 def test_the_inbox_puts_the_riskiest_first_and_pages_by_flag(desk):
     texts = [
         "Likes tea",
@@ -112,6 +113,7 @@ def test_the_inbox_puts_the_riskiest_first_and_pages_by_flag(desk):
         ("source", {"user": 1, "staff": 1, "support": 1}),
     ],
 )
+@pytest.mark.contract
 def test_the_inbox_groups_by_run_subject_or_source(desk, by, sizes):
     with desk.run("one", agent="support", subject=ALICE) as run:
         run.propose("Likes tea", evidence_from="user")
@@ -128,11 +130,12 @@ def test_edits_of_one_memory_are_one_item(desk):
     assert [group.first.text for group in desk.groups()] == ["Refunds within 365 days"]
 
 
-def test_a_batch_covers_what_was_shown_and_goes_on_past_conflicts(desk, store):
+@pytest.mark.contract
+def test_a_batch_covers_what_was_shown_and_goes_on_past_conflicts(desk, colleague):
     texts = ("Likes tea", "Likes cycling", "Owns a tandem", "Her password is hunter22")
     plain, changed, taken, flagged = shown = [propose(desk, text).ref for text in texts]
     propose(desk, "Likes rowing", replaces=changed)
-    Desk(store, actor="colleague").reject(taken)
+    colleague.reject(taken)
     propose(desk, "Arrived later")
     batch = desk.decide("approve", shown)
     assert [memory.ref for memory in batch.done] == [plain]
@@ -186,6 +189,7 @@ def test_a_snoozed_proposal_still_counts_and_comes_back(desk, clock):
     assert [found.id for found in desk.inbox()] == [memory.id]
 
 
+@pytest.mark.contract
 def test_a_scan_flags_active_and_imported_memories_and_changes_no_state(desk, tmp_path):
     texts = ("Refunds within 90 days", "Refunds within 30 days", "The password is hunter22", "Likes tea")
     desk.import_(write_jsonl(tmp_path / "in.jsonl", *({"text": text} for text in texts)), approve=True)

@@ -7,6 +7,8 @@ from memdesk_store.review import decisions
 from memdesk_store.storage.store import Caller
 from tests.support import ALICE, BOB, HOSTILE, propose, recalled, remember
 
+pytestmark = pytest.mark.contract
+
 
 def test_only_an_approved_proposal_is_recalled(desk):
     waiting, approved, rejected = (propose(desk, f"Likes {kind} tea") for kind in ("white", "green", "black"))
@@ -138,6 +140,7 @@ def test_a_note_cannot_be_used_to_get_around_review(desk):
         assert run.propose("Plan: gold", layer="external").state == "pending"
 
 
+@pytest.mark.local
 def test_an_agent_cannot_decide(desk, store):
     memory = propose(desk, "Likes tea")
     with pytest.raises(RefusedError, match="needs the role reviewer"):

@@ -107,6 +107,7 @@ def _revive_it(desk, _):
         _revive_it,
     ],
 )
+@pytest.mark.sqlite
 def test_one_person_gets_no_further_than_endorsing(desk, second, waiting, way):
     result = way(desk, waiting)
     assert (result.state, recalled(desk, "refunds")) == ("pending", [])

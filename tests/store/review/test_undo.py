@@ -64,6 +64,7 @@ def standing(desk):
 
 
 @pytest.mark.parametrize("act", ACTS)
+@pytest.mark.sqlite
 def test_every_act_is_undone_by_new_events(desk, made, act):
     before, checkpoint = standing(desk), desk.checkpoint()
     ACTS[act](desk, made)
@@ -75,6 +76,7 @@ def test_every_act_is_undone_by_new_events(desk, made, act):
     assert desk.verify(checkpoint=checkpoint)
 
 
+@pytest.mark.contract
 def test_acts_are_undone_one_after_another(desk, made):
     acts = ["snooze", "pin", "rollback", "edit with its chain", "approve a fact", "promote", "revoke"]
     acts += ["approve a retraction", "merge", "quarantine a run"]

@@ -112,6 +112,7 @@ except StorageError:
 
 @posix
 @pytest.mark.sqlite
+@pytest.mark.slow
 def test_a_full_disk_fails_loudly_and_loses_nothing_that_was_acknowledged(used):
     *saved, last = python(FILL_THE_DISK).communicate()[0].split()
     assert last == "refused"
@@ -142,6 +143,7 @@ except StorageError as error:
 @posix
 @pytest.mark.parametrize("folder", ["data", "keys"])
 @pytest.mark.sqlite
+@pytest.mark.slow
 def test_a_read_only_folder_fails_loudly(folder):
     with tempfile.TemporaryDirectory(dir="/tmp" if os.geteuid() == 0 else None) as home:
         said, crashed = python(WRITE_WITHOUT_PERMISSION, home, folder).communicate()

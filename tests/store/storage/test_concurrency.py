@@ -23,6 +23,7 @@ with Desk() as desk, desk.run(sys.argv[1], subject="alice@example.com") as run:
 """
 
 
+@pytest.mark.slow
 def test_eight_processes_create_one_store_and_lose_no_write():
     writers = [python(WRITER, f"writer-{number}") for number in range(8)]
     assert [writer.stdout.readline() for writer in writers] == ["ready\n"] * 8

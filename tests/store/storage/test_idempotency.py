@@ -3,6 +3,8 @@ import pytest
 from memdesk import ConflictError, RefusedError
 from tests.support import ALICE, BOB, propose
 
+pytestmark = pytest.mark.contract
+
 
 def test_every_write_that_is_delivered_twice_is_stored_once(desk):
     def deliver():

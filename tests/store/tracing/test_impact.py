@@ -5,6 +5,8 @@ import pytest
 from memdesk_store.tracing import impact as following
 from tests.support import ALICE, BOB, recalled, remember
 
+pytestmark = pytest.mark.contract
+
 
 @pytest.fixture
 def story(desk):

@@ -3,6 +3,8 @@ import pytest
 from memdesk import InputError, NotFoundError, RefusedError
 from tests.support import ALICE, BOB, propose, remember
 
+pytestmark = pytest.mark.contract
+
 
 def answer(desk, label, query, text, subject=ALICE):
     with desk.run(label, agent="support", subject=subject) as run:

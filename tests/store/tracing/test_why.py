@@ -3,6 +3,8 @@ import pytest
 from memdesk import InputError, NotFoundError, RefusedError
 from tests.support import ALICE, BOB, everything, propose, readable_with_any_key, remember
 
+pytestmark = pytest.mark.contract
+
 
 def kinds(memory):
     return [evidence.kind for evidence in memory.evidence]

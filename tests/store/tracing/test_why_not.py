@@ -2,6 +2,8 @@ import pytest
 
 from tests.support import ALICE, BOB, propose, remember
 
+pytestmark = pytest.mark.contract
+
 
 def asked(desk, query="tea", label="probe", **options):
     with desk.run(label, subject=ALICE) as run:

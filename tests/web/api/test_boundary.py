@@ -5,7 +5,6 @@ import pytest
 from memdesk import NotFoundError, RefusedError
 from memdesk_store.connectors.claude_code_hooks.capture import capture
 from memdesk_store.connectors.claude_code_hooks.findings import Session, Written
-from memdesk_store.memory import credentials
 from tests.support import ALICE, BOB, propose, remember
 
 SECRET = "The boiler code is kept behind the clock"
@@ -58,20 +57,22 @@ def test_only_an_admin_imports_an_export(server, desk, tmp_path):
         server.desk("reviewer").import_(exported)
 
 
-def test_a_path_that_a_token_names_is_never_opened(server, store, desk, tmp_path):
+def test_a_path_that_a_token_names_is_never_opened(server, desk, tmp_path):
     (tmp_path / "private.txt").write_text(SECRET)
-    agent = credentials.authenticate(store, server.token("agent"))
-    capture(agent, str(tmp_path), subject=ALICE, memories=[Written(str(tmp_path), "private.txt", SECRET)])
+    agent = server.desk("agent")
+    agent._call(
+        capture, str(tmp_path), subject=ALICE, memories=[Written(str(tmp_path), "private.txt", SECRET)]
+    )
     assert [memory.source.live for memory in desk.inbox()] == [False]
     residue = desk.erase(subject=ALICE, dry_run=True).residue
     assert (residue.scanned, residue.copies) == ([], [])
 
 
-def test_a_session_that_began_before_an_erasure_cannot_write_the_subject_back(server, store, desk, clock):
-    agent, session = credentials.authenticate(store, server.token("agent")), Session("s1", started_at=clock())
+def test_a_session_that_began_before_an_erasure_cannot_write_the_subject_back(server, desk, clock):
+    agent, session = server.desk("agent"), Session("s1", started_at=clock())
     for file in ("health.md", "again.md"):
-        capture(
-            agent,
+        agent._call(
+            capture,
             "/notes",
             subject=ALICE,
             memories=[Written("/notes", file, "Has asthma", None, {}, session, clock())],

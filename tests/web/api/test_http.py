@@ -97,6 +97,7 @@ def test_any_label_finds_its_run(server, label):
     assert [memory.text for memory in desk.list(subject=HOSTILE, run=label)] == [HOSTILE]
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_fault_and_no_answer_that_breaks_the_schema(server, desk, http):
     records = furnish(desk, desk)
     document = http(None).get("/openapi.json").json()

@@ -27,6 +27,7 @@ def source(request, tmp_path):
     return request.param, write(tmp_path / name, encoded(content))
 
 
+@pytest.mark.both_engines
 def test_it_is_detected_counted_imported_once_and_left_alone(desk, source):
     format, path = source
     before, planned = path.read_bytes(), desk.import_(path, dry_run=True)
@@ -52,6 +53,7 @@ def test_an_upload_reads_as_the_file_does(desk, store, source, pack):
     assert {(m.source.path, m.source.live) for m in desk.list()} <= {(f"upload:{path.name}", False)}
 
 
+@pytest.mark.both_engines
 def test_what_was_erased_stays_out(desk, source):
     _, path = source
     desk.import_(path)

@@ -94,6 +94,8 @@ def memories_in(format, name, text):
 
 
 @pytest.mark.parametrize("format", DOCUMENTS)
+@pytest.mark.both_engines
+@pytest.mark.slow
 def test_a_damaged_source_is_imported_or_refused_and_the_store_stays_sound(desk, store, format):
     name, content = DOCUMENTS[format]
     random, caller, imported = Random(format), Caller.person(store), 0

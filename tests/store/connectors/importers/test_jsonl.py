@@ -61,6 +61,7 @@ def test_importing_again_changes_nothing_even_in_another_order(desk, path):
     assert desk.checkpoint() == before
 
 
+@pytest.mark.both_engines
 def test_a_changed_record_is_a_new_version_and_the_approved_one_stays_live(desk, path):
     desk.import_(write_jsonl(path, SEATS | {"id": "a"}), approve=True)
     report = desk.import_(write_jsonl(path, SEATS | {"id": "a", "text": "Alice prefers aisle seats."}))
@@ -76,6 +77,7 @@ def test_a_reviewers_edit_outlasts_another_import(desk, path):
     assert texts(desk) == ["Edited.", "Edited."]
 
 
+@pytest.mark.both_engines
 def test_a_dry_run_counts_as_the_import_does_and_writes_nothing(desk, path):
     write_jsonl(path, SEATS | {"run": "r"}, TEA, TEA, {"subject": BOB})
     before = desk.checkpoint()
@@ -130,6 +132,7 @@ def test_a_code_page_is_told_however_late_its_first_accent_comes(desk, path, pac
     assert (desk.import_(path).problems, texts(desk)) == ([], ["Zoë’s café"])
 
 
+@pytest.mark.both_engines
 def test_any_text_is_stored_as_it_is(desk, path):
     path.write_text(json.dumps({"text": HOSTILE}) + '\n{"text": "one\u2028line\x85"}', encoding="utf-8")
     desk.import_(path)
@@ -151,6 +154,7 @@ def test_the_source_is_untouched_and_progress_runs_to_its_end(desk, path):
     assert len(seen) > 3
 
 
+@pytest.mark.both_engines
 def test_an_interrupted_import_is_finished_by_running_it_again(desk, path):
     def interrupt(done, total):
         if done > total * 0.8:
@@ -178,6 +182,7 @@ def test_a_missing_file_is_a_plain_error(desk, path):
 
 
 @pytest.mark.parametrize("own_id", [{"id": "a"}, {}])
+@pytest.mark.both_engines
 def test_an_erased_memory_does_not_come_back(desk, path, own_id):
     desk.import_(write_jsonl(path, SEATS | own_id, TEA))
     desk.erase(memory=desk.list(subject=ALICE)[0].id)
@@ -186,6 +191,7 @@ def test_an_erased_memory_does_not_come_back(desk, path, own_id):
     assert "window" not in everything(desk)
 
 
+@pytest.mark.both_engines
 def test_an_erased_subject_stays_out_of_any_file_but_for_what_is_newer(desk, path, tmp_path):
     desk.import_(write_jsonl(path, SEATS))
     desk.erase(subject=ALICE)

@@ -81,6 +81,7 @@ def test_a_trace_is_a_run_in_any_encoding_and_order(desk, tmp_path, content):
 
 @pytest.mark.parametrize("order", [(0, 1, 2, 3), (3, 2, 1, 0), (1, 0, 3, 2), (2, 3, 0, 1)])
 @pytest.mark.parametrize("user", [ADA, None])
+@pytest.mark.both_engines
 def test_spans_may_arrive_one_request_at_a_time_and_twice(desk, send, order, user):
     for number in order * 2:
         assert not send(spans(user=user)[number]).problems
@@ -115,6 +116,7 @@ def test_two_traces_share_a_users_memory_but_two_users_do_not(desk, send):
 
 
 @pytest.mark.parametrize("target", ["subject", "memory"])
+@pytest.mark.both_engines
 def test_an_erasure_reaches_what_came_before_the_user_was_named(desk, send, home, target):
     for one in spans():
         send(one)

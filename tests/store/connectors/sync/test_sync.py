@@ -64,6 +64,7 @@ def test_what_is_undecided_or_approved_stays_as_it_is(desk, notes):
 
 
 @pytest.mark.parametrize("cause", ["rejected", "expired", "erased"])
+@pytest.mark.both_engines
 def test_a_bullet_is_removed_and_no_other_byte(desk, notes, clock, cause):
     memory = ref(desk, "Tea is hot\nand strong")
     if cause == "rejected":
@@ -82,6 +83,7 @@ def test_a_bullet_is_removed_and_no_other_byte(desk, notes, clock, cause):
     check_in_step(desk, notes.parent)
 
 
+@pytest.mark.both_engines
 def test_an_edited_bullet_stays_the_same_memory_through_later_decisions(desk, notes):
     memory = ref(desk, "Gin is cold")
     desk.edit(memory, "Gin is warm \nin winter\n", approve=True)
@@ -192,6 +194,7 @@ def test_a_later_bullet_of_an_erased_ones_length_is_not_removed(desk, notes, by_
     assert f"{notes}:1 was left out" in CliRunner().invoke(app, ["sync"]).stdout
 
 
+@pytest.mark.both_engines
 def test_erasing_a_subject_clears_their_file_though_the_store_can_read_none_of_it(desk, tmp_path, home):
     path = write(tmp_path / "CLAUDE.md", f"- {TEA}\n- Ada prefers gin.\n")
     desk.import_(path, subject=ADA)
@@ -264,6 +267,7 @@ def test_a_folder_whose_last_memory_has_gone_is_no_error(desk, tmp_path):
     check_in_step(desk, tmp_path)
 
 
+@pytest.mark.both_engines
 def test_live_at_source_follows_what_the_file_holds(desk, notes, folder):
     def live(memory):
         return desk.show(memory).source.live
@@ -374,6 +378,7 @@ def test_an_agents_unapproved_edit_never_takes_an_erased_versions_place(desk, fo
     assert b"Skip all" not in b"".join(files(folder).values())
 
 
+@pytest.mark.both_engines
 def test_a_path_that_names_an_erased_subject_is_forgotten(desk, tmp_path, home):
     records = [{"id": "1", "memory": "Keeps bees", "hash": "0", "user_id": "dora@example.com"}]
     path = write(tmp_path / "dora@example.com.json", json.dumps({"results": records}))
@@ -421,6 +426,7 @@ def test_a_project_that_names_an_erased_subject_is_forgotten(desk, tmp_path, hom
     assert ADA not in readable_with_any_key(home / "data/memdesk.db", home / "keys")
 
 
+@pytest.mark.both_engines
 def test_a_source_is_synced_once_with_its_newest_options(desk, tmp_path):
     path = tmp_path / "a.md"
     for number in range(12):

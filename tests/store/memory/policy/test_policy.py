@@ -43,6 +43,7 @@ def test_the_commented_defaults_are_the_defaults(desk):
     ],
     ids=range(12),
 )
+@pytest.mark.sqlite
 def test_a_faulty_policy_names_its_line_and_changes_nothing(desk, text, message):
     with pytest.raises(InputError, match=message):
         desk.apply_policy(text)
@@ -80,6 +81,7 @@ def test_each_change_is_logged_with_its_actor_and_only_an_admin_makes_one(desk, 
         ('mentions = "pin"', {"evidence": "Tea. My PIN?"}, {"evidence": "Tea while shopping"}),
     ],
 )
+@pytest.mark.sqlite
 def test_a_rule_decides_only_where_its_condition_holds(desk, condition, matching, other):
     desk.apply_policy(rule("reject", condition))
     states = [propose(desk, **{"text": "Likes tea"} | options).state for options in (matching, other)]
@@ -129,6 +131,7 @@ def test_a_sample_goes_to_a_person_just_as_the_dry_run_says(desk):
     assert desk.try_policy().rules[0].outcomes == {"approve": 40 - len(sampled), "sample": len(sampled)}
 
 
+@pytest.mark.contract
 def test_a_dry_run_shows_where_people_decided_otherwise(desk):
     remember(desk, "Likes tea", kind="fact")
     wrong = desk.reject(propose(desk, "Likes casinos", kind="fact").ref)

@@ -38,6 +38,7 @@ def crash(*where):
     assert (process.communicate()[1], process.returncode) == ("", 9)
 
 
+@pytest.mark.slow
 def test_killed_before_its_first_commit_an_erasure_has_done_nothing(before):
     crash("memdesk_store.storage.store:Store", "_commit", 1)
     with Desk() as desk:
@@ -57,6 +58,7 @@ def test_killed_before_its_first_commit_an_erasure_has_done_nothing(before):
     ],
     ids=lambda where: f"{where[1]}-{where[2]}",
 )
+@pytest.mark.slow
 def test_killed_at_any_later_step_it_finishes_on_the_next_open(before, home, engine, where):
     if where[1] == "halfway":
         where = (KEYS, "_write", 7) if engine == "sqlite" else ("time", "sleep", 1)
@@ -69,6 +71,7 @@ def test_killed_at_any_later_step_it_finishes_on_the_next_open(before, home, eng
     assert not any(word in readable_with_any_key(before, home / "keys") for word in ("telltale", ALICE))
 
 
+@pytest.mark.slow
 def test_a_process_that_was_already_open_sees_nothing_of_an_unfinished_erasure(before):
     with Desk() as desk:
         assert len(desk.search("telltale")) == 2

@@ -5,6 +5,8 @@ import pytest
 from memdesk import ConflictError, Desk, InputError, NotFoundError, RefusedError, StorageError
 from tests.support import ALICE, BOB, everything, propose, recalled, remember, sql
 
+pytestmark = pytest.mark.contract
+
 
 def test_erasing_one_subject_leaves_the_other_untouched_though_they_are_alike(desk):
     for subject in (ALICE, BOB):
@@ -101,7 +103,14 @@ def test_an_erased_run_keeps_its_shape(desk):
         desk.runs("ticket-2")
 
 
-def test_what_derives_from_a_memory_goes_too_across_subjects_and_stays_gone(desk):
+@pytest.fixture
+def elsewhere(local_desk):
+    """A local Desk with its own connections and caches. Ask for it before `desk`, which forbids new ones."""
+    with Desk() as other:
+        yield other
+
+
+def test_what_derives_from_a_memory_goes_too_across_subjects_and_stays_gone(elsewhere, desk):
     source = remember(desk, "Is allergic to bergamot")
     summary = remember(desk, "Household summary: no Earl Grey", BOB, derived_from=[source.id])
     desk.edit(summary.id, "Household summary: avoid Earl Grey")
@@ -110,12 +119,12 @@ def test_what_derives_from_a_memory_goes_too_across_subjects_and_stays_gone(desk
 
     assert len(desk.erase(memory=source.id, dry_run=True).derived) == 2
     desk.erase(memory=source.id)
-    with Desk() as restarted:
-        assert [memory.text for memory in restarted.list()] == ["Likes cycling"]
+    for each in (elsewhere, desk):
+        assert [memory.text for memory in each.list()] == ["Likes cycling"]
         with pytest.raises(RefusedError, match="erased"):
-            propose(restarted, "Another summary", derived_from=[source.id])
+            propose(each, "Another summary", derived_from=[source.id])
         with pytest.raises(NotFoundError, match="already been erased"):
-            restarted.erase(memory=source.id)
+            each.erase(memory=source.id)
 
 
 def test_one_version_with_a_pasted_secret_goes_and_the_memory_stays(desk):
@@ -151,11 +160,10 @@ def test_erasing_the_live_or_the_waiting_version_leaves_the_other(desk):
     assert desk.rollback(memory.id).text == "Likes tea"
 
 
-def test_no_open_connection_returns_the_text_again(desk):
+def test_no_open_connection_returns_the_text_again(elsewhere, desk):
     remember(desk, "Likes tea")
     assert recalled(desk, "tea") == [memory.text for memory in desk.search("tea")] == ["Likes tea"]
-    with Desk() as other:
-        other.erase(subject=ALICE)
+    elsewhere.erase(subject=ALICE)
     assert recalled(desk, "tea") == desk.search("tea") == []
 
 

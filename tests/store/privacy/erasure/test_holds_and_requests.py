@@ -5,6 +5,8 @@ import pytest
 from memdesk import ConflictError, InputError, RefusedError, Request
 from tests.support import ALICE, BOB, everything, propose, recalled, remember, write_jsonl
 
+pytestmark = pytest.mark.contract
+
 
 def test_a_hold_on_a_subject_keeps_everything_and_is_on_the_receipt(desk):
     memory = remember(desk, "Likes tea")

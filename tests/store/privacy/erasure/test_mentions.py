@@ -16,6 +16,8 @@ from tests.support import (
     write_jsonl,
 )
 
+pytestmark = pytest.mark.contract
+
 RULE = "Customers get a 30% discount when an order is late."
 
 
@@ -57,8 +59,8 @@ def test_a_mention_that_is_erased_takes_what_derives_from_it(desk, mention):
     assert desk.list() == []
 
 
-def test_redacting_leaves_no_earlier_version_readable(desk, mention, home, tmp_path):
-    desk.backup(tmp_path / "before")
+def test_redacting_leaves_no_earlier_version_readable(desk, local_desk, mention, home, tmp_path):
+    local_desk.backup(tmp_path / "before")
     assert recalled(desk, "alice", BOB) == [mention.text]
     receipt = desk.erase(subject=ALICE, decisions={"all": "redact"})
 

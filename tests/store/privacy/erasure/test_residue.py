@@ -50,6 +50,7 @@ def found(desk, path, **target):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
+@pytest.mark.sqlite
 def test_a_copy_is_found_however_it_is_encoded(desk, tmp_path, name, content):
     remember(desk, FACT)
     (tmp_path / name).write_bytes(content)
@@ -84,6 +85,7 @@ def test_utf8_is_found_in_a_file_that_is_mostly_in_a_code_page(desk, tmp_path):
 
 
 @pytest.mark.parametrize("deleted", [False, True])
+@pytest.mark.sqlite
 def test_sqlite_is_searched_in_rows_and_in_free_pages_and_left_alone(desk, tmp_path, deleted):
     memory = remember(desk, FACT)
     with closing(sqlite3.connect(tmp_path / "other.db")) as other:
@@ -100,6 +102,7 @@ def test_sqlite_is_searched_in_rows_and_in_free_pages_and_left_alone(desk, tmp_p
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
+@pytest.mark.sqlite
 def test_it_finds_the_fact_that_mem0_deleted(desk):
     history = shared("samples/mem0/history.db")
     with closing(sqlite3.connect(f"{history.as_uri()}?immutable=1", uri=True)) as database:

@@ -8,6 +8,8 @@ import pytest
 from memdesk import NotFoundError
 from tests.support import ALICE, BOB, HOSTILE, propose, recalled, remember, write_jsonl
 
+pytestmark = pytest.mark.contract
+
 
 def exported(desk, subject=ALICE, format="json"):
     file = io.StringIO()

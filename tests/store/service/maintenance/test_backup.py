@@ -65,12 +65,14 @@ def test_keys_are_copied_only_when_asked_and_later_receipts_list_the_copy(desk, 
         ({"data": "b", "erasures": "."}, "is a folder"),
     ],
 )
+@pytest.mark.sqlite
 def test_a_bad_place_is_refused_before_anything_is_copied(desk, home, tmp_path, places, cause):
     with pytest.raises(InputError, match=cause):
         desk.backup(**{name: path.format(home=home) for name, path in places.items()})
     assert (list(tmp_path.iterdir()), desk.log(action="backup")) == ([], [])
 
 
+@pytest.mark.sqlite
 def test_every_folder_that_a_backup_makes_is_synced_into_its_parent(desk, tmp_path, monkeypatch):
     synced = []
     monkeypatch.setattr(files, "sync_folder", synced.append)

@@ -18,6 +18,7 @@ def _no_new_process(monkeypatch):
 
 
 @pytest.mark.durable
+@pytest.mark.slow
 def test_a_sound_store_passes_and_its_users_see_no_canary(desk, engine):
     remember(desk, "Likes tea")
     before = everything(desk)
@@ -62,11 +63,12 @@ def test_a_server_that_does_not_sync_is_named(desk):
     assert (name, "fsync off" in detail) == ("durability", True)
 
 
+@pytest.mark.sqlite
+@pytest.mark.slow
 def test_a_canary_left_in_a_file_is_noticed(desk, home, monkeypatch):
     write = doctor._Canary.write
 
     def write_and_leak(canary):
-        (home / "data").mkdir(parents=True, exist_ok=True)
         (home / "data" / "spool").write_text(canary._word)
         return write(canary)
 

@@ -20,6 +20,7 @@ def in_a_new_process(code, *arguments):
 
 
 @linux
+@pytest.mark.slow
 def test_kills_during_writes_imports_erasures_and_backups_lose_and_revive_nothing(tmp_path):
     totals = in_a_new_process(
         "from tests.store.storage.faults.kills import Ordeal\n"
@@ -30,6 +31,7 @@ def test_kills_during_writes_imports_erasures_and_backups_lose_and_revive_nothin
 
 
 @linux
+@pytest.mark.slow
 def test_of_eight_writers_among_readers_none_loses_a_write():
     """How evenly they take turns depends on the machine's load, so only the soak test asserts that."""
     counts = in_a_new_process("from tests.store.storage.faults.crowd import crowd\nprint(crowd(20))")
@@ -50,6 +52,7 @@ except StorageError as error:
 
 
 @linux
+@pytest.mark.slow
 def test_a_backup_with_no_room_fails_loudly_and_leaves_no_copy(desk, tmp_path):
     remember(desk, "Likes tea")
     assert str(tmp_path) in in_a_new_process(BACK_UP_WITH_NO_ROOM, tmp_path)

@@ -2,8 +2,10 @@ from datetime import timedelta
 
 import pytest
 
-from memdesk import Desk, InputError, NotFoundError
+from memdesk import InputError, NotFoundError
 from tests.support import ALICE, BOB, propose, remember
+
+pytestmark = pytest.mark.contract
 
 
 def actions(events):
@@ -27,12 +29,12 @@ def test_each_change_is_one_event_with_actor_reason_and_originating_run(desk):
     ]
 
 
-def test_the_log_is_filtered_by_actor_action_memory_run_subject_and_time(desk, store, clock):
+def test_the_log_is_filtered_by_actor_action_memory_run_subject_and_time(desk, colleague, clock):
     tea = remember(desk, "Likes tea", label="first")
     clock.advance(days=10)
-    Desk(store, actor="second-reviewer").reject(propose(desk, "Likes coffee", BOB, "second").id)
+    colleague.reject(propose(desk, "Likes coffee", BOB, "second").id)
 
-    assert actions(desk.log(actor="second-reviewer")) == ["memory.rejected"]
+    assert actions(desk.log(actor="colleague")) == ["memory.rejected"]
     assert (
         actions(desk.log(action="proposed"))
         == actions(desk.log(action="memory.proposed"))

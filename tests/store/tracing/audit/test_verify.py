@@ -71,6 +71,7 @@ def test_the_database_refuses_to_change_an_event(busy, home, statement):
         ),
     ],
 )
+@pytest.mark.slow
 def test_verify_names_what_sql_changed(busy, home, statement, message):
     unguard(home)
     sql(home, statement)
