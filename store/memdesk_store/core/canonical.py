@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 
 def timestamp(moment: datetime) -> str:
+    """Return a time as it is hashed and stored in JSON: ISO 8601 in UTC, with microseconds."""
     return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
@@ -20,4 +21,5 @@ _ENCODER = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=_spel
 
 
 def canonical(value: object) -> bytes:
+    """Return a value's canonical JSON. Times become timestamps, and bytes become hex."""
     return _ENCODER.encode(value).encode("ascii")

@@ -36,15 +36,18 @@ def from_editor(edited: str, original: str) -> str:
 
 
 def one_line(text: str, width: int | None = None) -> str:
+    """Return a text on one line, with invisible characters spelled out, and cut to `width` with "…"."""
     line = " ".join(visible(text if width is None else text[: width * 8]).split())
     return line if width is None or len(line) <= width else line[: width - 1].rstrip() + "…"
 
 
 def local_time(moment: datetime) -> str:
+    """Return a time to the minute, in this machine's zone."""
     return moment.astimezone().strftime("%Y-%m-%d %H:%M")
 
 
 def counted(count: int, singular: str, plural: str | None = None) -> str:
+    """Return a count with its noun, such as "1 run" or "1,200 runs"."""
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
 
 
@@ -100,6 +103,7 @@ def to_json(value: object, *, indent: int | None = 2) -> str:
 
 
 def as_plain(value: object) -> object:
+    """Return the JSON form of a time, a date or a dataclass: the `default` for `json.dumps`."""
     if isinstance(value, datetime):
         return timestamp(value)
     if isinstance(value, date):

@@ -10,20 +10,23 @@ LENGTH = 12
 
 
 def new_id(kind: str) -> str:
+    """Return a random id that begins with the letter `kind`."""
     bits = secrets.randbits(5 * (LENGTH - 1))
-    return kind + "".join(ALPHABET[bits >> 5 * place & 31] for place in range(LENGTH - 1))
+    return kind + "".join(ALPHABET[bits >> 5 * digit & 31] for digit in range(LENGTH - 1))
 
 
 def version_id(memory: str, number: int) -> str:
+    """Return the id of one version of a memory, `ID@VERSION`."""
     return f"{memory}@{number}"
 
 
 def note_id(seq: int) -> str:
-    """The id under which an event's reason is sealed."""
+    """Return the id under which an event's reason is sealed."""
     return f"n{seq}"
 
 
 def attachment_id(record_id: str, name: str) -> str:
+    """Return the id of a record that is derived from another, and is erased with it."""
     return f"t.{name}.{record_id}"
 
 

@@ -1,4 +1,7 @@
-"""Checks and limits for what callers pass in."""
+"""Checks and limits for what callers pass in.
+
+A check returns the value or raises InputError. `what` is the name by which the error calls the value.
+"""
 
 import json
 import re
@@ -22,6 +25,7 @@ _YEAR_FIRST = re.compile(r"\d{4}\D")
 
 
 def text(value: object, what: str, limit: int = MAX_MEMORY, *, may_be_blank: bool = False) -> str:
+    """Check a text of at most `limit` characters."""
     if not isinstance(value, str):
         raise InputError(f"The {what} must be text, not {type(value).__name__}.")
     if len(value) > limit:
@@ -32,21 +36,23 @@ def text(value: object, what: str, limit: int = MAX_MEMORY, *, may_be_blank: boo
 
 
 def remark(value: object, what: str) -> str | None:
-    """Free text that may be left out. Blank counts as left out."""
+    """Check free text that may be left out. Blank counts as left out."""
     given = "" if value is None else text(value, what, may_be_blank=True)
     return given if given.strip() else None
 
 
 def name(value: object, what: str) -> str:
+    """Check a short text, such as an id or a label."""
     return text(value, what, MAX_NAME)
 
 
 def optional_name(value: object, what: str) -> str | None:
-    """A name that may be left out. Blank is an error, as it usually stands for an id that got lost."""
+    """Check a name that may be left out. Blank is an error, as it usually stands for a lost id."""
     return None if value is None else name(value, what)
 
 
 def choice(value: object, what: str, options: Sequence[_Word]) -> _Word:
+    """Check that a value is one of the options."""
     for option in options:
         if option == value:
             return option
@@ -58,6 +64,7 @@ def optional_choice(value: object, what: str, options: Sequence[_Word]) -> _Word
 
 
 def share(value: object, what: str) -> float:
+    """Check a number from 0 to 1."""
     if not isinstance(value, int | float) or isinstance(value, bool) or not 0 <= value <= 1:
         raise InputError(f"The {what} must be a number from 0 to 1, not {value!r}.")
     return float(value)
@@ -77,7 +84,7 @@ def nests_deeper(value: object, limit: int = MAX_NESTING, *, widest: int | None 
 
 
 def json_text(value: object, what: str) -> str:
-    """A value as the JSON that is stored for it."""
+    """Return a value as the JSON that is stored for it."""
     if nests_deeper(value, widest=MAX_MEMORY):
         raise InputError(f"The {what} is nested more than {MAX_NESTING} deep, or contains itself.")
     try:
@@ -87,12 +94,13 @@ def json_text(value: object, what: str) -> str:
 
 
 def span(written: str) -> timedelta | None:
-    """Read `90m`, `24h`, `30d` or `8w`."""
+    """Read a length of time such as `90m`, `24h`, `30d` or `8w`. Returns None for any other text."""
     found = _SPAN.fullmatch(written.strip())
     return timedelta(**{_UNITS[found[2]]: int(found[1])}) if found else None
 
 
 def count(value: object, what: str) -> int:
+    """Check a whole number of at least 1."""
     if not isinstance(value, int) or isinstance(value, bool) or not 1 <= value <= MAX_NUMBER:
         raise InputError(f"The {what} must be a whole number from 1 to {MAX_NUMBER:,}, not {value!r}.")
     return value
@@ -112,7 +120,10 @@ def several(value: str | Sequence[str]) -> Sequence[str]:
 
 
 def moment(value: datetime | str, now: datetime, *, past: bool = False) -> datetime:
-    """A time that a person gave: a datetime, a date in their own zone, or a span from now such as `30d`."""
+    """Read a time that a person gave: a datetime, a date in their zone, or a span from now such as `30d`.
+
+    With `past`, a span counts backwards.
+    """
     if isinstance(value, datetime):
         if value.utcoffset() is None:
             raise InputError("The time has no time zone. Pass, for example, datetime.now(UTC).")

@@ -27,13 +27,15 @@ from memdesk_store.core.vocabulary import (
 
 @dataclass(frozen=True)
 class Actor:
+    """Whoever an event names as having acted: a person, an agent, an import, a rule or the system."""
+
     kind: ActorKind
     name: str
 
 
 @dataclass(frozen=True)
 class TokenRestrictions:
-    """Where an agent's token may work. An empty list sets no bound."""
+    """Where an agent's token may work. An empty list sets no restriction."""
 
     agents: Sequence[str] = ()
     projects: Sequence[str] = ()
@@ -52,6 +54,8 @@ class Source:
 
 @dataclass(frozen=True)
 class Event:
+    """One entry of the log."""
+
     seq: int
     at: datetime
     action: str
@@ -141,7 +145,7 @@ class Memory(VersionRef):
     run_id: str | None
     flags: list[Flag]
     kind: Kind | None
-    owner: str | None  # who answers for it
+    owner: str | None  # who is responsible for it
     sensitivity: Sensitivity | None
     confidence: float | None
     evidence: str | None
@@ -157,7 +161,7 @@ class Memory(VersionRef):
     created_at: datetime
     expires_at: datetime | None
     pinned: bool
-    reported: Report | None  # what was last said of it in use
+    reported: Report | None  # the latest report that it was wrong, or was confirmed
     live_version: int | None
     pending_version: int | None
     replaces: str | None  # for a pending edit, the text that stays live until it is decided
@@ -166,6 +170,8 @@ class Memory(VersionRef):
 
 @dataclass(frozen=True)
 class Version(VersionRef):
+    """One version in a memory's history, with the decision on it."""
+
     text: str | None
     evidence: str | None
     author: Actor
@@ -188,11 +194,17 @@ class MemoryHistory(Memory):
 
 @dataclass(frozen=True)
 class Target:
+    """What an erasure, a hold or a quarantine applies to."""
+
     kind: TargetKind
     id: str
 
     @classmethod
     def one_of(cls, **given: str | None) -> "Target":
+        """Return the target for the one argument that is not None.
+
+        Raises InputError unless there is just one.
+        """
         kinds: tuple[TargetKind, ...] = ("subject", "memory", "version", "run")
         targets = [cls(kind, value) for kind in kinds if (value := given.get(kind)) is not None]
         if len(targets) != 1:
@@ -202,6 +214,8 @@ class Target:
 
 @dataclass(frozen=True)
 class Hold:
+    """A legal hold, which keeps its target from being erased."""
+
     id: str
     kind: Literal["subject", "memory", "run"]
     target: str | None

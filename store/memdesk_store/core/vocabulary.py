@@ -43,7 +43,7 @@ Decision = Literal[
     "undone",  # a reviewer wrote it, and took that back
 ]
 
-# How a step met a version. "loaded" is its line in an index file; "read" is the file itself.
+# How a step used a version. "loaded" is its line in an index file; "read" is the file itself.
 # A "draft" is a pending version that was read back by the conversation which wrote it.
 Shown = Literal["returned", "placed", "expanded", "loaded", "read", "draft", "cited"]
 Withheld = Literal["pending", "expired", "quarantined", "over_budget", "below_limit"]
@@ -63,4 +63,4 @@ WITHHELD: tuple[Withheld, ...] = get_args(Withheld)
 
 GRAVE_FLAGS: tuple[FlagKind, ...] = ("secret", "instruction")
 NOTE_LAYERS: tuple[Layer, ...] = ("session", "task")
-GATED_LAYERS: tuple[Layer, ...] = ("long_term", "external")
+GATED_LAYERS: tuple[Layer, ...] = ("long_term", "external")  # a write to these waits for review

@@ -23,13 +23,14 @@ from memdesk_store.text.prompt import block
 TRACE_STEPS, TRACE_CHARACTERS = 20, 2_000
 
 _ANOTHERS = "Its evidence and trace come from a run for another subject or project, so they are left out."
-_HELD = "The run that wrote it is in quarantine, so its evidence and trace are left out."
+_QUARANTINED = "The run that wrote it is in quarantine, so its evidence and trace are left out."
 _PARTLY = (
     "Outputs and tool calls are left out from where that run saw a memory which this one may not recall."
 )
 
 
 def summary(caller: Caller, run: str) -> Summary:
+    """Count the memories that the run could recall, by layer and kind, without showing any."""
     with runs.recording(caller, run) as (tx, row):
         groups = col(MemoryRow.layer), col(VersionRow.kind), col(MemoryRow.pinned)
         counted = tx.connection.execute(
@@ -55,7 +56,11 @@ def summary(caller: Caller, run: str) -> Summary:
 
 
 def expand(caller: Caller, run: str, memory: str, *, to: Depth = "text") -> Expansion:
-    """Each depth includes those before it."""
+    """Return a memory's text, then its evidence, then the steps that led to it, as far as `to` says.
+
+    Evidence and steps are left out if they come from a run for another subject or project, or one that is in
+    quarantine.
+    """
     to = inputs.choice(to, "depth", get_args(Depth))
     with runs.recording(caller, run) as (tx, row):
         scope_ids = visible_scopes(tx, row)
@@ -73,7 +78,7 @@ def expand(caller: Caller, run: str, memory: str, *, to: Depth = "text") -> Expa
 
 
 def prompt(caller: Caller, run: str, memories: Sequence[str], *, index: bool = False) -> str:
-    """A block of these memories, logged as placed in the prompt. Any that was withdrawn is left out."""
+    """Return a prompt block of these memories, and log that. Any that is no longer active is left out."""
     with runs.recording(caller, run) as (tx, row):
         scope_ids = visible_scopes(tx, row)
         named = dict.fromkeys(within(tx, ref, scope_ids).id for ref in inputs.several(memories))
@@ -87,7 +92,7 @@ def prompt(caller: Caller, run: str, memories: Sequence[str], *, index: bool = F
 
 
 def within(tx: ReadTransaction, ref: str, scope_ids: Sequence[str]) -> VersionRow:
-    """An agent learns nothing of a memory outside its scope, not even that there is one."""
+    """Return a version of a memory in these scopes. One outside them is reported as if it did not exist."""
     prefix, number = Ref.parse(ref)
     found = tx.starting_with(MemoryRow, prefix, "memory")
     if len(found) != 1 or found[0].scope not in scope_ids:
@@ -96,6 +101,7 @@ def within(tx: ReadTransaction, ref: str, scope_ids: Sequence[str]) -> VersionRo
 
 
 def recallable(tx: ReadTransaction, ref: str, scope_ids: Sequence[str]) -> VersionRow:
+    """Return a version that may be recalled in these scopes. Raises NotFoundError for any other."""
     version = within(tx, ref, scope_ids)
     if not recallable_text(tx, version.id, scope_ids):
         raise _unavailable(ref)
@@ -103,6 +109,7 @@ def recallable(tx: ReadTransaction, ref: str, scope_ids: Sequence[str]) -> Versi
 
 
 def said_in(tx: ReadTransaction, step: StepRow) -> Said | None:
+    """Return a step as a chat message, or None if it is a recall or a write, or has no text."""
     text, name = sealed.step(tx, step.id).text, sealed.step(tx, step.id).name
     if not text or step.kind not in ("message", "tool_call", "output"):
         return None
@@ -116,14 +123,17 @@ def _unavailable(ref: str) -> NotFoundError:
 
 
 def _barred(tx: ReadTransaction, run: RunRow, version: VersionRow) -> str | None:
-    """A memory may be shared more widely than the conversation that it came from."""
+    """Why this run may not see the version's evidence and trace, or None if it may.
+
+    A memory may be shared more widely than the conversation that it came from.
+    """
     if version.run is None:
         return None if memory_of(tx, version.id).subject == run.subject else _ANOTHERS
     writer = tx.get(RunRow, version.run)
     same_project = sealed.run_labels(tx, writer.id).project == sealed.run_labels(tx, run.id).project
     if not (writer.subject == run.subject and same_project and writer.recorded and run.recorded):
         return _ANOTHERS
-    return _HELD if writer.quarantined else None
+    return _QUARANTINED if writer.quarantined else None
 
 
 def _trace(

@@ -13,7 +13,7 @@ from memdesk_store.text.search_index import SearchIndex
 
 
 class EmbeddingId(NamedTuple):
-    """Where a vector belongs. A redaction rewrites a version in place, and so gives it another slot."""
+    """Identifies a vector. A redaction rewrites a version in place, so `updated_seq` is part of it."""
 
     version: str
     model: str
@@ -31,7 +31,7 @@ class EmbeddingId(NamedTuple):
 def load(
     tx: ReadTransaction, indexes: Sequence[SearchIndex], model: str, made: Mapping[EmbeddingId, bytes]
 ) -> list[EmbeddingId]:
-    """Give the shelves the vectors that exist. Returns the slots of the others, newest first."""
+    """Put the vectors that exist into the indexes, and return the ids of the missing ones, newest first."""
     bare = {version: index for index in indexes for version in index.without_vectors(model)}
     wanted = [EmbeddingId(row.id, model, row.updated_seq) for row in tx.having_any(SealedRow, "id", bare)]
     stored = {row.id for row in tx.having_any(SealedRow, "id", (embedding.id for embedding in wanted))}
@@ -47,6 +47,7 @@ def load(
 
 
 def texts(tx: ReadTransaction, wanted: Sequence[EmbeddingId]) -> dict[EmbeddingId, str]:
+    """Return the text to embed for each id, unless it has been erased."""
     return {
         embedding: indexed_text(content)
         for embedding in wanted
@@ -55,7 +56,7 @@ def texts(tx: ReadTransaction, wanted: Sequence[EmbeddingId]) -> dict[EmbeddingI
 
 
 def keep(tx: WriteTransaction, made: Mapping[EmbeddingId, bytes]) -> None:
-    """They were made outside the write lock, so any whose text has changed or gone since are dropped."""
+    """Store new vectors. They were made outside the write lock, so drop any whose text has changed since."""
     tx.preload(SealedRow, (embedding.version for embedding in made))
     stored = {row.id for row in tx.having_any(SealedRow, "id", (embedding.id for embedding in made))}
     new = [

@@ -1,4 +1,4 @@
-"""Keeping the in-memory indexes level with the log."""
+"""Keeping the in-memory search indexes up to date with the log."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,14 +20,16 @@ from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text.search_index import Document, SearchIndex
 
 Grouping = Literal["scope", "subject", "shard"]
-"""The column of `memories` whose value a shelf stands for."""
+"""The column of `memories` by which they are divided into indexes: each value has its own."""
 
 Holding = Literal["approved", "waiting", "all"]
-"""Waiting texts have shelves of their own, so that they cannot sway the ranking of approved ones."""
+"""Which versions an index has. Pending ones are kept apart, so that they cannot sway a recall's ranking."""
 
-_AT_ONCE = 200
+_BATCH_SIZE = 200
 _FEW_CHANGED = {
-    grouping: Among(MemoryRow, grouping, col(MemoryRow.updated_seq) > sa.bindparam("since"), limit=_AT_ONCE)
+    grouping: Among(
+        MemoryRow, grouping, col(MemoryRow.updated_seq) > sa.bindparam("since"), limit=_BATCH_SIZE
+    )
     for grouping in get_args(Grouping)
 }
 
@@ -39,12 +41,14 @@ class _Text(NamedTuple):
 
 @contextmanager
 def current(
-    tx: ReadTransaction, grouping: Grouping, groups: Sequence[str], holdings: Sequence[Holding]
+    tx: ReadTransaction, grouping: Grouping, groups: Sequence[str], selections: Sequence[Holding]
 ) -> Iterator[dict[Holding, list[SearchIndex]]]:
-    """A shelf for each holding and group, up to date with this transaction."""
+    """Lend out an index for each selection and group, up to date with this transaction."""
     origin = Tree(tx.connection).origin()
     names = {
-        (group, holding): _name(tx, grouping, group, holding) for holding in holdings for group in groups
+        (group, selection): _name(tx, grouping, group, selection)
+        for selection in selections
+        for group in groups
     }
     cache = tx.caches.shards if grouping == "shard" else tx.caches.indexes
     with cache.borrow([(origin, name) for name in names.values()]) as borrowed:
@@ -54,42 +58,48 @@ def current(
                 snapshots.load(tx, names[key], index)
         behind: dict[int, list[str]] = defaultdict(list)
         for group in groups:
-            position = min(indexes[group, holding].position for holding in holdings)
+            position = min(indexes[group, selection].position for selection in selections)
             if position < head:
                 behind[position].append(group)
         for position, stale in behind.items():
             for some, changed in _changed(tx, grouping, stale, position):
-                for batch in batches((row for row in changed if row.tenant == tx.tenant), _AT_ONCE):
-                    _index_memories(tx, grouping, holdings, indexes, batch)
-                for group, holding in product(some, holdings):
-                    indexes[group, holding].advance(head)
-                    if any(indexes[group, each].documents for each in holdings):  # not so after its erasure
-                        snapshots.save_if_worth_it(tx, names[group, holding], indexes[group, holding])
-        yield {holding: [indexes[group, holding] for group in groups] for holding in holdings}
+                for batch in batches((row for row in changed if row.tenant == tx.tenant), _BATCH_SIZE):
+                    _index_memories(tx, grouping, selections, indexes, batch)
+                for group, selection in product(some, selections):
+                    indexes[group, selection].advance(head)
+                    # An erased group is not saved again.
+                    if any(indexes[group, each].documents for each in selections):
+                        snapshots.save_if_worth_it(tx, names[group, selection], indexes[group, selection])
+        yield {selection: [indexes[group, selection] for group in groups] for selection in selections}
 
 
 def snapshots_with(tx: ReadTransaction, memories: Iterable[MemoryColumns]) -> list[Path]:
-    """The files that may hold words of these memories."""
+    """Return the snapshot files that may hold words of these memories."""
     groups = {(grouping, getattr(memory, grouping)) for memory in memories for grouping in get_args(Grouping)}
-    names = (_name(tx, *group, holding) for group in groups for holding in get_args(Holding))
+    names = (_name(tx, *group, selection) for group in groups for selection in get_args(Holding))
     return list(filter(None, (snapshots.find(tx, name) for name in names)))
 
 
 def indexed_text(content: MemoryContent) -> str:
+    """Return what is searched of a version: its text and its imported details."""
     described = (value for name, value in (content.details or {}).items() if name != "type")
     return "\n".join([content.text, *described])
 
 
-def _name(tx: ReadTransaction, grouping: Grouping, group: str, holding: Holding) -> str:
-    return f"{tx.tenant}.{grouping}.{group}.{holding}"
+def _name(tx: ReadTransaction, grouping: Grouping, group: str, selection: Holding) -> str:
+    return f"{tx.tenant}.{grouping}.{group}.{selection}"
 
 
 def _changed(
     tx: ReadTransaction, grouping: Grouping, groups: list[str], since: int
 ) -> Iterator[tuple[list[str], Iterable[MemoryColumns]]]:
-    """All groups at once where little has changed. Else one by one, so that only one is ever half built."""
+    """Yield groups with their changed memories.
+
+    If few have changed, all groups come at once. Otherwise they come one by one, so that at most one index is
+    ever half built.
+    """
     few = _FEW_CHANGED[grouping](tx.connection, groups, since=since)
-    if len(few) < _AT_ONCE:
+    if len(few) < _BATCH_SIZE:
         yield groups, few
         return
     for group in groups:
@@ -102,41 +112,41 @@ def _changed(
 def _index_memories(
     tx: ReadTransaction,
     grouping: Grouping,
-    holdings: Sequence[Holding],
+    selections: Sequence[Holding],
     indexes: dict[tuple[str, Holding], SearchIndex],
     memories: list[MemoryColumns],
 ) -> None:
-    """Read past the transaction's cache, which would otherwise come to hold a whole shelf."""
+    """Update the indexes. The rows are not tracked, or the transaction would hold a whole index's."""
     wanted = [version for memory in memories for version in _versions(memory, "all")]
     # Only recall ranks by what a run wrote next to a memory.
     runs = {row.id: row.run for row in tx.peek(VersionRow, wanted)} if grouping == "scope" else {}
     texts = {row.id: _Text(row, runs.get(row.id)) for row in tx.peek(SealedRow, wanted) if not row.erased}
     changes: dict[SearchIndex, dict[int, list[Document]]] = defaultdict(dict)
-    for memory, holding in product(memories, holdings):
-        index = indexes[getattr(memory, grouping), holding]
+    for memory, selection in product(memories, selections):
+        index = indexes[getattr(memory, grouping), selection]
         if memory.updated_seq > index.position:
-            changes[index][memory.created_seq] = _documents(tx, memory, texts, holding)
+            changes[index][memory.created_seq] = _documents(tx, memory, texts, selection)
     for index, documents in changes.items():
         index.replace(documents)
 
 
-def _versions(memory: MemoryColumns, holding: Holding) -> list[str]:
+def _versions(memory: MemoryColumns, selection: Holding) -> list[str]:
     numbers = {
         "approved": [memory.live],
         "waiting": [memory.pending] if memory.waiting else [],
         "all": [memory.live, memory.pending] if memory.live else [memory.current],
-    }[holding]
+    }[selection]
     return [version_id(memory.id, number) for number in numbers if number]
 
 
 def _documents(
-    tx: ReadTransaction, memory: MemoryColumns, texts: dict[str, _Text], holding: Holding
+    tx: ReadTransaction, memory: MemoryColumns, texts: dict[str, _Text], selection: Holding
 ) -> list[Document]:
-    """What is expired or in quarantine stays on the shelf as lapsed, so that recall can report it."""
+    """A memory's documents. An expired or quarantined one is indexed as lapsed, so recall can report it."""
     is_out = memory.state in ("expired", "quarantined")
     expires = 0.0 if is_out else memory.expires_at.timestamp() if memory.expires_at else None
     return [
         Document(record.id, indexed_text(content), expires, run, (record.slot, record.owner_slot))
-        for record, run in filter(None, map(texts.get, _versions(memory, holding)))
+        for record, run in filter(None, map(texts.get, _versions(memory, selection)))
         if (content := tx.open(MemoryContent, record)) and not content.retraction
     ]

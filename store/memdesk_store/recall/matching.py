@@ -21,6 +21,8 @@ _RERANKER_WEIGHT, _RERANKER_SPREAD = 20.0, 4.0
 
 @dataclass
 class Matches:
+    """The ranked versions for a query: approved ones, and pending ones to report as withheld."""
+
     approved: list[Match] = field(default_factory=list)
     waiting: list[Match] = field(default_factory=list)
     made: dict[embeddings.EmbeddingId, bytes] = field(default_factory=dict)  # vectors that are not stored yet
@@ -28,6 +30,7 @@ class Matches:
 
 
 def uses_models() -> bool:
+    """Return whether an embedding model or a reranker is configured."""
     return bool(EMBEDDER.name or RERANKER.name)
 
 
@@ -38,6 +41,7 @@ def by_keywords(
     limit: int,
     similarities: Mapping[str, float] | None = None,
 ) -> Matches:
+    """Rank the versions in these scopes by the query's words, and by `similarities` if they are given."""
     words, now = query_terms(query), tx.now.timestamp()
     with indexes.current(tx, "scope", scope_ids, ["approved", "waiting"]) as found:
         approved = best_matches(found["approved"], words, now, limit, similarities=similarities)
@@ -46,7 +50,10 @@ def by_keywords(
 
 
 def with_models(caller: Caller, scope_ids: Sequence[str], query: str, limit: int) -> Matches:
-    """Models are slow, so they run outside any transaction. What this finds must still pass the gate."""
+    """Rank by keywords, embeddings and the reranker. Models are slow, so they run outside transactions.
+
+    The store may change meanwhile, so each match must still be checked with `packing.recallable_text`.
+    """
     found = Matches()
     similarities = EMBEDDER.attempt(partial(_similarities, caller, scope_ids, query, found), found.warnings)
     with caller.store.reading(caller.tenant) as tx:
@@ -67,11 +74,13 @@ def _similarities(
     def load() -> tuple[dict[str, bytes], dict[embeddings.EmbeddingId, str], int]:
         with (
             caller.store.reading(caller.tenant) as tx,
-            indexes.current(tx, "scope", scope_ids, ["approved"]) as held,
+            indexes.current(tx, "scope", scope_ids, ["approved"]) as by_selection,
         ):
-            missing = embeddings.load(tx, held["approved"], embedder.id, found.made)
+            missing = embeddings.load(tx, by_selection["approved"], embedder.id, found.made)
             known = {
-                version: vector for index in held["approved"] for version, vector in index.vectors.items()
+                version: vector
+                for index in by_selection["approved"]
+                for version, vector in index.vectors.items()
             }
             return known, embeddings.texts(tx, missing[:MOST_EMBEDDED]), len(missing)
 

@@ -1,4 +1,4 @@
-"""The gate, and fitting what passes it into a limit and a budget."""
+"""Checking which matches may be recalled, and fitting those into a limit and a token budget."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -30,7 +30,9 @@ _MOST_LAPSED = 20
 _PINNED = Among(MemoryRow, "scope", col(MemoryRow.pinned).is_not(sa.null()))
 
 
-class Held(NamedTuple):
+class Omitted(NamedTuple):
+    """A match that a recall does not return, and why."""
+
     match: Match
     reason: Withheld
     rank: int | None = None  # among the matches that could be recalled
@@ -39,7 +41,7 @@ class Held(NamedTuple):
 @dataclass
 class Packed:
     returned: list[Match] = field(default_factory=list)
-    withheld: list[Held] = field(default_factory=list)
+    withheld: list[Omitted] = field(default_factory=list)
 
 
 def pack(
@@ -51,7 +53,11 @@ def pack(
     *,
     index: bool = False,
 ) -> Packed:
-    """Pins come first, and on top of the limit. What does not fit is skipped, and the rest still fills up."""
+    """Divide the matches into those to return and those to withhold.
+
+    Pinned memories come first, and do not count towards the limit. A match that does not fit the budget is
+    skipped, and later ones may still fit.
+    """
     packed, pins = Packed(), _pins(tx, scope_ids, found.approved)
     pinned = {pin.version for pin in pins}
     matches = [match for match in found.approved if match.version not in pinned]
@@ -61,11 +67,11 @@ def pack(
     for candidates, room in ((pins, MOST_PINS), (live, limit)):
         for rank, match in enumerate(candidates, 1):
             if not room:
-                packed.withheld.append(Held(match, "below_limit", rank))
+                packed.withheld.append(Omitted(match, "below_limit", rank))
             elif text := recallable_text(tx, match.version, scope_ids):
                 cost = estimate_tokens(one_line(text, INDEX_LINE) if index else text)
                 if budget is not None and cost > budget:
-                    packed.withheld.append(Held(match, "over_budget", rank))
+                    packed.withheld.append(Omitted(match, "over_budget", rank))
                 else:
                     budget, room = budget and budget - cost, room - 1
                     packed.returned.append(match)
@@ -75,14 +81,17 @@ def pack(
     for match in lapsed:
         if version := tx.maybe(VersionRow, match.version):
             expired = versions.has_expired(tx, tx.get(MemoryRow, version.memory))
-            packed.withheld.append(Held(match, "expired" if expired else "quarantined"))
-    packed.withheld += [Held(match, "pending") for match in found.waiting]
+            packed.withheld.append(Omitted(match, "expired" if expired else "quarantined"))
+    packed.withheld += [Omitted(match, "pending") for match in found.waiting]
     packed.returned.sort(key=lambda match: memory_of(tx, match.version).layer != "external")
     return packed
 
 
 def recallable_text(tx: ReadTransaction, version: str, scope_ids: Sequence[str]) -> str | None:
-    """The gate. The index only suggests; the rows decide, and the text is unsealed afresh."""
+    """Return a version's text if it is active and in one of these scopes, or else None.
+
+    This is the check that keeps unapproved text from agents. It reads the rows, since an index may be behind.
+    """
     row = tx.maybe(VersionRow, version)
     if row is None or row.decision not in ("approved", "unreviewed"):
         return None
@@ -92,11 +101,12 @@ def recallable_text(tx: ReadTransaction, version: str, scope_ids: Sequence[str])
 
 
 def memory_of(tx: ReadTransaction, version: str) -> MemoryRow:
+    """Return the memory that a version belongs to."""
     return tx.get(MemoryRow, tx.get(VersionRow, version).memory)
 
 
 def hits(tx: ReadTransaction, matches: Sequence[Match], query: str, *, index: bool = False) -> list[Hit]:
-    """Of matches that have passed the gate."""
+    """Return the views of matches that `recallable_text` has accepted."""
     found = []
     for match in matches:
         memory, content = memory_of(tx, match.version), tx.require(MemoryContent, match.version)
@@ -117,7 +127,7 @@ def hits(tx: ReadTransaction, matches: Sequence[Match], query: str, *, index: bo
 
 
 def record_of(tx: ReadTransaction, version: str, *, index: bool = False) -> prompt.Record:
-    """A version as it goes into a prompt block."""
+    """Return a version as it goes into a prompt block."""
     memory, content = memory_of(tx, version), tx.require(MemoryContent, version)
     fact = external_view(tx, memory, content)
     notes = {
@@ -130,7 +140,7 @@ def record_of(tx: ReadTransaction, version: str, *, index: bool = False) -> prom
 
 
 def _pins(tx: ReadTransaction, scope_ids: Sequence[str], matches: Sequence[Match]) -> list[Match]:
-    """Those that match the query first, then the oldest."""
+    """The pinned memories: those that match the query first, then the oldest."""
     rows = sorted(_PINNED(tx.connection, scope_ids), key=lambda row: row.created_seq)
     live = [version_id(row.id, row.live) for row in rows if row.live]
     scored = {match.version: match for match in matches} if live else {}

@@ -10,7 +10,7 @@ from memdesk_store.memory.mappers import version_ref
 from memdesk_store.memory.runs import MemoryUse
 from memdesk_store.recall import embeddings, matching, packing, scores
 from memdesk_store.recall.matching import Matches
-from memdesk_store.recall.packing import Held
+from memdesk_store.recall.packing import Omitted
 from memdesk_store.recall.views import Hit, Recall, WithheldMatch
 from memdesk_store.storage.db.tables import MemoryUseRow, RunRow, StepRow
 from memdesk_store.storage.idempotency import IdempotencyKey
@@ -18,9 +18,9 @@ from memdesk_store.storage.records import StepContent
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction
 
-WITHHELD_PER_REASON = 3  # reported, and recorded as contacts
-RANKS_KEPT = 50  # of the rest, for `why not`
-MAX_QUERY = 10_000  # what follows is logged, but not matched
+WITHHELD_PER_REASON = 3  # reported to the agent, and recorded as uses
+RANKS_KEPT = 50  # how many withheld matches have their rank stored, for `why not`
+MAX_QUERY = 10_000  # characters; the rest of a query is logged, but not matched
 
 
 def recall(
@@ -33,7 +33,10 @@ def recall(
     index: bool = False,
     idempotency_key: str | None = None,
 ) -> Recall:
-    """The pins and at most `limit` matches, of at most `budget` estimated tokens in all."""
+    """Return the pinned memories and at most `limit` matches, within `budget` estimated tokens in all.
+
+    With `index`, each has only its opening words. The recall is logged as a step of the run.
+    """
     asked = checked(query, limit, budget)
     found = with_models(caller, run, asked, limit) if matching.uses_models() else None
     with runs.recording(caller, run) as (tx, row):
@@ -59,18 +62,18 @@ def recall(
         )
         uses = [
             *map(_returned, hits),
-            *(MemoryUse(held.match.version, held.reason, held.match.score) for held in reported),
+            *(MemoryUse(omitted.match.version, omitted.reason, omitted.match.score) for omitted in reported),
         ]
         step = runs.add_step(tx, row, "recall", content, uses)
-        for held in reported:
-            if held.reason == "pending":
-                versions.note_wanted(tx, packing.memory_of(tx, held.match.version))
+        for omitted in reported:
+            if omitted.reason == "pending":
+                versions.note_wanted(tx, packing.memory_of(tx, omitted.match.version))
         runs.log_step(tx, row, step, idempotency)
         return Recall(step.id, row.id, hits, _withheld(uses), found.warnings)
 
 
 def checked(query: str, limit: int, budget: int | None) -> str:
-    """The part of the query that is matched."""
+    """Check a recall's arguments, and return the part of the query that is matched."""
     inputs.count(limit, "limit")
     if budget is not None:
         inputs.count(budget, "budget")
@@ -78,25 +81,29 @@ def checked(query: str, limit: int, budget: int | None) -> str:
 
 
 def visible_scopes(tx: ReadTransaction, run: RunRow) -> list[str]:
+    """Return the ids of the scopes that a run may recall from. There are none if it has memory off."""
     return scopes.visible_to(tx, runs.labels(tx, run)) if run.memory else []
 
 
 def with_models(caller: Caller, run: str, query: str, limit: int) -> Matches:
+    """Rank a run's memories with the local models. Call it outside any transaction."""
     with runs.recording(caller, run) as (tx, row):  # refuses before any work is done
         scope_ids = visible_scopes(tx, row)
     return matching.with_models(caller, scope_ids, query, limit)
 
 
-def _first_few(withheld: list[Held]) -> Iterator[Held]:
+def _first_few(withheld: list[Omitted]) -> Iterator[Omitted]:
     seen: Counter[str] = Counter()
-    for held in withheld:
-        seen[held.reason] += 1
-        if seen[held.reason] <= WITHHELD_PER_REASON:
-            yield held
+    for omitted in withheld:
+        seen[omitted.reason] += 1
+        if seen[omitted.reason] <= WITHHELD_PER_REASON:
+            yield omitted
 
 
-def _ranks(withheld: list[Held]) -> list[tuple[str, Withheld, int]]:
-    return [(held.match.version, held.reason, held.rank) for held in withheld if held.rank][:RANKS_KEPT]
+def _ranks(withheld: list[Omitted]) -> list[tuple[str, Withheld, int]]:
+    return [(omitted.match.version, omitted.reason, omitted.rank) for omitted in withheld if omitted.rank][
+        :RANKS_KEPT
+    ]
 
 
 def _returned(hit: Hit) -> MemoryUse:
@@ -114,7 +121,7 @@ def _withheld(uses: list[MemoryUse] | list[MemoryUseRow]) -> list[WithheldMatch]
 
 
 def _repeat(tx: ReadTransaction, step: StepRow, scope_ids: list[str], query: str, index: bool) -> Recall:
-    """The first delivery's result, less what has been withdrawn since."""
+    """The result of an earlier recall with the same idempotency key, less what is no longer active."""
     returned = scores.restored(sealed.step(tx, step.id)).values()
     still = [match for match in returned if packing.recallable_text(tx, match.version, scope_ids)]
     uses = sorted(tx.having(MemoryUseRow, "step", step.id), key=lambda use: use.rank)

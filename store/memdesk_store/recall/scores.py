@@ -1,4 +1,4 @@
-"""Scores that explain themselves. A recall's step keeps only their numbers, so no memory's words."""
+"""Explaining a score by its parts. A recall's step stores only the numbers, and no memory's words."""
 
 from memdesk_store.recall.views import Score
 from memdesk_store.storage.records import StepContent
@@ -9,6 +9,7 @@ _MOST_WORDS = 8
 
 
 def explained(match: Match, query: str, text: str | None) -> Score:
+    """Return a match's score with its parts, and the words that it shares with the query."""
     matched = shared_words(query, text or "")[:_MOST_WORDS] if match.words else []
     parts = {
         f"words ({', '.join(matched)})" if matched else "words": match.words,

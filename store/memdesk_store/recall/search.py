@@ -1,4 +1,4 @@
-"""A reviewer's search: every scope and state, and no event, because no agent is shown anything."""
+"""A reviewer's search, over every scope and state. It is not logged, since no agent sees the result."""
 
 from typing import Unpack
 
@@ -21,7 +21,7 @@ from memdesk_store.text.tokenizer import query_terms
 def search(
     caller: Caller, query: str, *, limit: int | None = None, offset: int = 0, **where: Unpack[Where]
 ) -> list[Memory]:
-    """Memories with every word of the query, best first; if there are none, those with any."""
+    """Return the memories with every word of the query, best first; if there are none, those with any."""
     wanted, limit = filters.state_in(where), inputs.limit(limit)
     end = limit and inputs.offset(offset) + limit
     is_narrowed = any(value is not None for name, value in where.items() if name != "subject")
@@ -29,9 +29,8 @@ def search(
         caller, query, where.get("subject"), end and (filters.MOST_COUNTED if is_narrowed else end)
     )
     found: list[Memory] = []
-    with (
-        caller.reading() as tx
-    ):  # a new snapshot, as another thread may have moved the shelves past the first
+    # A new snapshot, since another thread may have brought the indexes past the first.
+    with caller.reading() as tx:
         conditions = filters.listed(tx, where)
         for batch in batches(matches, min(end or 500, 500)):
             among = col(MemoryRow.id).in_([Ref.parse(version).id for version in batch])
@@ -46,7 +45,7 @@ def search(
 
 
 def facets(caller: Caller, query: str | None = None, **where: Unpack[Where]) -> Facets:
-    """How the memories that a list or a search finds divide up."""
+    """Count the memories that a list or a search finds, by the values of each filter."""
     among = []
     if query is not None:
         matches = _matches(caller, query, where.get("subject"), filters.MOST_COUNTED)[: filters.MOST_COUNTED]

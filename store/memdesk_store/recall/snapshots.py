@@ -19,20 +19,22 @@ from memdesk_store.storage.log.tree import Tree
 from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text import search_index
 
-LEAST_CHANGES = 256  # reading fewer memories is quicker than a snapshot is worth
-_LEAST_SHARE = 0.02  # of a large shelf
+LEAST_CHANGES = 256  # fewer memories than this are indexed too quickly to be worth a snapshot
+_LEAST_SHARE = 0.02  # the share of a large index that must have changed
 # The log's position and the number of slots. Then come the slots and the ciphertext.
 _HEADER = struct.Struct("<QQ")
 _UNUSABLE = (OSError, MemdeskError, struct.error, sqlite3.Error, ValueError, OverflowError)
 
 
 def find(tx: ReadTransaction, name: str) -> Path | None:
-    # Asked for each of a recall's many small shelves, for which making a Path would cost too much.
+    """Return the path of an index's snapshot, or None if it has none."""
+    # A recall calls this for each of many small indexes, and making a Path each time would be slow.
     is_there = os.access(f"{tx.caches.folder}/{name}", os.F_OK)
     return tx.caches.folder / name if is_there else None
 
 
 def load(tx: ReadTransaction, name: str, index: search_index.SearchIndex) -> None:
+    """Fill an index from its snapshot, if there is a usable one."""
     if path := find(tx, name):
         with suppress(*_UNUSABLE):
             data, slots = memoryview(path.read_bytes()), array("q")
@@ -46,6 +48,7 @@ def load(tx: ReadTransaction, name: str, index: search_index.SearchIndex) -> Non
 
 
 def save_if_worth_it(tx: ReadTransaction, name: str, index: search_index.SearchIndex) -> None:
+    """Write an index's snapshot if enough has changed since the last. A failure is ignored."""
     if index.unsaved < max(LEAST_CHANGES, index.documents * _LEAST_SHARE):
         return
     index.unsaved = 0
@@ -58,6 +61,9 @@ def save_if_worth_it(tx: ReadTransaction, name: str, index: search_index.SearchI
 
 
 def _binding(tx: ReadTransaction, name: str, position: int) -> bytes:
-    """The event's hash too, as a write that was rolled back or a restore gives its position to another."""
+    """What a snapshot is sealed to: its name and its position in the log.
+
+    The hash of the event there is included, because a rollback or a restore gives its number to another.
+    """
     tree = Tree(tx.connection)
     return f"{search_index.FORMAT} {name} {tree.origin()} {position} ".encode() + tree.node_at(position, 0)

@@ -83,7 +83,7 @@ class Recall(Sequence[Hit]):
 
 @dataclass(frozen=True)
 class Summary:
-    """How much a run could recall, without a word of it."""
+    """How many memories a run could recall. It holds none of their text."""
 
     memories: int
     pinned: int

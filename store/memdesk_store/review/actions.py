@@ -1,4 +1,4 @@
-"""One thing that a reviewer does, and its events."""
+"""One action of a reviewer: its events, which record what is needed to undo it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,7 +26,10 @@ _RESTORED: dict[type[Logged], list[str]] = {
 
 
 class ReviewAction:
-    """Log each memory's change as soon as it is made: its event records how to put that memory back."""
+    """Logs the events of one action under one id, so that they are undone together.
+
+    Log each memory's change as soon as it is made: its event records how to put that memory back.
+    """
 
     def __init__(self, tx: WriteTransaction, reason: str | None) -> None:
         self.tx = tx
@@ -37,6 +40,7 @@ class ReviewAction:
     def log(
         self, action: Action, version: VersionRow, *, detail: Detail | None = None, reason: str | None = None
     ) -> None:
+        """Log a change to a memory, with the values that its rows had before."""
         detail = {"before": self._before(), **(detail or {})}
         idempotency, self.idempotency = self.idempotency, NO_KEY
         versions.log(
@@ -50,6 +54,7 @@ class ReviewAction:
         )
 
     def log_run(self, action: Action, run: RunRow) -> None:
+        """Log a change to a run, with the values that it had before."""
         detail, note = {"before": self._before()}, EventNote(reason=self.reason)
         self.tx.log(
             action,
@@ -62,7 +67,7 @@ class ReviewAction:
         )
 
     def repeated(self, key: str | None, *request: object) -> VersionRow | None:
-        """What the first delivery of this request was about, if there was one."""
+        """Return the version that an earlier request with this idempotency key was about, or None."""
         self.idempotency = IdempotencyKey.of(self.tx, key, *request)
         earlier = self.idempotency.earlier(self.tx)
         return version_of(self.tx, earlier) if earlier else None
@@ -73,7 +78,7 @@ class ReviewAction:
         return self._id
 
     def _before(self) -> dict[str, dict[str, Any] | None]:
-        """By row: the values that have changed, or None for a row that is new."""
+        """For each changed row, the old values of the columns that changed, or None if the row is new."""
         before: dict[str, dict[str, Any] | None] = {}
         for (model, row_id), old in self.tx.unlogged.items():
             if names := _RESTORED.get(model):
@@ -84,6 +89,7 @@ class ReviewAction:
 
 @contextmanager
 def acting(caller: Caller, reason: str | None) -> Iterator[ReviewAction]:
+    """Open a write for one action. Refuses a caller who may not review."""
     reason = inputs.remark(reason, "reason")
     with caller.deciding() as tx:
         yield ReviewAction(tx, reason)

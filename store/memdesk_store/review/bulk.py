@@ -18,12 +18,16 @@ from memdesk_store.storage.store import Caller
 
 @dataclass(frozen=True)
 class Skipped:
+    """A proposal that a bulk decision left alone, and why."""
+
     ref: str
     reason: str
 
 
 @dataclass(frozen=True)
 class Batch:
+    """The result of a bulk decision."""
+
     done: list[Memory]
     skipped: list[Skipped]
 

@@ -36,13 +36,17 @@ def approve(
     reason: str | None = None,
     idempotency_key: str | None = None,
 ) -> Memory:
-    """Make the pending version live: for fewer runs, until a time, or in place of other memories."""
+    """Make the pending version live. Where two reviewers are needed, the first only endorses it.
+
+    `scope` binds it to more labels of its run, `expires_at` sets its expiry, and `supersedes` names memories
+    that it replaces. Refuses a version that has changed, has expired or is in quarantine.
+    """
 
     def change(review: ReviewAction, row: MemoryRow, seen: int | None) -> VersionRow:
         tx = review.tx
         version = preconditions.approvable(tx, row, seen)
         ends = None if expires_at is None else _future(tx, expires_at)
-        outdone = merging.to_supersede(tx, row, inputs.several(supersedes))
+        superseded = merging.to_supersede(tx, row, inputs.several(supersedes))
         narrower = None if scope is None else merging.narrowed(tx, row, version, scope, ends)
         kept = narrower or row
         if ends:
@@ -54,7 +58,7 @@ def approve(
                 versions.close_pending(tx, row, "merged", "superseded"),
                 detail={"into": approved.id},
             )
-        merging.supersede(review, outdone, approved)
+        merging.supersede(review, superseded, approved)
         return approved
 
     return _decide(caller, memory, change, reason, idempotency_key, "approve", scope, expires_at, supersedes)
@@ -63,11 +67,12 @@ def approve(
 def reject(
     caller: Caller, memory: str, *, reason: str | None = None, idempotency_key: str | None = None
 ) -> Memory:
-    """Turn down the pending version. An approved one stays live."""
+    """Reject the pending version. A version that was approved earlier stays live."""
     return _decide(caller, memory, turn_down, reason, idempotency_key, "reject")
 
 
 def turn_down(review: ReviewAction, memory: MemoryRow, seen: int | None) -> VersionRow:
+    """Reject the pending version within an action, and return it."""
     tx, version = review.tx, preconditions.pending(review.tx, memory, seen)
     if memory.live and sealed.is_retraction(tx, version.id):  # the agent's report did not hold up
         tx.update(versions.get(tx, memory, memory.live), reported=None)
@@ -88,6 +93,8 @@ def snooze(
 
 
 def snoozing(until: datetime | str) -> _Change:
+    """Return the change that snoozes a proposal until this time."""
+
     def change(review: ReviewAction, memory: MemoryRow, seen: int | None) -> VersionRow:
         version, ends = preconditions.pending(review.tx, memory, seen), _future(review.tx, until)
         versions.update_memory(review.tx, memory, snoozed_until=ends)
@@ -109,10 +116,11 @@ def edit(
     reason: str | None = None,
     idempotency_key: str | None = None,
 ) -> Memory:
-    """An edit of an active memory is live at once. Any other waits for review, unless `approve` is set.
+    """Write a new version of a memory.
 
-    With `state`, nothing is done unless the memory is still in it. `chain` sends what was derived from
-    the memory back to review.
+    An edit of an active memory is live at once. Any other waits for review, unless `approve` is set. With
+    `state`, nothing is done unless the memory is still in that state. `chain` sends what was derived from the
+    memory back to review.
     """
     inputs.text(text, "memory")
     new_kind = inputs.optional_choice(kind, "kind", KINDS)
@@ -181,7 +189,7 @@ def expire(
 def confirm(
     caller: Caller, memory: str, *, reason: str | None = None, idempotency_key: str | None = None
 ) -> Memory:
-    """Say that an active memory is still right, so that it is not offered for expiry for a while."""
+    """Record that an active memory is still right, so that it is not listed as stale for a while."""
 
     def change(review: ReviewAction, row: MemoryRow, seen: int | None) -> VersionRow:
         version = _active(review.tx, row, seen, "confirm")
@@ -263,7 +271,7 @@ def _rewrite(
     goes_live: bool,
     detail: Detail | None = None,
 ) -> VersionRow:
-    """A person's version. It keeps the run that its base came from, so that the trail leads back there."""
+    """Add a person's version. It keeps its base's run, so that it can still be traced to that run."""
     version = versions.append(review.tx, memory, versions.Draft(content, review.tx.acting, base.run))
     if goes_live and memory.layer in GATED_LAYERS:
         return preconditions.grant(review, memory, action, detail)

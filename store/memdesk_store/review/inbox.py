@@ -42,6 +42,8 @@ class _Members(NamedTuple):
 
 @dataclass(frozen=True)
 class Group:
+    """Proposals that say the same, or that share a run, a subject or a source."""
+
     id: str  # `inbox` takes it, and lists the members
     label: str | None
     size: int
@@ -60,13 +62,16 @@ def inbox(
     after: str | None = None,
     **where: Unpack[Where],
 ) -> list[Memory]:
-    """Pending versions: the riskiest first, then the oldest. `after` is the last id on the previous page."""
+    """List the pending versions, the riskiest first, then the oldest.
+
+    `after` is the last id on the previous page. `snoozed` lists the snoozed ones instead.
+    """
     with caller.reading() as tx:
         kind = inputs.optional_choice(flag, "flag", FLAG_KINDS)
         if kind and where.get("flagged") is not False:
             where["flagged"] = True
         conditions = _conditions(tx, where, snoozed, None if group is None else _named(tx, group))
-        if after is not None:  # it keeps its place when it has been decided
+        if after is not None:  # a memory keeps its priority after it is decided, so paging goes on
             conditions.append(MemoryRow.priority > browse.find(tx, after).priority)
         order, most = [MemoryRow.priority], inputs.limit(limit)
         if kind is None:
@@ -83,7 +88,7 @@ def groups(
     offset: int = 0,
     **where: Unpack[Where],
 ) -> list[Group]:
-    """The inbox with each group as one entry, in the order of their most urgent members."""
+    """List the inbox with each group as one entry, in the order of their most urgent members."""
     grouping = inputs.choice(by, "grouping", GROUPINGS)
     key, first = _KEYS[grouping], sa.func.min(MemoryRow.priority)
     flagged = sa.func.count(sa.case((col(VersionRow.risk) > 0, 1)))
@@ -123,7 +128,7 @@ def _pending(*columns: Any) -> sa.Select[*tuple[Any, ...]]:
 
 
 def _leading(tx: ReadTransaction, grouping: Grouping, conditions: list[Any], count: int) -> list[str] | None:
-    """The first groups' keys, from the head of the queue. None where all of it has to be grouped anyway."""
+    """The keys of the first `count` groups, or None if the head of the queue does not give that many."""
     if count > MOST_LEADING:
         return None
     head = _pending(_KEYS[grouping]).where(*conditions).order_by(col(MemoryRow.priority)).limit(MOST_LEADING)
@@ -149,7 +154,7 @@ def _conditions(
 
 
 def _by_index(members: _Members) -> Condition | None:
-    """What finds them without reading the queue. Nothing does for a source, or for the group of the rest."""
+    """A condition by which an index finds the members. None for a source, or for the group with no key."""
     by, keys = members
     if by == "source" or "" in keys:
         return None
@@ -162,7 +167,7 @@ def _by_index(members: _Members) -> Condition | None:
 
 
 def _named(tx: ReadTransaction, group: str) -> _Members:
-    """A memory's id stands for the group of its duplicates."""
+    """Parse a group's id. A memory's id stands for the group of its duplicates."""
     by, is_group, key = inputs.name(group, "group").partition(":")
     if not is_group:
         member = browse.find(tx, group)
@@ -172,7 +177,7 @@ def _named(tx: ReadTransaction, group: str) -> _Members:
 
 
 def _flagged(tx: ReadTransaction, rows: Iterable[MemoryColumns], kind: FlagKind) -> Iterator[Memory]:
-    """Flags are sealed, so no query can select one."""
+    """Yield the memories that have this flag. Flags are sealed, so SQL cannot filter by them."""
     for batch in batches(rows):
         yield from (m for m in _views(tx, batch) if any(raised.kind == kind for raised in m.flags))
         tx.forget()

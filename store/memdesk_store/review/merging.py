@@ -23,7 +23,10 @@ MOST_AT_ONCE = 10_000
 def merge(
     caller: Caller, memories: Sequence[str], *, text: str | None = None, reason: str | None = None
 ) -> Memory:
-    """Keep the first, approved and with `text` if that is given, in place of the others."""
+    """Keep and approve the first memory, with `text` if that is given, and supersede the others.
+
+    Refuses notes, retractions, and memories that differ in layer, subject or scope.
+    """
     if text is not None:
         inputs.text(text, "memory")
     with acting(caller, reason) as review:
@@ -62,12 +65,13 @@ def merge(
                     versions.close_pending(tx, memory, "merged", "superseded"),
                     detail={"into": version.id},
                 )
-            elif memory.live:  # a rival has given way already
+            elif memory.live:  # otherwise it was a competing proposal, which the approval has superseded
                 supersede(review, [memory], version)
         return memory_view(tx, version)
 
 
 def several(refs: Sequence[str]) -> Sequence[str]:
+    """Return the ids as a list. Refuses more than one decision may cover."""
     refs = inputs.several(refs)
     if len(refs) > MOST_AT_ONCE:
         raise InputError(f"That is {len(refs):,} memories; the limit for one decision is {MOST_AT_ONCE:,}.")
@@ -75,6 +79,10 @@ def several(refs: Sequence[str]) -> Sequence[str]:
 
 
 def to_supersede(tx: ReadTransaction, memory: MemoryRow, refs: Sequence[str]) -> list[MemoryRow]:
+    """Return the memories that approving `memory` is to supersede, besides its competing proposals.
+
+    Refuses the memory itself, and an external fact unless `memory` is one too.
+    """
     found = {
         other.id: (other, seen) for ref in several(refs) for other, seen in [preconditions.named(tx, ref)]
     }
@@ -88,12 +96,15 @@ def to_supersede(tx: ReadTransaction, memory: MemoryRow, refs: Sequence[str]) ->
             raise RefusedError(
                 f"{other.id} is an external fact, which only its system of record can overrule."
             )
-    give_way_anyhow = [competitor.id for competitor in competing_proposals.of(tx, memory) if competitor.live]
-    return [other for other, _ in found.values() if other.id not in give_way_anyhow]
+    competing = [competitor.id for competitor in competing_proposals.of(tx, memory) if competitor.live]
+    return [other for other, _ in found.values() if other.id not in competing]
 
 
 def supersede(review: ReviewAction, memories: list[MemoryRow], by: VersionRow) -> None:
-    """An edit that waits for one of them goes on waiting, unless it is all that there is."""
+    """Mark memories as superseded by an approved version.
+
+    A live memory's pending edit goes on waiting. A memory that has only a pending version leaves the inbox.
+    """
     if memories and by.decision != "approved":
         raise _needs_two(by)
     for memory in memories:
@@ -112,7 +123,7 @@ def narrowed(
     add: Sequence[str],
     expires_at: datetime | None,
 ) -> MemoryRow | None:
-    """A pending copy that is bound to more of its run's labels, or None if it is bound to these already.
+    """Return a pending copy that is bound to more of its run's labels, or None if that adds no label.
 
     It has to be a copy: it may now be about a person, and so belong under that person's key.
     """
@@ -129,7 +140,7 @@ def narrowed(
         subjects.check_may_write(tx, name, since=tx.seq)
     elif subject:
         raise RefusedError("The person whom that run served has been erased, so the memory cannot be theirs.")
-    key = content.key if content.frame else None  # a copy of an entry stands in for it, under the same key
+    key = content.key if content.frame else None  # an entry's copy keeps the key, and so overrides it
     draft = versions.Draft(
         replace(content.copied(), key=key, frame=content.frame), tx.acting, version.run, [version.id]
     )

@@ -10,7 +10,7 @@ from memdesk_store.storage.transaction import Detail, ReadTransaction, WriteTran
 
 
 def named(tx: ReadTransaction, ref: str) -> tuple[MemoryRow, int | None]:
-    """A memory that can be decided on, and the version that the caller saw."""
+    """Return a memory, and the number of the version that the caller saw. Refuses an erased memory."""
     memory, seen = browse.find(tx, ref), Ref.parse(ref).version
     if memory.state == "erased":
         raise RefusedError(f"Memory {memory.id} has been erased.")
@@ -20,6 +20,11 @@ def named(tx: ReadTransaction, ref: str) -> tuple[MemoryRow, int | None]:
 
 
 def pending(tx: ReadTransaction, memory: MemoryRow, seen: int | None) -> VersionRow:
+    """Return the pending version.
+
+    Raises ConflictError if there is none, or if it is not the one `seen`. A caller who names no version is
+    refused if the pending one has replaced another, which they may have read instead.
+    """
     if memory.pending is None:
         version = versions.get(tx, memory, seen or memory.latest)
         is_note = version.decision == "unreviewed"
@@ -33,6 +38,7 @@ def pending(tx: ReadTransaction, memory: MemoryRow, seen: int | None) -> Version
 
 
 def approvable(tx: WriteTransaction, memory: MemoryRow, seen: int | None) -> VersionRow:
+    """Return the pending version. Refuses one that has expired, is in quarantine or the caller endorsed."""
     version = pending(tx, memory, seen)
     if versions.has_expired(tx, memory):
         raise ConflictError(
@@ -45,12 +51,17 @@ def approvable(tx: WriteTransaction, memory: MemoryRow, seen: int | None) -> Ver
 
 
 def check_released(version: VersionRow) -> None:
+    """Refuse a version that is in quarantine."""
     if version.quarantined:
         raise ConflictError(f"Memory {version.id} is in quarantine. Release it first.")
 
 
 def current(tx: ReadTransaction, memory: MemoryRow, seen: int | None) -> VersionRow:
-    """The version that a change builds on: the waiting one, if there is one."""
+    """Return the version that a change builds on: the pending one, if there is one.
+
+    Raises ConflictError if the caller saw another, or named none while there is both a live and a pending
+    one.
+    """
     number = memory.pending or memory.current
     if seen not in (None, number) or (seen is None and memory.pending and memory.live):
         raise changed(memory, number)
@@ -58,7 +69,7 @@ def current(tx: ReadTransaction, memory: MemoryRow, seen: int | None) -> Version
 
 
 def in_use(tx: ReadTransaction, memory: MemoryRow, seen: int | None, verb: str) -> VersionRow:
-    """The live version, or the pending one where none is live."""
+    """Return the live version, or else the pending one. Raises ConflictError if there is neither."""
     if not (memory.live or memory.pending):
         raise ConflictError(f"Memory {memory.id} is {memory.state}, so there is nothing to {verb}.")
     if seen not in (None, memory.live, memory.pending):
@@ -81,6 +92,7 @@ def grant(
 
 
 def changed(memory: MemoryRow, number: int) -> ConflictError:
+    """Return the error for a decision on a version that is no longer the current one."""
     return ConflictError(
         f"Memory {memory.id} has changed, so nothing was done. "
         f"Read version {number}, then decide on {memory.id}@{number}."

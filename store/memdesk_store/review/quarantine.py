@@ -19,8 +19,11 @@ def quarantine(
     chain: bool = False,
     reason: str | None = None,
 ) -> list[Memory]:
-    """A memory, or all that a run and its children write. `chain` adds what derives from it."""
-    return _set(caller, Target.one_of(memory=memory, run=run), chain, reason, held=True)
+    """Quarantine a memory, or all that a run and its children write, and return the memories affected.
+
+    `chain` adds what was derived from them. Raises ConflictError if all of it is in quarantine already.
+    """
+    return _set(caller, Target.one_of(memory=memory, run=run), chain, reason, on=True)
 
 
 def release(
@@ -31,21 +34,21 @@ def release(
     chain: bool = False,
     reason: str | None = None,
 ) -> list[Memory]:
-    """What was active is active again, and what was pending returns to the inbox."""
-    return _set(caller, Target.one_of(memory=memory, run=run), chain, reason, held=False)
+    """End a quarantine: what was active is active again, and what was pending returns to the inbox."""
+    return _set(caller, Target.one_of(memory=memory, run=run), chain, reason, on=False)
 
 
-def _set(caller: Caller, target: Target, chain: bool, reason: str | None, *, held: bool) -> list[Memory]:
+def _set(caller: Caller, target: Target, chain: bool, reason: str | None, *, on: bool) -> list[Memory]:
     with acting(caller, reason) as review:
         tx, start = review.tx, review.tx.seq
-        found = _of_run(review, target.id, held) if target.kind == "run" else _of_memory(tx, target.id)
+        found = _of_run(review, target.id, on) if target.kind == "run" else _of_memory(tx, target.id)
         if chain:
             roots = tx.having_any(MemoryRow, "id", (version.memory for version in found))
             found += [version for root in roots for version in lineage.chain(tx, root)]
-        changed = [version for version in found if mark(tx, version, held, review.log)]
+        changed = [version for version in found if mark(tx, version, on, review.log)]
         if tx.seq == start:
             raise ConflictError(
-                f"The {target.kind} {target.id} is {'already' if held else 'not'} in quarantine."
+                f"The {target.kind} {target.id} is {'already' if on else 'not'} in quarantine."
             )
         return memory_views(tx, [version.id for version in changed if _is_in_use(tx, version)])
 
@@ -66,18 +69,18 @@ def _of_memory(tx: ReadTransaction, ref: str) -> list[VersionRow]:
     return [row for row in own if row.number in in_use or row.quarantined]
 
 
-def _of_run(review: ReviewAction, run: str, held: bool) -> list[VersionRow]:
+def _of_run(review: ReviewAction, run: str, on: bool) -> list[VersionRow]:
     tx = review.tx
     related = family(tx, runs.find(tx, run))
     for row in related:
-        if bool(row.quarantined) != held:
-            tx.update(row, quarantined=held or None)
-            review.log_run("run.quarantined" if held else "run.released", row)
+        if bool(row.quarantined) != on:
+            tx.update(row, quarantined=on or None)
+            review.log_run("run.quarantined" if on else "run.released", row)
     return written_by(tx, related)
 
 
 def family(tx: ReadTransaction, run: RunRow) -> list[RunRow]:
-    """The run, and those that it started at any remove."""
+    """Return the run, and all the runs that it started, directly or not."""
     found, level = [], [run]
     while level:
         found += level
@@ -86,15 +89,15 @@ def family(tx: ReadTransaction, run: RunRow) -> list[RunRow]:
 
 
 def written_by(tx: ReadTransaction, runs: list[RunRow]) -> list[VersionRow]:
-    """Past versions too, since an undo or a rollback could bring one back."""
+    """Return every version that these runs wrote, since an undo or a rollback can bring an old one back."""
     return sorted(tx.having_any(VersionRow, "run", (row.id for row in runs)), key=lambda row: row.created_at)
 
 
-def mark(tx: WriteTransaction, version: VersionRow, held: bool, log: approval.Log) -> bool:
-    """Returns whether that changed anything."""
-    if bool(version.quarantined) == held or not tx.is_readable(version.id):
+def mark(tx: WriteTransaction, version: VersionRow, on: bool, log: approval.Log) -> bool:
+    """Put a version in quarantine or take it out, and return whether that changed anything."""
+    if bool(version.quarantined) == on or not tx.is_readable(version.id):
         return False
-    tx.update(version, quarantined=held or None)
+    tx.update(version, quarantined=on or None)
     versions.update_memory(tx, tx.get(MemoryRow, version.memory))
-    log("memory.quarantined" if held else "memory.released", version)
+    log("memory.quarantined" if on else "memory.released", version)
     return True

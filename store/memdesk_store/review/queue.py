@@ -16,17 +16,21 @@ from memdesk_store.storage.transaction import ReadTransaction
 
 @dataclass(frozen=True)
 class Queue:
+    """How many proposals wait, and since when the oldest has."""
+
     pending: int  # snoozed proposals too
     oldest_pending: datetime | None
 
 
 def whole(tx: ReadTransaction, most_counted: int | None = None) -> Queue:
+    """Return the tenant's queue, counting no further than `most_counted`."""
     counted = _waiting(tx, col(MemoryRow.priority)).limit(most_counted).subquery()
     count = tx.connection.scalar(sa.select(sa.func.count()).select_from(counted))
     return Queue(count, _time_of(tx, _first_event(tx))) if count else Queue(0, None)
 
 
 def by_agent(tx: ReadTransaction) -> dict[str | None, Queue]:
+    """Return each agent's queue, by the agent's actor id."""
     agent = col(VersionRow.agent)
     query = _waiting(tx, agent, sa.func.count(), sa.func.min(MemoryRow.waiting_since))
     query = query.join(table_of(VersionRow), filters.its_version(col(MemoryRow.pending))).group_by(agent)
@@ -36,7 +40,10 @@ def by_agent(tx: ReadTransaction) -> dict[str | None, Queue]:
 
 
 def _first_event(tx: ReadTransaction) -> int:
-    """The inbox is in order of urgency, and then of age. So the oldest is the first of some urgency."""
+    """The event since which the oldest proposal has waited.
+
+    The inbox is ordered by urgency and then by age, so only the first proposal of each urgency is read.
+    """
     priority = col(MemoryRow.priority)
     head = _waiting(tx, priority, col(MemoryRow.waiting_since)).order_by(priority).limit(1)
     rest, firsts = head, []

@@ -24,6 +24,8 @@ MOST_TRIED, MOST_SHOWN = 10_000, 20
 
 @dataclass(frozen=True)
 class RuleTrial:
+    """What one rule would have done, compared with what people did."""
+
     rule: str | None  # None stands for the proposals that no rule matches
     outcomes: dict[str, int]  # approve, sample, reject, review or two_reviewers
     agreed: int  # a person made the same decision
@@ -33,13 +35,15 @@ class RuleTrial:
 
 @dataclass(frozen=True)
 class Trial:
+    """The result of trying a policy on past proposals."""
+
     proposals: int
     left_to_people: int
     rules: list[RuleTrial]
 
 
 def dry_run(caller: Caller, text: str | None = None, *, since: datetime | str | None = None) -> Trial:
-    """What a policy, by default the one in force, would have done with the newest ten thousand proposals."""
+    """Return what a policy, by default the one in force, would have done with the last 10,000 proposals."""
     with caller.reading() as tx:
         policy = in_force(tx) if text is None else parse(text)
         outcomes: dict[str | None, Counter[str]] = {rule.name: Counter() for rule in policy.rule}
@@ -107,7 +111,7 @@ def _proposals(tx: ReadTransaction, since: datetime | str | None) -> list[str]:
 
 
 def _person_approved(tx: ReadTransaction, version: VersionRow) -> bool | None:
-    """None where no person has decided. Replacing a proposal by an edit counts as turning it down."""
+    """Whether a person approved the version, or None if none decided. An edit counts as a rejection."""
     for event in tx.having(EventRow, "seq", version.decided_by) if version.decided_by else ():
         if tx.actor(event.actor).kind == "person" and version.decision in (
             "approved",

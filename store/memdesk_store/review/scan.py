@@ -17,11 +17,13 @@ from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import WriteTransaction
 
 MOST_LISTED = 1_000
-_AT_ONCE = 200
+_BATCH_SIZE = 200
 
 
 @dataclass(frozen=True)
 class Scan:
+    """How many versions a scan read and flagged."""
+
     scanned: int
     flagged: int
     changed: int  # those whose flags are not what they were
@@ -29,11 +31,11 @@ class Scan:
 
 
 def scan(caller: Caller) -> Scan:
-    """It changes flags and the order of the inbox, and the state of nothing."""
+    """Flag every active and pending version afresh. That may reorder the inbox, but changes no state."""
     caller.require("reviewer")
     scanned = changed = 0
     risks: dict[str, int] = {}
-    for memory_ids in batches(_in_use(caller), _AT_ONCE):
+    for memory_ids in batches(_in_use(caller), _BATCH_SIZE):
         with caller.deciding() as tx:
             for memory in tx.having_any(MemoryRow, "id", memory_ids):
                 for number in filter(None, (memory.live, memory.pending)):
@@ -46,7 +48,7 @@ def scan(caller: Caller) -> Scan:
 
 
 def _in_use(caller: Caller) -> Iterator[str]:
-    """Scope by scope, so that each scope's texts are read once."""
+    """Yield the active and pending memories' ids scope by scope, so that each scope is indexed once."""
     with caller.reading() as tx:
         wanted = filters.waiting(tx) | filters.in_state(tx, "active")
         query = sa.select(col(MemoryRow.id)).where(col(MemoryRow.tenant) == tx.tenant, wanted)

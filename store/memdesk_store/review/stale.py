@@ -1,4 +1,4 @@
-"""Active memories that may have outlived their use. They are offered for expiry; a person decides."""
+"""Active memories that may be stale. They are only listed; a person decides whether they expire."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,18 +24,22 @@ Doubt = Literal["unused", "low_confidence", "due_for_review"]
 
 @dataclass(frozen=True)
 class Offer:
+    """A memory that may be stale, and why."""
+
     memory: Memory
     reasons: dict[Doubt, str]
 
 
 def listing(caller: Caller, *, limit: int | None = None, after: str | None = None) -> list[Offer]:
-    """Oldest first. `after` is the last memory's id on the previous page."""
+    """List the memories that may be stale, oldest first. `after` is the last id on the previous page."""
     with caller.reading() as tx:
         found = doubts(tx)
         later = [] if after is None else [col(MemoryRow.created_seq) > browse.find(tx, after).created_seq]
         rows: Sequence[Any] = tx.connection.execute(
-            in_use(tx, col(VersionRow.id), *(holds.label(doubt) for doubt, (holds, _) in found.items()))
-            .where(sa.or_(*(holds for holds, _ in found.values())), *later)
+            in_use(
+                tx, col(VersionRow.id), *(condition.label(doubt) for doubt, (condition, _) in found.items())
+            )
+            .where(sa.or_(*(condition for condition, _ in found.values())), *later)
             .order_by(col(MemoryRow.created_seq))
             .limit(inputs.limit(limit))
         ).all()
@@ -44,8 +48,8 @@ def listing(caller: Caller, *, limit: int | None = None, after: str | None = Non
                 memory,
                 {
                     doubt: why
-                    for (doubt, (_, why)), holds in zip(found.items(), row[1:], strict=True)
-                    if holds
+                    for (doubt, (_, why)), applies in zip(found.items(), row[1:], strict=True)
+                    if applies
                 },
             )
             for memory, row in zip(memory_views(tx, [row[0] for row in rows]), rows, strict=True)
@@ -54,7 +58,7 @@ def listing(caller: Caller, *, limit: int | None = None, after: str | None = Non
 
 
 def in_use(tx: ReadTransaction, *columns: Any, by_tenant: bool = True) -> sa.Select[Any]:
-    """Active long-term memories and external facts, each with its live version."""
+    """Return a query over the active long-term memories and external facts, joined to their live versions."""
     return (
         sa.select(*columns)
         .join_from(table_of(MemoryRow), table_of(VersionRow), filters.its_version(col(MemoryRow.live)))
@@ -67,7 +71,7 @@ def in_use(tx: ReadTransaction, *columns: Any, by_tenant: bool = True) -> sa.Sel
 
 
 def doubts(tx: ReadTransaction) -> dict[Doubt, tuple[sa.ColumnElement[bool], str]]:
-    """Each as a condition on `in_use`, and in words."""
+    """Return each reason for being stale, as a condition on `in_use` and as a sentence."""
     upkeep, checked_at = in_force(tx).upkeep, col(MemoryRow.checked_at)
     unconfirmed = sa.func.coalesce(VersionRow.reported, "") != "confirmed"
     found: dict[Doubt, tuple[sa.ColumnElement[bool], str]] = {

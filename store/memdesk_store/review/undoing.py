@@ -1,4 +1,4 @@
-"""Taking an act back, by the values that its events recorded."""
+"""Undoing a reviewer's action, by restoring the values that its events recorded."""
 
 import json
 from datetime import datetime
@@ -22,7 +22,10 @@ _TIMES = ("expires_at", "checked_at", "snoozed_until")
 
 
 def undo(caller: Caller, memory: str | None = None, *, reason: str | None = None) -> list[Memory]:
-    """Take back the caller's last act, or anyone's last on a memory. The log keeps both act and undoing."""
+    """Undo the caller's last action, or anyone's last on a memory, and return the memories affected.
+
+    The log keeps both the action and its undoing. Refuses if one of the memories has changed since.
+    """
     reason = inputs.remark(reason, "reason")
     with caller.deciding() as tx:
         review = _last_on(tx, browse.find(tx, memory)) if memory is not None else _last_own(tx)
@@ -52,11 +55,11 @@ def _last_on(tx: WriteTransaction, memory: MemoryRow) -> ReviewActionRow:
 
 
 def _written_since(tx: WriteTransaction, event: EventRow, reason: str | None) -> list[VersionRow]:
-    """What a run wrote after its quarantine or release goes the way that the run now does."""
+    """Give the versions that a run wrote after this event the run's restored quarantine state."""
     run = tx.get(RunRow, str(event.run))
-    held, log = versions.is_quarantined(tx, run.id), partial(versions.log, tx, reason=reason)
+    quarantined, log = versions.is_quarantined(tx, run.id), partial(versions.log, tx, reason=reason)
     later = (v for v in quarantine.written_by(tx, quarantine.family(tx, run)) if v.created_at > event.at)
-    return [version for version in later if quarantine.mark(tx, version, held, log)]
+    return [version for version in later if quarantine.mark(tx, version, quarantined, log)]
 
 
 def _take_back(tx: WriteTransaction, event: EventRow, reason: str | None) -> VersionRow | None:

@@ -33,7 +33,7 @@ def listing(
     limit: int | None = None,
     after: str | None = None,
 ) -> list[RunSummary]:
-    """Newest first. `after` is the last id on the previous page."""
+    """List runs, newest first. `after` is the last id on the previous page."""
     with caller.reading() as tx:
         started, created_seq = col(RunRow.started_at), col(RunRow.created_seq)
         conditions: list[Condition] = [tx.in_tenant(RunRow, by_index=subject is None)]
@@ -59,7 +59,7 @@ def listing(
 def outputs(
     caller: Caller, query: str | None = None, *, limit: int | None = None, after: str | None = None
 ) -> list[Step]:
-    """Newest first. `query` is an id, a run's label or id, or a piece of the text."""
+    """List outputs, newest first. `query` is an id, a run's label or id, or a piece of the text."""
     limit, query = inputs.limit(limit), inputs.remark(query, "query")
     with caller.reading() as tx:
         last = None if after is None else tx.find(StepRow, after, "output")
@@ -76,13 +76,16 @@ def outputs(
 
 
 def trace(caller: Caller, run: str, *, limit: int | None = None, after: str | None = None) -> RunTrace:
-    """`limit` and `after` page through its steps. With a limit, `wrote` and `children` stop at 200."""
+    """Return a run with its steps, the memories that it wrote, and the runs that it started.
+
+    `limit` and `after` page through its steps. With a limit, `wrote` and `children` stop at 200.
+    """
     with caller.reading() as tx:
         return trace_view(tx, runs.find(tx, run), inputs.limit(limit), after)
 
 
 def step_ids(caller: Caller, run: str) -> list[str]:
-    """In order, for finding a page of the timeline without opening any step."""
+    """Return the ids of a run's steps in order, to find a page of the timeline without opening any step."""
     with caller.reading() as tx:
         return [step.id for step in steps_of(tx, runs.find(tx, run).id)]
 
@@ -90,6 +93,7 @@ def step_ids(caller: Caller, run: str) -> list[str]:
 def trace_view(
     tx: ReadTransaction, run: RunRow, limit: int | None = None, after: str | None = None
 ) -> RunTrace:
+    """Return what `trace` does, within a transaction."""
     steps = steps_of(tx, run.id)
     ids = [step.id for step in steps]
     if after is not None and after not in ids:
@@ -127,11 +131,12 @@ def run_view(tx: ReadTransaction, run: RunRow) -> RunSummary:
 
 
 def step_views(tx: ReadTransaction, steps: Sequence[StepRow]) -> list[Step]:
+    """Return the views of these steps, each with the memories that it used."""
     tx.preload(SealedRow, (step.id for step in steps))
     uses = sorted(tx.having_any(MemoryUseRow, "step", (step.id for step in steps)), key=lambda row: row.rank)
-    met: dict[str, list[StepMemory]] = defaultdict(list)
+    by_step: dict[str, list[StepMemory]] = defaultdict(list)
     for use, memory in zip(uses, memory_views(tx, [row.version for row in uses]), strict=True):
-        met[use.step].append(
+        by_step[use.step].append(
             StepMemory(memory.id, memory.version, memory.text, memory.state, use.how, use.score)
         )
     return [
@@ -144,7 +149,7 @@ def step_views(tx: ReadTransaction, steps: Sequence[StepRow]) -> list[Step]:
             erased=not tx.is_readable(step.id),
             run=sealed.run_labels(tx, step.run).label,
             run_id=step.run,
-            memories=met[step.id],
+            memories=by_step[step.id],
         )
         for step in steps
     ]

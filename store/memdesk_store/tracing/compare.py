@@ -13,6 +13,7 @@ from memdesk_store.tracing.why_not import reasons
 
 
 def compare(caller: Caller, first: str, second: str) -> Comparison:
+    """Return each memory that either run was given, and why the other was not. Differences come first."""
     with caller.reading() as tx:
         a, b = runs.find(tx, first), runs.find(tx, second)
         given = [c for run in (a, b) for c in run_history.given_in(tx, run_history.steps_of(tx, run.id))]
@@ -22,7 +23,7 @@ def compare(caller: Caller, first: str, second: str) -> Comparison:
 
 
 def _side(tx: ReadTransaction, run: RunRow, memory: MemoryRow) -> Side:
-    """The last time that the run was given it; failing that, the recall that came nearest."""
+    """How a run fared with a memory: the last time it was given it, or else the recall that came nearest."""
     reason = max(
         reversed(reasons(tx, run, memory)),
         key=lambda found: (found.kind == "returned", bool(found.rank), found.kind != "no_match"),

@@ -18,6 +18,7 @@ _RELATED_RUNS = 20
 
 
 def of_use(tx: ReadTransaction, use: MemoryUseRow) -> Evidence:
+    """Return the evidence that a step's use of a memory gives."""
     kind, step = inputs.choice(use.how, "evidence", SHOWN), sealed.step(tx, use.step)
     inexact = "" if use.exact else " The run saw a text that no stored version has."
     if kind == "expanded":
@@ -34,12 +35,14 @@ def of_use(tx: ReadTransaction, use: MemoryUseRow) -> Evidence:
 
 
 def of_support(support: Sequence[Support], output: str) -> Evidence:
+    """Return the evidence that a memory says what some sentences of the output say."""
     numbers = ", ".join(str(found.sentence + 1) for found in support[:10]) + (", …" if support[10:] else "")
     how = "wording" if any(found.kind == "words" for found in support) else "meaning"
     return Evidence("supports", f"Its {how} supports sentence{'s' if support[1:] else ''} {numbers}.", output)
 
 
 def of_removal(removal: Removal, version: str, output: str) -> Evidence:
+    """Return the evidence that replays without a version changed the answer."""
     others = " and ".join(memory.ref for memory in removal.memories if memory.ref != version)
     label = (
         f"In replays, the answer changed only when {others} went too: they stand in for one another."
@@ -52,7 +55,10 @@ def of_removal(removal: Removal, version: str, output: str) -> Evidence:
 def gaps(
     tx: ReadTransaction, run: RunRow, steps: Sequence[StepRow], uses: Sequence[MemoryUseRow]
 ) -> Iterator[str]:
-    """`steps` end with the output, and `contacts` are what they were shown."""
+    """Yield a sentence for each thing that the trace cannot show.
+
+    `steps` end with the output, and `uses` are the memories that those steps were shown.
+    """
     given = {use.version for use in uses if run_history.is_given(use)}
     tx.preload(SealedRow, (step.id for step in steps))
     if not run.recorded:
@@ -85,5 +91,5 @@ def _related_with_memory(tx: ReadTransaction, run: RunRow, output: StepRow, give
     steps = [
         step for step in tx.having_any(StepRow, "run", (row.id for row in related)) if step.at <= output.at
     ]
-    met = (use for use in run_history.given_in(tx, steps) if use.version not in given)
-    return list(dict.fromkeys(tx.get(StepRow, use.step).run for use in met))
+    others = (use for use in run_history.given_in(tx, steps) if use.version not in given)
+    return list(dict.fromkeys(tx.get(StepRow, use.step).run for use in others))

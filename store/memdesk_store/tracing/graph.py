@@ -18,7 +18,7 @@ _LABEL = 80
 
 
 def lineage(caller: Caller, memory: str, *, limit: int = 200) -> Lineage:
-    """Where a memory came from and where it went. Past `limit` nodes, the farthest are left out."""
+    """Return where a memory came from and where it went. Past `limit` nodes, the farthest are left out."""
     inputs.count(limit, "limit")
     with caller.reading() as tx:
         _, roots = impact.starting_from(tx, memory)

@@ -15,18 +15,21 @@ from memdesk_store.text import support
 from memdesk_store.tracing.views import AffectedOutput, Impact, Loop
 
 MOST_ALONGSIDE = 100
-MOST_FOLLOWED = 2_000  # sightings, for a page or a drawing
+MOST_FOLLOWED = 2_000  # how many uses of a memory are followed for a page or a drawing
 
 
-class Reached(NamedTuple):
+class LaterOutput(NamedTuple):
+    """An output, and the versions that its run had been shown before it."""
+
     output: StepRow
     via: list[str]
     cited: bool
 
 
 def impact(caller: Caller, memory: str, *, limit: int | None = None, after: str | None = None) -> Impact:
-    """A bare id covers all of a memory's versions. `limit` and `after` page through the outputs.
+    """Return the memories that were derived from a memory, and the outputs that came after any was shown.
 
+    An id without a version covers all of the memory's versions. `limit` and `after` page through the outputs.
     With a limit, only 2,000 of the times that runs were given it are followed, and `capped` says so.
     """
     limit = inputs.limit(limit)
@@ -61,17 +64,19 @@ def impact(caller: Caller, memory: str, *, limit: int | None = None, after: str 
 
 
 def starting_from(tx: ReadTransaction, memory: str) -> tuple[VersionRow, list[str]]:
+    """Return the version that an id names, and those to follow: that one, or all for a bare id."""
     version = versions.resolve(tx, memory)
     roots = [version] if Ref.parse(memory).version else tx.having(VersionRow, "memory", version.memory)
     return version, [row.id for row in roots]
 
 
 def outputs_after(tx: ReadTransaction, version_ids: Iterable[str]) -> list[AffectedOutput]:
+    """Return the views of the outputs that `reached` finds."""
     return _views(tx, reached(tx, version_ids), compare=False)
 
 
-def reached(tx: ReadTransaction, version_ids: Iterable[str], most: int | None = None) -> list[Reached]:
-    """The outputs of runs that had been shown one of these versions, oldest first."""
+def reached(tx: ReadTransaction, version_ids: Iterable[str], most: int | None = None) -> list[LaterOutput]:
+    """Return the outputs of runs that had been shown one of these versions, oldest first."""
     by_run = lineage.shown_by_run(tx, version_ids, most)
     tx.preload(RunRow, by_run)
     steps = [step for step in tx.having_any(StepRow, "run", by_run) if step.kind == "output"]
@@ -85,7 +90,7 @@ def reached(tx: ReadTransaction, version_ids: Iterable[str], most: int | None = 
             and run_history.step_order(tx.get(StepRow, use.step)) < run_history.step_order(step)
         ]
         if via := sorted({use.version for use in cited + given}):
-            found.append(Reached(step, via, bool(cited)))
+            found.append(LaterOutput(step, via, bool(cited)))
     return found
 
 
@@ -102,14 +107,14 @@ def _loops(tx: ReadTransaction, version_ids: Iterable[str], most: int | None) ->
     ]
 
 
-def _page(everything: list[Reached], limit: int | None, after: str | None) -> list[Reached]:
+def _page(everything: list[LaterOutput], limit: int | None, after: str | None) -> list[LaterOutput]:
     ids = [found.output.id for found in everything]
     if after is not None and after not in ids:
         raise InputError(f"{after!r} is not one of the outputs that this memory reached.")
     return everything[0 if after is None else ids.index(after) + 1 :][:limit]
 
 
-def _views(tx: ReadTransaction, page: Sequence[Reached], *, compare: bool) -> list[AffectedOutput]:
+def _views(tx: ReadTransaction, page: Sequence[LaterOutput], *, compare: bool) -> list[AffectedOutput]:
     tx.preload(SealedRow, (record for found in page for record in (found.output.id, found.output.run)))
     return [
         AffectedOutput(

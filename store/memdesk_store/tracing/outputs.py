@@ -27,7 +27,10 @@ _UNIT = re.compile(rf"[{CJK}]|[^\W_{CJK}]+")
 
 
 def find(tx: ReadTransaction, named: str) -> list[StepRow]:
-    """Newest first. A run stands for its last output; only a piece of text can find several."""
+    """Return the outputs that an id, a run or a piece of text names, newest first. Raises NotFoundError.
+
+    A run stands for its last output; only a piece of text can find several.
+    """
     inputs.text(named, "output", inputs.MAX_STEP)
     if len(named) <= inputs.MAX_NAME and (step := _by_name(tx, named)):
         return [step]
@@ -40,7 +43,7 @@ def find(tx: ReadTransaction, named: str) -> list[StepRow]:
 
 
 def matching(tx: ReadTransaction, query: str) -> Iterator[StepRow]:
-    """Newest first: the output with this id, all those of the runs that it names, or those with its words."""
+    """Return, newest first, the output with this id, those of the runs it names, or those with its words."""
     is_name = len(query) <= inputs.MAX_NAME
     named = [*runs.labelled(tx, query), *tx.starting_with(RunRow, query, "run")] if is_name else []
     steps = [
@@ -52,6 +55,7 @@ def matching(tx: ReadTransaction, query: str) -> Iterator[StepRow]:
 
 
 def age(step: StepRow) -> tuple[datetime, int]:
+    """Return the key that sorts steps from oldest to newest."""
     return step.at, step.created_seq
 
 
@@ -71,7 +75,10 @@ def _by_name(tx: ReadTransaction, name: str) -> StepRow | None:
 
 
 def _by_words(tx: ReadTransaction, piece: str) -> Iterator[StepRow]:
-    """Case, punctuation and line breaks get lost in pasting. Failing all of the words, most will do."""
+    """Yield the outputs that contain a piece of text, or else the one that has most of its words.
+
+    Case, punctuation and line breaks are ignored, since they get lost in pasting.
+    """
     units = _UNIT.findall(fold(piece[:_LONGEST_PIECE]))[: -1 if len(piece) > _LONGEST_PIECE else None]
     if len("".join(units).encode()) < _MIN_LETTERS:
         return
@@ -96,7 +103,7 @@ def _by_words(tx: ReadTransaction, piece: str) -> Iterator[StepRow]:
 
 
 def newest_texts(tx: ReadTransaction, kinds: Sequence[StepKind], limit: int) -> Iterator[tuple[StepRow, str]]:
-    """Read past the transaction's cache."""
+    """Yield the newest steps of these kinds with their texts, without tracking the rows."""
     newest_first = [col(StepRow.at).desc(), col(StepRow.created_seq).desc()]
     own = StepRow.tenant == tx.tenant
     # Kind by kind, as the index has them: together they would all have to be sorted.

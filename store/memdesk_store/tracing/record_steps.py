@@ -1,4 +1,4 @@
-"""Recording what a run heard, did and said."""
+"""Recording a run's messages, tool calls and outputs."""
 
 from collections.abc import Sequence
 
@@ -22,11 +22,13 @@ from memdesk_store.tracing.views import Step
 def message(
     caller: Caller, run: str, text: str, *, role: str = "user", idempotency_key: str | None = None
 ) -> Step:
+    """Record a message that the agent received or sent, and return the step."""
     content = StepContent(text=_text(text, "message"), name=inputs.choice(role, "role", ROLES))
     return _record(caller, run, "message", content, idempotency_key)
 
 
 def tool_call(caller: Caller, run: str, name: str, text: str, *, idempotency_key: str | None = None) -> Step:
+    """Record a call of the tool `name`, and return the step."""
     content = StepContent(text=_text(text, "tool call"), name=inputs.name(name, "tool's name"))
     return _record(caller, run, "tool_call", content, idempotency_key)
 
@@ -34,6 +36,7 @@ def tool_call(caller: Caller, run: str, name: str, text: str, *, idempotency_key
 def output(
     caller: Caller, run: str, text: str, *, cites: Sequence[str] = (), idempotency_key: str | None = None
 ) -> Step:
+    """Record what the agent answered, with the memories that it `cites`, and return the step."""
     return _record(
         caller, run, "output", StepContent(text=_text(text, "output")), idempotency_key, inputs.several(cites)
     )
@@ -60,12 +63,12 @@ def _record(
 
 
 def _cited(tx: ReadTransaction, run: RunRow, cites: Sequence[str], text: str) -> list[str]:
-    """Those that are named, and those that the run was given and the text mentions by id."""
+    """The versions in `cites`, and those that the run was given and the text mentions by id."""
     mentioned = prompt.citations(text)
     if not (cites or mentioned):
         return []
-    met = run_history.uses_in(tx, run_history.steps_of(tx, run.id))
-    known = [c.version for c in reversed(met) if run_history.is_given(c) or c.how == "wrote"]
+    uses = run_history.uses_in(tx, run_history.steps_of(tx, run.id))
+    known = [c.version for c in reversed(uses) if run_history.is_given(c) or c.how == "wrote"]
 
     def among_known(ref: str) -> str | None:
         """A bare id means the version that this run had last, even if a newer one is live by now."""
@@ -75,6 +78,6 @@ def _cited(tx: ReadTransaction, run: RunRow, cites: Sequence[str], text: str) ->
         return next((version for version in same if number in (None, Ref.parse(version).version)), None)
 
     named = [among_known(ref) or recallable(tx, ref, visible_scopes(tx, run)).id for ref in cites]
-    given = {Ref.parse(use.version).id for use in met if run_history.is_given(use)}
+    given = {Ref.parse(use.version).id for use in uses if run_history.is_given(use)}
     in_text = [among_known(ref) for ref in dict.fromkeys(mentioned) if Ref.parse(ref).id in given]
     return list(dict.fromkeys(filter(None, [*named, *in_text])))

@@ -1,4 +1,4 @@
-"""The store's two ends of a removal test: handing out a step to replay, and keeping the result."""
+"""The store's part in a removal test: handing out a step to replay, and keeping the result."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -26,20 +26,28 @@ _UNLIKE = 0.5
 
 @dataclass(frozen=True)
 class Given(VersionRef):
+    """A memory as it goes into a replay's prompt."""
+
     text: str
     note: str
 
 
 @dataclass(frozen=True)
 class Material:
+    """All that is needed to replay an output."""
+
     output: str  # what was said
     messages: list[Said]
-    memories: list[Given]  # in the order in which the run met them
+    memories: list[Given]  # in the order in which the run was given them
     model: str | None
 
 
 def material(caller: Caller, output: str) -> Material:
-    """It is logged, because the texts are about to be sent to a model."""
+    """Return an output with the messages and memories that came before it.
+
+    This is logged, because the texts are about to be sent to a model. Refuses an output that was erased, or
+    that no readable memory came before.
+    """
     with caller.deciding() as tx:
         step, before = _output(tx, output)
         said, run = sealed.step(tx, step.id).text, tx.get(RunRow, step.run)
@@ -66,7 +74,10 @@ def material(caller: Caller, output: str) -> Material:
 
 
 def keep(caller: Caller, output: str, test: RemovalTest) -> None:
-    """Only ids and numbers are kept: a replayed answer may quote a memory that is erased later."""
+    """Store a test's result.
+
+    Only ids and numbers are kept, since an answer may quote a memory erased later.
+    """
     with caller.deciding() as tx:
         step, before = _output(tx, output)
         if not tx.is_readable(step.id):
@@ -87,6 +98,7 @@ def keep(caller: Caller, output: str, test: RemovalTest) -> None:
 
 
 def newest(tx: ReadTransaction, output: StepRow) -> Tested | None:
+    """Return the result of an output's latest removal test, or None."""
     events = tx.where(
         EventRow, EventRow.run == output.run, EventRow.step == output.id, EventRow.action == "run.tested"
     )
@@ -115,7 +127,7 @@ def _output(tx: ReadTransaction, output: str) -> tuple[StepRow, list[StepRow]]:
 
 
 def _in_prompt(given: list[MemoryUseRow]) -> list[str]:
-    """Where the agent placed some of a recall's memories in its prompt, the others never got there."""
+    """The versions that reached the prompt. If the agent placed some of a recall's, the others did not."""
     placed = {use.version for use in given if use.how == "placed"}
     sifted = {use.step for use in given if use.how == "returned" and use.version in placed}
     return list(dict.fromkeys(use.version for use in given if use.step not in sifted))

@@ -60,7 +60,7 @@ class RunSummary:
 @dataclass(frozen=True)
 class RunTrace(RunSummary):
     steps: list[Step]
-    total_steps: int  # whatever the page
+    total_steps: int  # of the whole run, not of this page
     wrote: list[Memory]
     total_wrote: int
     children: list[RunSummary]
@@ -183,7 +183,7 @@ class Impact:
     inferred: list[str]  # the ids of those in `derived` that no writer declared
     alongside: list[Memory]  # written by runs that had been given it, in other words; not followed
     loops: list[Loop]
-    subjects: list[str]  # of all the outputs and derived memories, whatever the page
+    subjects: list[str]  # of all the outputs and derived memories, not only this page's
     total_outputs: int
     capped: bool  # it was given more often than a call with a limit follows, so there may be more of each
 

@@ -26,7 +26,10 @@ _RANK_WEIGHT = 0.5  # how much the best-scored memory of a recall is favoured ov
 
 
 def why(caller: Caller, output: str) -> Why:
-    """`output` is an output's id, a run's id or label for its last output, or a piece of the text."""
+    """Return the memories that an output's run had been given, with the evidence that ties each to it.
+
+    `output` is an output's id, a run's id or label for its last output, or a piece of the text.
+    """
     with caller.reading() as tx:
         step, *others = outputs.find(tx, output)
         recorded = replace(_recorded(tx, step), others=step_views(tx, others))
@@ -34,15 +37,15 @@ def why(caller: Caller, output: str) -> Why:
 
 
 def _recorded(tx: ReadTransaction, output: StepRow) -> Why:
-    """What the trace shows, in the order in which the run met the memories."""
+    """What the trace shows, in the order in which the run was given the memories."""
     run = tx.get(RunRow, output.run)
     steps = [
         step
         for step in run_history.steps_of(tx, run.id)
         if run_history.step_order(step) <= run_history.step_order(output)
     ]
-    met = run_history.uses_in(tx, steps)
-    uses = [c for c in met if run_history.is_given(c) or (c.how in SHOWN and c.step == output.id)]
+    all_uses = run_history.uses_in(tx, steps)
+    uses = [c for c in all_uses if run_history.is_given(c) or (c.how in SHOWN and c.step == output.id)]
     found: dict[str, list[Evidence]] = defaultdict(list)
     for use in uses:
         found[use.version].append(evidence.of_use(tx, use))
@@ -63,10 +66,10 @@ def _recorded(tx: ReadTransaction, output: StepRow) -> Why:
         )
         for memory in memory_views(tx, list(found))
     ]
-    held = {c.version: c for c in met if c.how in WITHHELD and c.version not in found}
+    withheld_uses = {c.version: c for c in all_uses if c.how in WITHHELD and c.version not in found}
     withheld = [
-        StepMemory(m.id, m.version, m.text, m.state, held[m.ref].how, held[m.ref].score)
-        for m in memory_views(tx, list(held))
+        StepMemory(m.id, m.version, m.text, m.state, withheld_uses[m.ref].how, withheld_uses[m.ref].score)
+        for m in memory_views(tx, list(withheld_uses))
     ]
     gaps = list(evidence.gaps(tx, run, steps, uses))
     verdict: Literal["memory", "no_memory", "incomplete"]
@@ -82,7 +85,7 @@ def _recorded(tx: ReadTransaction, output: StepRow) -> Why:
 
 
 def _with_support(answer: Why) -> Why:
-    """Comparing texts may run a model, so it is done after the transaction."""
+    """Add which memories support which sentences. It may run a model, so it is outside the transaction."""
     said, warnings = answer.output.text or "", list(answer.warnings)
     sources = [support.Source(memory.text or "", memory.run_id) for memory in answer.memories]
     compare = partial(support.compare, without_citations(said), sources)
@@ -122,7 +125,7 @@ def _completed(memory: Influence, supports: list[Support], answer: Why) -> Influ
 
 
 def _strength(memory: Influence, likeness: float, best_score: float) -> tuple[float, ...]:
-    """What changed the answer; then what was cited; then what is most like it, and was seen in full."""
+    """The sort key: a memory that changed the answer, then one cited, then seen in full, then most alike."""
     kinds = {found.kind for found in memory.evidence}
     effect, score = (
         max((found.score or 0.0 for found in memory.evidence if found.kind == kind), default=0.0)

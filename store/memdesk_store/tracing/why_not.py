@@ -30,7 +30,10 @@ _Labels = Mapping[ScopeLabel, str | None]
 
 
 def why_not(caller: Caller, run: str, memory: str) -> WhyNot:
-    """A bare id means whichever version was live at each recall."""
+    """Return why each of a run's recalls did or did not return a memory.
+
+    An id without a version means whichever version was live at each recall.
+    """
     with caller.reading() as tx:
         row, version = runs.find(tx, run), versions.resolve(tx, memory)
         found = reasons(tx, row, tx.get(MemoryRow, version.memory), Ref.parse(memory).version)
@@ -38,17 +41,18 @@ def why_not(caller: Caller, run: str, memory: str) -> WhyNot:
 
 
 def reasons(tx: ReadTransaction, run: RunRow, memory: MemoryRow, number: int | None = None) -> list[Reason]:
+    """Return a reason for each of the run's recalls, in order. `number` limits them to one version."""
     if not run.memory:
         return [_reason("memory_off")]
     steps = run_history.steps_of(tx, run.id)
-    met: dict[str, list[MemoryUseRow]] = {}
+    by_step: dict[str, list[MemoryUseRow]] = {}
     for use in run_history.uses_in(tx, steps):
         named = Ref.parse(use.version)
         if named.id == memory.id and number in (None, named.version) and use.how not in ("wrote", "cited"):
-            met.setdefault(use.step, []).append(use)
+            by_step.setdefault(use.step, []).append(use)
     found = []
     for step in steps:
-        here = list(_recorded(tx, step, met.get(step.id, [])))
+        here = list(_recorded(tx, step, by_step.get(step.id, [])))
         if not here and step.kind == "recall" and sealed.step(tx, step.id).name in (None, "index"):
             here = [_inferred(tx, run, step, memory, number)]
         query = sealed.step(tx, step.id).text if here and step.kind == "recall" else None
@@ -68,11 +72,11 @@ def rehearse(
     limit: int = 5,
     budget: int | None = None,
 ) -> Rehearsal:
-    """What a run with these labels would recall now, and why not the rest. Nothing is logged or changed."""
+    """Return what a run with these labels would recall now, and why not the rest. Nothing is logged."""
     query = checked(query, limit, budget)
     runs.NewRun(
         subject=subject, project=project, task=task, conversation=conversation, agent=agent
-    )  # checks them
+    )  # checks the labels
     with caller.reading() as tx:
         user = subjects.find(tx, subject) if subject else None
         labels: _Labels = {
@@ -98,23 +102,26 @@ def rehearse(
 
 
 def _anywhere(tx: ReadTransaction, query: str, user: str | None, has_subject: bool) -> list[str]:
-    """Matches in any scope and state. Given a subject, what is about other people is beside the point."""
+    """Matches in any scope and state. If a subject is given, memories about other people are left out."""
     found: list[str] = []
     groups: dict[indexes.Grouping, list[str]] = {"subject": [user] if user else [], "shard": list(ALPHABET)}
     for grouping, names in groups.items():
-        with indexes.current(tx, grouping, names, ["all"]) as held:
+        with indexes.current(tx, grouping, names, ["all"]) as found_indexes:
             found += [
-                match.version for match in best_matches(held["all"], query_terms(query), 0, 1)[:_SEARCHED]
+                match.version
+                for match in best_matches(found_indexes["all"], query_terms(query), 0, 1)[:_SEARCHED]
             ]
     about = {row.id: tx.get(MemoryRow, row.memory).subject for row in tx.having_any(VersionRow, "id", found)}
     return [v for v in dict.fromkeys(found) if v in about and (about[v] in (user, None) or not has_subject)]
 
 
 def _held_back(tx: ReadTransaction, packed: packing.Packed, query: str) -> Iterator[LeftOut]:
-    best = sorted(packed.withheld, key=lambda held: -held.match.score)[:MOST_LEFT_OUT]
-    for held, memory in zip(best, memory_views(tx, [held.match.version for held in best]), strict=True):
-        reason = _reason(held.reason, memory.version, held.rank)
-        yield LeftOut(memory, reason, explained(held.match, query, memory.text))
+    best = sorted(packed.withheld, key=lambda omitted: -omitted.match.score)[:MOST_LEFT_OUT]
+    for omitted, memory in zip(
+        best, memory_views(tx, [omitted.match.version for omitted in best]), strict=True
+    ):
+        reason = _reason(omitted.reason, memory.version, omitted.rank)
+        yield LeftOut(memory, reason, explained(omitted.match, query, memory.text))
 
 
 def _unranked(tx: ReadTransaction, version_ids: list[str], labels: _Labels) -> Iterator[LeftOut]:
@@ -137,8 +144,8 @@ def _recorded(tx: ReadTransaction, step: StepRow, uses: list[MemoryUseRow]) -> I
 def _inferred(
     tx: ReadTransaction, run: RunRow, step: StepRow, memory: MemoryRow, number: int | None
 ) -> Reason:
-    """From the log, for a memory that the recall did not record."""
-    if run.locator:  # another tool chose, and the import's time says nothing of what it had then
+    """Work out from the log why a recall left out a memory that it has no record of."""
+    if run.locator:  # imported: the log does not show what the other tool had at the time
         return Reason("unknown", "The run was imported, and its source does not say what was left out.")
     then = _state_at(tx, memory, step.created_seq)
     if then is None or (number and tx.get(VersionRow, version_id(memory.id, number)).created_at > step.at):

@@ -24,6 +24,7 @@ def verify_log(lines: Iterable[str], key: str, *, checkpoint: str | None = None)
 
 
 def check_log(lines: Iterable[str], key: str, *, checkpoint: str | None = None) -> CheckedLog:
+    """Do what `verify_log` does, and also return how many events were given only by their hash."""
     public, frontier = PublicKey.parse(key), Frontier()
     kept = public.open(as_saved(checkpoint)) if checkpoint is not None else None
     head, hidden = None, 0
@@ -60,7 +61,7 @@ def _hash(written: str) -> bytes:
 
 
 def check_passes(frontier: Frontier, kept: Checkpoint | None) -> None:
-    """Call after each leaf."""
+    """Raise if the log has reached the kept checkpoint's size with another root. Call after each leaf."""
     if kept and frontier.size == kept.size and frontier.root() != kept.root:
         raise VerificationError(
             f"The log does not extend the checkpoint: its first {kept.size} events differ. "
@@ -69,7 +70,7 @@ def check_passes(frontier: Frontier, kept: Checkpoint | None) -> None:
 
 
 def check_reaches(frontier: Frontier, kept: Checkpoint | None) -> None:
-    """Call after the last leaf."""
+    """Raise if the log is shorter than the kept checkpoint. Call after the last leaf."""
     if kept and frontier.size < kept.size:
         raise VerificationError(
             f"The log does not extend the checkpoint: it has {frontier.size} events, but had {kept.size}. "

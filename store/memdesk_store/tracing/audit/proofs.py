@@ -15,7 +15,7 @@ from memdesk_store.storage.store import Caller
 
 @dataclass(frozen=True)
 class Inclusion:
-    """`leaf`, `inclusion` and `checkpoint` hold no content, and are checked as a receipt's proof is."""
+    """An event with its proof. The proof holds no content, and is checked in the same way as a receipt's."""
 
     event: Event
     leaf: str
@@ -24,7 +24,7 @@ class Inclusion:
 
 
 def inclusion(caller: Caller, seq: int) -> Inclusion:
-    """The proof that event `seq` is in the log. Raises VerificationError if it does not hold."""
+    """Return the proof that event `seq` is in the log. Raises VerificationError if it does not hold."""
     with caller.reading() as tx:
         tree = Tree(tx.connection)
         head = caller.store.signer.public.open(note := tree.note())

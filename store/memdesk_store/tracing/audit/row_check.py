@@ -54,7 +54,7 @@ class _Superseded:
 
 
 def check_rows(tx: ReadTransaction) -> int:
-    """Returns the number of rows."""
+    """Check every row against the log, and return how many there are. Raises VerificationError."""
     accounted: Counter[str] = Counter()
     changes = (change for event in tx.stream(EventRow, order=[EventRow.seq]) for change in _changes(event))
     with closing(_Superseded()) as superseded:
@@ -81,6 +81,7 @@ def _changes(event: EventRow) -> list[_Change]:
 
 
 def _is_last(tx: ReadTransaction, change: _Change, superseded: _Superseded) -> bool:
+    """Check one change, and return whether it is the last to its row."""
     row = _row(tx, change)
     if superseded.take(change) != change.before:
         raise change.failure(f"was altered before event {change.seq} wrote it")

@@ -38,7 +38,7 @@ def events(
     limit: int | None = None,
     before: int | None = None,
 ) -> list[Event]:
-    """Newest first. `before` is the `seq` of the last event on the previous page."""
+    """List events, newest first. `before` is the `seq` of the last event on the previous page."""
     with caller.reading() as tx:
         conditions: list[Condition] = [EventRow.tenant == tx.tenant]
         if actor is not None:
@@ -64,7 +64,7 @@ def events(
 
 
 def exports_of(tx: ReadTransaction, about: Collection[str | None], *, since: int) -> list[str]:
-    """When the whole tenant, or one of these subjects, was exported after event `since`."""
+    """Return the times at which the tenant, or one of these subjects, was exported after event `since`."""
     found = tx.where(
         EventRow, EventRow.tenant == tx.tenant, EventRow.seq > since, sa.text(IS_EXPORT), order=[EventRow.seq]
     )
@@ -72,7 +72,7 @@ def exports_of(tx: ReadTransaction, about: Collection[str | None], *, since: int
 
 
 def leaves(caller: Caller) -> Iterator[str]:
-    """The log exactly as it is hashed, oldest first, and then its checkpoint. It holds no content."""
+    """Yield the log exactly as it is hashed, oldest first, and then its checkpoint. It holds no content."""
     with caller.reading() as tx:
         for event in tx.stream(EventRow, order=[EventRow.seq]):
             leaf = leaf_of(event)
@@ -82,17 +82,18 @@ def leaves(caller: Caller) -> Iterator[str]:
 
 
 def checkpoint(caller: Caller) -> str:
-    """The log's current signed checkpoint."""
+    """Return the log's current signed checkpoint."""
     with caller.reading() as tx:
         return Tree(tx.connection).note()
 
 
 def public_key(caller: Caller) -> str:
+    """Return the key that verifies this store's checkpoints and receipts."""
     return str(caller.store.signer.public)
 
 
 def _actions(wanted: str) -> list[str]:
-    """`memory.approved`, or either half of it."""
+    """The actions that a filter names: `memory.approved` by its full name, or by either half."""
     matching: list[str] = [action for action in ACTIONS if wanted in (action, *action.split("."))]
     if not matching:
         raise InputError(f"There is no action {wanted!r}. The actions are: {', '.join(ACTIONS)}.")

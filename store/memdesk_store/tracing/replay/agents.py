@@ -1,4 +1,4 @@
-"""The three ways to ask again: a Python callable, a command, or an OpenAI-compatible endpoint."""
+"""The three ways to call an agent for a replay: a Python callable, a command, or an OpenAI-compatible API."""
 
 import importlib
 import json
@@ -37,7 +37,7 @@ Agent = Callable[[Replay], str]
 
 
 def from_import(path: str) -> Agent:
-    """`module:function`, looked for in the current folder too."""
+    """Return the callable that `module:function` names. The current folder is searched too."""
     module, _, name = path.partition(":")
     if not module or not name:
         raise InputError(f"Name the callable as module:function, not {path!r}.")
@@ -53,7 +53,10 @@ def from_import(path: str) -> Agent:
 
 
 def from_command(command: str) -> Agent:
-    """Reads the replay as JSON on standard input and prints the answer. No shell is involved."""
+    """Return an agent that runs a command, without a shell.
+
+    The command reads the replay as JSON on standard input, and prints the answer.
+    """
     try:
         arguments = shlex.split(inputs.text(command, "command"), posix=os.name != "nt")
     except ValueError as error:
@@ -76,7 +79,7 @@ def from_command(command: str) -> Agent:
 
 
 def from_endpoint(url: str, model: str | None = None) -> Agent:
-    """`url` is the API's base, such as `http://localhost:11434/v1`."""
+    """Return an agent that asks a chat API. `url` is its base, such as `http://localhost:11434/v1`."""
     address = _completions_url(url)
     headers = {"Content-Type": "application/json"}
     if key := os.environ.get(KEY_VARIABLE, "").strip():

@@ -23,7 +23,7 @@ Ask = Callable[[list[int]], str]
 
 
 class Finding(NamedTuple):
-    removed: list[int]  # several where it takes all of them: any one is enough to keep the answer
+    removed: list[int]  # several if the answer changes only when all of them are removed
     effect: float  # from 0 to 1: how much of the answer changed
     answer: str
 
@@ -49,7 +49,10 @@ class _OutOfCallsError(Exception):
 
 
 def examine(count: int, ask: Ask, calls: int = DEFAULT_CALLS, order: Iterable[int] | None = None) -> Outcome:
-    """`order` puts the likeliest memories first, in case the calls run out."""
+    """Find which of `count` memories change the answer, calling `ask` at most `calls` times.
+
+    `order` puts the likeliest memories first, in case the calls run out.
+    """
     experiment = _Experiment(count, ask, calls)
     untested = list(range(count) if order is None else order)
     likeliest_last, complete = untested[::-1], False
@@ -66,7 +69,7 @@ def examine(count: int, ask: Ask, calls: int = DEFAULT_CALLS, order: Iterable[in
 
 
 def overlap(first: str, second: str) -> float:
-    """The share of their terms that two answers have in common."""
+    """Return the share of their terms that two answers have in common."""
     a, b = set(terms(first)), set(terms(second))
     return len(a & b) / len(a | b) if a | b else 1.0
 
