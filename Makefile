@@ -52,6 +52,7 @@ promises: install
 # After the promises, kills writers until KILLS is reached on each engine, and checks that nothing was lost.
 KILLS ?= 1000
 soak: promises
+	$(BIN)/pytest tests --every-stop -rP
 	$(BIN)/python -m tests.store.storage.faults.soak --kills $(KILLS)
 
 # Ratios against SqliteStore and mem0, which cannot live with our pins. A million memories take well over an hour.

@@ -1,6 +1,7 @@
 import gc
 import inspect
 import sqlite3
+import sys
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from unittest.mock import patch
@@ -25,6 +26,16 @@ BYPASS = (
     "This test should go through a server, but reaches for the store itself. "
     "Use `local_desk` for that step, or mark the test `local`."
 )
+
+
+def pytest_addoption(parser):
+    about = "run only the tests that use `stop_everywhere`, and stop in every way at every point"
+    parser.addoption("--every-stop", action="store_true", help=about)
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("every_stop"):
+        items[:] = [item for item in items if "stop_everywhere" in item.fixturenames]
 
 
 class Clock:
@@ -116,6 +127,18 @@ def store(home, clock):
     opened = open_store(Home.locate(), clock)
     yield opened
     opened.close()
+
+
+@pytest.fixture
+def stop_everywhere(request, engine, home, tmp_path, tmp_path_factory):
+    """Stops work at each commit and sync point. It puts back HOME, `tmp_path` and the databases each time."""
+    if sys.platform != "linux":
+        pytest.skip("forks its workers, and names their files through /proc")
+    from tests.store.storage.faults.stops import Stops
+
+    server = request.getfixturevalue("postgres") if engine == "postgres" else None
+    spare, thorough = tmp_path_factory.mktemp("saved"), request.config.getoption("every_stop")
+    return Stops([home.parent, tmp_path], spare, server, thorough=thorough).everywhere
 
 
 @pytest.fixture(scope="session")

@@ -117,6 +117,16 @@ class Postgres:
                 "postgres", f"DROP DATABASE IF EXISTS {name} (FORCE)", f"CREATE DATABASE {name} OWNER memdesk"
             )
 
+    def copy(self, source, copy):
+        """Replace the database `copy` with one that is like `source`, which must not be in use."""
+        if session := self._sessions.pop(source, None):
+            session.close()
+        self._tidy(
+            "postgres",
+            f"DROP DATABASE IF EXISTS {copy} (FORCE)",
+            f"CREATE DATABASE {copy} OWNER memdesk TEMPLATE {source} STRATEGY file_copy",
+        )
+
     def sql(self, database, *statements):
         return execute(self.url(database, "admin"), *statements)
 
@@ -163,11 +173,7 @@ class Postgres:
         except psycopg.Error:
             is_intact = False
         if not is_intact:
-            self._tidy(
-                "postgres",
-                "DROP DATABASE data (FORCE)",
-                "CREATE DATABASE data OWNER memdesk TEMPLATE tables STRATEGY file_copy",
-            )
+            self.copy("tables", "data")
             self._shape = self._tidy("data", SHAPE)
 
     def set_fsync(self, durable):
