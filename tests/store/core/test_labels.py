@@ -10,9 +10,10 @@ from memdesk_store.connectors.intake.report import ImportReport
 from memdesk_store.core import display, labels, vocabulary
 from memdesk_store.core.views import Span
 from memdesk_store.memory import apply_policy
-from memdesk_store.privacy.erasure.views import Kept, Mention, Receipt
+from memdesk_store.privacy.erasure.views import Mention, Receipt
 from memdesk_store.recall.views import Cause
 from memdesk_store.service.rates import Rates
+from memdesk_store.storage.records import Kept
 from memdesk_store.tracing.views import Difference, EdgeKind, EvidenceKind
 from tests.support import ALICE, remember
 
