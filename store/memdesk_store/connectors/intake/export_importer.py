@@ -26,6 +26,7 @@ from memdesk_store.storage.db.tables import (
 )
 from memdesk_store.storage.records import EarlierDecision, MemoryContent, RunContent, StepContent
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
+from memdesk_store.text.mention_matcher import REDACTED
 
 _Row = TypeVar("_Row", bound=Listed)
 
@@ -123,9 +124,7 @@ class ExportImporter:
         _check_memory(line)
         if known := self._existing(MemoryRow, line.id):
             return self._known_memory(known, line)
-        erased_here = any(
-            self.suppression.covers_record(version_id(line.id, n + 1)) for n in range(len(line.versions))
-        )
+        erased_here = self.suppression.covers_memory(line.id, len(line.versions))
         if erased_here or self.suppression.covers_subject(line.subject, line.versions[0].created_at):
             self.left_out.add(line.id)
             return "suppressed"
@@ -205,7 +204,7 @@ class ExportImporter:
                 tx,
                 "memory.imported",
                 version,
-                reason=entry.reason if decided else None,
+                reason=entry.reason if decided and not self.suppression.covers_reason(version.id) else None,
                 earlier_decision=earlier,
             )
         if live and line.layer in GATED_LAYERS and facts.demand_two(tx, versions.get(tx, memory, live)):
@@ -218,7 +217,11 @@ class ExportImporter:
         ours = [sealed.memory_text(tx, version_id(memory.id, number + 1)) for number in range(memory.latest)]
         if theirs.text is None:
             return None
-        if theirs.text not in ours and None in ours:
+        # Any wording that is new here may hold what was erased or redacted from one of the versions.
+        lost_words = None in ours or self.suppression.covers_memory(
+            memory.id, max(memory.latest, len(line.versions))
+        )
+        if theirs.text not in ours and lost_words:
             return "suppressed"
         changed = theirs.text not in ours and bool(line.pending or line.live) and not theirs.quarantined
         if isinstance(tx, WriteTransaction):
@@ -276,6 +279,8 @@ class ExportImporter:
         tx, reason = self.tx, inputs.name(line.reason, "reason")
         if not isinstance(tx, WriteTransaction) or self._existing(HoldRow, line.id):
             return
+        if self.suppression.covers_record(line.id):
+            reason = REDACTED
         with suppress(NotFoundError, ConflictError):  # its target has been erased here
             holds.add(tx, line.id, holds.resolve(tx, Target(line.kind, line.target)), reason, line.until)
 

@@ -74,8 +74,10 @@ class PartialRuns:
         tx = self._tx
         stored = tx.having(StepRow, "run", run.id) if run else []
         tx.preload(SealedRow, (step.id for step in stored))
-        if any(not tx.is_readable(step.id) for step in stored):  # any span might say the erased words again
-            return
+        if self._runs.has_lost_steps(piece.run) or any(
+            not tx.is_readable(step.id) or self._runs.is_redacted(step) for step in stored
+        ):
+            return  # any span might say the erased words again
         known = {
             _identity(s.kind, s.mark, sealed.step(tx, s.id).name, sealed.step(tx, s.id).text) for s in stored
         }

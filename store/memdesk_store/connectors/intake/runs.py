@@ -13,6 +13,7 @@ from memdesk_store.memory import runs, subjects
 from memdesk_store.storage.db.tables import RunRow, StepRow
 from memdesk_store.storage.records import StepContent
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
+from memdesk_store.text.mention_matcher import REDACTED
 
 
 class Runs:
@@ -22,11 +23,19 @@ class Runs:
         self._job, self._tx, self._suppression = job, tx, suppression
         self._last_marks: dict[str, float] = {}
 
+    def is_redacted(self, step: StepRow) -> bool:
+        """Return whether an erasure has changed a stored step."""
+        return self._suppression.covers_record(step.id)
+
     def is_suppressed(self, source: SourceRun) -> bool:
         """Return whether the run or its subject was erased, or the subject has opted out."""
         return self._suppression.covers_locator(self._locator(source)) or self._suppression.covers_subject(
             source.subject or self._job.subject, source.started_at
         )
+
+    def has_lost_steps(self, source: SourceRun) -> bool:
+        """Return whether a step of this run was erased or redacted, even in data that a restore has replaced."""
+        return self._suppression.covers_step(self._locator(source))
 
     def at(self, source: SourceRun) -> list[RunRow]:
         """Return the stored runs for a source's run: one for each subject that it was imported for."""
@@ -68,6 +77,8 @@ class Runs:
         self._job.tally.counts["steps"] += 1
         if run and isinstance(tx, WriteTransaction):
             content = StepContent(text=record.text and record.text[: inputs.MAX_STEP], name=record.name)
+            if self._suppression.covers_step(self._locator(record.run), record.mark):
+                content = StepContent(text=REDACTED)
             step = runs.add_step(tx, run, record.kind, content, list(uses), at=record.at, mark=record.mark)
             runs.log_step(tx, run, step)
             self._last_marks[run.id] = record.mark

@@ -2,7 +2,9 @@
 
 from datetime import datetime
 
+from memdesk_store.core.ids import version_id
 from memdesk_store.memory import subjects
+from memdesk_store.privacy.erasure import positions
 from memdesk_store.storage.transaction import ReadTransaction
 
 
@@ -20,6 +22,18 @@ class Suppression:
     def covers_record(self, record_id: str) -> bool:
         """Return whether the record with this id was erased."""
         return record_id in self._records
+
+    def covers_memory(self, memory_id: str, versions: int) -> bool:
+        """Return whether one of a memory's first `versions` versions was erased or redacted."""
+        return any(self.covers_record(version_id(memory_id, number + 1)) for number in range(versions))
+
+    def covers_reason(self, version: str) -> bool:
+        """Return whether the reason for a decision on this version was erased or redacted."""
+        return positions.of_reason(version) in self._records
+
+    def covers_step(self, run_locator: str, mark: int | None = None) -> bool:
+        """Return whether this step of an imported run, or without a mark any, was erased or redacted."""
+        return positions.of_step(run_locator, mark) in self._records
 
     def covers_locator(self, locator: str) -> bool:
         """Return whether a record that was imported from this locator was erased."""

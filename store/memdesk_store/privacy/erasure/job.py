@@ -25,6 +25,7 @@ from memdesk_store.privacy.erasure import (
     checks,
     hiding,
     mentions,
+    positions,
     receipts,
     requests,
     residue,
@@ -55,6 +56,7 @@ class _Work:
     slots: list[int]
     locators: list[str]
     vacated: list[str] = field(default_factory=list)  # of those, where sync must not take another for it
+    positions: list[str] = field(default_factory=list)  # see the module of that name
 
 
 def preview(
@@ -168,7 +170,8 @@ def _start(
         slots.append(tx.get(OwnerRow, subject).slot)
     locators = _import_locators(tx, [*plan.erase, *plan.redact]) if plan.cause == "request" else []
     vacated = source_files.vacated(tx, [*plan.erase, *plan.redact]) if locators else []
-    work = _Work(timestamp(tx.now), plan.cause, plan.erase, plan.redact, slots, locators, vacated)
+    stood = positions.of_records(tx, [*plan.erase, *plan.redact]) if plan.cause == "request" else []
+    work = _Work(timestamp(tx.now), plan.cause, plan.erase, plan.redact, slots, locators, vacated, stood)
     settled = requests.completed(tx, request, tx.read(RequestContent, waiting.id) if waiting else None)
     suppression = {
         "pseudonyms": pseudonyms,
@@ -212,7 +215,7 @@ def _finish(caller: Caller, erasure_id: str) -> Receipt:
                 erasure_id,
                 erasure.tenant,
                 at,
-                work.records + work.redacted if work.cause == "request" else [],
+                work.records + work.redacted + work.positions if work.cause == "request" else [],
                 work.slots,
                 pseudonyms,
                 work.locators,
