@@ -353,3 +353,36 @@ def test_a_bound_token_that_rewords_a_shared_copy_proposes_for_its_own_project(d
     assert [(m.text, m.scope) for m in desk.inbox()] == [("Indent with spaces.", {"project": "shop"})]
     assert claude.files().keys() == {"MEMORY.md", f"memdesk-{shared.id}.md"}
     assert all(TABS in text for text in claude.files().values())
+
+
+def test_an_erasure_searches_all_that_claude_code_keeps_or_says_that_it_cannot(desk, claude):
+    home = Path.home() / ".claude"
+    claude.write("deploys.md", topic(FACT))
+    claude.fire("Stop")
+    kept = [
+        home / "history.jsonl",
+        home / "file-history" / claude.id / "0a1b@v1",
+        claude.transcript.with_suffix("") / "tool-results/output.txt",
+    ]
+    for path in kept:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps({"display": FACT}))
+    copies = desk.erase(memory=desk.inbox()[0].id).copies
+    if "MEMDESK_URL" in os.environ:
+        assert (copies["remaining"], [entry.partition(": ")[0] for entry in copies["unread"]]) == (
+            [],
+            [str(claude.memory)],
+        )
+    else:
+        assert set(map(Path, copies["remaining"])) == {*kept, claude.transcript, claude.memory / "deploys.md"}
+
+
+def test_a_receipt_lists_a_delivered_copy_that_is_too_short_to_search_for(desk, claude):
+    memory, edited = approved(desk, claude, "Use tabs"), approved(desk, claude, "Port 80")
+    claude.fire("SessionStart")
+    desk.edit(edited.ref, "Listen on 81", approve=True)
+    claude.fire("Stop")
+    replaced = desk.erase(version=edited.ref).copies
+    assert replaced["remaining"] == replaced["unread"] == []
+    listed = desk.erase(memory=memory.id).copies["unread" if "MEMDESK_URL" in os.environ else "remaining"]
+    assert [entry.partition(": ")[0] for entry in listed] == [str(claude.memory / f"memdesk-{memory.id}.md")]

@@ -63,6 +63,11 @@ class MemoryUse(NamedTuple):
 
 def start(caller: Caller, new: NewRun, idempotency_key: str | None = None) -> str:
     """Start a run, and return its id. With a key that was used before, carry that run on."""
+    return start_at(caller, new, None, idempotency_key)
+
+
+def start_at(caller: Caller, new: NewRun, source: Origin | None, idempotency_key: str | None = None) -> str:
+    """Start a run that leaves words in the folder `source`, where an erasure will then look for them."""
     caller.require("agent")
     name = restrictions.label("agent", new.agent, caller.restrictions.agents)
     new = replace(new, project=restrictions.label("project", new.project, caller.restrictions.projects))
@@ -75,7 +80,7 @@ def start(caller: Caller, new: NewRun, idempotency_key: str | None = None) -> st
             return run.id
         if new.parent:
             _check_own(tx, caller, tx.find(RunRow, new.parent, "run"))
-        run = create(tx, new, agent, idempotency=idempotency, writer=caller.actor)
+        run = create(tx, new, agent, idempotency=idempotency, writer=caller.actor, source=source)
         if run.recorded:  # otherwise it has no subject, and can write nothing
             restrictions.check_subject(tx, caller.restrictions, run.subject)
         return run.id
@@ -89,6 +94,7 @@ def create(
     idempotency: IdempotencyKey = NO_KEY,
     imported: Imported | None = None,
     writer: Actor | None = None,
+    source: Origin | None = None,
 ) -> RunRow:
     """Add a run of `agent` and log it, checking no role. `writer` is whose credential started it."""
     parent = tx.find(RunRow, new.parent, "run").id if new.parent else None
@@ -114,7 +120,7 @@ def create(
         has_transcript=imported is None or imported.transcript is not None,
         closed=False,
     )
-    content = RunContent(**new.labels())
+    content = RunContent(**new.labels(), source=source)
     if imported:
         content = replace(content, source=imported.transcript, locator=imported.locator)
     tx.seal(run.id, content, run.owner)

@@ -20,6 +20,7 @@ from memdesk_store.connectors.source_records import Problem, Record, SourceMemor
 from memdesk_store.connectors.sync.memory_folder import change_topic, write_topic
 from memdesk_store.connectors.sync.text_file import TextFile
 from memdesk_store.core.errors import ConflictError, InputError
+from memdesk_store.privacy.erasure.outside import copy_name
 from memdesk_store.storage.transport import Transport
 
 _BATCH_CHARACTERS = 100_000
@@ -76,14 +77,14 @@ class Client:
             session=session_id,
         )
         for memory in [*due.remove, *(memory for memory in due.write if memory in held)]:
-            change_topic(folder, _name(memory), held.pop(memory), None)
+            change_topic(folder, copy_name(memory), held.pop(memory), None)
         texts = held | due.write
         # Moving one copy's line to the top of a full index may push another's past the load limit, so repeat
         # until the index stops changing.
         for _ in range(len(texts)):
             before = TextFile(folder / INDEX).lines
             for memory, text in texts.items():
-                self._write_copy(folder, _name(memory), text)
+                self._write_copy(folder, copy_name(memory), text)
             if TextFile(folder / INDEX).lines == before:
                 break
 
@@ -144,8 +145,8 @@ class Client:
 
 def _run_of(path: Path, layout: Layout) -> SourceRun:
     """Return a transcript's run, reading only as far as is needed for its start time and model."""
-    if not path.is_file():
-        return session(path.stem)
+    if not path.is_file():  # it is about to be written, and an erasure must know where
+        return replace(session(path.stem), transcript=path)
     transcript = Transcript(File(path), layout)
     for _ in transcript.steps(lambda _read: None):
         if transcript.run.model:
@@ -168,10 +169,6 @@ def _batches(findings: Iterable[_Finding]) -> Iterator[list[_Finding]]:
 
 def _copies(folder: Path) -> list[tuple[str, Path]]:
     return [(name[1], path) for path in folder.glob("memdesk-*") if (name := OUR_TOPIC.fullmatch(path.name))]
-
-
-def _name(memory: str) -> str:
-    return f"memdesk-{memory}.md"
 
 
 def _silently(_done: int, _total: int) -> None: ...

@@ -17,14 +17,14 @@ from memdesk_store.core.display import visible
 from memdesk_store.core.errors import InputError, RefusedError
 from memdesk_store.core.ids import version_id
 from memdesk_store.memory import filters, propose, restrictions, runs, scopes, sealed, subjects
+from memdesk_store.privacy.erasure.outside import DELIVERY_LABEL
 from memdesk_store.recall.packing import recallable_text
 from memdesk_store.storage.db.tables import MemoryColumns, MemoryRow, VersionRow
-from memdesk_store.storage.records import MemoryContent, StepContent, source_of
+from memdesk_store.storage.records import MemoryContent, Origin, StepContent, source_of
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction
 
 MOST_COPIES = 40  # their index lines fit in the 25 KB that are loaded, even at four bytes a character
-_LABEL = "memory folder"
 
 
 @dataclass(frozen=True)
@@ -64,10 +64,13 @@ def deliver(
             edited = [memory for memory in write if held.get(memory) and _is_new(tx, memory, held[memory])]
             parent = _parent(tx, caller, session) if edited else None
         if write:  # in a new run, because a transcript's run takes steps only from its transcript
-            run = runs.start(
-                caller,
-                runs.NewRun(label=_LABEL, subject=subject, project=project, parent=parent, agent=AGENT),
+            new = runs.NewRun(
+                label=DELIVERY_LABEL, subject=subject, project=project, parent=parent, agent=AGENT
             )
+            # So that an erasure can list the copies. A token's holder may be on another machine.
+            path = str(path_of(folder))
+            source = Origin(format=AGENT, root=path, path=path, on_disk=not caller.token)
+            run = runs.start_at(caller, new, source)
             for memory in edited:
                 _propose(caller, run, memory, held[memory])
             with runs.recording(caller, run) as (tx, row):

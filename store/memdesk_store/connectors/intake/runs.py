@@ -34,7 +34,7 @@ class Runs:
         )
 
     def has_lost_steps(self, source: SourceRun) -> bool:
-        """Return whether a step of this run was erased or redacted, even in data that a restore has replaced."""
+        """Return whether a step of this run was erased or redacted, even before a restore."""
         return self._suppression.covers_step(self._locator(source))
 
     def at(self, source: SourceRun) -> list[RunRow]:

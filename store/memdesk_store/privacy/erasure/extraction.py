@@ -6,20 +6,33 @@ import io
 import json
 import re
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
+from memdesk_store.privacy.erasure import binary_formats, git_objects
+from memdesk_store.privacy.erasure.binary_formats import SQLITE
 from memdesk_store.storage.host import unpacking
 from memdesk_store.text import decoding
 
 MAX_UNPACKED = 2 * 2**30
 MAX_NESTING = 3
+MAX_WHOLE = git_objects.MAX_OBJECT  # for what has to be read into memory
+UNREADABLE = (OSError, RuntimeError, UnicodeError, sqlite3.Error, *unpacking.DAMAGE)
+"""What reading raises for a file that is damaged, locked or past a limit."""
+
+_START = 2**16
 _PIECE = 2**20
 _OVERLAP = 4096
 
-_SQLITE = b"SQLite format 3\0"
+_OPAQUE = "not text, and in no format that can be opened, so only plain text in it was searched"
+_TOO_LARGE = f"more than {MAX_WHOLE // 2**20} MiB, which is too much to read at once"
+_SQLITE_COMPANIONS = ("-wal", "-shm", "-journal")
+_CONTROL = re.compile(r"[\x00-\x06\x0e-\x19\x1c-\x1f]")  # but for those that terminals and old editors use
+# A PDF, an encrypted message, and zlib data, which can be too short to have a control character.
+_LOOK_LIKE_TEXT = (b"%PDF-", b"-----BEGIN PGP MESSAGE", b"-----BEGIN AGE", b"x\x9c", b"x\xda")
 # JSON inside JSON doubles its backslashes, so any number of them is one escape.
 _ESCAPE = re.compile(r"\\+(u[dD][89abAB][0-9a-fA-F]{2})\\+(u[0-9a-fA-F]{4})|\\+(u[0-9a-fA-F]{4})|\\+[nrt]")
 _ENTITY = re.compile(r"&#?[0-9A-Za-z]{1,8};")
@@ -37,34 +50,41 @@ class Piece(NamedTuple):
         return f"{self.where}, line {line}" if self.where else f"line {line}"
 
 
+class Unread(NamedTuple):
+    """A file, or a part of one, that may hold text which could not be got out."""
+
+    where: str
+    why: str
+
+
+_Opener = Callable[[], IO[bytes]]
+
+
 class _File(NamedTuple):
     """A file, or a member of an archive at any depth."""
 
     name: str
     where: str
     content: "io.BufferedReader[Any] | None"  # None if it is packed: its members follow
-    allowance: unpacking.Allowance | None
+    depth: int
+    allowance: unpacking.Allowance
 
 
-def pieces(path: Path) -> Iterator[Piece]:
-    """All the text of a file and of what is packed in it, with the names of the members.
+def pieces(path: Path) -> Iterator[Piece | Unread]:
+    """All the text of a file and of what is packed in it, with the names of the members."""
+    yield from _pieces(lambda: path.open("rb"), "", 0, path)
 
-    Everything is read as UTF-8, since binary data and files of mixed encodings may hold some. What is in
-    another encoding is then read again in that one.
-    """
-    for file in _files(path):
-        if file.name:
-            yield Piece(file.name, file.where)
-        yield from _decoded(file, decoding.UTF8)
-    encodings = [decoding.encoding_of(decoding.blocks(f.content) if f.content else ()) for f in _files(path)]
-    if set(encodings) != {decoding.UTF8}:
-        for file, encoding in zip(_files(path), encodings, strict=False):
-            if encoding != decoding.UTF8:
-                yield from _decoded(file, encoding)
-    with path.open("rb") as stored:
-        is_database = stored.read(len(_SQLITE)) == _SQLITE
-    if is_database:
-        yield from _rows(path)
+
+def pieces_in_history(repository: Path) -> Iterator[Piece | Unread]:
+    """All the text of a git repository's objects."""
+    for found in git_objects.objects(repository, MAX_UNPACKED):
+        where = f"{found.kind} {found.id[:12]}"
+        if found.data is None:
+            yield Unread(where, _TOO_LARGE)
+        elif found.kind == "tree":  # names, between binary ids
+            yield Piece(found.data.decode(errors="replace"), where)
+        else:
+            yield from _embedded(found.data, where, 0)
 
 
 def unescaped(text: str) -> str:
@@ -77,10 +97,45 @@ def unescaped(text: str) -> str:
     return _ENTITY.sub(lambda name: html.unescape(name[0]).replace("\n", " "), _ESCAPE.sub(from_json, text))
 
 
-def _files(path: Path) -> Iterator[_File]:
+def _pieces(opener: _Opener, where: str, depth: int, path: Path | None = None) -> Iterator[Piece | Unread]:
+    """Everything is read as UTF-8, since binary data and files of mixed encodings may hold some. What is in
+    another encoding or in a binary format is then read again as that.
+    """
+    for file in _files(opener, where, depth):
+        if file.name:
+            yield Piece(file.name, file.where)
+        yield from _decoded(file, decoding.UTF8)
+    encodings = []
+    for file in _files(opener, where, depth):
+        encoding = decoding.UTF8
+        if file.content:
+            start = file.content.read(_START)
+            if start.startswith(SQLITE) or binary_formats.is_trace(start):
+                yield from _values(file, start, file.content, None if file.depth else path)
+            else:
+                blocks = chain(decoding.blocks(io.BytesIO(start)), decoding.blocks(file.content))
+                encoding = decoding.encoding_of(blocks)
+                if _is_opaque(start, encoding) and not (path and path.name.endswith(_SQLITE_COMPANIONS)):
+                    yield Unread(file.where, _OPAQUE)
+        encodings.append(encoding)
+    if set(encodings) != {decoding.UTF8}:
+        for file, encoding in zip(_files(opener, where, depth), encodings, strict=False):
+            if encoding != decoding.UTF8:
+                yield from _decoded(file, encoding)
+
+
+def _embedded(data: bytes, where: str, depth: int) -> Iterator[Piece | Unread]:
+    """A git object or a database's cell. One that is damaged does not keep the rest from being read."""
+    try:
+        yield from _pieces(partial(io.BytesIO, data), where, depth)
+    except UNREADABLE as error:
+        yield Unread(where, str(error))
+
+
+def _files(opener: _Opener, where: str, depth: int) -> Iterator[_File]:
     refusal = OSError(f"it unpacks to more than {MAX_UNPACKED // 2**30} GiB")
-    with path.open("rb") as stored:
-        yield from _unpacked(stored, "", "", 0, unpacking.Allowance(MAX_UNPACKED, refusal))
+    with opener() as stored:
+        yield from _unpacked(stored, "", where, depth, unpacking.Allowance(MAX_UNPACKED, refusal))
 
 
 def _unpacked(
@@ -88,9 +143,9 @@ def _unpacked(
 ) -> Iterator[_File]:
     stream = io.BufferedReader(source)  # to peek: seeking back in a compressed stream starts it again
     packing = unpacking.packing_of(stream.peek(unpacking.HEADER_BYTES))
-    yield _File(name, where, None if packing else stream, allowance if depth else None)
+    yield _File(name, where, None if packing else stream, depth, allowance)
     if packing:
-        if depth == MAX_NESTING:
+        if depth >= MAX_NESTING:
             raise OSError(f"archives nest more than {MAX_NESTING} deep")
         for member in unpacking.members(stream, packing, allowance):
             inside = "/".join(filter(None, [where, member.name]))
@@ -101,11 +156,11 @@ def _unpacked(
 def _decoded(file: _File, encoding: str) -> Iterator[Piece]:
     if file.content is None:
         return
-    is_database = file.content.peek(len(_SQLITE)).startswith(_SQLITE)
+    is_database = file.content.peek(len(SQLITE)).startswith(SQLITE)
     decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
     line, carried = 1, ""
     while fresh := file.content.read(_PIECE):
-        if file.allowance:
+        if file.depth:
             file.allowance.spend(len(fresh))
         text = carried + decoder.decode(fresh)
         if is_database:
@@ -118,15 +173,31 @@ def _decoded(file: _File, encoding: str) -> Iterator[Piece]:
         line += text.count("\n") - carried.count("\n")
 
 
-def _rows(path: Path) -> Iterator[Piece]:
-    """A long value is split over pages, so rows are read as well. `immutable` keeps SQLite from writing."""
-    with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro&immutable=1", uri=True)) as database:
-        database.text_factory = lambda value: value.decode(errors="replace")
-        tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND sql NOT LIKE 'CREATE VIRTUAL%'"
-        for (table,) in database.execute(tables).fetchall():
-            quoted = table.replace('"', '""')
-            for row in database.execute(f'SELECT * FROM "{quoted}"'):
-                cells = (
-                    cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell) for cell in row
-                )
-                yield Piece("\n".join(cells), f"table {table}")
+def _is_opaque(start: bytes, encoding: str) -> bool:
+    """Whether a file is anything but text. Whatever we cannot recognise may be compressed or encrypted."""
+    text = start.decode(encoding, errors="replace")
+    is_garbled = text.count("\ufffd") > max(2, len(text) // 100)
+    return is_garbled or start.startswith(_LOOK_LIKE_TEXT) or _CONTROL.search(text) is not None
+
+
+def _values(file: _File, start: bytes, rest: IO[bytes], path: Path | None) -> Iterator[Piece | Unread]:
+    """The values in a database or a trace. `path` is given if it is not packed."""
+    if path and start.startswith(SQLITE):
+        yield from _cells(file, binary_formats.rows_in_file(path))
+    elif len(data := start + rest.read(MAX_WHOLE)) > MAX_WHOLE:
+        yield Unread(file.where, _TOO_LARGE)
+    elif start.startswith(SQLITE):
+        yield from _cells(file, binary_formats.rows_in(data))
+    else:
+        where = f"{file.where} span attributes".strip()
+        yield from (Piece(text, where) for text in binary_formats.trace_strings(data))
+
+
+def _cells(file: _File, rows: Iterator[binary_formats.Row]) -> Iterator[Piece | Unread]:
+    for table, row in rows:
+        where = f"{file.where} table {table}".strip()
+        texts = (cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell) for cell in row)
+        yield Piece("\n".join(texts), where)
+        for cell in row:
+            if isinstance(cell, bytes) and unpacking.packing_of(cell):
+                yield from _embedded(cell, where, file.depth + 1)

@@ -32,6 +32,7 @@ from memdesk_store.privacy.erasure import (
     verifier,
 )
 from memdesk_store.privacy.erasure.cascade import Cascade
+from memdesk_store.privacy.erasure.outside import with_hook_copies
 from memdesk_store.privacy.erasure.plan import Decisions, Plan, make_plan, snapshots_with
 from memdesk_store.privacy.erasure.residue import Paths
 from memdesk_store.privacy.erasure.views import Preview, Receipt, Request, Residue
@@ -149,7 +150,9 @@ def vacated_places(tx: ReadTransaction, erasure_id: str) -> list[str]:
 
 def _outside(caller: Caller, plan: Plan, scan: Paths) -> Residue:
     sources = [path for root in sorted(plan.import_roots) if (path := Path(root)).exists()]
-    return residue.scan([*residue.existing(scan), *sources], plan.matcher, caller.store.home)
+    found = residue.scan([*residue.existing(scan), *sources], plan.matcher, caller.store.home)
+    versions = (r for r in (*plan.erase, *plan.redact) if RecordKind.of(r) is RecordKind.VERSION)
+    return with_hook_copies(found, plan.cascade.tx, versions, plan.cascade.sources())
 
 
 def _start(

@@ -17,6 +17,7 @@ from memdesk_store.core.vocabulary import SHOWN
 from memdesk_store.memory import subjects
 from memdesk_store.privacy import holds
 from memdesk_store.privacy.erasure import checks, ownership, verifier
+from memdesk_store.privacy.erasure.outside import paths_to_search
 from memdesk_store.privacy.erasure.plan import Plan
 from memdesk_store.privacy.erasure.views import Receipt, Residue
 from memdesk_store.storage.db.tables import ErasureRow, RunRow, SealedRow
@@ -182,7 +183,7 @@ def _copy(keys: KeyStore, erasure: str) -> Receipt | None:
 
 def _copies(plan: Plan, outside: Residue) -> dict[str, list[str]]:
     """The path of an import that has nothing to do with these records may name someone else, for good."""
-    own = {path for source in plan.cascade.sources() for path in (source.root, source.beside)}
+    own = {path for source in plan.cascade.sources() for path in paths_to_search(source)}
     remaining = [copy.path for copy in outside.copies]
     others = tuple(
         root

@@ -11,7 +11,7 @@ from itertools import chain
 
 from sqlmodel import col
 
-from memdesk_store.privacy.erasure import ownership
+from memdesk_store.privacy.erasure import outside, ownership
 from memdesk_store.storage.caches import MentionScan
 from memdesk_store.storage.db.rows import batches
 from memdesk_store.storage.db.tables import EventRow, SealedColumns, SealedRow
@@ -40,7 +40,7 @@ def scan(
             continue
         content = ownership.read(tx, record)
         if (source := source_of(content)) and source.on_disk:
-            for root in filter(None, (source.root, source.beside)):
+            for root in outside.paths_to_search(source):
                 found.roots.setdefault(root, record.id)
         if content is None or record.id in leaving_out:  # a missing key may be back by the next time
             found.records.append(record.id)

@@ -1,17 +1,27 @@
+import base64
 import bz2
 import gzip
 import io
 import json
 import lzma
+import shutil
 import sqlite3
+import subprocess
 import zipfile
+import zlib
 from contextlib import closing
+from itertools import product
+from pathlib import Path
 
 import pytest
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from memdesk import InputError
-from memdesk_store.privacy.erasure import extraction
+from memdesk_store.privacy.erasure import extraction, residue
 from memdesk_store.storage.host import unpacking
+from memdesk_store.storage.host.home import Home
+from memdesk_store.text.mention_matcher import MentionMatcher
+from tests.store.connectors import samples
 from tests.support import ALICE, remember, shared, write_jsonl
 
 FACT = 'Zoë said "no bergamot" 🍵\nand lives at 示例路八号 in Bristol'
@@ -138,3 +148,146 @@ def test_what_cannot_be_searched_is_listed_not_ignored(desk, tmp_path, monkeypat
     with pytest.raises(InputError, match="nothing to search"):
         desk.erase(subject=ALICE, scan=[tmp_path / "typo"])
     assert desk.receipts() == []
+
+
+def git(folder, *arguments):
+    if not shutil.which("git"):
+        pytest.skip("git is not installed")
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    subprocess.run(["git", "-C", folder, *identity, *arguments], check=True, capture_output=True)
+
+
+def history_with(folder, content, *options):
+    """A repository whose work tree no longer has the file."""
+    samples.write(folder / "notes.md", content)
+    git(folder, "init", *options)
+    git(folder, "add", ".")
+    git(folder, "commit", "-m", "Add notes")
+    git(folder, "rm", "notes.md")
+    git(folder, "commit", "-m", "Remove notes")
+    return folder
+
+
+def sought(path, text=FACT):
+    result = residue.scan([path], MentionMatcher(texts=[text]), Home.locate())
+    return [Path(copy.path).name for copy in result.copies], result.unread
+
+
+@pytest.mark.parametrize("packed", [False, True])
+@pytest.mark.parametrize("hash_name", ["sha1", "sha256"])
+def test_text_that_is_only_in_a_git_history_is_found(tmp_path, packed, hash_name):
+    folder = history_with(tmp_path / "memories", FACT.encode("utf-16"), f"--object-format={hash_name}")
+    if packed:
+        git(folder, "gc", "--quiet")
+    before = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    assert sought(folder) == sought(folder / ".git") == ([".git"], [])
+    assert sought(folder, "Nothing of the kind was ever said") == ([], [])
+    assert {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()} == before
+
+
+def test_a_repositorys_configuration_is_not_read(tmp_path):
+    folder = history_with(tmp_path / "memories", FACT)
+    (folder / ".git/config").write_text("[git stops at this line")
+    assert sought(folder) == ([".git"], [])
+
+
+@pytest.mark.parametrize("fault", ["no git", "loose object", "pack", "no index", "work tree", "archive"])
+def test_a_git_history_that_cannot_be_read_is_listed(tmp_path, monkeypatch, fault):
+    folder = history_with(tmp_path / "memories", FACT)
+    objects = folder / ".git/objects"
+    if fault in ("pack", "no index"):
+        git(folder, "gc", "--quiet")
+    if fault == "no git":
+        monkeypatch.setenv("PATH", str(tmp_path))
+    elif fault == "work tree":
+        git(folder, "worktree", "add", folder := tmp_path / "branch")
+    elif fault == "archive":
+        folder = Path(shutil.make_archive(tmp_path / "copy", "zip", folder))
+    else:
+        for path in list(objects.glob({"loose object": "??/*", "pack": "*/*.pack"}.get(fault, "*/*.idx"))):
+            data = path.read_bytes()
+            path.unlink()
+            if fault != "no index":
+                path.write_bytes(data[: len(data) // 2])
+    [problem] = sought(folder)[1]
+    assert problem.startswith(str(folder))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        zlib.compress(ESCAPED),
+        lzma.compress(ESCAPED, lzma.FORMAT_ALONE),
+        b"%PDF-1.4\nstream\n" + base64.a85encode(ESCAPED),
+        b"\0\0\0\x18ftypmp42" + zlib.compress(ESCAPED),
+        zipped(b"7z\xbc\xaf\x27\x1c\0\4" + zlib.compress(ESCAPED)),
+    ],
+    ids=["zlib", "lzma", "pdf", "video", "7z in a zip"],
+)
+def test_a_container_that_cannot_be_opened_is_listed(tmp_path, content):
+    samples.write(tmp_path / "files/log.txt", "\x1b[31mdéjà vu\x07\n")
+    [problem] = sought(samples.write(tmp_path / "files/closed", content).parent)[1]
+    assert problem.startswith(f"{tmp_path / 'files/closed'}: ")
+
+
+def test_past_a_limit_unread_files_are_counted(tmp_path, monkeypatch):
+    monkeypatch.setattr(residue, "UNREAD_SHOWN", 1)
+    folder = samples.write_tree(tmp_path / "files", dict.fromkeys("abc", b"\0\1\2"))
+    assert sought(folder)[1][1:] == [f"{folder}: 2 more files not read in full"]
+
+
+SHORT = "Zoe keeps three hens"  # so short that it is found only with its first and last word intact
+ENCODINGS = [
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "utf-32",
+    "utf-32-le",
+    "utf-32-be",
+    "cp1252",
+]
+PACKINGS = [bytes, gzip.compress, unpacking.zstd.compress]
+
+
+@pytest.mark.parametrize("format", samples.DOCUMENTS)
+def test_every_text_format_is_searched_in_every_encoding_and_packing(tmp_path, format):
+    name, content = samples.DOCUMENTS[format]
+    text = "Zoë’s café has hens"
+    written = samples.encoded(content).decode().replace(samples.TEA, text)
+    for encoding, pack in product(ENCODINGS, PACKINGS):
+        path = samples.write(tmp_path / name, pack(written.encode(encoding)))
+        assert sought(path, text) == ([name], []), (encoding, pack)
+
+
+@pytest.mark.parametrize("pack", PACKINGS)
+@pytest.mark.parametrize("kind", ["database", "compressed cell", "trace", "framed trace"])
+def test_a_value_in_a_binary_format_is_found_between_its_neighbours(tmp_path, kind, pack):
+    if "trace" in kind:
+        request = ExportTraceServiceRequest()
+        span = request.resource_spans.add().scope_spans.add().spans.add()
+        for key in ("input.value", "output.value"):
+            span.attributes.add(key=key).value.string_value = SHORT
+        span.status.code = 1
+        data = request.SerializeToString()
+        data = len(data).to_bytes(4) + data if kind == "framed trace" else data
+    else:
+        row = {
+            "id": "a",
+            "memory": SHORT if kind == "database" else gzip.compress(SHORT.encode()),
+            "event": "ADD",
+        }
+        data = samples.write_database(tmp_path / "plain.db", history=[row]).read_bytes()
+    assert sought(samples.write(tmp_path / "file", pack(data)), SHORT) == (["file"], [])
+
+
+@pytest.mark.parametrize("copied", [(), ("", "-wal"), ("", "-wal", "-shm")])
+def test_a_row_that_is_only_in_the_write_ahead_log_is_found(tmp_path, copied):
+    path = samples.write_database(tmp_path / "open.db", history=[{"id": "a", "memory": "", "event": ""}])
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        database.execute("INSERT INTO history VALUES ('b', ?, 'ADD')", (SHORT,))
+        for suffix in copied:
+            shutil.copy(f"{tmp_path}/open.db{suffix}", f"{tmp_path}/copy.db{suffix}")
+        name = "copy.db" if copied else "open.db"
+        assert sought(tmp_path / name, SHORT) == ([name], [])

@@ -1,0 +1,88 @@
+"""Where the records of an erasure may have copies outside the store, as far as the store knows."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from memdesk_store.core.ids import Ref
+from memdesk_store.core.views import Actor
+from memdesk_store.privacy.erasure.views import Copy, Residue
+from memdesk_store.storage.db.tables import MemoryUseRow, RunRow, StepRow, VersionRow
+from memdesk_store.storage.records import Origin, RunContent
+from memdesk_store.storage.transaction import ReadTransaction
+
+CLAUDE_CODE = "claude-code"
+DELIVERY_LABEL = "memory folder"
+"""The label of a run in which a hook copied approved memories to a folder. Its source names the folder."""
+
+_IN_A_HOME = re.compile(r"(?P<project>(?P<home>.+)[\\/]projects[\\/](?P<name>[^\\/]+))[\\/]")
+_NAMED_AFTER_A_PATH = re.compile(r"-|[A-Za-z]--")
+_SHARED_BY_PROJECTS = ("file-history", "history.jsonl", "paste-cache")
+_DELIVERED = "a copy that a hook delivered"
+
+
+def copy_name(memory_id: str) -> str:
+    """Return the name of the file in which a hook delivers a memory."""
+    return f"memdesk-{memory_id}.md"
+
+
+def paths_to_search(source: Origin) -> list[str]:
+    """Return the path that a record was imported from, and the others where its tool keeps the same words."""
+    paths = [source.root, *filter(None, [source.beside])]
+    if source.format == CLAUDE_CODE:
+        paths += (
+            path for path in _of_claude_code(source) if not f"{path}{os.sep}".startswith(source.root + os.sep)
+        )
+    return paths
+
+
+def with_hook_copies(
+    found: Residue, tx: ReadTransaction, version_ids: Iterable[str], sources: Iterable[Origin]
+) -> Residue:
+    """Add the copies that hooks delivered, however short their text, and what is on other machines."""
+    copies = {copy.path: copy for copy in found.copies}
+    unread = [
+        f"{root}: sent from another machine, whose files and transcripts were not searched"
+        for root in sorted({s.root for s in sources if s.format == CLAUDE_CODE and not s.on_disk})
+    ]
+    for folder, memory in _deliveries(tx, set(version_ids)):
+        if folder is None:
+            unread.append(f"{copy_name(memory)}: {_DELIVERED} to a folder that was not recorded")
+        elif not folder.on_disk:
+            unread.append(f"{Path(folder.root, copy_name(memory))}: {_DELIVERED} to another machine")
+        elif (path := Path(folder.root, copy_name(memory))).exists():
+            copies.setdefault(str(path), Copy(str(path), [_DELIVERED], 1))
+    return replace(found, copies=list(copies.values()), unread=[*found.unread, *dict.fromkeys(unread)])
+
+
+def _of_claude_code(source: Origin) -> Iterator[str]:
+    """A project's transcripts and tool results, and its home's file backups and prompt history."""
+    is_transcript = ".jsonl" in source.path
+    place = _IN_A_HOME.match(source.path)
+    # People keep their own work in folders named `projects` too.
+    if place and (
+        is_transcript or place["home"].endswith(".claude") or _NAMED_AFTER_A_PATH.match(place["name"])
+    ):
+        yield place["project"]
+        yield from (str(Path(place["home"], name)) for name in _SHARED_BY_PROJECTS)
+    elif is_transcript:
+        yield source.path
+
+
+def _deliveries(tx: ReadTransaction, version_ids: set[str]) -> list[tuple[Origin | None, str]]:
+    """Each folder and memory for which one of these versions was the last to be delivered."""
+    memories = {Ref.parse(version).id for version in version_ids}
+    every = (version.id for version in tx.having_any(VersionRow, "memory", memories))
+    uses = [use for use in tx.having_any(MemoryUseRow, "version", every) if use.how == "returned"]
+    steps = {step.id: step for step in tx.having_any(StepRow, "id", (use.step for use in uses))}
+    agent = tx.actor_id(Actor("agent", CLAUDE_CODE))
+    runs = tx.having_any(RunRow, "id", (step.run for step in steps.values()))
+    contents = {run.id: tx.read(RunContent, run.id) for run in runs if run.agent == agent}
+    last = {
+        (content.source, Ref.parse(use.version).id): use.version
+        for use in sorted(uses, key=lambda use: steps[use.step].created_seq)
+        if (content := contents.get(steps[use.step].run)) and content.label == DELIVERY_LABEL
+    }
+    return [delivery for delivery, version in last.items() if version in version_ids]
