@@ -15,11 +15,12 @@ from memdesk_store.core.ids import new_id
 from memdesk_store.core.views import Actor, TokenRestrictions
 from memdesk_store.core.vocabulary import ACCESS_ROLES, Access
 from memdesk_store.memory import subjects
+from memdesk_store.storage import standing_orders
 from memdesk_store.storage.db.tables import EventRow, TokenRow
 from memdesk_store.storage.keys.sealing import lookup_hash
 from memdesk_store.storage.records import EventNote, TokenContent
 from memdesk_store.storage.store import DEFAULT_TENANT, Caller, Store
-from memdesk_store.storage.transaction import ReadTransaction
+from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 
 MOST_RESTRICTIONS = 1_000
 _TOKEN = re.compile(r"mdk_(k[0-9a-z]{11})_[0-9a-f]{64}")
@@ -114,9 +115,14 @@ def revoke(caller: Caller, token: str) -> Token:
         )
         if row is None or row.tenant != tx.tenant or row.revoked:
             raise NotFoundError("No token that is still valid has this name or id.")
-        tx.update(row, revoked=True)
-        tx.log("token.revoked", detail={"token": row.id}, note=EventNote(reason=_name(tx, row)))
+        mark_revoked(tx, row)
         return _view(tx, row)
+
+
+def mark_revoked(tx: WriteTransaction, row: TokenRow) -> None:
+    """Revoke a token that is still valid, and log that."""
+    tx.update(row, revoked=True)
+    tx.log("token.revoked", detail={"token": row.id}, note=EventNote(reason=_name(tx, row)))
 
 
 def whoami(caller: Caller) -> Identity:
@@ -177,11 +183,11 @@ def _caller(store: Store, tx: ReadTransaction, row: TokenRow) -> Caller:
 
 def _named(tx: ReadTransaction, name: str) -> TokenRow | None:
     rows = tx.where(TokenRow, TokenRow.tenant == tx.tenant, col(TokenRow.revoked).is_(False))
-    return next((row for row in rows if _is_active(tx, row) and _name(tx, row) == name), None)
+    return next((row for row in rows if _name(tx, row) == name and _is_active(tx, row)), None)
 
 
 def _is_active(tx: ReadTransaction, row: TokenRow) -> bool:
-    return not row.revoked and (row.expires_at is None or row.expires_at > tx.now)
+    return (row.expires_at is None or row.expires_at > tx.now) and not standing_orders.is_revoked(tx, row)
 
 
 def _view(tx: ReadTransaction, row: TokenRow) -> Token:

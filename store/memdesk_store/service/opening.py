@@ -99,6 +99,9 @@ def _initialise(store: Store) -> None:
             raise _data_is_missing(store.home)
         with store.writing(DEFAULT_TENANT, SYSTEM, new_origin=store.signer.public.name) as tx:
             tx.log("log.created", detail={"key": str(store.signer.public)})
+    else:
+        with suppress(VerificationError, StorageError):  # an altered store still opens
+            store.keep_orders()  # an older format kept them only in the data
 
 
 def _checkpoint(store: Store) -> str | None:

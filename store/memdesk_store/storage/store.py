@@ -17,6 +17,7 @@ from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError, RefusedError, StorageError, VerificationError
 from memdesk_store.core.views import Actor, TokenRestrictions
 from memdesk_store.core.vocabulary import Access
+from memdesk_store.storage import standing_orders
 from memdesk_store.storage.caches import Caches
 from memdesk_store.storage.db import engine, rows
 from memdesk_store.storage.db.tables import ErasureRow, HeadRow, OwnerRow
@@ -132,7 +133,8 @@ class Store:
                 if writing.unlogged:
                     raise AssertionError(f"Rows were written without an event: {list(writing.unlogged)}")
                 if writing.seq > start.frontier.size:
-                    self._commit(writing, new_origin or start.origin, first=head is None)
+                    with standing_orders.kept(writing):
+                        self._commit(writing, new_origin or start.origin, first=head is None)
             except BaseException:
                 if writing.seq > start.frontier.size:
                     writing.caches.clear()  # they may reflect events that never came to be
@@ -149,6 +151,16 @@ class Store:
         with self.reading(DEFAULT_TENANT) as tx:
             head = self._checked_head(tx)
             return head is None or self._is_behind(tx, head, newest)
+
+    def keep_checkpoint(self) -> None:
+        """Durably give the key store the log's checkpoint, so that it knows every older copy as older."""
+        with self.locked(), self.reading(DEFAULT_TENANT) as tx:
+            self.keys.keep_checkpoint(Tree(tx.connection).note(), durably=True)
+
+    def keep_orders(self) -> None:
+        """Give the key store the standing orders that only the data has."""
+        with self.locked(), self.reading(DEFAULT_TENANT) as tx:
+            standing_orders.add_missing(tx, is_behind=self.is_behind())
 
     def _commit(self, tx: WriteTransaction, origin: str, *, first: bool) -> None:
         note = self.signer.sign(Checkpoint(origin, tx.frontier.size, tx.frontier.root()))

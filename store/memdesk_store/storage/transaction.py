@@ -308,6 +308,7 @@ class WriteTransaction(ReadTransaction):
         self.unlogged: dict[
             RowKey, Logged | None
         ] = {}  # with each row as it was before, or None if it is new
+        self.opt_outs: dict[str, str] = {}  # each name whose "do not remember" it changed, with the tenant
         self._digests: dict[RowKey, str] = {}  # as this transaction last logged them
         # Taken, not shared: if this transaction fails, it may have changed the rows in it.
         left, self.caches.last_write = self.caches.last_write, None
@@ -322,6 +323,10 @@ class WriteTransaction(ReadTransaction):
     def seq(self) -> int:
         """The number that the next event will get."""
         return self.frontier.size
+
+    def written(self) -> Iterable[RowKey]:
+        """Return the table and id of each row that this transaction has logged."""
+        return self._digests.keys()
 
     @contextmanager
     def acting_as(self, actor: Actor) -> Iterator[None]:
@@ -446,6 +451,9 @@ class WriteTransaction(ReadTransaction):
             before = (self._digests.get((model, row_id)) or events.row_digest(old)) if old else None
             after = self._digests[model, row_id] = events.row_digest(self.get(model, row_id))
             changes.setdefault(table_of(model).name, {})[row_id] = before, after
+            was_opted_out = getattr(old, "do_not_remember", False)
+            if model is NameRow and self.get(NameRow, row_id).do_not_remember != was_opted_out:
+                self.opt_outs[row_id] = self.tenant
         self.unlogged.clear()
         header = {"seq": seq, "format": events.FORMAT, "tenant": self.tenant, "at": self.now}
         body = {

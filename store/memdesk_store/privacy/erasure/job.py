@@ -36,6 +36,7 @@ from memdesk_store.privacy.erasure.outside import with_hook_copies
 from memdesk_store.privacy.erasure.plan import Decisions, Plan, make_plan, snapshots_with
 from memdesk_store.privacy.erasure.residue import Paths
 from memdesk_store.privacy.erasure.views import Preview, Receipt, Request, Residue
+from memdesk_store.storage import standing_orders
 from memdesk_store.storage.db.tables import ErasureRow, MemoryRow, OwnerRow, RunRow, SealedRow, VersionRow
 from memdesk_store.storage.idempotency import NO_KEY, IdempotencyKey
 from memdesk_store.storage.keys.interface import ErasureEntry
@@ -211,6 +212,7 @@ def _finish(caller: Caller, erasure_id: str) -> Receipt:
         work = _Work(**json.loads(str(erasure.plan)))
         # From here on, any older copy of the data must be recognised as older.
         keys.keep_checkpoint(Tree(reading.connection).note(), durably=True)
+        slots = work.slots + standing_orders.stray_slots(reading)
     if all(entry.id != erasure_id for entry in keys.erasures()):
         at, pseudonyms = datetime.fromisoformat(work.at), erasure.pseudonyms.split()
         keys.add_erasure(
@@ -219,12 +221,12 @@ def _finish(caller: Caller, erasure_id: str) -> Receipt:
                 erasure.tenant,
                 at,
                 work.records + work.redacted + work.positions if work.cause == "request" else [],
-                work.slots,
+                slots,
                 pseudonyms,
                 work.locators,
             )
         )
-    keys.destroy(work.slots)
+    keys.destroy(slots)
 
     with caller.writing() as tx:
         if work.cause == "request":

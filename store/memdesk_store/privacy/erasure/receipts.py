@@ -173,10 +173,7 @@ def keep_copy(keys: KeyStore, receipt: Receipt) -> None:
 def _copy(keys: KeyStore, erasure: str) -> Receipt | None:
     for kept in keys.receipts():
         if kept["id"] == erasure:
-            wrap, body = bytes.fromhex(kept["wrap"]), bytes.fromhex(kept["body"])
-            content = sealing.unseal(
-                keys, erasure, sealing.Envelope(kept["slot"], kept["owner_slot"], wrap, body)
-            )
+            content = sealing.unseal(keys, erasure, sealing.Envelope.parse(kept))
             return Receipt(**content) if content else None
     return None
 

@@ -46,10 +46,13 @@ def back_up(
             databases.copy(store.home.database, data_to / DATABASE)
         with caller.administering() as tx:
             tx.log("backup.data")
+        store.keep_orders()
+        store.keep_checkpoint()  # so that no crash leaves the keys older than this backup
     if keys_to:
         with storage_errors(store.home):
             make_private_folder(keys_to)
         with store.locked():
+            store.keep_orders()
             with caller.administering() as tx:  # logged first, so that receipts list every copy of the keys
                 store.keys.add_backup(tx.now)
                 tx.log("backup.keys")

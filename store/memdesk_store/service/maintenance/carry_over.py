@@ -1,68 +1,81 @@
-"""Carrying legal holds and "do not remember" across a restore, which would otherwise lift the newer ones."""
+"""Carrying the standing orders over into restored data, which would otherwise lift the newer ones."""
 
-import sqlite3
-from collections import defaultdict
-from contextlib import suppress
-from dataclasses import dataclass, field
-from datetime import datetime
+from collections.abc import Sequence
 
-from sqlmodel import col
-
-from memdesk_store.core.errors import MemdeskError
-from memdesk_store.memory import subjects
+from memdesk_store.memory import credentials, subjects
 from memdesk_store.privacy import holds, opt_outs
-from memdesk_store.storage.db import copies as databases
-from memdesk_store.storage.db.tables import EventRow, HoldRow, MemoryRow, NameRow, SealedRow
-from memdesk_store.storage.store import DEFAULT_TENANT, Store
+from memdesk_store.privacy.erasure import requests
+from memdesk_store.storage.db.tables import ErasureRow, HoldRow, MemoryRow, NameRow, SealedRow, TokenRow
+from memdesk_store.storage.keys.interface import StandingOrder
+from memdesk_store.storage.records import HoldReason, Name, RequestContent
+from memdesk_store.storage.standing_orders import copied
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 
-
-@dataclass(frozen=True)
-class _Hold:
-    id: str
-    target: str
-    reason: str
-    until: datetime | None
+LOST_REASON = "Its reason is no longer on record."
 
 
-@dataclass
-class CarriedOver:
-    """One tenant's legal holds and opt-outs, read before a restore replaces the data."""
-
-    holds: list[_Hold] = field(default_factory=list)
-    not_remembered: list[str] = field(default_factory=list)  # pseudonyms
-
-
-def in_force(store: Store) -> dict[str, CarriedOver]:
-    """Return the current holds and opt-outs, by tenant.
-
-    Missing or damaged data gives none and raises nothing, because such data is what a restore is for.
-    """
-    found: dict[str, CarriedOver] = defaultdict(CarriedOver)
-    with suppress(sqlite3.Error, MemdeskError):
-        if not store.home.data_address:
-            databases.read_head(store.home.file)
-        with store.reading(DEFAULT_TENANT) as tx:
-            for name in tx.where(NameRow, col(NameRow.do_not_remember).is_(True)):
-                [event] = tx.having(EventRow, "seq", name.updated_seq)  # a pseudonym does not tell its tenant
-                found[event.tenant].not_remembered.append(name.id)
-            for hold in tx.where(HoldRow, col(HoldRow.released).is_(False), order=[HoldRow.created_seq]):
-                if (hold.until is None or hold.until > tx.now) and (reason := holds.reason_of(tx, hold)):
-                    found[hold.tenant].holds.append(_Hold(hold.id, hold.target, reason, hold.until))
-    return found
+def reinstate(tx: WriteTransaction, orders: Sequence[StandingOrder]) -> None:
+    """Bring the tenant's data into line with its orders. A hold whose target is gone is skipped."""
+    carry = {"opt_out": _opt_out, "revocation": _revocation, "hold": _hold, "request": _request}
+    # Those that have ended come first, so that none lifts an order which is in force for the same subject.
+    for order in sorted(orders, key=lambda order: order.in_force):
+        if order.tenant == tx.tenant:
+            carry[order.kind](tx, order)
 
 
-def reinstate(tx: WriteTransaction, carried: CarriedOver) -> None:
-    """Add the holds and opt-outs that the restored data lacks. A hold whose target is gone is skipped."""
-    for pseudonym in carried.not_remembered:
-        name = tx.maybe(NameRow, pseudonym)
-        if not (name and name.do_not_remember):
-            name = name or tx.insert(NameRow, id=pseudonym, created_seq=tx.seq, do_not_remember=True)
-            names = subjects.name_rows(tx, name.subject) if name.subject else [name]
-            opt_outs.mark_do_not_remember(tx, names, on=True)
-    for hold in carried.holds:
-        if tx.maybe(HoldRow, hold.id) is None and _exists(tx, hold.target):
-            holds.add(tx, hold.id, hold.target, hold.reason, hold.until)
+def _opt_out(tx: WriteTransaction, order: StandingOrder) -> None:
+    name = tx.maybe(NameRow, order.id)
+    if order.in_force != bool(name and name.do_not_remember):
+        name = name or tx.insert(NameRow, id=order.id, created_seq=tx.seq, do_not_remember=True)
+        names = subjects.name_rows(tx, name.subject) if name.subject and order.in_force else [name]
+        opt_outs.mark_do_not_remember(tx, names, on=order.in_force)
+
+
+def _revocation(tx: WriteTransaction, order: StandingOrder) -> None:
+    if (token := tx.maybe(TokenRow, order.id)) and not token.revoked:
+        credentials.mark_revoked(tx, token)
+
+
+def _hold(tx: WriteTransaction, order: StandingOrder) -> None:
+    hold, reason = tx.maybe(HoldRow, order.id), copied(tx.keys, order, HoldReason, order.id)
+    if hold is None:
+        if order.in_force and (order.until is None or order.until > tx.now) and (held := _target(tx, order)):
+            holds.add(tx, order.id, held, reason.reason if reason else LOST_REASON, order.until)
+    elif not (order.in_force or hold.released):
+        tx.update(hold, released=True)
+        tx.log("hold.released", detail={"hold": hold.id})
+    elif reason and not hold.released and not tx.is_readable(hold.id):  # redacted after the backup
+        tx.reseal(hold.id, reason)
+        tx.log("hold.placed", detail={"hold": hold.id, "until": hold.until})
+
+
+def _request(tx: WriteTransaction, order: StandingOrder) -> None:
+    request, facts = tx.maybe(ErasureRow, order.id), copied(tx.keys, order, RequestContent, order.id)
+    detail = {"erasure": order.id}
+    if request is None:
+        if facts and (subject := _target(tx, order)) and not requests.open_for(tx, subject):
+            tx.insert(ErasureRow, id=order.id, subject=subject)
+            tx.seal(order.id, facts, subject)
+            tx.log("erasure.requested", subject=subject, detail=detail)
+    elif request.plan is None and request.closed_by is None:
+        if not order.in_force:
+            tx.update(request, closed_by=tx.seq)
+            tx.log("erasure.withdrawn", subject=request.subject, detail=detail)
+        elif facts and not tx.is_readable(request.id):  # redacted after the backup
+            tx.reseal(request.id, facts)
+            tx.log("erasure.requested", subject=request.subject, detail=detail)
+
+
+def _target(tx: WriteTransaction, order: StandingOrder) -> str | None:
+    """What the order is about in this data. A subject who is newer than the backup is added again."""
+    if order.target is None or _exists(tx, order.target):
+        return order.target
+    name = copied(tx.keys, order, Name, order.target)
+    known = subjects.find(tx, name.name) if name else None
+    if name and not known:
+        known = subjects.ensure(tx, name.name)
+        tx.log("subject.imported", subject=known)
+    return known
 
 
 def _exists(tx: ReadTransaction, target: str) -> bool:

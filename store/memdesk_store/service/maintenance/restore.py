@@ -3,18 +3,20 @@
 import secrets
 import sqlite3
 from collections import defaultdict
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from sqlalchemy.exc import DBAPIError
 from sqlmodel import col
 
-from memdesk_store.core.errors import InputError, RefusedError, StorageError, VerificationError
+from memdesk_store.core.errors import InputError, MemdeskError, RefusedError, StorageError
 from memdesk_store.privacy.erasure import hiding
 from memdesk_store.privacy.erasure.job import finish_interrupted
-from memdesk_store.service.maintenance import carry_over
+from memdesk_store.service.maintenance import carry_over, vetting
 from memdesk_store.service.maintenance.backup import Location
 from memdesk_store.service.opening import check_apart
+from memdesk_store.storage import standing_orders
 from memdesk_store.storage.db import copies as databases
 from memdesk_store.storage.db import engine
 from memdesk_store.storage.db.tables import ErasureRow, SealedRow
@@ -23,9 +25,14 @@ from memdesk_store.storage.host.home import DATABASE, Home, absolute
 from memdesk_store.storage.keys import copies
 from memdesk_store.storage.keys.backends import KeyBackend, key_backend_at
 from memdesk_store.storage.keys.folder import KeyFolder, read_identity
+from memdesk_store.storage.keys.interface import RestoreEntry
+from memdesk_store.storage.log.checkpoint import is_fence
 from memdesk_store.storage.log.tree import Tree
 from memdesk_store.storage.store import Caller, Clock, Store, storage_errors, system_clock
 from memdesk_store.storage.transaction import WriteTransaction
+
+# What missing or damaged data raises. Such data is what a restore is for, so it must not stop one.
+_DAMAGE = (MemdeskError, sqlite3.Error, DBAPIError, ValueError, TypeError)
 
 
 @dataclass(frozen=True)
@@ -50,9 +57,9 @@ def restore(
 ) -> Restored:
     """Put a backup of the data, of the keys or of both in place. What was erased since stays erased.
 
-    With neither `data` nor `keys`, accept data that was put back by other means. Refuses another store's
-    backup, and data that is newer than the keys. If the live keys are gone, restoring keys needs a list of
-    `erasures`, or `assume_no_erasures`.
+    With neither `data` nor `keys`, accept data that was put back by other means. Refuses data that is
+    damaged, is of another store or another history, or is newer than the keys. If the live keys are gone,
+    restoring keys needs a list of `erasures`, or `assume_no_erasures`.
     """
     with storage_errors(home), closing(key_backend_at(home.key_store)) as key_backend:
         check_apart(home)
@@ -67,13 +74,14 @@ def restore(
             _restore_keys(home, key_backend, absolute(keys), erasures, assume_no_erasures)
         with closing(Store(home, clock)) as store:
             with store.locked():
-                carried = carry_over.in_force(store)
-                set_aside = _restore_data(store, database) if database else None
-                if not engine.is_current(store.engine):
-                    engine.migrate(store.engine)
-                if not (database or keys or store.is_behind()):
-                    raise InputError("There is nothing to restore: the data is as new as its keys.")
-                erased, origin, events = _catch_up(Caller.person(store, actor), carried)
+                if keys is not None:
+                    _take_newer_checkpoint(store, absolute(keys))
+                set_aside, are_listed = None, not assume_no_erasures
+                if database:
+                    set_aside = _restore_data(store, database, erasures_are_listed=are_listed)
+                else:
+                    _accept_data(store, with_keys=keys is not None, erasures_are_listed=are_listed)
+                erased, origin, events = _catch_up(Caller.person(store, actor))
             finish_interrupted(store)
     return Restored(events, erased, origin, str(set_aside) if set_aside else None)
 
@@ -106,28 +114,62 @@ def _restore_keys(
         key_backend.merge_in(copy, later)
 
 
-def _restore_data(store: Store, backup: Path) -> Path | None:
+def _take_newer_checkpoint(store: Store, copy: Path) -> None:
+    """Merged keys know all that the newer of the two knew, so they take that one's checkpoint."""
+    with closing(KeyFolder(copy)) as folder:
+        note = folder.newest_checkpoint()
+    own, offered = vetting.opened(store, store.keys.newest_checkpoint()), vetting.opened(store, note)
+    if not (note and own and offered):
+        return
+    ended = {end.origin for entry in store.keys.restores() if (end := vetting.opened(store, entry.previous))}
+    is_a_later_origin = own.origin in ended and offered.origin not in ended and not is_fence(note)
+    if offered.size > own.size if offered.origin == own.origin else is_a_later_origin:
+        store.keys.keep_checkpoint(note, durably=True)
+
+
+def _restore_data(store: Store, backup: Path, *, erasures_are_listed: bool) -> Path | None:
     home = store.home
     if not home.data_address and home.file.exists() and backup.samefile(home.file):
         raise InputError("That is the store's own database. Leave the path out to take it up as it is.")
-    try:
-        note, slots = databases.read_head(backup)
-        store.signer.public.open(note)
-    except (sqlite3.Error, VerificationError) as error:
-        raise InputError(f"{backup} is not a whole backup of this store: {error}") from error
-    if slots > store.keys.size():
-        raise InputError(
-            f"{backup} is newer than the keys, which cannot read all of it. Restore an older one."
-        )
+    with suppress(*_DAMAGE):
+        if not store.is_behind():  # a crash may have left the keys with an earlier checkpoint
+            store.keep_checkpoint()
     make_private_folder(home.data)
-    name = f"replaced-{store.clock():%Y%m%d-%H%M%S-%f}.db"
-    aside = home.data / name if engine.has_data(home.database) else None
-    databases.replace(home.database, backup, aside)
+    with vetting.vetted(store, backup, erasures_are_listed=erasures_are_listed) as copy:
+        name = f"replaced-{store.clock():%Y%m%d-%H%M%S-%f}.db"
+        aside = home.data / name if engine.has_data(home.database) else None
+        if aside:
+            _salvage(store)
+        databases.replace(home.database, copy, aside)
     return aside
 
 
-def _catch_up(caller: Caller, carried: dict[str, carry_over.CarriedOver]) -> tuple[int, str, int]:
-    """Repeat the erasures, reinstate holds and opt-outs, and log the restore under a new origin.
+def _salvage(store: Store) -> None:
+    """Give the key store what only the data that is about to be replaced still has."""
+    with suppress(*_DAMAGE):
+        if not store.home.data_address:
+            databases.read_head(store.home.file)
+        if not engine.is_current(store.engine):
+            engine.migrate(store.engine)
+        store.keep_orders()
+        if not store.is_behind():
+            finish_interrupted(store)
+    store.engine.dispose()  # a damaged file is moved aside, and no connection may follow it there
+
+
+def _accept_data(store: Store, *, with_keys: bool, erasures_are_listed: bool) -> None:
+    """Go on with the data that is in place. Damage to it does not stop the keys from being mended."""
+    if not engine.is_current(store.engine):
+        engine.migrate(store.engine)
+    if not with_keys:
+        if not store.is_behind():
+            raise InputError("There is nothing to restore: the data is as new as its keys.")
+        vetting.check(store, store, store.home.database, erasures_are_listed=erasures_are_listed)
+    store.keep_orders()
+
+
+def _catch_up(caller: Caller) -> tuple[int, str, int]:
+    """Repeat the erasures, reinstate the standing orders, and log the restore under a new origin.
 
     One transaction covers all tenants, so that the store takes no write until every one is done. Returns how
     many records were erased again, the origin, and the size of the log.
@@ -136,26 +178,22 @@ def _catch_up(caller: Caller, carried: dict[str, carry_over.CarriedOver]) -> tup
     origin = f"{store.signer.public.name}/{secrets.token_hex(4)}"
     for entry in store.keys.erasures():
         store.keys.destroy(entry.slots)  # in case that erasure was interrupted
+    orders, previous = standing_orders.latest(store.keys), store.keys.newest_checkpoint()
+    store.keys.add_restore(RestoreEntry(origin, previous))
     with store.writing(caller.tenant, caller.actor, new_origin=origin) as tx:
         keyless: dict[str, list[str]] = defaultdict(list)
         for record in tx.stream(SealedRow, col(SealedRow.erased).is_(False)):
             if not tx.has_keys(record):
                 keyless[record.tenant].append(record.id)
-        detail = {
-            "origin": origin,
-            "previous": store.keys.newest_checkpoint(),
-            "from": Tree(tx.connection).note(),
-        }
+        detail = {"origin": origin, "previous": previous, "from": Tree(tx.connection).note()}
         erasing = (entry.tenant for entry in tx.keys.erasures())
-        for tenant in sorted({caller.tenant, *keyless, *erasing, *carried}):
+        for tenant in sorted({caller.tenant, *keyless, *erasing, *(order.tenant for order in orders)}):
             tx.tenant = tenant
             _erase_again(tx, keyless[tenant])
             tx.log("log.restored", detail=detail | {"erased_again": len(keyless[tenant])})
-            carry_over.reinstate(tx, carried.get(tenant, carry_over.CarriedOver()))
+            carry_over.reinstate(tx, orders)
         events = tx.seq
-    # Durably, because losing this checkpoint in a crash would leave the store read-only again.
-    with store.reading(caller.tenant) as reading:
-        store.keys.keep_checkpoint(Tree(reading.connection).note(), durably=True)
+    store.keep_checkpoint()  # losing it in a crash would leave the store read-only again
     return sum(map(len, keyless.values())), origin, events
 
 

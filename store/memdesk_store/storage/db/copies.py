@@ -32,7 +32,7 @@ def copy(source: Path | Address, destination: Path) -> None:
 def read_head(database: Path) -> tuple[str, int]:
     """The checkpoint and the number of key slots of a database that passes SQLite's own check."""
     with closing(_connect(database, "ro")) as connection:
-        [(verdict,)] = connection.execute("PRAGMA quick_check(1)")
+        [(verdict,)] = connection.execute("PRAGMA integrity_check(1)")
         head: tuple[str, int] | None = connection.execute("SELECT checkpoint, slots FROM head").fetchone()
     if verdict != "ok" or head is None:
         raise sqlite3.DatabaseError("the file is damaged")

@@ -8,18 +8,24 @@ from pathlib import Path
 from memdesk_store.core.canonical import canonical
 from memdesk_store.core.errors import InputError
 from memdesk_store.storage.host.files import make_private_folder, overwrite_private, replace_private
-from memdesk_store.storage.keys.folder import FILES, SLOT_BYTES, TOMBSTONE
+from memdesk_store.storage.keys.folder import FILES, OPTIONAL_FILES, SLOT_BYTES, TOMBSTONE
 from memdesk_store.storage.keys.interface import ErasureEntry, KeyStore
 from memdesk_store.storage.keys.journal import Journal
 
 MISSING = bytes(SLOT_BYTES)
+_UNITED = ("receipts.jsonl", "backups.jsonl", *OPTIONAL_FILES)
 
 
 def copy_out(live: Path, destination: Path) -> None:
     """Copy the key folder `live` to `destination`. The caller holds the write lock."""
     make_private_folder(destination)
     for name in FILES:
-        replace_private(destination / name, (live / name).read_bytes())
+        replace_private(destination / name, read_file(live, name))
+
+
+def read_file(folder: Path, name: str) -> bytes:
+    """The content of one of a key folder's files. An optional file that is missing is empty."""
+    return _bytes(folder / name) if name in OPTIONAL_FILES else (folder / name).read_bytes()
 
 
 def erasure_list(keys: KeyStore) -> bytes:
@@ -55,7 +61,7 @@ def merge_in(copy: Path, live: Path, later: Sequence[ErasureEntry]) -> None:
     merged = {
         "slots": b"".join(slots),
         "erasures.jsonl": lines(canonical(vars(entry)) for entry in erasures),
-        **{name: _union(live / name, copy / name) for name in ("receipts.jsonl", "backups.jsonl")},
+        **{name: _union(live / name, copy / name) for name in _UNITED},
         "checkpoint": _bytes(live / "checkpoint") or _bytes(copy / "checkpoint"),
         "identity.json": _bytes(copy / "identity.json"),
     }

@@ -28,7 +28,7 @@ from memdesk_store.storage.keys.folder import (
     new_identity,
     parse_identity,
 )
-from memdesk_store.storage.keys.interface import ErasureEntry, KeyStore, Slot
+from memdesk_store.storage.keys.interface import ErasureEntry, KeyStore, RestoreEntry, Slot, StandingOrder
 from memdesk_store.storage.keys.master import MasterKeys
 
 LEASE_SECONDS = 0.02
@@ -234,6 +234,22 @@ class KeyDatabase(KeyStore):
         self.append("receipts", receipt)
 
     @override
+    def orders(self) -> list[StandingOrder]:
+        return self.journal("orders", StandingOrder.parse)
+
+    @override
+    def add_orders(self, orders: Sequence[StandingOrder]) -> None:
+        self.append("orders", *map(vars, orders))
+
+    @override
+    def restores(self) -> list[RestoreEntry]:
+        return self.journal("restores", RestoreEntry.parse)
+
+    @override
+    def add_restore(self, entry: RestoreEntry) -> None:
+        self.append("restores", vars(entry))
+
+    @override
     def backups(self) -> list[datetime]:
         return self.journal("backups", datetime.fromisoformat)
 
@@ -250,11 +266,12 @@ class KeyDatabase(KeyStore):
             self._journals[name] = added[-1][0], entries
         return entries
 
-    def append(self, journal: str, entry: object) -> None:
-        """Durably add an entry to the named journal."""
+    def append(self, journal: str, *entries: object) -> None:
+        """Durably add entries to the named journal."""
         with self.changing() as connection:
             add = "INSERT INTO key_journals (journal, entry) VALUES (%s, %s)"
-            connection.execute(add, [journal, canonical(entry).decode()])
+            for entry in entries:
+                connection.execute(add, [journal, canonical(entry).decode()])
 
     @override
     def newest_checkpoint(self) -> str | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from memdesk_store.core.canonical import canonical
 from memdesk_store.storage.host.files import make_private_folder, replace_private
-from memdesk_store.storage.keys.copies import check_mergeable, lines, stored_slots
+from memdesk_store.storage.keys.copies import check_mergeable, lines, read_file, stored_slots
 from memdesk_store.storage.keys.database import KeyDatabase
 from memdesk_store.storage.keys.folder import FILES, SLOT_BYTES, TOMBSTONE
 from memdesk_store.storage.keys.interface import ErasureEntry
@@ -35,7 +35,7 @@ def merge_in(copy: Path, live: KeyDatabase, later: Sequence[ErasureEntry]) -> No
         size = (copy / "slots").stat().st_size // SLOT_BYTES
         connection.execute("UPDATE key_state SET size = greatest(size, %s)", [size])
         for name, known in _journals(live).items():
-            offered = (copy / f"{name}.jsonl").read_bytes().split(b"\n")[:-1]
+            offered = read_file(copy, f"{name}.jsonl").split(b"\n")[:-1]
             if name == "erasures":
                 offered += [canonical(vars(entry)) for entry in later]
             seen = set(known)
@@ -51,5 +51,7 @@ def _journals(keys: KeyDatabase) -> dict[str, list[bytes]]:
     return {
         "erasures": [canonical(vars(entry)) for entry in keys.erasures()],
         "receipts": [canonical(receipt) for receipt in keys.receipts()],
+        "orders": [canonical(vars(order)) for order in keys.orders()],
+        "restores": [canonical(vars(entry)) for entry in keys.restores()],
         "backups": [canonical(moment) for moment in keys.backups()],
     }

@@ -4,6 +4,8 @@ identity.json    the store's name, its signing key and the key of its look-up ha
 slots            32-byte keys, side by side; a destroyed one holds a tombstone
 erasures.jsonl   one line for each erasure
 receipts.jsonl   a sealed copy of each receipt
+orders.jsonl     one line for each time that a standing order was given or ended
+restores.jsonl   one line for each restore
 backups.jsonl    one line for each time that the keys were copied
 checkpoint       the newest checkpoint of the log
 """
@@ -23,16 +25,25 @@ from typing_extensions import override
 from memdesk_store.core.canonical import canonical
 from memdesk_store.core.errors import StorageError
 from memdesk_store.storage.host.files import open_private, replace_private, sync, write_at
-from memdesk_store.storage.keys.interface import ErasureEntry, Identity, KeyStore, Slot
+from memdesk_store.storage.keys.interface import (
+    ErasureEntry,
+    Identity,
+    KeyStore,
+    RestoreEntry,
+    Slot,
+    StandingOrder,
+)
 from memdesk_store.storage.keys.journal import Journal
 
 FORMAT = 1
 SLOT_BYTES = 32
 TOMBSTONE = b"memdesk: this key was destroyed\n"
+OPTIONAL_FILES = ("orders.jsonl", "restores.jsonl")  # a folder from a store of format 0001 has neither
 FILES = (
     "slots",
     "erasures.jsonl",
     "receipts.jsonl",
+    *OPTIONAL_FILES,
     "backups.jsonl",
     "checkpoint",
     "identity.json",
@@ -55,6 +66,8 @@ class KeyFolder(KeyStore):
         self._checkpoint = _open(folder / "checkpoint")
         self._erasures = Journal(folder / "erasures.jsonl", ErasureEntry.parse)
         self._receipts: Journal[dict[str, Any]] = Journal(folder / "receipts.jsonl", dict)
+        self._orders = Journal(folder / "orders.jsonl", StandingOrder.parse, optional=True)
+        self._restores = Journal(folder / "restores.jsonl", RestoreEntry.parse, optional=True)
         self._backups = Journal(folder / "backups.jsonl", datetime.fromisoformat)
         self._spare: Iterator[Slot] = iter(())
         self._batch = FIRST_BATCH
@@ -149,6 +162,22 @@ class KeyFolder(KeyStore):
     @override
     def add_receipt(self, receipt: dict[str, Any]) -> None:
         self._receipts.append(receipt)
+
+    @override
+    def orders(self) -> list[StandingOrder]:
+        return self._orders.read()
+
+    @override
+    def add_orders(self, orders: Sequence[StandingOrder]) -> None:
+        self._orders.append(*map(vars, orders))
+
+    @override
+    def restores(self) -> list[RestoreEntry]:
+        return self._restores.read()
+
+    @override
+    def add_restore(self, entry: RestoreEntry) -> None:
+        self._restores.append(vars(entry))
 
     @override
     def backups(self) -> list[datetime]:

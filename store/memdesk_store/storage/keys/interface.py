@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,40 @@ class ErasureEntry:
     def parse(cls, stored: dict[str, Any]) -> "ErasureEntry":
         """An entry from its JSON form. `stored` is changed."""
         stored["at"] = datetime.fromisoformat(stored["at"])
+        return cls(**stored)
+
+
+@dataclass(frozen=True)
+class StandingOrder:
+    """The key store's own record that an order was given or ended. See `storage.standing_orders`."""
+
+    kind: Literal["hold", "opt_out", "revocation", "request"]
+    id: str  # of the hold, the token or the request; for an opt-out, the pseudonym
+    tenant: str
+    at: datetime
+    in_force: bool
+    target: str | None = None  # the id of what is held, or of the subject who asked to be erased
+    until: datetime | None = None
+    copies: dict[str, dict[str, Any]] = field(default_factory=dict, compare=False)  # sealed, by record id
+
+    @classmethod
+    def parse(cls, stored: dict[str, Any]) -> "StandingOrder":
+        """An order from its JSON form. `stored` is changed."""
+        for name in ("at", "until"):
+            stored[name] = stored[name] and datetime.fromisoformat(stored[name])
+        return cls(**stored)
+
+
+@dataclass(frozen=True)
+class RestoreEntry:
+    """The key store's own record of a restore, by which it knows the histories that are the store's."""
+
+    origin: str  # under which the log goes on
+    previous: str | None  # the last checkpoint before it
+
+    @classmethod
+    def parse(cls, stored: dict[str, Any]) -> "RestoreEntry":
+        """An entry from its JSON form."""
         return cls(**stored)
 
 
@@ -81,6 +115,18 @@ class KeyStore(Protocol):
 
     def add_receipt(self, receipt: dict[str, Any]) -> None:
         """Durably keep a copy of a receipt."""
+
+    def orders(self) -> list[StandingOrder]:
+        """Every change to a standing order that was recorded here, oldest first."""
+
+    def add_orders(self, orders: Sequence[StandingOrder]) -> None:
+        """Durably record that these orders were given or ended."""
+
+    def restores(self) -> list[RestoreEntry]:
+        """Every restore that was recorded here, oldest first."""
+
+    def add_restore(self, entry: RestoreEntry) -> None:
+        """Durably record a restore. This comes before the log takes its new origin."""
 
     def backups(self) -> list[datetime]:
         """When the keys were copied. Each copy can undo the erasures that came after it."""

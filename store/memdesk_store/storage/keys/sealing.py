@@ -32,6 +32,12 @@ class Envelope(NamedTuple):
     wrap: bytes  # the data key, wrapped under both slots
     body: bytes  # format byte, nonce, AES-GCM ciphertext
 
+    @classmethod
+    def parse(cls, stored: dict[str, Any]) -> "Envelope":
+        """An envelope from its JSON form, as the key store's journals hold it."""
+        wrap, body = bytes.fromhex(stored["wrap"]), bytes.fromhex(stored["body"])
+        return cls(stored["slot"], stored["owner_slot"], wrap, body)
+
 
 def seal(keys: KeyStore, record_id: str, content: Plaintext, owner_slot: int) -> Envelope:
     """Encrypt a record's content under a fresh key and its owner's. The caller holds the write lock.

@@ -53,8 +53,11 @@ class _Superseded:
         self._db.close()
 
 
-def check_rows(tx: ReadTransaction) -> int:
-    """Check every row against the log, and return how many there are. Raises VerificationError."""
+def check_rows(tx: ReadTransaction, *, opening: bool = True) -> int:
+    """Check every row against the log, and return how many there are. Raises VerificationError.
+
+    With `opening`, each sealed record must also open with its keys, or have been erased.
+    """
     accounted: Counter[str] = Counter()
     changes = (change for event in tx.stream(EventRow, order=[EventRow.seq]) for change in _changes(event))
     with closing(_Superseded()) as superseded:
@@ -63,7 +66,10 @@ def check_rows(tx: ReadTransaction) -> int:
                 with suppress(ValueError, TypeError):  # `_row` names the one that does not decode
                     tx.preload(model, (change.row for change in batch if change.table == table))
             for change in batch:
-                accounted[change.table] += _is_last(tx, change, superseded)
+                if _is_last(tx, change, superseded):
+                    accounted[change.table] += 1
+                    if opening and _MODELS[change.table] is SealedRow:
+                        _check_keys(tx, tx.get(SealedRow, change.row))
             tx.forget()
     for table, model in _MODELS.items():
         if tx.count(model) != accounted[table]:
@@ -90,8 +96,6 @@ def _is_last(tx: ReadTransaction, change: _Change, superseded: _Superseded) -> b
         return False
     if row_digest(row) != change.after:
         raise change.failure(f"was altered since event {change.seq} wrote it")
-    if _MODELS[change.table] is SealedRow:
-        _check_keys(tx, tx.get(SealedRow, change.row))
     return True
 
 

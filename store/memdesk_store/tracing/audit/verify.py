@@ -31,7 +31,7 @@ def verify(caller: Caller, *, checkpoint: str | None = None) -> Verification:
     with caller.reading() as tx:
         note = Tree(tx.connection).note()
         head = store.signer.public.open(note)
-        _check_tree(tx, head, kept)
+        check_tree(tx, head, kept)
         rows = check_rows(tx)
     if store.is_behind():
         advice = store.warning or BEHIND
@@ -39,7 +39,8 @@ def verify(caller: Caller, *, checkpoint: str | None = None) -> Verification:
     return Verification(head.size, rows, note)
 
 
-def _check_tree(tx: ReadTransaction, head: Checkpoint, kept: Checkpoint | None) -> None:
+def check_tree(tx: ReadTransaction, head: Checkpoint, kept: Checkpoint | None = None) -> None:
+    """Raise VerificationError unless the events are those that `head` signs, and continue `kept`."""
     frontier = Frontier()
     try:
         for event in tx.stream(EventRow, order=[EventRow.seq]):
