@@ -33,7 +33,7 @@ class SharedServer:
         self.url = link.partition("/sign-in")[0]
 
     def serving(self, store):
-        object.__setattr__(self._access, "owner", Caller.person(store))
+        self._access.owner = Caller.person(store)
         return self
 
     def token(self, role="admin", name=None, tenant=None, **bounds):

@@ -7,6 +7,8 @@ import pytest
 from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
+from memdesk import InputError
+from memdesk_store.connectors.importers.otlp import limits
 from memdesk_web.protocols import otlp
 from tests.manual import example
 from tests.store.connectors.importers.test_otlp import check_the_order_of_tea, protobuf
@@ -151,3 +153,48 @@ def test_two_projects_that_name_the_same_record_each_have_their_own(desk, server
         for one in spans(trace):
             post(token, [one])
         assert [desk.show(memory.id).scope["project"] for memory in desk.why(trace).memories] == [project]
+
+
+def nested(content, *numbers):
+    """Protobuf: `content` within fields that have these numbers, outermost first."""
+    for number in reversed(numbers):
+        length = bytes(len(content) >> shift & 0x7F | (0x80 if shift < 21 else 0) for shift in (0, 7, 14, 21))
+        content = bytes([number << 3 | 2]) + length + content
+    return content
+
+
+def json_spans(*written):
+    return b'{"resourceSpans":[{"scopeSpans":[{"spans":[%s]}]}]}' % b",".join(written)
+
+
+CROWDS = {
+    "spans": (nested(b"\x12\0" * 101, 1, 2), PROTOBUF, "100 spans"),
+    "scopes": (nested(b"\x12\0" * 101, 1), PROTOBUF, "100 scopes"),
+    "attributes": (nested(b"\x4a\0" * 1_000, 1, 2, 2), PROTOBUF, "1,000 values"),
+    "JSON spans": (json_spans(*[b"{}"] * 101), JSON, "100 spans"),
+    "JSON attributes": (json_spans(b'{"attributes":[%s{}]}' % (b"{}," * 500)), JSON, "1,000 values"),
+}
+
+
+@pytest.mark.parametrize(("body", "kind", "limit"), CROWDS.values(), ids=CROWDS)
+def test_too_many_spans_or_values_are_refused_in_a_request_and_in_a_file(
+    desk, server, post, monkeypatch, tmp_path, body, kind, limit
+):
+    monkeypatch.setattr(limits, "MAX_SPANS", 100)
+    monkeypatch.setattr(limits, "MAX_VALUES", 1_000)
+    answer = post(server.token("agent"), gzip.compress(body), kind, Content_Encoding="gzip")
+    assert (answer.status_code, limit.encode() in answer.content) == (413, True)
+    file = tmp_path / ("traces.json.gz" if kind == JSON else "traces.pb.gz")
+    file.write_bytes(gzip.compress(body))
+    with pytest.raises(InputError, match=limit):
+        desk.import_(file)
+
+
+def test_a_file_may_hold_more_real_spans_than_a_request(desk, server, post, monkeypatch, tmp_path):
+    monkeypatch.setattr(limits, "MAX_SPANS", 2)
+    monkeypatch.setattr(limits, "MAX_VALUES", 2)
+    assert post(server.token("agent"), protobuf(*spans()), PROTOBUF).status_code == 413
+    for name, content in (("traces.pb", protobuf(*spans())), ("traces.json", encoded(request(*spans())))):
+        (tmp_path / name).write_bytes(content)
+        assert desk.import_(tmp_path / name).failed == 0
+    check_the_order_of_tea(desk)

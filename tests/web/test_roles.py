@@ -4,7 +4,9 @@ import re
 
 import pytest
 
+from memdesk import Desk
 from memdesk_store.core.errors import InputError
+from memdesk_store.storage.host import lock
 from memdesk_web.settings import Proxy, Settings
 from tests.support import ALICE, propose
 from tests.web.client import Client
@@ -124,3 +126,45 @@ def test_healthz_is_open_and_fails_with_the_store(caller):
     assert client.get("/healthz").json() == {"status": "ok"}
     caller.store.warning = "Behind"
     assert client.get("/healthz").status_code == 503
+
+
+@pytest.mark.parametrize("engine", ["sqlite", "postgres"], indirect=True)
+def test_signing_out_ends_that_session_on_every_server_and_no_other(caller, desk):
+    token = desk.create_token("Ravi", "auditor").token
+    laptop, phone = Client(caller), Client(caller)
+    for client in (laptop, phone):
+        client.post("/sign-in", data={"token": token})
+    copied = dict(laptop.cookies)
+    assert Client(caller, cookies=copied).get("/inbox").status_code == 200
+    laptop.submit("/sign-out")
+    assert Client(caller, cookies=copied).get("/inbox").status_code == 401
+    assert phone.get("/inbox").status_code == 200
+    assert laptop.post("/sign-in", data={"token": token}).url.path == "/"
+    assert [event.actor.name for event in desk.log(action="token.signed_out")] == ["Ravi"]
+    desk.verify()
+
+
+def test_signing_out_ends_the_session_of_the_link_too(client):
+    copied = {"Cookie": f"{client.access.cookie}={client.cookies[client.access.cookie]}"}
+    client.submit("/sign-out")
+    assert client.get("/inbox", headers=copied).status_code == 401
+    assert client.sign_in().get("/inbox").status_code == 200
+
+
+def test_a_restore_does_not_bring_a_session_back(caller, desk, tmp_path):
+    client = signed_in(caller, desk, "reviewer")
+    copied = dict(client.cookies)
+    desk.backup(tmp_path / "backup")
+    client.submit("/sign-out")
+    caller.store.close()
+    Desk.restore(tmp_path / "backup")
+    assert Client(caller, cookies=copied).get("/inbox").status_code == 401
+
+
+def test_a_sign_out_that_cannot_be_saved_says_so_and_drops_the_cookie(caller, desk, monkeypatch):
+    client = signed_in(caller, desk, "reviewer")
+    monkeypatch.setattr(lock, "PATIENCE_SECONDS", 0)
+    with caller.store.locked():
+        page = client.submit("/sign-out")
+    assert (page.status, dict(client.cookies)) == (503, {})
+    assert "could not be saved" in page.text

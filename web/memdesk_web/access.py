@@ -1,9 +1,7 @@
 """Who a request comes from: by a token, a browser's cookie, or a trusted proxy's header."""
 
-import re
 import secrets
 from dataclasses import dataclass, field, replace
-from datetime import timedelta
 from urllib.parse import unquote_to_bytes
 
 from starlette.requests import Request
@@ -11,12 +9,9 @@ from starlette.requests import Request
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.views import Actor
-from memdesk_store.memory import credentials
+from memdesk_store.memory import browser_sessions, credentials
 from memdesk_store.storage.store import Caller
 from memdesk_web.settings import Settings
-
-SESSION_LIFE = timedelta(days=7)
-_SESSION = re.compile(r"(\w{12})\.(\d{1,12})\.(\w+)", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -26,11 +21,12 @@ class Visitor:
     has_cookie: bool
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(repr=False)
 class Authenticator:
     """Finds the caller behind a request.
 
-    `owner` is whoever started the server. The sign-in link makes a browser the owner until the server stops.
+    `owner` is whoever started the server. The sign-in link makes a browser the owner, until the server stops
+    or one such browser signs out.
     """
 
     owner: Caller
@@ -61,23 +57,21 @@ class Authenticator:
                 caller = replace(self.owner, actor=Actor("person", name), access=role)
             return Visitor(caller, self.csrf(f"proxy {name}"), False) if caller else None
         cookie = request.cookies.get(self.cookie, "")
-        caller = self.owner if matches(cookie, self.session) else self._holder(cookie)
+        caller = (
+            self.owner if matches(cookie, self.session) else browser_sessions.holder(self.owner.store, cookie)
+        )
         return Visitor(caller, self.csrf(cookie), True) if caller else None
 
-    def session_of(self, caller: Caller) -> str:
-        """A cookie for a token's holder. It holds no secret of the token, and ends when the token does."""
-        ends = int((caller.store.clock() + SESSION_LIFE).timestamp())
-        return f"{caller.token}.{ends}.{credentials.signature(caller.store, 'session', caller.token, ends)}"
+    def sign_out(self, request: Request) -> None:
+        """End the request's session, so that a copy of its cookie is useless too."""
+        cookie = request.cookies.get(self.cookie, "")
+        if matches(cookie, self.session):
+            self.session = secrets.token_urlsafe()
+        elif caller := browser_sessions.holder(self.owner.store, cookie):
+            browser_sessions.end(caller, cookie)
 
     def csrf(self, session: str) -> str:
         return credentials.signature(self.owner.store, "form", session)
-
-    def _holder(self, cookie: str) -> Caller | None:
-        store, parts = self.owner.store, _SESSION.fullmatch(cookie)
-        if parts is None or int(parts[2]) < store.clock().timestamp():
-            return None
-        signed = matches(parts[3], credentials.signature(store, "session", parts[1], int(parts[2])))
-        return credentials.holder(store, parts[1]) if signed else None
 
     def _proxied_name(self, request: Request) -> str | None:
         proxy = self.settings.proxy

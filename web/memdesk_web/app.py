@@ -1,5 +1,6 @@
 """Putting the site together."""
 
+from anyio import CapacityLimiter
 from fastapi import Depends, FastAPI
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import CollectorRegistry
@@ -24,6 +25,7 @@ def create_app(access: Authenticator) -> ASGIApp:
     )
     app.state.metrics = CollectorRegistry()
     app.state.access = access
+    app.state.health_threads = CapacityLimiter(2)
     for kind in errors.HANDLED:
         app.add_exception_handler(kind, errors.handle)
     for router in (endpoints.router, mcp.router, otlp.router, metrics.router, sign_in.router):

@@ -6,6 +6,7 @@ from http import HTTPStatus
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from memdesk_store.core.errors import MemdeskError
 from memdesk_store.service.api import wire
@@ -14,7 +15,7 @@ from memdesk_web.protocols import otlp
 from memdesk_web.rendering import render
 from memdesk_web.visit import Visit, wants_fragment
 
-HANDLED = (MemdeskError, HTTPException, RequestValidationError, Exception)
+HANDLED = (MemdeskError, HTTPException, RequestValidationError, ClientDisconnect, Exception)
 
 _TITLES = {
     401: "Signed out",
@@ -49,6 +50,8 @@ def handle(request: Request, error: Exception) -> Response:
         case RequestValidationError():
             fields = ", ".join(str(problem["loc"][-1]) for problem in error.errors())
             return error_response(request, 400, f"The request has a missing or unusable value for: {fields}.")
+        case ClientDisconnect():
+            return error_response(request, 400, "The request was cut short, so nothing was done.")
         case _:
             message = "This is a fault in Memdesk. The terminal that runs the server has the details."
             return error_response(request, 500, message)

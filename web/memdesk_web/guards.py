@@ -1,5 +1,6 @@
 """What a request must pass before a route sees it, and the headers on every response."""
 
+import asyncio
 import math
 import re
 import time
@@ -30,7 +31,7 @@ MultiPartParser.spool_max_size = max(MultiPartParser.spool_max_size, MAX_UPLOAD 
 _SAFE_METHODS = ("GET", "HEAD")
 _HOST = re.compile(r"(?:\[([\da-f:]+)\]|([\w.-]+))(?::\d+)?")
 _PUBLIC_PATH = re.compile(r"/sign-in|/static/.+|/api/v1/openapi\.json")
-_UPLOAD_PATH = re.compile(r"/import(/.*)?|/receipts/check|/api/v1/imports")
+_UPLOAD_PATH = re.compile(r"/import(/.*)?|/receipts/check|/report/check|/api/v1/imports")
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -75,7 +76,7 @@ class RequestGuard:
                 respond = RequestBodyLimitMiddleware(self._app, _check_body(request))
         except (HTTPException, MemdeskError) as refusal:
             respond = errors.handle(request, refusal)
-        await respond(scope, receive, send_with_headers)
+        await respond(scope, _timed(receive, self._access.settings.body_seconds), send_with_headers)
 
     def _strip_prefix(self, scope: Scope) -> None:
         """Remove the sub-path, unless a proxy has. API paths stay encoded, as a label may hold a slash."""
@@ -125,6 +126,25 @@ class RequestGuard:
             wait = max(1, math.ceil(self._limiter.get_window_stats(allowed, whose).reset_time - time.time()))
             problem = f"That is more than {allowed.amount:,} requests a minute. Try again in {wait} s."
             raise HTTPException(429, problem, {"Retry-After": str(wait)})
+
+
+def _timed(receive: Receive, seconds: float) -> Receive:
+    """Refuse a request whose body stops arriving. After it, `receive` only waits for a disconnection."""
+    limit: float | None = seconds
+
+    async def receive_in_time() -> Message:
+        nonlocal limit
+        try:
+            async with asyncio.timeout(limit):
+                message = await receive()
+        except TimeoutError:
+            problem = f"The request stopped arriving for {seconds:g} seconds, so nothing was done."
+            raise HTTPException(408, problem, {"Connection": "close"}) from None
+        if not message.get("more_body"):
+            limit = None
+        return message
+
+    return receive_in_time
 
 
 def _check_body(request: Request) -> int:

@@ -3,6 +3,7 @@
 import sys
 import time
 
+import anyio.to_thread
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, Histogram, generate_latest
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -20,18 +21,23 @@ _METHODS = ("GET", "HEAD", "POST", "PUT", "DELETE")
 
 
 @router.get("/healthz")
-def healthz(request: Request) -> Response:
-    """Open to all, so it says no more than whether the store takes writes."""
-    owner: Caller = request.app.state.access.owner
-    try:
-        is_well = bool(trail.checkpoint(owner)) and not owner.store.warning
-    except MemdeskError:
-        is_well = False
+async def healthz(request: Request) -> Response:
+    """Open to all, so it says no more than whether the store is well. It has threads of its own."""
+    state = request.app.state
+    is_well = await anyio.to_thread.run_sync(_is_well, state.access.owner, limiter=state.health_threads)
     return Response(
         f'{{"status":"{"ok" if is_well else "failing"}"}}',
         200 if is_well else 503,
         media_type="application/json",
     )
+
+
+def _is_well(owner: Caller) -> bool:
+    """No check here may take the write lock, which can be held for a long time."""
+    try:
+        return bool(trail.checkpoint(owner)) and not owner.store.warning and not owner.store.is_read_only()
+    except MemdeskError:
+        return False
 
 
 @router.get("/metrics")

@@ -2,12 +2,14 @@
 
 import asyncio
 import errno
+import math
 import os
 import socket
 from collections.abc import Callable
 from contextlib import ExitStack
 from types import FrameType
 
+import anyio.to_thread
 import uvicorn
 
 from memdesk_store.core.errors import InputError
@@ -16,6 +18,9 @@ from memdesk_web.access import Authenticator
 from memdesk_web.app import create_app
 from memdesk_web.settings import LOOPBACK, Settings
 from memdesk_web.sweeper import Sweeper
+
+THREADS = 40
+MOST_WAITING_WRITERS = 1_000
 
 
 def serve(
@@ -67,6 +72,7 @@ class Server(uvicorn.Server):
             ws="none",
             proxy_headers=False,
             server_header=False,
+            timeout_graceful_shutdown=math.ceil(access.settings.stop_seconds),
         )
         super().__init__(config)
         self._link = (access.settings.url or f"http://{LOOPBACK}:{port}").rstrip("/") + access.sign_in_path
@@ -75,6 +81,12 @@ class Server(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
         await asyncio.to_thread(self._on_ready, self._link)  # it may open a browser and wait for the page
+
+    async def on_tick(self, counter: int) -> bool:
+        """Add a thread for each that waits for the write lock, so that no request queues behind those."""
+        waiting = min(self.access.owner.store.waiting_writers, MOST_WAITING_WRITERS)
+        anyio.to_thread.current_default_thread_limiter().total_tokens = THREADS + waiting
+        return await super().on_tick(counter)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """Uvicorn would raise the signal again afterwards, and SIGTERM would skip the caller's clean-up."""

@@ -35,6 +35,8 @@ class Settings:
     requests_a_minute: int = 12_000
     access_log: bool = False
     sweeps: bool = False
+    body_seconds: float = 20  # how long a request's body may stop arriving
+    stop_seconds: float = 30  # how long requests have to finish, once the server is told to stop
 
     def __post_init__(self) -> None:
         if self.url and not re.fullmatch(

@@ -7,7 +7,8 @@ from functools import partial
 from typing import NamedTuple
 
 from memdesk_store.connectors.importers import otlp
-from memdesk_store.connectors.importers.otlp import wire
+from memdesk_store.connectors.importers.otlp import traces, wire
+from memdesk_store.connectors.importers.otlp.limits import Limits
 from memdesk_store.connectors.intake import take
 from memdesk_store.connectors.intake.job import Job
 from memdesk_store.connectors.parsing.files import File
@@ -59,11 +60,12 @@ def receive(
                     refused[record.run.label] = f"Trace {record.run.label} was refused. {refusal}"
 
     with closing(job.scratch):
-        for batch in batches(otlp.FORMAT.read(job.file, lambda _done, _total: None), _TRACES_AT_ONCE):
+        records = traces.read(job.file, lambda _done, _total: None, is_file=False)
+        for batch in batches(records, _TRACES_AT_ONCE):
             with caller.recording() as tx, applying_policy(tx, partial(_was_written, tx)):
                 take(job, tx, allowed(tx, batch))
     report = job.tally.report(job.format, dry_run=False)
-    spans = wire.spans(job.file, lambda _read: None) if refused else ()
+    spans = wire.spans(job.file, lambda _read: None, Limits(is_file=False)) if refused else ()
     lost = sum(isinstance(span, wire.Span) and span.trace in refused for span in spans)
     messages = [*refused.values(), *dict.fromkeys(problem.message for problem in report.problems)]
     return Received(report.failed + lost, " ".join([*messages[:_PROBLEMS_REPORTED], *report.remarks]))

@@ -89,6 +89,12 @@ class Store:
         """The connections to the database."""
         return self._own().engine
 
+    @property
+    def waiting_writers(self) -> int:
+        """How many of this process's threads wait for the write lock behind another of them."""
+        handles = self._handles.get(os.getpid())
+        return handles.key_backend.lock.threads.waiting if handles else 0
+
     def close(self) -> None:
         """Close this process's connections and drop its caches. A later use opens them again."""
         handles = self._handles.pop(os.getpid(), None)
@@ -161,6 +167,15 @@ class Store:
         """Give the key store the standing orders that only the data has."""
         with self.locked(), self.reading(DEFAULT_TENANT) as tx:
             standing_orders.add_missing(tx, is_behind=self.is_behind())
+
+    def is_read_only(self) -> bool:
+        """Return whether PostgreSQL refuses writes to the data or the keys, as during a failover."""
+        for address in filter(None, (self.home.data_address, self.home.keys_address)):
+            from memdesk_store.storage.host import postgres  # it needs the driver
+
+            if postgres.ask(address, "SHOW transaction_read_only") == ("on",):
+                return True
+        return False
 
     def _commit(self, tx: WriteTransaction, origin: str, *, first: bool) -> None:
         note = self.signer.sign(Checkpoint(origin, tx.frontier.size, tx.frontier.root()))

@@ -115,6 +115,13 @@ def test_a_writer_gives_up_on_a_lock_that_is_never_released(store, monkeypatch):
         other.run("ticket")
 
 
+def test_a_thread_gives_up_behind_another_thread_too(desk, store, monkeypatch):
+    monkeypatch.setattr(lock, "PATIENCE_SECONDS", 0.01)
+    with ThreadPoolExecutor() as pool, store.locked():
+        assert "Nothing was saved" in str(pool.submit(desk.run, "ticket").exception(timeout=60))
+    assert (desk.runs(), store.waiting_writers) == ([], 0)
+
+
 def test_what_a_writer_has_looked_up_is_dropped_when_another_writes(desk):
     with desk.run(subject="alice@example.com") as run, Desk() as other:
         run.propose("Likes tea")

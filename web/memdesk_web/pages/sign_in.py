@@ -2,8 +2,9 @@
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 
-from memdesk_store.memory import credentials
-from memdesk_web.access import SESSION_LIFE, Authenticator, matches
+from memdesk_store.core.errors import StorageError
+from memdesk_store.memory import browser_sessions, credentials
+from memdesk_web.access import Authenticator, matches
 from memdesk_web.forms import Field
 from memdesk_web.guards import check_csrf
 from memdesk_web.rendering import render
@@ -35,13 +36,21 @@ def present_token(request: Request, token: Field = "") -> Response:
         raise HTTPException(
             401, "This is an agent's token. The pages need an auditor's, reviewer's or admin's."
         )
-    return _signed_in(access, access.session_of(caller))
+    return _signed_in(access, browser_sessions.begin(caller))
 
 
 @router.post("/sign-out", dependencies=[Depends(check_csrf)])
 def sign_out(request: Request) -> Response:
     access: Authenticator = request.app.state.access
-    response = redirect("sign-in")
+    try:
+        access.sign_out(request)
+        response = redirect("sign-in")
+    except StorageError as error:
+        message = (
+            "This browser is signed out, but a copy of its cookie would still work until the token is "
+            f"revoked or the session's week is over. The sign-out could not be saved: {error}"
+        )
+        response = render("sign_in.html", {"message": message}, 503)
     response.delete_cookie(access.cookie, path=access.settings.prefix or "/")
     return response
 
@@ -51,7 +60,7 @@ def _signed_in(access: Authenticator, session: str) -> Response:
     response.set_cookie(
         access.cookie,
         session,
-        max_age=int(SESSION_LIFE.total_seconds()),
+        max_age=int(browser_sessions.LIFE.total_seconds()),
         path=access.settings.prefix or "/",
         secure=access.settings.is_https,
         httponly=True,

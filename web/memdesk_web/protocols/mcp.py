@@ -26,17 +26,22 @@ _SESSION = "mcp-session-id"
 async def mcp(request: Request) -> Response:
     request.state.caller.require("agent")
     _labels(request)  # so that a wrong configuration fails when the client connects
-    return _Exchange(await run_in_threadpool(_manager))
+    body = await request.body()  # here, where a body that is late or too large gets its own status
+    return _Exchange(await run_in_threadpool(_manager), body)
 
 
 class _Exchange(Response):
-    def __init__(self, manager: "StreamableHTTPSessionManager") -> None:
+    def __init__(self, manager: "StreamableHTTPSessionManager", body: bytes) -> None:
         super().__init__()
         self._manager = manager
+        self._unread: list[Message] = [{"type": "http.request", "body": body}]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         # Clients from before the 2026 protocol send back an id that they are given in their handshake.
         is_handshake = not {_SESSION, "mcp-protocol-version"} & set(Request(scope).headers)
+
+        async def body_first() -> Message:
+            return self._unread.pop() if self._unread else await receive()
 
         async def naming_the_session(message: Message) -> None:
             if message["type"] == "http.response.start" and is_handshake:
@@ -44,7 +49,7 @@ class _Exchange(Response):
             await send(message)
 
         async with self._manager.run():
-            await self._manager.handle_request(scope, receive, naming_the_session)
+            await self._manager.handle_request(scope, body_first, naming_the_session)
 
 
 def _manager() -> "StreamableHTTPSessionManager":

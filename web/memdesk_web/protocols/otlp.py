@@ -6,6 +6,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from memdesk_store.connectors import opentelemetry
+from memdesk_store.connectors.importers.otlp.limits import Limits, TooManyError
 from memdesk_store.connectors.parsing.files import COMPRESSIONS
 from memdesk_store.core.errors import InputError
 from memdesk_store.service.api import wire
@@ -24,7 +25,10 @@ async def export(request: Request) -> Response:
     request.state.caller.require("agent")
     if _media_type(request) not in (_PROTOBUF, _JSON):
         raise HTTPException(415, f"Send OTLP as {_PROTOBUF} or {_JSON}.")
-    return await run_in_threadpool(_answer, request, await request.body())
+    try:
+        return await run_in_threadpool(_answer, request, await request.body())
+    except TooManyError as error:
+        raise HTTPException(413, str(error)) from None
 
 
 def failure(request: Request, status: int, message: str) -> Response:
@@ -41,8 +45,10 @@ def _answer(request: Request, body: bytes) -> Response:
     from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
     body = _unpacked(request, body)
-    if _media_type(request) == _JSON and not isinstance(wire.loads(body), dict):
-        raise InputError("The body must be a JSON object.")
+    if _media_type(request) == _JSON:
+        Limits(is_file=False).count_json(body.decode(errors="replace"))
+        if not isinstance(wire.loads(body), dict):
+            raise InputError("The body must be a JSON object.")
     received = opentelemetry.receive(
         request.state.caller,
         body,

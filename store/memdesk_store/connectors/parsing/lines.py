@@ -20,6 +20,9 @@ NOT_UTF8 = "This is not UTF-8 text. Save the file as UTF-8."
 Numbered = tuple[int, dict[str, Any]]
 """A JSON object, and the line on which it starts."""
 
+Check = Callable[[str], None]
+"""Sees JSON before it is parsed, and raises InputError to stop the reading."""
+
 _BLANK = " \t\n\x1a\ufeff\xa0"
 _BETWEEN_VALUES = re.compile(f"(?:[{_BLANK},\\[\\]]++|(?://|#|```).*+)*+")
 _DECODER = json.JSONDecoder(strict=False)
@@ -42,7 +45,7 @@ def read_text(source: File | Path, limit: int, advance: Advance | None = None) -
 
 
 def json_lines(
-    source: File | Path, advance: Advance | None, *, growing: bool = False
+    source: File | Path, advance: Advance | None, *, growing: bool = False, check: Check | None = None
 ) -> Iterator[Numbered | Problem]:
     """The object on each line, or its problem. Comments are passed over.
 
@@ -60,6 +63,8 @@ def json_lines(
                     message = f"The line is longer than {MAX_LINE // 2**20} MiB, which is the limit."
                     yield Problem(str(file.path), number, message)
                 elif (stripped := line.strip(_BLANK)) and not stripped.startswith(("#", "//", "```")):
+                    if check:
+                        check(line)
                     try:
                         yield number, _object(stripped)
                     except InputError as error:
@@ -69,12 +74,16 @@ def json_lines(
         yield Problem.of(file.path, error)
 
 
-def json_objects(file: File, advance: Advance | None) -> Iterator[Numbered | Problem]:
+def json_objects(
+    file: File, advance: Advance | None, check: Check | None = None
+) -> Iterator[Numbered | Problem]:
     """The objects of a file that has one on each line, or an array of them, or one across many lines."""
     if _has_one_a_line(file):
-        yield from json_lines(file, advance)
+        yield from json_lines(file, advance, check=check)
         return
     text, line, counted, position = read_text(file, files.MAX_WHOLE, advance), 1, 0, 0
+    if check:
+        check(text)
     while (between := _BETWEEN_VALUES.match(text, position)) and (start := between.end()) < len(text):
         line, counted = line + text.count("\n", counted, start), start
         try:

@@ -30,7 +30,7 @@ def connect(address: Address) -> sa.Engine:
         connection.autocommit = False
         return connection
 
-    return sa.create_engine(
+    engine = sa.create_engine(
         "postgresql+psycopg://",
         creator=open_connection,
         isolation_level="REPEATABLE READ",
@@ -39,6 +39,20 @@ def connect(address: Address) -> sa.Engine:
         max_overflow=-1,
         use_native_hstore=False,
     )
+    sa.event.listen(engine, "handle_error", _drop_pool_if_write_refused)
+    sa.event.listen(engine, "checkin", _drop_if_read_only)
+    return engine
+
+
+def _drop_pool_if_write_refused(context: sa.engine.ExceptionContext) -> None:
+    """After a failover, new connections may lead to the server that takes writes."""
+    if isinstance(context.original_exception, postgres.ReadOnlyError):
+        context.is_disconnect = True
+
+
+def _drop_if_read_only(connection: postgres.Connection | None, entry: sa.pool.ConnectionPoolEntry) -> None:
+    if connection and postgres.is_read_only(connection):
+        entry.invalidate()
 
 
 def order_text_by_bytes(connection: sa.Connection) -> None:

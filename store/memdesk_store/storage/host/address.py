@@ -11,6 +11,13 @@ _URL = re.compile(
     r"(?P<rest>(?:(?P<user>[^:@/?]*)(?::(?P<password>[^@/?]*))?@)?(?P<location>[^@?]*)(?:\?(?P<query>[^@]*))?)"
 )
 
+_SESSION_MIXED_UP = ("26000", "42P05")  # SQLSTATEs: a prepared statement is unknown, or exists already
+
+TRANSACTION_POOLING = (
+    "The cause is a pooler such as PgBouncer in transaction mode. "
+    "Set pool_mode = session, or connect directly."
+)
+
 
 @dataclass(frozen=True)
 class Address:
@@ -45,4 +52,5 @@ class Address:
         said = str(error).strip().partition("\n")[0].rstrip(".")
         for password in self.passwords:
             said = re.sub(rf"(?<!\w){re.escape(password)}(?!\w)", "…", said)
-        return f"Cannot use the database {self}: {said}."
+        cause = f" {TRANSACTION_POOLING}" if getattr(error, "sqlstate", None) in _SESSION_MIXED_UP else ""
+        return f"Cannot use the database {self}: {said}.{cause}"

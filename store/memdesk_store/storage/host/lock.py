@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from io import FileIO
 from pathlib import Path
 
@@ -18,6 +18,38 @@ _POLL_SECONDS = 0.001
 _TRY = portalocker.LockFlags.EXCLUSIVE | portalocker.LockFlags.NON_BLOCKING
 
 
+class ThreadQueue:
+    """A re-entrant lock for a process's threads, so that one at a time asks for the write lock."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._waiting: set[int] = set()
+
+    @property
+    def waiting(self) -> int:
+        """How many threads wait for their turn."""
+        return len(self._waiting)
+
+    @contextmanager
+    def turn(self) -> Iterator[float]:
+        """Hold the lock for the block, and yield the monotonic time at which this thread's patience ends."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        self._waiting.add(threading.get_ident())
+        try:
+            if not self._lock.acquire(timeout=PATIENCE_SECONDS):
+                raise waited_too_long()
+        finally:
+            self._waiting.discard(threading.get_ident())
+        try:
+            yield deadline
+        finally:
+            self._lock.release()
+
+    def idle(self) -> AbstractContextManager[bool]:
+        """Hold the lock for the block, however long another thread keeps it first."""
+        return self._lock
+
+
 class WriteLock:
     """A re-entrant lock, made of files in `folder`, that is granted in the order of asking.
 
@@ -28,7 +60,7 @@ class WriteLock:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._threads = threading.RLock()
+        self.threads = ThreadQueue()
         self._gates: dict[int, FileIO] = {}
         self._held = False
         self._is_crowded = False
@@ -36,11 +68,11 @@ class WriteLock:
     @contextmanager
     def held(self) -> Iterator[None]:
         """Hold the lock for the block. Raises `StorageError` after waiting `PATIENCE_SECONDS`."""
-        with self._threads:
+        with self.threads.turn() as deadline:
             if self._held:
                 yield
                 return
-            lock = self._queue(_GATES if self._is_crowded else 2)
+            lock = self._queue(_GATES if self._is_crowded else 2, deadline)
             self._held = True
             try:
                 yield
@@ -50,12 +82,11 @@ class WriteLock:
 
     def close(self) -> None:
         """Close the lock files. They are opened again if the lock is taken later."""
-        with self._threads:
+        with self.threads.idle():
             while self._gates:
                 self._gates.popitem()[1].close()
 
-    def _queue(self, length: int) -> FileIO:
-        deadline = time.monotonic() + PATIENCE_SECONDS
+    def _queue(self, length: int, deadline: float) -> FileIO:
         first, *rest = map(self._gate, reversed(range(length)))
         self._is_crowded = _wait_for(first, deadline)
         behind = first
@@ -78,7 +109,7 @@ class WriteLock:
 def waited_too_long() -> StorageError:
     """The error for a writer that has given up waiting for the write lock."""
     return StorageError(
-        f"Another process has been writing to the store for {PATIENCE_SECONDS:.0f} seconds. "
+        f"Another process or thread has been writing to the store for {PATIENCE_SECONDS:.0f} seconds. "
         "Nothing was saved; try again when it has finished."
     )
 

@@ -1,13 +1,14 @@
 """Connecting to PostgreSQL, for the data and the keys alike. Only stores that live there import this."""
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 from memdesk_store.core.errors import InputError, StorageError
 from memdesk_store.storage.host import lock
-from memdesk_store.storage.host.address import Address
+from memdesk_store.storage.host.address import TRANSACTION_POOLING, Address
 
 try:
     import psycopg
@@ -17,6 +18,7 @@ except ImportError:
 
 Connection = psycopg.Connection[tuple[Any, ...]]
 Error = psycopg.Error
+ReadOnlyError = psycopg.errors.ReadOnlySqlTransaction  # SQLSTATE 25006
 
 LOCK_ID = "hashtext('memdesk ' || current_schema())"
 
@@ -50,6 +52,15 @@ def connect(address: Address) -> Connection:
         connection = psycopg.connect(autocommit=True, **options)
         connection.execute(f"{_SESSION} SET lock_timeout = {max(1, int(lock.PATIENCE_SECONDS * 1000))}")
     return connection
+
+
+def is_read_only(connection: Connection) -> bool:
+    """Whether the server has reported that this session cannot write.
+
+    Such a connection is not kept for later, as it can stay read-only when its address takes writes again.
+    """
+    reported = ("default_transaction_read_only", "in_hot_standby")
+    return not connection.closed and "on" in map(connection.info.parameter_status, reported)
 
 
 @contextmanager
@@ -89,9 +100,10 @@ class AdvisoryLock:
 
     def __init__(self, address: Address) -> None:
         self._address = address
-        self._threads = threading.RLock()
+        self.threads = lock.ThreadQueue()
         self._connection: Connection | None = None
         self._holder: int | None = None
+        self._refused_a_write = False
 
     @property
     def is_mine(self) -> bool:
@@ -101,27 +113,30 @@ class AdvisoryLock:
     @contextmanager
     def held(self) -> Iterator[Connection]:
         """Hold the lock for the block, and yield the connection that holds it."""
-        with self._threads:
-            if self._connection and self.is_mine:
-                yield self._connection
-                return
-            connection = self._acquire()
+        with self.threads.turn() as deadline:
+            outer = self._connection if self.is_mine else None
+            connection = outer or self._acquire(deadline)
             self._holder = threading.get_ident()
             try:
                 yield connection
+            except ReadOnlyError:
+                self._refused_a_write = True
+                raise
             finally:
-                self._holder = None
-                self._release(connection)
+                if outer is None:
+                    self._holder = None
+                    self._release(connection)
 
     def close(self) -> None:
         """Close the lock's connection. Another is opened if the lock is taken later."""
-        with self._threads:
+        with self.threads.idle():
             if self._connection:
                 self._connection.close()
-            self._connection = None
+            self._connection, self._refused_a_write = None, False
 
-    def _acquire(self) -> Connection:
-        take = f"SELECT pg_advisory_lock({LOCK_ID})"
+    def _acquire(self, deadline: float) -> Connection:
+        milliseconds = max(1, int((deadline - time.monotonic()) * 1000))
+        take = f"SET LOCAL lock_timeout = {milliseconds}; SELECT pg_advisory_lock({LOCK_ID})"
         try:
             with errors(self._address):
                 if self._connection:
@@ -131,6 +146,7 @@ class AdvisoryLock:
                         if not self._connection.closed:  # else the server has restarted since the last write
                             raise
                 self._connection = connect(self._address)
+                _require_own_session(self._connection, self._address)
                 return self._connection.execute(take).connection
         except BaseException:
             self.close()  # an interrupt may have come just as the lock was granted
@@ -139,5 +155,17 @@ class AdvisoryLock:
     def _release(self, connection: Connection) -> None:
         with suppress(psycopg.Error):
             connection.execute("SELECT pg_advisory_unlock_all()")
-            return
+            if not (self._refused_a_write or is_read_only(connection)):
+                return
         self.close()
+
+
+def _require_own_session(connection: Connection, address: Address) -> None:
+    """Raise `StorageError` if a pooler lends this connection's session, and so its lock, to other clients."""
+    which = "SELECT pg_backend_pid()"
+    [session] = connection.execute(which)
+    is_pooled = session != (connection.info.backend_pid,)  # a pooler makes up the id that it announces
+    if is_pooled and (ask(address, which) == session or connection.execute(which).fetchone() != session):
+        raise StorageError(
+            f"Cannot use the database {address}: its sessions are shared. {TRANSACTION_POOLING}"
+        )

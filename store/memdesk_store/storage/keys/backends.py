@@ -14,7 +14,7 @@ from typing_extensions import override
 from memdesk_store.core.errors import StorageError
 from memdesk_store.storage.host.address import Address
 from memdesk_store.storage.host.files import make_private_folder
-from memdesk_store.storage.host.lock import WriteLock
+from memdesk_store.storage.host.lock import ThreadQueue, WriteLock
 from memdesk_store.storage.keys import copies
 from memdesk_store.storage.keys.folder import KeyFolder, read_identity
 from memdesk_store.storage.keys.interface import ErasureEntry, KeyStore
@@ -22,6 +22,8 @@ from memdesk_store.storage.keys.interface import ErasureEntry, KeyStore
 
 class Lock(Protocol):
     """The write lock, as every key backend offers it."""
+
+    threads: ThreadQueue
 
     def held(self) -> AbstractContextManager[object]:
         """Hold the lock for a block. The thread that holds it may take it again."""

@@ -309,8 +309,9 @@ class KeyDatabase(KeyStore):
                     return connection.execute(query, values).fetchall()
             with self._reading:
                 if self._reader:
-                    with suppress(postgres.Error):  # the server may have restarted since
-                        return self._reader.execute(query, values).fetchall()
+                    if not postgres.is_read_only(self._reader):  # a standby may still have destroyed keys
+                        with suppress(postgres.Error):  # the server may have restarted since
+                            return self._reader.execute(query, values).fetchall()
                     self._reader.close()
                 self._reader = postgres.connect(self._address)
                 return self._reader.execute(query, values).fetchall()

@@ -60,6 +60,7 @@ Action = Literal[
     "policy.applied",
     "token.created",
     "token.revoked",
+    "token.signed_out",
     "subject.imported",
     "subject.aliased",
     "subject.do_not_remember",

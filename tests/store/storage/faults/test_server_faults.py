@@ -7,6 +7,7 @@ from threading import Event
 import pytest
 
 from memdesk import Desk, StorageError
+from memdesk_store.storage.host import postgres as driver
 from memdesk_store.storage.store import Store
 from tests.support import ALICE, BOB, everything, propose, recalled, remember
 
@@ -183,3 +184,46 @@ def test_a_read_only_database_can_be_read_and_refuses_writes(desk, postgres, dat
         postgres.sql("postgres", f"ALTER DATABASE {database} RESET ALL")
     assert recalled(desk, "likes") == ["Likes tea"]
     desk.verify()
+
+
+@pytest.mark.parametrize("databases", [["keys"], ["data"], ["keys", "data"]], ids="+".join)
+def test_writes_work_again_after_a_time_of_being_read_only(desk, store, postgres, databases):
+    remember(desk, "Likes tea")
+    try:
+        for name in databases:
+            postgres.sql("postgres", f"ALTER DATABASE {name} SET default_transaction_read_only = on")
+        postgres.disconnect(*databases)
+        with pytest.raises(StorageError, match="read-only"):
+            remember(desk, "Likes coffee")
+        assert (texts(desk), store.is_read_only()) == ({"Likes tea"}, True)
+    finally:
+        postgres.sql("postgres", *(f"ALTER DATABASE {name} RESET ALL" for name in databases))
+    remember(desk, "Likes cocoa")
+    assert (texts(desk), store.is_read_only()) == ({"Likes tea", "Likes cocoa"}, False)
+
+
+@pytest.mark.parametrize("database", ["keys", "data"])
+def test_a_connection_that_refuses_a_write_is_dropped_though_it_was_not_reported_read_only(
+    desk, store, postgres, monkeypatch, database
+):
+    monkeypatch.setattr(driver, "is_read_only", lambda _connection: False)  # as before PostgreSQL 14
+    postgres.sql("postgres", f"ALTER DATABASE {database} SET default_transaction_read_only = on")
+    try:
+        postgres.disconnect(database)
+        with pytest.raises(StorageError, match="read-only"):
+            remember(desk, "Likes coffee")
+    finally:
+        postgres.sql("postgres", f"ALTER DATABASE {database} RESET ALL")
+    assert remember(desk, "Likes cocoa").state == "active"
+
+
+def test_a_session_that_has_lost_its_prepared_statements_is_put_down_to_the_pooler(store):
+    with store.reading("default") as tx:
+        connection = tx.connection.connection.driver_connection
+        connection.execute("SELECT 1", prepare=True)
+        connection.pgconn.exec_(b"DEALLOCATE ALL")  # unseen by the driver, as when the session is swapped
+        with (
+            pytest.raises(StorageError, match="PgBouncer in transaction mode"),
+            driver.errors(store.home.database),
+        ):
+            connection.execute("SELECT 1", prepare=True)

@@ -7,6 +7,7 @@ from itertools import chain
 
 from memdesk_store.connectors.importers.otlp import conventions, wire
 from memdesk_store.connectors.importers.otlp.conventions import Document, SpanStep
+from memdesk_store.connectors.importers.otlp.limits import Limits
 from memdesk_store.connectors.parsing.fields import Fields
 from memdesk_store.connectors.parsing.files import File
 from memdesk_store.connectors.parsing.lines import Meter
@@ -68,10 +69,11 @@ class _Trace:
         return [step for step in steps if step.kind != "output" or step.text or step is stand_in]
 
 
-def read(file: File, progress: Progress) -> Iterator[Record]:
+def read(file: File, progress: Progress, *, is_file: bool = True) -> Iterator[Record]:
+    """Without `is_file`, the limits are those of one request to the server."""
     traces: dict[str, _Trace] = {}
     held = 0
-    for span in wire.spans(file, Meter(file.size, progress).advance):
+    for span in wire.spans(file, Meter(file.size, progress).advance, Limits(is_file)):
         if isinstance(span, Problem):
             yield span
             continue

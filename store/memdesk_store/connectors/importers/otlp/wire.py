@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from memdesk_store.connectors.importers.otlp.limits import Limits
 from memdesk_store.connectors.parsing.fields import as_list, as_name, as_object, as_objects, as_text
 from memdesk_store.connectors.parsing.files import Advance, File
 from memdesk_store.connectors.parsing.lines import json_objects
@@ -47,27 +48,33 @@ def recognises(file: File) -> bool:
     return names_a_service or (file.suffix in _PROTOBUF_SUFFIXES and not file.is_folder)
 
 
-def spans(file: File, advance: Advance) -> Iterator[Span | Problem]:
-    for item in _from_json(file, advance) if _JSON.match(file.head) else _from_protobuf(file, advance):
+def spans(file: File, advance: Advance, limits: Limits) -> Iterator[Span | Problem]:
+    read = _from_json if _JSON.match(file.head) else _from_protobuf
+    for item in read(file, advance, limits):
         try:
             yield item if isinstance(item, Problem) else _span(item.span, item.service)
         except InputError as error:
             yield Problem.of(file.path, error, item.line)
 
 
-def _from_json(file: File, advance: Advance) -> Iterator[_Written | Problem]:
-    for item in json_objects(file, advance):
+def _from_json(file: File, advance: Advance, limits: Limits) -> Iterator[_Written | Problem]:
+    for item in json_objects(file, advance, limits.count_json):
         if isinstance(item, Problem):
             yield item
             continue
         line, request = item
-        for resource in as_objects(_get(request, "resourceSpans")):
+        resources = as_objects(_get(request, "resourceSpans"))
+        limits.count("resources", len(resources))
+        scopes = [scope for resource in resources for scope in as_objects(_get(resource, "scopeSpans"))]
+        limits.count("scopes", len(scopes))
+        limits.count("spans", sum(len(as_list(scope.get("spans"))) for scope in scopes))
+        for resource in resources:
             service = _service(as_object(resource.get("resource")))
             for scope in as_objects(_get(resource, "scopeSpans")):
                 yield from (_Written(span, service, line) for span in as_objects(scope.get("spans")))
 
 
-def _from_protobuf(file: File, advance: Advance) -> Iterator[_Written]:
+def _from_protobuf(file: File, advance: Advance, limits: Limits) -> Iterator[_Written]:
     """One request, or several end to end; or, as the Collector writes them, each after its length."""
     from google.protobuf.json_format import MessageToDict
     from google.protobuf.message import DecodeError
@@ -81,8 +88,9 @@ def _from_protobuf(file: File, advance: Advance) -> Iterator[_Written]:
         try:
             if position > len(data) or position == start:
                 raise DecodeError
-            request = ExportTraceServiceRequest.FromString(data[start:position])
-        except DecodeError:
+            limits.count_protobuf(message := data[start:position], ExportTraceServiceRequest.DESCRIPTOR)
+            request = ExportTraceServiceRequest.FromString(message)
+        except (DecodeError, ValueError):
             raise InputError(f"{file.path} is not OTLP protobuf or JSON, or it is cut short.") from None
         for resource in request.resource_spans:
             service = _service(MessageToDict(resource.resource))
