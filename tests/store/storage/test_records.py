@@ -39,7 +39,9 @@ class Sample:
     marked: Content = "marked"
     unmarked: str | None = "unmarked"
     listed: list[str] = field(default_factory=lambda: ["listed"])
-    mapped: Annotated[dict[str, str], NotContent("id")] = field(default_factory=lambda: {"id": "p1", "kind": "mapped"})
+    mapped: Annotated[dict[str, str], NotContent("id")] = field(
+        default_factory=lambda: {"id": "p1", "kind": "mapped"}
+    )
     nested: Origin | None = Origin(format="csv", root="root", path="path")  # noqa: RUF009
     opaque: Opaque | None = "opaque"
     fixed: Literal["fixed"] = "fixed"
@@ -117,7 +119,9 @@ def test_an_erasure_finds_and_redacts_a_name_in_any_field(desk, store, name):
 
 def test_a_proposal_has_the_fingerprint_that_the_first_release_gave_it(desk, store):
     propose(desk, "Likes tea", idempotency_key="first")
-    said = dict.fromkeys(["evidence", "evidence_from", "key", "kind", "owner", "sensitivity", "confidence"]) | {"text": "Likes tea"}
+    said = dict.fromkeys(
+        ["evidence", "evidence_from", "key", "kind", "owner", "sensitivity", "confidence"]
+    ) | {"text": "Likes tea"}
     [event] = desk.log(action="memory.proposed")
     with store.reading("default") as tx:
         note = tx.read(EventNote, f"n{event.seq}")

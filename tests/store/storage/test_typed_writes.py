@@ -41,7 +41,10 @@ def test_a_wrong_column_writes_nothing(desk, store, mistake, complaint):
 
 
 def test_a_record_of_another_kind_is_not_sealed(store):
-    with pytest.raises(TypeError, match="must be a HoldReason"), store.writing("default", Actor("person", "x")) as tx:
+    with (
+        pytest.raises(TypeError, match="must be a HoldReason"),
+        store.writing("default", Actor("person", "x")) as tx,
+    ):
         tx.seal("h1", Name("Ada"), tx.project_owner())
 
 
@@ -56,6 +59,8 @@ def test_mypy_names_each_mistake(tmp_path):
     ]
     wrong = [f"    {mistake}" for mistake in (*MISTAKES, *ONLY_FOR_MYPY)]
     (file := tmp_path / "mistakes.py").write_text("\n".join(head + wrong))
-    found = subprocess.run([sys.executable, "-m", "mypy", file], cwd=ROOT, capture_output=True, text=True).stdout
+    found = subprocess.run(
+        [sys.executable, "-m", "mypy", file], cwd=ROOT, capture_output=True, text=True
+    ).stdout
     lines = {int(line.split(":")[1]) for line in found.splitlines() if ": error:" in line}
     assert lines == set(range(len(head) + 1, len(head) + len(wrong) + 1)), found
