@@ -1,6 +1,6 @@
 """Erasure and its receipts, erasure requests, legal holds, and subjects."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Literal, overload
 
@@ -8,7 +8,8 @@ from memdesk._desk.part import DeskPart
 from memdesk_store.core.views import Hold, Target
 from memdesk_store.memory import subjects
 from memdesk_store.privacy import holds, opt_outs, subject_list
-from memdesk_store.privacy.erasure import job, receipts, requests
+from memdesk_store.privacy.erasure import job, progress, receipts, requests
+from memdesk_store.privacy.erasure.progress import ErasureProgress
 from memdesk_store.privacy.erasure.residue import Paths
 from memdesk_store.privacy.erasure.views import OpenRequest, Preview, Receipt, Request, Residue
 from memdesk_store.privacy.subject_list import Profile, Subject
@@ -24,6 +25,7 @@ class Erasing(DeskPart):
         version: str | None = None,
         run: str | None = None,
         decisions: Mapping[str, str] | None = None,
+        also: Sequence[str] = (),
         scan: Paths = (),
         dry_run: Literal[True],
     ) -> Preview: ...
@@ -36,6 +38,7 @@ class Erasing(DeskPart):
         version: str | None = None,
         run: str | None = None,
         decisions: Mapping[str, str] | None = None,
+        also: Sequence[str] = (),
         scan: Paths = (),
         request: Request | None = None,
         confirm: str | None = None,
@@ -50,6 +53,7 @@ class Erasing(DeskPart):
         version: str | None = None,
         run: str | None = None,
         decisions: Mapping[str, str] | None = None,
+        also: Sequence[str] = (),
         scan: Paths = (),
         request: Request | None = None,
         confirm: str | None = None,
@@ -58,22 +62,28 @@ class Erasing(DeskPart):
     ) -> Preview | Receipt:
         """Erase one target with what derives from it, for good. `dry_run` returns a preview instead.
 
-        `decisions` maps the id of a mention in the preview, or "all", to "erase", "redact" or
-        "keep: REASON". With the preview's `confirm`, nothing is erased if the records have changed since.
+        `decisions` maps the id of a mention or a group in the preview, or "all", to "erase",
+        "redact-sentence", "redact" or "keep: REASON". `also` gives further names or numbers to search for,
+        which are not kept. With the preview's `confirm`, nothing is erased if the records have changed since.
         `scan` names files and folders to search for copies, besides the sources of imports.
         """
         target = Target.one_of(subject=subject, memory=memory, version=version, run=run)
         if dry_run:
-            return self._call(job.preview, target, decisions=decisions, scan=scan)
+            return self._call(job.preview, target, decisions=decisions, also=also, scan=scan)
         return self._call(
             job.erase,
             target,
             request=request,
             decisions=decisions,
+            also=also,
             confirm=confirm,
             scan=scan,
             idempotency_key=idempotency_key,
         )
+
+    def erasure_progress(self) -> ErasureProgress | None:
+        """How far your own preview or erasure has got. Ask from another thread while it runs."""
+        return self._call(progress.of)
 
     def residue(self, paths: Paths = (), *, subject: str | None = None, memory: str | None = None) -> Residue:
         """Find copies in other tools' files, by default the sources of imports. Run it before erasing."""

@@ -25,6 +25,11 @@ def note_id(seq: int) -> str:
     return f"n{seq}"
 
 
+def receipt_id(erasure: str) -> str:
+    """The id under which the body of an erasure's receipt is sealed."""
+    return f"{erasure}.receipt"
+
+
 def attachment_id(record_id: str, name: str) -> str:
     """Return the id of a record that is derived from another, and is erased with it."""
     return f"t.{name}.{record_id}"

@@ -235,9 +235,18 @@ MENTION_REASON = {
 
 MENTION_VERDICT = {
     "erase": "will be erased",
+    "redact-sentence": "will lose the whole sentence",
     "redact": "will be redacted",
     "keep": "will be kept",
     None: "undecided",
+}
+
+ERASURE_STAGE = {
+    "gathering": "Gathering the records",
+    "searching": "Searching other records for mentions",
+    "copies": "Searching files for copies",
+    "erasing": "Erasing",
+    "checking": "Checking that nothing can be read",
 }
 
 KEPT_BECAUSE = {"hold": "legal hold", "decision": "kept by decision", "undecided": "undecided"}

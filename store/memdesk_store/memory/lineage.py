@@ -1,7 +1,7 @@
 """Which versions were derived from which, as declared by their writers or inferred from their runs."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -42,13 +42,18 @@ class Spread:
     alongside: set[str] = field(default_factory=set)  # written after one was shown, but in other words
 
 
-def descendants(tx: ReadTransaction, version_ids: Iterable[str]) -> list[VersionRow]:
-    """Return every version declared as derived from these, at any remove, with its memory's later ones."""
+def descendants(
+    tx: ReadTransaction, version_ids: Iterable[str], *, except_in: Container[str] = ()
+) -> list[VersionRow]:
+    """Return every version declared as derived from these, at any remove, with its memory's later ones.
+
+    The memories in `except_in` are left out, and so is what derives only from them.
+    """
     frontier = set(version_ids)
     seen, found = set(frontier), []
     while frontier:
         children = (link.child for link in tx.having_any(LineageRow, "parent", frontier))
-        new = _with_later_versions(tx, children, seen)
+        new = [row for row in _with_later_versions(tx, children, seen) if row.memory not in except_in]
         found += new
         frontier = {row.id for row in new}
         seen |= frontier

@@ -85,7 +85,11 @@ def status(caller: Caller, *, days: int = 30) -> Status:
     """
     if inputs.count(days, "number of days") > MOST_DAYS:
         raise InputError(f"Health is measured over at most {MOST_DAYS} days.")
-    overdue = [request for request in requests.listing(caller) if request.due < caller.store.clock()]
+    overdue = [
+        request
+        for request in requests.listing(caller)
+        if request.due < caller.store.clock() and not request.held_by
+    ]
     with caller.reading() as tx:
         since = (tx.now - timedelta(days=days - 1)).replace(hour=0, minute=0, second=0, microsecond=0)
         period, warning = Period.since(tx, since), caller.store.warning
@@ -151,5 +155,5 @@ def _attention(tx: ReadTransaction, waiting: Queue, overdue_requests: int) -> It
         yield f"The oldest proposal has waited {duration(waited)}, which is longer than the policy allows."
     if overdue_requests:
         yield f"{counted(overdue_requests, 'erasure request is', 'erasure requests are')} past due."
-    for receipt in receipts.no_longer_held(tx):
-        yield f"The hold that kept records from erasure {receipt} has ended. Erase the subject again."
+    for subject in receipts.no_longer_held(tx):
+        yield f"The hold that kept records of {subject} from erasure has ended. Erase the subject again."

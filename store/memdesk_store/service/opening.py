@@ -3,7 +3,7 @@
 from contextlib import closing, suppress
 
 from memdesk_store.core.errors import StorageError, VerificationError
-from memdesk_store.privacy.erasure.job import finish_interrupted
+from memdesk_store.privacy.erasure.finishing import finish_interrupted
 from memdesk_store.storage.db import engine
 from memdesk_store.storage.host.files import make_private_folder, open_private
 from memdesk_store.storage.host.home import Home

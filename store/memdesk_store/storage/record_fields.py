@@ -8,11 +8,11 @@ from typing import Annotated, Any, Literal, TypeVar, cast, get_args, get_origin,
 _Model = TypeVar("_Model")
 
 
-@dataclass(frozen=True)
 class NotContent:
-    """Marks a field that holds only our own words and ids. With `key`, it marks that entry of a mapping."""
+    """Marks a field that holds only our own words and ids. With `keys`, only those entries of it."""
 
-    key: str | None = None
+    def __init__(self, *keys: str) -> None:
+        self.keys = keys
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,11 @@ Opaque = Annotated[str, NotContent()]
 """An id, a hash, a time or one of our own fixed words."""
 
 
-def to_stored(record: Any) -> dict[str, Any]:
+def to_stored(record: object) -> dict[str, Any]:
     """Return a record as the JSON object that is sealed. Fields that are None are left out."""
     stored = {name: value for name, value in vars(record).items() if value is not None}
-    for name in stored.keys() & _nested(type(record)):
+    model: type = type(record)
+    for name in stored.keys() & _nested(model):
         stored[name] = _plain(stored[name])
     return stored
 
@@ -58,9 +59,10 @@ def exported_fields(model: type) -> dict[str, Any]:
     return {name: types[name] for name, hint in _hints(model).items() if not _marks(hint, NotExported)}
 
 
-def texts_in(record: Any) -> Iterator[str]:
+def texts_in(record: object) -> Iterator[str]:
     """Yield every piece of content in a record, at any depth."""
-    for name, skipped in _content(type(record)).items():
+    model: type = type(record)
+    for name, skipped in _content(model).items():
         if (value := getattr(record, name)) is not None:
             yield from _texts(value, skipped)
 
@@ -81,7 +83,7 @@ def _texts(value: object, skipped: frozenset[str] = frozenset()) -> Iterator[str
     elif isinstance(value, dict):
         yield from (text for key, inner in value.items() if key not in skipped for text in _texts(inner))
     elif isinstance(value, list | tuple):
-        yield from (text for inner in value for text in _texts(inner))
+        yield from (text for inner in value for text in _texts(inner, skipped))
     elif is_dataclass(value):
         yield from texts_in(value)
 
@@ -92,7 +94,7 @@ def _changed(value: object, change: Callable[[str], str], skipped: frozenset[str
     if isinstance(value, dict):
         return {key: inner if key in skipped else _changed(inner, change) for key, inner in value.items()}
     if isinstance(value, list | tuple):
-        return [_changed(inner, change) for inner in value]
+        return [_changed(inner, change, skipped) for inner in value]
     return with_texts(value, change) if is_dataclass(value) else value
 
 
@@ -123,7 +125,7 @@ def _nested(model: type) -> dict[str, type]:
 def _content(model: type) -> dict[str, frozenset[str]]:
     """The fields that can hold content, each with the keys of a mapping that do not."""
     return {
-        name: frozenset(mark.key for mark in _marks(hint, NotContent) if mark.key)
+        name: frozenset(key for mark in _marks(hint, NotContent) for key in mark.keys)
         for name, hint in _hints(model).items()
         if _can_hold_content(hint)
     }
@@ -132,7 +134,8 @@ def _content(model: type) -> dict[str, frozenset[str]]:
 def _can_hold_content(hint: Any) -> bool:
     if get_origin(hint) is Annotated:
         inner, *marks = get_args(hint)
-        return NotContent() not in marks and RepeatsContent() not in marks and _can_hold_content(inner)
+        is_exempt = RepeatsContent() in marks or any(isinstance(m, NotContent) and not m.keys for m in marks)
+        return not is_exempt and _can_hold_content(inner)
     if get_origin(hint) is Literal:
         return False
     if arguments := get_args(hint):

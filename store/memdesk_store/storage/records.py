@@ -291,25 +291,25 @@ class ReceiptBody(Record):
     """The signed part of a receipt. Until its erasure has finished, it lacks the two fields with defaults."""
 
     format: int
-    id: str
+    id: Opaque
     status: Literal["complete", "partial", "failed"]
-    cause: str
-    target: dict[str, str]
-    request: dict[str, str | None]
-    erased_by: str
-    started_at: str
-    completed_at: str = ""
-    counts: dict[str, ReceiptCount]
+    cause: Opaque
+    target: Annotated[dict[str, str], NotContent()]
+    request: Annotated[dict[str, Content | None], NotContent("received", "due")]
+    erased_by: Content
+    started_at: Opaque
+    completed_at: Opaque = ""
+    counts: Annotated[dict[str, ReceiptCount], NotContent()]
     redacted: int
     keys_destroyed: int
-    kept: list[Kept]
-    checks: list[Check]
-    recipients: dict[str, list[str]]
-    copies: dict[str, list[str]]
-    key_backups: list[str]
-    guarantee: dict[str, str | None] = field(default_factory=dict)
-    suppression: dict[str, Any]
-    not_covered: list[str]
+    kept: Annotated[list[Kept], NotContent("id", "kind", "why", "until")]
+    checks: Annotated[list[Check], NotContent()]
+    recipients: Annotated[dict[str, list[Content]], NotContent("exports", "sources")]
+    copies: dict[str, list[Content]]
+    key_backups: list[Opaque]
+    guarantee: Annotated[dict[str, str | None], NotContent()] = field(default_factory=dict)
+    suppression: Annotated[dict[str, Any], NotContent()]
+    not_covered: list[Opaque]
 
 
 class RecordKind(Enum):

@@ -1,6 +1,9 @@
 """Recognising a person's names, and quotations of given texts, in other text."""
 
+import json
 import re
+import unicodedata
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -8,7 +11,8 @@ from hashlib import sha256
 from itertools import chain, filterfalse, pairwise
 from typing import NamedTuple
 
-from memdesk_store.text.tokenizer import CJK, fold
+from memdesk_store.text.support import Range, sentences
+from memdesk_store.text.tokenizer import CJK, STOP_WORDS, fold
 
 Phrase = tuple[str, ...]
 
@@ -17,7 +21,17 @@ REDACTED = "[redacted]"
 # Lengths in characters, where a CJK character counts as a short word.
 PASSAGE = 40  # this much of a longer text is a quotation of it
 TELLING = 16  # a sentence shorter than this turns up elsewhere by chance
+_CONTEXT = 60  # shown on each side of a find
 
+# A short text that has only these words and stop words says nothing about anybody.
+_REPLIES = frozenset(
+    """yes no not never yeah yep nope ok okay sure right correct true false fine good great please thanks
+    thank hello hi bye sorry always maybe done agreed exactly course all both none again too so very much don
+    won isn ja nein oui non si sí 不 好 对 行 嗯 没 谢 可 以 要""".split()  # noqa: SIM905
+)
+
+_JSON_STRING = re.compile(r'"((?:[^"\\]++|\\.)*+)"')
+_NUMBER = re.compile(r"\+?[\d(][\d ().-]{5,}\d")
 _LETTER = rf"[^\W_{CJK}]"
 _WORD = re.compile(rf"[{CJK}]|{_LETTER}+")
 _ASCII_WORD = re.compile("[a-z0-9]+")
@@ -28,13 +42,21 @@ _CHUNK = re.compile(rf"[^\s{CJK}]+")
 
 
 class Found(NamedTuple):
+    """A name or a quotation, and where it stands in a text."""
+
     start: int
     end: int
     phrase: Phrase | None  # None for a name
 
     @property
     def is_telling(self) -> bool:
-        return self.phrase is None or _length(self.phrase) >= TELLING or _is_code(self.phrase)
+        """Whether it is unlikely to stand in someone else's text by chance."""
+        return self.phrase is None or _length(self.phrase) >= TELLING or self.is_code
+
+    @property
+    def is_code(self) -> bool:
+        """Whether it is a key, a card number or the like."""
+        return self.phrase is not None and _is_code(self.phrase)
 
 
 class MentionMatcher:
@@ -52,8 +74,13 @@ class MentionMatcher:
         for phrase in self._phrases:
             self._lengths[phrase[0]].add(len(phrase))
         self._openings = {phrase[:2] for phrase in self._phrases}
-        self._names = sorted({name.strip() for name in names}, key=lambda name: (-len(name), name))
-        self._name_parts = re.compile("|".join(map(re.escape, self._names)), re.IGNORECASE)
+        spellings = {unicodedata.normalize(form, name.strip()) for name in names for form in ("NFC", "NFD")}
+        self._names = sorted(spellings, key=lambda name: (-len(name), name))
+        self._name_parts = re.compile("|".join(map(_pattern, self._names)), re.IGNORECASE)
+
+    def __bool__(self) -> bool:
+        """Whether there is anything to look for."""
+        return bool(self._names or self._phrases)
 
     @cached_property
     def fingerprint(self) -> bytes:
@@ -77,19 +104,57 @@ class MentionMatcher:
             for first, word in enumerate(words)
             for length in self._lengths.get(word, ())
             if (phrase := words[first : first + length]) in self._phrases
+            and (phrase == words or not _is_one_short_word(phrase))
         ]
         spans = [match.span() for match in _WORD.finditer(text)] if hits else []
         found += [Found(spans[first][0], spans[first + len(phrase) - 1][1], phrase) for first, phrase in hits]
         return sorted(found, key=lambda hit: hit.start)
 
     def redact(self, text: str) -> str:
-        pieces: list[str] = []
-        position = 0
-        for hit in self.find(text):
-            if not pieces or text[position : hit.start].strip():
-                pieces += [text[position : hit.start], REDACTED]
-            position = max(position, hit.end)
-        return "".join(pieces) + text[position:]
+        """Return the text with every name and quotation replaced."""
+        return redacted(text, self.find(text))
+
+
+def redacted(text: str, finds: Iterable[Found], *, sentences: bool = False) -> str:
+    """Return the text with what was found replaced or, with `sentences`, each sentence that holds any."""
+    spans = [(found.start, found.end) for found in finds]
+    pieces: list[str] = []
+    position = 0
+    for start, end in sorted(_widened(text, spans) if sentences and spans else spans):
+        if not pieces or text[position:start].strip():
+            pieces += [text[position:start], REDACTED]
+        position = max(position, end)
+    return "".join(pieces) + text[position:]
+
+
+def excerpt(text: str, start: int = 0, end: int = _CONTEXT, context: int = _CONTEXT) -> str:
+    """Return a stretch of a text, by default its opening, with some characters on each side."""
+    start, end = max(0, start - context), end + context
+    return ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")
+
+
+def _widened(text: str, spans: list[Range]) -> Iterator[Range]:
+    """Each span with the whole of the sentences that it touches. In JSON, a sentence ends with its string."""
+    parts = [found.span(1) for found in _JSON_STRING.finditer(text)] if _is_json(text) else [(0, len(text))]
+    whole = [(first + a, first + b) for first, last in parts for a, b in sentences(text[first:last])]
+    starts, ends = [start for start, _ in whole], [end for _, end in whole]
+    for start, end in spans:
+        touched = whole[bisect_right(ends, start) : bisect_left(starts, end)]
+        yield (min(start, touched[0][0]), max(end, touched[-1][1])) if touched else (start, end)
+
+
+def _is_json(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text), dict | list)
+    except (ValueError, RecursionError):
+        return False
+
+
+def _pattern(name: str) -> str:
+    """A number is found however its digits are grouped, and a name across a line break."""
+    if _NUMBER.fullmatch(name):
+        return r"[+(]?" + r"[ ().-]{0,2}".join(filter(str.isdigit, name))
+    return r"\s+".join(map(re.escape, name.split()))
 
 
 def _whole(name: str) -> str:
@@ -98,7 +163,7 @@ def _whole(name: str) -> str:
     after = "" if _CJK_WORD.match(name[-1]) else f"(?!{_LETTER})"
     if "@" in name:
         before, after = before + r"(?<![A-Za-z0-9][._+-])", after + r"(?![.-][A-Za-z0-9])"
-    return before + re.escape(name) + after
+    return before + _pattern(name) + after
 
 
 def _words(text: str) -> Phrase:
@@ -115,8 +180,12 @@ def _passages(text: str) -> set[Phrase]:
     """Each run of words just long enough to be a quotation, each short sentence, and a short whole."""
     words = _words(text)
     sentences = (_words(sentence) for sentence in _SENTENCE_END.split(text))
-    passages = {sentence for sentence in sentences if TELLING <= _length(sentence) < PASSAGE}
-    if words and _length(words) < PASSAGE:
+    passages = {
+        sentence
+        for sentence in sentences
+        if TELLING <= _length(sentence) < PASSAGE and not _is_small_talk(sentence)
+    }
+    if words and _length(words) < PASSAGE and not _is_small_talk(words):
         passages.add(words)
     sizes = [_length([word]) for word in words]
     end = length = 0
@@ -128,6 +197,15 @@ def _passages(text: str) -> set[Phrase]:
             passages.add(words[start:end])
         length -= size
     return passages
+
+
+def _is_small_talk(words: Phrase) -> bool:
+    return all(word in STOP_WORDS or word in _REPLIES or (word.isdigit() and len(word) < 3) for word in words)
+
+
+def _is_one_short_word(phrase: Phrase) -> bool:
+    """Such a word, like "Vegan", is a quotation only where it is all that a text says."""
+    return len(phrase) == 1 and _length(phrase) < TELLING and not _is_code(phrase)
 
 
 def _codes(text: str) -> Iterator[Phrase]:

@@ -19,7 +19,7 @@ _JOINER = re.compile(r"[-_.@/]")
 _IDENTIFIER = re.compile(r"[\d@_]")
 _CJK_CHARACTER = re.compile(f"[{CJK}]")
 
-_STOP_WORDS = frozenset(
+STOP_WORDS = frozenset(
     """a about am an and any are as at be been being but by can could d did do does for from had has have he
     her him his how i if in into is it its ll m me my of on or our re s she should so t than that the their
     them then there these they this those to us ve was we were what when where which who whom why will with
@@ -68,7 +68,7 @@ def terms(text: str) -> list[str]:
 def query_terms(text: str) -> list[str]:
     """Distinct terms without stop words, unless the query has nothing else."""
     tokens = list(_tokens(text))
-    return list(dict.fromkeys(_stem([token for token in tokens if token not in _STOP_WORDS] or tokens)))
+    return list(dict.fromkeys(_stem([token for token in tokens if token not in STOP_WORDS] or tokens)))
 
 
 def words(text: str) -> list[Word]:
@@ -84,7 +84,7 @@ def words(text: str) -> list[Word]:
             found.append((match[0], start, end))
     folded = [fold(token) for token, _, _ in found]
     return [
-        Word(term, start, end, token in _STOP_WORDS or (is_cjk(token) and not _STOP_WORDS.isdisjoint(token)))
+        Word(term, start, end, token in STOP_WORDS or (is_cjk(token) and not STOP_WORDS.isdisjoint(token)))
         for token, term, (_, start, end) in zip(folded, _stem(folded), found, strict=True)
     ]
 

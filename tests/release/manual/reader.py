@@ -138,7 +138,7 @@ def _leaving_at_once():
         patch.object(web, "listen", lambda _port, _host: listen(0)),
         patch.object(web.Server, "main_loop", lambda _: asyncio.sleep(0)),
         patch.object(webbrowser, "open"),
-        patch.object(sync._Watcher, "tell", side_effect=KeyboardInterrupt),
+        patch.object(sync._Watcher, "print_news", side_effect=KeyboardInterrupt),
     ):
         yield
     signal.signal(signal.SIGTERM, on_termination)

@@ -10,7 +10,7 @@ from memdesk_store.connectors.parsing.lines import tidy
 from memdesk_store.connectors.source_records import SourceMemory
 from memdesk_store.core.ids import version_id
 from memdesk_store.memory import sealed, versions
-from memdesk_store.privacy.erasure.job import vacated_places
+from memdesk_store.privacy.erasure.finishing import vacated_places
 from memdesk_store.storage.db.tables import EventRow, MemoryRow, VersionRow
 from memdesk_store.storage.transaction import ReadTransaction
 

@@ -1,13 +1,13 @@
 """Following provenance from a target to every record that belongs to it or derives from it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from memdesk_store.core.errors import InputError, NotFoundError
 from memdesk_store.core.ids import Ref, note_id
 from memdesk_store.core.views import Target
 from memdesk_store.core.vocabulary import SHOWN
-from memdesk_store.memory import runs, sealed, subjects, versions
+from memdesk_store.memory import runs, subjects, versions
 from memdesk_store.memory.lineage import descendants
 from memdesk_store.memory.source_files import root_records
 from memdesk_store.privacy.erasure import ownership
@@ -26,6 +26,9 @@ from memdesk_store.storage.records import ImportRoot, MemoryContent, Origin, Rec
 from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text.mention_matcher import MentionMatcher, has_name
 
+# What a run itself does to a memory. The note is in the run's words, whoever the memory is about.
+_BY_THE_RUN = ("memory.proposed", "memory.noted", "memory.reported", "memory.confirmed")
+
 
 @dataclass
 class Cascade:
@@ -34,66 +37,50 @@ class Cascade:
     tx: ReadTransaction
     target: str = ""  # the internal id
     subject: str | None = None
-    cascades: bool = True
+    takes_derived: bool = True
+    reads_content: bool = True
     content: dict[str, Record | None] = field(default_factory=dict)  # by record id; None if it is damaged
-    derived: set[str] = field(default_factory=set)
+    derived: set[str] = field(default_factory=set)  # the versions that are taken only as derived from others
+    spared: set[str] = field(default_factory=set)  # memories, runs and other records that must not be taken
 
     @classmethod
     def of(cls, tx: ReadTransaction, target: Target) -> "Cascade":
-        cascade = cls(tx)
-        match target.kind:
-            case "subject":
-                cascade.target = cascade.subject = subjects.require(tx, target.id)
-                cascade.add_memories(row.id for row in tx.having(MemoryRow, "subject", cascade.subject))
-                cascade.add_runs(row.id for row in tx.having(RunRow, "subject", cascade.subject))
-                owned = tx.having(SealedRow, "owner_slot", tx.get(OwnerRow, cascade.subject).slot)
-                cascade.add_records(record.id for record in owned)
-                cascade.add_records(_roots_that_name(tx, cascade.names()))
-            case "memory":
-                if Ref.parse(target.id).version is not None:
-                    raise InputError(
-                        f"{target.id} names one version. Erase it as a version, or give the bare id."
-                    )
-                cascade.target = versions.resolve(tx, target.id).memory
-                cascade.add_memories([cascade.target])
-            case "version":
-                if Ref.parse(target.id).version is None:
-                    raise InputError(f"Name the version to erase, as in {target.id}@1.")
-                version = versions.resolve(tx, target.id)
-                cascade.target = version.id
-                cascade.add_versions(_with_same_text(tx, version))
-            case "retention":
-                raise InputError("Only a sweep erases by retention. Name a subject, memory, version or run.")
-            case "run":
-                cascade.target = runs.find(tx, target.id).id
-                cascade.add_runs([cascade.target])
-                cascade.add_versions(
-                    row.id for row in tx.having_any(VersionRow, "run", cascade.ids(RecordKind.RUN))
-                )
+        """Return all that belongs to a caller's target. Raises NotFoundError if none of it is left."""
+        cascade = cls(tx, _internal_id(tx, target))
+        cascade._add_target()
         if not cascade.content:
             raise NotFoundError(f"The {target.kind} {target.id!r} has already been erased.")
+        return cascade
+
+    @classmethod
+    def outline(cls, tx: ReadTransaction, internal_id: str) -> "Cascade":
+        """Return what `of` does for a subject, memory or run, without reading the records' content."""
+        cascade = cls(tx, internal_id, reads_content=False)
+        cascade._add_target()
         return cascade
 
     def ids(self, kind: RecordKind) -> list[str]:
         return [record for record in self.content if RecordKind.of(record) is kind]
 
     def add_records(self, record_ids: Iterable[str]) -> None:
-        new = [record for record in record_ids if record not in self.content]
+        """Take these records and their attachments."""
+        new = [record for record in record_ids if record not in self.content and record not in self.spared]
         for record in (
             *self.tx.having_any(SealedRow, "id", new),
             *self.tx.having_any(SealedRow, "attached_to", new),
         ):
             if not record.erased:
-                self.content[record.id] = ownership.read(self.tx, record)
+                self.content[record.id] = ownership.read(self.tx, record) if self.reads_content else None
 
     def add_memories(self, memory_ids: Iterable[str]) -> None:
         self.add_versions(row.id for row in self.tx.having_any(VersionRow, "memory", memory_ids))
 
     def add_versions(self, version_ids: Iterable[str]) -> None:
-        own = list(version_ids)
-        derived = [
-            row.id for row in descendants(self.tx, own if self.cascades else ()) if row.id not in self.content
-        ]
+        """Take these versions, our own copies of them, what derives from them, and the notes on all those."""
+        own = [version for version in version_ids if Ref.parse(version).id not in self.spared]
+        own += self._retractions_of(own)
+        found = descendants(self.tx, own, except_in=self.spared) if self.takes_derived else []
+        derived = [row.id for row in found if row.id not in self.content]
         self.derived.update(derived)
         self.add_records(own + derived)
         memories = {Ref.parse(version).id for version in own + derived}
@@ -105,67 +92,120 @@ class Cascade:
         self._add_holds(whole)
 
     def add_runs(self, run_ids: Iterable[str]) -> None:
-        """With their child runs, except those that are about someone else."""
+        """Take these runs with their steps and reports, and their child runs unless about someone else."""
         level = self.tx.having_any(RunRow, "id", run_ids)
-        while level:
-            by_id = {run.id: run for run in level}
+        while by_id := {run.id: run for run in level if run.id not in self.spared}:
             self.add_records([*by_id, *(step.id for step in self.tx.having_any(StepRow, "run", by_id))])
-            self.add_records(note_id(e.seq) for e in self._events("run", by_id) if not e.memory)
+            self.add_records(
+                note_id(event.seq)
+                for event in self._events("run", by_id)
+                if not event.memory or (event.action in _BY_THE_RUN and not event.review_action)
+            )
+            # All that a retraction says of its own is the run's reason for it.
+            written = (row.id for row in self.tx.having_any(VersionRow, "run", by_id) if row.number > 1)
+            self.add_versions(v for v in written if v not in self.content and self._read(v).retraction)
             self._add_holds(by_id)
             children = self.tx.having_any(RunRow, "parent", by_id)
             level = [run for run in children if run.subject in (None, by_id[str(run.parent)].subject)]
 
     def add_steps(self, step_ids: Iterable[str]) -> None:
         steps = self.tx.having_any(StepRow, "id", step_ids)
-        self.add_records(
-            [
-                *(step.id for step in steps),
-                *(note_id(step.created_seq) for step in steps if step.kind != "write"),
-            ]
-        )
+        notes = (note_id(step.created_seq) for step in steps if step.kind != "write")
+        self.add_records([*(step.id for step in steps), *notes])
 
     def surviving_versions(self, memory_ids: Iterable[str]) -> list[SealedRow]:
-        others = (
-            row.id
-            for row in self.tx.having_any(VersionRow, "memory", memory_ids)
-            if row.id not in self.content
-        )
+        """Return the versions of these memories that are neither taken nor erased already."""
+        rows = self.tx.having_any(VersionRow, "memory", memory_ids)
+        others = (row.id for row in rows if row.id not in self.content)
         return [record for record in self.tx.having_any(SealedRow, "id", others) if not record.erased]
 
     def wholly_taken(self, memory_ids: set[str]) -> set[str]:
+        """Return those of the memories that have no version left."""
         return memory_ids - {Ref.parse(record.id).id for record in self.surviving_versions(memory_ids)}
 
     def uses(self) -> list[tuple[RunRow, MemoryUseRow]]:
-        """Each time that a run wrote, or was shown, one of the versions."""
-        found = [
-            c
-            for c in self.tx.having_any(MemoryUseRow, "version", self.ids(RecordKind.VERSION))
-            if c.how in (*SHOWN, "wrote")
-        ]
-        steps = {step.id: step for step in self.tx.having_any(StepRow, "id", (use.step for use in found))}
-        self.tx.preload(RunRow, (step.run for step in steps.values()))
-        return [(self.tx.get(RunRow, steps[use.step].run), use) for use in found]
+        """Return each time that a run wrote, or was shown, one of the versions."""
+        tx = self.tx
+        every = tx.having_any(MemoryUseRow, "version", self.ids(RecordKind.VERSION))
+        found = [use for use in every if use.how in (*SHOWN, "wrote")]
+        steps = {step.id: step for step in tx.having_any(StepRow, "id", (use.step for use in found))}
+        tx.preload(RunRow, (step.run for step in steps.values()))
+        return [(tx.get(RunRow, steps[use.step].run), use) for use in found]
 
     def linked_runs(self) -> set[str]:
+        """Return the runs that wrote, or were shown, one of the versions."""
         writers = (row.run for row in self.tx.having_any(VersionRow, "id", self.ids(RecordKind.VERSION)))
         return {run.id for run, _ in self.uses()} | set(filter(None, writers))
 
     def names(self) -> list[str]:
+        """Return the subject's id and aliases, if the target is a subject."""
         return subjects.names(self.tx, self.subject) if self.subject else []
 
     def sources(self) -> list[Origin]:
         """Return where the imported ones among the records came from."""
         return list(filter(None, map(source_of, self.content.values())))
 
-    def matcher(self) -> MentionMatcher:
-        """Return what finds the subject's names, and quotations of the versions, in other texts."""
-        version_ids = self.ids(RecordKind.VERSION)
-        texts = (text for version in version_ids for text in _quotable(self.content[version]))
+    def quotable(self, version: str) -> list[str]:
+        """Return the parts of a version that are its own prose. An id or a path may rightly recur."""
+        content = self.content[version]
+        if not isinstance(content, MemoryContent):
+            return []
+        details, text = content.details or {}, None if content.retraction else content.text
+        return list(filter(None, (text, content.evidence, details.get("description"), details.get("index"))))
+
+    def matcher(self, version_ids: Collection[str], names: Sequence[str] = ()) -> MentionMatcher:
+        """Return what finds these names, and quotations of these versions, in other texts.
+
+        Wording that a memory keeps in another version is not sought, unless that is the very same text.
+        """
+        texts = dict.fromkeys(text for version in version_ids for text in self.quotable(version))
         survivors = self.surviving_versions(Ref.parse(version).id for version in version_ids)
-        kept = (ownership.read(self.tx, row) for row in survivors)
-        return MentionMatcher(
-            self.names(), texts, (each.text for each in kept if isinstance(each, MemoryContent))
-        )
+        kept = (self._read(row.id).text for row in survivors)
+        return MentionMatcher(names, texts, (text for text in kept if text not in texts))
+
+    def _add_target(self) -> None:
+        tx, target = self.tx, self.target
+        match RecordKind.of(target):
+            case RecordKind.SUBJECT_NAME:
+                self.subject = target
+                self.add_memories(row.id for row in tx.having(MemoryRow, "subject", target))
+                self.add_runs(row.id for row in tx.having(RunRow, "subject", target))
+                owned = tx.having(SealedRow, "owner_slot", tx.get(OwnerRow, target).slot)
+                self.add_records(record.id for record in owned)
+                self.add_records(_roots_that_name(tx, self.names()))
+            case RecordKind.RUN:
+                self.add_runs([target])
+                self.add_versions(
+                    row.id for row in tx.having_any(VersionRow, "run", self.ids(RecordKind.RUN))
+                )
+            case _ if Ref.parse(target).version is None:
+                self.add_memories([target])
+            case _:  # a roll-back copies a text, so erasing one version means erasing its twins
+                text = self._read(target).text
+                siblings = (row.id for row in tx.having(VersionRow, "memory", Ref.parse(target).id))
+                self.add_versions(v for v in siblings if v == target or (text and self._read(v).text == text))
+
+    def _retractions_of(self, version_ids: list[str]) -> list[str]:
+        """A retraction repeats the text that it retracts, whichever run asked for it."""
+        given = set(version_ids)
+        siblings = self.tx.having_any(VersionRow, "memory", (Ref.parse(version).id for version in given))
+        others = (row for row in siblings if row.id not in given and row.id not in self.content)
+        return [
+            row.id
+            for row in others
+            if (content := self._read(row.id)).retraction
+            and any(
+                (earlier := f"{row.memory}@{number}") in given
+                and not self._read(earlier).retraction
+                and self._read(earlier).text == content.text
+                for number in range(1, row.number)
+            )
+        ]
+
+    def _read(self, version: str) -> MemoryContent:
+        """An erased or damaged version reads as empty."""
+        content = self.content.get(version) or ownership.read(self.tx, self.tx.get(SealedRow, version))
+        return content if isinstance(content, MemoryContent) else MemoryContent("")
 
     def _events(self, column: str, ids: Iterable[str]) -> list[EventRow]:
         """Without those of earlier erasures, whose notes hold nothing of what they erased."""
@@ -176,13 +216,24 @@ class Cascade:
         self.add_records(hold.id for hold in self.tx.having_any(HoldRow, "target", targets))
 
 
-def _quotable(content: Record | None) -> Iterator[str]:
-    """The parts of a version that are prose, and so may be quoted. An id or a path may rightly recur."""
-    if isinstance(content, MemoryContent):
-        details = content.details or {}
-        yield from filter(
-            None, (content.text, content.evidence, details.get("description"), details.get("index"))
-        )
+def _internal_id(tx: ReadTransaction, target: Target) -> str:
+    match target.kind:
+        case "subject":
+            return subjects.require(tx, target.id)
+        case "run":
+            return runs.find(tx, target.id).id
+        case "memory":
+            if Ref.parse(target.id).version is not None:
+                raise InputError(
+                    f"{target.id} names one version. Erase it as a version, or give the bare id."
+                )
+            return versions.resolve(tx, target.id).memory
+        case "version":
+            if Ref.parse(target.id).version is None:
+                raise InputError(f"Name the version to erase, as in {target.id}@1.")
+            return versions.resolve(tx, target.id).id
+        case "retention":
+            raise InputError("Only a sweep erases by retention. Name a subject, memory, version or run.")
 
 
 def _roots_that_name(tx: ReadTransaction, names: list[str]) -> Iterator[str]:
@@ -193,13 +244,3 @@ def _roots_that_name(tx: ReadTransaction, names: list[str]) -> Iterator[str]:
             has_name(text or "", names) for text in (root.path, root.project)
         ):
             yield record.id
-
-
-def _with_same_text(tx: ReadTransaction, version: VersionRow) -> list[str]:
-    """A roll-back copies a text, so erasing one version means erasing its twins."""
-    text = sealed.memory_text(tx, version.id)
-    return [
-        row.id
-        for row in tx.having(VersionRow, "memory", version.memory)
-        if text and sealed.memory_text(tx, row.id) == text
-    ]

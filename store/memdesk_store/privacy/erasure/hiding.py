@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from memdesk_store.core.ids import Ref, version_id
 from memdesk_store.core.vocabulary import SHOWN
 from memdesk_store.memory import subjects, versions
+from memdesk_store.privacy.erasure import progress
 from memdesk_store.storage.db.tables import (
     MemoryRow,
     MemoryUseRow,
@@ -21,7 +22,7 @@ from memdesk_store.storage.transaction import WriteTransaction
 def hide(tx: WriteTransaction, record_ids: Collection[str], *, closing_runs: bool = True) -> None:
     """From this commit on, nothing returns these records, though their keys may still exist."""
     tx.preload(SealedRow, record_ids)
-    for record in record_ids:
+    for record in progress.counting("erasing", record_ids, len(record_ids)):
         tx.update(tx.get(SealedRow, record), erased=True)
         if RecordKind.of(record) is RecordKind.RUN:
             tx.update(tx.get(RunRow, record), label=None, locator=None, closed=True)

@@ -9,63 +9,49 @@
 import json
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from datetime import datetime
+from dataclasses import replace
 from pathlib import Path
-
-from sqlmodel import col
 
 from memdesk_store.core.canonical import canonical, timestamp
 from memdesk_store.core.errors import ConflictError
 from memdesk_store.core.ids import Ref, new_id
 from memdesk_store.core.views import Target
-from memdesk_store.core.vocabulary import Cause
-from memdesk_store.memory import source_files, subjects
+from memdesk_store.memory import sealed, source_files, subjects
 from memdesk_store.privacy.erasure import (
-    checks,
+    counts,
     hiding,
-    mentions,
     positions,
+    progress,
     receipts,
     requests,
     residue,
     verifier,
 )
 from memdesk_store.privacy.erasure.cascade import Cascade
+from memdesk_store.privacy.erasure.decisions import Decisions
+from memdesk_store.privacy.erasure.finishing import Work, finish, finish_interrupted
 from memdesk_store.privacy.erasure.outside import with_hook_copies
-from memdesk_store.privacy.erasure.plan import Decisions, Plan, make_plan, snapshots_with
+from memdesk_store.privacy.erasure.plan import Plan, make_plan
 from memdesk_store.privacy.erasure.residue import Paths
 from memdesk_store.privacy.erasure.views import Preview, Receipt, Request, Residue
-from memdesk_store.storage import standing_orders
 from memdesk_store.storage.db.tables import ErasureRow, MemoryRow, OwnerRow, RunRow, SealedRow, VersionRow
 from memdesk_store.storage.idempotency import NO_KEY, IdempotencyKey
-from memdesk_store.storage.keys.interface import ErasureEntry
-from memdesk_store.storage.log.tree import Tree
-from memdesk_store.storage.record_fields import to_stored
-from memdesk_store.storage.records import EventNote, RecordKind, RequestContent
-from memdesk_store.storage.store import DEFAULT_TENANT, SYSTEM, Caller, Store
+from memdesk_store.storage.records import EventNote, RecordKind, RequestContent, RunContent
+from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import EventLinks, ReadTransaction, WriteTransaction
 
 
-@dataclass(frozen=True)
-class _Work:
-    """All that steps 2 to 4 need. It is stored in the clear, so it holds ids, slots and hashes only."""
-
-    at: str
-    cause: Cause
-    records: list[str]
-    redacted: list[str]
-    slots: list[int]
-    locators: list[str]
-    vacated: list[str] = field(default_factory=list)  # of those, where sync must not take another for it
-    positions: list[str] = field(default_factory=list)  # see the module of that name
-
-
 def preview(
-    caller: Caller, target: Target, *, decisions: Decisions | None = None, scan: Paths = ()
+    caller: Caller,
+    target: Target,
+    *,
+    decisions: Decisions | None = None,
+    also: Sequence[str] = (),
+    scan: Paths = (),
 ) -> Preview:
-    with caller.reading() as tx:
-        plan = make_plan(tx, target, decisions or {})
+    """Show what `erase` would do with the same arguments, and change nothing."""
+    with progress.followed(caller), caller.reading() as tx:
+        plan = make_plan(tx, target, decisions or {}, also)
         return plan.preview(_outside(caller, plan, scan))
 
 
@@ -74,7 +60,8 @@ def find_residue(caller: Caller, target: Target, paths: Paths) -> Residue:
     with caller.reading() as tx:
         if not paths:
             return _outside(caller, make_plan(tx, target, {}), ())
-        matcher = Cascade.of(tx, target).matcher()
+        cascade = Cascade.of(tx, target)
+        matcher = cascade.matcher(cascade.ids(RecordKind.VERSION), cascade.names())
     return residue.scan(residue.existing(paths), matcher, caller.store.home)
 
 
@@ -84,36 +71,39 @@ def erase(
     *,
     request: Request | None = None,
     decisions: Decisions | None = None,
+    also: Sequence[str] = (),
     confirm: str | None = None,
     scan: Paths = (),
     idempotency_key: str | None = None,
 ) -> Receipt:
+    """Erase a target for good, and return the receipt. With `confirm`, only if the preview still holds."""
     caller.require()
     store = caller.store
     finish_interrupted(store)
-    with caller.reading() as reading:  # the slow searches, while others can still write
+    # The slow searches come first, while others can still write.
+    with progress.followed(caller), caller.reading() as reading:
         idempotency = IdempotencyKey.of(
             reading, idempotency_key, "erase", target.kind, reading.lookup("target", target.id)
         )
         if earlier := idempotency.earlier(reading):
             return receipts.by_id(caller, json.loads(str(earlier.detail))["erasure"])
-        first = make_plan(reading, target, decisions or {})
+        first = make_plan(reading, target, decisions or {}, also)
         position = reading.position()
         outside = _outside(caller, first, scan)
-    with store.locked():
+    with progress.followed(caller), store.locked():
         with caller.administering() as tx:
             if tx.position() == position:
                 tx.adopt(reading)
                 plan = replace(first, cascade=replace(first.cascade, tx=tx))
             else:
-                plan = make_plan(tx, target, decisions or {})
+                plan = make_plan(tx, target, decisions or {}, also)
             if confirm is not None and confirm != plan.confirm:
                 raise ConflictError(
                     "The records have changed since the preview, so nothing was erased. Preview again."
                 )
             code = verifier.new_code() if plan.cascade.subject else None
             erasure = _start(tx, plan, request or Request(), outside, code, idempotency)
-        return replace(_finish(caller, erasure), customer_code=code)
+        return replace(finish(caller, erasure), customer_code=code)
 
 
 def carry_out(caller: Caller, plan: Plan) -> Receipt:
@@ -127,29 +117,11 @@ def carry_out(caller: Caller, plan: Plan) -> Receipt:
             None,
             NO_KEY,
         )
-    return _finish(caller, erasure)
-
-
-def finish_interrupted(store: Store) -> None:
-    def unfinished() -> list[ErasureRow]:
-        with store.reading(DEFAULT_TENANT) as tx:
-            return tx.where(
-                ErasureRow, col(ErasureRow.closed_by).is_(None), col(ErasureRow.plan).is_not(None)
-            )
-
-    if unfinished():
-        with store.locked():  # whoever is at work on one holds the lock until it is done
-            for erasure in unfinished():
-                _finish(Caller(store, SYSTEM, erasure.tenant), erasure.id)
-
-
-def vacated_places(tx: ReadTransaction, erasure_id: str) -> list[str]:
-    """The places in other tools' files that an erased memory had left before it was erased."""
-    erasure = tx.maybe(ErasureRow, erasure_id)
-    return _Work(**json.loads(erasure.plan)).vacated if erasure and erasure.plan else []
+    return finish(caller, erasure)
 
 
 def _outside(caller: Caller, plan: Plan, scan: Paths) -> Residue:
+    progress.report("copies")
     sources = [path for root in sorted(plan.import_roots) if (path := Path(root)).exists()]
     found = residue.scan([*residue.existing(scan), *sources], plan.matcher, caller.store.home)
     versions = (r for r in (*plan.erase, *plan.redact) if RecordKind.of(r) is RecordKind.VERSION)
@@ -166,27 +138,33 @@ def _start(
 ) -> str:
     subject = plan.cascade.subject
     waiting = requests.open_for(tx, subject)
-    erasure = waiting or tx.insert(ErasureRow, id=new_id("x"), subject=subject)
+    facts = requests.completed(tx, request, tx.read(RequestContent, waiting.id) if waiting else None)
+    # While a hold keeps the subject on record, their request stays open, so this needs a row of its own.
+    is_partial = subject in plan.held
+    if subject and is_partial and not waiting and request != Request():
+        requests.add(tx, subject, facts)
+    erasure = (
+        waiting if waiting and not is_partial else tx.insert(ErasureRow, id=new_id("x"), subject=subject)
+    )
     pseudonyms = [row.id for row in subjects.name_rows(tx, subject)] if subject else []
 
     slots = [tx.get(SealedRow, record).slot for record in (*plan.erase, *plan.redact)]
-    if subject and subject in plan.erase:  # so that records in copies which we never saw die too
+    if subject and not is_partial:  # so that records in copies which we never saw die too
         slots.append(tx.get(OwnerRow, subject).slot)
     locators = _import_locators(tx, [*plan.erase, *plan.redact]) if plan.cause == "request" else []
     vacated = source_files.vacated(tx, [*plan.erase, *plan.redact]) if locators else []
     stood = positions.of_records(tx, [*plan.erase, *plan.redact]) if plan.cause == "request" else []
-    work = _Work(timestamp(tx.now), plan.cause, plan.erase, plan.redact, slots, locators, vacated, stood)
-    settled = requests.completed(tx, request, tx.read(RequestContent, waiting.id) if waiting else None)
+    work = Work(timestamp(tx.now), plan.cause, plan.erase, plan.redact, slots, locators, vacated, stood)
     suppression = {
         "pseudonyms": pseudonyms,
         "cut_off": work.at if subject else None,
         "locators": work.locators,
     }
     draft = receipts.draft(
-        tx, plan, erasure.id, settled, outside, code, keys_destroyed=len(slots), suppression=suppression
+        tx, plan, erasure.id, facts, outside, code, keys_destroyed=len(slots), suppression=suppression
     )
 
-    for snapshot in snapshots_with(tx, [*plan.erase, *plan.redact]):
+    for snapshot in counts.snapshots_with(tx, [*plan.erase, *plan.redact]):
         with suppress(OSError):  # it dies with the keys in any case
             snapshot.unlink()
     _redact(tx, plan)
@@ -205,51 +183,14 @@ def _start(
     return erasure.id
 
 
-def _finish(caller: Caller, erasure_id: str) -> Receipt:
-    keys = caller.store.keys
-    with caller.reading() as reading:
-        erasure = reading.get(ErasureRow, erasure_id)
-        work = _Work(**json.loads(str(erasure.plan)))
-        # From here on, any older copy of the data must be recognised as older.
-        keys.keep_checkpoint(Tree(reading.connection).note(), durably=True)
-        slots = work.slots + standing_orders.stray_slots(reading)
-    if all(entry.id != erasure_id for entry in keys.erasures()):
-        at, pseudonyms = datetime.fromisoformat(work.at), erasure.pseudonyms.split()
-        keys.add_erasure(
-            ErasureEntry(
-                erasure_id,
-                erasure.tenant,
-                at,
-                work.records + work.redacted + work.positions if work.cause == "request" else [],
-                slots,
-                pseudonyms,
-                work.locators,
-            )
-        )
-    keys.destroy(slots)
-
-    with caller.writing() as tx:
-        if work.cause == "request":
-            tx.caches.scans = {}  # they are filed under fingerprints of the erased words
-        results = checks.after(tx, work.records, work.slots)
-        hiding.drop_ciphertext(tx, work.records)
-        tx.log("erasure.destroyed", subject=erasure.subject, detail={"erasure": erasure_id})
-        body = receipts.complete(tx, erasure_id, results)
-        tx.update(tx.get(ErasureRow, erasure_id), closed_by=tx.seq)
-        detail = {"erasure": erasure_id, "receipt": verifier.digest(to_stored(body))}
-        tx.log("erasure.completed", subject=erasure.subject, detail=detail)
-    receipt = receipts.by_id(caller, erasure_id)
-    receipts.keep_copy(keys, receipt)
-    return receipt
-
-
 def _redact(tx: WriteTransaction, plan: Plan) -> None:
     """Seal the cleaned content under a new key. The old key is on the list to destroy."""
-    for record in plan.redact:
-        tx.reseal(record, mentions.redacted(plan.cascade, plan.matcher, record))
+    for record, content in plan.rewritten.items():
+        label = sealed.run_labels(tx, record).label if isinstance(content, RunContent) else None
+        tx.reseal(record, content)
         if RecordKind.of(record) is RecordKind.VERSION:
             tx.update(tx.get(MemoryRow, Ref.parse(record).id))  # touching it makes every index read it again
-        elif RecordKind.of(record) is RecordKind.RUN:
+        elif isinstance(content, RunContent) and content.label != label:
             tx.update(tx.get(RunRow, record), label=None)
     hiding.close_runs_that_used(tx, plan.redact)
 

@@ -1,148 +1,146 @@
-"""Finding what provenance cannot: records that name the subject or repeat the erased words."""
+"""Finding what provenance cannot: records that name the subject, or repeat words that are being erased."""
 
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
 
 from memdesk_store.core.ids import Ref
-from memdesk_store.memory import subjects
-from memdesk_store.privacy.erasure import ownership, scanning
+from memdesk_store.privacy.erasure import conversations, ownership, scanning
 from memdesk_store.privacy.erasure.cascade import Cascade
-from memdesk_store.privacy.erasure.ownership import Ownership
-from memdesk_store.privacy.erasure.views import Mention
-from memdesk_store.storage.db.tables import HoldRow, StepRow, VersionRow
-from memdesk_store.storage.record_fields import with_texts
-from memdesk_store.storage.records import MemoryContent, Record, RecordKind
+from memdesk_store.privacy.erasure.conversations import Conversation
+from memdesk_store.privacy.erasure.views import MentionReason
+from memdesk_store.storage.db.tables import StepRow, VersionRow
+from memdesk_store.storage.records import MemoryContent, RecordKind
 from memdesk_store.storage.transaction import ReadTransaction
-from memdesk_store.text.mention_matcher import Found, MentionMatcher
+from memdesk_store.text.mention_matcher import Found, MentionMatcher, Phrase, excerpt
 from memdesk_store.tracing.impact import outputs_after
 
-Reason = Literal["names_subject", "quotes", "was_shown", "written_in_run"]
-_CONTEXT = 60
+# A receipt is signed, the log names its actors, and past decisions rest on each policy and token.
+_UNCHANGEABLE = (RecordKind.RECEIPT, RecordKind.ACTOR_NAME, RecordKind.POLICY, RecordKind.TOKEN)
+
+
+@dataclass(frozen=True)
+class Finder:
+    """Finds the words that count in one record. A redaction removes exactly these."""
+
+    matcher: MentionMatcher
+    short_phrases: bool = False  # whether a few words are a quotation here
+    ignored: Collection[Phrase] = ()
+
+    def counts(self, found: Found) -> bool:
+        return (found.is_telling or self.short_phrases) and found.phrase not in self.ignored
+
+    def __call__(self, text: str) -> list[Found]:
+        return list(filter(self.counts, self.matcher.find(text)))
 
 
 @dataclass
 class Candidate:
-    """A mention, with the records that it stands for: a memory is decided on as a whole."""
+    """A mention that waits for its decision. That on a memory covers several records, its versions."""
 
-    mention: Mention
-    records: list[str]
-    hold: HoldRow | None = None  # which keeps it from being redacted
+    id: str
+    kind: str
+    reason: MentionReason
+    excerpt: str
+    group: Conversation
+    records: dict[str, Finder]
+    redactable: bool
+    erasable: bool
+    # It is a step of the same person's, or of nobody's, that quotes the target. It needs no decision.
+    goes_with_target: bool = False
 
 
 @dataclass
 class Findings:
-    quoting_steps: list[str] = field(default_factory=list)  # erased without asking
-    candidates: dict[str, Candidate] = field(default_factory=dict)
+    candidates: dict[str, Candidate] = field(default_factory=dict)  # by id
     import_roots: set[str] = field(default_factory=set)
 
+    def add(self, new: Candidate) -> None:
+        """What was found first stands, so that no decision changes how another mention is redacted."""
+        known = self.candidates.setdefault(new.id, new)
+        known.records |= {
+            record: finder for record, finder in new.records.items() if record not in known.records
+        }
+        known.redactable |= new.redactable
 
-@dataclass(frozen=True)
-class _Hit:
-    record: str
-    belongs: Ownership
-    found: list[tuple[str, Found]]
 
-
-def search(cascade: Cascade, matcher: MentionMatcher) -> Findings:
-    found, roots = scanning.scan(cascade.tx, matcher, leaving_out=cascade.content)
+def search(cascade: Cascade, matcher: MentionMatcher, quoted: Collection[str]) -> Findings:
+    """Search every record outside the cascade. `quoted` are the versions whose words `matcher` looks for."""
+    tx = cascade.tx
+    hits, roots = scanning.scan(tx, matcher, leaving_out=cascade.content) if matcher else ({}, set())
     findings = Findings(import_roots=roots)
-    hits = [_Hit(record, ownership.of(cascade.tx, record), finds) for record, finds in found.items()]
-    _sort_hits(cascade, hits, findings)
-    _add_linked(cascade, findings)
+    for candidate in (*_with_words(cascade, matcher, quoted, hits), *_linked(cascade, matcher)):
+        findings.add(candidate)
     return findings
 
 
-def redacted(cascade: Cascade, matcher: MentionMatcher, record_id: str) -> Record:
-    """Return a record as it will read once the names and quotations in it are redacted."""
-    content = with_texts(cascade.tx.require(Record, record_id), matcher.redact)
-    if not isinstance(content, MemoryContent):
-        return content
-    was_written_in_erased_run = cascade.tx.get(VersionRow, record_id).run in cascade.content
-    return replace(
-        content,
-        evidence=None if was_written_in_erased_run else content.evidence,  # it is that run's own words
-        flags=content.flags and [replace(flag, span=None) for flag in content.flags],  # spans of the old text
-    )
+def _with_words(
+    cascade: Cascade, matcher: MentionMatcher, quoted: Collection[str], hits: scanning.Hits
+) -> Iterator[Candidate]:
+    tx, linked = cascade.tx, {*cascade.linked_runs(), *cascade.ids(RecordKind.RUN)}
+    own = (version for version in quoted if version not in cascade.derived and cascade.quotable(version))
+    about = {ownership.of(tx, version).subject for version in own} | ({cascade.subject} - {None})
 
+    def is_linked(record: str) -> bool:
+        """Whether its run wrote or was given one of the erased versions."""
+        is_version = RecordKind.of(record) is RecordKind.VERSION
+        return (tx.get(VersionRow, record).run if is_version else ownership.of(tx, record).run) in linked
 
-def _sort_hits(cascade: Cascade, hits: list[_Hit], findings: Findings) -> None:
-    linked = cascade.linked_runs()
-    about = {ownership.of(cascade.tx, version).subject for version in cascade.ids(RecordKind.VERSION)}
-
-    def is_someone_elses(belongs: Ownership) -> bool:
-        return belongs.subject is not None and belongs.subject not in about and belongs.run not in linked
+    def is_strangers(record: str) -> bool:
+        return ownership.of(tx, record).subject not in (None, *about) and not is_linked(record)
 
     # Two customers may both prefer window seats. What is on record about one is no quotation of the other.
-    common = {
+    shared = {
         found.phrase
-        for hit in hits
-        if RecordKind.of(hit.record) is RecordKind.VERSION
-        and is_someone_elses(hit.belongs)
-        and None not in about
-        for _, found in hit.found
+        for record, finds in hits.items()
+        if None not in about and RecordKind.of(record) is RecordKind.VERSION and is_strangers(record)
+        for _, found in finds
+        if found.phrase and not found.is_code
     }
-    for hit in hits:
-        is_close = hit.belongs.run in linked or (
-            hit.belongs.subject is not None and hit.belongs.subject in about
+    for record, finds in hits.items():
+        subject = ownership.of(tx, record).subject
+        is_close = is_linked(record) or (subject is not None and subject in about)
+        finder = Finder(matcher, is_close, shared if is_strangers(record) else ())
+        counted = sorted(
+            (pair for pair in finds if finder.counts(pair[1])), key=lambda pair: bool(pair[1].phrase)
         )
-        is_foreign = is_someone_elses(hit.belongs)
-        named = [(text, found) for text, found in hit.found if found.phrase is None]
-        quoted = [
-            (text, found)
-            for text, found in hit.found
-            if found.phrase and (is_close or found.is_telling) and not (is_foreign and found.phrase in common)
-        ]
-        if quoted and RecordKind.of(hit.record) is RecordKind.STEP and not is_foreign:
-            findings.quoting_steps.append(hit.record)
-        elif named or quoted:
-            text, found = (named or quoted)[0]
-            reason: Reason = "names_subject" if named else "quotes"
-            _list(
-                cascade, findings, hit.record, reason, _excerpt(text, found.start, found.end), redactable=True
-            )
+        if not counted:
+            continue
+        text, first = counted[0]
+        reason: MentionReason = "quotes" if first.phrase else "names_subject"
+        candidate = _candidate(
+            tx, record, reason, excerpt(text, first.start, first.end), finder, redactable=True
+        )
+        is_own = subject in about or (subject is None and is_linked(record))
+        quotes = any(found.phrase for _, found in counted)
+        candidate.goes_with_target = RecordKind.of(record) is RecordKind.STEP and is_own and quotes
+        yield candidate
 
 
-def _add_linked(cascade: Cascade, findings: Findings) -> None:
-    tx, taken = cascade.tx, {*cascade.content, *findings.quoting_steps}
+def _linked(cascade: Cascade, matcher: MentionMatcher) -> Iterator[Candidate]:
+    """What may hold the erased data in other words: later outputs, and what an erased run wrote."""
+    tx, finder = cascade.tx, Finder(matcher)
     for output in outputs_after(tx, cascade.ids(RecordKind.VERSION)):
-        if output.id not in taken and output.text:
-            _list(
-                cascade,
-                findings,
-                output.id,
-                "was_shown",
-                _excerpt(output.text, 0, _CONTEXT),
-                redactable=False,
-            )
+        if output.id not in cascade.content and output.text:
+            yield _candidate(tx, output.id, "was_shown", excerpt(output.text), finder, redactable=False)
     for version in tx.having_any(VersionRow, "run", cascade.ids(RecordKind.RUN)):
-        if version.id not in taken and (content := tx.read(MemoryContent, version.id)):
-            excerpt = _excerpt(content.text, 0, _CONTEXT)
-            _list(cascade, findings, version.id, "written_in_run", excerpt, redactable=bool(content.evidence))
+        if version.id not in cascade.content and (content := tx.read(MemoryContent, version.id)):
+            shown = excerpt(content.text)
+            yield _candidate(
+                tx, version.id, "written_in_run", shown, finder, redactable=bool(content.evidence)
+            )
 
 
-def _list(
-    cascade: Cascade, findings: Findings, record: str, reason: Reason, excerpt: str, *, redactable: bool
-) -> None:
-    belongs = ownership.of(cascade.tx, record)
-    key, kind = _decided_as(cascade.tx, record)
-    subject = subjects.display_name(cascade.tx, belongs.subject)
-    mention = Mention(key, kind, reason, excerpt, subject, belongs.run, redactable, None, None)
-    candidate = findings.candidates.setdefault(key, Candidate(mention, []))
-    if record not in candidate.records:
-        candidate.records.append(record)
-
-
-def _decided_as(tx: ReadTransaction, record: str) -> tuple[str, str]:
-    """The id and the kind of the mention that a record is listed under."""
-    match RecordKind.of(record):
-        case RecordKind.VERSION:
-            return Ref.parse(record).id, "memory"
-        case RecordKind.STEP:
-            return record, tx.get(StepRow, record).kind
-        case kind:
-            return record, kind.name.lower()
-
-
-def _excerpt(text: str, start: int, end: int) -> str:
-    start, end = max(0, start - _CONTEXT), end + _CONTEXT
-    return ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")
+def _candidate(
+    tx: ReadTransaction, record: str, reason: MentionReason, shown: str, finder: Finder, *, redactable: bool
+) -> Candidate:
+    kind = RecordKind.of(record)
+    key, name = record, kind.name.lower()
+    if kind is RecordKind.VERSION:
+        key, name = Ref.parse(record).id, "memory"
+    elif kind is RecordKind.STEP:
+        name = tx.get(StepRow, record).kind
+    erasable = kind not in _UNCHANGEABLE
+    redactable &= erasable and kind is not RecordKind.IMPORT_ROOT  # sync could not follow half a path
+    return Candidate(
+        key, name, reason, shown, conversations.of(tx, record), {record: finder}, redactable, erasable
+    )

@@ -3,8 +3,11 @@
 from typing import NamedTuple
 
 from memdesk_store.core.errors import StorageError
+from memdesk_store.core.ids import version_id
 from memdesk_store.storage.db.tables import (
+    ErasureRow,
     EventRow,
+    HoldRow,
     MemoryRow,
     RunRow,
     SealedColumns,
@@ -39,6 +42,11 @@ def of(tx: ReadTransaction, record_id: str) -> Ownership:
             return Ownership(event.subject, event.memory, None if event.memory else event.run)
         case RecordKind.SUBJECT_NAME:
             return Ownership(record_id.partition(".")[0])
+        case RecordKind.REQUEST:
+            return Ownership(tx.get(ErasureRow, record_id).subject)
+        case RecordKind.HOLD:
+            target = tx.get(HoldRow, record_id).target
+            return of(tx, version_id(target, 1) if RecordKind.of(target) is RecordKind.VERSION else target)
         case kind if kind in ATTACHMENTS:
             return of(tx, str(tx.get(SealedRow, record_id).attached_to))
         case _:

@@ -1,249 +1,266 @@
-"""Settling what an erasure does with each record: erase it, redact it or keep it."""
+"""The plan of an erasure: what happens to each record. A preview shows it, and an erasure does exactly it.
+
+1. Follow provenance from the target: those records go.
+2. Search all the others for mentions, and give each the decision that a person made on it.
+3. A mention that is erased takes what derives from it, and its own words are searched for in turn. Nothing
+   that this brings to light is changed without a decision of its own.
+4. Leave out what a legal hold keeps.
+"""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
-from pathlib import Path
 
 from memdesk_store.core import inputs
 from memdesk_store.core.canonical import canonical
 from memdesk_store.core.errors import InputError
-from memdesk_store.core.ids import Ref
 from memdesk_store.core.views import Target
 from memdesk_store.core.vocabulary import Cause
 from memdesk_store.memory import subjects
 from memdesk_store.memory.mappers import memory_views
 from memdesk_store.privacy import holds
-from memdesk_store.privacy.erasure import mentions, ownership
+from memdesk_store.privacy.erasure import counts, mentions, ownership, redaction, requests
 from memdesk_store.privacy.erasure.cascade import Cascade
-from memdesk_store.privacy.erasure.mentions import Candidate
-from memdesk_store.privacy.erasure.views import Count, Mention, Preview, Residue, Verdict
-from memdesk_store.recall import indexes
-from memdesk_store.storage.db.tables import HoldRow, MemoryRow, SealedRow, StepRow
-from memdesk_store.storage.records import EventNote, MemoryContent, RecordKind
+from memdesk_store.privacy.erasure.decisions import REDACTIONS, Decided, Decision, Decisions
+from memdesk_store.privacy.erasure.held import Held
+from memdesk_store.privacy.erasure.mentions import Candidate, Findings
+from memdesk_store.privacy.erasure.views import Count, Mention, MentionGroup, Preview, Residue
+from memdesk_store.storage.db.tables import HoldRow, OwnerRow, SealedRow, VersionRow
+from memdesk_store.storage.record_fields import to_stored
+from memdesk_store.storage.records import Record, RecordKind, RequestContent
 from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text.mention_matcher import MentionMatcher
 
-Decisions = Mapping[str, str]
-"""A mention's id, or "all" for the rest, to "erase", "redact" or "keep: REASON"."""
+MOST_FURTHER_NAMES = 100
 
-KINDS = {
-    "memory": "memories",
-    "version": "versions",
-    "evidence": "evidence",
-    "run": "runs",
-    "message": "messages",
-    "tool_call": "tool_calls",
-    "recall": "queries",
-    "output": "outputs",
-    "review_note": "review_notes",
-    "embedding": "embeddings",
-    "snapshot": "index_snapshots",
-    "name": "names",
-    "other": "other_records",
-}
-_VERDICTS: tuple[Verdict, ...] = ("erase", "redact", "keep")
+
+@dataclass(frozen=True)
+class Outcome:
+    """What will happen to one mention."""
+
+    candidate: Candidate
+    decision: Decision
+    hold: HoldRow | None = None  # which keeps it, whatever was decided
 
 
 @dataclass(frozen=True)
 class Plan:
     target: Target
     cascade: Cascade
-    matcher: MentionMatcher
-    erase: list[str]
-    held: dict[str, HoldRow]
-    mentions: list[Candidate]
-    import_roots: set[str]
+    held: dict[str, HoldRow]  # those of the cascade's records that stay
+    matcher: MentionMatcher = field(default_factory=MentionMatcher)  # finds all that is erased
+    also: Sequence[str] = ()
+    mentions: Sequence[Outcome] = ()
+    quoting: Sequence[Candidate] = ()
+    rewritten: dict[str, Record] = field(default_factory=dict)  # the new content of the records that change
+    import_roots: set[str] = field(default_factory=set)
 
     @property
     def cause(self) -> Cause:
-        """A request cascades and suppresses. Retention does neither."""
+        """A request also takes what is derived, and keeps it out of imports. Retention does neither."""
         return "retention" if self.target.kind == "retention" else "request"
 
     @property
+    def erase(self) -> list[str]:
+        return [record for record in self.cascade.content if record not in self.held]
+
+    @property
     def redact(self) -> list[str]:
-        chosen = (candidate for candidate in self.mentions if candidate.mention.decision == "redact")
-        return [record for candidate in chosen for record in candidate.records]
+        """The records that are sealed anew, under new keys."""
+        return list(self.rewritten)
+
+    @property
+    def redacted_mentions(self) -> int:
+        """How many records of mentions lose words. Other records in `redact` lose only a hash."""
+        return sum(
+            len(each.candidate.records) for each in self.mentions if each.decision.verdict in REDACTIONS
+        )
 
     @property
     def confirm(self) -> str:
-        decided = sorted((c.mention.id, c.mention.decision or "") for c in self.mentions)
-        return sha256(canonical([sorted(self.erase), sorted(self.held), decided])).hexdigest()[:16]
+        """A digest of all that the plan does. It is derived from content, so it is never stored."""
+        decided = sorted((each.candidate.id, each.decision.verdict or "") for each in self.mentions)
+        rewritten = {record: to_stored(content) for record, content in self.rewritten.items()}
+        return sha256(canonical([sorted(self.erase), sorted(self.held), decided, rewritten])).hexdigest()[:16]
 
     def counts(self) -> dict[str, Count]:
-        found, remaining = (
-            _tally(self.cascade, list(self.cascade.content)),
-            _tally(self.cascade, list(self.held)),
-        )
-        snapshots = set(snapshots_with(self.cascade.tx, [*self.cascade.content, *self.redact]))
-        kept = (
-            snapshots.difference(snapshots_with(self.cascade.tx, [*self.erase, *self.redact]))
-            if self.held
-            else ()
-        )
-        found["snapshot"], remaining["snapshot"] = len(snapshots), len(kept)
-        return {
-            name: Count(found[kind], found[kind] - remaining[kind], remaining[kind])
-            for kind, name in KINDS.items()
-        }
+        return counts.of(self.cascade, self.held, self.redact)
 
     def holds(self) -> list[HoldRow]:
-        keeping = (*self.held.values(), *(candidate.hold for candidate in self.mentions))
+        """Return the holds that keep something from this erasure."""
+        keeping = (*self.held.values(), *(each.hold for each in self.mentions))
         return list({hold.id: hold for hold in keeping if hold}.values())
 
     def preview(self, residue: Residue) -> Preview:
-        tx = self.cascade.tx
+        cascade, tx = self.cascade, self.cascade.tx
         found = memory_views(
-            tx, [version for version in self.cascade.ids(RecordKind.VERSION) if self.cascade.content[version]]
+            tx, [version for version in cascade.ids(RecordKind.VERSION) if cascade.content[version]]
         )
         newest = {
-            memory.id: memory
-            for memory in sorted(found, key=lambda memory: (memory.created_at, memory.version))
+            memory.id: memory for memory in sorted(found, key=lambda each: (each.created_at, each.version))
         }
+        waiting = requests.open_for(tx, cascade.subject)
         return Preview(
             target=self.target,
             confirm=self.confirm,
-            names=self.cascade.names(),
-            lookalikes=subjects.lookalikes(tx, self.target.id) if self.cascade.subject else [],
+            names=cascade.names(),
+            lookalikes=subjects.lookalikes(tx, self.target.id) if cascade.subject else [],
             counts=self.counts(),
-            versions_by_layer=dict(Counter(memory.layer for memory in found)),
-            versions_by_state=dict(Counter(memory.state for memory in found)),
-            memories=[memory for memory in newest.values() if memory.ref not in self.cascade.derived],
-            derived=[memory for memory in newest.values() if memory.ref in self.cascade.derived],
-            mentions=[candidate.mention for candidate in self.mentions],
+            versions_by_layer=dict(sorted(Counter(memory.layer for memory in found).items())),
+            versions_by_state=dict(sorted(Counter(memory.state for memory in found).items())),
+            memories=[memory for memory in newest.values() if memory.ref not in cascade.derived],
+            derived=[memory for memory in newest.values() if memory.ref in cascade.derived],
+            quoting=[self._view(each, Decision("erase")) for each in self.quoting],
+            mentions=[self._view(each.candidate, each.decision) for each in self.mentions],
+            groups=self._groups(),
             holds=[holds.view(tx, hold) for hold in self.holds()],
+            request=requests.view(tx, waiting) if waiting else None,
             residue=residue,
         )
 
+    def _view(self, candidate: Candidate, decision: Decision) -> Mention:
+        tx = self.cascade.tx
+        belongs = ownership.of(tx, next(iter(candidate.records)))
+        by_words, by_sentence = (
+            redaction.shown(tx, redaction.of(self.cascade, candidate, sentences=sentences))
+            if candidate.redactable
+            else None
+            for sentences in (False, True)
+        )
+        return Mention(
+            id=candidate.id,
+            kind=candidate.kind,
+            reason=candidate.reason,
+            excerpt=candidate.excerpt,
+            subject=subjects.display_name(tx, belongs.subject),
+            run_id=belongs.run,
+            group=candidate.group.id,
+            erasable=candidate.erasable,
+            redactable=candidate.redactable,
+            after_redaction=by_words,
+            after_sentence_redaction=by_sentence,
+            decision=decision.verdict,
+            kept_because=decision.kept_because,
+        )
 
-def make_plan(tx: ReadTransaction, target: Target, decisions: Decisions) -> Plan:
-    verdicts = {key: _parse(key, text) for key, text in decisions.items()}
-    active = {hold.target: hold for hold in holds.active(tx)}
+    def _groups(self) -> list[MentionGroup]:
+        groups: dict[str, MentionGroup] = {}
+        for candidate in (each.candidate for each in self.mentions):
+            key, label, subject = candidate.group
+            if key not in groups:
+                groups[key] = MentionGroup(key, label, subjects.display_name(self.cascade.tx, subject), [])
+            groups[key].mentions.append(candidate.id)
+        return list(groups.values())
+
+
+def make_plan(tx: ReadTransaction, target: Target, decisions: Decisions, also: Sequence[str] = ()) -> Plan:
+    """Plan the erasure of a target. `also` are further names or numbers to search for."""
+    decided, also, held = Decided(decisions), _further_names(also), Held(tx)
     cascade = Cascade.of(tx, target)
-    listed: dict[str, Candidate] = {}
-    while True:  # erasing a memory that was mentioned can bring more quotations to light
-        matcher = cascade.matcher()
-        findings = mentions.search(cascade, matcher)
-        cascade.add_steps(findings.quoting_steps)
-        listed = {
-            key: candidate for key, candidate in listed.items() if candidate.mention.decision == "erase"
-        }
-        fresh = [
-            _decided(tx, c, verdicts, active) for key, c in findings.candidates.items() if key not in listed
-        ]
-        listed |= {candidate.mention.id: candidate for candidate in fresh}
-        known = len(cascade.ids(RecordKind.VERSION)), len(cascade.ids(RecordKind.RUN))
-        _take(cascade, [candidate.mention for candidate in fresh if candidate.mention.decision == "erase"])
-        if known == (len(cascade.ids(RecordKind.VERSION)), len(cascade.ids(RecordKind.RUN))):
+    quoted = cascade.ids(RecordKind.VERSION)
+    findings = mentions.search(cascade, cascade.matcher(quoted, [*cascade.names(), *also]), quoted)
+    quoting = _take_quoting(cascade, findings, decided, held)
+    while True:
+        outcomes = [_outcome(tx, candidate, decided, held) for candidate in findings.candidates.values()]
+        known = set(cascade.content)
+        _take_erased(cascade, outcomes)
+        taken = [record for record in cascade.content if record not in known]
+        quoted = [record for record in taken if RecordKind.of(record) is RecordKind.VERSION]
+        if not (quoted or any(RecordKind.of(record) is RecordKind.RUN for record in taken)):
             break
-    if unknown := sorted(verdicts.keys() - listed.keys() - {"all"} - _taken_ids(cascade)):
-        raise InputError(f"{unknown[0]!r} is not one of the mentions in the preview.")
-    redacted = (r for c in listed.values() if c.mention.decision == "redact" for r in c.records)
-    cascade.add_records(attachment.id for attachment in tx.having_any(SealedRow, "attached_to", redacted))
-    held = _held(cascade, active)
-    erase = [record for record in cascade.content if record not in held]
-    return Plan(target, cascade, matcher, erase, held, list(listed.values()), findings.import_roots)
+        for candidate in mentions.search(cascade, cascade.matcher(quoted), quoted).candidates.values():
+            findings.add(candidate)
+
+    listed = {key for each in outcomes for key in (each.candidate.id, each.candidate.group.id)}
+    decided.check_all_apply(listed, taken={record.partition("@")[0] for record in cascade.content})
+    rewritten = _rewritten(cascade, outcomes)
+    cascade.add_records(attachment.id for attachment in tx.having_any(SealedRow, "attached_to", rewritten))
+    matcher = cascade.matcher(cascade.ids(RecordKind.VERSION), [*cascade.names(), *also])
+    kept = _kept_by_holds(cascade, held, [each.hold for each in outcomes if each.hold])
+    return Plan(target, cascade, kept, matcher, also, outcomes, quoting, rewritten, findings.import_roots)
 
 
 def retention_plan(tx: ReadTransaction, due: Sequence[str]) -> Plan:
-    """These memories or steps and nothing else: what was derived from them has a retention of its own."""
-    cascade = Cascade(tx, "policy", cascades=False)
+    """Plan to erase these memories or steps alone: what was derived from them has a retention of its own."""
+    cascade = Cascade(tx, "policy", takes_derived=False)
     cascade.add_memories(record for record in due if RecordKind.of(record) is RecordKind.VERSION)
     cascade.add_steps(record for record in due if RecordKind.of(record) is RecordKind.STEP)
-    held = _held(cascade, {hold.target: hold for hold in holds.active(tx)})
-    erase = [record for record in cascade.content if record not in held]
-    return Plan(Target("retention", "policy"), cascade, MentionMatcher(), erase, held, [], set())
+    return Plan(Target("retention", "policy"), cascade, _kept_by_holds(cascade, Held(tx), []))
 
 
-def snapshots_with(tx: ReadTransaction, record_ids: Iterable[str]) -> list[Path]:
-    memories = {Ref.parse(record).id for record in record_ids if RecordKind.of(record) is RecordKind.VERSION}
-    tx.preload(MemoryRow, memories)
-    return indexes.snapshots_with(tx, (tx.get(MemoryRow, memory) for memory in memories))
+def _further_names(given: Sequence[str]) -> list[str]:
+    names = [inputs.name(name, "further name").strip() for name in inputs.several(given)]
+    if len(names) > MOST_FURTHER_NAMES:
+        raise InputError(f"That is {len(names):,} further names; the limit is {MOST_FURTHER_NAMES}.")
+    if any(len(name) < 2 and name.isascii() for name in names):
+        raise InputError("A further name needs two characters or more: one would be found everywhere.")
+    return names
 
 
-def _parse(key: str, text: str) -> tuple[Verdict, str | None]:
-    word, _, reason = inputs.name(text, "decision").partition(":")
-    verdict = inputs.choice(word.strip(), "decision", _VERDICTS)
-    if verdict == "keep" and not reason.strip():
-        raise InputError(f"Keeping {key} needs a reason, as in 'keep: needed for an open invoice'.")
-    return verdict, reason.strip() if verdict == "keep" else None
+def _take_quoting(cascade: Cascade, findings: Findings, decided: Decided, held: Held) -> list[Candidate]:
+    """Take the steps that go with the target. One with a hold or its own decision stays a mention."""
+    quoting = [
+        candidate
+        for candidate in findings.candidates.values()
+        if candidate.goes_with_target and not (decided.names(candidate.id) or held.by(candidate.id))
+    ]
+    for candidate in quoting:
+        del findings.candidates[candidate.id]
+    cascade.add_steps(candidate.id for candidate in quoting)
+    return quoting
 
 
-def _decided(
-    tx: ReadTransaction,
-    candidate: Candidate,
-    verdicts: Mapping[str, tuple[Verdict, str | None]],
-    active: Mapping[str, HoldRow],
-) -> Candidate:
-    mention = candidate.mention
-    verdict, reason = verdicts.get(mention.id) or verdicts.get("all") or (None, None)
-    if verdict == "redact" and (hold := _hold_on(tx, candidate.records[0], active)):
-        kept = replace(mention, decision="keep", kept_because=f"Under legal hold {hold.id}.")
-        return Candidate(kept, candidate.records, hold)
-    if verdict == "redact" and not mention.redactable:
-        if mention.id in verdicts:
-            raise InputError(f"{mention.id} has no words that can be picked out. Erase it, or keep it.")
-        verdict = None
-    return Candidate(replace(mention, decision=verdict, kept_because=reason), candidate.records)
+def _outcome(tx: ReadTransaction, candidate: Candidate, decided: Decided, held: Held) -> Outcome:
+    decision, records = decided.on(candidate), list(candidate.records)
+    if decision.verdict == "erase" and candidate.kind == "memory":
+        records = [version.id for version in tx.having(VersionRow, "memory", candidate.id)]
+    if hold := next(filter(None, map(held.by, records)), None):
+        return Outcome(candidate, Decision("keep", f"Under legal hold {hold.id}."), hold)
+    return Outcome(candidate, decision)
 
 
-def _take(cascade: Cascade, chosen: list[Mention]) -> None:
-    def ids(kind: RecordKind) -> list[str]:
-        return [mention.id for mention in chosen if RecordKind.of(mention.id) is kind]
+def _take_erased(cascade: Cascade, outcomes: list[Outcome]) -> None:
+    """Take the mentions that are to be erased, and with them no mention that is not."""
 
-    cascade.add_memories(ids(RecordKind.VERSION))
-    cascade.add_runs(ids(RecordKind.RUN))
-    cascade.add_steps(ids(RecordKind.STEP))
-    cascade.add_records(ids(RecordKind.NOTE))
+    def chosen(*kinds: RecordKind) -> list[str]:
+        erased = (each.candidate.id for each in outcomes if each.decision.verdict == "erase")
+        return [key for key in erased if RecordKind.of(key) in kinds]
 
-
-def _taken_ids(cascade: Cascade) -> set[str]:
-    return {record.partition("@")[0] for record in cascade.content}
-
-
-def _hold_on(tx: ReadTransaction, record: str, active: Mapping[str, HoldRow]) -> HoldRow | None:
-    if RecordKind.of(record) is RecordKind.HOLD:
-        return active.get(tx.get(HoldRow, record).target)
-    belongs = ownership.of(tx, record)
-    return next(
-        (active[key] for key in (belongs.subject, belongs.memory, belongs.run) if key and key in active), None
-    )
+    cascade.spared |= {each.candidate.id for each in outcomes if each.decision.verdict != "erase"}
+    cascade.add_memories(chosen(RecordKind.VERSION))
+    cascade.add_runs(chosen(RecordKind.RUN))
+    cascade.add_steps(chosen(RecordKind.STEP))
+    cascade.add_records(chosen(RecordKind.NOTE, RecordKind.HOLD, RecordKind.IMPORT_ROOT))
 
 
-def _held(cascade: Cascade, active: Mapping[str, HoldRow]) -> dict[str, HoldRow]:
-    if not active:
-        return {}
-    held = {record: hold for record in cascade.content if (hold := _hold_on(cascade.tx, record, active))}
-    for record, hold in held.items():
-        if cascade.subject and ownership.of(cascade.tx, record).subject == cascade.subject:
-            # Without the subject's names, nobody could find what the hold keeps, or erase it later.
-            return dict.fromkeys(cascade.ids(RecordKind.SUBJECT_NAME), hold) | held
-    return held
+def _rewritten(cascade: Cascade, outcomes: list[Outcome]) -> dict[str, Record]:
+    tx, rewritten = cascade.tx, dict[str, Record]()
+    for candidate, verdict in ((each.candidate, each.decision.verdict) for each in outcomes):
+        if verdict in REDACTIONS:
+            rewritten |= redaction.of(cascade, candidate, sentences=verdict == "redact-sentence")
+        elif verdict == "erase" and RecordKind.of(candidate.id) is RecordKind.REQUEST:
+            request = tx.require(
+                RequestContent, candidate.id
+            )  # someone else's: its words go, and it stays open
+            rewritten[candidate.id] = replace(request, reference=None, ground=None, authorised_by=None)
+    hashes = redaction.without_fingerprints(tx, list(rewritten))
+    return {note: content for note, content in hashes.items() if note not in cascade.content} | rewritten
 
 
-def _tally(cascade: Cascade, record_ids: list[str]) -> Counter[str]:
-    memories = {Ref.parse(record).id for record in record_ids if RecordKind.of(record) is RecordKind.VERSION}
-    kinds = Counter(kind for record in record_ids for kind in _kinds(cascade, record))
-    return kinds + Counter(memory=len(cascade.wholly_taken(memories)))
-
-
-def _kinds(cascade: Cascade, record: str) -> Iterator[str]:
-    """What a record counts as, among `KINDS`. A version's evidence is counted apart."""
-    content = cascade.content[record]
-    match RecordKind.of(record):
-        case RecordKind.VERSION:
-            yield "version"
-            yield from ["evidence"] if isinstance(content, MemoryContent) and content.evidence else []
-        case RecordKind.RUN:
-            yield "run"
-        case RecordKind.STEP if (kind := cascade.tx.get(StepRow, record).kind) in KINDS:
-            yield kind
-        case RecordKind.NOTE if isinstance(content, EventNote) and content.reason:
-            yield "review_note"
-        case RecordKind.EMBEDDING:
-            yield "embedding"
-        case RecordKind.SUBJECT_NAME if record != cascade.subject:  # that is a second copy of the first name
-            yield "name"
-        case _:
-            yield "other"
+def _kept_by_holds(cascade: Cascade, held: Held, on_mentions: list[HoldRow]) -> dict[str, HoldRow]:
+    tx, subject = cascade.tx, cascade.subject
+    kept = {record: hold for record in cascade.content if (hold := held.by(record))}
+    if subject is None:
+        return kept
+    # Without the subject's names and key, nobody could read what a hold keeps, or finish the request later.
+    waiting, slot = requests.open_for(tx, subject), tx.get(OwnerRow, subject).slot
+    reasons = [
+        hold
+        for record, hold in kept.items()
+        if waiting
+        or tx.get(SealedRow, record).owner_slot == slot
+        or ownership.of(tx, record).subject == subject
+    ] + (on_mentions if waiting else [])
+    needed = [*cascade.ids(RecordKind.SUBJECT_NAME), *([waiting.id] if waiting else [])]
+    return dict.fromkeys(needed, reasons[0]) | kept if reasons else kept

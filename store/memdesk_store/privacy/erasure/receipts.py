@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
-from typing import Any
+from typing import Any, Literal
 
 import sqlalchemy as sa
 from sqlmodel import col
@@ -13,6 +13,7 @@ from memdesk_store.core import inputs
 from memdesk_store.core.canonical import timestamp
 from memdesk_store.core.display import counted
 from memdesk_store.core.errors import NotFoundError
+from memdesk_store.core.ids import receipt_id
 from memdesk_store.core.vocabulary import SHOWN
 from memdesk_store.memory import subjects
 from memdesk_store.privacy import holds
@@ -38,10 +39,11 @@ NOT_COVERED = [
     "records. Key backups that Memdesk made are listed; disks and file system snapshots may keep others.",
     "Text that was already sent to an agent, a model provider or an export is out of Memdesk's reach.",
     "Files outside the store were searched only where listed, and none was changed.",
-    "Other records were searched for the subject's ids and for quotations, but not for paraphrases.",
-    "The policy's text, and the names of tokens, reviewers and agents, were neither searched nor changed.",
+    "Other records were searched for the subject's ids and for quotations of the erased memories, but not "
+    "for paraphrases.",
     "The sizes and times of the erased records, and the links between them, remain.",
 ]
+FURTHER_NAMES = "Further names or numbers were searched for. They were not kept, so they are not listed."
 UNTIL_ROTATION = (
     "The keys are in a database, whose old pages, write-ahead log, replicas and backups may keep the "
     "destroyed ones, wrapped under the master key {}. With that key they can recover these records, until it "
@@ -88,7 +90,7 @@ def draft(
             kind: ReceiptCount(found=c.found, erased=c.erased, remaining=c.remaining)
             for kind, c in plan.counts().items()
         },
-        redacted=len(plan.redact),
+        redacted=plan.redacted_mentions,
         keys_destroyed=keys_destroyed,
         kept=[item | {"reason": item["reason"] and clean(item["reason"])} for item in kept],
         checks=[checks.tally("readable_before", (plan.cascade.content[r] is not None for r in plan.erase))],
@@ -96,7 +98,9 @@ def draft(
         copies={name: [clean(entry) for entry in listed] for name, listed in _copies(plan, outside).items()},
         key_backups=[timestamp(moment) for moment in tx.keys.backups()],
         suppression=suppression,
-        not_covered=NOT_COVERED + ([AFTER_A_RESTORE] if _was_restored(tx) else []),
+        not_covered=NOT_COVERED
+        + ([FURTHER_NAMES] if plan.also else [])
+        + ([AFTER_A_RESTORE] if _was_restored(tx) else []),
     )
 
 
@@ -111,7 +115,7 @@ def complete(tx: WriteTransaction, erasure: str, results: list[Check]) -> Receip
         guarantee={"kind": "after_rotation" if master else "overwritten", "master_key": master},
         not_covered=([UNTIL_ROTATION.format(master)] if master else []) + drafted.not_covered,
     )
-    tx.seal(_body_id(erasure), body, tx.project_owner())
+    tx.seal(receipt_id(erasure), body, tx.project_owner())
     return body
 
 
@@ -146,7 +150,7 @@ def listing(
 
 
 def no_longer_held(tx: ReadTransaction) -> list[str]:
-    """Erasures of subjects who are still on record only because of holds that have since ended."""
+    """Return the subjects who were erased in part, and are still on record though the holds have ended."""
     on_record = sa.exists().where(col(SealedRow.id) == ErasureRow.subject, ~col(SealedRow.erased))
     done: list[Condition] = [
         ErasureRow.tenant == tx.tenant,
@@ -154,13 +158,14 @@ def no_longer_held(tx: ReadTransaction) -> list[str]:
         col(ErasureRow.closed_by) > 0,
     ]
     newest = {
-        row.subject: row.id for row in tx.where(ErasureRow, *done, on_record, order=[ErasureRow.created_seq])
+        row.subject: row.id for row in tx.where(ErasureRow, *done, on_record, order=[ErasureRow.closed_by])
     }
     active = {hold.id for hold in holds.active(tx)}
     return [
-        erasure
-        for erasure in newest.values()
-        if active.isdisjoint(kept["id"] for kept in tx.require(ReceiptBody, _body_id(erasure)).kept)
+        name
+        for subject, erasure in newest.items()
+        if active.isdisjoint(kept["id"] for kept in tx.require(ReceiptBody, receipt_id(erasure)).kept)
+        and (name := subjects.display_name(tx, subject))
     ]
 
 
@@ -201,19 +206,15 @@ def _copies(plan: Plan, outside: Residue) -> dict[str, list[str]]:
 
 
 def _cleaner(plan: Plan) -> Callable[[str], str]:
-    names = plan.cascade.names()
+    names = [*plan.cascade.names(), *plan.also]
     return lambda text: without_names(plan.matcher.redact(text), names)
-
-
-def _body_id(erasure: str) -> str:
-    return f"{erasure}.receipt"
 
 
 def _receipt(caller: Caller, tx: ReadTransaction, erasure: ErasureRow) -> Receipt | None:
     """The proof is against the log as it stood at the closing event, so it is the same every time."""
     if erasure.closed_by is None:
         return None
-    if tx.maybe(SealedRow, _body_id(erasure.id)) is None:  # the data was restored to before the erasure
+    if tx.maybe(SealedRow, receipt_id(erasure.id)) is None:  # the data was restored to before the erasure
         return _copy(tx.keys, erasure.id)
     tree, size, signer = Tree(tx.connection), erasure.closed_by + 1, caller.store.signer
     head = signer.public.open(tree.note())
@@ -224,7 +225,7 @@ def _receipt(caller: Caller, tx: ReadTransaction, erasure: ErasureRow) -> Receip
         "inclusion": [to_base64(node) for node in tree.inclusion_proof(erasure.closed_by, size)],
         "checkpoint": signer.sign(checkpoint),
     }
-    return Receipt(**vars(tx.require(ReceiptBody, _body_id(erasure.id))), proof=proof)
+    return Receipt(**vars(tx.require(ReceiptBody, receipt_id(erasure.id))), proof=proof)
 
 
 def _was_restored(tx: ReadTransaction) -> bool:
@@ -242,16 +243,12 @@ def _kept(tx: ReadTransaction, plan: Plan) -> list[Kept]:
         )
         for h in plan.holds()
     ]
-    for mention in (candidate.mention for candidate in plan.mentions if not candidate.hold):
-        if mention.decision in (None, "keep"):
+    for outcome in plan.mentions:
+        verdict, reason = outcome.decision
+        if verdict in (None, "keep") and not outcome.hold:
+            why: Literal["decision", "undecided"] = "decision" if verdict else "undecided"
             kept.append(
-                Kept(
-                    id=mention.id,
-                    kind=mention.kind,
-                    why="decision" if mention.decision else "undecided",
-                    reason=mention.kept_because,
-                    until=None,
-                )
+                Kept(id=outcome.candidate.id, kind=outcome.candidate.kind, why=why, reason=reason, until=None)
             )
     return kept
 

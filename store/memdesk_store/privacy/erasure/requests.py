@@ -1,4 +1,8 @@
-"""Erasure requests that have been received and not yet carried out."""
+"""Erasure requests that have been received and not yet carried out.
+
+A request has the row that its erasure will take over, so both have one id. While a hold keeps some of the
+subject's records, each erasure has a row and a partial receipt of its own, and the request stays open.
+"""
 
 from datetime import datetime, timedelta
 
@@ -7,29 +11,39 @@ from sqlmodel import col
 from memdesk_store.core import inputs
 from memdesk_store.core.canonical import timestamp
 from memdesk_store.core.errors import ConflictError, InputError
-from memdesk_store.core.ids import new_id
+from memdesk_store.core.ids import new_id, receipt_id
 from memdesk_store.memory import subjects
+from memdesk_store.privacy import holds
+from memdesk_store.privacy.erasure import ownership
 from memdesk_store.privacy.erasure.views import OpenRequest, Request
 from memdesk_store.storage.db.tables import ErasureRow
-from memdesk_store.storage.records import EventNote, RequestContent
+from memdesk_store.storage.records import EventNote, ReceiptBody, RequestContent
 from memdesk_store.storage.store import Caller
-from memdesk_store.storage.transaction import ReadTransaction
+from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 
 DUE_AFTER = timedelta(days=30)
+_CLOCK_DRIFT = timedelta(minutes=5)  # between a caller's machine and the store's
 
 
 def receive(caller: Caller, subject: str, request: Request) -> OpenRequest:
+    """Record that someone has asked to be erased. The store need not know them: others may mention them."""
     with caller.administering() as tx:
-        owner = subjects.require(tx, subject)
+        content, owner = completed(tx, request), subjects.ensure(tx, subject)
         if waiting := open_for(tx, owner):
             raise ConflictError(f"Request {waiting.id} for this subject is still open.")
-        erasure = tx.insert(ErasureRow, id=new_id("x"), subject=owner)
-        tx.seal(erasure.id, completed(tx, request), owner)
-        tx.log("erasure.requested", subject=owner, detail={"erasure": erasure.id})
-        return _view(tx, erasure)
+        return view(tx, add(tx, owner, content))
+
+
+def add(tx: WriteTransaction, subject: str, content: RequestContent) -> ErasureRow:
+    """Open a request for a subject who has none, and log it."""
+    erasure = tx.insert(ErasureRow, id=new_id("x"), subject=subject)
+    tx.seal(erasure.id, content, subject)
+    tx.log("erasure.requested", subject=subject, detail={"erasure": erasure.id})
+    return erasure
 
 
 def withdraw(caller: Caller, request: str, reason: str) -> None:
+    """Close a request without erasing anything."""
     note = EventNote(reason=inputs.name(reason, "reason"))
     with caller.administering() as tx:
         erasure = tx.find(ErasureRow, request, "request")
@@ -41,14 +55,15 @@ def withdraw(caller: Caller, request: str, reason: str) -> None:
 
 
 def listing(caller: Caller) -> list[OpenRequest]:
-    """The one that is due first comes first."""
+    """List the open requests, the one that is due first at the top."""
     with caller.reading() as tx:
         rows = tx.where(ErasureRow, ErasureRow.tenant == tx.tenant, col(ErasureRow.closed_by).is_(None))
-        waiting = [_view(tx, row) for row in rows if row.plan is None and tx.is_readable(row.id)]
+        waiting = [view(tx, row) for row in rows if row.plan is None and tx.is_readable(row.id)]
         return sorted(waiting, key=lambda request: request.due)
 
 
 def open_for(tx: ReadTransaction, subject: str | None) -> ErasureRow | None:
+    """Return the subject's open request, if there is one."""
     rows = tx.having(ErasureRow, "subject", subject) if subject else []
     return next((row for row in rows if row.plan is None and row.closed_by is None), None)
 
@@ -58,6 +73,8 @@ def completed(tx: ReadTransaction, request: Request, earlier: RequestContent | N
     stated = {name: value for name, value in vars(request).items() if value is not None}
     given = Request(**(vars(earlier) if earlier else {}) | stated)
     received = inputs.moment(given.received, tx.now, past=True) if given.received else tx.now
+    if request.received and received > tx.now + _CLOCK_DRIFT:
+        raise InputError("The request cannot have been received in the future.")
     due = inputs.moment(given.due, received) if given.due else received + DUE_AFTER
     if due.astimezone().date() < received.astimezone().date():
         raise InputError("The request would be due before it was received.")
@@ -70,8 +87,17 @@ def completed(tx: ReadTransaction, request: Request, earlier: RequestContent | N
     )
 
 
-def _view(tx: ReadTransaction, erasure: ErasureRow) -> OpenRequest:
+def view(tx: ReadTransaction, erasure: ErasureRow) -> OpenRequest:
     request = tx.require(RequestContent, erasure.id)
+    since = (
+        row
+        for row in tx.having(ErasureRow, "subject", erasure.subject)
+        if row.created_seq > erasure.created_seq
+    )
+    partial = [row.id for row in sorted(since, key=lambda row: row.created_seq) if row.plan and row.closed_by]
+    kept = {
+        item["id"] for receipt in partial[-1:] for item in tx.require(ReceiptBody, receipt_id(receipt)).kept
+    }
     return OpenRequest(
         id=erasure.id,
         subject=subjects.display_name(tx, erasure.subject),
@@ -80,4 +106,10 @@ def _view(tx: ReadTransaction, erasure: ErasureRow) -> OpenRequest:
         received=datetime.fromisoformat(request.received),
         due=datetime.fromisoformat(request.due),
         authorised_by=request.authorised_by,
+        held_by=[
+            hold.id
+            for hold in holds.active(tx)
+            if hold.id in kept or ownership.of(tx, hold.id).subject == erasure.subject
+        ],
+        receipts=partial,
     )

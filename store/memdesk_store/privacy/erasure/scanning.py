@@ -1,4 +1,4 @@
-"""Reading every record of a tenant for some needles.
+"""Reading every record of a tenant for some words.
 
 That is slow in a large store, and an erasure does it for its preview, for its plan and again under the write
 lock. So a process remembers where it found something, and next time adds only what was written since.
@@ -11,20 +11,19 @@ from itertools import chain
 
 from sqlmodel import col
 
-from memdesk_store.privacy.erasure import outside, ownership
+from memdesk_store.privacy.erasure import outside, ownership, progress
 from memdesk_store.storage.caches import MentionScan
 from memdesk_store.storage.db.rows import batches
 from memdesk_store.storage.db.tables import EventRow, SealedColumns, SealedRow
 from memdesk_store.storage.log.tree import Tree
 from memdesk_store.storage.record_fields import texts_in
-from memdesk_store.storage.records import RecordKind, source_of
+from memdesk_store.storage.records import ATTACHMENTS, RecordKind, source_of
 from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text.mention_matcher import Found, MentionMatcher
 
 Hits = dict[str, list[tuple[str, Found]]]
 """By record, the oldest first: each find, with the text that it is in."""
 
-_SEARCHED = (RecordKind.VERSION, RecordKind.STEP, RecordKind.RUN, RecordKind.NOTE)
 _SCANS_KEPT = 8
 
 
@@ -36,7 +35,7 @@ def scan(
     found, hits = MentionScan(tx.position()), {}
     find = lru_cache(matcher.find)  # paths and labels repeat
     for record in _to_read(tx, tx.caches.scans.get(key)):
-        if record.erased or RecordKind.of(record.id) not in _SEARCHED:
+        if record.erased or not _is_searched(record.id):
             continue
         content = ownership.read(tx, record)
         if (source := source_of(content)) and source.on_disk:
@@ -51,9 +50,17 @@ def scan(
     return {record: finds for (_, record), finds in sorted(hits.items())}, set(found.roots)
 
 
+def _is_searched(record_id: str) -> bool:
+    """Another subject's id is their own, however much it looks like this one's. A draft is in its receipt."""
+    return RecordKind.of(record_id) not in (RecordKind.SUBJECT_NAME, *ATTACHMENTS) and not record_id.endswith(
+        ".draft"
+    )
+
+
 def _to_read(tx: ReadTransaction, earlier: MentionScan | None) -> Iterator[SealedColumns]:
     if earlier is None or earlier.position > tx.position() or not _roots_hold(tx, earlier):
-        return tx.stream(SealedRow, SealedRow.tenant == tx.tenant, ~col(SealedRow.erased))
+        readable = SealedRow.tenant == tx.tenant, ~col(SealedRow.erased)
+        return progress.counting("searching", tx.stream(SealedRow, *readable), tx.count(SealedRow, *readable))
     since = tx.stream(EventRow, EventRow.seq > earlier.position, order=[EventRow.seq])
     written = chain.from_iterable(json.loads(event.changes).get("sealed", ()) for event in since)
     return (

@@ -10,7 +10,8 @@ from memdesk_store.core.views import Hold, Memory, Target
 from memdesk_store.privacy import documents
 from memdesk_store.storage.records import ReceiptBody
 
-Verdict = Literal["erase", "redact", "keep"]
+Verdict = Literal["erase", "redact-sentence", "redact", "keep"]
+MentionReason = Literal["names_subject", "quotes", "was_shown", "written_in_run"]
 
 
 @dataclass(frozen=True)
@@ -22,17 +23,31 @@ class Count:
 
 @dataclass(frozen=True)
 class Mention:
-    """A record that the erasure does not take by itself, and that a person should decide on."""
+    """A record outside the target that may reveal some of it, and that a person should decide on."""
 
     id: str
     kind: str
-    reason: Literal["names_subject", "quotes", "was_shown", "written_in_run"]
+    reason: MentionReason
     excerpt: str
     subject: str | None
     run_id: str | None
+    group: str  # the id of its `MentionGroup`
+    erasable: bool  # False for a receipt, a policy, or the name of a token, reviewer or agent
     redactable: bool
-    decision: Verdict | None
+    after_redaction: str | None  # how it will read; None if it is not redactable
+    after_sentence_redaction: str | None
+    decision: Verdict | None  # what will happen: under a hold that is "keep", whatever was asked
     kept_because: str | None
+
+
+@dataclass(frozen=True)
+class MentionGroup:
+    """The mentions in one conversation. A decision under its id covers them all."""
+
+    id: str
+    label: str | None
+    subject: str | None
+    mentions: list[str]
 
 
 @dataclass(frozen=True)
@@ -52,6 +67,21 @@ class Residue:
 
 
 @dataclass(frozen=True)
+class OpenRequest:
+    """An erasure request that has not been carried out in full."""
+
+    id: str
+    subject: str | None
+    reference: str | None
+    ground: str | None
+    received: datetime
+    due: datetime
+    authorised_by: str | None
+    held_by: list[str]  # the active holds that keep it from being finished
+    receipts: list[str]  # of the erasures that a hold has left partial, oldest first
+
+
+@dataclass(frozen=True)
 class Preview:
     """What an erasure would do. Passing `confirm` back makes it fail if that has changed since."""
 
@@ -64,8 +94,11 @@ class Preview:
     versions_by_state: dict[str, int]
     memories: list[Memory]
     derived: list[Memory]
+    quoting: list[Mention]  # the same person's steps that quote the target, and go with it
     mentions: list[Mention]
+    groups: list[MentionGroup]
     holds: list[Hold]
+    request: OpenRequest | None
     residue: Residue
 
 
@@ -78,17 +111,6 @@ class Request:
     received: datetime | str | None = None
     due: datetime | str | None = None
     authorised_by: str | None = None
-
-
-@dataclass(frozen=True)
-class OpenRequest:
-    id: str
-    subject: str | None
-    reference: str | None
-    ground: str | None
-    received: datetime
-    due: datetime
-    authorised_by: str | None
 
 
 @dataclass(frozen=True, kw_only=True)

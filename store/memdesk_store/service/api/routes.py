@@ -6,7 +6,7 @@ from memdesk_store.connectors.entries.writing import write as write_entries
 from memdesk_store.memory import browse, credentials, fact_checks, propose, runs, subjects, tasks
 from memdesk_store.memory.policy import current
 from memdesk_store.privacy import holds, opt_outs, retention, subject_list
-from memdesk_store.privacy.erasure import job, receipts, requests
+from memdesk_store.privacy.erasure import job, progress, receipts, requests
 from memdesk_store.privacy.exports import lessons, streaming
 from memdesk_store.recall import disclosure, recall, search
 from memdesk_store.review import (
@@ -125,6 +125,7 @@ SECTIONS = {
         Route("POST", "/erasures/preview", job.preview, "auditor", "Preview an erasure",
               local=("scan",), reads=True, slow=True),
         Route("POST", "/erasures", job.erase, "admin", "Erase, for good", local=("scan",), slow=True),
+        Route("GET", "/erasures/progress", progress.of, "auditor", "Follow your own preview or erasure"),
         Route("GET", "/receipts", receipts.listing, "auditor", "List receipts", BY_ID),
         Route("GET", "/receipts/{receipt}", receipts.by_id, "auditor", "Fetch a receipt"),
         Route("GET", "/requests", requests.listing, "auditor", "List open erasure requests"),

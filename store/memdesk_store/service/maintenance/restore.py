@@ -12,7 +12,7 @@ from sqlmodel import col
 
 from memdesk_store.core.errors import InputError, MemdeskError, RefusedError, StorageError
 from memdesk_store.privacy.erasure import hiding
-from memdesk_store.privacy.erasure.job import finish_interrupted
+from memdesk_store.privacy.erasure.finishing import finish_interrupted
 from memdesk_store.service.maintenance import carry_over, vetting
 from memdesk_store.service.maintenance.backup import Location
 from memdesk_store.service.opening import check_apart

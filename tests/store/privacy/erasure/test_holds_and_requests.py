@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -83,7 +84,7 @@ def test_a_request_waits_by_due_date_and_is_answered_by_the_erasure(desk):
         ALICE, Request(f"PR-17 from {ALICE}", "Consent withdrawn", received="2099-01-01T00:00Z")
     )
     his = desk.open_request(BOB, Request(due="7d"))
-    assert (desk.requests(), hers.due - hers.received) == ([his, hers], timedelta(days=30))
+    assert (desk.requests(), hers.due - hers.received) == ([hers, his], timedelta(days=30))
     with pytest.raises(ConflictError, match="still open"):
         desk.open_request(ALICE)
 
@@ -105,3 +106,78 @@ def test_a_bad_request_erases_nothing(desk):
     with pytest.raises(InputError, match="due before it was received"):
         desk.erase(subject=ALICE, request=Request(received="2099-02-01", due="2099-01-01"))
     assert recalled(desk, "tea") == ["Likes tea"]
+
+
+def test_a_request_cannot_have_been_received_in_the_future(desk):
+    with pytest.raises(InputError, match="in the future"):
+        desk.open_request(ALICE, Request(received="2099-01-01"))
+    assert (desk.requests(), desk.subjects()) == ([], [])
+
+
+def test_a_request_from_a_stranger_finds_their_mentions_and_ends_with_a_receipt(desk):
+    named = remember(desk, f"Sends gifts to {ALICE}", BOB)
+    request = desk.open_request(ALICE, Request("PR-18"))
+    preview = desk.erase(subject=ALICE, dry_run=True)
+    assert (preview.request, preview.memories, [each.id for each in preview.mentions]) == (
+        request,
+        [],
+        [named.id],
+    )
+    receipt = desk.erase(subject=ALICE, decisions={"all": "redact"})
+    assert (receipt.id, receipt.status, desk.requests()) == (request.id, "complete", [])
+    assert ALICE not in everything(desk)
+
+
+@pytest.mark.parametrize("held", ["the subject", "a mention"])
+def test_a_request_stays_open_with_its_facts_until_the_hold_has_ended(desk, held):
+    remember(desk, "Likes tea")
+    remember(desk, f"Sends gifts to {ALICE}", BOB, "ticket-2")
+    request = desk.open_request(ALICE, Request("PR-17", "Consent withdrawn", received="2021-01-01T00:00Z"))
+    hold = desk.hold(subject=ALICE if held == "the subject" else BOB, reason="Open dispute")
+    partial = desk.erase(subject=ALICE, decisions={"all": "redact"})
+    assert partial.status == "partial"
+    assert desk.requests() == [replace(request, held_by=[hold.id], receipts=[partial.id])]
+    assert desk.status().attention == []
+
+    desk.release_hold(hold.id)
+    assert desk.requests() == [replace(request, receipts=[partial.id])]
+    assert any(ALICE in reminder for reminder in desk.status().attention)
+    final = desk.erase(subject=ALICE, decisions={"all": "redact"})
+    assert (final.id, final.status, final.request) == (request.id, "complete", partial.request)
+    assert (final.request["reference"], final.request["received"][:10]) == ("PR-17", "2021-01-01")
+    assert (desk.requests(), desk.status().attention, ALICE in everything(desk)) == ([], [], False)
+    assert desk.verify()
+
+
+def test_facts_given_with_an_erasure_that_a_hold_stops_are_kept_as_a_request(desk):
+    remember(desk, "Likes tea")
+    hold = desk.hold(subject=ALICE, reason="Open dispute")
+    partial = desk.erase(subject=ALICE, request=Request("PR-17"))
+    assert [(each.reference, each.receipts) for each in desk.requests()] == [("PR-17", [partial.id])]
+    desk.release_hold(hold.id)
+    assert desk.erase(subject=ALICE).request["reference"] == "PR-17"
+
+
+@pytest.mark.parametrize("target", ["run", "subject", "memory"])
+def test_a_hold_on_a_run_covers_its_memories_its_children_and_what_derives_from_them(desk, target):
+    with desk.run("ticket-1", subject=ALICE) as run:
+        written = run.propose("Likes tea")
+        with desk.run("helper", parent=run.id) as child:
+            child.output("Looked up the order")
+    remember(desk, "Shares a tea subscription", BOB, "ticket-2", derived_from=[written.id])
+    desk.hold(run=run.id, reason="Open dispute")
+    receipt = desk.erase(**{target: {"run": run.id, "subject": ALICE, "memory": written.id}[target]})
+    assert (receipt.status, receipt.keys_destroyed) == ("partial", 0)
+    assert all(words in everything(desk) for words in ("Likes tea", "Looked up", "Shares a tea"))
+
+
+@pytest.mark.parametrize("decision", ["erase", "redact", None])
+def test_the_preview_says_that_a_held_mention_is_kept(desk, decision):
+    remember(desk, "Likes tea")
+    named = remember(desk, f"Sends gifts to {ALICE}", BOB, "ticket-2")
+    hold = desk.hold(memory=named.id, reason="Open dispute")
+    decisions = {named.id: decision} if decision else {}
+    preview = desk.erase(subject=ALICE, decisions=decisions, dry_run=True)
+    assert [(each.decision, hold.id in each.kept_because) for each in preview.mentions] == [("keep", True)]
+    receipt = desk.erase(subject=ALICE, decisions=decisions, confirm=preview.confirm)
+    assert ([kept["id"] for kept in receipt.kept], desk.show(named.id).text) == ([hold.id], named.text)

@@ -92,18 +92,21 @@ def test_mentions_are_found_in_messages_labels_and_review_notes(desk):
     ]
 
 
-def test_run_text_that_quotes_goes_and_an_output_that_was_only_shown_is_listed(desk):
+def test_outputs_of_someone_who_was_given_the_memory_wait_for_a_decision(desk):
     rule = remember(desk, RULE, None)
     with desk.run("ticket-2", subject=BOB) as run:
         run.recall("late order")
         quoting = run.output("Good news: CUSTOMERS get a 30 % discount when an\norder is late!")
         shown = run.output("It will come tomorrow.")
-    [listed] = desk.erase(memory=rule.id, dry_run=True).mentions
-    assert (listed.id, listed.reason, listed.redactable) == (shown.id, "was_shown", False)
+    listed = desk.erase(memory=rule.id, dry_run=True).mentions
+    assert [(each.id, each.reason, each.redactable) for each in listed] == [
+        (quoting.id, "quotes", True),
+        (shown.id, "was_shown", False),
+    ]
     with pytest.raises(InputError, match="no words that can be picked out"):
         desk.erase(memory=rule.id, decisions={shown.id: "redact"})
 
-    desk.erase(memory=rule.id, decisions={shown.id: "keep: It says nothing of the rule"})
+    desk.erase(memory=rule.id, decisions={quoting.id: "erase", shown.id: "keep: It says nothing of the rule"})
     assert (desk.why(quoting.id).output.erased, desk.why(shown.id).output.text) == (
         True,
         "It will come tomorrow.",

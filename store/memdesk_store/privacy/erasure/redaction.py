@@ -1,0 +1,69 @@
+"""What records read like once a mention is redacted. The preview shows this, and the erasure seals it."""
+
+from dataclasses import replace
+
+from memdesk_store.core.ids import Ref, note_id
+from memdesk_store.memory import sealed
+from memdesk_store.privacy.erasure.cascade import Cascade
+from memdesk_store.privacy.erasure.mentions import Candidate, Finder
+from memdesk_store.storage.db.tables import EventRow, RunRow, SealedRow, StepRow, VersionRow
+from memdesk_store.storage.record_fields import texts_in, with_texts
+from memdesk_store.storage.records import EventNote, MemoryContent, Record, RecordKind
+from memdesk_store.storage.transaction import ReadTransaction
+from memdesk_store.text.mention_matcher import REDACTED, excerpt, redacted
+
+_SHOWN_WHOLE = 1_000  # characters; of a longer text, the part around its first redaction is shown
+
+
+def of(cascade: Cascade, candidate: Candidate, *, sentences: bool) -> dict[str, Record]:
+    """Return each of a mention's records as it will be sealed, by its id."""
+    return {
+        record: _redacted(cascade, record, finder, sentences) for record, finder in candidate.records.items()
+    }
+
+
+def shown(tx: ReadTransaction, records: dict[str, Record]) -> str:
+    """Return the changed texts of the newest record, one to a line, or else its main text."""
+    record = max(records, key=lambda each: tx.get(SealedRow, each).updated_seq)
+    before, after = set(texts_in(tx.require(Record, record))), list(texts_in(records[record]))
+    changed = [text for text in after if text not in before] or after[:1]
+    return "\n".join(dict.fromkeys(map(_shortened, changed)))
+
+
+def without_fingerprints(tx: ReadTransaction, record_ids: list[str]) -> dict[str, Record]:
+    """Return the notes that hold a hash of these records' old words, as they are to be sealed without it.
+
+    A write with an idempotency key leaves such a hash, which would confirm a guess at what was redacted.
+    """
+    seqs = [row.created_seq for model in (StepRow, RunRow) for row in tx.having_any(model, "id", record_ids)]
+    written = set(record_ids)
+    memories = {Ref.parse(record).id for record in written if RecordKind.of(record) is RecordKind.VERSION}
+    events = tx.having_any(EventRow, "memory", memories)
+    seqs += [event.seq for event in events if f"{event.memory}@{event.version}" in written]
+    notes = {row.id: tx.read(EventNote, row.id) for row in tx.having_any(SealedRow, "id", map(note_id, seqs))}
+    return {key: replace(note, request=None) for key, note in notes.items() if note and note.request}
+
+
+def _redacted(cascade: Cascade, record: str, finder: Finder, sentences: bool) -> Record:
+    tx = cascade.tx
+    content = with_texts(
+        tx.require(Record, record), lambda text: redacted(text, finder(text), sentences=sentences)
+    )
+    if isinstance(content, EventNote):
+        return replace(content, request=None)
+    if not isinstance(content, MemoryContent):
+        return content
+    flags = content.flags and [replace(flag, span=None) for flag in content.flags]  # spans of the old text
+    run = tx.get(VersionRow, record).run
+    if run not in cascade.content:
+        return replace(content, flags=flags)
+    # The evidence is the erased run's own words, and the scope may repeat its label.
+    labels = sealed.run_labels(tx, run)
+    own = labels.label, labels.task, labels.conversation
+    scope = {name: REDACTED if value in own else value for name, value in content.scope.items()}
+    return replace(content, flags=flags, evidence=None, scope=scope)
+
+
+def _shortened(text: str) -> str:
+    at = max(text.find(REDACTED), 0)
+    return text if len(text) <= _SHOWN_WHOLE else excerpt(text, at, at + len(REDACTED), _SHOWN_WHOLE // 2)
