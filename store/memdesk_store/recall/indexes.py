@@ -22,7 +22,7 @@ from memdesk_store.text.search_index import Document, SearchIndex
 Grouping = Literal["scope", "subject", "shard"]
 """The column of `memories` by which they are divided into indexes: each value has its own."""
 
-Holding = Literal["approved", "waiting", "all"]
+Selection = Literal["approved", "waiting", "all"]
 """Which versions an index has. Pending ones are kept apart, so that they cannot sway a recall's ranking."""
 
 _BATCH_SIZE = 200
@@ -41,8 +41,8 @@ class _Text(NamedTuple):
 
 @contextmanager
 def current(
-    tx: ReadTransaction, grouping: Grouping, groups: Sequence[str], selections: Sequence[Holding]
-) -> Iterator[dict[Holding, list[SearchIndex]]]:
+    tx: ReadTransaction, grouping: Grouping, groups: Sequence[str], selections: Sequence[Selection]
+) -> Iterator[dict[Selection, list[SearchIndex]]]:
     """Lend out an index for each selection and group, up to date with this transaction."""
     origin = Tree(tx.connection).origin()
     names = {
@@ -76,7 +76,7 @@ def current(
 def snapshots_with(tx: ReadTransaction, memories: Iterable[MemoryColumns]) -> list[Path]:
     """Return the snapshot files that may hold words of these memories."""
     groups = {(grouping, getattr(memory, grouping)) for memory in memories for grouping in get_args(Grouping)}
-    names = (_name(tx, *group, selection) for group in groups for selection in get_args(Holding))
+    names = (_name(tx, *group, selection) for group in groups for selection in get_args(Selection))
     return list(filter(None, (snapshots.find(tx, name) for name in names)))
 
 
@@ -86,7 +86,7 @@ def indexed_text(content: MemoryContent) -> str:
     return "\n".join([content.text, *described])
 
 
-def _name(tx: ReadTransaction, grouping: Grouping, group: str, selection: Holding) -> str:
+def _name(tx: ReadTransaction, grouping: Grouping, group: str, selection: Selection) -> str:
     return f"{tx.tenant}.{grouping}.{group}.{selection}"
 
 
@@ -112,8 +112,8 @@ def _changed(
 def _index_memories(
     tx: ReadTransaction,
     grouping: Grouping,
-    selections: Sequence[Holding],
-    indexes: dict[tuple[str, Holding], SearchIndex],
+    selections: Sequence[Selection],
+    indexes: dict[tuple[str, Selection], SearchIndex],
     memories: list[MemoryColumns],
 ) -> None:
     """Update the indexes. The rows are not tracked, or the transaction would hold a whole index's."""
@@ -130,7 +130,7 @@ def _index_memories(
         index.replace(documents)
 
 
-def _versions(memory: MemoryColumns, selection: Holding) -> list[str]:
+def _versions(memory: MemoryColumns, selection: Selection) -> list[str]:
     numbers = {
         "approved": [memory.live],
         "waiting": [memory.pending] if memory.waiting else [],
@@ -140,7 +140,7 @@ def _versions(memory: MemoryColumns, selection: Holding) -> list[str]:
 
 
 def _documents(
-    tx: ReadTransaction, memory: MemoryColumns, texts: dict[str, _Text], selection: Holding
+    tx: ReadTransaction, memory: MemoryColumns, texts: dict[str, _Text], selection: Selection
 ) -> list[Document]:
     """A memory's documents. An expired or quarantined one is indexed as lapsed, so recall can report it."""
     is_out = memory.state in ("expired", "quarantined")

@@ -81,7 +81,7 @@ def test_a_request_waits_by_due_date_and_is_answered_by_the_erasure(desk):
     for subject in (ALICE, BOB):
         remember(desk, "Likes tea", subject)
     hers = desk.open_request(
-        ALICE, Request(f"PR-17 from {ALICE}", "Consent withdrawn", received="2099-01-01T00:00Z")
+        ALICE, Request(f"PR-17 from {ALICE}", "Consent withdrawn", received="2021-01-01T00:00Z")
     )
     his = desk.open_request(BOB, Request(due="7d"))
     assert (desk.requests(), hers.due - hers.received) == ([hers, his], timedelta(days=30))
@@ -93,8 +93,8 @@ def test_a_request_waits_by_due_date_and_is_answered_by_the_erasure(desk):
     assert receipt.request == {
         "reference": "PR-17 from [redacted]",
         "ground": "Consent withdrawn",
-        "received": "2099-01-01T00:00:00.000000Z",
-        "due": "2099-01-31T00:00:00.000000Z",
+        "received": "2021-01-01T00:00:00.000000Z",
+        "due": "2021-01-31T00:00:00.000000Z",
         "authorised_by": "Privacy officer",
     }
     desk.withdraw_request(his.id, reason="Changed his mind")
@@ -104,7 +104,7 @@ def test_a_request_waits_by_due_date_and_is_answered_by_the_erasure(desk):
 def test_a_bad_request_erases_nothing(desk):
     remember(desk, "Likes tea")
     with pytest.raises(InputError, match="due before it was received"):
-        desk.erase(subject=ALICE, request=Request(received="2099-02-01", due="2099-01-01"))
+        desk.erase(subject=ALICE, request=Request(received="2021-02-01", due="2021-01-01"))
     assert recalled(desk, "tea") == ["Likes tea"]
 
 
