@@ -85,11 +85,7 @@ def status(caller: Caller, *, days: int = 30) -> Status:
     """
     if inputs.count(days, "number of days") > MOST_DAYS:
         raise InputError(f"Health is measured over at most {MOST_DAYS} days.")
-    overdue = [
-        request
-        for request in requests.listing(caller)
-        if request.due < caller.store.clock() and not request.held_by
-    ]
+    overdue = [request for request in requests.listing(caller) if request.overdue]
     with caller.reading() as tx:
         since = (tx.now - timedelta(days=days - 1)).replace(hour=0, minute=0, second=0, microsecond=0)
         period, warning = Period.since(tx, since), caller.store.warning

@@ -98,18 +98,21 @@ def view(tx: ReadTransaction, erasure: ErasureRow) -> OpenRequest:
     kept = {
         item["id"] for receipt in partial[-1:] for item in tx.require(ReceiptBody, receipt_id(receipt)).kept
     }
+    held_by = [
+        hold.id
+        for hold in holds.active(tx)
+        if hold.id in kept or ownership.of(tx, hold.id).subject == erasure.subject
+    ]
+    due = datetime.fromisoformat(request.due)
     return OpenRequest(
         id=erasure.id,
         subject=subjects.display_name(tx, erasure.subject),
         reference=request.reference,
         ground=request.ground,
         received=datetime.fromisoformat(request.received),
-        due=datetime.fromisoformat(request.due),
+        due=due,
         authorised_by=request.authorised_by,
-        held_by=[
-            hold.id
-            for hold in holds.active(tx)
-            if hold.id in kept or ownership.of(tx, hold.id).subject == erasure.subject
-        ],
+        overdue=due < tx.now and not (partial and held_by),
+        held_by=held_by,
         receipts=partial,
     )

@@ -77,6 +77,7 @@ class OpenRequest:
     received: datetime
     due: datetime
     authorised_by: str | None
+    overdue: bool  # not while a hold is all that keeps an erasure from being finished
     held_by: list[str]  # the active holds that keep it from being finished
     receipts: list[str]  # of the erasures that a hold has left partial, oldest first
 

@@ -136,7 +136,7 @@ def test_a_request_stays_open_with_its_facts_until_the_hold_has_ended(desk, held
     hold = desk.hold(subject=ALICE if held == "the subject" else BOB, reason="Open dispute")
     partial = desk.erase(subject=ALICE, decisions={"all": "redact"})
     assert partial.status == "partial"
-    assert desk.requests() == [replace(request, held_by=[hold.id], receipts=[partial.id])]
+    assert desk.requests() == [replace(request, overdue=False, held_by=[hold.id], receipts=[partial.id])]
     assert desk.status().attention == []
 
     desk.release_hold(hold.id)
