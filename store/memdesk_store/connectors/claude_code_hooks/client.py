@@ -13,15 +13,17 @@ from memdesk_store.connectors.claude_code_hooks.findings import Moment, Written
 from memdesk_store.connectors.importers.claude_code.layout import Layout
 from memdesk_store.connectors.importers.claude_code.memory_files import INDEX, OUR_TOPIC, parse_topic
 from memdesk_store.connectors.importers.claude_code.reader import read_layout
-from memdesk_store.connectors.importers.claude_code.transcripts import Transcript, session
+from memdesk_store.connectors.importers.claude_code.transcripts import AGENT, Transcript, session
 from memdesk_store.connectors.parsing.files import File
-from memdesk_store.connectors.parsing.lines import read_text, tidy
+from memdesk_store.connectors.parsing.lines import read_text
 from memdesk_store.connectors.source_records import Problem, Record, SourceMemory, SourceRun, SourceStep
+from memdesk_store.connectors.sync import drafts
 from memdesk_store.connectors.sync.memory_folder import change_topic, write_topic
 from memdesk_store.connectors.sync.text_file import TextFile
 from memdesk_store.core.errors import ConflictError, InputError
 from memdesk_store.privacy.erasure.outside import copy_name
 from memdesk_store.storage.transport import Transport
+from memdesk_store.text.whitespace import tidy
 
 _BATCH_CHARACTERS = 100_000
 _MAX_COPY = 2**22
@@ -67,6 +69,7 @@ class Client:
 
     def deliver(self, folder: Path, session_id: str | None) -> None:
         """Bring the folder's copies of approved memories up to date: add, rewrite and remove them."""
+        drafts.remove(drafts.left_in(folder, AGENT))
         held = {memory: parse_topic(read_text(path, _MAX_COPY)).text for memory, path in _copies(folder)}
         due = self.call(
             copies.deliver,

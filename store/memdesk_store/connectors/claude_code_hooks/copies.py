@@ -12,7 +12,6 @@ from memdesk_store.connectors import reported_runs
 from memdesk_store.connectors.claude_code_hooks.capture import scope_of
 from memdesk_store.connectors.claude_code_hooks.findings import Session, path_of
 from memdesk_store.connectors.importers.claude_code.transcripts import AGENT
-from memdesk_store.connectors.parsing.lines import tidy
 from memdesk_store.core.display import visible
 from memdesk_store.core.errors import InputError, RefusedError
 from memdesk_store.core.ids import version_id
@@ -23,6 +22,7 @@ from memdesk_store.storage.db.tables import MemoryColumns, MemoryRow, VersionRow
 from memdesk_store.storage.records import MemoryContent, Origin, StepContent, source_of
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction
+from memdesk_store.text.whitespace import tidy
 
 MOST_COPIES = 40  # their index lines fit in the 25 KB that are loaded, even at four bytes a character
 

@@ -3,12 +3,14 @@
 import sqlalchemy as sa
 
 from memdesk_store.connectors.intake.job import Scratch
-from memdesk_store.connectors.parsing.lines import tidy
+from memdesk_store.connectors.source_records import SourceMemory
 from memdesk_store.core.ids import version_id
-from memdesk_store.memory import sealed, subjects
+from memdesk_store.memory import rewordings, sealed, subjects, versions
 from memdesk_store.storage.db.rows import BATCH, table_of
 from memdesk_store.storage.db.tables import MemoryRow, SealedRow, VersionRow
+from memdesk_store.storage.records import MemoryContent
 from memdesk_store.storage.transaction import ReadTransaction
+from memdesk_store.text.whitespace import tidy
 
 _columns = table_of(MemoryRow).c
 _CREATED_SINCE = (
@@ -26,8 +28,8 @@ class Known:
     other imports create meanwhile.
     """
 
-    def __init__(self, tx: ReadTransaction, scratch: Scratch) -> None:
-        self._tx, self._scratch = tx, scratch
+    def __init__(self, tx: ReadTransaction, scratch: Scratch, format: str) -> None:
+        self._tx, self._scratch, self._format = tx, scratch, format
         self._caught_up: set[str] = set()
 
     def find(self, locator: str, name: str | None, text: str | None) -> MemoryRow | None:
@@ -44,6 +46,9 @@ class Known:
         if text is None:
             return next((m for m in tx.having(MemoryRow, "locator", locator) if m.subject == subject), None)
         memory_id = self._scratch.get("memory", locator, subject, text)
+        if memory_id is None and self._format in rewordings.FORMATS:
+            self._index_rewordings()
+            memory_id = self._scratch.get("reworded", locator, subject, tidy(text))
         memory = tx.get(MemoryRow, memory_id) if memory_id else None
         return memory if memory and memory.locator else None
 
@@ -51,6 +56,11 @@ class Known:
         """Index the memory that was just made of a record with no id."""
         self._scratch.set("memory", memory.locator, memory.subject, text, to=memory.id)
         self._scratch.set("seen", memory.locator, to=memory.created_seq)
+
+    def _index_rewordings(self) -> None:
+        if self._scratch.is_new("rewordings"):
+            for memory, locator, text in rewordings.of_format(self._tx, self._format):
+                self._scratch.set("reworded", locator, memory.subject, text, to=memory.id)
 
     def _catch_up(self, locator: str) -> None:
         if locator in self._caught_up:
@@ -79,6 +89,24 @@ def imported_versions(tx: ReadTransaction, memory: MemoryRow) -> list[VersionRow
     """
     rows = sorted(tx.having(VersionRow, "memory", memory.id), key=lambda version: version.number)
     return [version for version in rows if tx.actor(version.author).kind == "import"]
+
+
+def is_half_written(tx: ReadTransaction, memory: MemoryRow, last: VersionRow, record: SourceMemory) -> bool:
+    """Return whether only the index line differs, for a topic that sync is due to rewrite or remove.
+
+    Sync changes the index first, so that is how it leaves a topic when it is interrupted.
+    """
+    stored = tx.read(MemoryContent, last.id)
+    is_due = last.decision == "rejected" or (memory.live or 0) > last.number
+    is_due = is_due or (last.decision == "approved" and versions.has_expired(tx, memory))
+    unindexed = {"index": ""}
+    return (
+        is_due
+        and stored is not None
+        and stored.text == record.text
+        and (stored.details or {}) | unindexed == record.details | unindexed
+        and (stored.details or {}) != record.details
+    )
 
 
 def is_written_back(

@@ -5,12 +5,11 @@ from dataclasses import replace
 
 from memdesk_store.connectors.intake import roots
 from memdesk_store.connectors.intake.job import Job
-from memdesk_store.connectors.intake.known import Known, imported_versions, is_written_back
+from memdesk_store.connectors.intake.known import Known, imported_versions, is_half_written, is_written_back
 from memdesk_store.connectors.intake.report import Leftover
 from memdesk_store.connectors.intake.runs import Runs
 from memdesk_store.connectors.intake.suppression import Suppression
 from memdesk_store.connectors.parsing import namespaces
-from memdesk_store.connectors.parsing.lines import tidy
 from memdesk_store.connectors.source_records import Deleted, Locator, Problem, SourceMemory, SourceUse
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
@@ -22,6 +21,7 @@ from memdesk_store.memory.runs import MemoryUse
 from memdesk_store.storage.db.tables import MemoryRow, RunRow, VersionRow
 from memdesk_store.storage.records import MemoryContent, Statement
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
+from memdesk_store.text.whitespace import tidy
 
 _NO_SUBJECT = (
     "Some namespaces name no subject, so any run can recall their memories once they are approved. If one "
@@ -38,7 +38,7 @@ class Memories:
 
     def __init__(self, job: Job, tx: ReadTransaction, suppression: Suppression, runs: Runs) -> None:
         self._job, self._tx, self._suppression, self._runs = job, tx, suppression, runs
-        self._known = Known(tx, job.scratch)
+        self._known = Known(tx, job.scratch, job.format)
         self._root_is_kept = job.file.data is not None
 
     def take(self, record: SourceMemory, *, only_in: str | None = None) -> None:
@@ -99,6 +99,8 @@ class Memories:
                 _approve(tx, last[0])
             return "unchanged"
         if known and is_written_back(tx, known, last, record.text):
+            return "unchanged"
+        if known and last and is_half_written(tx, known, last[0], record):
             return "unchanged"
         if self._suppression.covers_locator(locator):
             if not record.has_id and self._job.format in roots.WRITABLE:

@@ -158,7 +158,3 @@ class Meter:
     def advance(self, amount: int) -> None:
         self._done += amount
         self._report(min(self._done, self._total), self._total)
-
-
-def tidy(text: str) -> str:
-    return "\n".join(line.rstrip() for line in re.split("\r\n|\r|\n", text)).strip()

@@ -4,15 +4,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Literal
 
-from memdesk_store.connectors.parsing.lines import tidy
 from memdesk_store.connectors.source_records import SourceMemory
 from memdesk_store.core.ids import version_id
-from memdesk_store.memory import sealed, versions
+from memdesk_store.memory import rewordings, sealed, versions
 from memdesk_store.privacy.erasure.finishing import vacated_places
 from memdesk_store.storage.db.tables import EventRow, MemoryRow, VersionRow
 from memdesk_store.storage.transaction import ReadTransaction
+from memdesk_store.text.whitespace import tidy
 
 Cause = Literal["edited", "rejected", "expired", "erased"]
 
@@ -34,6 +35,10 @@ class Change:
     version: str | None = None  # the version that was decided on, unless it is erased
     wordings: frozenset[str] = frozenset()  # every text that the memory has had
     doubt: str | None = None  # if set, why the change must be left to a person
+    is_made: bool = False  # the source has the new text already, but the store has no record of that
+    # Files from which other erased memories are still to be removed. Their modification times must stay, or
+    # after an interruption they would look as if their tool had changed them since the erasure.
+    keeping_time: frozenset[Path] = frozenset()
 
 
 class Erased:
@@ -91,17 +96,38 @@ def mark(tx: ReadTransaction, erasure: str, target: str) -> str:
     return tx.lookup("erased at source", erasure, target)
 
 
-def decided(tx: ReadTransaction, records: Iterable[SourceMemory], erased: Erased) -> Iterator[Change]:
+class Reworded:
+    """Finds a memory whose passage was reworded by a sync that did not get as far as recording it."""
+
+    def __init__(self, format: str) -> None:
+        self._format = format
+        self._ids: dict[tuple[str, str], str] | None = None
+
+    def at(self, tx: ReadTransaction, locator: str, text: str) -> MemoryRow | None:
+        """Return the memory that would have this locator with this text. The first call reads them all."""
+        if self._ids is None:
+            self._ids = {(r.locator, r.text): r.memory.id for r in rewordings.of_format(tx, self._format)}
+        memory_id = self._ids.get((locator, text))
+        return tx.get(MemoryRow, memory_id) if memory_id else None
+
+
+def decided(
+    tx: ReadTransaction, records: Iterable[SourceMemory], erased: Erased, reworded: Reworded
+) -> Iterator[Change]:
     """Yield the changes that decisions call for. Records that may have been erased are noted in `erased`."""
     for record in records:
         locator = tx.lookup("source", *record.locator)
         memories = sorted(tx.having(MemoryRow, "locator", locator), key=lambda memory: -memory.created_seq)
         wordings = [(memory, _wordings(tx, memory)) for memory in memories]
         memory, texts = next(((m, texts) for m, texts in wordings if tidy(record.text) in texts), (None, {}))
-        if memory:
-            if (verdict := _verdict(tx, memory, texts[tidy(record.text)], record)) is not None:
+        if not (memory or record.has_id) and (memory := reworded.at(tx, locator, tidy(record.text))):
+            texts = _wordings(tx, memory)
+        if memory and (in_source := texts.get(tidy(record.text))):
+            if (verdict := _verdict(tx, memory, in_source, record)) is not None:
                 cause, text, version = verdict
                 yield Change(record, locator, cause, text, version, frozenset(texts))
+            elif memory.locator != locator and in_source.number == memory.live:
+                yield Change(record, locator, "edited", record.text, in_source.id, is_made=True)
         elif erased.open_at(tx, locator):
             # Where only a version was erased, or words were redacted, the rest of the memory lives on.
             left = [_approved_text(tx, m) or _own_text(tx, m) for m in memories]

@@ -22,7 +22,7 @@ def claude_code(change: Change) -> None:
     record = change.record
     if record.has_id:
         _, folder, name = map(str, record.locator)
-        memory_folder.change_topic(Path(folder), name, record.text, change.text)
+        memory_folder.change_topic(Path(folder), name, record.text, change.text, change.keeping_time)
     else:
         _change_passage(change, memory_folder.index_entries)
 
@@ -56,7 +56,7 @@ def ask_codex(change: Change, token: str) -> None:
     """
     record = change.record
     folder = _codex_folder(record.path)
-    notes = folder / _NOTES
+    notes = codex_notes(record.path)
     if any(notes.glob(f"*-memdesk-{token}.md")):
         return
     name = record.path.relative_to(folder).as_posix() if folder in record.path.parents else "your memory"
@@ -79,10 +79,15 @@ def ask_codex(change: Change, token: str) -> None:
     note.save()
 
 
+def codex_notes(path: Path) -> Path:
+    """Return the folder for requests about one of Codex's files."""
+    return _codex_folder(path) / _NOTES
+
+
 def _change_passage(change: Change, found_by: Passages) -> None:
     file = TextFile(change.record.path)
     passages.replace(file, found_by, change.record.text, change.text)
-    file.save()
+    file.save(change.keeping_time)
 
 
 def _facts(content: str) -> list[Passage]:

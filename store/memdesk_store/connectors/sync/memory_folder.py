@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
 from urllib.parse import quote
 
@@ -12,12 +12,12 @@ from memdesk_store.connectors.importers.claude_code.memory_files import (
     parse_index,
     parse_topic,
 )
-from memdesk_store.connectors.parsing.lines import tidy
 from memdesk_store.connectors.sync import passages
 from memdesk_store.connectors.sync.passages import Passage
 from memdesk_store.connectors.sync.text_file import TextFile, changed_meanwhile
 from memdesk_store.core.display import one_line
 from memdesk_store.core.errors import InputError
+from memdesk_store.text.whitespace import tidy
 
 LOADED_LINES, LOADED_BYTES = 200, 25_000  # as much of the index as Claude Code loads
 
@@ -51,7 +51,9 @@ def write_topic(folder: Path, name: str, text: str, *, type: str = "project") ->
     return any(_fits(index.lines[:number]) for number in pointing)
 
 
-def change_topic(folder: Path, name: str, old: str, new: str | None) -> None:
+def change_topic(
+    folder: Path, name: str, old: str, new: str | None, keeping_time: Container[Path] = ()
+) -> None:
     """Reword or remove a topic that still reads as `old`."""
     topic, index = TextFile(folder / name), TextFile(folder / INDEX)
     if parse_topic(topic.text).text != old:
@@ -59,7 +61,7 @@ def change_topic(folder: Path, name: str, old: str, new: str | None) -> None:
     _repoint(index, name, new)
     if new:
         _reword(topic, old, new)
-    index.save()  # first, because an index line left without its topic would be imported as a new fact
+    index.save(keeping_time)  # first, because a line left without its topic would be imported as a new fact
     if new:
         topic.save()
     else:

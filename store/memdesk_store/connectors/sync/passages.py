@@ -5,9 +5,9 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from memdesk_store.connectors.parsing import outline
-from memdesk_store.connectors.parsing.lines import tidy
 from memdesk_store.connectors.sync.text_file import TextFile, changed_meanwhile
 from memdesk_store.core.errors import InputError
+from memdesk_store.text.whitespace import tidy
 
 _GAP = "<!-- -->"  # replaces a removed bullet whose neighbours would otherwise be read as one memory
 

@@ -11,11 +11,16 @@ from typing import Any
 
 from memdesk_store.connectors.importers.langgraph import split
 from memdesk_store.connectors.parsing.fields import spelled
-from memdesk_store.connectors.parsing.lines import parse_json, read_text, tidy
+from memdesk_store.connectors.parsing.lines import parse_json, read_text
 from memdesk_store.connectors.sync.changes import Change
 from memdesk_store.core.errors import ConflictError, InputError
+from memdesk_store.text.whitespace import tidy
 
 _CHANGED = "It has changed there meanwhile, so it was left as it is."
+_UNKNOWN_TO_MEM0 = (
+    "This mem0 store has neither the memory nor a record of deleting it. Check that it is the store that the "
+    "export came from. If it is, export it again."
+)
 
 
 def langgraph(change: Change, store: Any, *, dry_run: bool) -> None:
@@ -44,6 +49,7 @@ def mem0(change: Change, memory: Any, *, dry_run: bool) -> bool:
     """Update or delete a memory through mem0's client, and return whether that was needed.
 
     It may not be, because an export file goes on showing the old text after mem0 has been changed.
+    Raises ConflictError if the memory has changed there, or is missing and was never deleted.
     """
     if memory is None:
         if dry_run:
@@ -51,7 +57,11 @@ def mem0(change: Change, memory: Any, *, dry_run: bool) -> bool:
         raise InputError("mem0 is changed through its library. Give its configuration with --mem0-config.")
     own_id = change.record.details["id"]
     found = memory.get(own_id)
-    if not found or tidy(found["memory"]) == tidy(change.text or ""):
+    if not found:  # which is also the answer of a store that never had the memory
+        if not any(event.get("event") == "DELETE" for event in memory.history(own_id)):
+            raise ConflictError(_UNKNOWN_TO_MEM0)
+        return False
+    if tidy(found["memory"]) == tidy(change.text or ""):
         return False
     if tidy(found["memory"]) not in {tidy(change.record.text), *change.wordings}:
         raise ConflictError(f"{_CHANGED} Export it again.")

@@ -2,8 +2,9 @@
 
 import os
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, NoReturn
@@ -13,10 +14,9 @@ from memdesk_store.connectors.intake import roots
 from memdesk_store.connectors.intake.report import ImportReport
 from memdesk_store.connectors.intake.roots import Root
 from memdesk_store.connectors.parsing.files import File, files_under
-from memdesk_store.connectors.parsing.lines import tidy
 from memdesk_store.connectors.source_records import Problem, SourceMemory, by_shape
-from memdesk_store.connectors.sync import changes, folders, stores
-from memdesk_store.connectors.sync.changes import Cause, Change, Erased
+from memdesk_store.connectors.sync import changes, drafts, folders, stores
+from memdesk_store.connectors.sync.changes import Cause, Change, Erased, Reworded
 from memdesk_store.core.errors import ConflictError, InputError, MemdeskError
 from memdesk_store.core.ids import Ref
 from memdesk_store.memory import versions
@@ -24,6 +24,7 @@ from memdesk_store.storage.db.rows import batches
 from memdesk_store.storage.db.tables import EventRow, MemoryRow, VersionRow
 from memdesk_store.storage.idempotency import NO_KEY, IdempotencyKey
 from memdesk_store.storage.store import Caller
+from memdesk_store.text.whitespace import tidy
 
 Outcome = Literal["rewritten", "removed", "requested", "conflict", "failed"]
 Paths = Sequence[str | os.PathLike[str]]
@@ -108,7 +109,8 @@ class _Pass:
     def run(self) -> SyncReport:
         root, written = self._root, list[WriteBack]()
         try:
-            results = [(change, self._carry_out(change)) for change in self._changes()]
+            self._remove_drafts()
+            results = list(self._carry_out_all(self._changes()))
             written += (result for _, result in results if result)
             self._mark_erasures(
                 [(change.locator, result) for change, result in results if change.cause == "erased"]
@@ -118,15 +120,21 @@ class _Pass:
             return SyncReport(str(root.path), root.format, self._dry_run, written, None, _message(error))
         return SyncReport(str(root.path), root.format, self._dry_run, written, imported)
 
+    def _remove_drafts(self) -> None:
+        if not self._dry_run and (left := drafts.left_in(self._root.path, self._root.format)):
+            with self._caller.store.locked():  # another sync holds the lock for as long as it has a draft
+                drafts.remove(left)
+
     def _changes(self) -> list[Change]:
         """Return the changes to make, from the top of each file down.
 
         The order matters: once a bullet is removed, the passage above may absorb the line that introduced it.
         """
         found = dict[tuple[str, str], Change]()  # one change covers every occurrence of a text
+        reworded = Reworded(self._root.format)
         for batch in batches(self._memories()):
             with self._caller.reading() as tx:
-                for change in changes.decided(tx, batch, self._erased):
+                for change in changes.decided(tx, batch, self._erased, reworded):
                     found.setdefault((change.locator, change.record.text), change)
         with self._caller.reading() as tx:
             every = [*found.values(), *self._erased.changes(tx)]
@@ -140,6 +148,17 @@ class _Pass:
                 yield record
             elif isinstance(record, Problem) and ".jsonl" not in record.path:  # a transcript holds no memory
                 self._read_all = False
+
+    def _carry_out_all(self, due: list[Change]) -> Iterator[tuple[Change, WriteBack | None]]:
+        to_erase = Counter(change.record.path for change in due if _erases_a_passage(change))
+        writes_files = not self._dry_run and self._root.format in (*_FOLDERS, "codex")
+        for change in due:
+            others = to_erase - Counter([change.record.path] if _erases_a_passage(change) else [])
+            with self._caller.store.locked() if writes_files else nullcontext():
+                result = self._carry_out(replace(change, keeping_time=frozenset(others)))
+            if not (result and result.outcome == "failed"):
+                to_erase = others
+            yield change, result
 
     def _carry_out(self, change: Change) -> WriteBack | None:
         outcome: Outcome | None
@@ -167,7 +186,7 @@ class _Pass:
                 return None
         elif format == "langgraph":
             stores.langgraph(change, self._client, dry_run=self._dry_run)
-        elif not self._dry_run:
+        elif not (self._dry_run or change.is_made):
             _FOLDERS[format](change)
         return "rewritten" if change.text else "removed"
 
@@ -196,7 +215,8 @@ class _Pass:
                 for locator in cleared
                 for erasure, _, _ in self._erased.open_at(tx, locator)
             ]
-            if self._read_all:
+            # An export of mem0 may leave memories out, so it does not show that an erased one is gone.
+            if self._read_all and self._root.format != "mem0":
                 whole = (entry for entry in self._erased.entries if stuck.isdisjoint(entry.locators))
                 applied += ((entry.id, str(self._root.path)) for entry in whole)
             for erasure, target in applied:
@@ -228,6 +248,10 @@ class _Pass:
         if not file.is_folder:
             return not file.size
         return not format.recognises(file) and not files_under(file.path, ".md")
+
+
+def _erases_a_passage(change: Change) -> bool:
+    return change.cause == "erased" and not (change.doubt or change.record.has_id)
 
 
 def _roots(caller: Caller, paths: Paths) -> list[Root]:
@@ -264,7 +288,7 @@ def _stamp(path: Path) -> int:
     """A number that changes whenever a file of the source does."""
     files = [path, Path(f"{path}-wal")]
     for folder, inner, names in os.walk(path):
-        inner[:] = [name for name in inner if name not in (".git", "node_modules", ".venv")]
+        inner[:] = [name for name in inner if name not in drafts.NOT_SOURCES]
         files += (Path(folder, name) for name in names if Path(name).suffix in _WATCHED)
     stamps = []
     for file in files:

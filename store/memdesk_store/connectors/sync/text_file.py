@@ -1,8 +1,10 @@
 """Changing some lines of another tool's file, and no other byte of it."""
 
 import io
+import os
 import re
 import shutil
+from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
 
@@ -47,8 +49,11 @@ class TextFile:
             self._ends[start - 1] = self._newline
         self.lines[start:stop], self._ends[start:stop] = lines, ends
 
-    def save(self) -> None:
-        """All at once, and only if the file still is as it was read."""
+    def save(self, keeping_time: Container[Path] = ()) -> None:
+        """All at once, and only if the file still is as it was read.
+
+        If the file is among `keeping_time`, its modification time stays as it is.
+        """
         written = self._mark + "".join(line + end for line, end in zip(self.lines, self._ends, strict=True))
         try:
             data = written.encode(self._codec)
@@ -66,6 +71,9 @@ class TextFile:
             overwrite_private(draft, data)
             if self.exists:
                 shutil.copymode(target, draft)
+            if self.exists and self.path in keeping_time:
+                status = target.stat()
+                os.utime(draft, ns=(status.st_atime_ns, status.st_mtime_ns))
             self._check_unchanged()
         self._original = data
 

@@ -16,7 +16,7 @@ from memdesk_store.core.canonical import canonical, timestamp
 from memdesk_store.core.errors import ConflictError
 from memdesk_store.core.ids import Ref, new_id
 from memdesk_store.core.views import Target
-from memdesk_store.memory import sealed, source_files, subjects
+from memdesk_store.memory import rewordings, sealed, source_files, subjects
 from memdesk_store.privacy.erasure import (
     counts,
     hiding,
@@ -199,11 +199,12 @@ def _import_locators(tx: ReadTransaction, record_ids: Sequence[str]) -> list[str
     imported = (
         version.memory
         for version in tx.having_any(VersionRow, "id", record_ids)
-        if tx.actor(version.author).kind == "import"
+        if rewordings.is_in_source(tx, version)
     )
-    rows = [*tx.having_any(MemoryRow, "id", imported), *tx.having_any(RunRow, "id", record_ids)]
+    memories, runs = tx.having_any(MemoryRow, "id", imported), tx.having_any(RunRow, "id", record_ids)
+    in_sources = (locator for memory in memories for locator in rewordings.locators_in_source(tx, memory))
     # One for each record: write-back must know how many went from a place that several share.
-    return sorted(locator for row in rows if (locator := vars(row)["locator"]))
+    return sorted([*in_sources, *(run.locator for run in runs if run.locator)])
 
 
 def _about(tx: ReadTransaction, plan: Plan) -> EventLinks:

@@ -1,6 +1,7 @@
 """Owner-only files that survive a power cut."""
 
 import os
+import re
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -13,6 +14,9 @@ from memdesk_store.core.errors import InputError
 
 if sys.platform == "darwin":
     import fcntl
+
+# The first release's drafts have no suffix. Such a name that is all letters may be a user's own file.
+_DRAFT = re.compile(r"\.memdesk-(?:[a-z0-9_]{8}\.draft|(?![a-z]+$)[a-z0-9_]{8})")
 
 
 def sync(descriptor: int) -> None:
@@ -62,7 +66,7 @@ def replacing(path: Path, suffix: str | None, *, durable: bool = True) -> Iterat
     content, and with `durable` the folder is synced after the rename.
     """
     if suffix is None:
-        descriptor, name = tempfile.mkstemp(prefix=".memdesk-", dir=path.parent)
+        descriptor, name = tempfile.mkstemp(prefix=".memdesk-", suffix=".draft", dir=path.parent)
         os.close(descriptor)
         draft = Path(name)
     else:
@@ -77,6 +81,11 @@ def replacing(path: Path, suffix: str | None, *, durable: bool = True) -> Iterat
             draft.unlink()  # on a full disk it would hold the last of the space
     if durable:
         sync_folder(path.parent)
+
+
+def is_draft(path: Path) -> bool:
+    """Return whether this is a draft that `replacing` made in another tool's folder."""
+    return _DRAFT.fullmatch(path.name) is not None and path.is_file() and not path.is_symlink()
 
 
 def replace_private(path: Path, data: bytes) -> None:

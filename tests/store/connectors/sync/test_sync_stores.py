@@ -71,18 +71,71 @@ class Lengths:
         return [float(len(text)), 1.0]
 
 
-def test_decisions_reach_mem0(desk, tmp_path, monkeypatch):
+@pytest.fixture
+def open_mem0(tmp_path, monkeypatch):
+    """Opens a store by name. All of them share one history.db, as they do by default."""
     monkeypatch.setenv("MEM0_TELEMETRY", "False")
     monkeypatch.setenv("MEM0_DIR", str(tmp_path / "mem0"))
     mem0 = pytest.importorskip("mem0")
-    vectors = {"provider": "qdrant", "config": {"path": str(tmp_path / "vectors"), "embedding_model_dims": 2}}
-    with (
-        patch("mem0.utils.factory.EmbedderFactory.create", return_value=Lengths()),
-        patch("mem0.utils.factory.LlmFactory.create"),
-    ):
-        memory = mem0.Memory.from_config(
-            {"vector_store": vectors, "history_db_path": str(tmp_path / "history.db")}
-        )
+
+    def opened(name):
+        vectors = {"provider": "qdrant", "config": {"path": str(tmp_path / name), "embedding_model_dims": 2}}
+        with (
+            patch("mem0.utils.factory.EmbedderFactory.create", return_value=Lengths()),
+            patch("mem0.utils.factory.LlmFactory.create"),
+        ):
+            return mem0.Memory.from_config(
+                {"vector_store": vectors, "history_db_path": str(tmp_path / "history.db")}
+            )
+
+    return opened
+
+
+class LikeMem0:
+    """The calls of mem0 that the next test needs, for where the library is not installed."""
+
+    def __init__(self, events):
+        self._texts, self._events = {}, events
+
+    def add(self, text, **_):
+        self._texts["1"] = text
+        self._events.append({"memory_id": "1", "event": "ADD"})
+        return {"results": [{"id": "1"}]}
+
+    def get(self, own_id):
+        return {"id": own_id, "memory": self._texts[own_id]} if own_id in self._texts else None
+
+    def delete(self, own_id):
+        del self._texts[own_id]
+        self._events.append({"memory_id": own_id, "event": "DELETE"})
+
+    def history(self, own_id):
+        return [event for event in self._events if event["memory_id"] == own_id]
+
+
+@pytest.mark.parametrize("library", ["real", "imitated"])
+@pytest.mark.parametrize("cause", ["erased", "rejected"])
+def test_the_wrong_mem0_store_settles_nothing(request, desk, tmp_path, library, cause):
+    if library == "real":
+        right, wrong = map(request.getfixturevalue("open_mem0"), ("right", "wrong"))
+    else:
+        right, wrong = LikeMem0(events := []), LikeMem0(events)
+    own_id = right.add(TEA, user_id=ADA, infer=False)["results"][0]["id"]
+    export = {"results": [right.get(own_id)]}
+    desk.import_(path := write(tmp_path / "exports/all.json", export))
+    desk.erase(memory=ref(desk, TEA)) if cause == "erased" else desk.reject(ref(desk, TEA))
+    [report] = desk.sync(client=wrong)
+    assert (report.ok, "nor a record of deleting it" in report.written[0].problem) == (False, True)
+
+    write(path, {"results": [{"id": "2", "memory": "An export may leave memories out."}]})
+    assert outcomes(desk, client=right) == []
+    write(path, export)
+    assert (outcomes(desk, client=right), right.get(own_id)) == ([(cause, "removed")], None)
+    assert outcomes(desk, client=right) == []
+
+
+def test_decisions_reach_mem0(desk, tmp_path, open_mem0):
+    memory = open_mem0("vectors")
 
     def there():
         return memory.get_all(filters={"user_id": ADA})
