@@ -30,7 +30,7 @@ from memdesk_store.privacy.erasure import (
 from memdesk_store.privacy.erasure.cascade import Cascade
 from memdesk_store.privacy.erasure.decisions import Decisions
 from memdesk_store.privacy.erasure.finishing import Work, finish, finish_interrupted
-from memdesk_store.privacy.erasure.outside import with_hook_copies
+from memdesk_store.privacy.erasure.outside import with_known_copies
 from memdesk_store.privacy.erasure.plan import Plan, make_plan
 from memdesk_store.privacy.erasure.residue import Paths
 from memdesk_store.privacy.erasure.views import Preview, Receipt, Request, Residue
@@ -125,7 +125,7 @@ def _outside(caller: Caller, plan: Plan, scan: Paths) -> Residue:
     sources = [path for root in sorted(plan.import_roots) if (path := Path(root)).exists()]
     found = residue.scan([*residue.existing(scan), *sources], plan.matcher, caller.store.home)
     versions = (r for r in (*plan.erase, *plan.redact) if RecordKind.of(r) is RecordKind.VERSION)
-    return with_hook_copies(found, plan.cascade.tx, versions, plan.cascade.sources())
+    return with_known_copies(found, plan.cascade.tx, versions, plan.cascade.sources())
 
 
 def _start(

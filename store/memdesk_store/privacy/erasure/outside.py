@@ -8,9 +8,11 @@ from pathlib import Path
 
 from memdesk_store.core.ids import Ref
 from memdesk_store.core.views import Actor
+from memdesk_store.memory import source_files
+from memdesk_store.privacy.erasure import ownership
 from memdesk_store.privacy.erasure.views import Copy, Residue
-from memdesk_store.storage.db.tables import MemoryUseRow, RunRow, StepRow, VersionRow
-from memdesk_store.storage.records import Origin, RunContent
+from memdesk_store.storage.db.tables import EventRow, MemoryUseRow, RunRow, SealedRow, StepRow, VersionRow
+from memdesk_store.storage.records import MemoryContent, Origin, RunContent
 from memdesk_store.storage.transaction import ReadTransaction
 
 CLAUDE_CODE = "claude-code"
@@ -38,16 +40,26 @@ def paths_to_search(source: Origin) -> list[str]:
     return paths
 
 
-def with_hook_copies(
+def with_known_copies(
     found: Residue, tx: ReadTransaction, version_ids: Iterable[str], sources: Iterable[Origin]
 ) -> Residue:
-    """Add the copies that hooks delivered, however short their text, and what is on other machines."""
-    copies = {copy.path: copy for copy in found.copies}
+    """Add to a search's result what the store itself knows of: imported files, hooks' copies, other machines.
+
+    A search misses a text that is very short, or that an importer put together from several values.
+    """
+    copies, versions = {copy.path: copy for copy in found.copies}, set(version_ids)
+    for version in sorted(versions):
+        content = ownership.read(tx, tx.get(SealedRow, version))
+        if not (isinstance(content, MemoryContent) and (source := content.source) and source.on_disk):
+            continue
+        if source.path not in copies and _is_still_in(source, tx, version, content):
+            place = f"line {source.line} when it was imported" if source.line else "the imported record"
+            copies[source.path] = Copy(source.path, [place], 1)
     unread = [
         f"{root}: sent from another machine, whose files and transcripts were not searched"
         for root in sorted({s.root for s in sources if s.format == CLAUDE_CODE and not s.on_disk})
     ]
-    for folder, memory in _deliveries(tx, set(version_ids)):
+    for folder, memory in _deliveries(tx, versions):
         if folder is None:
             unread.append(f"{copy_name(memory)}: {_DELIVERED} to a folder that was not recorded")
         elif not folder.on_disk:
@@ -55,6 +67,23 @@ def with_hook_copies(
         elif (path := Path(folder.root, copy_name(memory))).exists():
             copies.setdefault(str(path), Copy(str(path), [_DELIVERED], 1))
     return replace(found, copies=list(copies.values()), unread=[*found.unread, *dict.fromkeys(unread)])
+
+
+def _is_still_in(source: Origin, tx: ReadTransaction, version: str, content: MemoryContent) -> bool:
+    """Whether a file still has a version's text, or has not changed since it gave the memory's last text."""
+    if source.loaded:
+        return source_files.holds(tx, source, content.details or {}, [content.text])
+    memory, number = Ref.parse(version)
+    later = (row for row in tx.having(VersionRow, "memory", memory) if row.number > (number or 0))
+    if any(tx.actor(row.author).kind == "import" for row in later):
+        return False
+    [stored] = tx.having(EventRow, "seq", tx.get(SealedRow, version).updated_seq)
+    if stored.action != "memory.imported":  # it has been redacted since
+        return False
+    try:
+        return Path(source.path).stat().st_mtime <= stored.at.timestamp()
+    except OSError:
+        return False
 
 
 def _of_claude_code(source: Origin) -> Iterator[str]:

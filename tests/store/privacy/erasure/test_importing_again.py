@@ -45,6 +45,14 @@ def test_an_export_brings_back_no_redacted_version_step_label_or_reason(desk, tm
     assert all(kept in readable for kept in ("Plays the oboe", "He never said so", "Consider it done"))
 
 
+def test_an_export_brings_a_hold_back_without_its_redacted_reason(desk, tmp_path, erase_and_import):
+    remember(desk, "Plays the oboe", BOB)
+    hold = desk.hold(subject=BOB, reason=f"Dispute with {ALICE}")
+    desk.export(path := tmp_path / "all.jsonl")
+    desk.release_hold(hold.id)
+    assert ALICE not in erase_and_import(path)
+
+
 def test_a_transcript_brings_back_no_redacted_step(desk, tmp_path, erase_and_import):
     said = (
         samples.TRANSCRIPT | {"message": {"content": text}} for text in (f"Write to {ALICE}", "Thank you")

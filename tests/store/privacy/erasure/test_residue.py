@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import lzma
+import os
 import shutil
 import sqlite3
 import subprocess
@@ -291,3 +292,22 @@ def test_a_row_that_is_only_in_the_write_ahead_log_is_found(tmp_path, copied):
             shutil.copy(f"{tmp_path}/open.db{suffix}", f"{tmp_path}/copy.db{suffix}")
         name = "copy.db" if copied else "open.db"
         assert sought(tmp_path / name, SHORT) == ([name], [])
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "without"),
+    [
+        ("a.csv", "text\nIs vegan\n", "text\n"),
+        ("AGENTS.md", "- Is vegan\n", "- Eats fish\n"),
+        ("memory.json", samples.lines(samples.MCP[1]), ""),
+    ],
+    ids=["short", "short and loaded", "put together"],
+)
+def test_the_imported_file_is_listed_where_a_search_cannot_find_the_text(
+    desk, tmp_path, name, content, without
+):
+    desk.import_(path := samples.write(tmp_path / name, content))
+    [memory] = desk.inbox()
+    assert [copy.path for copy in desk.residue(memory=memory.id).copies] == [str(path)]
+    os.utime(samples.write(path, without), (3e9, 3e9))
+    assert desk.erase(memory=memory.id).copies["remaining"] == []
