@@ -36,6 +36,9 @@ def fill(home):
         days_ago.append(0)
         import_path(Caller.person(store, "demo-reviewer"), IMPORTED, approve=True)
         desk.alias(ADA, "customer-1")
+        with desk.run("call-7", subject="customer-2") as run:
+            run.propose("Dev orders by phone.", key="channel")
+        desk.merge_subjects(DEV, "customer-2")
         desk.do_not_remember("nobody@example.com")
         desk.open_request(BEN, Request(reference="ticket-119"))
         with desk.run("ticket-120", subject=ADA) as run:

@@ -7,8 +7,9 @@ from zipfile import ZipFile
 
 import pytest
 
-from memdesk import Desk, RefusedError, StorageError, verify_receipt
+from memdesk import ConflictError, Desk, RefusedError, StorageError, verify_receipt
 from memdesk_console.demo.story import ADA, BEN, CLEO
+from memdesk_store.connectors.entries import reading
 from memdesk_store.connectors.importing import import_path
 from memdesk_store.memory import credentials
 from memdesk_store.service.opening import open_store
@@ -100,6 +101,26 @@ def test_its_names_scopes_tokens_and_rules_still_hold(desk, store, kept):
     assert [request.subject for request in desk.requests()] == [BEN]
     with pytest.raises(RefusedError, match="do not remember"):
         propose(desk, "Likes tea", "nobody@example.com")
+
+
+def test_its_idempotency_keys_and_entries_are_still_found(store):
+    desk = Desk(store, actor="demo-reviewer")
+    [teapot] = desk.search("teapot", subject=ADA)
+    with desk.run("ticket-120", subject=ADA) as run:
+        assert run.propose("Ada owns a teapot.", idempotency_key="teapot").id == teapot.id
+        with pytest.raises(ConflictError, match="different write"):
+            run.propose("Ada owns a kettle.", idempotency_key="teapot")
+        [entry] = desk._call(reading.get, run.id, ["notes"], "profile")
+        assert entry.value == {"tea": "green"}
+
+
+def test_its_subjects_can_be_merged_into_new_ones(desk):
+    propose(desk, "Ada likes rain.", "crm-9")
+    desk.merge_subjects("crm-9", ADA)
+    assert "Ada wants parcels left with the bakery next door." in recalled(desk, "parcels", "crm-9")
+    assert desk.erase(subject="crm-9", decisions={"all": "redact"}).status != "failed"
+    assert "bakery" not in everything(desk)
+    assert desk.verify()
 
 
 def test_what_it_erased_stays_out_and_what_it_imported_is_recognised(desk, store):

@@ -22,11 +22,12 @@ NEEDS = {
             "/receipts/check",
             "/receipts/{receipt}/printable",
         ),
-        *("/log/verify", "/erase/preview", "/erase/review"),
+        *("/log/verify", "/erase/preview", "/erase/review", "/subjects/{record}/merge/preview"),
     ],
     "admin": [
         *("/erase/confirm", "/holds", "/holds/{hold}/release", "/do-not-remember", "/export", "/policy"),
         *("/subjects/{record}/export", "/subjects/{record}/alias", "/subjects/{record}/remember"),
+        *("/subjects/{record}/unalias", "/subjects/{record}/merge"),
         *("/upkeep/sweep", "/tokens", "/tokens/{token}/revoke"),
     ],
 }

@@ -1,6 +1,7 @@
 import pytest
 
 from memdesk import RefusedError
+from memdesk_web.forms import pack
 from tests.support import ALICE, BOB, propose, remember
 
 
@@ -46,3 +47,16 @@ def test_an_alias_and_do_not_remember_take_effect(client, desk, page):
     for name in ("customer-7", "stranger"):
         with pytest.raises(RefusedError):
             propose(desk, "Has moved.", name)
+
+
+def test_a_merge_does_what_its_preview_showed_and_an_alias_can_be_removed(client, desk, page):
+    preview = client.fill(page.form("/merge/preview"), other=BOB)
+    assert f"The records of {BOB} (1 memory and 1 run) pass to {ALICE}" in preview.text
+    propose(desk, "Bob has moved.", BOB)
+    assert "changed since the preview" in client.fill(preview.form("/merge")).text
+    preview = client.fill(page.form("/merge/preview"), other=BOB)
+    page = client.fill(preview.form("/merge"))
+    assert f"Also known as {BOB}" in page.text
+    assert "All records stay" in client.fill(page.form("/unalias"), alias=pack(BOB)).text
+    assert [(each.subject, each.memories) for each in desk.subjects()] == [(ALICE, 3)]
+    assert desk.subject(ALICE).aliases == []

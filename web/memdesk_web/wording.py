@@ -69,6 +69,8 @@ DONE = DECIDED | {
     "held": "The hold is placed",
     "hold_ended": "The hold has ended",
     "aliased": "The alias is added",
+    "unaliased": "The alias is removed. All records stay with this subject",
+    "subjects_merged": "The two subjects are now one",
     "not_remembered": "Nothing new will be stored about them",
     "remembered": "They can be remembered again",
     "token_revoked": "The token is revoked",

@@ -7,16 +7,30 @@ import typer
 from rich.console import RenderableType
 from rich.text import Text
 
-from memdesk_console.cli.common import Commands, Json, MemoryOption, Reason, RunOption, Subject, opened
+from memdesk_console.cli.common import (
+    Commands,
+    Json,
+    MemoryOption,
+    Reason,
+    RunOption,
+    Subject,
+    Yes,
+    opened,
+    require_terminal,
+)
 from memdesk_console.cli.output import emit, show, table
+from memdesk_console.render.layout import paragraphs
 from memdesk_store.core.display import local_time
+from memdesk_store.core.errors import InputError
 from memdesk_store.core.views import Hold
 from memdesk_store.privacy.erasure.views import OpenRequest, Request
 
 commands = Commands("Erase")
 request = commands.group("request", "Keep track of erasure requests until they are carried out.")
 hold = commands.group("hold", "Keep records from being erased.")
-subject = commands.group("subject", "Give a subject an alias, or stop remembering them.")
+subject = commands.group(
+    "subject", "Manage a subject's aliases, merge two subjects, or stop remembering one."
+)
 
 _REQUEST = "The request"
 Reference = Annotated[str | None, typer.Option(help="Your number for it.", rich_help_panel=_REQUEST)]
@@ -110,6 +124,53 @@ def alias(
     """Let another id stand for a subject, in recall and in erasure."""
     with opened() as desk:
         emit(desk.alias(name, other), as_json, lambda names: f"One subject: {', '.join(names)}")
+
+
+@subject.add("subject unalias ada@example.com customer-1815")
+def unalias(
+    name: SubjectId, other: Annotated[str, typer.Argument(metavar="ALIAS")], as_json: Json = False
+) -> None:
+    """Remove an alias. All records stay with the subject, including those written under the alias."""
+    with opened() as desk:
+        names = desk.unalias(name, other)
+    emit(names, as_json, lambda names: f"The alias is removed. All records stay with {names[0]}.")
+
+
+@subject.add("subject merge ada@example.com customer-1815")
+def merge(
+    keep: Annotated[str, typer.Argument(metavar="KEEP", help="The subject whose id stays.")],
+    other: Annotated[str, typer.Argument(metavar="OTHER", help="The subject whose id becomes an alias.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the preview.")] = False,
+    yes: Yes = False,
+    confirm: Annotated[
+        str | None, typer.Option(metavar="TOKEN", help="Merge only what the preview with this token showed.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Make two subjects one, for good, so that one erasure takes the records of both."""
+    from memdesk_console.render.subjects import subject_merge  # here, so that --help loads no database code
+
+    with opened() as desk:
+        if dry_run:
+            shown = desk.merge_subjects(keep, other, dry_run=True)
+            emit(shown, as_json, subject_merge)
+            if not as_json:
+                show(
+                    f"\nNothing was merged. To merge exactly this, pass --confirm {shown.confirm}",
+                    stderr=True,
+                )
+            return
+        if not (yes or confirm):
+            shown = desk.merge_subjects(keep, other, dry_run=True)
+            require_terminal(
+                "Nothing was merged. Pass --yes to merge without being asked, or --dry-run to look first."
+            )
+            show(subject_merge(shown), stderr=True)
+            if not typer.confirm("\nThis cannot be undone. Merge them?", err=True):
+                raise InputError("Nothing was merged.")
+            confirm = shown.confirm
+        merged = desk.merge_subjects(keep, other, confirm=confirm)
+    emit(merged, as_json, lambda merged: paragraphs("The two subjects are now one.", subject_merge(merged)))
 
 
 @subject.add("subject do-not-remember ada@example.com")

@@ -7,12 +7,13 @@ from typing import Literal, overload
 from memdesk._desk.part import DeskPart
 from memdesk_store.core.views import Hold, Target
 from memdesk_store.memory import subjects
-from memdesk_store.privacy import holds, opt_outs, subject_list
+from memdesk_store.privacy import holds, opt_outs, subject_list, subject_merging
 from memdesk_store.privacy.erasure import job, progress, receipts, requests
 from memdesk_store.privacy.erasure.progress import ErasureProgress
 from memdesk_store.privacy.erasure.residue import Paths
 from memdesk_store.privacy.erasure.views import OpenRequest, Preview, Receipt, Request, Residue
 from memdesk_store.privacy.subject_list import Profile, Subject
+from memdesk_store.privacy.subject_merging import SubjectMerge
 
 
 class Erasing(DeskPart):
@@ -146,6 +147,22 @@ class Erasing(DeskPart):
     def alias(self, subject: str, alias: str) -> list[str]:
         """Let another id stand for a subject. Returns all of the subject's ids."""
         return self._call(subjects.add_alias, subject, alias)
+
+    def unalias(self, subject: str, alias: str) -> list[str]:
+        """Take an alias from a subject, who keeps every record. Returns the subject's remaining ids."""
+        return self._call(subjects.remove_alias, subject, alias)
+
+    def merge_subjects(
+        self, keep: str, other: str, *, confirm: str | None = None, dry_run: bool = False
+    ) -> SubjectMerge:
+        """Make two subjects one, for good: `keep` gets the records and the ids of `other`.
+
+        Returns what was done or, with `dry_run`, what would be. With that preview's `confirm`, nothing is
+        merged if the records have changed since.
+        """
+        if dry_run:
+            return self._call(subject_merging.preview, keep, other)
+        return self._call(subject_merging.merge, keep, other, confirm=confirm)
 
     def do_not_remember(self, subject: str, *, on: bool = True) -> None:
         """Store nothing new about a subject. The setting outlasts an erasure."""

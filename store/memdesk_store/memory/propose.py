@@ -1,6 +1,6 @@
 """An agent's writes: notes, which are live at once, and proposals, which wait for review."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from datetime import datetime
 from types import EllipsisType
@@ -93,7 +93,8 @@ def write(
         field: value for field, value in to_stored(content).items() if field != "scope"
     }
     idempotency = IdempotencyKey.of(tx, idempotency_key, layer, name, fields, new.replaces)
-    if earlier := idempotency.earlier(tx):
+    alike = ((layer, other, fields, new.replaces) for other in _other_names(tx, name))
+    if earlier := idempotency.earlier(tx, alike):
         return version_of(tx, earlier)
 
     restrictions.check_name(
@@ -145,7 +146,9 @@ def check_may_write(run: RunRow) -> None:
 
 def keyed(tx: ReadTransaction, locator: str | None) -> MemoryRow | None:
     """Return the memory that a key's locator leads to, if there is one."""
-    return next(iter(tx.having(MemoryRow, "locator", locator)), None) if locator else None
+    found = tx.having(MemoryRow, "locator", locator) if locator else []
+    # An export of merged subjects can bring several.
+    return max(found, key=lambda row: (row.live is not None, row.checked_at), default=None)
 
 
 def writable_memory(tx: ReadTransaction, run: RunRow, ref: str) -> MemoryRow:
@@ -160,6 +163,12 @@ def default_expiry(tx: ReadTransaction, layer: Layer) -> datetime | None:
     """Return when a new memory expires by the policy. Only session notes do."""
     life = in_force(tx).retention.session if layer == "session" else None
     return tx.now + life if life else None
+
+
+def _other_names(tx: ReadTransaction, name: str | None) -> Iterator[str]:
+    """Yield all names of this name's subject: a write may be repeated after a merge, under another."""
+    if name and (subject := subjects.find(tx, name)):
+        yield from subjects.names(tx, subject)
 
 
 def _replaced(tx: WriteTransaction, run: RunRow, ref: str, layer: Layer) -> MemoryRow:
@@ -187,7 +196,7 @@ def _in_scope(tx: ReadTransaction, run: RunRow, ref: str) -> MemoryRow:
     found = tx.starting_with(MemoryRow, Ref.parse(ref).id, "memory")
     if len(found) != 1:
         raise NotFoundError(f"No memory has the id {ref!r}" + ("; give more of it." if found else "."))
-    if found[0].scope not in scopes.visible_to(tx, runs.labels(tx, run)):
+    if found[0].scope not in (*scopes.visible_to(tx, runs.labels(tx, run)), scopes.ERASED):
         raise RefusedError(f"Memory {ref} is outside this run's scope.")
     return found[0]
 

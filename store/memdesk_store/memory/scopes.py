@@ -2,7 +2,7 @@
 
 A scope is a set of labels, such as a user and a project. A run may recall a memory when every label of the
 memory's scope equals the run's. A memory stores the keyed hash of its scope, so a run can see the hashes of
-all subsets of its own labels.
+all subsets of its own labels. The hash of a scope with a user depends on that subject's key.
 """
 
 from collections.abc import Mapping, Sequence
@@ -11,10 +11,14 @@ from itertools import combinations
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.vocabulary import SCOPE_LABELS, Layer, ScopeLabel
+from memdesk_store.memory import subjects
 from memdesk_store.storage.transaction import ReadTransaction
 
 Labels = dict[ScopeLabel, str]
 """`user` holds the subject's internal id, so that aliases match."""
+
+ERASED = ""
+"""What an erased memory stores in place of its scope's hash."""
 
 _DEFAULT: tuple[ScopeLabel, ...] = ("user", "project")
 _ALWAYS: dict[Layer, ScopeLabel] = {"session": "conversation", "task": "task"}
@@ -42,9 +46,14 @@ def choose(
     return chosen
 
 
+def current(tx: ReadTransaction, labels: Labels) -> Labels:
+    """Return a sealed scope as it applies now: its user may have been merged into another subject."""
+    return labels | {"user": subjects.current(tx, labels["user"])} if "user" in labels else labels
+
+
 def scope_id(tx: ReadTransaction, labels: Labels) -> str:
     """Return the keyed hash that a memory stores for its scope."""
-    return tx.lookup("scope", labels)
+    return tx.lookup_for(labels.get("user"), "scope", labels)
 
 
 def visible_to(tx: ReadTransaction, labels: Mapping[ScopeLabel, str | None]) -> list[str]:

@@ -8,7 +8,7 @@ from sqlmodel import col
 
 from memdesk_store.core.views import Actor, Flag, Span, VersionRef
 from memdesk_store.core.vocabulary import GATED_LAYERS, GRAVE_FLAGS, SHOWN, FlagKind, Layer
-from memdesk_store.memory import sealed, similarity
+from memdesk_store.memory import scopes, sealed, similarity
 from memdesk_store.memory.policy.current import in_force
 from memdesk_store.memory.policy.document import Facts
 from memdesk_store.memory.similarity import SimilarMemory
@@ -170,7 +170,7 @@ def _own_flags(
             sensitivity=content.sensitivity,
             bound_to_user=not content.scope.keys().isdisjoint(("user", "task", "conversation")),
             run_has_subject=bool(served),
-            about_another=content.scope.get("user", served) != served,
+            about_another=scopes.current(tx, content.scope).get("user", served) != served,
             expires=expires_at is not None,
             external=layer == "external",
         )

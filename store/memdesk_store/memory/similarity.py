@@ -52,12 +52,14 @@ def related(tx: WriteTransaction, labels: scopes.Labels, text: str, depth: Depth
 
     Only scopes are searched that every run with these labels can recall from.
     """
-    for scope in reversed(scopes.visible_to(tx, labels)):
+    for scope in reversed(scopes.visible_to(tx, scopes.current(tx, labels))):
         found = _scope_texts(tx, scope, depth).index.related(text)
         tx.preload(VersionRow, (version for version, _ in found))
         for version, likeness in found:
             row = tx.get(VersionRow, version)
-            yield SimilarMemory(tx.get(MemoryRow, row.memory), row, likeness)
+            memory = tx.get(MemoryRow, row.memory)
+            if memory.scope == scope:  # an erased memory leaves its scope, unnoticed by the index
+                yield SimilarMemory(memory, row, likeness)
 
 
 def has_read_all(tx: WriteTransaction, labels: scopes.Labels) -> bool:

@@ -1,17 +1,18 @@
 """Subjects: the people whom records are about.
 
 Callers know a subject by a name, such as an e-mail address. Rows know them by an internal id, and a name
-leads to that through its pseudonym, a keyed hash.
+leads to that through its pseudonym, a keyed hash. A subject who was merged into another lives on only in
+what cannot change, such as events and sealed scopes; `current` and `identities` translate such ids.
 """
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped
 
 from memdesk_store.core import inputs
-from memdesk_store.core.errors import ConflictError, NotFoundError, RefusedError
+from memdesk_store.core.errors import ConflictError, InputError, NotFoundError, RefusedError
 from memdesk_store.core.ids import new_id
-from memdesk_store.storage.db.tables import NameRow, OwnerRow
-from memdesk_store.storage.records import Name
+from memdesk_store.storage.db.tables import NameRow, OwnerRow, SealedRow
+from memdesk_store.storage.records import Name, RecordKind
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import Condition, ReadTransaction, WriteTransaction
 from memdesk_store.text.tokenizer import fold
@@ -31,6 +32,26 @@ def find(tx: ReadTransaction, name: str) -> str | None:
     """Return the internal id of the subject who has this name, or None."""
     row = name_row(tx, name)
     return row.subject if row else None
+
+
+def current(tx: ReadTransaction, subject: str) -> str:
+    """Return the internal id of the subject that this one was merged into, or else their own."""
+    return tx.get(OwnerRow, subject).merged_into or subject
+
+
+def identities(tx: ReadTransaction, subject: str) -> list[str]:
+    """Return a subject's internal id, then the ids of all who were merged into them."""
+    return [subject, *(row.id for row in tx.having(OwnerRow, "merged_into", subject))]
+
+
+def key_slots(tx: ReadTransaction, subject: str) -> list[int]:
+    """Return the slots of the keys that guard a subject's records."""
+    return [tx.get(OwnerRow, identity).slot for identity in identities(tx, subject)]
+
+
+def is_internal_id(record_id: str) -> bool:
+    """Return whether a sealed record's id is a subject's own, rather than that of one of their names."""
+    return RecordKind.of(record_id) is RecordKind.SUBJECT_NAME and "." not in record_id
 
 
 def is_about(tx: ReadTransaction, column: Mapped[str | None], name: str) -> Condition:
@@ -54,7 +75,7 @@ def ensure(tx: WriteTransaction, name: str) -> str:
     """Return the subject's internal id, adding the subject if they are new. The caller logs that."""
     subject = find(tx, name)
     if subject is None:
-        subject = tx.insert(OwnerRow, id=new_id("p"), slot=tx.keys.fresh().number).id
+        subject = tx.insert(OwnerRow, id=new_id("p"), slot=tx.keys.fresh().number, keys_hashes=True).id
         tx.seal(subject, Name(name), subject)  # under its own id too, so that showing it takes one read
         attach(tx, subject, name)
     return subject
@@ -106,12 +127,31 @@ def add_alias(caller: Caller, subject: str, alias: str) -> list[str]:
     with caller.administering() as tx:
         owner, taken = require(tx, subject), name_row(tx, alias)
         if taken and taken.subject not in (None, owner):
-            raise ConflictError(f"{alias!r} is already another subject, with records of its own.")
+            raise ConflictError(
+                f"{alias!r} is already another subject, with records of its own. "
+                "If the two are one person, merge the subjects."
+            )
         if not (taken and taken.subject):
             check_may_write(tx, subject, since=tx.seq)
             check_may_write(tx, alias, since=tx.seq)
             attach(tx, owner, alias)
             tx.log("subject.aliased", subject=owner)
+        return names(tx, owner)
+
+
+def remove_alias(caller: Caller, subject: str, alias: str) -> list[str]:
+    """Stop `alias` from standing for the subject, and return their other names. They keep every record.
+
+    The alias stays sealed under the subject's key, where their erasure finds it.
+    """
+    with caller.administering() as tx:
+        owner, row = require(tx, subject), name_row(tx, alias)
+        if row is None or row.subject != owner:
+            raise NotFoundError(f"{alias!r} is not an alias of {subject!r}.")
+        if alias == display_name(tx, owner):
+            raise InputError(f"{alias!r} is the subject's own id. Only an alias can be removed.")
+        tx.update(row, subject=None, lookalike=None)
+        tx.log("subject.unaliased", subject=owner)
         return names(tx, owner)
 
 
@@ -129,7 +169,8 @@ def attach(tx: WriteTransaction, subject: str, name: str) -> None:
             lookalike=lookalike,
             do_not_remember=False,
         )
-    tx.seal(_name_record(subject, hashed), Name(name), subject)
+    if tx.maybe(SealedRow, _name_record(subject, hashed)) is None:  # else it was their alias before
+        tx.seal(_name_record(subject, hashed), Name(name), subject)
 
 
 def _name_record(subject: str, pseudonym: str) -> str:

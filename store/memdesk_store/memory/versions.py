@@ -281,7 +281,7 @@ def labels_of(tx: ReadTransaction, memory: MemoryRow) -> scopes.Labels:
     """Return a memory's scope, from its newest readable version. Raises RefusedError if there is none."""
     for number in range(memory.latest, 0, -1):
         if content := tx.read(MemoryContent, version_id(memory.id, number)):
-            return content.scope
+            return scopes.current(tx, content.scope)
     raise RefusedError(f"Memory {memory.id} has been erased.")
 
 
@@ -338,7 +338,7 @@ def key_locator(
     tx: ReadTransaction, layer: Layer, subject: str | None, labels: scopes.Labels, key: str
 ) -> str:
     """Return the keyed hash by which a caller's key finds its memory within a layer, subject and scope."""
-    return tx.lookup("key", layer, subject, labels, key)
+    return tx.lookup_for(subject, "key", layer, subject, labels, key)
 
 
 def first_of_next_urgency(priority: int) -> int:

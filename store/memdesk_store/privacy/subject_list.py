@@ -54,7 +54,7 @@ def listing(
     limit, words = inputs.limit(limit), fold(inputs.optional_name(containing, "subject") or "").split()
     with caller.reading() as tx:
         if containing is not None and (exact := subjects.find(tx, containing)):
-            return [] if after else [_summary(tx, exact)]
+            return [] if after else [summary(tx, exact)]
         older = (
             [] if after is None else [OwnerRow.created_seq < tx.find(OwnerRow, after, "subject").created_seq]
         )
@@ -73,7 +73,7 @@ def listing(
             for row in _preloaded(tx, batch)
             if (name := subjects.display_name(tx, row.id)) and all(word in fold(name) for word in words)
         )
-        return [_summary(tx, subject) for subject in islice(matching, limit)]
+        return [summary(tx, subject) for subject in islice(matching, limit)]
 
 
 def profile(caller: Caller, subject: str | None = None, *, record: str | None = None) -> Profile:
@@ -89,14 +89,14 @@ def profile(caller: Caller, subject: str | None = None, *, record: str | None = 
             if record is not None
             else subjects.require(tx, inputs.name(subject, "subject"))
         )
-        summary = _summary(tx, own)
+        found = summary(tx, own)
         return Profile(
-            **vars(summary),
+            **vars(found),
             aliases=subjects.names(tx, own)[1:],
             do_not_remember=any(row.do_not_remember for row in subjects.name_rows(tx, own)),
-            facets=filters.facets(tx, {"subject": summary.subject}),
+            facets=filters.facets(tx, {"subject": found.subject}),
             holds=[holds.view(tx, hold) for hold in holds.active(tx) if _subject_of(tx, hold.target) == own],
-            request=next((each for each in waiting if each.subject == summary.subject), None),
+            request=next((each for each in waiting if each.subject == found.subject), None),
         )
 
 
@@ -105,7 +105,8 @@ def _preloaded(tx: ReadTransaction, rows: list[OwnerRow]) -> list[OwnerRow]:
     return rows
 
 
-def _summary(tx: ReadTransaction, subject: str) -> Subject:
+def summary(tx: ReadTransaction, subject: str) -> Subject:
+    """Return a subject, by internal id, with the counts of their records."""
     name = subjects.display_name(tx, subject)
     if name is None:
         raise NotFoundError("This subject was erased.")
@@ -127,4 +128,4 @@ def _subject_of(tx: ReadTransaction, record: str) -> str | None:
         return tx.find(MemoryRow, record, "memory").subject
     if record.startswith("r"):
         return tx.find(RunRow, record, "run").subject
-    return tx.find(OwnerRow, record, "subject").id
+    return subjects.current(tx, tx.find(OwnerRow, record, "subject").id)

@@ -10,7 +10,7 @@ from sqlmodel import col
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import NotFoundError
 from memdesk_store.core.ids import Ref
-from memdesk_store.memory import filters, run_history, runs, sealed, versions
+from memdesk_store.memory import filters, run_history, runs, scopes, sealed, versions
 from memdesk_store.recall.packing import memory_of, recallable_text, record_of
 from memdesk_store.recall.recall import visible_scopes
 from memdesk_store.recall.views import Depth, Expansion, Said, Summary
@@ -95,7 +95,7 @@ def within(tx: ReadTransaction, ref: str, scope_ids: Sequence[str]) -> VersionRo
     """Return a version of a memory in these scopes. One outside them is reported as if it did not exist."""
     prefix, number = Ref.parse(ref)
     found = tx.starting_with(MemoryRow, prefix, "memory")
-    if len(found) != 1 or found[0].scope not in scope_ids:
+    if len(found) != 1 or found[0].scope not in (*scope_ids, scopes.ERASED):
         raise _unavailable(ref)
     return versions.get(tx, found[0], found[0].current if number is None else number)
 

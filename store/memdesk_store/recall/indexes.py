@@ -11,7 +11,9 @@ import sqlalchemy as sa
 from sqlmodel import col
 
 from memdesk_store.core.ids import version_id
+from memdesk_store.memory import scopes
 from memdesk_store.recall import snapshots
+from memdesk_store.storage.db.prepared import Prepared
 from memdesk_store.storage.db.rows import Among, batches
 from memdesk_store.storage.db.tables import MemoryColumns, MemoryRow, SealedColumns, SealedRow, VersionRow
 from memdesk_store.storage.log.tree import Tree
@@ -32,6 +34,11 @@ _FEW_CHANGED = {
     )
     for grouping in get_args(Grouping)
 }
+_ERASED_SINCE = Prepared(
+    sa.select(col(MemoryRow.created_seq)).where(
+        col(MemoryRow.scope) == sa.bindparam("scope"), col(MemoryRow.updated_seq) > sa.bindparam("since")
+    )
+)
 
 
 class _Text(NamedTuple):
@@ -62,6 +69,8 @@ def current(
             if position < head:
                 behind[position].append(group)
         for position, stale in behind.items():
+            if grouping == "scope":
+                _drop_erased(tx, (indexes[key] for key in product(stale, selections)), position)
             for some, changed in _changed(tx, grouping, stale, position):
                 for batch in batches((row for row in changed if row.tenant == tx.tenant), _BATCH_SIZE):
                     _index_memories(tx, grouping, selections, indexes, batch)
@@ -88,6 +97,14 @@ def indexed_text(content: MemoryContent) -> str:
 
 def _name(tx: ReadTransaction, grouping: Grouping, group: str, selection: Selection) -> str:
     return f"{tx.tenant}.{grouping}.{group}.{selection}"
+
+
+def _drop_erased(tx: ReadTransaction, indexes: Iterable[SearchIndex], since: int) -> None:
+    """An erased memory no longer says which scope it had, so it is taken out of every index that has it."""
+    if filled := [index for index in indexes if index.documents]:
+        erased = _ERASED_SINCE.run(tx.connection, {"scope": scopes.ERASED, "since": since})
+        for index in filled if erased else ():
+            index.replace({created_seq: () for (created_seq,) in erased})
 
 
 def _changed(

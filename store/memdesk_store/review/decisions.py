@@ -243,7 +243,8 @@ def promote(
         content = versions.readable(tx, note)
         if name := subjects.display_name(tx, row.subject):
             subjects.check_may_write(tx, name, since=tx.seq)
-        labels: scopes.Labels = {k: v for k, v in content.scope.items() if k not in ("task", "conversation")}
+        bound = scopes.current(tx, content.scope)
+        labels: scopes.Labels = {k: v for k, v in bound.items() if k not in ("task", "conversation")}
         draft = versions.Draft(content.copied(), tx.actor(note.author), note.run, [note.id])
         version = versions.create(tx, draft, layer="long_term", subject=row.subject, labels=labels)
         review.log("memory.promoted", version)

@@ -130,8 +130,9 @@ def narrowed(
     content = versions.readable(tx, version)
     offered = runs.labels(tx, tx.get(RunRow, version.run)) if version.run else {}
     offered["user"] = memory.subject or offered.get("user")
-    labels = scopes.choose(offered | content.scope, memory.layer, [*content.scope, *inputs.several(add)])
-    if labels == content.scope:
+    bound = scopes.current(tx, content.scope)
+    labels = scopes.choose(offered | bound, memory.layer, [*bound, *inputs.several(add)])
+    if labels == bound:
         return None
     if content.retraction:
         raise InputError("A retraction has no scope of its own to narrow.")

@@ -1,7 +1,7 @@
 """Standing orders, kept beside the keys so that no older copy of the data can lift them.
 
-A standing order is a legal hold, a "do not remember", a token's revocation or an open erasure request. Every
-commit passes through `kept`, so no operation has to remember to record one.
+A standing order is a legal hold, a "do not remember", a token's revocation, an open erasure request or a
+merge of subjects. Every commit passes through `kept`, so no operation has to remember to record one.
 
 An order's words are copied under the key of the record that they come from, and under a key of their own.
 Erasing or redacting the record therefore erases the copy, and the copy can be destroyed alone.
@@ -15,7 +15,15 @@ from typing import TypeVar
 from sqlmodel import col
 
 from memdesk_store.core.errors import StorageError
-from memdesk_store.storage.db.tables import ErasureRow, EventRow, HoldRow, NameRow, SealedRow, TokenRow
+from memdesk_store.storage.db.tables import (
+    ErasureRow,
+    EventRow,
+    HoldRow,
+    NameRow,
+    OwnerRow,
+    SealedRow,
+    TokenRow,
+)
 from memdesk_store.storage.keys import sealing
 from memdesk_store.storage.keys.interface import KeyStore, StandingOrder
 from memdesk_store.storage.log.tree import Tree
@@ -30,13 +38,15 @@ _Record = TypeVar("_Record", bound=Record)
 def kept(tx: WriteTransaction) -> Iterator[None]:
     """Record the orders that `tx` gave before the block commits it, and those that it ended afterwards.
 
-    Wherever a crash comes, the key store then has every order that is in force.
+    Wherever a crash comes, the key store then has every order that is in force. A merge cannot be undone, so
+    it too is recorded only once it is committed.
     """
     orders = list(dict.fromkeys(_written(tx)))
-    _add(tx, [order for order in orders if order.in_force])
+    first = [order for order in orders if order.in_force and order.kind != "merge"]
+    _add(tx, first)
     yield
     with suppress(OSError, StorageError):  # the write is durable; at worst a restore gives the order again
-        _add(tx, [order for order in orders if not order.in_force])
+        _add(tx, [order for order in orders if not order.in_force or order.kind == "merge"])
 
 
 def add_missing(tx: ReadTransaction, *, is_behind: bool) -> None:
@@ -48,6 +58,7 @@ def add_missing(tx: ReadTransaction, *, is_behind: bool) -> None:
         *(_hold(tx, hold) for hold in holds),
         *(_revocation(tx, token) for token in tx.where(TokenRow, col(TokenRow.revoked).is_(True))),
         *(order for erasure in erasures for order in _request(tx, erasure)),
+        *(_merge(tx, owner) for owner in tx.where(OwnerRow, col(OwnerRow.merged_into).is_not(None))),
     ]
     missing = [order for order in in_force if order.id not in known]
     for name in tx.where(NameRow, col(NameRow.do_not_remember).is_(True)):
@@ -99,6 +110,8 @@ def _written(tx: WriteTransaction) -> Iterator[StandingOrder]:
             yield from _request(tx, tx.get(ErasureRow, row_id))
         elif model is TokenRow and (token := tx.get(TokenRow, row_id)).revoked:
             yield _revocation(tx, token)
+        elif model is OwnerRow and (owner := tx.get(OwnerRow, row_id)).merged_into:
+            yield _merge(tx, owner)
 
 
 def _hold(tx: ReadTransaction, hold: HoldRow) -> StandingOrder:
@@ -107,6 +120,10 @@ def _hold(tx: ReadTransaction, hold: HoldRow) -> StandingOrder:
 
 def _revocation(tx: ReadTransaction, token: TokenRow) -> StandingOrder:
     return StandingOrder("revocation", token.id, token.tenant, tx.now, in_force=True)
+
+
+def _merge(tx: ReadTransaction, owner: OwnerRow) -> StandingOrder:
+    return StandingOrder("merge", owner.id, owner.tenant, tx.now, in_force=True, target=owner.merged_into)
 
 
 def _request(tx: ReadTransaction, erasure: ErasureRow) -> Iterator[StandingOrder]:

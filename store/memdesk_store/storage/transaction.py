@@ -269,6 +269,15 @@ class ReadTransaction:
             self.cache.hashes[key] = sealing.lookup_hash(self.keys, self.tenant, *parts)
         return self.cache.hashes[key]
 
+    def lookup_for(self, subject: str | None, *parts: object) -> str:
+        """Return a keyed hash that nobody can compute once this subject's key has been destroyed."""
+        owner = self.get(OwnerRow, subject) if subject else None
+        if not (owner and owner.keys_hashes):
+            return self.lookup(*parts)
+        if owner.id not in self.cache.hashes:
+            self.cache.hashes[owner.id] = sealing.lookup_hash(self.keys, "owner", self.keys.key(owner.slot))
+        return self.lookup(*parts, self.cache.hashes[owner.id])
+
     def actor_id(self, actor: Actor) -> str:
         """Return the id that an actor has, or would have, in the table of actors."""
         return self.lookup("actor", actor.kind, actor.name)
@@ -345,6 +354,8 @@ class WriteTransaction(ReadTransaction):
         columns["updated_seq"] = self.seq
         if issubclass(table, Listed):
             columns.update(tenant=self.tenant, created_seq=self.seq)
+        if table in _SALTED:
+            columns["salt"] = events.new_salt()
         row = rows.make_row(table, columns)
         rows.insert(self.connection, row)
         self.cache.rows[table, row.id], self.unlogged[table, row.id] = row, None
@@ -367,7 +378,9 @@ class WriteTransaction(ReadTransaction):
     @overload
     def update(self, row: ReviewActionRow, /, *, undone: bool) -> None: ...
     @overload
-    def update(self, row: HoldRow, /, *, released: bool) -> None: ...
+    def update(self, row: HoldRow, /, *, released: bool = ..., target: str = ...) -> None: ...
+    @overload
+    def update(self, row: OwnerRow, /, *, merged_into: str) -> None: ...
     @overload
     def update(self, row: TokenRow, /, *, revoked: bool) -> None: ...
     def update(self, row: Logged, /, **changes: Any) -> None:
@@ -404,7 +417,9 @@ class WriteTransaction(ReadTransaction):
     def attach(self, record_id: str, name: str, record: Record) -> str:
         """Seal something that is derived from a record, to be erased with it, and return its id."""
         attachment = ids.attachment_id(record_id, name)
-        self._insert_sealed(attachment, record, self.get(SealedRow, record_id).owner_slot, record_id)
+        self._insert_sealed(
+            attachment, record, self.get(SealedRow, record_id).owner_slot, attached_to=record_id
+        )
         return attachment
 
     def reseal(self, record_id: str, record: Record) -> None:
@@ -441,11 +456,14 @@ class WriteTransaction(ReadTransaction):
     ) -> int:
         """Append the event for everything written since the last one, and return its number.
 
-        `detail` is public. `note` is sealed for `owner`, and so is erased with that subject.
+        `detail` is public. `note` is sealed for `owner`, and so is erased with that subject. An event never
+        changes, so the `idempotency_key` of a request is stored in the row of its note.
         """
         seq, actor = self.seq, self.enrol(self.acting)
         if note and note != _NO_NOTE:
-            self.seal(ids.note_id(seq), note, owner or self.project_owner())
+            owner_slot = self.get(OwnerRow, owner or self.project_owner()).slot
+            noted_key, idempotency_key = (idempotency_key, None) if note.request else (None, idempotency_key)
+            self._insert_sealed(ids.note_id(seq), note, owner_slot, idempotency_key=noted_key)
         changes: dict[str, dict[str, tuple[str | None, str]]] = {}
         for (model, row_id), old in self.unlogged.items():
             before = (self._digests.get((model, row_id)) or events.row_digest(old)) if old else None
@@ -470,7 +488,13 @@ class WriteTransaction(ReadTransaction):
         return seq
 
     def _insert_sealed(
-        self, record_id: str, record: Record, owner_slot: int, attached_to: str | None = None
+        self,
+        record_id: str,
+        record: Record,
+        owner_slot: int,
+        *,
+        attached_to: str | None = None,
+        idempotency_key: str | None = None,
     ) -> None:
         slot, _, wrap, body = self._envelope(record_id, record, owner_slot)
         self.insert(
@@ -483,6 +507,8 @@ class WriteTransaction(ReadTransaction):
             body=body,
             erased=False,
             attached_to=attached_to,
+            idempotency_key=idempotency_key,
+            salt=events.new_salt() if idempotency_key else None,
         )
         self.cache.records[record_id] = record
 
@@ -493,6 +519,7 @@ class WriteTransaction(ReadTransaction):
 
 
 _NO_NOTE = EventNote()
+_SALTED = (RunRow, MemoryRow, VersionRow)
 _NEWEST_EVENT = Prepared(sa.select(sa.func.max(table_of(EventRow).c.seq)))
 
 

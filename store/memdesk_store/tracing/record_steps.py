@@ -1,11 +1,11 @@
 """Recording a run's messages, tool calls and outputs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from memdesk_store.core import inputs
 from memdesk_store.core.ids import Ref
 from memdesk_store.core.vocabulary import ROLES, StepKind
-from memdesk_store.memory import run_history, runs
+from memdesk_store.memory import run_history, runs, subjects
 from memdesk_store.recall.disclosure import recallable
 from memdesk_store.recall.recall import visible_scopes
 from memdesk_store.storage.db.tables import MemoryRow, RunRow, StepRow
@@ -51,7 +51,7 @@ def _record(
 ) -> Step:
     with runs.recording(caller, run) as (tx, row):
         idempotency = IdempotencyKey.of(tx, key, kind, row.subject, to_stored(content))
-        if earlier := idempotency.earlier(tx):
+        if earlier := idempotency.earlier(tx, _before_merges(tx, row, kind, content)):
             step = tx.get(StepRow, str(earlier.step))
         else:
             cited = _cited(tx, row, cites, content.text or "") if kind == "output" else []
@@ -60,6 +60,14 @@ def _record(
             )
             runs.log_step(tx, row, step, idempotency)
         return step_views(tx, [step])[0]
+
+
+def _before_merges(
+    tx: ReadTransaction, run: RunRow, kind: StepKind, content: StepContent
+) -> Iterator[Sequence[object]]:
+    """Yield the request as it was fingerprinted if the run's subject has since been merged into another."""
+    for subject in subjects.identities(tx, run.subject) if run.subject else ():
+        yield kind, subject, to_stored(content)
 
 
 def _cited(tx: ReadTransaction, run: RunRow, cites: Sequence[str], text: str) -> list[str]:

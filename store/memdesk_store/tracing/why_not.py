@@ -199,9 +199,9 @@ def _ranked(tx: ReadTransaction, step: StepRow, version: str) -> Reason | None:
 
 
 def _out_of_scope(tx: ReadTransaction, memory: MemoryRow, labels: _Labels) -> Reason | None:
-    if memory.scope in scopes.visible_to(tx, labels):
+    if memory.scope in (*scopes.visible_to(tx, labels), scopes.ERASED):
         return None
-    bound = sealed.scope(tx, version_id(memory.id, memory.current))
+    bound = scopes.current(tx, sealed.scope(tx, version_id(memory.id, memory.current)))
     differing = [
         f"{name} {subjects.display_name(tx, value) if name == 'user' else value}"
         for name, value in bound.items()

@@ -65,6 +65,8 @@ token create bot --role agent
 token list
 token revoke bot
 subject alias {alice} customer-1
+subject unalias {alice} customer-1
+subject merge {alice} {bob} --dry-run
 request open {bob}
 request list
 hold place --memory {rain} --reason Dispute

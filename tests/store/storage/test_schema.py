@@ -20,21 +20,22 @@ KEYED_HASHES_OF_NAMES = {
     "tokens": "digest",
     "erasures": "pseudonyms",
     "events": "actor once",
+    "sealed": "once",
 }
 IDS_NUMBERS_TIMES_AND_FIXED_WORDS = {
     "alembic_version": "version_num",
-    "sealed": "id written tenant slot owner_slot erased attached_to",
-    "owners": "id written tenant born slot",
+    "sealed": "id written tenant slot owner_slot erased attached_to salt",
+    "owners": "id written tenant born slot merged_into keys_hashes",
     "names": "written subject born do_not_remember erased_by",
     "actors": "written kind",
     "runs": "id written tenant born owner subject parent memory "
-    "recorded started_at ended_at has_transcript closed quarantined",
+    "recorded started_at ended_at has_transcript closed quarantined salt",
     "steps": "id written tenant born run kind at mark",
     "memories": "id written tenant born layer state owner subject shard "
     "live pending current latest expires_at checked_at pinned waiting "
-    "waiting_since place wanted snoozed_until twin_of",
+    "waiting_since place wanted snoozed_until twin_of salt",
     "versions": "id written memory number run created_at kind evidence_from confidence risk scanned "
-    "decision decided_by needs_two quarantined reported",
+    "decision decided_by needs_two quarantined reported salt",
     "acts": "id written tenant born undone",
     "tokens": "id written tenant born role expires_at revoked",
     "policies": "id written tenant born",

@@ -7,7 +7,7 @@ import pytest
 
 from memdesk_store.core.views import Actor
 from memdesk_store.memory import versions
-from memdesk_store.storage.db.tables import HoldRow, MemoryRow, OwnerRow
+from memdesk_store.storage.db.tables import ActorRow, HoldRow, MemoryRow
 from memdesk_store.storage.records import Name
 from tests.support import ROOT, remember
 
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.sqlite
 MISTAKES = {
     "versions.update_memory(tx, memory, snozed_until=tx.now)": "no column 'snozed_until'",
     "tx.update(memory, layer='task')": "no column 'layer' that can be updated",
-    "tx.update(tx.get(OwnerRow, memory.owner), slot=1)": "OwnerRow is never updated",
+    "tx.update(tx.get(ActorRow, tx.enrol(tx.acting)), kind='agent')": "ActorRow is never updated",
     "tx.insert(HoldRow, id='h1', target='m1', until=None, relased=True)": "no column 'relased'",
     "tx.insert(HoldRow, id='h1', until=None)": "needs the column 'target'",
     "tx.log('memory.pinned', memroy=memory.id)": "no column 'memroy'",
@@ -35,7 +35,7 @@ def test_a_wrong_column_writes_nothing(desk, store, mistake, complaint):
         driver = tx.connection.connection.driver_connection
         written = driver.total_changes
         with pytest.raises(TypeError, match=complaint):
-            exec(mistake, names | {"HoldRow": HoldRow, "OwnerRow": OwnerRow})
+            exec(mistake, names | {"HoldRow": HoldRow, "ActorRow": ActorRow})
         assert (driver.total_changes, tx.unlogged) == (written, {})
     assert desk.verify().events == len(desk.log())
 
@@ -52,7 +52,7 @@ def test_a_record_of_another_kind_is_not_sealed(store):
 def test_mypy_names_each_mistake(tmp_path):
     head = [
         "from memdesk_store.memory import versions",
-        "from memdesk_store.storage.db.tables import HoldRow, MemoryRow, OwnerRow",
+        "from memdesk_store.storage.db.tables import ActorRow, HoldRow, MemoryRow",
         "from memdesk_store.storage.transaction import WriteTransaction",
         "def write(tx: WriteTransaction, memory: MemoryRow) -> None:",
         "    versions.update_memory(tx, memory, snoozed_until=tx.now)",

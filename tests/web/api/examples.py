@@ -10,6 +10,7 @@ def furnish(desk, agent):
     desk.apply_policy('[[rule]]\nname = "tea"\naction = "approve"\nkind = "lesson"\nsample = 0')
     remember(desk, "Likes jazz", "gone@example.com")
     memory = remember(desk, "Likes tea")
+    desk.alias(ALICE, "customer-7")
     run = agent.run("ticket-1", subject=ALICE)
     run.recall("tea")
     return {
@@ -60,6 +61,10 @@ def arguments(route, records):
         "unchanged": [],
         "untested": [],
     }
+    if route.path.startswith("/subjects/merge"):
+        values |= {"keep": ALICE, "other": BOB}
+    if route.path == "/aliases/remove":
+        values["alias"] = "customer-7"
     needed = [name for name, field in route.fields.items() if field.required]
     needed += ["memory"] if route.path in ("/quarantine", "/release") else []
     return {name: values[name] for name in needed}

@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, Form, Response
 
 from memdesk_store.memory import browse, subjects
-from memdesk_store.privacy import opt_outs, subject_list
+from memdesk_store.privacy import opt_outs, subject_list, subject_merging
 from memdesk_store.privacy.exports import streaming
 from memdesk_store.tracing import browse_runs
 from memdesk_web import paging
 from memdesk_web.downloads import download
-from memdesk_web.forms import Field, Tick, given
+from memdesk_web.forms import Field, Tick, given, unpack
 from memdesk_web.visit import CurrentVisit, Visit, redirect
 
 router = APIRouter(prefix="/subjects")
@@ -62,6 +62,27 @@ def export(visit: CurrentVisit, record: str, format: Annotated[Literal["json", "
 def add_alias(visit: CurrentVisit, record: str, alias: Field = "") -> Response:
     subjects.add_alias(visit.caller, _name(visit, record), alias.strip())
     return redirect("subjects", record, done="aliased")
+
+
+@router.post("/{record}/unalias")
+def remove_alias(visit: CurrentVisit, record: str, alias: Field = "") -> Response:
+    """Take an alias from the subject."""
+    subjects.remove_alias(visit.caller, _name(visit, record), unpack(alias))
+    return redirect("subjects", record, done="unaliased")
+
+
+@router.post("/{record}/merge/preview")
+def preview_merge(visit: CurrentVisit, record: str, other: Field = "") -> Response:
+    """Show what merging another subject into this one would do. A POST keeps the id out of the address."""
+    shown = subject_merging.preview(visit.caller, _name(visit, record), other.strip())
+    return visit.page("subject_merge.html", merge=shown, effects=subject_merging.effects(shown))
+
+
+@router.post("/{record}/merge")
+def merge(visit: CurrentVisit, record: str, other: Field = "", token: Field = "") -> Response:
+    """Merge another subject into this one, as the preview showed it."""
+    subject_merging.merge(visit.caller, _name(visit, record), unpack(other), confirm=token)
+    return redirect("subjects", record, done="subjects_merged")
 
 
 @router.post("/{record}/remember")

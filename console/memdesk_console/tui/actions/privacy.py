@@ -14,12 +14,13 @@ from memdesk_console.tui.dialogs.form import REASON, Field, Form
 from memdesk_console.tui.model import Page
 from memdesk_console.tui.pages.erasure import Plan, PreviewPage, ReceiptPage
 from memdesk_console.tui.pages.memories import EarlierVersion
-from memdesk_console.tui.pages.subjects import SubjectsPage
+from memdesk_console.tui.pages.subjects import MergedPage, MergePage, SubjectsPage
 from memdesk_store.core.display import one_line
 from memdesk_store.core.ids import version_id
 from memdesk_store.core.views import Hold, Target
 from memdesk_store.privacy.erasure.views import Mention, OpenRequest
 from memdesk_store.privacy.subject_list import Profile
+from memdesk_store.privacy.subject_merging import SubjectMerge
 
 _REQUIRED_REASON = Field("Reason", "required")
 _REQUEST = Field("Reference"), Field("Ground"), Field("Authorised by")
@@ -122,6 +123,46 @@ def alias(ui: Ui, subject: Profile) -> None:
         return f"They now have {len(ui.desk.alias(subject.subject, name))} ids"
 
     ui.ask(Form("Add an alias", "", submit, Field("Alias", "another id of theirs")))
+
+
+@action("U", None, "Remove one of their aliases", Profile, lambda subject: subject.aliases, needs="admin")
+def unalias(ui: Ui, subject: Profile) -> None:
+    """Ask which alias to remove."""
+
+    def submit(name: str) -> str:
+        ui.desk.unalias(subject.subject, name)
+        return "Removed the alias. All records stay with the subject"
+
+    note = "All records stay with this subject, including those written under the alias."
+    ui.ask(Form("Remove an alias", note, submit, Field("Alias", one_line(subject.aliases[0]))))
+
+
+@action("M", None, "Preview merging another subject into this one", Profile, needs="admin")
+def preview_merge(ui: Ui, subject: Profile) -> None:
+    """Ask for the other subject, and open the preview."""
+
+    def submit(other: str) -> Page:
+        ui.desk.merge_subjects(subject.subject, other, dry_run=True)  # a wrong id keeps the form open
+        return MergePage(ui.desk, subject.subject, other)
+
+    ui.ask(
+        Form("Merge another subject into this one", "A preview comes first.", submit, Field("Their id", ""))
+    )
+
+
+@action("M", "Merge…", "Carry out the merge, after a confirmation", SubjectMerge, needs="admin")
+def merge(ui: Ui, shown: SubjectMerge) -> None:
+    """Merge the subjects as the preview shows them, once the other's id is typed."""
+    keep, other = shown.keep.subject, shown.other.subject
+
+    def submit(typed: str) -> Page:
+        if typed not in (other, one_line(other)):
+            raise InputError("That is not the id, so nothing was merged.")
+        ui.desk.merge_subjects(keep, other, confirm=shown.confirm)
+        return MergedPage(ui.desk, keep)
+
+    warning = Text.assemble("This cannot be undone. Type ", (one_line(other), "bold"), " to merge.")
+    ui.ask(Form("Merge for good", warning, submit, Field("Type the id", ""), danger=True))
 
 
 @action("D", None, "Store nothing new about them, or do so again", Profile, needs="admin")

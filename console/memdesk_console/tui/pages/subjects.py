@@ -11,6 +11,7 @@ from memdesk_console import render
 from memdesk_console.render.erasure import hold_card, receipt_status, request_card
 from memdesk_console.render.layout import fields, lines, listed, paragraphs, section
 from memdesk_console.render.memories import memory_brief
+from memdesk_console.render.subjects import subject_merge
 from memdesk_console.render.words import caution, dim, ident, joined, line, when
 from memdesk_console.tui.model import Entry, Link, Listing, Page
 from memdesk_console.tui.pages.entries import link_entry, memory_entry, row
@@ -95,6 +96,27 @@ class SubjectPage(Page):
         )
         entries = [first] * (query.after is None) + list(map(memory_entry, found))
         return Listing("All memories about them", entries, len(found) == query.limit)
+
+
+@dataclass(eq=False)
+class MergePage(Page):
+    """The preview of a merge of two subjects."""
+
+    NAME = "Merge"
+
+    keep: str
+    other: str
+
+    def fetch(self, query: Query) -> Listing:
+        shown = self.desk.merge_subjects(self.keep, self.other, dry_run=True)
+        first = Entry("merge", row(caution("merge"), line(self.other)), partial(subject_merge, shown), shown)
+        return Listing("Nothing is merged until you press M", [first, *map(memory_entry, shown.unkeyed)])
+
+
+class MergedPage(SubjectPage):
+    """The subject that a merge has left. There is no way back to its preview."""
+
+    ENDS_TRAIL = True
 
 
 class ReceiptsPage(Page):

@@ -119,8 +119,8 @@ def _is_of_another_project(tx: ReadTransaction, caller: Caller, memory: MemoryRo
 
 
 def _last_mark(tx: ReadTransaction, subject: str | None, run: SourceRun) -> int:
-    rows = [
-        row.id for row in reported_runs.recorded(tx, run) if subjects.display_name(tx, row.subject) == subject
-    ]
+    about = subjects.find(tx, subject) if subject else None
+    recorded = reported_runs.recorded(tx, run)
+    rows = [row.id for row in recorded if row.subject == about and (about or not subject)]
     last = tx.connection.scalar(sa.select(sa.func.max(StepRow.mark)).where(col(StepRow.run).in_(rows)))
     return -1 if last is None else int(last)

@@ -13,7 +13,7 @@ from sqlmodel import col
 
 from memdesk_store.core.canonical import canonical
 from memdesk_store.core.errors import RefusedError
-from memdesk_store.memory import credentials, runs
+from memdesk_store.memory import credentials, runs, subjects
 from memdesk_store.memory.runs import NewRun
 from memdesk_store.storage.db.tables import EventRow, RunRow, StepRow
 from memdesk_store.storage.idempotency import IdempotencyKey
@@ -73,18 +73,20 @@ def shared(caller: Caller, labels: NewRun, session: str | None) -> Turn:
         with caller.recording() as tx:
             name = tx.lookup("mcp", identity)
 
-            def started(number: int) -> list[EventRow]:
-                return tx.having(EventRow, "idempotency_key", IdempotencyKey.of(tx, f"{name} {number}").key)
+            def started(number: int) -> EventRow | None:
+                return IdempotencyKey.of(tx, f"{name} {number}").event(tx)
 
             count = bisect_left(range(_MOST_RUNS), True, key=lambda number: not started(number))
-            last = tx.get(RunRow, str(started(count - 1)[0].run)) if count else None
+            newest = started(count - 1) if count else None
+            last = tx.get(RunRow, str(newest.run)) if newest else None
             is_over = last is not None and not (labels.label or session) and _is_idle(tx, last)
+            interrupted = not is_over if last else _was_erased(tx, labels.subject)
         if last and not (is_over or last.closed):
             return Turn(call, runs.resume(caller, last.id), False)
         if last and not last.closed:
             runs.end(caller, last.id)
         run = runs.start(caller, _completed(labels, caller.actor.name, session), f"{name} {count}")
-        return Turn(call, run, last is not None and not is_over)
+        return Turn(call, run, interrupted)
 
 
 def _completed(labels: NewRun, holder: str, conversation: str | None) -> NewRun:
@@ -97,6 +99,12 @@ def _completed(labels: NewRun, holder: str, conversation: str | None) -> NewRun:
         return labels
     alike = sha256(canonical([holder, labels.agent, labels.subject, labels.project])).hexdigest()
     return replace(labels, task=labels.task or f"mcp-{alike[:16]}", conversation=conversation)
+
+
+def _was_erased(tx: ReadTransaction, subject: str | None) -> bool:
+    """A subject's erasure takes their runs' keys, so a client that seems new may have had a run before it."""
+    name = subjects.name_row(tx, subject) if subject else None
+    return name is not None and name.erased_by is not None and not name.do_not_remember
 
 
 def _is_idle(tx: ReadTransaction, run: RunRow) -> bool:

@@ -16,7 +16,6 @@ from memdesk_store.storage.db.tables import (
     HoldRow,
     MemoryRow,
     MemoryUseRow,
-    OwnerRow,
     RunRow,
     SealedRow,
     StepRow,
@@ -170,7 +169,7 @@ class Cascade:
                 self.subject = target
                 self.add_memories(row.id for row in tx.having(MemoryRow, "subject", target))
                 self.add_runs(row.id for row in tx.having(RunRow, "subject", target))
-                owned = tx.having(SealedRow, "owner_slot", tx.get(OwnerRow, target).slot)
+                owned = tx.having_any(SealedRow, "owner_slot", subjects.key_slots(tx, target))
                 self.add_records(record.id for record in owned)
                 self.add_records(_roots_that_name(tx, self.names()))
             case RecordKind.RUN:

@@ -64,7 +64,7 @@ def _kinds(cascade: Cascade, record: str) -> Iterator[str]:
             yield "review_notes"
         case RecordKind.EMBEDDING:
             yield "embeddings"
-        case RecordKind.SUBJECT_NAME if "." in record:  # the other is a second copy of the first name
+        case RecordKind.SUBJECT_NAME if record.startswith(f"{cascade.subject}."):  # the others are copies
             yield "names"
         case _:
             yield "other_records"

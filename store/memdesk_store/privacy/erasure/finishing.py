@@ -9,6 +9,7 @@ from sqlmodel import col
 from memdesk_store.core.vocabulary import Cause
 from memdesk_store.privacy.erasure import (
     checks,
+    hashes,
     hiding,
     progress,
     receipts,
@@ -67,6 +68,8 @@ def finish(caller: Caller, erasure_id: str) -> Receipt:
         progress.report("checking")
         results = checks.after(tx, work.records, work.slots)
         hiding.drop_ciphertext(tx, work.records)
+        if work.cause == "request":
+            hashes.clear(tx, work.records)
         tx.log("erasure.destroyed", subject=erasure.subject, detail={"erasure": erasure_id})
         body = receipts.complete(tx, erasure_id, results)
         tx.update(tx.get(ErasureRow, erasure_id), closed_by=tx.seq)

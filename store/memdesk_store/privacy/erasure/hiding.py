@@ -15,6 +15,7 @@ from memdesk_store.storage.db.tables import (
     StepRow,
     VersionRow,
 )
+from memdesk_store.storage.log.events import new_salt
 from memdesk_store.storage.records import RecordKind
 from memdesk_store.storage.transaction import WriteTransaction
 
@@ -25,7 +26,7 @@ def hide(tx: WriteTransaction, record_ids: Collection[str], *, closing_runs: boo
     for record in progress.counting("erasing", record_ids, len(record_ids)):
         tx.update(tx.get(SealedRow, record), erased=True)
         if RecordKind.of(record) is RecordKind.RUN:
-            tx.update(tx.get(RunRow, record), label=None, locator=None, closed=True)
+            tx.update(tx.get(RunRow, record), label=None, locator=None, closed=True, salt=new_salt())
         elif RecordKind.of(record) is RecordKind.VERSION:
             tx.update(
                 tx.get(VersionRow, record),
@@ -34,8 +35,9 @@ def hide(tx: WriteTransaction, record_ids: Collection[str], *, closing_runs: boo
                 confidence=None,
                 risk=0,
                 scanned=None,
+                salt=new_salt(),
             )
-        elif RecordKind.of(record) is RecordKind.SUBJECT_NAME and "." not in record:
+        elif subjects.is_internal_id(record):
             for name in subjects.name_rows(tx, record):
                 tx.update(name, subject=None, lookalike=None)
     erased = [record for record in record_ids if RecordKind.of(record) is RecordKind.VERSION]
@@ -81,4 +83,6 @@ def _drop_erased_versions(tx: WriteTransaction, memory: MemoryRow) -> None:
         lost = (memory.live or memory.pending) and not (live or pending)
         versions.update_memory(tx, memory, "superseded" if lost else None, live=live, pending=pending)
     else:
-        versions.update_memory(tx, memory, "erased", live=None, pending=None, locator=None, pinned=None)
+        versions.update_memory(
+            tx, memory, "erased", live=None, pending=None, locator=None, pinned=None, salt=new_salt()
+        )

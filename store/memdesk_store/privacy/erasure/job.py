@@ -34,8 +34,9 @@ from memdesk_store.privacy.erasure.outside import with_known_copies
 from memdesk_store.privacy.erasure.plan import Plan, make_plan
 from memdesk_store.privacy.erasure.residue import Paths
 from memdesk_store.privacy.erasure.views import Preview, Receipt, Request, Residue
-from memdesk_store.storage.db.tables import ErasureRow, MemoryRow, OwnerRow, RunRow, SealedRow, VersionRow
+from memdesk_store.storage.db.tables import ErasureRow, MemoryRow, RunRow, SealedRow, VersionRow
 from memdesk_store.storage.idempotency import NO_KEY, IdempotencyKey
+from memdesk_store.storage.log.events import new_salt
 from memdesk_store.storage.records import EventNote, RecordKind, RequestContent, RunContent
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import EventLinks, ReadTransaction, WriteTransaction
@@ -82,10 +83,11 @@ def erase(
     finish_interrupted(store)
     # The slow searches come first, while others can still write.
     with progress.followed(caller), caller.reading() as reading:
-        idempotency = IdempotencyKey.of(
-            reading, idempotency_key, "erase", target.kind, reading.lookup("target", target.id)
-        )
-        if earlier := idempotency.earlier(reading):
+        # The fingerprint outlasts the erasure. With the key mixed in, it confirms no guess at a run's label.
+        named = reading.lookup("target", target.id, idempotency_key)
+        idempotency = IdempotencyKey.of(reading, idempotency_key, "erase", target.kind, named)
+        in_format_0001 = "erase", target.kind, reading.lookup("target", target.id)
+        if earlier := idempotency.earlier(reading, [in_format_0001]):
             return receipts.by_id(caller, json.loads(str(earlier.detail))["erasure"])
         first = make_plan(reading, target, decisions or {}, also)
         position = reading.position()
@@ -150,7 +152,7 @@ def _start(
 
     slots = [tx.get(SealedRow, record).slot for record in (*plan.erase, *plan.redact)]
     if subject and not is_partial:  # so that records in copies which we never saw die too
-        slots.append(tx.get(OwnerRow, subject).slot)
+        slots += subjects.key_slots(tx, subject)
     locators = _import_locators(tx, [*plan.erase, *plan.redact]) if plan.cause == "request" else []
     vacated = source_files.vacated(tx, [*plan.erase, *plan.redact]) if locators else []
     stood = positions.of_records(tx, [*plan.erase, *plan.redact]) if plan.cause == "request" else []
@@ -191,7 +193,7 @@ def _redact(tx: WriteTransaction, plan: Plan) -> None:
         if RecordKind.of(record) is RecordKind.VERSION:
             tx.update(tx.get(MemoryRow, Ref.parse(record).id))  # touching it makes every index read it again
         elif isinstance(content, RunContent) and content.label != label:
-            tx.update(tx.get(RunRow, record), label=None)
+            tx.update(tx.get(RunRow, record), label=None, salt=new_salt())
     hiding.close_runs_that_used(tx, plan.redact)
 
 

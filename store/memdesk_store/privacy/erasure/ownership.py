@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from memdesk_store.core.errors import StorageError
 from memdesk_store.core.ids import version_id
+from memdesk_store.memory import subjects
 from memdesk_store.storage.db.tables import (
     ErasureRow,
     EventRow,
@@ -39,9 +40,10 @@ def of(tx: ReadTransaction, record_id: str) -> Ownership:
             return Ownership(tx.get(RunRow, record_id).subject, run=record_id)
         case RecordKind.NOTE:
             [event] = tx.having(EventRow, "seq", int(record_id[1:]))
-            return Ownership(event.subject, event.memory, None if event.memory else event.run)
+            subject = event.subject and subjects.current(tx, event.subject)
+            return Ownership(subject, event.memory, None if event.memory else event.run)
         case RecordKind.SUBJECT_NAME:
-            return Ownership(record_id.partition(".")[0])
+            return Ownership(subjects.current(tx, record_id.partition(".")[0]))
         case RecordKind.REQUEST:
             return Ownership(tx.get(ErasureRow, record_id).subject)
         case RecordKind.HOLD:

@@ -26,7 +26,7 @@ from memdesk_store.privacy.erasure.decisions import REDACTIONS, Decided, Decisio
 from memdesk_store.privacy.erasure.held import Held
 from memdesk_store.privacy.erasure.mentions import Candidate, Findings
 from memdesk_store.privacy.erasure.views import Count, Mention, MentionGroup, Preview, Residue
-from memdesk_store.storage.db.tables import HoldRow, OwnerRow, SealedRow, VersionRow
+from memdesk_store.storage.db.tables import HoldRow, SealedRow, VersionRow
 from memdesk_store.storage.record_fields import to_stored
 from memdesk_store.storage.records import Record, RecordKind, RequestContent
 from memdesk_store.storage.transaction import ReadTransaction
@@ -254,12 +254,12 @@ def _kept_by_holds(cascade: Cascade, held: Held, on_mentions: list[HoldRow]) -> 
     if subject is None:
         return kept
     # Without the subject's names and key, nobody could read what a hold keeps, or finish the request later.
-    waiting, slot = requests.open_for(tx, subject), tx.get(OwnerRow, subject).slot
+    waiting, slots = requests.open_for(tx, subject), subjects.key_slots(tx, subject)
     reasons = [
         hold
         for record, hold in kept.items()
         if waiting
-        or tx.get(SealedRow, record).owner_slot == slot
+        or tx.get(SealedRow, record).owner_slot in slots
         or ownership.of(tx, record).subject == subject
     ] + (on_mentions if waiting else [])
     needed = [*cascade.ids(RecordKind.SUBJECT_NAME), *([waiting.id] if waiting else [])]

@@ -49,9 +49,14 @@ def withdraw(caller: Caller, request: str, reason: str) -> None:
         erasure = tx.find(ErasureRow, request, "request")
         if erasure.plan is not None or erasure.closed_by is not None:
             raise ConflictError(f"Request {erasure.id} is no longer open.")
-        tx.update(erasure, closed_by=tx.seq)
-        detail = {"erasure": erasure.id}
-        tx.log("erasure.withdrawn", subject=erasure.subject, detail=detail, note=note, owner=erasure.subject)
+        close(tx, erasure, note)
+
+
+def close(tx: WriteTransaction, erasure: ErasureRow, note: EventNote) -> None:
+    """Mark an open request as withdrawn, and log it."""
+    tx.update(erasure, closed_by=tx.seq)
+    detail = {"erasure": erasure.id}
+    tx.log("erasure.withdrawn", subject=erasure.subject, detail=detail, note=note, owner=erasure.subject)
 
 
 def listing(caller: Caller) -> list[OpenRequest]:

@@ -7,7 +7,7 @@ from memdesk_store.core.vocabulary import SHOWN
 from memdesk_store.memory import subjects
 from memdesk_store.memory.browse import history
 from memdesk_store.privacy import holds
-from memdesk_store.storage.db.tables import MemoryRow, MemoryUseRow, RunRow, StepRow
+from memdesk_store.storage.db.tables import MemoryRow, MemoryUseRow, OwnerRow, RunRow, StepRow
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.tracing.audit.trail import exports_of
@@ -21,7 +21,8 @@ def export(caller: Caller, name: str) -> dict[str, Any]:
     """Return a subject's memories, runs, holds and recipients, and log the export. Only an admin may."""
     with caller.administering() as writing:
         subject = subjects.require(writing, name)
-        earlier = exports_of(writing, {subject}, since=subjects.name_rows(writing, subject)[0].created_seq)
+        owners = writing.having_any(OwnerRow, "id", subjects.identities(writing, subject))
+        earlier = exports_of(writing, {subject}, since=min(owner.created_seq for owner in owners))
         writing.log("export.subject", subject=subject)
     with caller.reading() as tx:
         rows = sorted(tx.having(MemoryRow, "subject", subject), key=lambda row: row.created_seq)

@@ -5,7 +5,7 @@ from memdesk_store.connectors.entries import reading as entries
 from memdesk_store.connectors.entries.writing import write as write_entries
 from memdesk_store.memory import browse, credentials, fact_checks, propose, runs, subjects, tasks
 from memdesk_store.memory.policy import current
-from memdesk_store.privacy import holds, opt_outs, retention, subject_list
+from memdesk_store.privacy import holds, opt_outs, retention, subject_list, subject_merging
 from memdesk_store.privacy.erasure import job, progress, receipts, requests
 from memdesk_store.privacy.exports import lessons, streaming
 from memdesk_store.recall import disclosure, recall, search
@@ -135,6 +135,11 @@ SECTIONS = {
         Route("POST", "/holds", holds.place, "admin", "Place a legal hold"),
         Route("POST", "/holds/{hold}/release", holds.release, "admin", "End a legal hold"),
         Route("POST", "/aliases", subjects.add_alias, "admin", "Give a subject another id"),
+        Route("POST", "/aliases/remove", subjects.remove_alias, "admin", "Take an alias from a subject"),
+        Route("POST", "/subjects/merge/preview", subject_merging.preview, "auditor",
+              "Preview merging two subjects", reads=True, slow=True),
+        Route("POST", "/subjects/merge", subject_merging.merge, "admin", "Merge two subjects, for good",
+              slow=True),
         Route("POST", "/do-not-remember", opt_outs.set_do_not_remember, "admin",
               "Stop remembering a subject"),
         Route("POST", "/exports", streaming.chunks, "admin", "Export a subject or everything", slow=True),

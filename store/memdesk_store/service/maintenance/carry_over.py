@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from memdesk_store.memory import credentials, subjects
-from memdesk_store.privacy import holds, opt_outs
+from memdesk_store.privacy import holds, opt_outs, subject_merging
 from memdesk_store.privacy.erasure import requests
 from memdesk_store.storage.db.tables import ErasureRow, HoldRow, MemoryRow, NameRow, SealedRow, TokenRow
 from memdesk_store.storage.keys.interface import StandingOrder
@@ -16,9 +16,15 @@ LOST_REASON = "Its reason is no longer on record."
 
 def reinstate(tx: WriteTransaction, orders: Sequence[StandingOrder]) -> None:
     """Bring the tenant's data into line with its orders. A hold whose target is gone is skipped."""
-    carry = {"opt_out": _opt_out, "revocation": _revocation, "hold": _hold, "request": _request}
+    carry = {
+        "opt_out": _opt_out,
+        "revocation": _revocation,
+        "hold": _hold,
+        "request": _request,
+        "merge": _merge,
+    }
     # Those that have ended come first, so that none lifts an order which is in force for the same subject.
-    for order in sorted(orders, key=lambda order: order.in_force):
+    for order in sorted(orders, key=lambda order: (order.in_force, order.kind != "merge")):
         if order.tenant == tx.tenant:
             carry[order.kind](tx, order)
 
@@ -64,6 +70,13 @@ def _request(tx: WriteTransaction, order: StandingOrder) -> None:
         elif facts and not tx.is_readable(request.id):  # redacted after the backup
             tx.reseal(request.id, facts)
             tx.log("erasure.requested", subject=request.subject, detail=detail)
+
+
+def _merge(tx: WriteTransaction, order: StandingOrder) -> None:
+    if subjects.name_rows(tx, order.id) and (
+        keep := _target(tx, order)
+    ):  # a merged subject has no names left
+        subject_merging.merge_again(tx, subjects.current(tx, keep), order.id)
 
 
 def _target(tx: WriteTransaction, order: StandingOrder) -> str | None:

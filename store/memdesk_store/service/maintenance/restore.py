@@ -11,7 +11,7 @@ from sqlalchemy.exc import DBAPIError
 from sqlmodel import col
 
 from memdesk_store.core.errors import InputError, MemdeskError, RefusedError, StorageError
-from memdesk_store.privacy.erasure import hiding
+from memdesk_store.privacy.erasure import hashes, hiding
 from memdesk_store.privacy.erasure.finishing import finish_interrupted
 from memdesk_store.service.maintenance import carry_over, vetting
 from memdesk_store.service.maintenance.backup import Location
@@ -200,6 +200,7 @@ def _catch_up(caller: Caller) -> tuple[int, str, int]:
 def _erase_again(tx: WriteTransaction, record_ids: list[str]) -> None:
     hiding.hide(tx, record_ids)
     hiding.drop_ciphertext(tx, record_ids)
+    hashes.clear(tx, record_ids)
     for entry in tx.keys.erasures():
         known = tx.maybe(ErasureRow, entry.id)
         if entry.tenant == tx.tenant and (known is None or (known.plan is None and known.closed_by is None)):

@@ -12,6 +12,7 @@ from memdesk_store.storage.db.tables import (
     MemoryRow,
     MemoryUseRow,
     NameRow,
+    OwnerRow,
     ReviewActionRow,
     RunRow,
     SealedRow,
@@ -28,6 +29,8 @@ class SealedChanges(TypedDict, total=False):
     wrap: bytes | None
     body: bytes | None
     erased: bool
+    idempotency_key: None
+    salt: None
 
 
 class NameChanges(TypedDict, total=False):
@@ -51,6 +54,7 @@ class RunChanges(TypedDict, total=False):
     ended_at: datetime | None
     has_transcript: bool
     closed: bool
+    salt: str
     quarantined: bool | None
 
 
@@ -59,7 +63,9 @@ class MemoryChanges(TypedDict, total=False):
 
     owner: str
     subject: str
+    scope: str
     locator: str | None
+    salt: str
     live: int | None
     pending: int | None
     current: int
@@ -96,11 +102,13 @@ class VersionChanges(TypedDict, total=False):
     endorsed_by: str | None
     quarantined: bool | None
     reported: Report | None
+    salt: str
 
 
 class ErasureChanges(TypedDict, total=False):
-    """An erasure starts, and is closed."""
+    """An erasure starts, is closed, or passes to the subject that its own was merged into."""
 
+    subject: str
     pseudonyms: str
     plan: str
     closed_by: int
@@ -115,7 +123,8 @@ _CHANGEABLE: dict[type[Logged], frozenset[str]] = {
     ErasureRow: ErasureChanges.__optional_keys__,
     MemoryUseRow: frozenset({"version"}),
     ReviewActionRow: frozenset({"undone"}),
-    HoldRow: frozenset({"released"}),
+    HoldRow: frozenset({"released", "target"}),
+    OwnerRow: frozenset({"merged_into"}),
     TokenRow: frozenset({"revoked"}),
 }
 

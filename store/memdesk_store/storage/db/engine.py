@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from memdesk_store.core.errors import StorageError
 from memdesk_store.storage.host.address import Address
 
-REVISION = "0001"
+REVISION = "0002"
 MIGRATIONS = Path(__file__).parent / "migrations"
 
 _PRAGMAS = (

@@ -6,6 +6,9 @@ the id of the row that it belongs to; `storage.records` describes it.
 A table whose rows can change has an entry in `changes`. Where such a table is also scanned, it has two
 classes: a scan gives `MemoryColumns`, which can only be read, and a lookup gives `MemoryRow`, which its
 transaction tracks and can update.
+
+A row has a random `salt` if an erasure clears columns of it that could be guessed. The erasure replaces the
+salt, so the digests that the log keeps of the row's earlier states confirm no guess.
 """
 
 from datetime import datetime
@@ -83,6 +86,9 @@ class SealedColumns(Logged):
     body: bytes | None
     erased: bool
     attached_to: str | None = None  # the record that this one was derived from, and is erased with
+    # For an event's note: the keyed hash of the write's idempotency key. Here an erasure can clear it.
+    idempotency_key: str | None = Field(default=None, sa_column_kwargs=_stored("idempotency_key"))
+    salt: str | None = None
 
 
 class SealedRow(SealedColumns, table=True):
@@ -91,6 +97,7 @@ class SealedRow(SealedColumns, table=True):
     __tablename__ = "sealed"
     __table_args__ = (
         _partial_index("ix_sealed_attached_to", "attached_to", where="attached_to IS NOT NULL"),
+        _partial_index("ix_sealed_once", "idempotency_key", where="once IS NOT NULL", unique=True),
     )
 
 
@@ -98,9 +105,15 @@ class OwnerRow(Listed, table=True):
     """A subject, or the project that owns records about nobody. Its key guards all that it owns."""
 
     __tablename__ = "owners"
-    __table_args__ = (Index("ix_owners_order", "tenant", "created_seq"),)
+    __table_args__ = (
+        Index("ix_owners_order", "tenant", "created_seq"),
+        _partial_index("ix_owners_merged_into", "merged_into", where="merged_into IS NOT NULL"),
+    )
 
     slot: int = Field(sa_type=_Big)
+    merged_into: str | None = None  # the subject whose erasure destroys this key too
+    # Whether the hashes of this subject's scopes and keys depend on this key. Not so for format 0001's.
+    keys_hashes: bool | None = None
 
 
 class NameRow(Logged, table=True):
@@ -141,6 +154,7 @@ class RunColumns(Listed):
     has_transcript: bool
     closed: bool  # by an erasure or by "do not remember": it may write no more
     quarantined: bool | None = None  # whatever it writes from now on is quarantined too
+    salt: str | None = None
 
 
 class RunRow(RunColumns, table=True):
@@ -191,6 +205,7 @@ class MemoryColumns(Listed):
     wanted: int = 0  # how many recalls would have matched the pending version
     snoozed_until: datetime | None = None
     twin_of: str | None = None  # the first memory that said the same
+    salt: str | None = None
 
 
 class MemoryRow(MemoryColumns, table=True):
@@ -240,6 +255,7 @@ class VersionColumns(Logged):
     endorsed_by: str | None = Field(default=None, foreign_key="actors.id")  # the first of the two
     quarantined: bool | None = None
     reported: Report | None = Field(default=None, sa_type=String)
+    salt: str | None = None
 
 
 class VersionRow(VersionColumns, table=True):
@@ -343,7 +359,8 @@ class EventRow(Table, table=True):
     version: int | None = None
     subject: str | None = Field(default=None, index=True)
     review_action: str | None = Field(default=None, sa_column_kwargs=_stored("review_action"))
-    idempotency_key: str | None = Field(default=None, sa_column_kwargs=_stored("idempotency_key"))  # hashed
+    # A keyed hash that marks what sync has done. Format 0001 kept callers' idempotency keys here too.
+    idempotency_key: str | None = Field(default=None, sa_column_kwargs=_stored("idempotency_key"))
     detail: str | None = Field(sa_type=Text)  # JSON
     changes: str = Field(sa_type=Text)  # JSON: table, then row id, then the row's digests before and after
     nodes: bytes = b""  # not part of the leaf: the hashes of the subtrees that end here

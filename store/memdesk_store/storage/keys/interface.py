@@ -45,12 +45,12 @@ class ErasureEntry:
 class StandingOrder:
     """The key store's own record that an order was given or ended. See `storage.standing_orders`."""
 
-    kind: Literal["hold", "opt_out", "revocation", "request"]
-    id: str  # of the hold, the token or the request; for an opt-out, the pseudonym
+    kind: Literal["hold", "opt_out", "revocation", "request", "merge"]
+    id: str  # of the hold, the token or the request; for an opt-out, the pseudonym; else the merged subject
     tenant: str
     at: datetime
     in_force: bool
-    target: str | None = None  # the id of what is held, or of the subject who asked to be erased
+    target: str | None = None  # the id of what is held, or of the subject who asked to be erased or was kept
     until: datetime | None = None
     copies: dict[str, dict[str, Any]] = field(default_factory=dict, compare=False)  # sealed, by record id
 

@@ -1,6 +1,7 @@
 """How an event becomes a leaf, and how it pins the rows that it wrote."""
 
 import json
+import secrets
 from collections.abc import Mapping
 from hashlib import sha256
 from typing import Any, Literal, get_args
@@ -63,6 +64,8 @@ Action = Literal[
     "token.signed_out",
     "subject.imported",
     "subject.aliased",
+    "subject.unaliased",
+    "subject.merged",
     "subject.do_not_remember",
     "subject.remember",
     "hold.placed",
@@ -104,6 +107,11 @@ def row_digest(row: Logged) -> str:
     """
     columns = _as_stored(row, _KEY_COLUMNS if hasattr(row, "wrap") else frozenset())
     return to_base64(sha256(canonical(columns)).digest())
+
+
+def new_salt() -> str:
+    """Return a random value for a row's `salt` column, without which its digest cannot be computed."""
+    return secrets.token_urlsafe(16)
 
 
 def _as_stored(row: Table, left_out: frozenset[str]) -> dict[str, Any]:

@@ -68,7 +68,11 @@ def exports_of(tx: ReadTransaction, about: Collection[str | None], *, since: int
     found = tx.where(
         EventRow, EventRow.tenant == tx.tenant, EventRow.seq > since, sa.text(IS_EXPORT), order=[EventRow.seq]
     )
-    return [timestamp(event.at) for event in found if event.subject is None or event.subject in about]
+    return [
+        timestamp(event.at)
+        for event in found
+        if event.subject is None or subjects.current(tx, event.subject) in about
+    ]
 
 
 def leaves(caller: Caller) -> Iterator[str]:
@@ -105,4 +109,6 @@ def _identities(tx: ReadTransaction, name: str) -> list[str]:
     erasures = tx.where(ErasureRow, ErasureRow.tenant == tx.tenant, ErasureRow.pseudonyms != "")
     pseudonym, current = subjects.pseudonym(tx, name), subjects.find(tx, name)
     found = [row.subject for row in erasures if row.subject and pseudonym in row.pseudonyms.split()]
-    return found if found and not current else [*found, subjects.require(tx, name)]
+    if current or not found:
+        found.append(subjects.require(tx, name))
+    return [identity for subject in found for identity in subjects.identities(tx, subject)]
