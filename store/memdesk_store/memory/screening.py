@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+import sqlalchemy as sa
 from sqlmodel import col
 
 from memdesk_store.core.views import Actor, Flag, Span, VersionRef
@@ -12,6 +13,7 @@ from memdesk_store.memory import scopes, sealed, similarity
 from memdesk_store.memory.policy.current import in_force
 from memdesk_store.memory.policy.document import Facts
 from memdesk_store.memory.similarity import SimilarMemory
+from memdesk_store.storage.db.prepared import Prepared
 from memdesk_store.storage.db.tables import (
     LineageRow,
     MemoryRow,
@@ -41,6 +43,17 @@ RISK: dict[FlagKind, int] = {
 }
 RETRACTION_RISK = 70  # an agent says that a live memory is wrong
 _RECALLS_SEARCHED = 20
+_LAST_RECALLS = (
+    sa.select(col(StepRow.id))
+    .where(col(StepRow.run) == sa.bindparam("run"), col(StepRow.kind) == "recall")
+    .order_by(col(StepRow.created_seq).desc())
+    .limit(_RECALLS_SEARCHED)
+)
+_LAST_RECALLED = Prepared(
+    sa.select(col(MemoryUseRow.version), col(MemoryUseRow.how)).where(
+        col(MemoryUseRow.step).in_(_LAST_RECALLS)
+    )
+)
 
 
 @dataclass(frozen=True)
@@ -257,9 +270,5 @@ def _weighed(flags: list[Flag], twin_of: str | None) -> Screened:
 
 
 def _recalled(tx: ReadTransaction, run: str) -> set[str]:
-    newest = [col(StepRow.created_seq).desc()]
-    steps = tx.stream(
-        StepRow, StepRow.run == run, StepRow.kind == "recall", order=newest, limit=_RECALLS_SEARCHED
-    )
-    uses = tx.having_any(MemoryUseRow, "step", [step.id for step in steps])
-    return {use.version for use in uses if use.how in SHOWN}
+    """The versions that the run's last recalls gave it."""
+    return {version for version, how in _LAST_RECALLED.run(tx.connection, {"run": run}) if how in SHOWN}

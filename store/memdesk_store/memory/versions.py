@@ -375,7 +375,9 @@ def _insert_version(
         quarantined=quarantined or None,
         **filter_columns(tx, content, draft.run),
     )
-    tx.seal(version.id, replace(content, flags=found.flags or None), memory.owner)
+    if found.flags or content.flags:  # an edit's draft comes with the flags of the text that it replaces
+        content = replace(content, flags=found.flags or None)
+    tx.seal(version.id, content, memory.owner)
     for parent in dict.fromkeys(draft.parents):
         tx.insert(LineageRow, id=f"{version.id}<{parent}", child=version.id, parent=parent)
     # An agent's proposal is put before all the rules afterwards. Any other meets only those that ask for two.

@@ -19,7 +19,7 @@ from memdesk_store.memory import approval, scopes, subjects, versions
 from memdesk_store.memory.propose import default_expiry
 from memdesk_store.memory.runs import MemoryUse
 from memdesk_store.storage.db.tables import MemoryRow, RunRow, VersionRow
-from memdesk_store.storage.records import MemoryContent, Statement
+from memdesk_store.storage.records import MemoryContent
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 from memdesk_store.text.whitespace import tidy
 
@@ -198,7 +198,9 @@ class Memories:
     def _draft(self, record: SourceMemory, run: RunRow | None) -> versions.Draft:
         loaded = record.loaded_by_source and self._job.file.data is None
         source = replace(self._job.source(record.path), line=record.line, loaded=loaded)
-        content = replace(_content(record, record.details), source=source, locator=record.locator)
+        content = replace(
+            record.as_content(), details=record.details or None, source=source, locator=record.locator
+        )
         author = Actor("import", self._job.format)
         return versions.Draft(content, author, run.id if run else None, created_at=record.created_at)
 
@@ -231,13 +233,12 @@ def _check(record: SourceMemory) -> None:
         raise InputError(f'A {record.layer} note belongs to a run, but the record has no "run".')
 
 
-def _content(statement: Statement, details: dict[str, str] | None) -> MemoryContent:
-    """The part of a record that makes a new version when it changes."""
-    return replace(statement.as_content(), details=details or None)
-
-
 def _says_the_same(stored: MemoryContent | None, record: SourceMemory) -> bool:
-    return stored is not None and _content(stored, stored.details) == _content(record, record.details)
+    """Whether a record is unchanged in all that would make a new version."""
+    return stored is not None and (stored.as_content(), stored.details or {}) == (
+        record.as_content(),
+        record.details,
+    )
 
 
 def _approve(tx: WriteTransaction, version: VersionRow) -> None:

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import sqlalchemy as sa
 
@@ -66,7 +66,10 @@ def transaction(engine: sa.Engine, *, write: bool) -> Iterator[sa.Connection]:
     """One consistent view of the data. It is rolled back unless it is committed."""
     with engine.connect() as connection:
         if is_sqlite(connection):
-            connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
+            # Straight to the driver, since SQLAlchemy would take longer over it than SQLite does.
+            connection.begin()
+            driver = cast(sqlite3.Connection, connection.connection.driver_connection)
+            driver.execute("BEGIN IMMEDIATE" if write else "BEGIN")
         elif write:
             from memdesk_store.storage.db import postgresql
 

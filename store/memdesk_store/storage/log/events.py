@@ -116,8 +116,7 @@ def new_salt() -> str:
 
 def _as_stored(row: Table, left_out: frozenset[str]) -> dict[str, Any]:
     """The columns that have a value, under their names in SQL."""
-    return {
-        STORED_NAMES.get(name, name): value
-        for name, value in vars(row).items()
-        if value is not None and name not in left_out
-    }
+    columns = {name: value for name, value in vars(row).items() if value is not None and name not in left_out}
+    for name in STORED_NAMES.keys() & columns.keys():
+        columns[STORED_NAMES[name]] = columns.pop(name)
+    return columns
