@@ -35,7 +35,8 @@ async def healthz(request: Request) -> Response:
 def _is_well(owner: Caller) -> bool:
     """No check here may take the write lock, which can be held for a long time."""
     try:
-        return bool(trail.checkpoint(owner)) and not owner.store.warning and not owner.store.is_read_only()
+        is_failing = owner.store.warning or owner.store.is_read_only() or health.has_a_failed_erasure(owner)
+        return bool(trail.checkpoint(owner)) and not is_failing
     except MemdeskError:
         return False
 

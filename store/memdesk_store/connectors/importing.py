@@ -31,7 +31,7 @@ from memdesk_store.connectors.parsing.files import File
 from memdesk_store.connectors.source_records import Format, Progress
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
-from memdesk_store.privacy.erasure.finishing import finish_interrupted
+from memdesk_store.privacy.erasure.interruptions import finish_interrupted
 from memdesk_store.storage.db.rows import batches
 from memdesk_store.storage.store import Caller
 

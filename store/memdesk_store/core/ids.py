@@ -30,6 +30,11 @@ def receipt_id(erasure: str) -> str:
     return f"{erasure}.receipt"
 
 
+def draft_id(erasure: str) -> str:
+    """The id under which a receipt's draft is sealed when its erasure starts."""
+    return f"{erasure}.draft"
+
+
 def attachment_id(record_id: str, name: str) -> str:
     """Return the id of a record that is derived from another, and is erased with it."""
     return f"t.{name}.{record_id}"

@@ -12,7 +12,7 @@ from sqlmodel import col
 from memdesk_store.core.vocabulary import LAYERS
 from memdesk_store.memory import filters, versions
 from memdesk_store.memory.policy.current import in_force
-from memdesk_store.privacy.erasure import job
+from memdesk_store.privacy.erasure import interruptions, job
 from memdesk_store.privacy.erasure.plan import retention_plan
 from memdesk_store.privacy.erasure.views import Receipt
 from memdesk_store.storage.db.rows import batches, table_of
@@ -43,6 +43,8 @@ def sweep(caller: Caller, *, dry_run: bool = False) -> Sweep:
     Records under a legal hold are kept. Only an admin may sweep; auditors and reviewers may do a dry run.
     """
     caller.require(*(("auditor", "reviewer") if dry_run else ()))
+    if not dry_run:
+        interruptions.finish_interrupted(caller.store)
     lapsed = _lapse(caller, dry_run)
     erased: Counter[str] = Counter()
     held, receipts = 0, []

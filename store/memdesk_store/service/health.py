@@ -11,7 +11,7 @@ from memdesk_store.core import inputs
 from memdesk_store.core.display import counted, duration
 from memdesk_store.core.errors import InputError
 from memdesk_store.memory.policy.current import in_force
-from memdesk_store.privacy.erasure import receipts, requests
+from memdesk_store.privacy.erasure import interruptions, receipts, requests
 from memdesk_store.review import queue
 from memdesk_store.review.queue import Queue
 from memdesk_store.service.rates import Period, Rates, summed, tallies
@@ -68,8 +68,14 @@ def queue_stats(caller: Caller) -> Pulse:
         found = queue.whole(tx, MOST_COUNTED + 1)
         pending = min(found.pending, MOST_COUNTED)
         return Pulse(
-            pending, found.oldest_pending, pending < found.pending, tx.position() + 1, caller.store.warning
+            pending, found.oldest_pending, pending < found.pending, tx.position() + 1, _warning(caller, tx)
         )
+
+
+def has_a_failed_erasure(caller: Caller) -> bool:
+    """Return whether an erasure, in any tenant, is unfinished after an error. It takes no lock."""
+    with caller.reading() as tx:
+        return bool(interruptions.watch(caller.store, tx) and caller.store.retry.failure)
 
 
 def pending(caller: Caller) -> int:
@@ -88,7 +94,7 @@ def status(caller: Caller, *, days: int = 30) -> Status:
     overdue = [request for request in requests.listing(caller) if request.overdue]
     with caller.reading() as tx:
         since = (tx.now - timedelta(days=days - 1)).replace(hour=0, minute=0, second=0, microsecond=0)
-        period, warning = Period.since(tx, since), caller.store.warning
+        period, warning = Period.since(tx, since), _warning(caller, tx)
         waiting, found, queues = queue.whole(tx), list(tallies(tx, period)), queue.by_agent(tx)
         agents = [
             AgentHealth(
@@ -105,7 +111,10 @@ def status(caller: Caller, *, days: int = 30) -> Status:
             **vars(waiting),
             events=tx.position() + 1,
             warning=warning,
-            attention=[*filter(None, [warning]), *_attention(tx, waiting, len(overdue))],
+            attention=[
+                *filter(None, dict.fromkeys([warning, _unfinished(caller, tx)])),
+                *_attention(tx, waiting, len(overdue)),
+            ],
             rates=summed(found),
             agents=sorted(agents, key=lambda health: health.agent),
             days=[
@@ -115,6 +124,24 @@ def status(caller: Caller, *, days: int = 30) -> Status:
                 for day in (since.date() + timedelta(days=n) for n in range(days))
             ],
         )
+
+
+def _warning(caller: Caller, tx: ReadTransaction) -> str | None:
+    """What every page shows. An erasure that is merely under way is no reason to warn."""
+    unfinished = _unfinished(caller, tx)
+    return caller.store.warning or (unfinished if caller.store.retry.failure else None)
+
+
+def _unfinished(caller: Caller, tx: ReadTransaction) -> str | None:
+    own = [erasure.id for erasure in interruptions.watch(caller.store, tx) if erasure.tenant == tx.tenant]
+    if not own:
+        return None
+    failure = caller.store.retry.failure
+    cause = f" The last try failed: {failure}" if failure else ""
+    return (
+        f"Erasure {own[0]} was started and is not finished. Its records are hidden, but it has no receipt "
+        f"yet. Memdesk keeps trying to finish it.{cause}"
+    )
 
 
 def _decisions() -> list[sa.ColumnElement[bool]]:

@@ -3,7 +3,7 @@
 from contextlib import closing, suppress
 
 from memdesk_store.core.errors import StorageError, VerificationError
-from memdesk_store.privacy.erasure.finishing import finish_interrupted
+from memdesk_store.privacy.erasure.interruptions import finish_on_opening
 from memdesk_store.storage.db import engine
 from memdesk_store.storage.host.files import make_private_folder, open_private
 from memdesk_store.storage.host.home import Home
@@ -88,7 +88,7 @@ def _prepare(store: Store) -> None:
         if store.is_behind():
             store.warning = MOVED if is_fence(store.keys.newest_checkpoint()) else BEHIND
         else:
-            finish_interrupted(store)
+            finish_on_opening(store)
 
 
 def _initialise(store: Store) -> None:

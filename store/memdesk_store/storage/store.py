@@ -27,6 +27,7 @@ from memdesk_store.storage.keys.interface import KeyStore
 from memdesk_store.storage.log.checkpoint import Checkpoint, Signer
 from memdesk_store.storage.log.merkle import Frontier
 from memdesk_store.storage.log.tree import HEAD_ID, Tree
+from memdesk_store.storage.retry import Retry
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 
 Clock = Callable[[], datetime]
@@ -60,6 +61,7 @@ class _Handles:
         self.keys = self.key_backend.open()
         self.engine = engine.connect(home.database)
         self.caches = Caches(home.indexes)
+        self.retry = Retry()
 
 
 class Store:
@@ -95,10 +97,16 @@ class Store:
         handles = self._handles.get(os.getpid())
         return handles.key_backend.lock.threads.waiting if handles else 0
 
+    @property
+    def retry(self) -> Retry:
+        """What finishes an interrupted erasure in the background, until the store is closed."""
+        return self._own().retry
+
     def close(self) -> None:
         """Close this process's connections and drop its caches. A later use opens them again."""
-        handles = self._handles.pop(os.getpid(), None)
-        if handles:
+        if handles := self._handles.get(os.getpid()):
+            handles.retry.stop()  # first, or its thread would open the connections again
+        if handles := self._handles.pop(os.getpid(), None):
             handles.engine.dispose()
             handles.caches.clear()
             handles.keys.close()

@@ -4,24 +4,15 @@ import json
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from sqlmodel import col
-
 from memdesk_store.core.vocabulary import Cause
-from memdesk_store.privacy.erasure import (
-    checks,
-    hashes,
-    hiding,
-    progress,
-    receipts,
-    verifier,
-)
+from memdesk_store.privacy.erasure import checks, hashes, hiding, progress, receipts, verifier
 from memdesk_store.privacy.erasure.views import Receipt
 from memdesk_store.storage import standing_orders
 from memdesk_store.storage.db.tables import ErasureRow
 from memdesk_store.storage.keys.interface import ErasureEntry
 from memdesk_store.storage.log.tree import Tree
 from memdesk_store.storage.record_fields import to_stored
-from memdesk_store.storage.store import DEFAULT_TENANT, SYSTEM, Caller, Store
+from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction
 
 
@@ -40,6 +31,7 @@ class Work:
 
 
 def finish(caller: Caller, erasure_id: str) -> Receipt:
+    """Destroy the keys and sign the receipt. The caller holds the write lock; see `interruptions`."""
     keys = caller.store.keys
     with caller.reading() as reading:
         erasure = reading.get(ErasureRow, erasure_id)
@@ -75,22 +67,7 @@ def finish(caller: Caller, erasure_id: str) -> Receipt:
         tx.update(tx.get(ErasureRow, erasure_id), closed_by=tx.seq)
         detail = {"erasure": erasure_id, "receipt": verifier.digest(to_stored(body))}
         tx.log("erasure.completed", subject=erasure.subject, detail=detail)
-    receipt = receipts.by_id(caller, erasure_id)
-    receipts.keep_copy(keys, receipt)
-    return receipt
-
-
-def finish_interrupted(store: Store) -> None:
-    def unfinished() -> list[ErasureRow]:
-        with store.reading(DEFAULT_TENANT) as tx:
-            return tx.where(
-                ErasureRow, col(ErasureRow.closed_by).is_(None), col(ErasureRow.plan).is_not(None)
-            )
-
-    if unfinished():
-        with store.locked():  # whoever is at work on one holds the lock until it is done
-            for erasure in unfinished():
-                finish(Caller(store, SYSTEM, erasure.tenant), erasure.id)
+    return receipts.by_id(caller, erasure_id)
 
 
 def vacated_places(tx: ReadTransaction, erasure_id: str) -> list[str]:

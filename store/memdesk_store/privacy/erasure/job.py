@@ -14,12 +14,13 @@ from pathlib import Path
 
 from memdesk_store.core.canonical import canonical, timestamp
 from memdesk_store.core.errors import ConflictError
-from memdesk_store.core.ids import Ref, new_id
+from memdesk_store.core.ids import Ref, draft_id, new_id
 from memdesk_store.core.views import Target
 from memdesk_store.memory import rewordings, sealed, source_files, subjects
 from memdesk_store.privacy.erasure import (
     counts,
     hiding,
+    interruptions,
     positions,
     progress,
     receipts,
@@ -29,7 +30,7 @@ from memdesk_store.privacy.erasure import (
 )
 from memdesk_store.privacy.erasure.cascade import Cascade
 from memdesk_store.privacy.erasure.decisions import Decisions
-from memdesk_store.privacy.erasure.finishing import Work, finish, finish_interrupted
+from memdesk_store.privacy.erasure.finishing import Work
 from memdesk_store.privacy.erasure.outside import with_known_copies
 from memdesk_store.privacy.erasure.plan import Plan, make_plan
 from memdesk_store.privacy.erasure.residue import Paths
@@ -80,7 +81,7 @@ def erase(
     """Erase a target for good, and return the receipt. With `confirm`, only if the preview still holds."""
     caller.require()
     store = caller.store
-    finish_interrupted(store)
+    interruptions.finish_interrupted(store)
     # The slow searches come first, while others can still write.
     with progress.followed(caller), caller.reading() as reading:
         # The fingerprint outlasts the erasure. With the key mixed in, it confirms no guess at a run's label.
@@ -93,7 +94,7 @@ def erase(
         position = reading.position()
         outside = _outside(caller, first, scan)
     with progress.followed(caller), store.locked():
-        with caller.administering() as tx:
+        with interruptions.starting(caller) as tx:
             if tx.position() == position:
                 tx.adopt(reading)
                 plan = replace(first, cascade=replace(first.cascade, tx=tx))
@@ -105,12 +106,12 @@ def erase(
                 )
             code = verifier.new_code() if plan.cascade.subject else None
             erasure = _start(tx, plan, request or Request(), outside, code, idempotency)
-        return replace(finish(caller, erasure), customer_code=code)
+        return replace(interruptions.finish(caller, erasure), customer_code=code)
 
 
 def carry_out(caller: Caller, plan: Plan) -> Receipt:
     """Erase by a plan that was made under the write lock, which the caller still holds."""
-    with caller.administering() as tx:
+    with interruptions.starting(caller) as tx:
         erasure = _start(
             tx,
             replace(plan, cascade=replace(plan.cascade, tx=tx)),
@@ -119,7 +120,7 @@ def carry_out(caller: Caller, plan: Plan) -> Receipt:
             None,
             NO_KEY,
         )
-    return finish(caller, erasure)
+    return interruptions.finish(caller, erasure)
 
 
 def _outside(caller: Caller, plan: Plan, scan: Paths) -> Residue:
@@ -172,7 +173,7 @@ def _start(
     _redact(tx, plan)
     hiding.hide(tx, plan.erase, closing_runs=plan.cause == "request")
     hiding.cut_off(tx, pseudonyms)
-    tx.seal(receipts.draft_id(erasure.id), draft, tx.project_owner())
+    tx.seal(draft_id(erasure.id), draft, tx.project_owner())
     tx.update(erasure, pseudonyms=" ".join(pseudonyms), plan=canonical(vars(work)).decode())
     note = EventNote(request=idempotency.request)
     tx.log(

@@ -13,7 +13,7 @@ from memdesk_store.core import inputs
 from memdesk_store.core.canonical import timestamp
 from memdesk_store.core.display import counted
 from memdesk_store.core.errors import NotFoundError
-from memdesk_store.core.ids import receipt_id
+from memdesk_store.core.ids import draft_id, receipt_id
 from memdesk_store.core.vocabulary import SHOWN
 from memdesk_store.memory import subjects
 from memdesk_store.privacy import holds
@@ -53,10 +53,6 @@ AFTER_A_RESTORE = (
     "This store was once restored from a backup. Records that exist only in the data which that replaced "
     "are unknown to it, and stay readable until that data is deleted."
 )
-
-
-def draft_id(erasure: str) -> str:
-    return f"{erasure}.draft"
 
 
 def draft(

@@ -11,7 +11,7 @@ from sqlmodel import col
 from memdesk_store.core import inputs
 from memdesk_store.core.canonical import timestamp
 from memdesk_store.core.errors import ConflictError, InputError
-from memdesk_store.core.ids import new_id, receipt_id
+from memdesk_store.core.ids import draft_id, new_id, receipt_id
 from memdesk_store.memory import subjects
 from memdesk_store.privacy import holds
 from memdesk_store.privacy.erasure import ownership
@@ -60,11 +60,34 @@ def close(tx: WriteTransaction, erasure: ErasureRow, note: EventNote) -> None:
 
 
 def listing(caller: Caller) -> list[OpenRequest]:
-    """List the open requests, the one that is due first at the top."""
+    """List the requests that have no final receipt yet, the one that is due first at the top."""
     with caller.reading() as tx:
         rows = tx.where(ErasureRow, ErasureRow.tenant == tx.tenant, col(ErasureRow.closed_by).is_(None))
         waiting = [view(tx, row) for row in rows if row.plan is None and tx.is_readable(row.id)]
-        return sorted(waiting, key=lambda request: request.due)
+        asked_for = {row.subject for row in rows if row.plan is None}  # a partial erasure's own request
+        started = [_started(tx, row) for row in rows if row.plan and row.subject not in asked_for]
+        return sorted([*waiting, *filter(None, started)], key=lambda request: request.due)
+
+
+def _started(tx: ReadTransaction, erasure: ErasureRow) -> OpenRequest | None:
+    """An unfinished erasure. Its request is hidden, so the facts come from the receipt's draft."""
+    draft = tx.require(ReceiptBody, draft_id(erasure.id))
+    if draft.cause != "request":
+        return None
+    due = datetime.fromisoformat(str(draft.request["due"]))
+    return OpenRequest(
+        id=erasure.id,
+        subject=None,
+        reference=draft.request["reference"],
+        ground=draft.request["ground"],
+        received=datetime.fromisoformat(str(draft.request["received"])),
+        due=due,
+        authorised_by=draft.request["authorised_by"],
+        overdue=due < tx.now,
+        held_by=[],
+        receipts=[],
+        started=True,
+    )
 
 
 def open_for(tx: ReadTransaction, subject: str | None) -> ErasureRow | None:

@@ -80,6 +80,7 @@ class OpenRequest:
     overdue: bool  # not while a hold is all that keeps an erasure from being finished
     held_by: list[str]  # the active holds that keep it from being finished
     receipts: list[str]  # of the erasures that a hold has left partial, oldest first
+    started: bool = False  # its erasure has hidden the records, and the subject's id, but is not finished
 
 
 @dataclass(frozen=True)

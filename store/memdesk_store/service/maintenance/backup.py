@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from memdesk_store.core.errors import InputError
+from memdesk_store.privacy.erasure.interruptions import finish_interrupted
 from memdesk_store.storage.db import copies as databases
 from memdesk_store.storage.host.files import make_private_folder, replace_private
 from memdesk_store.storage.host.home import DATABASE, Home, absolute
@@ -52,6 +53,7 @@ def back_up(
         with storage_errors(store.home):
             make_private_folder(keys_to)
         with store.locked():
+            finish_interrupted(store)  # or the copy would have keys that are about to be destroyed
             store.keep_orders()
             with caller.administering() as tx:  # logged first, so that receipts list every copy of the keys
                 store.keys.add_backup(tx.now)

@@ -12,7 +12,7 @@ from sqlmodel import col
 
 from memdesk_store.core.errors import InputError, MemdeskError, RefusedError, StorageError
 from memdesk_store.privacy.erasure import hashes, hiding
-from memdesk_store.privacy.erasure.finishing import finish_interrupted
+from memdesk_store.privacy.erasure.interruptions import finish_interrupted
 from memdesk_store.service.maintenance import carry_over, vetting
 from memdesk_store.service.maintenance.backup import Location
 from memdesk_store.service.opening import check_apart
@@ -152,8 +152,7 @@ def _salvage(store: Store) -> None:
         if not engine.is_current(store.engine):
             engine.migrate(store.engine)
         store.keep_orders()
-        if not store.is_behind():
-            finish_interrupted(store)
+        finish_interrupted(store)
     store.engine.dispose()  # a damaged file is moved aside, and no connection may follow it there
 
 

@@ -80,7 +80,12 @@ class KeyFolder(KeyStore):
 
     @staticmethod
     def create(folder: Path) -> None:
-        """Make an empty key store with a new identity, in a folder that exists."""
+        """Make an empty key store with a new identity, in a folder that exists and holds no keys."""
+        if (folder / "slots").exists() and (folder / "slots").stat().st_size:
+            raise StorageError(
+                f"The keys in {folder} are incomplete, as after a restore that was interrupted. "
+                "Run `memdesk restore` with a backup of them."
+            )
         for name in FILES[:-1]:
             open_private(folder / name).close()
         replace_private(folder / "identity.json", new_identity())

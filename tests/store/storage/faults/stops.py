@@ -130,19 +130,20 @@ class Stops:
     def __init__(self, folders, spare, postgres, *, thorough):
         self._folders, self._spare, self._postgres, self._thorough = folders, spare, postgres, thorough
 
-    def everywhere(self, work, check, *, opened=Desk, while_failing=None):
+    def everywhere(self, work, check, *, opened=Desk, while_failing=None, one_in=1):
         """For each stop: put the files and databases back, stop `work(desk)`, and call `check(desk, stop)`.
 
         `opened()` gives the desk. After a kill, `check` gets a new one. After an error it gets the one that
         failed, once the fault has passed; `while_failing(desk, stop)` is called before that. Fails with a
-        list of every stop that was not survived, and otherwise returns the stops.
+        list of every stop that was not survived, and otherwise returns the stops. Of work that has many
+        points, a short run takes only `one_in` so many stops; an odd number takes kills and errors alike.
         """
         self._save()
         failures = []
         with Points().watching() as points:
             with opened() as desk, points.armed(None):
                 work(desk)
-            stops = self._chosen(points.passed)
+            stops = self._chosen(points.passed, one_in)
             assert stops, "The work neither commits nor syncs."
             for stop in stops:
                 self._put_back()
@@ -162,7 +163,7 @@ class Stops:
             raise AssertionError("\n".join([heading, *lines])) from failures[0][1]
         return stops
 
-    def _chosen(self, points):
+    def _chosen(self, points, one_in):
         """A short run stops in two of the four ways. On PostgreSQL it takes only every fifth such stop."""
         ways = [("kill", "after"), ("error", "before"), ("kill", "before"), ("error", "after")]
         stops = [
@@ -170,7 +171,8 @@ class Stops:
             for number, point in enumerate(points)
             for way in (ways if self._thorough else ways[:2])
         ]
-        return stops[:: 5 if self._postgres and not self._thorough else 1]
+        step = 1 if self._thorough else one_in * (5 if self._postgres else 1)
+        return stops[step // 2 :: step]
 
     def _save(self):
         for number, folder in enumerate(self._folders):

@@ -142,6 +142,7 @@ def test_an_erasure_that_loses_the_key_database_stays_hidden_and_is_finished_lat
     desk, store, postgres, monkeypatch
 ):
     remember(desk, "Likes tea")
+    store.retry.stop()  # so that it is left to the next process
     before(monkeypatch, store.keys, "destroy", lambda: postgres.disconnect("keys"))
     with pytest.raises(StorageError):
         desk.erase(subject=ALICE)

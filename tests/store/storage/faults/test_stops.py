@@ -6,6 +6,7 @@ from memdesk import Desk
 from tests.support import ALICE, remember
 
 
+@pytest.mark.sqlite
 def test_a_write_is_stopped_on_both_sides_of_its_commit_and_is_whole_or_absent(stop_everywhere):
     with Desk() as desk:
         remember(desk, "Likes tea")
