@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 from contextlib import closing
 from zipfile import ZipFile
 
@@ -12,6 +13,7 @@ from memdesk_console.demo.story import ADA, BEN, CLEO
 from memdesk_store.connectors.entries import reading
 from memdesk_store.connectors.importing import import_path
 from memdesk_store.memory import credentials
+from memdesk_store.service.maintenance.restore import restore
 from memdesk_store.service.opening import open_store
 from memdesk_store.storage.db.engine import REVISION
 from memdesk_store.storage.db.tables import Table
@@ -152,3 +154,16 @@ def test_keys_from_a_newer_version_are_refused_and_left_alone(kept, home):
     with pytest.raises(StorageError, match="newer Memdesk"):
         Desk()
     assert (home / "data" / "memdesk.db").read_bytes() == before
+
+
+def test_its_orders_are_kept_with_its_keys_and_its_data_restores_as_a_backup(kept, home, tmp_path):
+    backup = shutil.copytree(home / "data", tmp_path / "backup")
+    with closing(open_then()) as store:
+        holds = Desk(store).holds()
+        assert holds
+        assert {hold.id for hold in holds} <= {order.id for order in store.keys.orders()}
+    shutil.rmtree(home / "data")
+    restore(Home.locate(), backup, clock=lambda: MADE_AT)
+    with closing(open_then()) as store:
+        assert Desk(store).holds() == holds
+        Desk(store).verify()

@@ -50,9 +50,6 @@ def _hold(tx: WriteTransaction, order: StandingOrder) -> None:
     elif not (order.in_force or hold.released):
         tx.update(hold, released=True)
         tx.log("hold.released", detail={"hold": hold.id})
-    elif reason and not hold.released and not tx.is_readable(hold.id):  # redacted after the backup
-        tx.reseal(hold.id, reason)
-        tx.log("hold.placed", detail={"hold": hold.id, "until": hold.until})
 
 
 def _request(tx: WriteTransaction, order: StandingOrder) -> None:

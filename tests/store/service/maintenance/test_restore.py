@@ -117,6 +117,15 @@ def test_a_hold_that_was_never_saved_leaves_no_words_behind_an_erasure(desk, sto
     assert ALICE not in words_in_the_key_store(store.keys)
 
 
+def test_a_request_that_was_redacted_after_the_backup_comes_back_redacted(desk):
+    desk.open_request(BOB, Request(ground=f"Fell out with {ALICE} in May"))
+    desk.backup("data")
+    desk.erase(subject=ALICE, decisions={"all": "redact"})
+    Desk.restore("data")
+    assert [request.ground for request in desk.requests()] == ["Fell out with [redacted] in May"]
+    desk.verify()
+
+
 def assert_refused(desk, home, cause, *arguments, **options):
     before = desk.checkpoint(), sorted(home.glob("data/*.db"))
     with pytest.raises(InputError, match=cause):
