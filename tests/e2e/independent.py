@@ -1,8 +1,9 @@
-"""A verifier of receipts and logs, written from docs/reference/formats.md. It imports nothing of ours."""
+"""A verifier of our signed files, written from docs/reference/formats.md. It imports nothing of ours."""
 
 import base64
 import hmac
 import json
+import re
 from hashlib import sha256
 
 from cryptography.exceptions import InvalidSignature
@@ -127,3 +128,39 @@ def verify_log(lines, key, kept=None):
         size, root = open_checkpoint(kept, key)
         require(size <= len(hashes) and root_over(hashes[:size]) == root, "check 4")
     return len(hashes)
+
+
+def roots(old_size, size, old_root, proof, is_whole=True):
+    """The old root and the new one that a consistency proof leads to."""
+    if old_size == size:
+        require(len(proof) == (0 if is_whole else 1), "check 4")
+        return (old_root, old_root) if is_whole else (proof[0], proof[0])
+    require(proof and old_size < size, "check 4")
+    k = split(size)
+    if old_size <= k:
+        old, new = roots(old_size, k, old_root, proof[:-1], is_whole)
+        return old, node(new, proof[-1])
+    old, new = roots(old_size - k, size - k, old_root, proof[:-1], False)
+    return node(proof[-1], old), node(proof[-1], new)
+
+
+def verify_report(text, key):
+    """Returns the facts."""
+    page, _, last = text.strip().rpartition("\n")
+    line = re.fullmatch(r"<!-- memdesk-report-signature (\S+) -->", last)
+    require(line, "check 1")
+    _, key_id, encoded = key.strip().split("+", 2)
+    signature, message = decode(line[1]), "memdesk-report\0" + sha256(f"{page}\n".encode()).hexdigest()
+    require(signature[:4].hex() == key_id, "check 2")
+    try:
+        Ed25519PublicKey.from_public_bytes(decode(encoded)[1:]).verify(signature[4:], message.encode())
+    except InvalidSignature:
+        raise InvalidError("check 2") from None
+    [facts] = map(json.loads, re.findall(r'<script type="application/json" id="facts">(.*)</script>', page))
+    require(facts["format"] == 1, "check 3")
+    size, root = open_checkpoint(facts["log"]["end"], key)
+    if facts["log"]["start"]:
+        old_size, old_root = open_checkpoint(facts["log"]["start"], key)
+        proof = [decode(hashed) for hashed in facts["log"]["consistency"]]
+        require(roots(old_size, size, old_root, proof) == (old_root, root), "check 4")
+    return facts

@@ -22,7 +22,13 @@ NEEDS = {
             "/receipts/check",
             "/receipts/{receipt}/printable",
         ),
-        *("/log/verify", "/erase/preview", "/erase/review", "/subjects/{record}/merge/preview"),
+        *(
+            "/log/verify",
+            "/report/check",
+            "/erase/preview",
+            "/erase/review",
+            "/subjects/{record}/merge/preview",
+        ),
     ],
     "admin": [
         *("/erase/confirm", "/holds", "/holds/{hold}/release", "/do-not-remember", "/export", "/policy"),

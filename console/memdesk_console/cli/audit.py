@@ -1,8 +1,9 @@
-"""Reading the log, and checking the store, a receipt or an exported log."""
+"""Reading the log, and reporting on it, and checking the store or a signed file."""
 
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
@@ -21,12 +22,15 @@ from memdesk_console.cli.common import (
     read_file,
     reading,
 )
-from memdesk_console.cli.output import emit, emit_listing, table, working
+from memdesk_console.cli.output import emit, emit_listing, show, table, working
+from memdesk_store.core import inputs
 from memdesk_store.core.display import counted, local_time, to_json
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.views import Event
 from memdesk_store.privacy.erasure.verifier import verify_receipt
 from memdesk_store.privacy.exports.spreadsheet import write_events
+from memdesk_store.privacy.report.verifier import fingerprint, verify_report
+from memdesk_store.storage.host.files import written_privately
 from memdesk_store.storage.host.home import Home
 from memdesk_store.storage.log.checkpoint import PublicKey
 from memdesk_store.tracing.audit.offline import check_log
@@ -96,6 +100,31 @@ def pubkey(as_json: Json = False) -> None:
         emit({"key": desk.pubkey()}, as_json, lambda found: found["key"])
 
 
+@commands.add("report january.html --since 2031-01-01 --until 2031-01-31")
+def report(
+    file: Annotated[Path | None, typer.Argument(help="By default, standard output.")] = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="TIME", help="The first day, or a span back from now such as 90d.")
+    ] = None,
+    until: Annotated[
+        str | None, typer.Option(metavar="TIME", help="The last day, which is included. By default, now.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Write a signed, printable report on a period, for an auditor."""
+    now = datetime.now(UTC)  # days are read here, as a server may be in another time zone
+    start = None if since is None else inputs.period_start(since, now)
+    end = None if until is None else inputs.period_end(until, now)
+    with opened() as desk, working("Reading the log"):
+        signed = desk.audit_report(since=start, until=end)
+    if file:
+        with written_privately(file) as saved:
+            saved.write(signed)
+        show(f"Saved {file}. Open it in a browser to read or print it.", stderr=True)
+    if as_json or not file:
+        sys.stdout.write(to_json({"html": signed}) + "\n" if as_json else signed)
+
+
 @commands.add("verify --receipt receipt.json --key memdesk.pub")
 def verify(
     checkpoint: Annotated[
@@ -103,6 +132,9 @@ def verify(
     ] = None,
     receipt: Annotated[Path | None, typer.Option(metavar="FILE", help="Check this receipt instead.")] = None,
     log: Annotated[Path | None, typer.Option(metavar="FILE", help="Check this exported log instead.")] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Check this audit report instead.")
+    ] = None,
     key: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The public key. With it, a file needs no store.")
     ] = None,
@@ -112,16 +144,19 @@ def verify(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Check the store against its signed log, or check a receipt or an exported log."""
+    """Check the store against its signed log, or check a receipt, a report or an exported log."""
+    if report and (checkpoint or log or receipt):
+        raise InputError("A report is checked on its own. Leave out --checkpoint, --log and --receipt.")
     if receipt and (checkpoint or log):
         raise InputError("A receipt is checked on its own. Leave out --checkpoint and --log.")
     if not receipt and (subject or code):
         raise InputError("--subject and --code go with --receipt.")
-    if not (key and (receipt or log)) and not (
+    if not (key and (receipt or log or report)) and not (
         os.environ.get("MEMDESK_URL") or Home.locate().may_hold_a_store()
     ):
         raise InputError(
-            f"There is no store in {Home.locate().data}. Without one, give --key with --receipt or --log."
+            f"There is no store in {Home.locate().data}. "
+            "Without one, give --key with --receipt, --log or --report."
         )
     kept = read_file(checkpoint) if checkpoint else None
     extends = " It extends the checkpoint." if kept else ""
@@ -131,6 +166,14 @@ def verify(
         about = " and is about this subject" if subject else ""
         result = {"receipt": fields["id"], "status": fields["status"]}
         message = f"Receipt {fields['id']} is genuine{about}. It reports a {fields['status']} erasure."
+    elif report:
+        facts = verify_report(read_file(report), _key(key))
+        result = {"fingerprint": fingerprint(facts), "report": facts}
+        since, until = (local_time(datetime.fromisoformat(facts[name])) for name in ("since", "until"))
+        message = (
+            f"The report from {since} up to {until} is genuine, and its checkpoints are consistent. "
+            f"Its fingerprint is {result['fingerprint']}."
+        )
     elif log:
         from memdesk_store.connectors.parsing.lines import open_text
 

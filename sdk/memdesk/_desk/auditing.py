@@ -5,6 +5,7 @@ from datetime import datetime
 
 from memdesk._desk.part import DeskPart
 from memdesk_store.core.views import Event
+from memdesk_store.privacy.report import signing
 from memdesk_store.tracing.audit import proofs, trail, verify
 from memdesk_store.tracing.audit.proofs import Inclusion
 from memdesk_store.tracing.audit.verify import Verification
@@ -53,6 +54,12 @@ class Auditing(DeskPart):
     def pubkey(self) -> str:
         """The public key that checks this store's checkpoints and receipts."""
         return self._call(trail.public_key)
+
+    def audit_report(
+        self, *, since: datetime | str | None = None, until: datetime | str | None = None
+    ) -> str:
+        """One signed, printable HTML document about a period. A day given as `until` is included."""
+        return self._call(signing.report, since=since, until=until)
 
     def verify(self, *, checkpoint: str | None = None) -> Verification:
         """Check every event and row, and that the log extends a `checkpoint` that was kept elsewhere.

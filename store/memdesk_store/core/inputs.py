@@ -6,7 +6,7 @@ A check returns the value or raises InputError. `what` is the name by which the 
 import json
 import re
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import TypeVar
 
 from memdesk_store.core.errors import InputError
@@ -21,6 +21,8 @@ _Word = TypeVar("_Word", bound=str)
 _SPAN = re.compile(r"(\d{1,6}) ?([mhdw])")
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _EPOCH = re.compile(r"\d{9,13}(\.\d+)?")
+_DAYS_AGO = {"today": 0, "yesterday": 1}
+_TIME_OF_DAY = re.compile(r":|\dt\d|\d ?[ap]m\b")
 _YEAR_FIRST = re.compile(r"\d{4}\D")
 
 
@@ -134,6 +136,37 @@ def moment(value: datetime | str, now: datetime, *, past: bool = False) -> datet
         except OverflowError:
             raise InputError(f"{value!r} is too far from now.") from None
     return parse_time(value, assume=None)
+
+
+def period_start(value: datetime | str, now: datetime) -> datetime:
+    """Return when a period begins. It is given as for `moment`, or as "today" or "yesterday"."""
+    day = _day(value, now)
+    return _midnight(day, 0) if day else moment(value, now, past=True)
+
+
+def period_end(value: datetime | str, now: datetime) -> datetime:
+    """Return when a period ends. A day without a time is included, so the period ends as the next begins."""
+    day = _day(value, now)
+    return _midnight(day, 1) if day else moment(value, now, past=True)
+
+
+def _day(value: datetime | str, now: datetime) -> date | None:
+    """The day in this machine's zone, if the value names a whole day."""
+    if isinstance(value, datetime):
+        return None
+    written = name(value, "time").strip().lower()
+    if written in _DAYS_AGO:
+        return now.astimezone().date() - timedelta(days=_DAYS_AGO[written])
+    if span(written) is not None or _EPOCH.fullmatch(written) or _TIME_OF_DAY.search(written):
+        return None
+    return parse_time(value).date()
+
+
+def _midnight(day: date, days_later: int) -> datetime:
+    try:
+        return datetime.combine(day + timedelta(days=days_later), time()).astimezone(UTC)
+    except (ValueError, OverflowError, OSError):
+        raise InputError(f"{day} is too far from now.") from None
 
 
 def parse_time(written: str, *, assume: tzinfo | None = UTC) -> datetime:

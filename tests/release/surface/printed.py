@@ -79,6 +79,7 @@ receipts {receipt}
 log
 checkpoint
 pubkey
+report
 verify
 verify --receipt receipt.json
 verify --log log.jsonl

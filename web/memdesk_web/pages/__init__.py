@@ -11,6 +11,7 @@ from memdesk_web.pages import (
     policy,
     privacy,
     receipts,
+    report,
     review,
     runs,
     subjects,
@@ -23,6 +24,6 @@ ROUTERS = [
     page.router
     for page in (
         *(overview, inbox, review, memories, memory, runs, why),
-        *(subjects, privacy, erase, receipts, log, policy, upkeep, import_export, tokens),
+        *(subjects, privacy, erase, receipts, log, report, policy, upkeep, import_export, tokens),
     )
 ]

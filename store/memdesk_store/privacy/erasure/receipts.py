@@ -118,7 +118,7 @@ def complete(tx: WriteTransaction, erasure: str, results: list[Check]) -> Receip
 def by_id(caller: Caller, receipt: str) -> Receipt:
     with caller.reading() as tx:
         erasure = tx.find(ErasureRow, receipt, "receipt")
-        found = _receipt(caller, tx, erasure)
+        found = of(caller, tx, erasure)
     if found is None:
         cause = (
             "is still open"
@@ -141,7 +141,7 @@ def listing(
         if subject is not None:
             pseudonym = subjects.pseudonym(tx, inputs.name(subject, "subject"))
             rows = [row for row in rows if pseudonym in row.pseudonyms.split()]
-        found = (receipt for row in rows if (receipt := _receipt(caller, tx, row)))
+        found = (receipt for row in rows if (receipt := of(caller, tx, row)))
         return list(islice(found, inputs.limit(limit)))
 
 
@@ -206,7 +206,7 @@ def _cleaner(plan: Plan) -> Callable[[str], str]:
     return lambda text: without_names(plan.matcher.redact(text), names)
 
 
-def _receipt(caller: Caller, tx: ReadTransaction, erasure: ErasureRow) -> Receipt | None:
+def of(caller: Caller, tx: ReadTransaction, erasure: ErasureRow) -> Receipt | None:
     """The proof is against the log as it stood at the closing event, so it is the same every time."""
     if erasure.closed_by is None:
         return None

@@ -8,6 +8,7 @@ from memdesk_store.memory.policy import current
 from memdesk_store.privacy import holds, opt_outs, retention, subject_list, subject_merging
 from memdesk_store.privacy.erasure import job, progress, receipts, requests
 from memdesk_store.privacy.exports import lessons, streaming
+from memdesk_store.privacy.report import signing
 from memdesk_store.recall import disclosure, recall, search
 from memdesk_store.review import (
     bulk,
@@ -151,6 +152,7 @@ SECTIONS = {
         Route("GET", "/log/checkpoint", trail.checkpoint, "auditor", "Fetch a checkpoint", named="note"),
         Route("GET", "/log/key", trail.public_key, None, "Fetch the public key", named="key"),
         Route("POST", "/log/verify", verify.verify, "auditor", "Verify the store", reads=True, slow=True),
+        Route("GET", "/report", signing.report, "auditor", "Sign an audit report", named="html", slow=True),
     ],
     "Access": [
         Route("GET", "/whoami", credentials.whoami, None, "Name the caller"),

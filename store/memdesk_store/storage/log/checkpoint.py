@@ -81,19 +81,24 @@ class PublicKey:
             checkpoint = Checkpoint(origin, int(size), from_base64(root))
             if not note.endswith("\n"):
                 raise ValueError("text after the last signature")
-            signature = next((s[4:] for s in map(from_base64, ours) if s[:4] == self.id), None)
-            if signature is None:
-                raise VerificationError(f"The checkpoint has no signature by the key {self.name}.")
-            Ed25519PublicKey.from_public_bytes(self.raw).verify(signature, f"{body}\n".encode())
+            signature = next((s for s in map(from_base64, ours) if s[:4] == self.id), b"")
+            self.check("checkpoint", f"{body}\n".encode(), signature)
         except ValueError:
             raise VerificationError("The checkpoint is not a well-formed signed note.") from None
-        except InvalidSignature:
-            raise VerificationError("The checkpoint's signature does not match its contents.") from None
         return checkpoint
+
+    def check(self, what: str, message: bytes, signature: bytes) -> None:
+        """Raise unless `signature`, a key's id and then its signature, is this key's over `message`."""
+        if signature[:4] != self.id:
+            raise VerificationError(f"The {what} has no signature by the key {self.name}.")
+        try:
+            Ed25519PublicKey.from_public_bytes(self.raw).verify(signature[4:], message)
+        except InvalidSignature:
+            raise VerificationError(f"The {what}'s signature does not match its contents.") from None
 
 
 class Signer:
-    """Signs checkpoints with a store's private key. `public` checks them."""
+    """Signs checkpoints and reports with a store's private key. `public` checks them."""
 
     def __init__(self, name: str, seed: bytes) -> None:
         self._key = Ed25519PrivateKey.from_private_bytes(seed)
@@ -102,8 +107,11 @@ class Signer:
     def sign(self, checkpoint: Checkpoint) -> str:
         """The checkpoint as a signed note."""
         body = checkpoint.body()
-        signature = to_base64(self.public.id + self._key.sign(body.encode()))
-        return f"{body}\n— {self.public.name} {signature}\n"
+        return f"{body}\n— {self.public.name} {self.signature(body.encode())}\n"
+
+    def signature(self, message: bytes) -> str:
+        """The key's id and its signature, in base64. Only a checkpoint's message may end with a newline."""
+        return to_base64(self.public.id + self._key.sign(message))
 
 
 _MARK = "/moving-"

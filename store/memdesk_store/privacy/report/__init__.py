@@ -1,0 +1,1 @@
+"""The auditor's report: one signed, printable document about a period."""
