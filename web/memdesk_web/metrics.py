@@ -46,7 +46,7 @@ def metrics(request: Request) -> Response:
     """The gauges are those of the token's tenant."""
     caller: Caller = request.state.caller
     stats, now = health.queue_stats(caller), caller.store.clock()
-    due = [each.due for each in requests.listing(caller)]
+    waiting = requests.listing(caller)
     gauges = CollectorRegistry()
     for name, about, value in (
         ("pending_proposals", "Proposals that wait for review.", health.pending(caller)),
@@ -56,11 +56,11 @@ def metrics(request: Request) -> Response:
             (now - (stats.oldest_pending or now)).total_seconds(),
         ),
         ("log_events", "Events in the log.", stats.events),
-        ("open_erasure_requests", "Erasure requests that are open.", len(due)),
+        ("open_erasure_requests", "Erasure requests that are open.", len(waiting)),
         (
             "overdue_erasure_requests",
             "Those among them that are past due.",
-            sum(moment < now for moment in due),
+            sum(request.overdue for request in waiting),
         ),
     ):
         Gauge(name, about, namespace="memdesk", registry=gauges).set(value)

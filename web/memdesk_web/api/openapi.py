@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from importlib.metadata import version
 from types import NoneType
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import BaseModel, TypeAdapter
 
@@ -113,4 +113,6 @@ def _success(route: Route, result: Json | None) -> Json:
         result = {"type": "object", "properties": {route.named: result}, "required": [route.named]}
     content = {"text/plain": {"schema": _TEXT}} if route.streams else {"application/json": {"schema": result}}
     link = {"Link": {"description": 'With rel="next", where there may be more.', "schema": _TEXT}}
-    return {"200": {"description": "Done", "content": content} | ({"headers": link} if route.paging else {})}
+    done = {"description": "Done", "content": content} | ({"headers": link} if route.paging else {})
+    may_be_none = NoneType in get_args(route.result)
+    return {"200": done} | ({"204": {"description": "There is none"}} if may_be_none else {})
