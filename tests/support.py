@@ -141,3 +141,13 @@ also = ["edits", "retractions"]
 despite = "any"
 sample = 0
 """
+
+
+def ticket(desk, label, *messages, subject=BOB):
+    """Record a conversation, and return the ids of its steps."""
+    with desk.run(label, subject=subject) as run:
+        return [run.message(text).id for text in messages]
+
+
+def said_in(desk, label):
+    return [step.text for step in desk.runs(label).steps]

@@ -57,6 +57,8 @@ class Remote:
     ) -> Result:
         route = ROUTES[operation]
         given = route.flatten(args, kwargs)
+        if "scan" in given:
+            self.local("Searching files")
         if unknown := sorted(given.keys() - route.fields.keys()):
             raise InputError(f"A server does not take the argument {unknown[0]!r}.")
         if route.streams:

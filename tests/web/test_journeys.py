@@ -11,7 +11,8 @@ from memdesk_console.demo import demo_store
 from memdesk_store.core.display import visible
 from memdesk_store.privacy.erasure.verifier import verify_receipt
 from memdesk_store.storage.store import Caller
-from tests.support import ALICE, BOB, HOSTILE, propose, recalled, remember, write_jsonl
+from tests.pausing import paused_search
+from tests.support import ALICE, BOB, HOSTILE, propose, recalled, remember, said_in, ticket, write_jsonl
 from tests.web.client import Client, crawl
 from tests.web.harness import address_of, browser_page, running_site
 
@@ -205,10 +206,12 @@ def test_a_request_is_erased_and_its_receipt_verifies(desk, link, visit):
     page.get_by_role("radio", name="Keep").check()
     page.get_by_label("Reason to keep").fill("An open order.")
     press(page, "Continue")
+    page.get_by_label("Reference").fill("PR-17")
     press(page, "Change decisions")
     expect(page.get_by_label("Reason to keep")).to_have_value("An open order.")
-    page.get_by_role("radio", name="Redact").check()
+    page.get_by_role("radio", name="Redact the words").check()
     press(page, "Continue")
+    expect(page.get_by_label("Reference")).to_have_value("PR-17")
     page.get_by_label("to confirm").fill(ALICE)
     page.keyboard.press("Enter")
 
@@ -221,6 +224,33 @@ def test_a_request_is_erased_and_its_receipt_verifies(desk, link, visit):
     expect(page.get_by_role("heading", level=1)).to_contain_text("Erasure receipt")
     expect(page.locator("#customer-code")).to_have_count(0)
     assert not any("alice" in address for address in addresses)
+
+
+def test_further_names_are_searched_with_progress_and_a_double_click_erases_once(desk, link, visit):
+    remember(desk, "Alice is allergic to bergamot.")
+    ticket(desk, "ticket-2", *(f"Parcel {number} is late. Nickname Zuzu." for number in range(51)))
+    page, addresses = visit(link, "/erase"), []
+    page.on("request", lambda request: addresses.append(request.url))
+    page.get_by_label("Id", exact=True).fill(ALICE)
+    press(page, "Preview")
+    page.get_by_label("One a line").fill("Zuzu")
+    with paused_search():
+        press(page, "Search")
+        expect(page.get_by_text("Searching other records for mentions: 0 of")).to_be_visible()
+    page.get_by_role("radio", name="Redact the sentence").first.check()
+    press(page, "Next")
+    expect(page.get_by_text("Page 2 of 2")).to_be_visible()
+    expect(page.get_by_role("radio", name="Redact the sentence").first).to_be_checked()
+    page.get_by_text("Decide on this one separately").click()
+    page.get_by_role("radio", name="Erase").last.check()
+    assert Axe().run(page).response["violations"] == []
+    press(page, "Continue")
+    page.get_by_label("to confirm").fill(ALICE)
+    page.get_by_role("button", name="Erase for good").dblclick()
+    expect(page.locator("#customer-code")).to_be_in_viewport()
+    [receipt] = desk.receipts()
+    assert (receipt.status, receipt.redacted, said_in(desk, "ticket-2").count(None)) == ("complete", 50, 1)
+    assert "Zuzu" not in str([addresses, page.context.storage_state()])
 
 
 def test_an_upload_is_previewed_and_imported_and_the_log_proves_it(desk, link, visit):

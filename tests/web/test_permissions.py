@@ -34,6 +34,7 @@ NEEDS = {
         *("/erase/confirm", "/holds", "/holds/{hold}/release", "/do-not-remember", "/export", "/policy"),
         *("/subjects/{record}/export", "/subjects/{record}/alias", "/subjects/{record}/remember"),
         *("/subjects/{record}/unalias", "/subjects/{record}/merge"),
+        *("/requests", "/requests/{request}/withdraw"),
         *("/upkeep/sweep", "/tokens", "/tokens/{token}/revoke"),
     ],
 }

@@ -91,7 +91,7 @@ class RequestGuard:
         host = _HOST.fullmatch(request.headers.get("host", "").lower())
         if not host or (host[1] or host[2]) not in self._names:
             raise HTTPException(
-                400, "Memdesk does not answer to this host name. `serve --url` sets its address."
+                400, "Memdesk does not answer to this host name. Whoever runs the server sets its address."
             )
         path = request.scope["path"]
         if path == "/sign-in" and request.method == "POST":

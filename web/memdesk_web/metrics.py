@@ -59,7 +59,7 @@ def metrics(request: Request) -> Response:
         ("open_erasure_requests", "Erasure requests that are open.", len(waiting)),
         (
             "overdue_erasure_requests",
-            "Those among them that are past due.",
+            "Those among them that are past due, and not merely kept open by a hold.",
             sum(request.overdue for request in waiting),
         ),
     ):

@@ -50,6 +50,7 @@ _templates.tests.update(conflict=lambda error: isinstance(error, ConflictError))
 _templates.filters.update(
     age=age,
     counted=counted,
+    for_the_web=wording.for_the_web,
     local_time=local_time,
     moment=datetime.fromisoformat,
     number="{:,}".format,

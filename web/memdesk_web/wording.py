@@ -3,6 +3,8 @@
 The labels for the store's values are in `memdesk_store.core.labels`.
 """
 
+import re
+
 from memdesk_store.core import labels
 
 # By heading: each section's path, its name, and the key that leads there after "g".
@@ -65,6 +67,7 @@ DONE = DECIDED | {
     "undone": "Undone",
     "applied": "The policy is in force",
     "requested": "The request is recorded",
+    "requested_without_records": "The request is recorded, but nothing is stored under that id",
     "withdrawn": "The request is withdrawn",
     "held": "The hold is placed",
     "hold_ended": "The hold has ended",
@@ -75,6 +78,24 @@ DONE = DECIDED | {
     "remembered": "They can be remembered again",
     "token_revoked": "The token is revoked",
 }
+
+# The store's messages name a command or an option where one helps. Here is what the site has in its place.
+_IN_PLACE_OF_COMMANDS = {
+    r"Run `memdesk verify`": "Verify the log, from the Audit log page",
+    r"Run `memdesk restore`": "Whoever runs the server must run a restore",
+    r"Run `memdesk doctor`": "Whoever runs the server must check the store",
+    r"`memdesk pubkey` prints one, as": "The store's can be downloaded from a receipt's page, and reads",
+    r"say which, as in --namespace '(\S+)'": r"say which in the Namespace field, as in \1",
+    r"memdesk erase --(memory|run) (\w+)": r"\1 \2",
+}
+
+
+def for_the_web(message: object) -> str:
+    """A message of the store's, without the syntax of the command line."""
+    text = str(message)
+    for command, words in _IN_PLACE_OF_COMMANDS.items():
+        text = re.sub(command, words, text)
+    return text
 
 
 def facet(name: str, value: str) -> str:

@@ -1,5 +1,6 @@
 """What the commands share: options, and opening the store."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ import typer
 from memdesk_console.cli import completion
 from memdesk_console.cli.help import Command, Group
 from memdesk_console.cli.output import complain
-from memdesk_store.core.errors import InputError
+from memdesk_store.core.errors import InputError, RefusedError
 from memdesk_store.core.vocabulary import EVIDENCE_SOURCES, KINDS
 
 if TYPE_CHECKING:
@@ -83,6 +84,14 @@ def opened(*, read_only: bool = False) -> Iterator["Desk"]:
         if desk.warning:
             complain(desk.warning, "warning")
         yield desk
+
+
+def require_own_store(what: str) -> None:
+    """For a command that opens no Desk, and would otherwise act on this machine in place of the server."""
+    if os.environ.get("MEMDESK_URL"):
+        raise RefusedError(
+            f"{what} needs the store's own files. Run it on the server's machine, without MEMDESK_URL."
+        )
 
 
 def text_or_stdin(text: str) -> str:

@@ -1,6 +1,6 @@
 """Erasing, and what goes with it: copies elsewhere, and receipts."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Annotated, TypedDict
@@ -19,15 +19,14 @@ from memdesk_console.cli.common import (
     Subject,
     Yes,
     opened,
-    require_terminal,
+    text_or_stdin,
 )
-from memdesk_console.cli.output import complain, emit, show, table, working
+from memdesk_console.cli.erasure_questions import Questions
+from memdesk_console.cli.output import complain, emit, erasure_progress, show, table, working
 from memdesk_console.cli.privacy import AuthorisedBy, Due, Ground, Received, Reference
-from memdesk_console.render.erasure import mention_card
 from memdesk_console.render.words import when
-from memdesk_store.core.display import one_line
 from memdesk_store.core.errors import InputError, VerificationError
-from memdesk_store.privacy.erasure.views import Mention, Preview, Receipt, Request
+from memdesk_store.privacy.erasure.views import Preview, Receipt, Request
 from memdesk_store.storage.host.files import written_privately
 
 commands = Commands("Erase")
@@ -57,7 +56,17 @@ def erase(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the preview.")] = False,
     decide: Annotated[
         list[str] | None,
-        typer.Option(metavar="ID=WHAT", help="A mention's id, or all; then erase, redact or 'keep: REASON'."),
+        typer.Option(
+            metavar="ID=WHAT",
+            help="A mention, a conversation or all; then redact-sentence, redact, erase or 'keep: REASON'.",
+        ),
+    ] = None,
+    also: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="Search for this name or number too. It is not kept. - reads standard input.",
+        ),
     ] = None,
     scan: Annotated[list[Path] | None, typer.Option(metavar="PATH", help="Look for copies here too.")] = None,
     yes: Yes = False,
@@ -78,15 +87,17 @@ def erase(
     if dry_run and (receipt_file or printable):
         raise InputError("A dry run erases nothing, so it has no receipt to save.")
     decisions = dict(_decision(text) for text in decide or ())
+    given = (line for name in also or () for line in text_or_stdin(name).splitlines())
+    names = [name for name in given if name.strip()]
     with opened() as desk:
         target = _Target(subject=subject, memory=memory, version=version, run=run, scan=scan or [])
 
-        def preview() -> Preview:
-            with working("Looking for all that it reaches"):
-                return desk.erase(**target, decisions=decisions, dry_run=True)
+        def preview(decisions: Mapping[str, str], names: Sequence[str]) -> Preview:
+            with erasure_progress(desk):
+                return desk.erase(**target, decisions=decisions, also=names, dry_run=True)
 
         if dry_run:
-            shown = preview()
+            shown = preview(decisions, names)
             emit(shown, as_json, render.preview)
             if not as_json:
                 show(
@@ -96,11 +107,16 @@ def erase(
             return
         with _saving(receipt_file, printable) as save:
             if not (yes or confirm):
-                confirm = _ask(preview, decisions)
+                confirm = Questions(preview, decisions, names).until_confirmed()
             request = Request(reference, ground, received, due, authorised_by)
-            with working("Destroying the keys, checking and signing"):
+            with erasure_progress(desk):
                 signed = desk.erase(
-                    **target, decisions=decisions, request=request, confirm=confirm, idempotency_key=key
+                    **target,
+                    decisions=decisions,
+                    also=names,
+                    request=request,
+                    confirm=confirm,
+                    idempotency_key=key,
                 )
             emit(signed, as_json, render.receipt)
             if as_json and signed.customer_code:
@@ -152,47 +168,10 @@ def receipts(
 def _decision(text: str) -> tuple[str, str]:
     mention, equals, verdict = text.partition("=")
     if not equals:
-        raise InputError(f"Write a decision as ID=erase, ID=redact or 'ID=keep: REASON', not {text!r}.")
+        raise InputError(
+            f"Write a decision as ID=redact-sentence, ID=redact, ID=erase or 'ID=keep: REASON', not {text!r}."
+        )
     return mention.strip(), verdict
-
-
-def _ask(preview: Callable[[], Preview], decisions: dict[str, str]) -> str:
-    """Show the preview, add to `decisions`, and have the id typed. Returns the token of what was shown."""
-    shown = preview()
-    require_terminal(
-        "Nothing was erased. Pass --yes to erase without being asked, or --dry-run to look first."
-    )
-    show(render.preview(shown), stderr=True)
-    undecided = [mention for mention in shown.mentions if mention.decision is None]
-    if decided := {mention.id: verdict for mention in undecided if (verdict := _ask_about(mention))}:
-        decisions |= decided
-        first, shown = shown, preview()
-        if shown.counts != first.counts or len(shown.mentions) != len(first.mentions):
-            show("\nWith these decisions:", stderr=True)
-            show(render.preview(shown), stderr=True)
-    target = one_line(shown.target.id)
-    if _prompt(f"\nThis cannot be undone. Type {target} to erase it") != target:
-        raise InputError("That is not the id, so nothing was erased.")
-    return shown.confirm
-
-
-def _ask_about(mention: Mention) -> str | None:
-    verdicts = ["erase", "redact", "keep"] if mention.redactable else ["erase", "keep"]
-    question = f"{', '.join(f'[{word[0]}]{word[1:]}' for word in verdicts)}, or Enter to leave it open"
-    show("", stderr=True)
-    show(mention_card(mention), stderr=True)
-    while answer := _prompt(question).lower():
-        verdict = next((word for word in verdicts if word.startswith(answer)), None)
-        if verdict == "keep":
-            if reason := _prompt("Why is it kept"):
-                return f"keep: {reason}"
-        elif verdict:
-            return verdict
-    return None
-
-
-def _prompt(question: str) -> str:
-    return str(typer.prompt(question, default="", show_default=False, err=True)).strip()
 
 
 @contextmanager

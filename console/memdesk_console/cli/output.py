@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.progress import (
@@ -20,7 +20,12 @@ from rich.progress import (
 from rich.segment import Segment
 from rich.text import Text
 
+from memdesk_console import following
+from memdesk_store.core import labels
 from memdesk_store.core.display import one_line, to_json, visible
+
+if TYPE_CHECKING:
+    from memdesk import Desk
 
 _Result = TypeVar("_Result")
 _PIPE_WIDTH, _ON_SCREEN = 200, 100
@@ -85,6 +90,23 @@ def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
     with _progress(TextColumn(description), BarColumn(), DownloadColumn(), TimeRemainingColumn()) as bar:
         task = bar.add_task(description, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+@contextmanager
+def erasure_progress(desk: "Desk") -> Iterator[None]:
+    """Show how far a preview or an erasure has got. Without a terminal, the store is not asked."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    with _progress(TextColumn("{task.description}"), BarColumn(20), TimeElapsedColumn()) as bar:
+        task = bar.add_task(labels.ERASURE_STAGE["gathering"], total=None)
+
+        def update(now: following.Progress) -> None:
+            bar.tasks[0].total = now.total or None  # `update` cannot take a total back
+            bar.update(task, description=now.words, completed=now.done)
+
+        with following.following(desk, update):
+            yield
 
 
 def _progress(*columns: ProgressColumn) -> Progress:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from memdesk_console.cli.common import Commands, Json, opened
+from memdesk_console.cli.common import Commands, Json, opened, require_own_store
 from memdesk_console.cli.output import emit
 from memdesk_store.core.display import counted
 
@@ -22,6 +22,7 @@ def migrate(
     """Move the store to the PostgreSQL databases that MEMDESK_DATABASE_URL and MEMDESK_KEYS name."""
     from memdesk import Desk
 
+    require_own_store("Moving a store")
     done = Desk.migrate(keys=keys)
     lines = [
         f"Moved to {done.database}, where the log of {counted(done.events, 'event')} verifies.",

@@ -1,11 +1,9 @@
 """Erasure requests, legal holds and a subject's settings."""
 
-from datetime import datetime
 from typing import Annotated
 
 import typer
 from rich.console import RenderableType
-from rich.text import Text
 
 from memdesk_console.cli.common import (
     Commands,
@@ -18,8 +16,10 @@ from memdesk_console.cli.common import (
     opened,
     require_terminal,
 )
-from memdesk_console.cli.output import emit, show, table
+from memdesk_console.cli.output import complain, emit, show, table
+from memdesk_console.render.erasure import request_state, request_warning
 from memdesk_console.render.layout import paragraphs
+from memdesk_console.render.words import joined
 from memdesk_store.core.display import local_time
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.views import Hold
@@ -62,6 +62,8 @@ def open_request(
     with opened() as desk:
         made = desk.open_request(name, Request(reference, ground, received, due, authorised_by))
     emit(made, as_json, lambda made: f"Request {made.id} is due on {local_time(made.due)}.")
+    if warning := request_warning(made):
+        complain(warning.plain, "warning")
 
 
 @request.add("request list", name="list")
@@ -188,14 +190,18 @@ def do_not_remember(
 
 
 def _requests(found: list[OpenRequest]) -> RenderableType:
-    def due(request: OpenRequest) -> Text:
-        when = local_time(request.due)
-        is_late = request.due.astimezone().date() < datetime.now().astimezone().date()
-        return Text(f"{when} overdue", "bold red") if is_late else Text(when)
+    def row(request: OpenRequest) -> list[object]:
+        due = joined(local_time(request.due), request_state(request), by=" ")
+        notes = joined(
+            " ".join(["held by", *request.held_by]) if request.held_by else None,
+            " ".join(["partial receipt", *request.receipts]) if request.receipts else None,
+            None if request.has_records else "no records",
+            by="; ",
+        )
+        return [request.id, due, request.subject, request.reference, request.ground, notes]
 
-    rows = ([r.id, due(r), r.subject, r.reference, r.ground] for r in found)
-    headings = ["Request", "Due", "Subject", "Reference", "Ground"]
-    return table(headings, rows, empty="No request is open.", squeeze=headings[2:])
+    headings = ["Request", "Due", "Subject", "Reference", "Ground", "Notes"]
+    return table(headings, map(row, found), empty="No request is open.", squeeze=headings[2:])
 
 
 def _holds(found: list[Hold]) -> RenderableType:

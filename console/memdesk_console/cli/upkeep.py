@@ -10,7 +10,7 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from memdesk_console.cli.common import Commands, Json, Subject, opened
+from memdesk_console.cli.common import Commands, Json, Subject, opened, require_own_store
 from memdesk_console.cli.output import emit, show, working
 from memdesk_store.core.display import counted, visible
 from memdesk_store.core.errors import StorageError
@@ -80,6 +80,7 @@ def restore(
     """Put a backup in place, and erase again what was erased since. The replaced data is set aside."""
     from memdesk import Desk
 
+    require_own_store("A restore")
     with working("Restoring"):
         done = Desk.restore(data, keys=keys, erasures=erasures, assume_no_erasures=assume_no_erasures)
     lines = [

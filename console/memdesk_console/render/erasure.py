@@ -13,10 +13,10 @@ from memdesk_console.render.layout import (
     lines,
     listed,
     paragraphs,
-    quoted,
     section,
 )
 from memdesk_console.render.memories import memory_brief
+from memdesk_console.render.mentions import conversations, mention_card
 from memdesk_console.render.words import (
     BAD,
     CAUTION,
@@ -31,7 +31,8 @@ from memdesk_console.render.words import (
 from memdesk_store.core import labels
 from memdesk_store.core.display import counted
 from memdesk_store.core.views import Hold
-from memdesk_store.privacy.erasure.views import Copy, Count, Mention, OpenRequest, Preview, Receipt, Residue
+from memdesk_store.privacy.erasure import choices
+from memdesk_store.privacy.erasure.views import Copy, Count, OpenRequest, Preview, Receipt, Residue
 from memdesk_store.storage.records import Check, Kept
 
 _STATUS_STYLES = {"complete": GOOD, "partial": CAUTION, "failed": BAD}
@@ -42,21 +43,43 @@ def request_card(request: OpenRequest) -> RenderableType:
     facts = fields(
         ("Subject", line(request.subject)),
         ("Received", when(request.received)),
-        ("Due", when(request.due)),
+        ("Due", joined(when(request.due), request_state(request))),
         ("Reference", request.reference and line(request.reference)),
         ("Ground", request.ground and line(request.ground)),
         ("Authorised by", request.authorised_by and line(request.authorised_by)),
+        ("Legal holds", joined(*map(ident, request.held_by))),
+        ("Partial receipts", joined(*map(ident, request.receipts))),
     )
-    return lines(joined(Text("Erasure request", "bold"), ident(request.id)), facts)
+    heading = joined(Text("Erasure request", "bold"), ident(request.id))
+    return lines(heading, facts, request_warning(request))
 
 
-def preview(plan: Preview) -> RenderableType:
+def request_state(request: OpenRequest) -> Text | None:
+    if request.started:
+        return caution("being erased")
+    if request.overdue:
+        return Text("overdue", f"bold {BAD}")
+    if request.held_by:
+        return caution("under a hold")
+    return caution("to erase again") if request.receipts else None
+
+
+def request_warning(request: OpenRequest) -> Text | None:
+    if request.has_records or request.receipts:
+        return None
+    return caution(line(labels.without_records(request.lookalikes)).plain)
+
+
+def preview(plan: Preview, *, with_mentions: bool = True) -> RenderableType:
     return paragraphs(
         preview_summary(plan),
         section("Legal holds, which keep what they cover", listed(plan.holds, hold_card)),
         section("Memories", listed(plan.memories, memory_brief)),
         section("Derived from them, and erased too", listed(plan.derived, memory_brief)),
-        section("Mentions in other records", listed(plan.mentions, mention_card, limit=None)),
+        section(
+            "Their steps that quote it, and are erased too", listed(plan.quoting, mention_card, limit=None)
+        ),
+        section("Mentions in other records", conversations(plan)) if with_mentions else None,
         section("Copies outside the store", residue(plan.residue)),
     )
 
@@ -69,31 +92,18 @@ def preview_summary(plan: Preview) -> RenderableType:
     copies = len(plan.residue.copies)
     facts = fields(
         ("Aliases", _names([name for name in plan.names if name != plan.target.id])),
+        (
+            "Request",
+            joined(ident(plan.request.id), line(plan.request.reference or "")) if plan.request else None,
+        ),
         ("Similar ids", lookalikes if plan.lookalikes else None),
         ("Erases", _counts(plan.counts)),
         ("Versions", _versions(plan)),
+        ("Mentions", choices.tally(plan.mentions)),
         ("Undecided", staying if undecided else None),
         ("Outside", caution(f"{counted(copies, 'file')} would still hold a copy") if copies else None),
     )
     return lines(heading, facts)
-
-
-def mention_card(mention: Mention) -> RenderableType:
-    heading = joined(
-        ident(mention.id),
-        f"{labels.spaced(mention.kind)} {labels.MENTION_REASON[mention.reason]}",
-        verdict(mention),
-    )
-    facts = fields(
-        ("About", mention.subject and line(mention.subject)),
-        ("Kept because", mention.kept_because and line(mention.kept_because)),
-    )
-    return lines(heading, indented(lines(quoted(mention.excerpt, brief=True), facts)))
-
-
-def verdict(mention: Mention) -> Text:
-    label = labels.MENTION_VERDICT[mention.decision]
-    return Text(label, "bold") if mention.decision else caution(label)
 
 
 def residue(found: Residue) -> RenderableType:

@@ -56,6 +56,7 @@ class Browser(Screen[None], inherit_bindings=False):
         self._expecting = False  # a change made here is not in the rows yet
         self._events: int | None = None
         self._changing = asyncio.Lock()
+        self._progress = Label(id="progress")
         self._opening: Awaitable[object] | None = None
 
     def compose(self) -> ComposeResult:
@@ -66,12 +67,14 @@ class Browser(Screen[None], inherit_bindings=False):
         with Horizontal(id="line"):
             yield self.filter
             yield self._status
+            yield self._progress
             yield self._trail
         yield self._keys
 
     def on_mount(self) -> None:
         self._enter(self.window)
         self.set_interval(POLL, self._poll)
+        self.set_interval(POLL, self._show_progress)
         self.set_interval(60, self._keep_fresh)  # ages, snoozes and expiries move without an event
 
     # Keys
@@ -215,6 +218,14 @@ class Browser(Screen[None], inherit_bindings=False):
         names = [page.NAME for page in self.window.trail]
         trail = " › ".join(["…"] * (len(names) > 3) + names[-3:]) if self.window.came_from else ""
         self._trail.update(trail + "  read-only" * (self.role == "auditor" and self._events is not None))
+
+    def _show_progress(self) -> None:
+        now, screen = self.page.progress, self.app.screen
+        if now and isinstance(screen, Dialog):
+            screen.show_progress(now)
+        elif now or self._progress.display:
+            self._progress.update(now.words if now else "")
+            self._progress.display = now is not None
 
     def _keep_fresh(self) -> None:
         if self.page.LIVE:

@@ -8,6 +8,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from memdesk import Desk
+from memdesk_console.following import Progress
 from memdesk_console.tui.query import Cursor, Query
 
 MOST_SEARCHED = 5_000
@@ -74,6 +75,7 @@ class Page:
     ENDS_TRAIL: ClassVar[bool] = False  # Back skips the pages that led here, which may show erased records
 
     desk: Desk = field(repr=False)
+    progress: Progress | None = field(default=None, init=False)  # of a long call that the page is making
 
     def fetch(self, query: Query) -> Listing:
         """Read rows from the store. This runs in a thread."""

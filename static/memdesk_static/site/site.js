@@ -27,6 +27,7 @@ function showAddress(address) {
 }
 
 showAddress(document.querySelector("[data-address]")?.dataset.address ?? location.href);
+on("htmx:after:swap", () => all("[data-address]").forEach(({ dataset }) => showAddress(dataset.address)));
 
 on("htmx:after:request", (event) => {
   const { request, response } = event.detail.ctx;
@@ -96,6 +97,8 @@ on("click", (event) => {
   if (event.target.closest("[data-go-back]")) history.back();
   // The next card's button is in the same place, so the second half of a double click would decide it.
   if (event.detail > 1 && event.target.closest("article button")) event.preventDefault();
+  // After an erasure, it would follow whichever link is now there, and lose the customer's code.
+  if (event.detail > 1 && document.getElementById("customer-code") && event.target.closest("a")) event.preventDefault();
 });
 
 // A second click would abandon the first answer, and an erasure shows the customer's code only in that one.
@@ -106,3 +109,27 @@ on("submit", (event) => {
   form.ariaBusy = "true";
 });
 addEventListener("pageshow", () => all("[aria-busy]").forEach((form) => (form.ariaBusy = null)));
+
+// While a preview or an erasure runs, ask the server how far it has got.
+
+const following = new WeakSet();
+
+async function follow(shown) {
+  const [bar, words] = shown.children;
+  following.add(shown);
+  do {
+    await new Promise((resume) => setTimeout(resume, 300));
+    // The form's own request reports a server that does not answer.
+    const now = await fetch(shown.dataset.progress).then((answer) => answer.json()).catch(() => null);
+    if (!now?.words) continue;
+    words.textContent = now.words;
+    if (now.total) Object.assign(bar, { max: now.total, value: now.done });
+    else bar.removeAttribute("value");
+  } while (shown.isConnected && shown.closest("form").matches(".htmx-request, [aria-busy]"));
+  following.delete(shown);
+}
+
+on("submit", ({ target }) => {
+  const shown = target.querySelector("[data-progress]");
+  if (shown && !following.has(shown)) follow(shown);
+});

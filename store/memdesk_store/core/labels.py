@@ -5,7 +5,7 @@ Values that are plain words already, such as a memory's state or kind, are shown
 keyed by `str` where its values are defined above `core`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from memdesk_store.core.display import counted
@@ -20,6 +20,16 @@ from memdesk_store.core.vocabulary import (
     TargetKind,
     UseKind,
 )
+
+
+def erasure_progress(stage: str, done: int, total: int) -> str:
+    return ERASURE_STAGE[stage] + (f": {done:,} of {total:,}" if total else "")
+
+
+def without_records(lookalikes: Sequence[str]) -> str:
+    """A warning on a request from someone who has no records, as their id may have been mistyped."""
+    similar = f" Nearly the same id: {', '.join(lookalikes)}." if lookalikes else ""
+    return f"No memory or run is stored under this id, so an erasure only finds mentions of it.{similar}"
 
 
 def spaced(value: str) -> str:
@@ -240,6 +250,22 @@ MENTION_VERDICT = {
     "keep": "will be kept",
     None: "undecided",
 }
+
+MENTION_CHOICE = {
+    "redact-sentence": "Redact the sentence",
+    "redact": "Redact the words",
+    "erase": "Erase",
+    "keep": "Keep",
+}
+
+# By a mention's kind, what erasing it takes, where that is not simply the one record.
+MENTION_ERASED = {
+    "run": "the whole run",
+    "memory": "all its versions",
+    "request": "its words only",
+}
+
+ONLY_KEPT = "No erasure changes the store's own history, so this can only be kept."
 
 ERASURE_STAGE = {
     "gathering": "Gathering the records",

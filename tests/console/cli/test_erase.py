@@ -6,7 +6,7 @@ import pytest
 
 from memdesk import Desk
 from tests.console.cli.harness import as_json, refusal, run, says
-from tests.support import ALICE, BOB, remember
+from tests.support import ALICE, BOB, remember, said_in, ticket
 
 
 @pytest.fixture
@@ -102,3 +102,65 @@ def test_an_auditor_is_told_of_events_that_an_exported_log_hides(desk, store, me
     Path("log").write_text(says("log", "--format", "leaves"))
     verdict = says("verify", "--log", "log", "--key", "key", "--checkpoint", "kept")
     assert "It extends the checkpoint. It gives 1 of them by hash alone" in verdict
+
+
+def test_one_answer_covers_a_conversation_and_a_single_mention_can_differ(desk):
+    remember(desk, "Is allergic to bergamot")
+    ticket(desk, "ticket-2", "Hello. Ali is diabetic.", "Ali lives on Elm Road. Thanks.")
+    ticket(desk, "ticket-3", "Ask Ali first.", "Ali paid.")
+    answers = ["+A", "+Ali, 07700 900123", "s", "o", "r", "k", "An invoice", ALICE]
+    result = run("erase", "--subject", ALICE, typed=answers)
+    assert "two characters or more" in result.err
+    assert result.err.index("Redact the sentence") < result.err.index("Redact the words")
+    assert re.search(r"will lose the whole sentence +Hello\. \[redacted\]", result.err)
+    assert said_in(desk, "ticket-2") == ["Hello. [redacted]", "[redacted] Thanks."]
+    assert said_in(desk, "ticket-3") == ["Ask [redacted] first.", "Ali paid."]
+
+
+def test_a_long_conversation_is_paged_and_one_answer_can_cover_the_rest(desk):
+    remember(desk, "Is allergic to bergamot")
+    ticket(desk, "ticket-2", *(f"Parcel {number} is for Ali." for number in range(12)))
+    ticket(desk, "ticket-3", "Ask Ali first.")
+    result = run("erase", "--subject", ALICE, "--also", "Ali", typed=["m", "r all", ALICE])
+    assert all(f"Parcel {number} is for Ali." in result.err for number in range(12))
+    assert (desk.receipts()[0].status, desk.receipts()[0].redacted) == ("complete", 13)
+
+
+def test_a_mention_that_a_decision_brings_to_light_is_asked_about(desk):
+    remember(desk, "Is allergic to bergamot")
+    words = "keeps a spare key under the third flower pot by the green door"
+    remember(desk, f"{ALICE} {words}", BOB, "ticket-2", evidence="Seen")
+    with desk.run("ticket-3", subject="cy@example.com") as agent:
+        agent.message(f"I hear that she {words}")
+    result = run("erase", "--subject", ALICE, typed=["e", "s", ALICE])
+    assert "Takes all its versions" in result.err
+    assert "1 further mention" in result.err
+    assert said_in(desk, "ticket-3") == ["[redacted]"]
+
+
+def test_further_names_can_come_from_standard_input(desk):
+    remember(desk, "Is allergic to bergamot")
+    ticket(desk, "ticket-2", "Hello. Ring 07700 900123.", "Ali paid.")
+    erase = "erase", "--subject", ALICE, "--also", "-", "--decide", "all=redact-sentence", "--yes"
+    says(*erase, typed=["Ali", "", "07700900123"])
+    assert said_in(desk, "ticket-2") == ["Hello. [redacted]", "[redacted]"]
+
+
+def test_a_held_request_is_listed_with_its_hold_and_receipt_and_is_not_overdue(desk, mention):
+    says("request", "open", ALICE, "--received", "40d")
+    hold = desk.hold(subject=ALICE, reason="Open dispute")
+    receipt = desk.erase(subject=ALICE)
+    listed = says("request", "list")
+    assert all(word in listed for word in (ALICE, hold.id, receipt.id))
+    assert "overdue" not in listed
+
+
+def test_a_request_from_someone_without_records_names_similar_ids(desk, mention):
+    assert f"Nearly the same id: {ALICE}" in run("request", "open", ALICE.upper()).err
+    assert run("request", "open", ALICE).err == ""
+
+
+def test_checking_the_printable_form_or_half_a_pair_does_not_doubt_the_receipt(desk, mention):
+    says("erase", "--subject", ALICE, "-y", "--receipt", "r.json", "--printable", "r.html")
+    assert "Check the JSON file" in refusal("verify", "--receipt", "r.html")
+    assert "is genuine" in refusal("verify", "--receipt", "r.json", "--subject", ALICE)

@@ -1,8 +1,12 @@
+import asyncio
+
 import pytest
 
 from memdesk import Desk, Request, verify_receipt
+from memdesk_console.tui.query import WINDOW
 from tests.console.tui.harness import opened
-from tests.support import ALICE, BOB, propose, recalled, remember
+from tests.pausing import paused_search
+from tests.support import ALICE, BOB, propose, recalled, remember, said_in, ticket
 
 SECRET = "Alice is allergic to bergamot."
 
@@ -92,3 +96,62 @@ async def test_a_subjects_holds_requests_settings_and_export(desk, tmp_path):
         await me.answer("Sent in error")
     assert (desk.holds(), desk.requests()) == ([], [])
     assert SECRET in (tmp_path / "alice.html").read_text(encoding="utf-8")
+
+
+async def test_through_a_server_a_conversation_is_one_decision(local_desk, server):
+    desk = local_desk
+    remember(desk, SECRET)
+    ticket(desk, "ticket-2", "Hello. Ali is diabetic.", "Ring 07700 900123. Thanks.", "Ali paid.")
+    with server.desk("admin") as remote:
+        async with opened(remote) as me:
+            await me.press("5", "X")
+            await me.answer(ALICE)
+            await me.press("a")
+            await me.answer("Ali, 07700900123")
+            await me.select("conversation")
+            await me.press("s")
+            await me.select("diabetic")
+            assert "Redact the sentence │ Hello. [redacted]" in me.reads
+            await me.select("paid")
+            await me.press("r", "x", "tab")
+            me.send(*"PR-9")
+            await me.settle()
+            assert "2 will lose the whole sentence, 1 will be redacted" in me.reads
+            assert "will be redacted [redacted] paid." in me.reads
+            await me.press("escape", "x")
+            await me.answer(ALICE)
+            assert "Customer code" in me.reads
+    assert said_in(desk, "ticket-2") == ["Hello. [redacted]", "[redacted] Thanks.", "[redacted] paid."]
+    assert desk.receipts()[0].request["reference"] == "PR-9"
+
+
+@pytest.mark.slow
+async def test_a_mention_beyond_the_first_rows_is_reached_and_decided(desk, allergy):
+    steps = ticket(desk, "ticket-2", *(f"Parcel {number} is for {ALICE}." for number in range(WINDOW + 5)))
+    async with opened(desk) as me:
+        await me.press("5", "enter", "j", "r", "G", "G")
+        last = me.selected
+        assert f"{WINDOW + 7} of {WINDOW + 7}" in me.reads
+        await me.press("e", "x")
+        await me.answer(ALICE)
+    erased = [step for step, text in zip(steps, said_in(desk, "ticket-2"), strict=True) if text is None]
+    assert (erased, desk.receipts()[0].redacted) == ([last], WINDOW + 4)
+
+
+async def test_a_long_preview_says_how_far_it_has_got(desk, allergy):
+    async with opened(desk) as me:
+        with paused_search():
+            await me.press("5")
+            me.send("enter")
+            async with asyncio.timeout(30):
+                while "Searching other records for mentions: 0 of" not in me.reads:
+                    await asyncio.sleep(0.05)
+        await me.sees("Searching other records", there=False)
+        assert SECRET in me.reads
+
+
+async def test_a_request_is_recorded_for_an_unknown_id_with_a_warning(desk, allergy):
+    async with opened(desk) as me:
+        await me.press("5", "N")
+        await me.answer(ALICE.upper())
+        assert f"Nearly the same id: {ALICE}" in me.reads

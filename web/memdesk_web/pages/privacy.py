@@ -29,8 +29,8 @@ def receive(
     record: Field = "",
 ) -> Response:
     request = Request(given(reference), given(ground), given(received), given(due))
-    requests.receive(visit.caller, unpack(target) or name.strip(), request)
-    return _back(record, "requested")
+    opened = requests.receive(visit.caller, unpack(target) or name.strip(), request)
+    return _back(record, "requested" if opened.has_records else "requested_without_records")
 
 
 @router.post("/requests/{request}/withdraw")

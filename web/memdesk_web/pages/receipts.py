@@ -6,7 +6,7 @@ from fastapi import APIRouter, Response, UploadFile
 
 from memdesk_store.core.errors import InputError, VerificationError
 from memdesk_store.privacy.erasure import receipts
-from memdesk_store.privacy.erasure.verifier import verify_receipt
+from memdesk_store.privacy.erasure.verifier import NoVerdictError, verify_receipt
 from memdesk_store.text.decoding import decode
 from memdesk_store.tracing.audit import trail
 from memdesk_web import paging
@@ -45,7 +45,12 @@ def check(
         error = failure
     template = "receipt_verdict.html" if visit.wants_fragment else "receipt_check.html"
     return visit.page(
-        template, fields=fields, error=error, own_key=not given(key), named=bool(given(subject))
+        template,
+        fields=fields,
+        error=error,
+        is_refuted=not isinstance(error, InputError | NoVerdictError),
+        own_key=not given(key),
+        named=bool(given(subject)),
     )
 
 

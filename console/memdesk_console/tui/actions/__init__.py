@@ -1,6 +1,6 @@
 """The keys, by job. Importing a module registers its actions, in the order that the footer shows."""
 
-from memdesk_console.tui.actions import bulk, navigation, privacy, review, upkeep
+from memdesk_console.tui.actions import bulk, erasure, navigation, privacy, review, upkeep
 from memdesk_console.tui.actions.action import ACTIONS, BoundAction, available, hints
 
 __all__ = [
@@ -8,6 +8,7 @@ __all__ = [
     "BoundAction",
     "available",
     "bulk",
+    "erasure",
     "hints",
     "navigation",
     "privacy",

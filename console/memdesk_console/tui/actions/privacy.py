@@ -1,24 +1,23 @@
-"""Erasure and its receipts, erasure requests, legal holds and a subject's settings."""
+"""Starting an erasure, its receipts, erasure requests, legal holds and a subject's settings."""
 
 from functools import partial
 
 from rich.text import Text
 
 from memdesk import InputError, Memory, Receipt, Request, RunSummary, verify_receipt
-from memdesk_console.render.erasure import preview_summary
-from memdesk_console.render.layout import paragraphs
+from memdesk_console.render.erasure import request_warning
 from memdesk_console.tui.actions.action import Ui, action
 from memdesk_console.tui.actions.files import save_as
 from memdesk_console.tui.actions.review import TIME
 from memdesk_console.tui.dialogs.form import REASON, Field, Form
-from memdesk_console.tui.model import Page
-from memdesk_console.tui.pages.erasure import Plan, PreviewPage, ReceiptPage
+from memdesk_console.tui.model import Done, Page
+from memdesk_console.tui.pages.erasure import PreviewPage
 from memdesk_console.tui.pages.memories import EarlierVersion
 from memdesk_console.tui.pages.subjects import MergedPage, MergePage, SubjectsPage
 from memdesk_store.core.display import one_line
 from memdesk_store.core.ids import version_id
 from memdesk_store.core.views import Hold, Target
-from memdesk_store.privacy.erasure.views import Mention, OpenRequest
+from memdesk_store.privacy.erasure.views import OpenRequest
 from memdesk_store.privacy.subject_list import Profile
 from memdesk_store.privacy.subject_merging import SubjectMerge
 
@@ -66,7 +65,7 @@ def _hold(ui: Ui, record: Holdable) -> None:
 
 _ERASE, _HOLD = "Preview erasing it for good", "Place a legal hold on it"
 action("x", "Erase…", _ERASE, Profile, needs="admin")(_preview)
-action("x", "Erase…", _ERASE, OpenRequest, needs="admin")(_preview)
+action("x", "Erase…", _ERASE, OpenRequest, lambda request: not request.started, needs="admin")(_preview)
 action("x", "Erase…", _ERASE, EarlierVersion, needs="admin", minor=True)(_preview)
 action("x", "Erase…", _ERASE, Memory, lambda m: m.state != "erased", needs="admin", minor=True)(_preview)
 action("x", "Erase…", _ERASE, RunSummary, lambda run: not run.erased, needs="admin", minor=True)(_preview)
@@ -96,19 +95,50 @@ def export(ui: Ui, subject: Profile) -> None:
     )
 
 
+_RECORD = "Record an erasure request"
+_DATES = Field("Received", "now"), Field("Due", "in 30 days")
+
+
+def _requested(ui: Ui, subject: str, reference: str, ground: str, by: str, received: str, due: str) -> Done:
+    request = Request(reference or None, ground or None, received or None, due or None, by or None)
+    opened = ui.desk.open_request(subject, request)
+    warning = request_warning(opened)
+    # The status line is short, so the cursor goes to the request, whose card has the warning in full.
+    return Done(warning.plain, select=opened.id) if warning else Done(f"Opened request {opened.id}")
+
+
 @action(
-    "R", "Request", "Record that they have asked to be erased", Profile, lambda subject: not subject.request
+    "R",
+    "Request",
+    "Record that they have asked to be erased",
+    Profile,
+    lambda subject: not subject.request,
+    needs="admin",
 )
 def open_request(ui: Ui, subject: Profile) -> None:
-    def submit(reference: str, ground: str, by: str, received: str, due: str) -> str:
-        request = Request(reference or None, ground or None, received or None, due or None, by or None)
-        return f"Opened request {ui.desk.open_request(subject.subject, request).id}"
-
-    dates = Field("Received", "now"), Field("Due", "in 30 days")
-    ui.ask(Form("Record an erasure request", "", submit, *_REQUEST, *dates))
+    ui.ask(Form(_RECORD, "", partial(_requested, ui, subject.subject), *_REQUEST, *_DATES))
 
 
-@action("r", "Withdraw", "Close the request without erasing anything", OpenRequest)
+@action(
+    "N",
+    "New request",
+    "Record an erasure request by an id, even an unknown one",
+    SubjectsPage,
+    needs="admin",
+    minor=True,
+)
+def open_request_by_id(ui: Ui, _: SubjectsPage) -> None:
+    ui.ask(Form(_RECORD, "", partial(_requested, ui), Field("Subject", "their id"), *_REQUEST, *_DATES))
+
+
+@action(
+    "r",
+    "Withdraw",
+    "Close the request without erasing anything",
+    OpenRequest,
+    lambda request: not request.started,
+    needs="admin",
+)
 def withdraw(ui: Ui, request: OpenRequest) -> None:
     def submit(reason: str) -> str:
         ui.desk.withdraw_request(request.id, reason=reason)
@@ -174,71 +204,13 @@ def do_not_remember(ui: Ui, subject: Profile) -> None:
     ui.change(call)
 
 
-@action("X", None, "Preview erasing a subject by their exact id", SubjectsPage, needs="admin")
+@action("X", None, "Preview erasing a subject by their exact id", SubjectsPage, needs="auditor")
 def erase_named(ui: Ui, _: SubjectsPage) -> None:
     def submit(name: str) -> Page:
-        return PreviewPage(ui.desk, ui.desk.erase(subject=name, dry_run=True).target)
+        ui.desk.subject(name)  # an unknown id is refused while the form is still open
+        return PreviewPage(ui.desk, Target("subject", name))
 
     ui.ask(Form("Erase a subject", "A preview comes first.", submit, Field("Id or alias", "")))
-
-
-def _decided(page: Page, mention: Mention, decision: str | None) -> str:
-    """Record a decision on a mention. It is previewed first, so the page never keeps an invalid one."""
-    assert isinstance(page, PreviewPage)
-    wanted = {record: choice for record, choice in {**page.decisions, mention.id: decision}.items() if choice}
-    page.decisions = page.plan(wanted).decisions
-    return "Nothing is erased until you press x"
-
-
-@action("e", "Erase too", "Erase the whole record that has this mention", Mention, needs="admin")
-def take(ui: Ui, mention: Mention) -> None:
-    ui.change(partial(_decided, ui.page, mention, "erase"))
-
-
-@action(
-    "r", "Redact", "Take only the matching words out of it", Mention, lambda m: m.redactable, needs="admin"
-)
-def redact(ui: Ui, mention: Mention) -> None:
-    ui.change(partial(_decided, ui.page, mention, "redact"))
-
-
-@action("p", "Keep", "Keep it, with a reason for the receipt", Mention, needs="admin")
-def keep(ui: Ui, mention: Mention) -> None:
-    def submit(reason: str) -> str:
-        if not reason:
-            raise InputError("Give a reason for keeping it.")
-        return _decided(ui.page, mention, f"keep: {reason}")
-
-    ui.ask(Form(f"Keep {mention.id}", "The receipt will say why.", submit, _REQUIRED_REASON))
-
-
-@action("u", "Undecide", "Leave this mention undecided", Mention, needs="admin")
-def undecide(ui: Ui, mention: Mention) -> None:
-    ui.change(partial(_decided, ui.page, mention, None))
-
-
-@action("x", "Erase…", "Carry out the erasure, after a confirmation", Plan, needs="admin")
-def erase(ui: Ui, plan: Plan) -> None:
-    page, name = ui.page, plan.preview.target.id
-    assert isinstance(page, PreviewPage)
-
-    def submit(typed: str, reference: str, ground: str, by: str) -> Page:
-        if typed not in (name, one_line(name)):
-            raise InputError("That is not the id, so nothing was erased.")
-        request = Request(reference or None, ground or None, authorised_by=by or None)
-        return ReceiptPage(ui.desk, page.erase(plan, request))
-
-    if plan.decisions != page.decisions:
-        ui.say("Wait for the preview to show your last decision.")
-        return
-    warning = Text.assemble("This cannot be undone. Type ", (one_line(name), "bold"), " to erase.")
-    question = paragraphs(preview_summary(plan.preview), warning)
-    doing = "Destroying the keys, checking and signing…"
-    ui.ask(
-        Form(
-            "Erase for good", question, submit, Field("Type the id", ""), *_REQUEST, doing=doing, danger=True
-        )
-    )
 
 
 @action("s", "Save", "Save the signed receipt as JSON", Receipt, needs="auditor")

@@ -13,6 +13,7 @@ from textual.screen import ModalScreen
 from textual.widgets import ProgressBar, Static
 
 from memdesk import MemdeskError
+from memdesk_console.following import Progress
 from memdesk_console.tui.model import Outcome
 from memdesk_console.tui.widgets.bars import Hint, Hints
 from memdesk_store.core.display import visible
@@ -68,6 +69,11 @@ class Dialog(ModalScreen[Outcome | None]):
     def progress(self, done: int, total: int) -> None:
         """Move the progress bar. The running call may use this from its own thread."""
         self.app.call_from_thread(self._bar.update, total=total, progress=done)
+
+    def show_progress(self, now: Progress) -> None:
+        if self._busy and self._bar.is_mounted:
+            self.say(now.words, problem=False)
+            self._bar.update(total=now.total or None, progress=now.done)
 
     def store_changed(self, *, page_is_gone: bool) -> None:
         """Close if the page's record is gone, so that no erased text stays on the screen."""

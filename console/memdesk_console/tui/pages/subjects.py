@@ -8,7 +8,7 @@ from rich.text import Text
 
 from memdesk import Receipt
 from memdesk_console import render
-from memdesk_console.render.erasure import hold_card, receipt_status, request_card
+from memdesk_console.render.erasure import hold_card, receipt_status, request_card, request_state
 from memdesk_console.render.layout import fields, lines, listed, paragraphs, section
 from memdesk_console.render.memories import memory_brief
 from memdesk_console.render.subjects import subject_merge
@@ -48,7 +48,7 @@ class SubjectsPage(Page):
     search = fetch
 
     def _request(self, request: OpenRequest) -> Entry:
-        shown = row(caution("request"), line(request.subject))
+        shown = row(caution("request"), line(request.subject), request_state(request))
         link = PreviewPage(self.desk, Target("subject", request.subject)) if request.subject else None
         return Entry(
             request.id, shown, partial(request_card, request), request, link, f"due {when(request.due)[:10]}"

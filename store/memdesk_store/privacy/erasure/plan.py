@@ -112,14 +112,14 @@ class Plan:
             memories=[memory for memory in newest.values() if memory.ref not in cascade.derived],
             derived=[memory for memory in newest.values() if memory.ref in cascade.derived],
             quoting=[self._view(each, Decision("erase")) for each in self.quoting],
-            mentions=[self._view(each.candidate, each.decision) for each in self.mentions],
+            mentions=[self._view(each.candidate, each.decision, each.hold) for each in self.mentions],
             groups=self._groups(),
             holds=[holds.view(tx, hold) for hold in self.holds()],
             request=requests.view(tx, waiting) if waiting else None,
             residue=residue,
         )
 
-    def _view(self, candidate: Candidate, decision: Decision) -> Mention:
+    def _view(self, candidate: Candidate, decision: Decision, hold: HoldRow | None = None) -> Mention:
         tx = self.cascade.tx
         belongs = ownership.of(tx, next(iter(candidate.records)))
         by_words, by_sentence = (
@@ -142,6 +142,7 @@ class Plan:
             after_sentence_redaction=by_sentence,
             decision=decision.verdict,
             kept_because=decision.kept_because,
+            held_by=hold.id if hold else None,
         )
 
     def _groups(self) -> list[MentionGroup]:

@@ -16,7 +16,7 @@ from memdesk_store.memory import subjects
 from memdesk_store.privacy import holds
 from memdesk_store.privacy.erasure import ownership
 from memdesk_store.privacy.erasure.views import OpenRequest, Request
-from memdesk_store.storage.db.tables import ErasureRow
+from memdesk_store.storage.db.tables import ErasureRow, MemoryRow, RunRow
 from memdesk_store.storage.records import EventNote, ReceiptBody, RequestContent
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
@@ -86,6 +86,8 @@ def _started(tx: ReadTransaction, erasure: ErasureRow) -> OpenRequest | None:
         overdue=due < tx.now,
         held_by=[],
         receipts=[],
+        has_records=True,
+        lookalikes=[],
         started=True,
     )
 
@@ -132,9 +134,10 @@ def view(tx: ReadTransaction, erasure: ErasureRow) -> OpenRequest:
         if hold.id in kept or ownership.of(tx, hold.id).subject == erasure.subject
     ]
     due = datetime.fromisoformat(request.due)
+    name = subjects.display_name(tx, erasure.subject)
     return OpenRequest(
         id=erasure.id,
-        subject=subjects.display_name(tx, erasure.subject),
+        subject=name,
         reference=request.reference,
         ground=request.ground,
         received=datetime.fromisoformat(request.received),
@@ -143,4 +146,9 @@ def view(tx: ReadTransaction, erasure: ErasureRow) -> OpenRequest:
         overdue=due < tx.now and not (partial and held_by),
         held_by=held_by,
         receipts=partial,
+        has_records=bool(
+            tx.count(RunRow, RunRow.subject == erasure.subject)
+            or tx.count(MemoryRow, MemoryRow.subject == erasure.subject, MemoryRow.state != "erased")
+        ),
+        lookalikes=subjects.lookalikes(tx, name) if name else [],
     )

@@ -15,6 +15,10 @@ FORMAT = 1
 MAX_BYTES = 64 * 2**20
 
 
+class NoVerdictError(VerificationError):
+    """The check could not say all that was asked, and nothing shows that the receipt was changed."""
+
+
 def verify_receipt(
     receipt: str | bytes, key: str, *, subject: str | None = None, code: str | None = None
 ) -> dict[str, Any]:
@@ -29,13 +33,11 @@ def verify_receipt(
     # 6. The customer's code ties it to the subject.
     if subject is not None or code is not None:
         if subject is None or code is None:
-            raise VerificationError(
-                "Checking whom a receipt is about takes both the subject's id and the code."
+            raise NoVerdictError(
+                "The receipt is genuine. Checking whom it is about takes both the subject's id and the code."
             )
         if commitment(code, subject) != document["target"].get("commitment"):
-            raise VerificationError(
-                "The receipt is genuine, but it is not about this subject with this code."
-            )
+            raise NoVerdictError("The receipt is genuine, but it is not about this subject with this code.")
     return document
 
 
@@ -97,6 +99,12 @@ def _parse(receipt: str | bytes) -> dict[str, Any]:
 
     if len(receipt) > MAX_BYTES:
         raise VerificationError(f"The file is larger than {MAX_BYTES // 2**20} MiB, so it is not a receipt.")
+    start = receipt[:20] if isinstance(receipt, str) else receipt[:20].decode(errors="ignore")
+    if start.lstrip("\ufeff \r\n").startswith(("<", "%PDF")):
+        raise NoVerdictError(
+            "This is a page to read, such as a receipt's printable form, which carries no signature. "
+            "Check the JSON file that came with it."
+        )
     try:
         document = json.loads(
             receipt.removeprefix("\ufeff") if isinstance(receipt, str) else receipt,

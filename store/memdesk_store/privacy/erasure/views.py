@@ -38,6 +38,7 @@ class Mention:
     after_sentence_redaction: str | None
     decision: Verdict | None  # what will happen: under a hold that is "keep", whatever was asked
     kept_because: str | None
+    held_by: str | None  # the id of the hold that keeps it
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,8 @@ class OpenRequest:
     overdue: bool  # not while a hold is all that keeps an erasure from being finished
     held_by: list[str]  # the active holds that keep it from being finished
     receipts: list[str]  # of the erasures that a hold has left partial, oldest first
+    has_records: bool  # whether any memory or run is stored under the subject's id
+    lookalikes: list[str]  # other subjects with nearly the same id
     started: bool = False  # its erasure has hidden the records, and the subject's id, but is not finished
 
 

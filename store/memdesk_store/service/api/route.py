@@ -91,7 +91,10 @@ class Route:
         return fields
 
     def flatten(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> dict[str, Any]:
-        """Return a call's arguments by their names in the API, without those that are at their defaults."""
+        """Return a call's arguments by their names in the API, without those that are at their defaults.
+
+        A `local` argument counts as given only if it is not empty.
+        """
         flat: dict[str, Any] = {}
         for name, value in self._signature.bind(None, *args, **kwargs).arguments.items():
             if self._signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD:
@@ -100,13 +103,11 @@ class Route:
                 flat |= vars(value)
             elif name != "caller":
                 flat[name] = value
-        defaults = {name: field.default for name, field in self.fields.items()} | dict.fromkeys(
-            self.local, ()
-        )
+        defaults = {name: field.default for name, field in self.fields.items()}
         return {
             name: value
             for name, value in flat.items()
-            if name not in defaults or not _same(value, defaults[name])
+            if (value if name in self.local else name not in defaults or not _same(value, defaults[name]))
         }
 
     def arguments(self, flat: Mapping[str, Any]) -> dict[str, Any]:
