@@ -27,7 +27,12 @@ function showAddress(address) {
 }
 
 showAddress(document.querySelector("[data-address]")?.dataset.address ?? location.href);
-on("htmx:after:swap", () => all("[data-address]").forEach(({ dataset }) => showAddress(dataset.address)));
+on("htmx:after:swap", () => {
+  const another = document.querySelector("[data-new-page]"); // the answer to a form is a page of its own
+  if (!another) return;
+  showAddress(another.dataset.address);
+  scrollTo(0, 0);
+});
 
 on("htmx:after:request", (event) => {
   const { request, response } = event.detail.ctx;

@@ -270,6 +270,7 @@ ONLY_KEPT = "No erasure changes the store's own history, so this can only be kep
 ERASURE_STAGE = {
     "gathering": "Gathering the records",
     "searching": "Searching other records for mentions",
+    "wording": "Working out how the mentions will read",
     "copies": "Searching files for copies",
     "erasing": "Erasing",
     "checking": "Checking that nothing can be read",

@@ -20,7 +20,7 @@ from memdesk_store.core.vocabulary import Cause
 from memdesk_store.memory import subjects
 from memdesk_store.memory.mappers import memory_views
 from memdesk_store.privacy import holds
-from memdesk_store.privacy.erasure import counts, mentions, ownership, redaction, requests
+from memdesk_store.privacy.erasure import counts, mentions, ownership, progress, redaction, requests
 from memdesk_store.privacy.erasure.cascade import Cascade
 from memdesk_store.privacy.erasure.decisions import REDACTIONS, Decided, Decision, Decisions
 from memdesk_store.privacy.erasure.held import Held
@@ -112,7 +112,10 @@ class Plan:
             memories=[memory for memory in newest.values() if memory.ref not in cascade.derived],
             derived=[memory for memory in newest.values() if memory.ref in cascade.derived],
             quoting=[self._view(each, Decision("erase")) for each in self.quoting],
-            mentions=[self._view(each.candidate, each.decision, each.hold) for each in self.mentions],
+            mentions=[
+                self._view(each.candidate, each.decision, each.hold)
+                for each in progress.counting("wording", self.mentions, len(self.mentions))
+            ],
             groups=self._groups(),
             holds=[holds.view(tx, hold) for hold in self.holds()],
             request=requests.view(tx, waiting) if waiting else None,
@@ -237,7 +240,8 @@ def _take_erased(cascade: Cascade, outcomes: list[Outcome]) -> None:
 
 def _rewritten(cascade: Cascade, outcomes: list[Outcome]) -> dict[str, Record]:
     tx, rewritten = cascade.tx, dict[str, Record]()
-    for candidate, verdict in ((each.candidate, each.decision.verdict) for each in outcomes):
+    for outcome in progress.counting("wording", outcomes, len(outcomes)):
+        candidate, verdict = outcome.candidate, outcome.decision.verdict
         if verdict in REDACTIONS:
             rewritten |= redaction.of(cascade, candidate, sentences=verdict == "redact-sentence")
         elif verdict == "erase" and RecordKind.of(candidate.id) is RecordKind.REQUEST:
