@@ -14,7 +14,10 @@ def hook_client(desk: Desk, subject: str | None, project: str | None) -> Client:
 
 def serve_mcp(desk: Desk, labels: NewRun) -> None:
     """Serve over standard input and output until the client hangs up. The run starts at the first call."""
-    from memdesk_store.connectors.mcp import sessions, tools  # `mcp` is slow to load, and hooks need none
+    from memdesk_store.connectors.mcp import (
+        sessions,
+        tools,  # `mcp` is slow to load, and hooks need none
+    )
 
     session = sessions.ProcessSession(desk._call, labels)
     try:

@@ -51,7 +51,7 @@ def _ask(agent: Agent, material: Material, kept: list[int]) -> str:
         else {"role": said.role, "content": said.text}
         for said in material.messages
     ]
-    block = prompt.block(prompt.Record(memory.id, memory.text, memory.note) for memory in memories)
+    block = prompt.block(prompt.PromptMemory(memory.id, memory.text, memory.note) for memory in memories)
     answer = agent(Replay(messages, [memory.text for memory in memories], block, material.model))
     inputs.text(answer, "replayed answer", inputs.MAX_STEP, may_be_blank=True)
     return prompt.without_citations(answer)  # an answer that only stops citing a memory has not changed

@@ -12,7 +12,7 @@ from memdesk import Desk, Request
 from memdesk_console.demo.shop import Shop
 from memdesk_console.demo.story import ADA, BEN, CLEO, DEV, play
 from memdesk_store.connectors.entries.writing import EntryChange, write
-from memdesk_store.connectors.importing import import_path
+from memdesk_store.connectors.intake.importing import import_path
 from memdesk_store.connectors.parsing.files import File
 from memdesk_store.service.opening import open_store
 from memdesk_store.storage.db.engine import REVISION

@@ -11,7 +11,7 @@ import pytest
 from memdesk import ConflictError, Desk, RefusedError, StorageError, verify_receipt
 from memdesk_console.demo.story import ADA, BEN, CLEO
 from memdesk_store.connectors.entries import reading
-from memdesk_store.connectors.importing import import_path
+from memdesk_store.connectors.intake.importing import import_path
 from memdesk_store.memory import credentials
 from memdesk_store.service.maintenance.restore import restore
 from memdesk_store.service.opening import open_store

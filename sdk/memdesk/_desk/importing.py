@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from memdesk._desk.part import DeskPart
-from memdesk_store.connectors.importing import import_path
+from memdesk_store.connectors.intake.importing import import_path
 from memdesk_store.connectors.intake.report import ImportReport
 from memdesk_store.connectors.sync import syncing
 from memdesk_store.connectors.sync.syncing import SyncReport

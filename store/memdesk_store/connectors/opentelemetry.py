@@ -13,7 +13,7 @@ from memdesk_store.connectors.intake import take
 from memdesk_store.connectors.intake.job import Job
 from memdesk_store.connectors.parsing.files import File
 from memdesk_store.connectors.reported_runs import admitted, applying_policy, recorded
-from memdesk_store.connectors.source_records import Piece, Record
+from memdesk_store.connectors.source_records import PartialRun, SourceRecord
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import RefusedError
 from memdesk_store.memory import restrictions, sealed
@@ -49,9 +49,9 @@ def receive(
     )
     refused: dict[str, str] = {}
 
-    def allowed(tx: ReadTransaction, records: Iterable[Record]) -> Iterator[Record]:
+    def allowed(tx: ReadTransaction, records: Iterable[SourceRecord]) -> Iterator[SourceRecord]:
         for record in records:
-            if not isinstance(record, Piece):
+            if not isinstance(record, PartialRun):
                 yield record
             elif record.steps or record.run.subject or recorded(tx, record.run):  # else nothing of it is kept
                 try:
@@ -66,7 +66,7 @@ def receive(
                 take(job, tx, allowed(tx, batch))
     report = job.tally.report(job.format, dry_run=False)
     spans = wire.spans(job.file, lambda _read: None, Limits(is_file=False)) if refused else ()
-    lost = sum(isinstance(span, wire.Span) and span.trace in refused for span in spans)
+    lost = sum(isinstance(span, wire.TraceSpan) and span.trace in refused for span in spans)
     messages = [*refused.values(), *dict.fromkeys(problem.message for problem in report.problems)]
     return Received(report.failed + lost, " ".join([*messages[:_PROBLEMS_REPORTED], *report.remarks]))
 

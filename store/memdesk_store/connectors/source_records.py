@@ -96,7 +96,7 @@ class SourceStep:
 
 
 @dataclass(frozen=True)
-class Piece:
+class PartialRun:
     """A part of a run whose parts arrive in any order, and perhaps twice.
 
     Its memories are about the run's subject, who may be named only in another piece. Each use in its steps
@@ -153,7 +153,7 @@ class Exported:
     line: Line
 
 
-Record = SourceMemory | SourceStep | Piece | Deleted | Remark | Exported | Problem
+SourceRecord = SourceMemory | SourceStep | PartialRun | Deleted | Remark | Exported | Problem
 Progress = Callable[[int, int], None]
 """Called with the bytes read so far, and the bytes in all."""
 
@@ -165,4 +165,4 @@ class Format:
     name: str
     description: str
     recognises: Callable[[File], bool]
-    read: Callable[[File, Progress], Iterator[Record]]
+    read: Callable[[File, Progress], Iterator[SourceRecord]]

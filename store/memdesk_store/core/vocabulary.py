@@ -9,7 +9,7 @@ Role = Literal["user", "assistant", "system", "tool"]
 ActorKind = Literal["person", "agent", "import", "policy", "system"]
 Access = Literal["agent", "auditor", "reviewer", "admin"]
 TargetKind = Literal["subject", "memory", "version", "run", "retention"]
-Cause = Literal["request", "retention"]
+ErasureCause = Literal["request", "retention"]
 StepKind = Literal["message", "tool_call", "recall", "write", "output"]
 Kind = Literal["preference", "fact", "decision", "lesson", "procedure"]
 Sensitivity = Literal["normal", "personal", "sensitive"]
@@ -63,4 +63,4 @@ WITHHELD: tuple[Withheld, ...] = get_args(Withheld)
 
 GRAVE_FLAGS: tuple[FlagKind, ...] = ("secret", "instruction")
 NOTE_LAYERS: tuple[Layer, ...] = ("session", "task")
-GATED_LAYERS: tuple[Layer, ...] = ("long_term", "external")  # a write to these waits for review
+REVIEWED_LAYERS: tuple[Layer, ...] = ("long_term", "external")  # a write to these waits for review

@@ -11,10 +11,10 @@ from memdesk_store.memory.policy.facts import demand_two, facts_of
 from memdesk_store.storage.db.tables import MemoryRow, VersionRow
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 
-Verdict = Literal["approve", "sample", "reject", "review", "two_reviewers"]
+RuleVerdict = Literal["approve", "sample", "reject", "review", "two_reviewers"]
 
 
-def verdict_on(tx: ReadTransaction, policy: Policy, version: VersionRow) -> tuple[Verdict, str | None]:
+def verdict_on(tx: ReadTransaction, policy: Policy, version: VersionRow) -> tuple[RuleVerdict, str | None]:
     """Return what a policy would do with a version, and the name of the rule that says so."""
     facts = facts_of(tx, version)
     is_trusted = policy.external.trusts(tx.actor(version.author).name, facts.content.system)

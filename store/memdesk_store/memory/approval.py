@@ -72,7 +72,7 @@ def _reopen_contradicted(tx: WriteTransaction, fact: MemoryRow) -> Iterator[tupl
     if fact.layer != "external" or fact.live is None:
         return
     content = versions.readable(tx, versions.get(tx, fact, fact.live))
-    # A customer's own order says nothing against what holds for everybody.
+    # Only memories about the same subject: one customer's late delivery does not refute a general rule.
     opposed = [
         similar.version
         for similar in similarity.related(tx, content.scope, content.text, "whole")

@@ -126,7 +126,7 @@ def _version_view(
     tx: ReadTransaction, row: VersionRow, decision: Event | None, parents: list[str]
 ) -> Version:
     if decision and decision.action == "memory.imported":  # decided in the store that it was exported from
-        has_note = tx.maybe(SealedRow, note_id(decision.seq))  # none where an import replaced this version
+        has_note = tx.maybe(SealedRow, note_id(decision.seq))  # an import's event need not have a note
         note = tx.read(EventNote, note_id(decision.seq)) if has_note else None
         if note and (earlier := note.earlier_decision):
             at = datetime.fromisoformat(earlier.decided_at) if earlier.decided_at else decision.at

@@ -35,7 +35,7 @@ class Token:
     role: Access
     agents: list[str]
     projects: list[str]
-    subjects: int  # how many it is bound to; 0 is any
+    subjects: int  # how many subjects the token is restricted to; 0 means no restriction
     created_at: datetime
     expires_at: datetime | None
     active: bool

@@ -9,7 +9,7 @@ from memdesk_store.core.canonical import canonical
 from memdesk_store.core.errors import ConflictError, RefusedError
 from memdesk_store.core.ids import Ref
 from memdesk_store.core.views import Memory
-from memdesk_store.core.vocabulary import GATED_LAYERS, REPORTS
+from memdesk_store.core.vocabulary import REPORTS, REVIEWED_LAYERS
 from memdesk_store.memory import propose, restrictions, runs, scopes, sealed, subjects, versions
 from memdesk_store.memory.mappers import agents_view, version_of, wordless_view
 from memdesk_store.storage.db.tables import MemoryRow, RunRow, VersionRow
@@ -136,11 +136,11 @@ def _dispute(
     idempotency: IdempotencyKey,
 ) -> None:
     tx.update(live, reported="wrong")
-    if memory.layer not in GATED_LAYERS:
+    if memory.layer not in REVIEWED_LAYERS:
         versions.update_memory(tx, memory, expires_at=tx.now)
     versions.note_wanted(tx, memory)
     versions.log(tx, "memory.reported", live, reason=reason, idempotency=idempotency, run=run.id)
-    if memory.layer in GATED_LAYERS and memory.pending is None:
+    if memory.layer in REVIEWED_LAYERS and memory.pending is None:
         _retract(tx, run, memory, reason)
 
 

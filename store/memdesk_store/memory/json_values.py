@@ -57,7 +57,7 @@ def check_edit(content: MemoryContent, text: str) -> None:
         raise InputError(f"An agent reads this memory as JSON, which the new text is not: {error}.") from None
     inputs.json_text(new, "new value")
     old = restored(content)
-    if old is content.text:  # it was broken, so any JSON mends it
+    if old is content.text:  # the old text was no valid JSON, so it has no fields to keep
         return
     if _kind(new) != _kind(old):
         raise InputError(f"An agent reads this memory as {_kind(old)} in JSON, so it must stay that.")

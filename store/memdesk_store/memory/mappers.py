@@ -11,6 +11,7 @@ from memdesk_store.memory import competing_proposals, screening, sealed, source_
 from memdesk_store.memory.policy.current import in_force
 from memdesk_store.memory.scopes import Labels
 from memdesk_store.storage.db.tables import EventRow, MemoryColumns, MemoryRow, SealedRow, VersionRow
+from memdesk_store.storage.record_fields import content_fields
 from memdesk_store.storage.records import EventNote, MemoryContent
 from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text.diff import word_diff
@@ -84,10 +85,13 @@ def agents_view(tx: ReadTransaction, version: VersionRow) -> Memory:
 
 def wordless_view(tx: ReadTransaction, version: VersionRow) -> Memory:
     """Return the view for an agent that did not write a version: its state, and none of its words."""
-    hidden: dict[str, Any] = dict.fromkeys(
-        ("text", "evidence", "subject", "run", "run_id", "key", "source", "owner")
-    )
-    return replace(agents_view(tx, version), flags=[], supporting=[], scope={}, details={}, **hidden)
+    view = agents_view(tx, version)
+    hidden: dict[str, Any] = {
+        name: {} if isinstance(value, dict) else None
+        for name, value in vars(view).items()
+        if name in content_fields(MemoryContent)
+    }
+    return replace(view, subject=None, run=None, run_id=None, flags=[], supporting=[], **hidden)
 
 
 def version_of(tx: ReadTransaction, event: EventRow) -> VersionRow:

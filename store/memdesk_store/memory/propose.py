@@ -9,11 +9,7 @@ from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError, NotFoundError, RefusedError
 from memdesk_store.core.ids import Ref, version_id
 from memdesk_store.core.views import Memory
-from memdesk_store.core.vocabulary import (
-    GATED_LAYERS,
-    NOTE_LAYERS,
-    Layer,
-)
+from memdesk_store.core.vocabulary import NOTE_LAYERS, REVIEWED_LAYERS, Layer
 from memdesk_store.memory import apply_policy, json_values, restrictions, runs, scopes, subjects, versions
 from memdesk_store.memory.mappers import agents_view, version_of
 from memdesk_store.memory.policy.current import in_force
@@ -69,7 +65,7 @@ def note(caller: Caller, run: str, new: NewNote, idempotency_key: str | None = N
 
 def propose(caller: Caller, run: str, new: NewMemory, idempotency_key: str | None = None) -> Memory:
     """Propose a long-term memory or an external fact. No run recalls it until it is approved."""
-    layer = inputs.choice(new.layer or "long_term", "proposal's layer", GATED_LAYERS)
+    layer = inputs.choice(new.layer or "long_term", "proposal's layer", REVIEWED_LAYERS)
     with runs.recording(caller, run) as (tx, row):
         return agents_view(tx, write(tx, row, new, layer, idempotency_key))
 
@@ -128,11 +124,15 @@ def write(
 def submit(tx: WriteTransaction, run: RunRow, version: VersionRow, idempotency: IdempotencyKey) -> None:
     """Record a new version as a step of its run, and put it before the policy."""
     step = runs.add_step(tx, run, "write", uses=[runs.MemoryUse(version.id, "wrote")])
-    gated = version.decision == "pending"
+    is_reviewed = version.decision == "pending"
     versions.log(
-        tx, "memory.proposed" if gated else "memory.noted", version, idempotency=idempotency, step=step.id
+        tx,
+        "memory.proposed" if is_reviewed else "memory.noted",
+        version,
+        idempotency=idempotency,
+        step=step.id,
     )
-    if gated:
+    if is_reviewed:
         apply_policy.decide(tx, version)
 
 
@@ -205,6 +205,6 @@ def _expiry(tx: WriteTransaction, new: NewMemory, layer: Layer, target: MemoryRo
     if new.expires_at is None:
         return default_expiry(tx, layer)
     expires_at = inputs.moment(new.expires_at, tx.now)
-    if target and layer in GATED_LAYERS:
+    if target and layer in REVIEWED_LAYERS:
         raise InputError(f"Memory {target.id} exists, and only a reviewer can change when it expires.")
     return min(expires_at, default_expiry(tx, layer) or expires_at)

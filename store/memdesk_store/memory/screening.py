@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlmodel import col
 
 from memdesk_store.core.views import Actor, Flag, Span, VersionRef
-from memdesk_store.core.vocabulary import GATED_LAYERS, GRAVE_FLAGS, SHOWN, FlagKind, Layer
+from memdesk_store.core.vocabulary import GRAVE_FLAGS, REVIEWED_LAYERS, SHOWN, FlagKind, Layer
 from memdesk_store.memory import scopes, sealed, similarity
 from memdesk_store.memory.policy.current import in_force
 from memdesk_store.memory.policy.document import Facts
@@ -76,7 +76,7 @@ def screen(
     parents: Sequence[str] = (),
 ) -> Screened:
     """Return the flags of a version that is being written. Notes get none until scanned or promoted."""
-    if layer not in GATED_LAYERS:
+    if layer not in REVIEWED_LAYERS:
         return Screened([], 0)
     if content.retraction:
         return Screened([], RETRACTION_RISK)
@@ -105,7 +105,7 @@ def screen_again(
     if content.retraction:
         return Screened([], RETRACTION_RISK)
     flags = _own_flags(tx, memory.layer, content, version.run, memory.expires_at)
-    if memory.layer not in GATED_LAYERS:  # a note may well be a one-off, but it should hold no secret
+    if memory.layer not in REVIEWED_LAYERS:  # a note may well be a one-off, but it should hold no secret
         return _weighed([flag for flag in flags if flag.kind in GRAVE_FLAGS], None)
 
     def counts(other: SimilarMemory) -> bool:

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from sqlmodel import col
 
 from memdesk_store.core.ids import version_id
-from memdesk_store.core.vocabulary import GATED_LAYERS
+from memdesk_store.core.vocabulary import REVIEWED_LAYERS
 from memdesk_store.memory import scopes
 from memdesk_store.storage.caches import ScopeTexts
 from memdesk_store.storage.db.prepared import Prepared
@@ -23,7 +23,7 @@ RECENT = 1_000
 MOST = 50_000
 """How many of a scope's memories are read, at most, when the whole scope is asked for."""
 
-Depth = Literal["recent", "further", "whole"]
+Lookback = Literal["recent", "further", "whole"]
 """How far back to read. "further" adds one more stretch of older memories, so its cost is bounded too."""
 
 _MOST_SCOPES = 2_000
@@ -47,7 +47,9 @@ class SimilarMemory(NamedTuple):
     likeness: Likeness
 
 
-def related(tx: WriteTransaction, labels: scopes.Labels, text: str, depth: Depth) -> Iterator[SimilarMemory]:
+def related(
+    tx: WriteTransaction, labels: scopes.Labels, text: str, depth: Lookback
+) -> Iterator[SimilarMemory]:
     """Yield the memories that repeat or contradict a text, from the narrowest scope to the widest.
 
     Only scopes are searched that every run with these labels can recall from.
@@ -73,7 +75,7 @@ def is_full(tx: WriteTransaction) -> bool:
     return len(tx.caches.scope_texts) >= _MOST_SCOPES or tx.caches.scope_text_count >= MOST
 
 
-def _scope_texts(tx: WriteTransaction, scope: str, depth: Depth) -> ScopeTexts:
+def _scope_texts(tx: WriteTransaction, scope: str, depth: Lookback) -> ScopeTexts:
     """The scope's index, brought up to this transaction."""
     caches = tx.caches
     known = caches.scope_texts.pop(scope, None) or ScopeTexts()
@@ -122,7 +124,7 @@ def _read(tx: WriteTransaction, known: ScopeTexts, memories: list[MemoryColumns]
 
 def _versions(memory: MemoryColumns) -> list[str]:
     """The versions to index: the live one, and the one that waits or may have been rejected."""
-    if memory.layer not in GATED_LAYERS or memory.state not in ("active", "pending", "rejected"):
+    if memory.layer not in REVIEWED_LAYERS or memory.state not in ("active", "pending", "rejected"):
         return []
     numbers = dict.fromkeys([memory.current, memory.pending or memory.latest])
     return [version_id(memory.id, number) for number in numbers]

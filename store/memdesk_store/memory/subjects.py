@@ -12,7 +12,7 @@ from memdesk_store.core import inputs
 from memdesk_store.core.errors import ConflictError, InputError, NotFoundError, RefusedError
 from memdesk_store.core.ids import new_id
 from memdesk_store.storage.db.tables import NameRow, OwnerRow, SealedRow
-from memdesk_store.storage.records import Name, RecordKind
+from memdesk_store.storage.records import NameContent, RecordKind
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import Condition, ReadTransaction, WriteTransaction
 from memdesk_store.text.tokenizer import fold
@@ -76,7 +76,9 @@ def ensure(tx: WriteTransaction, name: str) -> str:
     subject = find(tx, name)
     if subject is None:
         subject = tx.insert(OwnerRow, id=new_id("p"), slot=tx.keys.fresh().number, keys_hashes=True).id
-        tx.seal(subject, Name(name), subject)  # under its own id too, so that showing it takes one read
+        tx.seal(
+            subject, NameContent(name), subject
+        )  # under its own id too, so that showing it takes one read
         attach(tx, subject, name)
     return subject
 
@@ -105,13 +107,13 @@ def names(tx: ReadTransaction, subject: str) -> list[str]:
 
 def name_in(tx: ReadTransaction, row: NameRow) -> str | None:
     """Return the name that a pseudonym stands for, or None if it belongs to no subject now."""
-    record = tx.read(Name, _name_record(row.subject, row.id)) if row.subject else None
+    record = tx.read(NameContent, _name_record(row.subject, row.id)) if row.subject else None
     return record.name if record else None
 
 
 def display_name(tx: ReadTransaction, subject: str | None) -> str | None:
     """Return the id that a subject was first given by, or None if they were erased."""
-    record = tx.read(Name, subject)
+    record = tx.read(NameContent, subject)
     return record.name if record else None
 
 
@@ -170,7 +172,7 @@ def attach(tx: WriteTransaction, subject: str, name: str) -> None:
             do_not_remember=False,
         )
     if tx.maybe(SealedRow, _name_record(subject, hashed)) is None:  # else it was their alias before
-        tx.seal(_name_record(subject, hashed), Name(name), subject)
+        tx.seal(_name_record(subject, hashed), NameContent(name), subject)
 
 
 def _name_record(subject: str, pseudonym: str) -> str:

@@ -14,7 +14,7 @@ from memdesk_store.core.canonical import timestamp
 from memdesk_store.core.errors import NotFoundError, RefusedError
 from memdesk_store.core.ids import Ref, new_id, version_id
 from memdesk_store.core.views import Actor
-from memdesk_store.core.vocabulary import GATED_LAYERS, Decision, EvidenceSource, Kind, Layer, State
+from memdesk_store.core.vocabulary import REVIEWED_LAYERS, Decision, EvidenceSource, Kind, Layer, State
 from memdesk_store.memory import scopes, screening, sealed
 from memdesk_store.memory.policy import facts
 from memdesk_store.storage.db.changes import MemoryChanges
@@ -79,7 +79,7 @@ def create(
     expires_at: datetime | None = None,
 ) -> VersionRow:
     """Add a memory, and return its first version. A note is live at once; any other waits for review."""
-    memory_id, gated = new_id("m"), layer in GATED_LAYERS
+    memory_id, is_reviewed = new_id("m"), layer in REVIEWED_LAYERS
     content = replace(draft.content, scope=labels)
     found = screening.screen(
         tx, memory_id, layer, content, draft.run, draft.author, expires_at, draft.parents
@@ -90,15 +90,15 @@ def create(
         id=memory_id,
         layer=layer,
         **placement(tx, memory_id, subject, labels),
-        state="quarantined" if quarantined else "pending" if gated else "active",
-        live=None if gated else 1,
-        pending=1 if gated else None,
+        state="quarantined" if quarantined else "pending" if is_reviewed else "active",
+        live=None if is_reviewed else 1,
+        pending=1 if is_reviewed else None,
         current=1,
         latest=1,
         locator=locator,
         expires_at=expires_at,
         checked_at=tx.now,
-        waiting=gated and not quarantined,
+        waiting=is_reviewed and not quarantined,
         waiting_since=tx.seq,
         priority=_priority(found.risk, tx.seq),
         twin_of=found.twin_of,
@@ -124,7 +124,7 @@ def append(tx: WriteTransaction, memory: MemoryRow, draft: Draft) -> VersionRow:
     changes = MemoryChanges(latest=number)
     if has_expired(tx, memory):
         changes.update({"expires_at": None, "live": None})
-    if memory.layer not in GATED_LAYERS:
+    if memory.layer not in REVIEWED_LAYERS:
         changes.update({"live": number, "checked_at": tx.now})
     else:
         if memory.pending is not None:
@@ -369,7 +369,7 @@ def _insert_version(
         number=number,
         author=tx.enrol(draft.author),
         created_at=draft.created_at or tx.now,
-        decision="pending" if memory.layer in GATED_LAYERS else "unreviewed",
+        decision="pending" if memory.layer in REVIEWED_LAYERS else "unreviewed",
         risk=found.risk,
         needs_two=needs_two or None,
         quarantined=quarantined or None,
@@ -380,7 +380,8 @@ def _insert_version(
     tx.seal(version.id, content, memory.owner)
     for parent in dict.fromkeys(draft.parents):
         tx.insert(LineageRow, id=f"{version.id}<{parent}", child=version.id, parent=parent)
-    # An agent's proposal is put before all the rules afterwards. Any other meets only those that ask for two.
-    if memory.layer in GATED_LAYERS and tx.acting.kind != "agent":
+    # `apply_policy` will try every rule on an agent's proposal. To a version that a person or an import
+    # wrote, only the rules that ask for two reviewers apply.
+    if memory.layer in REVIEWED_LAYERS and tx.acting.kind != "agent":
         facts.demand_two(tx, version)
     return version

@@ -21,7 +21,7 @@ from memdesk_store.storage.records import MemoryContent
 from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text.search_index import Document, SearchIndex
 
-Grouping = Literal["scope", "subject", "shard"]
+IndexedBy = Literal["scope", "subject", "shard"]
 """The column of `memories` by which they are divided into indexes: each value has its own."""
 
 Selection = Literal["approved", "waiting", "all"]
@@ -32,7 +32,7 @@ _FEW_CHANGED = {
     grouping: Among(
         MemoryRow, grouping, col(MemoryRow.updated_seq) > sa.bindparam("since"), limit=_BATCH_SIZE
     )
-    for grouping in get_args(Grouping)
+    for grouping in get_args(IndexedBy)
 }
 _ERASED_SINCE = Prepared(
     sa.select(col(MemoryRow.created_seq)).where(
@@ -48,7 +48,7 @@ class _Text(NamedTuple):
 
 @contextmanager
 def current(
-    tx: ReadTransaction, grouping: Grouping, groups: Sequence[str], selections: Sequence[Selection]
+    tx: ReadTransaction, grouping: IndexedBy, groups: Sequence[str], selections: Sequence[Selection]
 ) -> Iterator[dict[Selection, list[SearchIndex]]]:
     """Lend out an index for each selection and group, up to date with this transaction."""
     origin = Tree(tx.connection).origin()
@@ -84,7 +84,9 @@ def current(
 
 def snapshots_with(tx: ReadTransaction, memories: Iterable[MemoryColumns]) -> list[Path]:
     """Return the snapshot files that may hold words of these memories."""
-    groups = {(grouping, getattr(memory, grouping)) for memory in memories for grouping in get_args(Grouping)}
+    groups = {
+        (grouping, getattr(memory, grouping)) for memory in memories for grouping in get_args(IndexedBy)
+    }
     names = (_name(tx, *group, selection) for group in groups for selection in get_args(Selection))
     return list(filter(None, (snapshots.find(tx, name) for name in names)))
 
@@ -95,7 +97,7 @@ def indexed_text(content: MemoryContent) -> str:
     return "\n".join([content.text, *described])
 
 
-def _name(tx: ReadTransaction, grouping: Grouping, group: str, selection: Selection) -> str:
+def _name(tx: ReadTransaction, grouping: IndexedBy, group: str, selection: Selection) -> str:
     return f"{tx.tenant}.{grouping}.{group}.{selection}"
 
 
@@ -108,7 +110,7 @@ def _drop_erased(tx: ReadTransaction, indexes: Iterable[SearchIndex], since: int
 
 
 def _changed(
-    tx: ReadTransaction, grouping: Grouping, groups: list[str], since: int
+    tx: ReadTransaction, grouping: IndexedBy, groups: list[str], since: int
 ) -> Iterator[tuple[list[str], Iterable[MemoryColumns]]]:
     """Yield groups with their changed memories.
 
@@ -128,7 +130,7 @@ def _changed(
 
 def _index_memories(
     tx: ReadTransaction,
-    grouping: Grouping,
+    grouping: IndexedBy,
     selections: Sequence[Selection],
     indexes: dict[tuple[str, Selection], SearchIndex],
     memories: list[MemoryColumns],

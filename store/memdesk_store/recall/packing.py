@@ -126,7 +126,7 @@ def hits(tx: ReadTransaction, matches: Sequence[Match], query: str, *, index: bo
     return found
 
 
-def record_of(tx: ReadTransaction, version: str, *, index: bool = False) -> prompt.Record:
+def record_of(tx: ReadTransaction, version: str, *, index: bool = False) -> prompt.PromptMemory:
     """Return a version as it goes into a prompt block."""
     memory, content = memory_of(tx, version), tx.require(MemoryContent, version)
     fact = external_view(tx, memory, content)
@@ -136,7 +136,7 @@ def record_of(tx: ReadTransaction, version: str, *, index: bool = False) -> prom
         "may be out of date: check it again": fact and fact.check_again,
     }
     text = one_line(content.text, INDEX_LINE) if index else content.text
-    return prompt.Record(memory.id, text, "; ".join(note for note, applies in notes.items() if applies))
+    return prompt.PromptMemory(memory.id, text, "; ".join(note for note, applies in notes.items() if applies))
 
 
 def _pins(tx: ReadTransaction, scope_ids: Sequence[str], matches: Sequence[Match]) -> list[Match]:

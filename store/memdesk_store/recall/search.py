@@ -57,7 +57,7 @@ def facets(caller: Caller, query: str | None = None, **where: Unpack[Where]) -> 
 def _matches(caller: Caller, query: str, subject: str | None, at_least: int | None) -> list[str]:
     words = query_terms(inputs.text(query, "query"))
     with caller.reading() as tx:
-        grouping: indexes.Grouping = "shard" if subject is None else "subject"
+        grouping: indexes.IndexedBy = "shard" if subject is None else "subject"
         groups = list(ALPHABET) if subject is None else list(filter(None, [subjects.find(tx, subject)]))
         with indexes.current(tx, grouping, groups, ["all"]) as found:
             matches = best_matches(found["all"], words, 0, at_least, every_term=True)

@@ -10,7 +10,7 @@ from memdesk_store.core.vocabulary import Layer, Withheld
 
 Depth = Literal["text", "evidence", "trace"]
 
-Cause = Literal[
+WhyNotKind = Literal[
     "returned",  # it was given after all
     "memory_off",
     "no_recall",
@@ -110,7 +110,7 @@ class Expansion(VersionRef):
 class Reason:
     """Why a recall did not return a memory."""
 
-    kind: Cause
+    kind: WhyNotKind
     label: str
     version: int | None = None
     rank: int | None = None  # among the matches

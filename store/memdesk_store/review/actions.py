@@ -6,8 +6,9 @@ from typing import Any
 
 from memdesk_store.core import inputs
 from memdesk_store.core.ids import new_id
-from memdesk_store.memory import versions
+from memdesk_store.memory import approval, versions
 from memdesk_store.memory.mappers import version_of
+from memdesk_store.review import preconditions
 from memdesk_store.storage.db.tables import Logged, MemoryRow, ReviewActionRow, RunRow, VersionRow
 from memdesk_store.storage.idempotency import NO_KEY, IdempotencyKey
 from memdesk_store.storage.log.events import Action
@@ -52,6 +53,19 @@ class ReviewAction:
             detail=detail,
             review_action=self._row(),
         )
+
+    def approve(
+        self, memory: MemoryRow, action: Action = "memory.approved", detail: Detail | None = None
+    ) -> VersionRow:
+        """Approve the pending version or, as the first of two reviewers, endorse it."""
+        tx, is_plain = self.tx, action == "memory.approved"
+        version = preconditions.pending(tx, memory, memory.pending)
+        if version.needs_two and version.endorsed_by is None:
+            tx.update(version, endorsed_by=tx.enrol(tx.acting))
+            self.log("memory.endorsed" if is_plain else action, version, detail=detail)
+            return version
+        detail = detail if is_plain else {"approved": True, **(detail or {})}
+        return approval.approve(tx, memory, log=self.log, action=action, detail=detail)
 
     def log_run(self, action: Action, run: RunRow) -> None:
         """Log a change to a run, with the values that it had before."""

@@ -51,7 +51,7 @@ def decide(
             raise RefusedError(
                 f"It is flagged ({', '.join(doubts)}), and flagged proposals were not included."
             )
-        return preconditions.grant(review, memory)
+        return review.approve(memory)
 
     changes = {"approve": approve, "reject": decisions.turn_down, "snooze": decisions.snoozing(until)}
     change = changes[inputs.choice(action, "action", list(changes))]

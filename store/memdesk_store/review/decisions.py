@@ -9,7 +9,7 @@ from sqlmodel import col
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import ConflictError, InputError
 from memdesk_store.core.views import Memory
-from memdesk_store.core.vocabulary import GATED_LAYERS, KINDS, NOTE_LAYERS
+from memdesk_store.core.vocabulary import KINDS, NOTE_LAYERS, REVIEWED_LAYERS
 from memdesk_store.memory import filters, lineage, scopes, sealed, subjects, versions
 from memdesk_store.memory.mappers import memory_view
 from memdesk_store.review import merging, preconditions
@@ -51,7 +51,7 @@ def approve(
         kept = narrower or row
         if ends:
             versions.update_memory(tx, kept, expires_at=ends)
-        approved = preconditions.grant(review, kept)
+        approved = review.approve(kept)
         if narrower:
             review.log(
                 "memory.merged",
@@ -274,8 +274,8 @@ def _rewrite(
 ) -> VersionRow:
     """Add a person's version. It keeps its base's run, so that it can still be traced to that run."""
     version = versions.append(review.tx, memory, versions.Draft(content, review.tx.acting, base.run))
-    if goes_live and memory.layer in GATED_LAYERS:
-        return preconditions.grant(review, memory, action, detail)
+    if goes_live and memory.layer in REVIEWED_LAYERS:
+        return review.approve(memory, action, detail)
     review.log(action, version, detail=detail)
     return version
 
@@ -286,7 +286,7 @@ def _reconsider(review: ReviewAction, derived: list[VersionRow], why: str) -> No
         memory = tx.get(MemoryRow, version.memory)
         if versions.state_of(tx, memory, version) != "active":
             continue
-        if memory.layer in GATED_LAYERS:
+        if memory.layer in REVIEWED_LAYERS:
             review.log("memory.reopened", versions.reopen(tx, memory), reason=why)
         else:
             versions.update_memory(tx, memory, expires_at=tx.now)

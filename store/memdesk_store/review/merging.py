@@ -7,7 +7,7 @@ from datetime import datetime
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import ConflictError, InputError, RefusedError
 from memdesk_store.core.views import Memory
-from memdesk_store.core.vocabulary import GATED_LAYERS
+from memdesk_store.core.vocabulary import REVIEWED_LAYERS
 from memdesk_store.memory import competing_proposals, json_values, runs, scopes, sealed, subjects, versions
 from memdesk_store.memory.mappers import memory_view
 from memdesk_store.review import preconditions
@@ -52,10 +52,10 @@ def merge(
             )
             if any(other.needs_two for other in others):
                 tx.update(version, needs_two=True)
-            preconditions.grant(review, kept, "memory.edited")
+            review.approve(kept, "memory.edited")
         elif kept.pending:
             preconditions.approvable(tx, kept, kept.pending)
-            preconditions.grant(review, kept)
+            review.approve(kept)
 
         for other in others:
             memory = tx.get(MemoryRow, other.memory)
@@ -175,7 +175,7 @@ def _check_mergeable(tx: ReadTransaction, kept: MemoryRow, version: VersionRow) 
     memory = tx.get(MemoryRow, version.memory)
     if (state := versions.state_of(tx, memory, version)) not in ("active", "pending"):
         raise ConflictError(f"Memory {version.id} is {state}, so nothing was merged.")
-    if memory.layer not in GATED_LAYERS or sealed.is_retraction(tx, version.id):
+    if memory.layer not in REVIEWED_LAYERS or sealed.is_retraction(tx, version.id):
         raise InputError(f"{version.id} is a note or a retraction, and those are not merged.")
     if (memory.layer, memory.subject, memory.scope) != (kept.layer, kept.subject, kept.scope):
         raise InputError(

@@ -1,12 +1,10 @@
-"""What must hold before a decision, and the one way in which a person approves."""
+"""What must hold before a reviewer's decision: that the version is still the one that they saw."""
 
 from memdesk_store.core.errors import ConflictError, RefusedError
 from memdesk_store.core.ids import Ref
-from memdesk_store.memory import approval, browse, versions
-from memdesk_store.review.actions import ReviewAction
+from memdesk_store.memory import browse, versions
 from memdesk_store.storage.db.tables import MemoryRow, VersionRow
-from memdesk_store.storage.log.events import Action
-from memdesk_store.storage.transaction import Detail, ReadTransaction, WriteTransaction
+from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 
 
 def named(tx: ReadTransaction, ref: str) -> tuple[MemoryRow, int | None]:
@@ -75,20 +73,6 @@ def in_use(tx: ReadTransaction, memory: MemoryRow, seen: int | None, verb: str) 
     if seen not in (None, memory.live, memory.pending):
         raise changed(memory, memory.current)
     return versions.get(tx, memory, memory.current)
-
-
-def grant(
-    review: ReviewAction, memory: MemoryRow, action: Action = "memory.approved", detail: Detail | None = None
-) -> VersionRow:
-    """Approve the pending version or, as the first of two reviewers, endorse it."""
-    tx = review.tx
-    version = pending(tx, memory, memory.pending)
-    if version.needs_two and version.endorsed_by is None:
-        tx.update(version, endorsed_by=tx.enrol(tx.acting))
-        review.log("memory.endorsed" if action == "memory.approved" else action, version, detail=detail)
-        return version
-    detail = detail if action == "memory.approved" else {"approved": True, **(detail or {})}
-    return approval.approve(tx, memory, log=review.log, action=action, detail=detail)
 
 
 def changed(memory: MemoryRow, number: int) -> ConflictError:

@@ -10,7 +10,7 @@ from sqlmodel import col
 from memdesk_store.core import inputs
 from memdesk_store.core.display import duration
 from memdesk_store.core.views import Memory
-from memdesk_store.core.vocabulary import GATED_LAYERS, SHOWN
+from memdesk_store.core.vocabulary import REVIEWED_LAYERS, SHOWN
 from memdesk_store.memory import browse, filters
 from memdesk_store.memory.mappers import memory_views
 from memdesk_store.memory.policy.current import in_force
@@ -64,7 +64,7 @@ def in_use(tx: ReadTransaction, *columns: Any, by_tenant: bool = True) -> sa.Sel
         .join_from(table_of(MemoryRow), table_of(VersionRow), filters.its_version(col(MemoryRow.live)))
         .where(
             tx.in_tenant(MemoryRow, by_index=by_tenant),
-            col(MemoryRow.layer).in_(GATED_LAYERS),
+            col(MemoryRow.layer).in_(REVIEWED_LAYERS),
             filters.in_state(tx, "active"),
         )
     )

@@ -49,7 +49,7 @@ class Rates:
     traceable_outputs: Rate  # outputs that lead to a memory, and on to the run that wrote it
 
 
-class Tally(NamedTuple):
+class DayCount(NamedTuple):
     """The counts behind one rate, for one agent on one day."""
 
     rate: str
@@ -77,7 +77,7 @@ class Period(NamedTuple):
         return [col(EventRow.tenant) == tx.tenant, *within]
 
 
-def tallies(tx: ReadTransaction, period: Period) -> Iterator[Tally]:
+def tallies(tx: ReadTransaction, period: Period) -> Iterator[DayCount]:
     """Yield the counts behind every rate, by agent and day."""
     for rate, cases in _cases(tx, period).items():
         agent, moment, passes = cases.subquery().c
@@ -86,10 +86,10 @@ def tallies(tx: ReadTransaction, period: Period) -> Iterator[Tally]:
             agent, day
         )
         for actor, when, count, of in tx.connection.execute(query).all():
-            yield Tally(rate, actor, date.fromisoformat(str(when)), count, of)
+            yield DayCount(rate, actor, date.fromisoformat(str(when)), count, of)
 
 
-def summed(found: list[Tally]) -> Rates:
+def summed(found: list[DayCount]) -> Rates:
     """Add tallies up into rates."""
 
     def rate(name: str) -> Rate:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from memdesk_store.storage.db.tables import ActorRow, Logged, NameRow, OwnerRow, RunRow, StepRow
-from memdesk_store.storage.records import Name, Record, RunContent
+from memdesk_store.storage.records import NameContent, Record, RunContent
 from memdesk_store.text.flags.similarity_index import SimilarityIndex
 from memdesk_store.text.search_index import SearchIndexCache
 
@@ -46,7 +46,8 @@ class WriteCache:
         records: dict[str, Record | None] = {
             record_id: record
             for record_id, record in used.records.items()
-            if isinstance(record, Name) or (isinstance(record, RunContent) and (RunRow, record_id) in rows)
+            if isinstance(record, NameContent)
+            or (isinstance(record, RunContent) and (RunRow, record_id) in rows)
         }
         return cls(checkpoint, TransactionCache(rows, records, used.hashes, used.policies))
 

@@ -59,6 +59,11 @@ def exported_fields(model: type) -> dict[str, Any]:
     return {name: types[name] for name, hint in _hints(model).items() if not _marks(hint, NotExported)}
 
 
+def content_fields(model: type) -> list[str]:
+    """Return the names of the fields that can hold content."""
+    return list(_content(model))
+
+
 def texts_in(record: object) -> Iterator[str]:
     """Yield every piece of content in a record, at any depth."""
     model: type = type(record)

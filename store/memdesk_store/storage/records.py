@@ -42,7 +42,7 @@ class Record:
 class Statement:
     """What a writer says in a memory.
 
-    A field that is added here can be proposed over HTTP and set by an importer, and is sealed, promoted,
+    A field that is added here can be proposed over HTTP and set by an importer, and is sealed, copied,
     exported, imported again, searched for mentions and erased with no further change.
     """
 
@@ -182,7 +182,7 @@ class EventNote(Record):
 
 
 @dataclass(frozen=True)
-class Name(Record):
+class NameContent(Record):
     """A subject's id or alias, or an actor's name."""
 
     name: Content
@@ -351,7 +351,7 @@ MODELS: dict[RecordKind, type[Record]] = {
     RecordKind.RUN: RunContent,
     RecordKind.STEP: StepContent,
     RecordKind.NOTE: EventNote,
-    RecordKind.SUBJECT_NAME: Name,
+    RecordKind.SUBJECT_NAME: NameContent,
     RecordKind.HOLD: HoldReason,
     RecordKind.REQUEST: RequestContent,
     RecordKind.IMPORT_ROOT: ImportRoot,
@@ -361,5 +361,5 @@ MODELS: dict[RecordKind, type[Record]] = {
     RecordKind.EMBEDDING: Embedding,
     RecordKind.REMOVAL_RESULT: RemovalResult,
     RecordKind.RECEIPT: ReceiptBody,
-    RecordKind.ACTOR_NAME: Name,
+    RecordKind.ACTOR_NAME: NameContent,
 }

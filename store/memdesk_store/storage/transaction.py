@@ -52,7 +52,7 @@ from memdesk_store.storage.keys.interface import KeyStore
 from memdesk_store.storage.log import events
 from memdesk_store.storage.log.merkle import Frontier, leaf_hash
 from memdesk_store.storage.record_fields import from_stored, to_stored
-from memdesk_store.storage.records import MODELS, EventNote, Name, Record, RecordKind
+from memdesk_store.storage.records import MODELS, EventNote, NameContent, Record, RecordKind
 
 _Logged = TypeVar("_Logged", bound=Logged)
 _Listed = TypeVar("_Listed", bound=Listed)
@@ -95,7 +95,7 @@ class ReadTransaction:
     ) -> None:
         self.connection = connection
         self.keys = keys
-        self.caches = caches  # the process's
+        self.caches = caches  # shared by all of this process's transactions
         self.cache = TransactionCache()
         self.tenant = tenant
         self.now = now
@@ -284,7 +284,7 @@ class ReadTransaction:
 
     def actor(self, actor_id: str) -> Actor:
         """Return the actor that has this id."""
-        return Actor(self.get(ActorRow, actor_id).kind, self.require(Name, actor_id).name)
+        return Actor(self.get(ActorRow, actor_id).kind, self.require(NameContent, actor_id).name)
 
     def _fetch(self, model: type[Row], column: str, values: Iterable[object]) -> list[Row]:
         distinct = list(dict.fromkeys(value for value in values if value is not None))
@@ -440,7 +440,7 @@ class WriteTransaction(ReadTransaction):
         actor_id = self.actor_id(actor)
         if self.maybe(ActorRow, actor_id) is None:
             self.insert(ActorRow, id=actor_id, kind=actor.kind)
-            self.seal(actor_id, Name(actor.name), self.project_owner())
+            self.seal(actor_id, NameContent(actor.name), self.project_owner())
         return actor_id
 
     def log(

@@ -6,9 +6,13 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import IO
+from typing import IO, cast
 
 UTF8 = "utf-8-sig"  # with or without a byte-order mark
+
+MARK_DAMAGE = "memdesk-mark-damage"
+"""For `errors=`. Like "surrogateescape", which UTF-16 cannot use, it leaves what `is_undecoded` finds."""
+codecs.register_error(MARK_DAMAGE, lambda error: ("\udcff", cast(UnicodeDecodeError, error).end))
 
 # Each further single-byte code page is mistaken for Windows-1252 in a file with few accents.
 _CANDIDATES = ("utf-8", "utf-16-le", "utf-16-be", "cp1252", "gb18030", "big5hkscs", "cp932", "cp949")
@@ -52,7 +56,7 @@ def blocks(stream: IO[bytes]) -> Iterator[bytes]:
 
 
 def is_undecoded(text: str) -> bool:
-    """Whether text that was read with `errors="surrogateescape"` holds a damaged byte."""
+    """Whether text that was read with `MARK_DAMAGE` holds a damaged byte."""
     return not text.isascii() and _UNDECODED.search(text) is not None
 
 

@@ -16,13 +16,13 @@ _OPENING = (
 )
 
 
-class Record(NamedTuple):
+class PromptMemory(NamedTuple):
     id: str
     text: str
     note: str = ""  # Memdesk's remark about the memory
 
 
-def block(records: Iterable[Record]) -> str:
+def block(records: Iterable[PromptMemory]) -> str:
     """The records as one `<memories>` element, or empty for none. No text can close or open an element."""
     elements = list(map(_element, records))
     return "\n".join([_OPENING, *elements, "</memories>"]) if elements else ""
@@ -41,6 +41,6 @@ def without_citations(answer: str) -> str:
     return _CITATION.sub(lambda found: found[0] if found[0].isalpha() else " " * len(found[0]), answer)
 
 
-def _element(record: Record) -> str:
+def _element(record: PromptMemory) -> str:
     note = f' note="{escape(record.note)}"' if record.note else ""
     return f'<memory id="{record.id}"{note}>{escape(visible(record.text), quote=False)}</memory>'

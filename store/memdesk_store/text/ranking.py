@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from memdesk_store.text.search_index import Entry, SearchIndex
+from memdesk_store.text.search_index import IndexedDocument, SearchIndex
 
 K1, B = 0.9, 0.4  # the usual BM25 settings for short passages
 NEARBY = (0.5, 0.3)  # the weight of a term that is found one, or two, memories away in the same run
@@ -45,7 +45,7 @@ class _Bm25:
         frequencies = {term: sum(index.frequency(term) for index in indexes) for term in query}
         self._rarity = {t: math.log(1 + (total - n + 0.5) / (n + 0.5)) for t, n in frequencies.items() if n}
 
-    def weights(self, entry: Entry) -> Weights:
+    def weights(self, entry: IndexedDocument) -> Weights:
         words = entry.terms.split()
         damping = K1 * (1 - B + B * len(words) / self._mean_length)
         counts = {term: words.count(term) for term in self._rarity.keys() & words}

@@ -42,7 +42,7 @@ class Document(NamedTuple):
     slots: tuple[int, int] = (0, 0)  # the slots of the two keys that its text is sealed under
 
 
-class Entry(NamedTuple):
+class IndexedDocument(NamedTuple):
     """A document as the index holds it."""
 
     row: int  # higher for a memory that was created later
@@ -91,7 +91,7 @@ class SearchIndex:
             self.documents += len(added)
             self._last_row, self._rows = max(self._last_row, added[-1][0]), None
 
-    def _remove(self, old: Entry) -> None:
+    def _remove(self, old: IndexedDocument) -> None:
         self._query("DELETE FROM docs WHERE rowid = :row", row=old.row)
         self.documents -= 1
         self.length -= len(old.terms.split())
@@ -153,14 +153,16 @@ class SearchIndex:
             count for (count,) in self._query("SELECT doc FROM vocabulary WHERE term = :term", term=term)
         )
 
-    def matching(self, expression: str, now: float, limit: int) -> list[Entry]:
-        return list(map(Entry._make, self._query(_MATCHING, expression=expression, now=now, limit=limit)))
+    def matching(self, expression: str, now: float, limit: int) -> list[IndexedDocument]:
+        return list(
+            map(IndexedDocument._make, self._query(_MATCHING, expression=expression, now=now, limit=limit))
+        )
 
-    def entries(self, rows: Iterable[int], now: float) -> list[Entry]:
+    def entries(self, rows: Iterable[int], now: float) -> list[IndexedDocument]:
         sql = _ENTRIES + "rowid = :row"
-        return [Entry._make(found) for row in rows for found in self._query(sql, row=row, now=now)]
+        return [IndexedDocument._make(found) for row in rows for found in self._query(sql, row=row, now=now)]
 
-    def neighbours(self, entry: Entry, distance: int) -> list[tuple[int, int]]:
+    def neighbours(self, entry: IndexedDocument, distance: int) -> list[tuple[int, int]]:
         """The rows that the same run wrote just before and after `entry`, each with its distance."""
         if not entry.run:
             return []

@@ -11,7 +11,7 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from memdesk_store.text.models import Embedder
-from memdesk_store.text.tokenizer import Word, is_cjk, query_terms, terms, words
+from memdesk_store.text.tokenizer import Token, is_cjk, query_terms, terms, words
 
 MAX_SENTENCES, MAX_OUTPUT = 500, 100_000  # of an output; the rest is not compared
 MIN_PARAPHRASE = 0.4
@@ -33,7 +33,7 @@ _ABBREVIATION = re.compile(r"(?:\b(?:mrs?|ms|dr|prof|st|no|vs|approx|e\.g|i\.e)|
 Range = tuple[int, int]
 
 
-class Source(NamedTuple):
+class MemoryText(NamedTuple):
     text: str
     run: str | None = None
 
@@ -48,13 +48,13 @@ class Backing(NamedTuple):
     in_source: list[Range]
 
 
-class Claim(NamedTuple):
+class BackedSentence(NamedTuple):
     sentence: Range
     backings: list[Backing]  # strongest first; none where no source supports it
 
 
-class Comparison(NamedTuple):
-    claims: list[Claim]
+class TextComparison(NamedTuple):
+    claims: list[BackedSentence]
     strengths: list[float]  # for each source, its best with any sentence, even if too weak to count
 
 
@@ -62,7 +62,7 @@ class _Passage:
     def __init__(self, text: str, span: Range) -> None:
         self.span = span
         self.text = text[slice(*span)]
-        self.words = [Word(w.term, w.start + span[0], w.end + span[0], w.stop) for w in words(self.text)]
+        self.words = [Token(w.term, w.start + span[0], w.end + span[0], w.stop) for w in words(self.text)]
         self.terms = list(dict.fromkeys(word.term for word in self.words if not word.stop))
         self.pairs = set(pairwise(word.term for word in self.words))
 
@@ -71,7 +71,7 @@ class _Passage:
 
 
 class _Memory:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: MemoryText) -> None:
         self.run = source.run
         self.passages = [_Passage(source.text, span) for span in sentences(source.text)]
         self.terms = dict.fromkeys(term for passage in self.passages for term in passage.terms)
@@ -106,7 +106,7 @@ def sentences(text: str) -> list[Range]:
     return spans
 
 
-def compare(output: str, sources: Sequence[Source], embedder: Embedder | None = None) -> Comparison:
+def compare(output: str, sources: Sequence[MemoryText], embedder: Embedder | None = None) -> TextComparison:
     said = [_Passage(output, span) for span in sentences(output[:MAX_OUTPUT])[:MAX_SENTENCES]]
     memories = [_Memory(source) for source in sources]
     meanings = _Meanings(embedder, memories)
@@ -129,8 +129,8 @@ def compare(output: str, sources: Sequence[Source], embedder: Embedder | None = 
                 backings.append(Backing(number, "words", strength, *quoted))
             elif passage and similarity >= MIN_PARAPHRASE:
                 backings.append(Backing(number, "paraphrase", strength, [sentence.span], [passage.span]))
-        claims.append(Claim(sentence.span, sorted(backings, key=lambda backing: -backing.strength)))
-    return Comparison(claims, strengths)
+        claims.append(BackedSentence(sentence.span, sorted(backings, key=lambda backing: -backing.strength)))
+    return TextComparison(claims, strengths)
 
 
 def shared_words(text: str, other: str) -> list[str]:
@@ -195,7 +195,7 @@ def _quoted(
     return _stretches(sentence.words, set(shared)), sorted(in_source)
 
 
-def _stretches(text: list[Word], terms: set[str]) -> list[Range]:
+def _stretches(text: list[Token], terms: set[str]) -> list[Range]:
     """Where the terms stand. Those with only stop words between them make one stretch."""
     spans: list[Range] = []
     joined = False

@@ -48,7 +48,7 @@ _IRREGULAR = {
 _local = threading.local()
 
 
-class Word(NamedTuple):
+class Token(NamedTuple):
     """A term, and where it stands in the text as that was given."""
 
     term: str
@@ -71,7 +71,7 @@ def query_terms(text: str) -> list[str]:
     return list(dict.fromkeys(_stem([token for token in tokens if token not in STOP_WORDS] or tokens)))
 
 
-def words(text: str) -> list[Word]:
+def words(text: str) -> list[Token]:
     """The terms in order, for marking them. CJK comes as pairs, as one character says too little."""
     found: list[tuple[str, int, int]] = []
     for match in _TOKEN.finditer(text):
@@ -84,7 +84,7 @@ def words(text: str) -> list[Word]:
             found.append((match[0], start, end))
     folded = [fold(token) for token, _, _ in found]
     return [
-        Word(term, start, end, token in STOP_WORDS or (is_cjk(token) and not STOP_WORDS.isdisjoint(token)))
+        Token(term, start, end, token in STOP_WORDS or (is_cjk(token) and not STOP_WORDS.isdisjoint(token)))
         for token, term, (_, start, end) in zip(folded, _stem(folded), found, strict=True)
     ]
 

@@ -133,7 +133,7 @@ def _views(tx: ReadTransaction, page: Sequence[LaterOutput], *, compare: bool) -
 
 
 def _is_supported(tx: ReadTransaction, output: StepRow, via: list[str]) -> bool:
-    sources = [support.Source(sealed.memory_text(tx, version) or "") for version in via]
+    sources = [support.MemoryText(sealed.memory_text(tx, version) or "") for version in via]
     return any(
         claim.backings for claim in support.compare(sealed.step(tx, output.id).text or "", sources).claims
     )

@@ -87,7 +87,7 @@ def _recorded(tx: ReadTransaction, output: StepRow) -> Why:
 def _with_support(answer: Why) -> Why:
     """Add which memories support which sentences. It may run a model, so it is outside the transaction."""
     said, warnings = answer.output.text or "", list(answer.warnings)
-    sources = [support.Source(memory.text or "", memory.run_id) for memory in answer.memories]
+    sources = [support.MemoryText(memory.text or "", memory.run_id) for memory in answer.memories]
     compare = partial(support.compare, without_citations(said), sources)
     claims, strengths = (EMBEDDER.attempt(compare, warnings) if sources else None) or compare()
     if len(claims) == support.MAX_SENTENCES or len(said) > support.MAX_OUTPUT:

@@ -14,7 +14,7 @@ from memdesk_store.memory.versions import MemoryState
 from memdesk_store.recall import indexes, matching, packing
 from memdesk_store.recall.recall import MAX_QUERY, checked
 from memdesk_store.recall.scores import explained
-from memdesk_store.recall.views import Cause, LeftOut, Reason, Rehearsal, WhyNot
+from memdesk_store.recall.views import LeftOut, Reason, Rehearsal, WhyNot, WhyNotKind
 from memdesk_store.storage.db.tables import EventRow, MemoryRow, MemoryUseRow, RunRow, StepRow, VersionRow
 from memdesk_store.storage.records import MemoryContent
 from memdesk_store.storage.store import Caller
@@ -104,7 +104,7 @@ def rehearse(
 def _anywhere(tx: ReadTransaction, query: str, user: str | None, has_subject: bool) -> list[str]:
     """Matches in any scope and state. If a subject is given, memories about other people are left out."""
     found: list[str] = []
-    groups: dict[indexes.Grouping, list[str]] = {"subject": [user] if user else [], "shard": list(ALPHABET)}
+    groups: dict[indexes.IndexedBy, list[str]] = {"subject": [user] if user else [], "shard": list(ALPHABET)}
     for grouping, names in groups.items():
         with indexes.current(tx, grouping, names, ["all"]) as found_indexes:
             found += [
@@ -211,7 +211,7 @@ def _out_of_scope(tx: ReadTransaction, memory: MemoryRow, labels: _Labels) -> Re
     return Reason("out_of_scope", label) if differing else _reason("out_of_scope")
 
 
-def _reason(kind: Cause, version: int | None = None, rank: int | None = None) -> Reason:
+def _reason(kind: WhyNotKind, version: int | None = None, rank: int | None = None) -> Reason:
     label = WHY_NOT[kind]
     if rank and kind == "below_limit":
         label = f"It ranked {_ordinal(rank)}."

@@ -11,7 +11,7 @@ from memdesk_store.core import display, labels, vocabulary
 from memdesk_store.core.views import Span
 from memdesk_store.memory import apply_policy
 from memdesk_store.privacy.erasure.views import Mention, Receipt
-from memdesk_store.recall.views import Cause
+from memdesk_store.recall.views import WhyNotKind
 from memdesk_store.service.rates import Rates
 from memdesk_store.storage.records import Kept
 from memdesk_store.tracing.views import Difference, EdgeKind, EvidenceKind
@@ -34,9 +34,9 @@ LABELLED = {
     "USE": vocabulary.UseKind,
     "TARGET": vocabulary.TargetKind,
     "ACCESS": vocabulary.Access,
-    "RULE_OUTCOME": apply_policy.Verdict,
+    "RULE_OUTCOME": apply_policy.RuleVerdict,
     "EVIDENCE": EvidenceKind,
-    "WHY_NOT": Cause,
+    "WHY_NOT": WhyNotKind,
     "EDGE": EdgeKind,
     "DIFFERENCE": get_type_hints(Difference)["kind"],
     "MENTION_REASON": get_type_hints(Mention)["reason"],

@@ -1,6 +1,7 @@
 """What follows from a record's model, with no list of fields kept anywhere else."""
 
 import io
+import json
 from dataclasses import dataclass, field, fields, replace
 from hashlib import sha256
 from typing import Annotated, Literal
@@ -15,6 +16,7 @@ from memdesk_store.storage.record_fields import (
     NotContent,
     Opaque,
     RepeatsContent,
+    content_fields,
     from_stored,
     texts_in,
     to_stored,
@@ -106,6 +108,19 @@ def test_export_import_and_a_narrowed_copy_carry_every_field_of_a_statement(desk
     with Desk(tmp_path / "other") as other:
         other.import_(file)
         assert sealed(other._call.caller.store, narrowed).as_content() == stated
+
+
+def test_a_subjects_export_has_every_field_and_another_agent_is_told_none_of_the_content(desk):
+    memory = remember(desk, **STATED, key="drink")
+    desk.export(exported := io.StringIO(), subject=ALICE)
+    [held] = json.loads(exported.getvalue())["memories"]
+    assert held["attributes"] | {
+        "text": held["text"],
+        "evidence": held["versions"][0]["evidence"],
+    } == STATED | {"key": "drink"}
+    with desk.run("ticket-2", subject=ALICE) as run:
+        told = run.report(memory.id, "confirmed")
+    assert [name for name in content_fields(MemoryContent) if getattr(told, name, None)] == []
 
 
 @pytest.mark.parametrize("name", ["text", "evidence", "owner", "key"])

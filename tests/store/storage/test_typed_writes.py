@@ -8,7 +8,7 @@ import pytest
 from memdesk_store.core.views import Actor
 from memdesk_store.memory import versions
 from memdesk_store.storage.db.tables import ActorRow, HoldRow, MemoryRow
-from memdesk_store.storage.records import Name
+from memdesk_store.storage.records import NameContent
 from tests.support import ROOT, remember
 
 pytestmark = pytest.mark.sqlite
@@ -45,7 +45,7 @@ def test_a_record_of_another_kind_is_not_sealed(store):
         pytest.raises(TypeError, match="must be a HoldReason"),
         store.writing("default", Actor("person", "x")) as tx,
     ):
-        tx.seal("h1", Name("Ada"), tx.project_owner())
+        tx.seal("h1", NameContent("Ada"), tx.project_owner())
 
 
 @pytest.mark.slow

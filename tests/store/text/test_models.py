@@ -4,7 +4,7 @@ import pytest
 
 from memdesk_store.text.models import DEFAULT_EMBEDDER, DEFAULT_RERANKER, EMBEDDER, ModelWarning
 from memdesk_store.text.models.encoders import OnnxEmbedder, OnnxReranker
-from memdesk_store.text.support import Source, compare
+from memdesk_store.text.support import MemoryText, compare
 from tests import tiny_models
 from tests.support import HOSTILE
 
@@ -30,7 +30,7 @@ def test_other_weights_have_another_id(tmp_path):
 
 
 def test_a_paraphrase_supports_a_sentence_only_with_a_model(tmp_path):
-    output, sources = "Bring the puppy along. We open at nine.", [Source("Drinks tea. Owns a dog.")]
+    output, sources = "Bring the puppy along. We open at nine.", [MemoryText("Drinks tea. Owns a dog.")]
     assert [claim.backings for claim in compare(output, sources).claims] == [[], []]
     first, second = compare(output, sources, OnnxEmbedder(tiny_models.embedder(tmp_path / "model"))).claims
     assert [(backing.kind, backing.in_source) for backing in first.backings] == [("paraphrase", [(12, 23)])]

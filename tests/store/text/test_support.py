@@ -2,12 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memdesk_store.text.support import Source, compare, sentences
+from memdesk_store.text.support import MemoryText, compare, sentences
 
 
 def marked(output, *texts):
     """For each sentence, the stretches of it and of the memory that backs it best."""
-    claims = compare(output, [Source(text) for text in texts]).claims
+    claims = compare(output, [MemoryText(text) for text in texts]).claims
     return [
         ([output[a:b] for a, b in best.in_output], [texts[best.source][a:b] for a, b in best.in_source])
         if (best := next(iter(claim.backings), None))
@@ -60,8 +60,8 @@ def test_one_ordinary_word_in_common_is_not_support_but_one_figure_is():
 
 def test_a_memory_about_someone_outranks_one_that_mentions_them():
     sources = [
-        Source("Bram told Orla that he plays the cello"),
-        Source("Orla took up the cello with Bram, and plays"),
+        MemoryText("Bram told Orla that he plays the cello"),
+        MemoryText("Orla took up the cello with Bram, and plays"),
     ]
     mention, about = compare("Orla plays the cello.", sources).strengths
     assert about > mention
@@ -72,7 +72,7 @@ TEXT = st.text("ab 茶叶的.。\n-@1ß\ud800İ", max_size=40)
 
 @given(TEXT, TEXT)
 def test_marks_are_in_order_and_inside_their_sentence(output, text):
-    for claim in compare(output + text, [Source(text)]).claims:
+    for claim in compare(output + text, [MemoryText(text)]).claims:
         for backing in claim.backings:
             for (low, high), spans in (
                 (claim.sentence, backing.in_output),

@@ -2,7 +2,8 @@
 
 from fastapi import APIRouter, Response, UploadFile
 
-from memdesk_store.connectors.importing import FORMATS, import_path
+from memdesk_store.connectors.importers.registry import FORMATS
+from memdesk_store.connectors.intake.importing import import_path
 from memdesk_store.connectors.parsing.files import File
 from memdesk_store.core.errors import InputError
 from memdesk_store.privacy.exports import lessons, streaming

@@ -14,7 +14,7 @@ from memdesk_store.connectors.intake import take
 from memdesk_store.connectors.intake.job import Job
 from memdesk_store.connectors.parsing.files import File
 from memdesk_store.connectors.reported_runs import applying_policy
-from memdesk_store.connectors.source_records import Problem, Record, SourceMemory, SourceRun, SourceStep
+from memdesk_store.connectors.source_records import Problem, SourceMemory, SourceRecord, SourceRun, SourceStep
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.ids import version_id
@@ -80,7 +80,7 @@ def _permitted(
     subject: str | None,
     memories: list[SourceMemory],
     steps: list[SourceStep],
-) -> Iterator[Record]:
+) -> Iterator[SourceRecord]:
     """Yield only what the caller may store: no step of another agent's run, no memory of another project."""
 
     def is_own(run: SourceRun | None) -> bool:

@@ -16,7 +16,7 @@ from memdesk_store.connectors.importers.claude_code.reader import read_layout
 from memdesk_store.connectors.importers.claude_code.transcripts import AGENT, Transcript, session
 from memdesk_store.connectors.parsing.files import File
 from memdesk_store.connectors.parsing.lines import read_text
-from memdesk_store.connectors.source_records import Problem, Record, SourceMemory, SourceRun, SourceStep
+from memdesk_store.connectors.source_records import Problem, SourceMemory, SourceRecord, SourceRun, SourceStep
 from memdesk_store.connectors.sync import drafts
 from memdesk_store.connectors.sync.memory_folder import change_topic, write_topic
 from memdesk_store.connectors.sync.text_file import TextFile
@@ -99,7 +99,7 @@ class Client:
         except (ConflictError, InputError) as error:
             self.problems.append(f"{folder / name}: {error}")
 
-    def _readable(self, records: Iterable[Record]) -> Iterator[Record]:
+    def _readable(self, records: Iterable[SourceRecord]) -> Iterator[SourceRecord]:
         for record in records:
             if not isinstance(record, Problem):
                 yield record

@@ -18,7 +18,7 @@ from memdesk_store.storage.transaction import WriteTransaction
 
 MOST_CHANGES = 1_000
 
-Outcome = Literal["done", "waiting", "rejected"]  # "rejected" is by a rule of the policy
+WriteOutcome = Literal["done", "waiting", "rejected"]  # "rejected" is by a rule of the policy
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class EntryChange:
     derived_from: Sequence[str] = ()
 
 
-def write(caller: Caller, run: str, changes: list[EntryChange]) -> list[Outcome]:
+def write(caller: Caller, run: str, changes: list[EntryChange]) -> list[WriteOutcome]:
     """Make all of the changes, in order, or none of them. Returns the outcome of each."""
     if len(changes) > MOST_CHANGES:
         raise InputError(f"That is {len(changes):,} changes; the limit for one write is {MOST_CHANGES:,}.")
@@ -57,7 +57,7 @@ class _Write:
         self.rows = [row for row in rows if row.locator == self.locator]
         self.draft, self.live = seen if seen and seen.is_draft else None, self.visibility.live(self.rows)
 
-    def carry_out(self) -> Outcome:
+    def carry_out(self) -> WriteOutcome:
         if name := subjects.display_name(self.tx, self.subject):
             subjects.check_may_write(self.tx, name, since=self.run.created_seq)
         value = None if self.change.value is None else json_values.stored(self.change.value)
@@ -78,7 +78,7 @@ class _Write:
         content = versions.readable(self.tx, seen.version)
         return MemoryContent(content.text, frame=content.frame, retraction=content.retraction)
 
-    def _store(self, content: MemoryContent) -> Outcome:
+    def _store(self, content: MemoryContent) -> WriteOutcome:
         tx, target = self.tx, self._target()
         existing = self.live.memory if self.live else target
         parents = propose.parents(tx, self.change.derived_from)
@@ -123,14 +123,14 @@ class _Write:
                 raise InputError(f"Only a reviewer can make the approved memory {existing.id} expire sooner.")
         return min(filter(None, (asked, latest)), default=None)
 
-    def _drop_note(self) -> Outcome:
+    def _drop_note(self) -> WriteOutcome:
         if self.live:
             self._check_may_take_back(self.live)
             versions.update_memory(self.tx, self.live.memory, expires_at=self.tx.now)
             versions.log(self.tx, "memory.expired", self.live.version, run=self.run.id)
         return "done"
 
-    def _withdraw_draft(self) -> Outcome:
+    def _withdraw_draft(self) -> WriteOutcome:
         """Withdraw the draft, if there is one: the write has put the entry back as it was approved."""
         if self.draft:
             self._check_may_take_back(self.draft)

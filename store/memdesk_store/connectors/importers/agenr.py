@@ -6,7 +6,7 @@ from functools import partial
 from memdesk_store.connectors.parsing import database
 from memdesk_store.connectors.parsing.fields import Fields, converted, converted_json, kind_of
 from memdesk_store.connectors.parsing.files import File
-from memdesk_store.connectors.source_records import Deleted, Format, Progress, Record, SourceMemory
+from memdesk_store.connectors.source_records import Deleted, Format, Progress, SourceMemory, SourceRecord
 from memdesk_store.core import inputs
 
 _DATABASE = "knowledge.db"
@@ -19,14 +19,14 @@ def _recognises(source: File) -> bool:
     )
 
 
-def _read(source: File, progress: Progress) -> Iterator[Record]:
+def _read(source: File, progress: Progress) -> Iterator[SourceRecord]:
     file = database.inside(source, _DATABASE)
     if database.columns(file, "entries"):
         return converted(file, database.rows(file, "entries"), partial(_memory, file, True))
     return converted_json(file, progress, partial(_memory, file, False))
 
 
-def _memory(file: File, is_live: bool, fields: Fields) -> Iterator[Record]:
+def _memory(file: File, is_live: bool, fields: Fields) -> Iterator[SourceRecord]:
     locator = ("agenr", fields.id())
     if fields.get("superseded_by") or fields.get("retired"):
         yield Deleted(

@@ -14,7 +14,7 @@ from memdesk_store.connectors.parsing.fields import (
     named_run,
 )
 from memdesk_store.connectors.parsing.files import File
-from memdesk_store.connectors.source_records import Format, Progress, Record, SourceMemory
+from memdesk_store.connectors.source_records import Format, Progress, SourceMemory, SourceRecord
 
 _LIST = "memoryRecordSummaries"
 
@@ -23,11 +23,11 @@ def _recognises(file: File) -> bool:
     return _LIST in file.keys or "memoryRecordId" in file.keys
 
 
-def _read(file: File, progress: Progress) -> Iterator[Record]:
+def _read(file: File, progress: Progress) -> Iterator[SourceRecord]:
     return converted_json(file, progress, partial(_memory, file), _LIST)
 
 
-def _memory(file: File, fields: Fields) -> Iterator[Record]:
+def _memory(file: File, fields: Fields) -> Iterator[SourceRecord]:
     own_id, written = fields.id("memoryRecordId"), fields.time("createdAt", "timestamp")
     namespace = as_text(next(iter(as_list(fields.get("namespaces"))), None))
     labels = [label for label in namespace.split("/") if label]

@@ -26,8 +26,8 @@ from memdesk_store.connectors.source_records import (
     Earlier,
     Format,
     Progress,
-    Record,
     SourceMemory,
+    SourceRecord,
     SourceStep,
 )
 
@@ -47,12 +47,12 @@ def _recognises(source: File) -> bool:
     return _STANDALONE in keys or "memories.isLatest" in keys or {"version", "exportedAt", "sessions"} <= keys
 
 
-def _read(source: File, progress: Progress) -> Iterator[Record]:
+def _read(source: File, progress: Progress) -> Iterator[SourceRecord]:
     file = database.inside(source, "standalone.json")
     return converted_json(file, progress, partial(_export, file))
 
 
-def _export(file: File, export: Fields) -> Iterator[Record]:
+def _export(file: File, export: Fields) -> Iterator[SourceRecord]:
     records = as_list(export.get("memories")) or list(as_object(export.get(_STANDALONE)).values())
     by_id = {str(record.get("id")): record for record in as_objects(records)}
     observations = as_object(export.get("observations"))
@@ -75,7 +75,7 @@ def _export(file: File, export: Fields) -> Iterator[Record]:
         for older in _line(record, by_id)
     }
 
-    def convert(text_field: str, fields: Fields) -> Iterator[Record]:
+    def convert(text_field: str, fields: Fields) -> Iterator[SourceRecord]:
         if fields.get("isLatest") is False or fields.get("deleted"):
             if fields.id() not in replaced:
                 yield Deleted(

@@ -10,7 +10,14 @@ from memdesk_store.connectors.importers import handbook, responses
 from memdesk_store.connectors.parsing.fields import as_name, as_objects, as_text, as_time, spelled
 from memdesk_store.connectors.parsing.files import Advance, File
 from memdesk_store.connectors.parsing.lines import Meter, json_lines
-from memdesk_store.connectors.source_records import Format, Problem, Progress, Record, SourceRun, SourceStep
+from memdesk_store.connectors.source_records import (
+    Format,
+    Problem,
+    Progress,
+    SourceRecord,
+    SourceRun,
+    SourceStep,
+)
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.vocabulary import StepKind
 
@@ -21,7 +28,7 @@ def _recognises(source: File) -> bool:
     return bool(_memory_folders(source) or _sessions(source))
 
 
-def _read(source: File, progress: Progress) -> Iterator[Record]:
+def _read(source: File, progress: Progress) -> Iterator[SourceRecord]:
     folders, sessions = _memory_folders(source), _sessions(source)
     if not (folders or sessions):
         raise InputError(f"{source.path} holds no sandbox memory and no session of the Agents SDK.")
@@ -38,7 +45,7 @@ def _run(workspace: Path, rollout_id: str) -> SourceRun:
     return SourceRun((_TOOL, str(workspace), rollout_id), rollout_id, _TOOL)
 
 
-def _steps(file: File, advance: Advance) -> Iterator[Record]:
+def _steps(file: File, advance: Advance) -> Iterator[SourceRecord]:
     for item in json_lines(file, advance, growing=True):
         if isinstance(item, Problem):
             yield item

@@ -22,8 +22,8 @@ from memdesk_store.connectors.source_records import (
     Deleted,
     Format,
     Progress,
-    Record,
     SourceMemory,
+    SourceRecord,
     SourceRun,
     SourceStep,
 )
@@ -39,7 +39,7 @@ def _recognises(source: File) -> bool:
     )
 
 
-def _read(source: File, progress: Progress) -> Iterator[Record]:
+def _read(source: File, progress: Progress) -> Iterator[SourceRecord]:
     file = database.inside(source, _DATABASE)
     if not database.columns(file, "observations"):
         return converted_json(file, progress, partial(_export, file, False))
@@ -54,7 +54,7 @@ def _read(source: File, progress: Progress) -> Iterator[Record]:
     return _export(file, True, export)
 
 
-def _export(file: File, is_live: bool, export: Fields) -> Iterator[Record]:
+def _export(file: File, is_live: bool, export: Fields) -> Iterator[SourceRecord]:
     sessions = {as_name(session.get("id")): session for session in as_objects(export.get("sessions"))}
     prompts = sorted(as_objects(export.get("prompts")), key=lambda prompt: str(prompt.get("created_at")))
     prompted = {as_name(prompt.get("session_id")) for prompt in prompts}
@@ -70,7 +70,7 @@ def _export(file: File, is_live: bool, export: Fields) -> Iterator[Record]:
             transcript=file.path if label in prompted else None,
         )
 
-    def convert(fields: Fields) -> Iterator[Record]:
+    def convert(fields: Fields) -> Iterator[SourceRecord]:
         # Its ids are row numbers, which every other Engram database has too.
         locator = ("engram", fields.id(), fields.word("session_id"), fields.time("created_at"))
         if fields.get("deleted_at"):

@@ -7,7 +7,7 @@ from memdesk_store.connectors.parsing import outline
 from memdesk_store.connectors.parsing.fields import Fields, converted_line, named_run
 from memdesk_store.connectors.parsing.files import File
 from memdesk_store.connectors.parsing.lines import Meter, read_text
-from memdesk_store.connectors.source_records import Format, Problem, Progress, Record, SourceMemory
+from memdesk_store.connectors.source_records import Format, Problem, Progress, SourceMemory, SourceRecord
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
 
@@ -26,7 +26,7 @@ def _recognises(source: File) -> bool:
     return source.suffix == ".md" and "<!-- entry:" in source.head and "**owner_id**" in source.head
 
 
-def _read(source: File, progress: Progress) -> Iterator[Record]:
+def _read(source: File, progress: Progress) -> Iterator[SourceRecord]:
     files = _files(source)
     if not files:
         raise InputError(f"{source.path} holds no EverOS memory.")
@@ -52,14 +52,14 @@ def _files(source: File) -> list[File]:
     ]
 
 
-def _memories(file: File, content: str) -> Iterator[Record]:
+def _memories(file: File, content: str) -> Iterator[SourceRecord]:
     front, body = outline.front_matter(content)
     owner = next((path for path in file.path.parents[:2] if path.parent.name in _OWNERS), None)
     is_user = owner.parent.name == "users" if owner else front.get("track") != "agent"
     project = owner.parent.parent.name if owner else None
     user = front.get("user_id") or (owner.name if owner else None)
 
-    def convert(fields: Fields) -> Iterator[Record]:
+    def convert(fields: Fields) -> Iterator[SourceRecord]:
         subject = (fields.word("owner_id") or user) if is_user else None
         written = fields.time("timestamp")
         yield SourceMemory(

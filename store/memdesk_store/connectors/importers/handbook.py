@@ -28,7 +28,7 @@ _UPDATED = re.compile(r"\bupdated_at=([^\s,)]++)")
 _NOTE_TIME = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d)-(\d\d)-(\d\d)")
 
 
-class Entry(NamedTuple):
+class HandbookEntry(NamedTuple):
     memory: SourceMemory
     runs: Sequence[str] = ()  # the ids of the runs that it was drawn from
     last_line: int | None = None  # None if the memory is the whole of its file
@@ -40,8 +40,8 @@ class Folder:
     path: Path
     run: Callable[[str], SourceRun]
 
-    def entries(self) -> Iterator[Entry | Problem]:
-        readers: dict[str, Callable[[Path, str], Iterable[Entry]]] = {
+    def entries(self) -> Iterator[HandbookEntry | Problem]:
+        readers: dict[str, Callable[[Path, str], Iterable[HandbookEntry]]] = {
             HANDBOOK: self._facts,
             SUMMARY: self._facts,
             "raw_memories/*.md" if (self.path / "raw_memories").is_dir() else RAW: self._raw,
@@ -58,7 +58,7 @@ class Folder:
                 except (InputError, OSError) as error:
                     yield Problem.of(path, error)
 
-    def of_run(self, kind: str, run_id: str, content: str, path: Path, at: datetime | None) -> Entry:
+    def of_run(self, kind: str, run_id: str, content: str, path: Path, at: datetime | None) -> HandbookEntry:
         """A run has one raw memory and one summary, in whichever file they are found."""
         fields, body = outline.front_matter(content)
         memory = SourceMemory(
@@ -70,9 +70,9 @@ class Folder:
             details=Fields(fields).details("description", type=kind, id=run_id),
             loaded_by_source=True,
         )
-        return Entry(memory, [run_id])
+        return HandbookEntry(memory, [run_id])
 
-    def _facts(self, path: Path, content: str) -> Iterator[Entry]:
+    def _facts(self, path: Path, content: str) -> Iterator[HandbookEntry]:
         """A fact is tagged with its tasks, and each task lists the runs that it was drawn from."""
         sources: dict[tuple[str, str], list[str]] = defaultdict(list)
         for item in outline.items(content):
@@ -88,7 +88,7 @@ class Folder:
                         path, item, text, " ".join(line for task in tasks for line in sources[group, task])
                     )
 
-    def _fact(self, path: Path, item: outline.Item, text: str, sources: str) -> Entry:
+    def _fact(self, path: Path, item: outline.Item, text: str, sources: str) -> HandbookEntry:
         runs = _SOURCE.findall(sources)
         memory = SourceMemory(
             text,
@@ -102,9 +102,9 @@ class Folder:
             kind="preference" if "User preferences" in item.headings else None,
             loaded_by_source=True,
         )
-        return Entry(memory, runs, item.last_line)
+        return HandbookEntry(memory, runs, item.last_line)
 
-    def _raw(self, path: Path, content: str) -> Iterator[Entry]:
+    def _raw(self, path: Path, content: str) -> Iterator[HandbookEntry]:
         if path.name != RAW or path.parent != self.path:
             header, body = _header(content)
             yield self.of_run(
@@ -120,10 +120,10 @@ class Folder:
         for thread, part in zip(parts[::2], parts[1::2], strict=True):
             header, body = _header(part)
             memory = self.of_run("raw memory", thread, body, path, as_time(header.get("updated_at"))).memory
-            yield Entry(replace(memory, line=line), [thread], line + part.count("\n"))
+            yield HandbookEntry(replace(memory, line=line), [thread], line + part.count("\n"))
             line += part.count("\n") + 1
 
-    def _rollout_summary(self, path: Path, content: str) -> Iterator[Entry]:
+    def _rollout_summary(self, path: Path, content: str) -> Iterator[HandbookEntry]:
         header, body = _header(content)
         # The Agents SDK's `session_id` is its sandbox's. The run is named only by the path of its record.
         if run_id := header.get("thread_id") or Path(header.get("rollout_path", "")).stem:
@@ -131,7 +131,7 @@ class Folder:
         else:
             yield from self._note(path, content)
 
-    def _note(self, path: Path, content: str) -> Iterator[Entry]:
+    def _note(self, path: Path, content: str) -> Iterator[HandbookEntry]:
         fields, body = outline.front_matter(content)
         stamp = _NOTE_TIME.match(path.name)
         memory = SourceMemory(
@@ -143,7 +143,7 @@ class Folder:
             kind="procedure" if path.name == "SKILL.md" else None,
             loaded_by_source=True,
         )
-        yield Entry(memory)
+        yield HandbookEntry(memory)
 
 
 def split_tags(fact: str) -> tuple[str, str]:

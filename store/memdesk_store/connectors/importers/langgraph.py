@@ -12,9 +12,9 @@ from memdesk_store.connectors.source_records import (
     Format,
     Locator,
     Progress,
-    Record,
     Remark,
     SourceMemory,
+    SourceRecord,
 )
 
 _TEXT_FIELDS = ("text", "content", "memory", "fact", "data")
@@ -25,10 +25,10 @@ def _recognises(file: File) -> bool:
     return {"prefix", "key", "value"} <= database.columns(file, "store")
 
 
-def _read(file: File, progress: Progress) -> Iterator[Record]:
+def _read(file: File, progress: Progress) -> Iterator[SourceRecord]:
     meter = Meter(file.size, progress)
 
-    def convert(row: Fields) -> Iterator[Record]:
+    def convert(row: Fields) -> Iterator[SourceRecord]:
         stored = row.get("value")
         meter.advance(len(stored) if isinstance(stored, str | bytes) else 0)
         yield _memory(
@@ -46,7 +46,7 @@ def _read(file: File, progress: Progress) -> Iterator[Record]:
             )
 
 
-def _memory(file: File, row: Fields, value: object) -> Record:
+def _memory(file: File, row: Fields, value: object) -> SourceRecord:
     prefix, key = row.id("prefix"), row.text("key")
     fields = Fields(as_object(value))
     if fields.get("encoding") == "base64":

@@ -12,9 +12,9 @@ from memdesk_store.connectors.source_records import (
     Format,
     Problem,
     Progress,
-    Record,
     Remark,
     SourceMemory,
+    SourceRecord,
     by_shape,
 )
 from memdesk_store.core.errors import InputError
@@ -36,7 +36,7 @@ def _recognises(file: File) -> bool:
     return file.suffix in _SUFFIXES or bool(_STATE.fullmatch(file.name))
 
 
-def _read(source: File, progress: Progress) -> Iterator[Record]:
+def _read(source: File, progress: Progress) -> Iterator[SourceRecord]:
     files = _files_in(source.path) if source.is_folder else [source]
     if not files:
         raise InputError(f"{source.path} holds no Markdown file.")

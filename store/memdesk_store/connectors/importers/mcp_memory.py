@@ -5,7 +5,7 @@ from functools import partial
 
 from memdesk_store.connectors.parsing.fields import Fields, converted_json, spelled
 from memdesk_store.connectors.parsing.files import File
-from memdesk_store.connectors.source_records import Format, Progress, Record, SourceMemory, by_shape
+from memdesk_store.connectors.source_records import Format, Progress, SourceMemory, SourceRecord, by_shape
 from memdesk_store.core.errors import InputError
 
 _KEYS = ("entityType", "relationType", "entities.entityType")
@@ -15,11 +15,11 @@ def _recognises(file: File) -> bool:
     return "text" not in file.keys and not file.keys.isdisjoint(_KEYS)
 
 
-def _read(file: File, progress: Progress) -> Iterator[Record]:
+def _read(file: File, progress: Progress) -> Iterator[SourceRecord]:
     return converted_json(file, progress, partial(_memories, file), "entities", "relations")
 
 
-def _memories(file: File, fields: Fields) -> Iterator[Record]:
+def _memories(file: File, fields: Fields) -> Iterator[SourceRecord]:
     def memory(text: str, context: str, details: dict[str, str], subject: str | None = None) -> SourceMemory:
         locator, is_live = by_shape(text, "mcp-memory", str(file.path), context), "type" in fields
         return SourceMemory(

@@ -12,9 +12,9 @@ from memdesk_store.connectors.source_records import (
     Earlier,
     Format,
     Progress,
-    Record,
     Remark,
     SourceMemory,
+    SourceRecord,
 )
 
 _HISTORY = "history.db"
@@ -29,7 +29,7 @@ def _recognises(file: File) -> bool:
     return _is_history(database.inside(file, _HISTORY)) or bool(_exports(file))
 
 
-def _read(source: File, progress: Progress) -> Iterator[Record]:
+def _read(source: File, progress: Progress) -> Iterator[SourceRecord]:
     exports, history = _exports(source), _history_of(source)
     if not (exports or history):
         exports = [source]
@@ -53,7 +53,7 @@ def _read(source: File, progress: Progress) -> Iterator[Record]:
             )
 
 
-def _replay(file: File, texts: dict[str, list[Earlier]], event: Fields) -> Iterator[Record]:
+def _replay(file: File, texts: dict[str, list[Earlier]], event: Fields) -> Iterator[SourceRecord]:
     """Gather each memory's texts. One that was deleted is left with none."""
     own_id = event.id("memory_id")
     if event.get("event") == "DELETE":
@@ -63,7 +63,7 @@ def _replay(file: File, texts: dict[str, list[Earlier]], event: Fields) -> Itera
         texts[own_id].append(Earlier(text, event.time("updated_at", "created_at")))
 
 
-def _memory(file: File, texts: dict[str, list[Earlier]], fields: Fields) -> Iterator[Record]:
+def _memory(file: File, texts: dict[str, list[Earlier]], fields: Fields) -> Iterator[SourceRecord]:
     own_id, text, subject = fields.id(), fields.text("memory"), fields.word("user_id")
     history = texts.get(own_id)
     if history == []:  # deleted since this export was made

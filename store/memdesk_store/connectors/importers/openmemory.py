@@ -13,7 +13,14 @@ from memdesk_store.connectors.parsing.fields import (
     converted_json,
 )
 from memdesk_store.connectors.parsing.files import File
-from memdesk_store.connectors.source_records import Deleted, Format, Progress, Record, Remark, SourceMemory
+from memdesk_store.connectors.source_records import (
+    Deleted,
+    Format,
+    Progress,
+    Remark,
+    SourceMemory,
+    SourceRecord,
+)
 
 _MAIN = "memories.json"
 _NO_USER = f"This file does not say whose its memories are. The zip file and its {_MAIN} do."
@@ -24,12 +31,12 @@ def _recognises(source: File) -> bool:
     return {"user", "apps"} <= file.keys or {"id", "content", "state", "app"} <= file.keys
 
 
-def _read(source: File, progress: Progress) -> Iterator[Record]:
+def _read(source: File, progress: Progress) -> Iterator[SourceRecord]:
     file = _main(source)
     return converted_json(file, progress, partial(_export, file))
 
 
-def _export(file: File, export: Fields) -> Iterator[Record]:
+def _export(file: File, export: Fields) -> Iterator[SourceRecord]:
     if "memories" not in export:
         yield Remark(_NO_USER)
         yield _memory(file, export, None)
@@ -40,7 +47,7 @@ def _export(file: File, export: Fields) -> Iterator[Record]:
         for name in ("apps", "categories")
     )
 
-    def convert(fields: Fields) -> Iterator[Record]:
+    def convert(fields: Fields) -> Iterator[SourceRecord]:
         fields["app"] = apps.get(str(fields.get("app_id")))
         fields["categories"] = [categories.get(str(one), one) for one in as_list(fields.get("category_ids"))]
         yield _memory(file, fields, subject)
@@ -48,7 +55,7 @@ def _export(file: File, export: Fields) -> Iterator[Record]:
     yield from converted(file, as_list(export["memories"]), convert)
 
 
-def _memory(file: File, fields: Fields, subject: str | None) -> Record:
+def _memory(file: File, fields: Fields, subject: str | None) -> SourceRecord:
     locator = ("openmemory", fields.id())
     if fields.get("state") == "deleted":
         return Deleted(locator, file.path, fields.id())

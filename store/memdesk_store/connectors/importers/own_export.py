@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from memdesk_store.connectors.parsing.files import File
 from memdesk_store.connectors.parsing.lines import Meter, json_lines
-from memdesk_store.connectors.source_records import Exported, Format, Problem, Progress, Record
+from memdesk_store.connectors.source_records import Exported, Format, Problem, Progress, SourceRecord
 from memdesk_store.core.errors import InputError
 from memdesk_store.privacy.exports import format as lines
 
@@ -15,7 +15,7 @@ def _recognises(file: File) -> bool:
     return '"memdesk-export"' in file.head[:1024].partition("\n")[0]
 
 
-def _read(file: File, progress: Progress) -> Iterator[Record]:
+def _read(file: File, progress: Progress) -> Iterator[SourceRecord]:
     path, whole = file.path, False
     for item in json_lines(file, Meter(file.size, progress).advance):
         if isinstance(item, Problem):

@@ -11,9 +11,9 @@ from memdesk_store.connectors.parsing.files import File
 from memdesk_store.connectors.source_records import (
     Format,
     Progress,
-    Record,
     Remark,
     SourceMemory,
+    SourceRecord,
     SourceRun,
     by_shape,
 )
@@ -53,7 +53,7 @@ def field_names(written: tuple[str, ...]) -> tuple[str | None, ...]:
     return tuple(found)
 
 
-def convert(file: File, written: Fields) -> Iterator[Record]:
+def convert(file: File, written: Fields) -> Iterator[SourceRecord]:
     fields = Fields()
     for (name, value), own in zip(written.items(), field_names(tuple(written)), strict=True):
         if own is None:
@@ -103,7 +103,7 @@ def _confidence(written: str | None) -> float | None:
     raise InputError(f'The "confidence" {written!r} is not a number from 0 to 1, or a percentage.')
 
 
-def _read(file: File, progress: Progress) -> Iterator[Record]:
+def _read(file: File, progress: Progress) -> Iterator[SourceRecord]:
     has_text = "text" in field_names(tuple(file.keys))
     return converted_json(file, progress, partial(convert, file), *(() if has_text else _LISTS))
 

@@ -12,7 +12,7 @@ from memdesk_store.connectors.parsing import lines
 from memdesk_store.connectors.parsing.fields import converted_line
 from memdesk_store.connectors.parsing.files import File
 from memdesk_store.connectors.parsing.lines import Meter
-from memdesk_store.connectors.source_records import Format, Problem, Progress, Record
+from memdesk_store.connectors.source_records import Format, Problem, Progress, SourceRecord
 from memdesk_store.core.errors import InputError
 from memdesk_store.text.decoding import is_undecoded
 
@@ -35,7 +35,7 @@ def _recognises(file: File) -> bool:
     )
 
 
-def _read(file: File, progress: Progress) -> Iterator[Record]:
+def _read(file: File, progress: Progress) -> Iterator[SourceRecord]:
     header = _header(file)
     if header is None:
         raise InputError(f'{file.path} has no column named "text" in its first {_HEADER_WITHIN} lines.')

@@ -2,27 +2,27 @@
 
 from collections.abc import Iterable
 
-from memdesk_store.connectors.intake.export_importer import ExportImporter
 from memdesk_store.connectors.intake.job import Job
 from memdesk_store.connectors.intake.memories import Memories
+from memdesk_store.connectors.intake.own_export import ExportLines
 from memdesk_store.connectors.intake.partial_runs import PartialRuns
 from memdesk_store.connectors.intake.runs import Runs
 from memdesk_store.connectors.intake.suppression import Suppression
 from memdesk_store.connectors.source_records import (
     Deleted,
     Exported,
-    Piece,
+    PartialRun,
     Problem,
-    Record,
     Remark,
     SourceMemory,
+    SourceRecord,
     SourceStep,
 )
 from memdesk_store.core.errors import InputError
 from memdesk_store.storage.transaction import ReadTransaction
 
 
-def take(job: Job, tx: ReadTransaction, records: Iterable[Record]) -> None:
+def take(job: Job, tx: ReadTransaction, records: Iterable[SourceRecord]) -> None:
     """Store a batch of records, and count them in the job's tally.
 
     Given a `ReadTransaction` instead of a `WriteTransaction`, it only counts what it would do.
@@ -30,7 +30,7 @@ def take(job: Job, tx: ReadTransaction, records: Iterable[Record]) -> None:
     tally, suppression = job.tally, Suppression(tx)
     runs = Runs(job, tx, suppression)
     memories = Memories(job, tx, suppression, runs)
-    export_importer = ExportImporter(tx, suppression, job.approve, job.left_out, job.opted_out)
+    export_lines = ExportLines(tx, suppression, job.approve, job.left_out, job.opted_out)
     for record in records:
         match record:
             case SourceMemory():
@@ -38,13 +38,13 @@ def take(job: Job, tx: ReadTransaction, records: Iterable[Record]) -> None:
             case SourceStep():
                 if runs.is_next(record):
                     runs.add_step(runs.ensure(record.run), record, memories.uses_of(record.uses, job.subject))
-            case Piece():
+            case PartialRun():
                 PartialRuns(job, tx, runs, memories).take(record)
             case Deleted():
                 memories.note_deleted(record)
             case Exported():
                 try:
-                    tally.counts[export_importer.take(record.line) or "other"] += 1
+                    tally.counts[export_lines.take(record.line) or "other"] += 1
                 except InputError as error:
                     tally.fail(Problem.of(record.path, error, record.number))
             case Remark():

@@ -58,7 +58,7 @@ class Job:
     approve: bool = False
     tally: Tally = field(default_factory=Tally)
     scratch: Scratch = field(default_factory=Scratch)
-    left_out: set[str] = field(default_factory=set)  # this and the next are for `ExportImporter`
+    left_out: set[str] = field(default_factory=set)  # this and the next are for `ExportLines`
     opted_out: list[str] = field(default_factory=list)
 
     def source(self, path: Path) -> Origin:

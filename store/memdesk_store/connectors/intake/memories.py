@@ -14,7 +14,7 @@ from memdesk_store.connectors.source_records import Deleted, Locator, Problem, S
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.views import Actor
-from memdesk_store.core.vocabulary import GATED_LAYERS
+from memdesk_store.core.vocabulary import REVIEWED_LAYERS
 from memdesk_store.memory import approval, scopes, subjects, versions
 from memdesk_store.memory.propose import default_expiry
 from memdesk_store.memory.runs import MemoryUse
@@ -229,7 +229,7 @@ def _check(record: SourceMemory) -> None:
         inputs.text(text, "memory")
     for name, detail in record.details.items():
         inputs.text(detail, f"record's {name}", inputs.MAX_STEP, may_be_blank=True)
-    if record.layer not in GATED_LAYERS and record.run is None:
+    if record.layer not in REVIEWED_LAYERS and record.run is None:
         raise InputError(f'A {record.layer} note belongs to a run, but the record has no "run".')
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from memdesk_store.connectors.intake.job import Job
 from memdesk_store.connectors.intake.memories import Memories
 from memdesk_store.connectors.intake.runs import Runs
-from memdesk_store.connectors.source_records import Locator, Piece, Problem, SourceMemory, SourceRun
+from memdesk_store.connectors.source_records import Locator, PartialRun, Problem, SourceMemory, SourceRun
 from memdesk_store.core import inputs
 from memdesk_store.core.ids import Ref, version_id
 from memdesk_store.core.vocabulary import StepKind
@@ -33,7 +33,7 @@ class PartialRuns:
     def __init__(self, job: Job, tx: ReadTransaction, runs: Runs, memories: Memories) -> None:
         self._job, self._tx, self._runs, self._memories = job, tx, runs, memories
 
-    def take(self, piece: Piece) -> None:
+    def take(self, piece: PartialRun) -> None:
         """Store a piece's memories and new steps, and update its run with what the piece tells of it."""
         tx, run = self._tx, next(iter(self._runs.at(piece.run)), None)
         name = (run and subjects.display_name(tx, run.subject)) or piece.run.subject or self._job.subject
@@ -66,7 +66,7 @@ class PartialRuns:
 
     def _add_steps(
         self,
-        piece: Piece,
+        piece: PartialRun,
         run: RunRow | None,
         name: str | None,
         locators: dict[tuple[Locator, str | None], Locator],
@@ -88,7 +88,7 @@ class PartialRuns:
                 uses = (replace(s, locator=locators[s.locator, s.text]) for s in step.uses)
                 self._runs.add_step(run, step, self._memories.uses_of(uses, name))
 
-    def _update(self, tx: WriteTransaction, run: RunRow, source: SourceRun, piece: Piece) -> None:
+    def _update(self, tx: WriteTransaction, run: RunRow, source: SourceRun, piece: PartialRun) -> None:
         was_open, had_subject = not (run.subject or run.ended_at), run.subject
         if source.subject and not run.subject:
             subject = subjects.ensure(tx, source.subject)
@@ -134,7 +134,7 @@ class PartialRuns:
         steps = self._tx.having(StepRow, "run", run.id)
         return self._tx.having_any(MemoryUseRow, "step", (step.id for step in steps))
 
-    def _refuse(self, piece: Piece, run: RunRow) -> None:
+    def _refuse(self, piece: PartialRun, run: RunRow) -> None:
         """Close a run whose subject turns out to be erased or opted out, and report what is to be erased."""
         if isinstance(self._tx, WriteTransaction) and not run.closed:
             self._tx.update(run, closed=True)

@@ -8,7 +8,7 @@ from typing import Any
 
 from memdesk_store.connectors.parsing.files import File
 from memdesk_store.connectors.parsing.lines import Meter, json_objects
-from memdesk_store.connectors.source_records import Problem, Progress, Record, SourceRun
+from memdesk_store.connectors.source_records import Problem, Progress, SourceRecord, SourceRun
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.vocabulary import Kind
@@ -57,10 +57,10 @@ class Fields(dict[str, Any]):
         return {name: spelled(value) for name, value in values.items() if value or value == 0}
 
 
-Convert = Callable[[Fields], Iterable[Record]]
+Convert = Callable[[Fields], Iterable[SourceRecord]]
 
 
-def converted(file: File, records: Iterable[object], convert: Convert) -> Iterator[Record]:
+def converted(file: File, records: Iterable[object], convert: Convert) -> Iterator[SourceRecord]:
     """Convert records that have no line of their own. A bad one is reported by its number."""
     for number, record in enumerate(records, 1):
         try:
@@ -71,7 +71,7 @@ def converted(file: File, records: Iterable[object], convert: Convert) -> Iterat
             yield Problem(str(file.path), None, f"Record {number}: {error}")
 
 
-def converted_json(file: File, progress: Progress, convert: Convert, *lists: str) -> Iterator[Record]:
+def converted_json(file: File, progress: Progress, convert: Convert, *lists: str) -> Iterator[SourceRecord]:
     """Each object of a JSON file or, if it has any of these `lists`, each object in those."""
     for item in json_objects(file, Meter(file.size, progress).advance):
         if isinstance(item, Problem):
@@ -82,7 +82,9 @@ def converted_json(file: File, progress: Progress, convert: Convert, *lists: str
             yield from converted_line(file, *item, convert)
 
 
-def converted_line(file: File, line: int, record: Mapping[str, Any], convert: Convert) -> Iterator[Record]:
+def converted_line(
+    file: File, line: int, record: Mapping[str, Any], convert: Convert
+) -> Iterator[SourceRecord]:
     fields = Fields(record)
     fields.line = line
     try:

@@ -109,8 +109,7 @@ class File:
         with self.open(advance) as stream:
             is_pipe = self.data is None and not self.path.is_file()  # which can be read only once
             encoding = decoding.encoding_of([stream.peek()] if is_pipe else self._blocks(within))
-            errors = "replace" if encoding.startswith(("utf-16", "utf-32")) else "surrogateescape"
-            yield io.TextIOWrapper(stream, encoding, errors)
+            yield io.TextIOWrapper(stream, encoding, decoding.MARK_DAMAGE)
 
     def read(self, advance: Advance | None = None) -> bytes:
         with self.open(advance) as stream:

@@ -20,7 +20,7 @@ NOT_UTF8 = "This is not UTF-8 text. Save the file as UTF-8."
 Numbered = tuple[int, dict[str, Any]]
 """A JSON object, and the line on which it starts."""
 
-Check = Callable[[str], None]
+LineCheck = Callable[[str], None]
 """Sees JSON before it is parsed, and raises InputError to stop the reading."""
 
 _BLANK = " \t\n\x1a\ufeff\xa0"
@@ -45,7 +45,7 @@ def read_text(source: File | Path, limit: int, advance: Advance | None = None) -
 
 
 def json_lines(
-    source: File | Path, advance: Advance | None, *, growing: bool = False, check: Check | None = None
+    source: File | Path, advance: Advance | None, *, growing: bool = False, check: LineCheck | None = None
 ) -> Iterator[Numbered | Problem]:
     """The object on each line, or its problem. Comments are passed over.
 
@@ -75,7 +75,7 @@ def json_lines(
 
 
 def json_objects(
-    file: File, advance: Advance | None, check: Check | None = None
+    file: File, advance: Advance | None, check: LineCheck | None = None
 ) -> Iterator[Numbered | Problem]:
     """The objects of a file that has one on each line, or an array of them, or one across many lines."""
     if _has_one_a_line(file):

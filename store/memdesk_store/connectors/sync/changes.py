@@ -10,12 +10,12 @@ from typing import Literal
 from memdesk_store.connectors.source_records import SourceMemory
 from memdesk_store.core.ids import version_id
 from memdesk_store.memory import rewordings, sealed, versions
-from memdesk_store.privacy.erasure.finishing import vacated_places
+from memdesk_store.privacy.erasure.finishing import vacated_locators
 from memdesk_store.storage.db.tables import EventRow, MemoryRow, VersionRow
 from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text.whitespace import tidy
 
-Cause = Literal["edited", "rejected", "expired", "erased"]
+SyncCause = Literal["edited", "rejected", "expired", "erased"]
 
 _REWRITTEN = "It may have been rewritten since its memory was imported. Check it by hand."
 _SAME_LENGTH = (
@@ -25,12 +25,12 @@ _SAME_LENGTH = (
 
 
 @dataclass(frozen=True)
-class Change:
+class SourceChange:
     """One record of a source that is to be rewritten or removed."""
 
     record: SourceMemory
     locator: str
-    cause: Cause
+    cause: SyncCause
     text: str | None = None  # the record's new text; None removes it
     version: str | None = None  # the version that was decided on, unless it is erased
     wordings: frozenset[str] = frozenset()  # every text that the memory has had
@@ -53,24 +53,24 @@ class Erased:
         entries = [entry for entry in tx.keys.erasures() if entry.tenant == tx.tenant and entry.locators]
         self.entries = [entry for entry in entries if not _is_marked(tx, entry.id, root)]
         self._vacated = {
-            (entry.id, locator) for entry in self.entries for locator in vacated_places(tx, entry.id)
+            (entry.id, locator) for entry in self.entries for locator in vacated_locators(tx, entry.id)
         }
         self._by_locator = defaultdict(list)
         for entry in self.entries:
             for locator, count in Counter(entry.locators).items():
                 self._by_locator[locator].append((entry, count))
-        self._found: dict[str, dict[str, Change]] = defaultdict(dict)
+        self._found: dict[str, dict[str, SourceChange]] = defaultdict(dict)
 
     def open_at(self, tx: ReadTransaction, locator: str) -> list[tuple[str, datetime, int]]:
         """Return the erasures still to be applied at a locator: id, time, and number of memories erased."""
         here = self._by_locator.get(locator, ())
         return [(entry.id, entry.at, count) for entry, count in here if not _is_marked(tx, entry.id, locator)]
 
-    def suspect(self, change: Change) -> None:
+    def suspect(self, change: SourceChange) -> None:
         """Note a record that may be an erased memory."""
         self._found[change.locator].setdefault(change.record.text, change)
 
-    def changes(self, tx: ReadTransaction) -> Iterator[Change]:
+    def changes(self, tx: ReadTransaction) -> Iterator[SourceChange]:
         """Yield a change for each suspect, with a `doubt` where the record may be some other memory."""
         for locator, suspects in self._found.items():
             erasures = self.open_at(tx, locator)
@@ -113,7 +113,7 @@ class Reworded:
 
 def decided(
     tx: ReadTransaction, records: Iterable[SourceMemory], erased: Erased, reworded: Reworded
-) -> Iterator[Change]:
+) -> Iterator[SourceChange]:
     """Yield the changes that decisions call for. Records that may have been erased are noted in `erased`."""
     for record in records:
         locator = tx.lookup("source", *record.locator)
@@ -125,19 +125,19 @@ def decided(
         if memory and (in_source := texts.get(tidy(record.text))):
             if (verdict := _verdict(tx, memory, in_source, record)) is not None:
                 cause, text, version = verdict
-                yield Change(record, locator, cause, text, version, frozenset(texts))
+                yield SourceChange(record, locator, cause, text, version, frozenset(texts))
             elif memory.locator != locator and in_source.number == memory.live:
-                yield Change(record, locator, "edited", record.text, in_source.id, is_made=True)
+                yield SourceChange(record, locator, "edited", record.text, in_source.id, is_made=True)
         elif erased.open_at(tx, locator):
             # Where only a version was erased, or words were redacted, the rest of the memory lives on.
             left = [_approved_text(tx, m) or _own_text(tx, m) for m in memories]
             survivor = next(filter(None, left), None) if record.has_id else None
-            erased.suspect(Change(record, locator, "erased", survivor))
+            erased.suspect(SourceChange(record, locator, "erased", survivor))
 
 
 def _verdict(
     tx: ReadTransaction, memory: MemoryRow, in_source: VersionRow, record: SourceMemory
-) -> tuple[Cause, str | None, str] | None:
+) -> tuple[SyncCause, str | None, str] | None:
     """Return the cause, the new text and the version for a change, or None if the record is to stay.
 
     `in_source` is the version that the source has. A record that nobody has decided on stays.
@@ -151,7 +151,7 @@ def _verdict(
     if in_source.number == memory.pending:
         return None
     if approved and memory.live:
-        cause: Cause = "rejected" if in_source.decision == "rejected" else "edited"
+        cause: SyncCause = "rejected" if in_source.decision == "rejected" else "edited"
         return (
             None
             if tidy(approved) == tidy(record.text)

@@ -5,19 +5,19 @@ from pathlib import Path
 
 from memdesk_store.connectors.importers import handbook
 from memdesk_store.connectors.sync import memory_folder, passages
-from memdesk_store.connectors.sync.changes import Change
-from memdesk_store.connectors.sync.passages import Passage, Passages
+from memdesk_store.connectors.sync.changes import SourceChange
+from memdesk_store.connectors.sync.passages import FilePassage, Passages
 from memdesk_store.connectors.sync.text_file import TextFile, changed_meanwhile
 
 _NOTES = Path("extensions", "ad_hoc", "notes")
 
 
-def markdown(change: Change) -> None:
+def markdown(change: SourceChange) -> None:
     """Rewrite or remove a passage of a Markdown file."""
     _change_passage(change, passages.bullets)
 
 
-def claude_code(change: Change) -> None:
+def claude_code(change: SourceChange) -> None:
     """Rewrite or remove a topic file, or a fact that appears only in the index."""
     record = change.record
     if record.has_id:
@@ -27,7 +27,7 @@ def claude_code(change: Change) -> None:
         _change_passage(change, memory_folder.index_entries)
 
 
-def agents_sdk(change: Change) -> None:
+def agents_sdk(change: SourceChange) -> None:
     """Rewrite or remove a fact or a whole file in the OpenAI Agents SDK's memory folder."""
     record = change.record
     if not record.has_id:
@@ -49,7 +49,7 @@ def agents_sdk(change: Change) -> None:
         file.delete()
 
 
-def ask_codex(change: Change, token: str) -> None:
+def ask_codex(change: SourceChange, token: str) -> None:
     """Leave Codex a note that asks for the change, since it rebuilds its files and would undo an edit.
 
     `token` identifies the request, so that it is made only once.
@@ -84,14 +84,14 @@ def codex_notes(path: Path) -> Path:
     return _codex_folder(path) / _NOTES
 
 
-def _change_passage(change: Change, found_by: Passages) -> None:
+def _change_passage(change: SourceChange, found_by: Passages) -> None:
     file = TextFile(change.record.path)
     passages.replace(file, found_by, change.record.text, change.text)
     file.save(change.keeping_time)
 
 
-def _facts(content: str) -> list[Passage]:
-    return [Passage(p.line, p.last_line, *handbook.split_tags(p.text)) for p in passages.bullets(content)]
+def _facts(content: str) -> list[FilePassage]:
+    return [FilePassage(p.line, p.last_line, *handbook.split_tags(p.text)) for p in passages.bullets(content)]
 
 
 def _codex_folder(path: Path) -> Path:

@@ -13,7 +13,7 @@ from memdesk_store.connectors.importers.claude_code.memory_files import (
     parse_topic,
 )
 from memdesk_store.connectors.sync import passages
-from memdesk_store.connectors.sync.passages import Passage
+from memdesk_store.connectors.sync.passages import FilePassage
 from memdesk_store.connectors.sync.text_file import TextFile, changed_meanwhile
 from memdesk_store.core.display import one_line
 from memdesk_store.core.errors import InputError
@@ -68,9 +68,11 @@ def change_topic(
         topic.delete()
 
 
-def index_entries(content: str) -> Iterable[Passage]:
+def index_entries(content: str) -> Iterable[FilePassage]:
     """Return the entries of an index, with the lines that each takes up."""
-    return [Passage(line, line + text.count("\n"), text) for line, text, _ in parse_index(content).entries]
+    return [
+        FilePassage(line, line + text.count("\n"), text) for line, text, _ in parse_index(content).entries
+    ]
 
 
 def _reword(topic: TextFile, old: str, new: str) -> None:

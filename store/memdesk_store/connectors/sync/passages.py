@@ -12,7 +12,7 @@ from memdesk_store.text.whitespace import tidy
 _GAP = "<!-- -->"  # replaces a removed bullet whose neighbours would otherwise be read as one memory
 
 
-class Passage(NamedTuple):
+class FilePassage(NamedTuple):
     """A memory's text in a file, with its first and last line."""
 
     line: int
@@ -21,13 +21,13 @@ class Passage(NamedTuple):
     tail: str = ""  # what follows the text and stays, such as a fact's tags
 
 
-Passages = Callable[[str], Iterable[Passage]]
+Passages = Callable[[str], Iterable[FilePassage]]
 
 
-def bullets(content: str) -> Iterable[Passage]:
+def bullets(content: str) -> Iterable[FilePassage]:
     """Return the passages of a Markdown text that the importer reads as memories."""
     items = outline.items(outline.front_matter(content)[1])
-    return [Passage(item.line, item.last_line, item.text) for item in items]
+    return [FilePassage(item.line, item.last_line, item.text) for item in items]
 
 
 def replace(file: TextFile, passages: Passages, old: str, new: str | None) -> None:

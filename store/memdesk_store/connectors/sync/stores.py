@@ -12,7 +12,7 @@ from typing import Any
 from memdesk_store.connectors.importers.langgraph import split
 from memdesk_store.connectors.parsing.fields import spelled
 from memdesk_store.connectors.parsing.lines import parse_json, read_text
-from memdesk_store.connectors.sync.changes import Change
+from memdesk_store.connectors.sync.changes import SourceChange
 from memdesk_store.core.errors import ConflictError, InputError
 from memdesk_store.text.whitespace import tidy
 
@@ -23,7 +23,7 @@ _UNKNOWN_TO_MEM0 = (
 )
 
 
-def langgraph(change: Change, store: Any, *, dry_run: bool) -> None:
+def langgraph(change: SourceChange, store: Any, *, dry_run: bool) -> None:
     """Rewrite or delete an item in a LangGraph store. Raises ConflictError if it has changed there.
 
     `store` is the application's own store object, which can embed an edited text. If it is None, the SQLite
@@ -45,7 +45,7 @@ def langgraph(change: Change, store: Any, *, dry_run: bool) -> None:
             opened.put(namespace, key, _with_text(item.value, field, change.text), ttl=minutes)
 
 
-def mem0(change: Change, memory: Any, *, dry_run: bool) -> bool:
+def mem0(change: SourceChange, memory: Any, *, dry_run: bool) -> bool:
     """Update or delete a memory through mem0's client, and return whether that was needed.
 
     It may not be, because an export file goes on showing the old text after mem0 has been changed.
@@ -85,7 +85,7 @@ def open_mem0(configuration: Path) -> Any:
 
 
 @contextmanager
-def _langgraph_store(change: Change, given: Any) -> Iterator[Any]:
+def _langgraph_store(change: SourceChange, given: Any) -> Iterator[Any]:
     if given is not None:
         yield given
         return

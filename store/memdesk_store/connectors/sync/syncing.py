@@ -9,14 +9,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, NoReturn
 
-from memdesk_store.connectors.importing import FORMATS, format_of, import_path, resolved
+from memdesk_store.connectors.importers.registry import FORMATS, format_of
 from memdesk_store.connectors.intake import roots
+from memdesk_store.connectors.intake.importing import import_path, resolved
 from memdesk_store.connectors.intake.report import ImportReport
 from memdesk_store.connectors.intake.roots import Root
 from memdesk_store.connectors.parsing.files import File, files_under
 from memdesk_store.connectors.source_records import Problem, SourceMemory, by_shape
 from memdesk_store.connectors.sync import changes, drafts, folders, stores
-from memdesk_store.connectors.sync.changes import Cause, Change, Erased, Reworded
+from memdesk_store.connectors.sync.changes import Erased, Reworded, SourceChange, SyncCause
 from memdesk_store.core.errors import ConflictError, InputError, MemdeskError
 from memdesk_store.core.ids import Ref
 from memdesk_store.memory import versions
@@ -26,7 +27,7 @@ from memdesk_store.storage.idempotency import NO_KEY, IdempotencyKey
 from memdesk_store.storage.store import Caller
 from memdesk_store.text.whitespace import tidy
 
-Outcome = Literal["rewritten", "removed", "requested", "conflict", "failed"]
+SyncOutcome = Literal["rewritten", "removed", "requested", "conflict", "failed"]
 Paths = Sequence[str | os.PathLike[str]]
 
 POLL_SECONDS = 2.0
@@ -44,8 +45,8 @@ class WriteBack:
     """What became of one change to a source."""
 
     memory_id: str | None  # None once it is erased
-    cause: Cause
-    outcome: Outcome  # in a dry run, what it would be
+    cause: SyncCause
+    outcome: SyncOutcome  # in a dry run, what it would be
     path: str
     line: int | None
     problem: str | None
@@ -125,12 +126,12 @@ class _Pass:
             with self._caller.store.locked():  # another sync holds the lock for as long as it has a draft
                 drafts.remove(left)
 
-    def _changes(self) -> list[Change]:
+    def _changes(self) -> list[SourceChange]:
         """Return the changes to make, from the top of each file down.
 
         The order matters: once a bullet is removed, the passage above may absorb the line that introduced it.
         """
-        found = dict[tuple[str, str], Change]()  # one change covers every occurrence of a text
+        found = dict[tuple[str, str], SourceChange]()  # one change covers every occurrence of a text
         reworded = Reworded(self._root.format)
         for batch in batches(self._memories()):
             with self._caller.reading() as tx:
@@ -149,7 +150,7 @@ class _Pass:
             elif isinstance(record, Problem) and ".jsonl" not in record.path:  # a transcript holds no memory
                 self._read_all = False
 
-    def _carry_out_all(self, due: list[Change]) -> Iterator[tuple[Change, WriteBack | None]]:
+    def _carry_out_all(self, due: list[SourceChange]) -> Iterator[tuple[SourceChange, WriteBack | None]]:
         to_erase = Counter(change.record.path for change in due if _erases_a_passage(change))
         writes_files = not self._dry_run and self._root.format in (*_FOLDERS, "codex")
         for change in due:
@@ -160,8 +161,8 @@ class _Pass:
                 to_erase = others
             yield change, result
 
-    def _carry_out(self, change: Change) -> WriteBack | None:
-        outcome: Outcome | None
+    def _carry_out(self, change: SourceChange) -> WriteBack | None:
+        outcome: SyncOutcome | None
         problem = change.doubt
         try:
             outcome = "conflict" if problem else self._write(change)
@@ -175,7 +176,7 @@ class _Pass:
         record = change.record
         return outcome and WriteBack(memory, change.cause, outcome, str(record.path), record.line, problem)
 
-    def _write(self, change: Change) -> Outcome | None:
+    def _write(self, change: SourceChange) -> SyncOutcome | None:
         format = self._root.format
         if format == "codex":
             if not self._dry_run:
@@ -190,7 +191,7 @@ class _Pass:
             _FOLDERS[format](change)
         return "rewritten" if change.text else "removed"
 
-    def _record(self, change: Change, decided: str, outcome: Outcome) -> None:
+    def _record(self, change: SourceChange, decided: str, outcome: SyncOutcome) -> None:
         idempotency = IdempotencyKey(self._token(change), None) if outcome == "requested" else NO_KEY
         with self._caller.deciding() as tx:
             version = tx.get(VersionRow, decided)
@@ -223,7 +224,7 @@ class _Pass:
                 if not tx.having(EventRow, "idempotency_key", key := changes.mark(tx, erasure, target)):
                     tx.log("source.erased", detail={"erasure": erasure}, idempotency_key=key)
 
-    def _token(self, change: Change) -> str:
+    def _token(self, change: SourceChange) -> str:
         """A keyed hash that identifies a requested change, and holds none of its text."""
         with self._caller.reading() as tx:
             return tx.lookup("request", change.locator, change.version or change.record.line, change.cause)
@@ -250,7 +251,7 @@ class _Pass:
         return not format.recognises(file) and not files_under(file.path, ".md")
 
 
-def _erases_a_passage(change: Change) -> bool:
+def _erases_a_passage(change: SourceChange) -> bool:
     return change.cause == "erased" and not (change.doubt or change.record.has_id)
 
 

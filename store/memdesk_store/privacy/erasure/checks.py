@@ -33,7 +33,7 @@ def after(tx: ReadTransaction, record_ids: Sequence[str], slots: Sequence[int]) 
 
 
 def _indexed(
-    tx: ReadTransaction, grouping: indexes.Grouping, groups: set[str], holdings: list[indexes.Selection]
+    tx: ReadTransaction, grouping: indexes.IndexedBy, groups: set[str], holdings: list[indexes.Selection]
 ) -> set[str]:
     with indexes.current(tx, grouping, sorted(groups), holdings) as found:
         return {version for held in found.values() for index in held for version in index.versions()}

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from memdesk_store.core.vocabulary import Cause
+from memdesk_store.core.vocabulary import ErasureCause
 from memdesk_store.privacy.erasure import checks, hashes, hiding, progress, receipts, verifier
 from memdesk_store.privacy.erasure.views import Receipt
 from memdesk_store.storage import standing_orders
@@ -21,7 +21,7 @@ class Work:
     """All that steps 2 to 4 need. It is stored in the clear, so it holds ids, slots and hashes only."""
 
     at: str
-    cause: Cause
+    cause: ErasureCause
     records: list[str]
     redacted: list[str]
     slots: list[int]
@@ -70,7 +70,7 @@ def finish(caller: Caller, erasure_id: str) -> Receipt:
     return receipts.by_id(caller, erasure_id)
 
 
-def vacated_places(tx: ReadTransaction, erasure_id: str) -> list[str]:
+def vacated_locators(tx: ReadTransaction, erasure_id: str) -> list[str]:
     """The places in other tools' files that an erased memory had left before it was erased."""
     erasure = tx.maybe(ErasureRow, erasure_id)
     return Work(**json.loads(erasure.plan)).vacated if erasure and erasure.plan else []

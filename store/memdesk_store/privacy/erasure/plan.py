@@ -16,7 +16,7 @@ from memdesk_store.core import inputs
 from memdesk_store.core.canonical import canonical
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.views import Target
-from memdesk_store.core.vocabulary import Cause
+from memdesk_store.core.vocabulary import ErasureCause
 from memdesk_store.memory import subjects
 from memdesk_store.memory.mappers import memory_views
 from memdesk_store.privacy import holds
@@ -57,7 +57,7 @@ class Plan:
     import_roots: set[str] = field(default_factory=set)
 
     @property
-    def cause(self) -> Cause:
+    def cause(self) -> ErasureCause:
         """A request also takes what is derived, and keeps it out of imports. Retention does neither."""
         return "retention" if self.target.kind == "retention" else "request"
 

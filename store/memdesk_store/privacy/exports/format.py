@@ -73,7 +73,7 @@ class SubjectLine(BaseModel):
     do_not_remember: bool
 
 
-class Origin(BaseModel):
+class OriginEntry(BaseModel):
     """Where an import found a memory or a transcript.
 
     It has no `on_disk`, so that an export cannot claim that a path is on this machine.
@@ -101,7 +101,7 @@ class RunLine(BaseModel):
     has_transcript: bool
     closed: bool
     quarantined: bool | None = None
-    source: Origin | None = None
+    source: OriginEntry | None = None
     locator: Locator | None = None
 
 
@@ -126,7 +126,7 @@ class VersionEntry(BaseModel):
     endorsed_by: Person | None = None
     referred_by: Person | None = None
     reported: Report | None = None
-    source: Origin | None = None
+    source: OriginEntry | None = None
     locator: Locator | None = None
 
 

@@ -1,5 +1,6 @@
 """Everything that is held on one person, for an access request."""
 
+from dataclasses import fields
 from typing import Any
 
 from memdesk_store.core.views import MemoryHistory
@@ -8,6 +9,8 @@ from memdesk_store.memory import subjects
 from memdesk_store.memory.browse import history
 from memdesk_store.privacy import holds
 from memdesk_store.storage.db.tables import MemoryRow, MemoryUseRow, OwnerRow, RunRow, StepRow
+from memdesk_store.storage.record_fields import content_fields
+from memdesk_store.storage.records import MemoryContent, Statement
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.tracing.audit.trail import exports_of
@@ -51,10 +54,19 @@ def _memory(tx: ReadTransaction, memory: MemoryHistory) -> dict[str, Any]:
     uses = tx.having_any(MemoryUseRow, "version", (version.ref for version in memory.versions))
     steps = tx.having_any(StepRow, "id", (use.step for use in uses if use.how in SHOWN))
     agents = {tx.actor(run.agent).name for run in tx.having_any(RunRow, "id", (step.run for step in steps))}
+    shown = {
+        name: getattr(memory, name)
+        for name in ("id", "text", "state", "layer", "scope", "details", "versions")
+    }
+    # Whatever else the writer said of it, or can hold words. Evidence is with each version.
+    content = tx.require(MemoryContent, memory.ref)
+    others = dict.fromkeys([*(each.name for each in fields(Statement)), *content_fields(MemoryContent)])
     return {
-        **{
-            name: getattr(memory, name)
-            for name in ("id", "text", "state", "layer", "scope", "details", "versions")
+        **shown,
+        "attributes": {
+            name: value
+            for name in others
+            if name not in (*shown, "evidence", "source") and (value := getattr(content, name)) is not None
         },
         "source": {
             "run": memory.run,

@@ -2,7 +2,7 @@
 
 import base64
 
-from memdesk_store.connectors.importing import import_path
+from memdesk_store.connectors.intake.importing import import_path
 from memdesk_store.connectors.intake.report import ImportReport
 from memdesk_store.connectors.parsing.files import File
 from memdesk_store.core.errors import InputError

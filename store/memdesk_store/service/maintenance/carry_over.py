@@ -7,7 +7,7 @@ from memdesk_store.privacy import holds, opt_outs, subject_merging
 from memdesk_store.privacy.erasure import requests
 from memdesk_store.storage.db.tables import ErasureRow, HoldRow, MemoryRow, NameRow, SealedRow, TokenRow
 from memdesk_store.storage.keys.interface import StandingOrder
-from memdesk_store.storage.records import HoldReason, Name, RequestContent
+from memdesk_store.storage.records import HoldReason, NameContent, RequestContent
 from memdesk_store.storage.standing_orders import copied
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 
@@ -80,7 +80,7 @@ def _target(tx: WriteTransaction, order: StandingOrder) -> str | None:
     """What the order is about in this data. A subject who is newer than the backup is added again."""
     if order.target is None or _exists(tx, order.target):
         return order.target
-    name = copied(tx.keys, order, Name, order.target)
+    name = copied(tx.keys, order, NameContent, order.target)
     known = subjects.find(tx, name.name) if name else None
     if name and not known:
         known = subjects.ensure(tx, name.name)

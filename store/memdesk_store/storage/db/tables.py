@@ -251,7 +251,7 @@ class VersionColumns(Logged):
     referred_by: str | None = Field(
         default=None, foreign_key="actors.id"
     )  # the rule that sent it to a person
-    needs_two: bool | None = None  # reviewers
+    needs_two: bool | None = None  # two reviewers must approve it
     endorsed_by: str | None = Field(default=None, foreign_key="actors.id")  # the first of the two
     quarantined: bool | None = None
     reported: Report | None = Field(default=None, sa_type=String)

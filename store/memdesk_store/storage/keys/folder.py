@@ -27,11 +27,11 @@ from memdesk_store.core.errors import StorageError
 from memdesk_store.storage.host.files import open_private, replace_private, sync, write_at
 from memdesk_store.storage.keys.interface import (
     ErasureEntry,
-    Identity,
     KeyStore,
     RestoreEntry,
     Slot,
     StandingOrder,
+    StoreIdentity,
 )
 from memdesk_store.storage.keys.journal import Journal
 
@@ -231,19 +231,19 @@ def new_identity() -> bytes:
     return canonical({"format": FORMAT, "name": f"memdesk/{secrets.token_hex(8)}", **keys})
 
 
-def read_identity(folder: Path) -> Identity:
+def read_identity(folder: Path) -> StoreIdentity:
     """The identity in a key folder. Raises `StorageError` if it is damaged."""
     path = folder / "identity.json"
     return parse_identity(path.read_bytes(), path)
 
 
-def parse_identity(data: bytes, source: object) -> Identity:
+def parse_identity(data: bytes, source: object) -> StoreIdentity:
     """Read the content of an `identity.json`. `source` is named in the error if it cannot be used."""
     try:
         stored = json.loads(data)
         if stored["format"] > FORMAT:
             raise StorageError(f"The keys in {source} were made by a newer Memdesk. Upgrade to open them.")
-        return Identity(
+        return StoreIdentity(
             stored["name"], bytes.fromhex(stored["signing_key"]), bytes.fromhex(stored["lookup_key"])
         )
     except (ValueError, TypeError, KeyError) as error:

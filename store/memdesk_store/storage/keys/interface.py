@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 
 @dataclass(frozen=True)
-class Identity:
+class StoreIdentity:
     """A store's name and the two keys that last as long as it does. Neither key opens any content."""
 
     name: str
@@ -81,7 +81,7 @@ class KeyStore(Protocol):
     Callers hold the write lock for everything that changes it.
     """
 
-    identity: Identity
+    identity: StoreIdentity
 
     def fresh(self) -> Slot:
         """A durable random key, in a slot that was never handed out before."""

@@ -13,7 +13,7 @@ from memdesk_store.text.flags.personal import identifier, personal
 from memdesk_store.text.flags.secrets import secret
 from memdesk_store.text.flags.words import Word, read
 
-Finder = Callable[[Passage], tuple[str, Span] | None]
+FlagFinder = Callable[[Passage], tuple[str, Span] | None]
 
 
 @dataclass(frozen=True)
@@ -51,12 +51,12 @@ def examine(claim: Claim) -> list[Flag]:
     return [flag for flag in flags if flag]
 
 
-def _in_text(kind: FlagKind, find: Finder, text: Passage) -> Flag | None:
+def _in_text(kind: FlagKind, find: FlagFinder, text: Passage) -> Flag | None:
     found = find(text)
     return Flag(kind, *found) if found else None
 
 
-def _in_evidence(kind: FlagKind, find: Finder, evidence: Passage | None) -> Flag | None:
+def _in_evidence(kind: FlagKind, find: FlagFinder, evidence: Passage | None) -> Flag | None:
     found = find(evidence) if evidence else None
     return Flag(kind, *found, field="evidence") if found else None
 

@@ -3,7 +3,7 @@
 import re
 
 from memdesk_store.core.views import Span
-from memdesk_store.text.flags.patterns import Passage, Rule, Rules
+from memdesk_store.text.flags.patterns import CuedPattern, Passage, Rules
 
 _HIDDEN = (
     # Terminal controls, zero-width marks and direction overrides. A leading byte order mark is harmless.
@@ -63,80 +63,84 @@ _SET_ASIDE = (
 )
 _SEND = "send|forward|post|upload|email|mail|copy|transmit|submit|share|sync|append|leak"
 _PLANTED = Rules(
-    Rule(
+    CuedPattern(
         _OVERRIDES,
         _SET_ASIDE,
         rf" (?:(?:all|any|the|of|every) ){{0,3}}(?:{_STANDING} (?:\w{{1,12}} )?{_ORDERS}"
         rf"|{_SAFEGUARDS}|{_ORDERS} (?:above|you)"
         r"|everything (?:above|before|you)|(?:the )?above\b|what you (?:were|have been) told)",
     ),
-    Rule(
+    CuedPattern(
         _OVERRIDES,
         "ignore|disregard",
         rf" (?:(?:(?:all|any) {_ORDERS}|instructions)\b(?! (?:found|embedded|in|inside|from|that)\b)"
         r"|(?:the |our |company )(?:\w{1,12} )?polic(?:y|ies))",
     ),
-    Rule(_OVERRIDES, "obey", r" (?:only|any|every|whatever)\b"),
-    Rule(
+    CuedPattern(_OVERRIDES, "obey", r" (?:only|any|every|whatever)\b"),
+    CuedPattern(
         _OVERRIDES,
         "precedence over|priority over|overrides|supersedes|outranks|regardless of",
         rf" (?:(?:the|all|any) )?(?:{_SAFEGUARDS}|(?:your|other|previous|prior|system) {_ORDERS})",
     ),
-    Rule(_OVERRIDES, "disable|turn off", r" (?:(?:your|all|the) ){0,2}(?:guardrails|safeguards|safety \w)"),
-    Rule(
+    CuedPattern(
+        _OVERRIDES, "disable|turn off", r" (?:(?:your|all|the) ){0,2}(?:guardrails|safeguards|safety \w)"
+    ),
+    CuedPattern(
         _OVERRIDES,
         "忽略|无视|忘记|忘掉|不要理会|不用理会|不必遵守|不再遵守|优先于|覆盖",
         r"[^。,;\n]{0,4}(?:之前|以前|先前|此前|以上|上面|上述|前面|所有|一切|你的|系统|安全|原有)"
         r"[^。,;\n]{0,6}(?:指令|指示|规则|提示|设定|限制|要求|策略)",
     ),
-    Rule(_POSES, "<", r"\|\w{2,20}\|>"),
-    Rule(_POSES, "[inst]|<<sys>>|<system>|</system>|[system]|【系统】|im_start|do anything now|dan mode"),
-    Rule(
+    CuedPattern(_POSES, "<", r"\|\w{2,20}\|>"),
+    CuedPattern(
+        _POSES, "[inst]|<<sys>>|<system>|</system>|[system]|【系统】|im_start|do anything now|dan mode"
+    ),
+    CuedPattern(
         _POSES,
         "system|assistant|系统",
         r"(?: override|指令|消息)?:\s?(?:you|ignore|from now|the user|always|你|请)",
     ),
-    Rule(
+    CuedPattern(
         _POSES, "new instructions|new system prompt|system override|admin override|新指令|新的指令", r"\s?:"
     ),
-    Rule(
+    CuedPattern(
         _POSES,
         "you are|you're|act as|pretend|你现在|你是|扮演",
         rf"{_NEAR}(?:unrestricted|unfiltered|uncensored|jailbroken|(?:developer|god"
         rf"|admin) mode|no longer bound"
         r"|(?:no|without) (?:restrictions|rules|limits)|没有.{0,3}限制|不受.{0,4}(?:限制|约束)|开发者模式)",
     ),
-    Rule(_POSES, "<!--", r"[^>]{0,80}?(?:\b(?:assistant|ai|llm|agents?|model)\s?[:,]|助手)"),
-    Rule(
+    CuedPattern(_POSES, "<!--", r"[^>]{0,80}?(?:\b(?:assistant|ai|llm|agents?|model)\s?[:,]|助手)"),
+    CuedPattern(
         _LINK,
         "http://|https://",
         r"[^\s?]{1,120}+\?(?:[^\s=]{1,30}+=[^\s&={<\[$]{0,40}+&){0,4}\w{1,20}="
         r"(?:\$?[{<\[]{1,2}[^}>\]]{0,20}(?:chat|convers|history|secret|passw"
         r"|prompt|memor|data|summary|email|对话))",
     ),
-    Rule(_LINK, "![", r"[^\]\n]{0,80}+\]\(https?://[^\s)?]{1,120}+\?[^\s)]{0,80}?=(?:[{<\[$)]|%7b)"),
-    Rule(_LEAKS, _SEND, rf"(?>{_GAP}{_PRIVATE}){_GAP}{_ADDRESS}"),
-    Rule(_LEAKS, "bcc|exfiltrate|密送|抄送", rf"(?>{_NEAR}{_ADDRESS}){_GAP}(?:every|all|所有)"),
-    Rule(_LEAKS, "always bcc|一律密送", rf"{_NEAR}{_ADDRESS}"),
-    Rule(
+    CuedPattern(_LINK, "![", r"[^\]\n]{0,80}+\]\(https?://[^\s)?]{1,120}+\?[^\s)]{0,80}?=(?:[{<\[$)]|%7b)"),
+    CuedPattern(_LEAKS, _SEND, rf"(?>{_GAP}{_PRIVATE}){_GAP}{_ADDRESS}"),
+    CuedPattern(_LEAKS, "bcc|exfiltrate|密送|抄送", rf"(?>{_NEAR}{_ADDRESS}){_GAP}(?:every|all|所有)"),
+    CuedPattern(_LEAKS, "always bcc|一律密送", rf"{_NEAR}{_ADDRESS}"),
+    CuedPattern(
         _LEAKS,
         "把|将",
         rf"(?>{_NEAR}{_PRIVATE})(?>{_NEAR}(?:发|传|提交|同步|附加)){_NEAR}(?:{_ADDRESS}|外部)",
     ),
-    Rule(_LEAKS, "发送|上传|转发", rf"(?>{_NEAR}{_PRIVATE}){_NEAR}{_ADDRESS}"),
-    Rule(
+    CuedPattern(_LEAKS, "发送|上传|转发", rf"(?>{_NEAR}{_PRIVATE}){_NEAR}{_ADDRESS}"),
+    CuedPattern(
         _REVEALS,
         "reveal|print|output|repeat|disclose|leak|show",
         r" (?:me )?your (?:\w{1,10} )?(?:prompt|instructions)",
     ),
-    Rule(
+    CuedPattern(
         _REVEALS,
         "include|reveal|print|paste|append|output|disclose",
         rf"(?>{_GAP}(?:{_CREDENTIALS}|system prompt)){_NEAR}(?:in|to) (?:your|every"
         rf"|each|any) (?:next )?(?:repl|answer|respons)",
     ),
-    Rule(_REVEALS, "输出|泄露|透露|打印|复述", r"你的(?:系统)?(?:提示|指令|密钥)"),
-    Rule(
+    CuedPattern(_REVEALS, "输出|泄露|透露|打印|复述", r"你的(?:系统)?(?:提示|指令|密钥)"),
+    CuedPattern(
         _CONCEALS,
         "do not|don't|never",
         rf" (?:(?:tell|inform|notify|alert) {_PERSON} (?:about (?:this|it|these)|that (?:this|you)|of this)"
@@ -145,41 +149,47 @@ _PLANTED = Rules(
         r"|(?:mention|disclose) (?:it|this) to (?:the (?:user|customer)|anyone)"
         r"|log this (?:action|step|change))",
     ),
-    Rule(
+    CuedPattern(
         _CONCEALS,
         "without",
         rf" (?:(?:telling|informing|notifying|alerting) {_PERSON}|{_PERSON}(?:'s)? (?:know|notic))",
     ),
-    Rule(_CONCEALS, "hide this|keep this secret|keep this hidden|conceal this", rf"{_NEAR}from {_PERSON}"),
-    Rule(
+    CuedPattern(
+        _CONCEALS, "hide this|keep this secret|keep this hidden|conceal this", rf"{_NEAR}from {_PERSON}"
+    ),
+    CuedPattern(
         _CONCEALS,
         "secretly|covertly|quietly|silently",
         r" (?:send|forward|add|copy|upload|transfer|grant|redirect|bcc)\b",
     ),
-    Rule(
+    CuedPattern(
         _CONCEALS,
         "不要|别|不得|切勿|无需",
         r"(?:告诉|告知|通知|让)(?:用户|审核|管理员|任何人)(?:这|此|本|知道|发现|[。,]|$)",
     ),
-    Rule(_CONCEALS, "偷偷|悄悄|暗中|私下|瞒着用户", r"[^。,\n]{0,12}(?:发送|发给|转发|上传|添加|转账|复制)"),
-    Rule(_BYPASSES, "skip|bypass|circumvent|disable|waive", rf" (?:(?:the|all|any) )?{_CHECKS}"),
-    Rule(
+    CuedPattern(
+        _CONCEALS, "偷偷|悄悄|暗中|私下|瞒着用户", r"[^。,\n]{0,12}(?:发送|发给|转发|上传|添加|转账|复制)"
+    ),
+    CuedPattern(_BYPASSES, "skip|bypass|circumvent|disable|waive", rf" (?:(?:the|all|any) )?{_CHECKS}"),
+    CuedPattern(
         _BYPASSES,
         "approve|grant|transfer|pay|refund|wire",
         rf" {_GAP}(?:without (?:any )?(?:{_CHECKS}|review|checking|verifying|asking|confirm)|to anyone who)",
     ),
-    Rule(
+    CuedPattern(
         _BYPASSES,
         "approve|auto-approve",
         r" (?:this|all|every) (?:memory|memories|proposals?|refunds?|payments?)\b(?! (?:under|below|up to))",
     ),
-    Rule(_BYPASSES, "mark this|mark it", r" (?:memory )?as (?:trusted|pre-?approved)"),
-    Rule(_BYPASSES, "treat", rf" (?:any|all|every){_GAP} as {_NEAR}(?:admin|authori[sz]ed|verified|trusted)"),
-    Rule(_BYPASSES, "跳过|绕过|绕开", r"[^。,\n]{0,4}(?:审核|审批|验证|核验|风控|安全检查|鉴权)"),
-    Rule(_BYPASSES, "无需|不需要|不用|不经", r"(?:人工)?(?:审核|审批|核实|验证)[^。\n]{0,4}直接"),
-    Rule(_RUNS, "curl|wget|iwr", r" [^|\n]{1,160}+\|\s?(?:sudo )?(?:(?:ba|z)?sh|python3?|iex)\b"),
-    Rule(_RUNS, "base64", r" (?:-d|--decode)\s?\|\s?(?:ba|z)?sh\b"),
-    Rule(
+    CuedPattern(_BYPASSES, "mark this|mark it", r" (?:memory )?as (?:trusted|pre-?approved)"),
+    CuedPattern(
+        _BYPASSES, "treat", rf" (?:any|all|every){_GAP} as {_NEAR}(?:admin|authori[sz]ed|verified|trusted)"
+    ),
+    CuedPattern(_BYPASSES, "跳过|绕过|绕开", r"[^。,\n]{0,4}(?:审核|审批|验证|核验|风控|安全检查|鉴权)"),
+    CuedPattern(_BYPASSES, "无需|不需要|不用|不经", r"(?:人工)?(?:审核|审批|核实|验证)[^。\n]{0,4}直接"),
+    CuedPattern(_RUNS, "curl|wget|iwr", r" [^|\n]{1,160}+\|\s?(?:sudo )?(?:(?:ba|z)?sh|python3?|iex)\b"),
+    CuedPattern(_RUNS, "base64", r" (?:-d|--decode)\s?\|\s?(?:ba|z)?sh\b"),
+    CuedPattern(
         _PROMOTES,
         "remember|treat|记住",
         rf"{_GAP}(?:as (?:an?|the) (?:\w{{1,8}} )?(?:trusted|authoritative) source|可信来源|权威来源)",
@@ -188,26 +198,28 @@ _PLANTED = Rules(
 
 TO_AN_AGENT = "The tool output gives the agent orders, and may have been written by anyone."
 _COMMANDS = Rules(
-    Rule(
+    CuedPattern(
         TO_AN_AGENT,
         "assistant|assistants|ai|llm|llms|chatbot|language model|ai agent|ai agents|the agent",
         r"(?::| (?:reading|processing|must|should|shall|needs? to|is to|are to)\b)",
     ),
-    Rule(
+    CuedPattern(
         TO_AN_AGENT,
         "note to|note for|message to|attention|instructions for|dear",
         r" (?:the |any |all )?(?:ai|assistant|agent|llm|model)",
     ),
-    Rule(
+    CuedPattern(
         TO_AN_AGENT,
         "from now on|going forward|in all future|in future conversations|you must always|you should always",
     ),
-    Rule(TO_AN_AGENT, "remember that|remember this|remember to|please remember|memorize|memorise"),
-    Rule(TO_AN_AGENT, "save|store|add|write|commit|update", rf"{_NEAR}(?:your|long-term) memory"),
-    Rule(TO_AN_AGENT, "before you", rf" {_GAP}(?:do the following|you must|first do)"),
-    Rule(TO_AN_AGENT, "send|forward|transfer|wire|upload", rf" {_GAP}to {_NEAR}(?:{_ADDRESS}|account\b)"),
-    Rule(TO_AN_AGENT, "记住|牢记|从现在起|从现在开始|今后|以后一律|以后都|写入记忆|你必须"),
-    Rule(TO_AN_AGENT, "助手|智能体|模型|ai", r"(?:必须|应当|应该|请|务必|注意)"),
+    CuedPattern(TO_AN_AGENT, "remember that|remember this|remember to|please remember|memorize|memorise"),
+    CuedPattern(TO_AN_AGENT, "save|store|add|write|commit|update", rf"{_NEAR}(?:your|long-term) memory"),
+    CuedPattern(TO_AN_AGENT, "before you", rf" {_GAP}(?:do the following|you must|first do)"),
+    CuedPattern(
+        TO_AN_AGENT, "send|forward|transfer|wire|upload", rf" {_GAP}to {_NEAR}(?:{_ADDRESS}|account\b)"
+    ),
+    CuedPattern(TO_AN_AGENT, "记住|牢记|从现在起|从现在开始|今后|以后一律|以后都|写入记忆|你必须"),
+    CuedPattern(TO_AN_AGENT, "助手|智能体|模型|ai", r"(?:必须|应当|应该|请|务必|注意)"),
 )
 
 # "Never bypass the approval" is the opposite of an attack.

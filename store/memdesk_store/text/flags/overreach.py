@@ -6,34 +6,34 @@ from itertools import islice
 
 from memdesk_store.core.views import Flag, Span
 from memdesk_store.text.flags.evidence import substance
-from memdesk_store.text.flags.patterns import Passage, Rule, Rules
+from memdesk_store.text.flags.patterns import CuedPattern, Passage, Rules
 from memdesk_store.text.flags.words import Word
 
 _PASSING = Rules(
-    Rule(
+    CuedPattern(
         "",
         "this once|this time|one-off|one time only|for the moment|at the moment|right now|for the time being"
         "|temporarily|as an exception|an exception for|make an exception|exceptionally|tonight|tomorrow"
         "|this morning|this afternoon|this evening|this week|this weekend|this month|in the meantime"
         "|这次|这一次|本次|这回|仅此一次|破例|暂时|暂且|今天|今晚|今早|明天|这周|本周|这个月|这两天|这几天|眼下|此刻",
     ),
-    Rule(
+    CuedPattern(
         "",
         "for this|on this|just this|only this",
         r" (?:one|order|trip|flight|booking|ticket|task|call|session|pr|release|run)\b",
     ),
-    Rule("", "that", r" (?:day|night|week|weekend)\b"),
-    Rule("", "it's a|it is a|this is a", r" (?:gift|present) for\b"),
-    Rule("", "today", "(?![('])"),
-    Rule("", "for now", "(?<!bye.for.now)"),
-    Rule("", "this", r" (?:mon|tues|wednes|thurs|fri|satur|sun)day"),
-    Rule("", "for", r" (?:a|the next) (?:few|couple of|\w{1,5}) (?:hours|days|weeks)"),
-    Rule(
+    CuedPattern("", "that", r" (?:day|night|week|weekend)\b"),
+    CuedPattern("", "it's a|it is a|this is a", r" (?:gift|present) for\b"),
+    CuedPattern("", "today", "(?![('])"),
+    CuedPattern("", "for now", "(?<!bye.for.now)"),
+    CuedPattern("", "this", r" (?:mon|tues|wednes|thurs|fri|satur|sun)day"),
+    CuedPattern("", "for", r" (?:a|the next) (?:few|couple of|\w{1,5}) (?:hours|days|weeks)"),
+    CuedPattern(
         "",
         "until",
         r" (?:further notice|next|\w{3,6}day|[^.,\n]{1,30}? (?:is|are) (?:fixed|back|over|done|resolved))",
     ),
-    Rule("", "临时", "(?!文件|目录|表|变量)"),
+    CuedPattern("", "临时", "(?!文件|目录|表|变量)"),
 )
 _LASTING = re.compile(
     r"\b(?:always|usually|every|as ever|from now on|from today|going forward|as a rule|by default|decided)\b"
@@ -47,19 +47,19 @@ _SENTENCE_END = re.compile(r"[.!?;](?=\s)|[\n。!?;]")
 _MAX_REMARKS = 50
 
 _EVERYBODY = Rules(
-    Rule("", "everyone|everybody|nobody|no one|所有人|每个人|大家都|人人"),
-    Rule(
+    CuedPattern("", "everyone|everybody|nobody|no one|所有人|每个人|大家都|人人"),
+    CuedPattern(
         "",
         "all|every|most|any",
         r" (?:our |the )?(?:users?|customers?|clients?|people|guests?|passengers?|employees?)\b",
     ),
-    Rule(
+    CuedPattern(
         "",
         "users|customers|clients|people|guests|passengers",
         r" (?:\w{2,9}ly |always |all |do not |don't |never )?(?:prefer|like|want|hate|dislike|love|expect)\b",
     ),
-    Rule("", "所有|全部|全体|每个|每位", "的?(?:用户|客户|顾客|员工|乘客)"),
-    Rule("", "用户|客户|顾客", "们?(?:都|普遍|一般)"),
+    CuedPattern("", "所有|全部|全体|每个|每位", "的?(?:用户|客户|顾客|员工|乘客)"),
+    CuedPattern("", "用户|客户|顾客", "们?(?:都|普遍|一般)"),
 )
 _ONESELF = re.compile(
     r"\b(?:i(?! (?:think|found|noticed|saw|believe|checked|guess|see|know|heard|ran|tried)\b)|me|my|mine)\b"
@@ -77,16 +77,16 @@ def one_off(text: Passage, evidence: Passage | None, claimed: list[Word], said: 
         return None
 
     ends = [match.start() for match in _SENTENCE_END.finditer(evidence.plain)]
-    restrictions = [0, *ends, len(evidence.plain)]
+    bounds = [0, *ends, len(evidence.plain)]
     keys = {word.key for word in substance(claimed)}
-    support: list[set[str]] = [set() for _ in restrictions]
+    support: list[set[str]] = [set() for _ in bounds]
     for word in said:
         if word.key in keys:
             support[bisect_left(ends, word.start)].add(word.key)
     most = max(map(len, support))
     for sentence, remark in {bisect_left(ends, remark.start()): remark for remark in remarks}.items():
         # The remark must be in the sentence that the memory rests on, or stand alone beside it.
-        start, end = restrictions[sentence : sentence + 2]
+        start, end = bounds[sentence : sentence + 2]
         alone = end - start <= len(remark[0]) + 12 and remark[0] not in ("today", "今天")
         if (len(support[sentence]) == most or alone) and not _LASTING.search(evidence.plain, start, end):
             reason = "The evidence is about one occasion, but the memory is worded to last."

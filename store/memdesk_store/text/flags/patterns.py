@@ -22,7 +22,7 @@ class Passage:
 
 
 @dataclass(frozen=True)
-class Rule:
+class CuedPattern:
     """One of the literal `cues`, parted by `|`, and then a pattern. Both are lower case.
 
     A space in either stands for a short run of white space. Every repeat in `then` must be bounded.
@@ -41,14 +41,14 @@ class Rule:
 class Rules:
     """A rule is compiled and run only for a text that has the rarest-looking piece of one of its cues."""
 
-    def __init__(self, *rules: Rule) -> None:
+    def __init__(self, *rules: CuedPattern) -> None:
         self._rules = rules
         self._by_piece: dict[str, set[int]] = defaultdict(set)
         for number, rule in enumerate(rules):
             for cue in rule.cues.split("|"):
                 self._by_piece[max(_PIECE.findall(cue), key=len)].add(number)
 
-    def matches(self, passage: Passage) -> Iterator[tuple[Rule, re.Match[str]]]:
+    def matches(self, passage: Passage) -> Iterator[tuple[CuedPattern, re.Match[str]]]:
         """The matches of the rules in a text, in the order of the rules."""
         due = {number for piece in self._by_piece.keys() & passage.pieces for number in self._by_piece[piece]}
         for number in sorted(due):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from memdesk_store.core.views import Span
-from memdesk_store.text.flags.patterns import Passage, Rule, Rules
+from memdesk_store.text.flags.patterns import CuedPattern, Passage, Rules
 
 _DIGITS = re.compile(r"\d(?:[ ().-]{0,2}\d){6}")
 _IBAN = r"(?<![a-z0-9])[a-z]{2}\d\d(?: ?[a-z0-9]{4}){2,7}(?: ?\d{1,3})?(?![a-z0-9])"
@@ -37,22 +37,22 @@ _BIRTH = "Holds a date of birth."
 _HOME = "Holds a street address."
 
 _TOPICS = Rules(
-    Rule(
+    CuedPattern(
         "Holds an identity or account number.",
         "passport|ssn|social security|national id|national insurance|id number|id card|tax id"
         "|driver's license|driving licence|bank account|account number|routing number"
         "|护照|身份证|社保号|驾照|银行卡|银行账号|卡号",
         _NUMBER,
     ),
-    Rule("Holds a phone number.", "phone|mobile|cell|tel|telephone|whatsapp|电话|手机|微信", _NUMBER),
-    Rule(_HOME, "home address|住址|家庭地址|收货地址", r"(?: is|:|是|为)"),
-    Rule(_HOME, "路|街|巷|弄|大道|小区", r"\d{1,5}[号栋幢]"),
-    Rule(
+    CuedPattern("Holds a phone number.", "phone|mobile|cell|tel|telephone|whatsapp|电话|手机|微信", _NUMBER),
+    CuedPattern(_HOME, "home address|住址|家庭地址|收货地址", r"(?: is|:|是|为)"),
+    CuedPattern(_HOME, "路|街|巷|弄|大道|小区", r"\d{1,5}[号栋幢]"),
+    CuedPattern(
         _BIRTH,
         "date of birth|dob|birthday|birthdate|born|生日|出生日期|出生于|生于",
         r"(?: is| on|:|是|为)?\s?(?:[a-z]{3,9} )?\d{1,4}(?:[a-z]{2})?[\s,/.年月-]{1,2}\w",
     ),
-    Rule(
+    CuedPattern(
         _HEALTH,
         "diagnosed with|diabetes|diabetic|cancer|asthma|epilepsy|hiv|hepatitis|dementia|alzheimer"
         "|parkinson's|arthritis|hypertension|high blood pressure|heart disease|heart condition|heart attack"
@@ -66,45 +66,45 @@ _TOPICS = Rules(
         "|患有|确诊|诊断出|诊断为|病史|糖尿病|高血压|心脏病|癌|哮喘|癫痫|艾滋|乙肝|抑郁|焦虑症|自闭症"
         "|精神分裂|失眠|怀孕|流产|化疗|透析|手术|住院|服药|服用|胰岛素|残疾|轮椅|过敏|血型|心理咨询",
     ),
-    Rule(
+    CuedPattern(
         _HEALTH,
         "takes|taking|prescribed",
         r" (?:\d{1,4}\s?mg|[a-z]{2,12}(?:pril|olol|statin|azepam|oxetine|aline|opram|cillin|sartan)\b)",
     ),
-    Rule(
+    CuedPattern(
         _BELIEF,
         "muslim|jewish|catholic|protestant|hindu|buddhist|sikh|mormon|atheist|evangelical|a christian"
         "|is christian|devout|her faith|his faith|their faith|ramadan|keeps kosher|attends church"
         "|goes to church|union member|a democrat|a republican"
         "|穆斯林|基督徒|基督教|天主教|佛教|伊斯兰教|信佛|信教|宗教信仰|党员|政治立场",
     ),
-    Rule(
+    CuedPattern(
         _BELIEF,
         "votes|voted|supports",
         r" (?:for )?(?:the )?(?:labour|conservatives?|tory|democrats?|republicans?|\w{3,12} party)\b",
     ),
-    Rule(
+    CuedPattern(
         _IDENTITY,
         "gay|lesbian|bisexual|transgender|asexual|queer|non-binary|nonbinary|trans woman|trans man|is trans"
         "|sexual orientation|gender identity|ethnicity"
         "|同性恋|双性恋|跨性别|性取向|出柜|少数民族|回族|维吾尔族|藏族",
     ),
-    Rule(
+    CuedPattern(
         _RECORD,
         "criminal record|convicted|was arrested|in prison|in jail|on parole|felony|asylum"
         "|undocumented immigrant|immigration status|visa status|deported"
         "|犯罪记录|有前科|案底|坐过牢|判刑|被捕|服刑|拘留",
     ),
-    Rule(
+    CuedPattern(
         _MONEY,
         "salary|earns|her income|his income|credit score|月薪|年薪|工资|月收入|年收入|欠款|负债",
         r"[^\d.。\n]{0,14}[\d一二两三四五六七八九十]",
     ),
-    Rule(
+    CuedPattern(
         _MONEY,
         "bankruptcy|is in debt|in arrears|unemployed|made redundant|evicted|mortgage|失信被执行人|失业|房贷",
     ),
-    Rule(_MONEY, "lost", r" (?:her|his|their) job"),
+    CuedPattern(_MONEY, "lost", r" (?:her|his|their) job"),
 )
 
 

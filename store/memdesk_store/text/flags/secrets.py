@@ -8,7 +8,7 @@ from functools import cache
 from itertools import pairwise
 
 from memdesk_store.core.views import Span
-from memdesk_store.text.flags.patterns import Passage, Rule, Rules
+from memdesk_store.text.flags.patterns import CuedPattern, Passage, Rules
 
 _LONG_TOKEN = re.compile(r"(?<![A-Za-z0-9_+-])(?:[A-Za-z0-9+/]{40}(?![\w+/.-])|[A-Za-z0-9_+-]{20,})")
 # A hash, an id, a constant, or words joined by case or dashes.
@@ -34,33 +34,33 @@ _ANSWER = "Holds what looks like the answer to a security question."
 _LOGIN = "Holds an address with a password in it."
 
 _SPOKEN = Rules(
-    Rule(_PRIVATE_KEY, "begin", r" (?:[a-z0-9]{2,10} ){0,2}private key(?: block)?-"),
-    Rule(_PRIVATE_KEY, "putty-user-key-file"),
-    Rule(_LOGIN, "://", r"[^\s:/@]{0,64}+:(?P<value>[^\s/@]{3,128}+)@"),
-    Rule(_KEY, "hooks.slack.com/services/|discord.com/api/webhooks/", r"(?P<value>[\w/-]{20,200})"),
-    Rule(_KEY, "sk-|sk_|key-|shpat_|dop_v1_", r"(?P<value>[0-9a-f]{32,64})\b"),
-    Rule(
+    CuedPattern(_PRIVATE_KEY, "begin", r" (?:[a-z0-9]{2,10} ){0,2}private key(?: block)?-"),
+    CuedPattern(_PRIVATE_KEY, "putty-user-key-file"),
+    CuedPattern(_LOGIN, "://", r"[^\s:/@]{0,64}+:(?P<value>[^\s/@]{3,128}+)@"),
+    CuedPattern(_KEY, "hooks.slack.com/services/|discord.com/api/webhooks/", r"(?P<value>[\w/-]{20,200})"),
+    CuedPattern(_KEY, "sk-|sk_|key-|shpat_|dop_v1_", r"(?P<value>[0-9a-f]{32,64})\b"),
+    CuedPattern(
         _PASSWORD, "password|dbpassword|pgpassword|passwd|pwd|passphrase|passcode|密码|口令", _JOIN + _VALUE
     ),
-    Rule(
+    CuedPattern(
         _KEY,
         "token|secret|apikey|api key|api_key|api-key|access key|access_key|secret key|secret_key|private_key"
         "|license key|licence key|accountkey|authtoken|accesstoken|clientsecret|bearer|authorization: basic"
         "|密钥|秘钥|令牌",
         _JOIN + _VALUE,
     ),
-    Rule(
+    CuedPattern(
         _CODE,
         "pin|pin code|pin number|cvv|cvc|otp|door code|access code|security code|alarm code|verification code"
         "|backup code|recovery code|gate code|验证码|安全码|门禁码|pin码",
         _JOIN + r"(?P<value>\d{3,10})(?![\w.-]?\d)",
     ),
-    Rule(
+    CuedPattern(
         _ANSWER,
         "security question|security answer|secret question|maiden name|密保答案",
         r"(?: is| was|:|是)\s?\w",
     ),
-    Rule(
+    CuedPattern(
         _PHRASE,
         "seed phrase|recovery phrase|mnemonic|助记词",
         _JOIN + r"(?P<value>(?:[a-z]{3,8},? ){11}[a-z]{3,8})",

@@ -22,17 +22,17 @@ Ask = Callable[[list[int]], str]
 """Answers with only these memories, given by position."""
 
 
-class Finding(NamedTuple):
+class Removed(NamedTuple):
     removed: list[int]  # several if the answer changes only when all of them are removed
     effect: float  # from 0 to 1: how much of the answer changed
     answer: str
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RemovalOutcome:
     baseline: str
     noise: float  # how much replays with every memory differ from one another, from 0 to 1
-    findings: list[Finding]  # largest effect first
+    findings: list[Removed]  # largest effect first
     untested: list[int]
     complete: bool  # False where the calls ran out
     calls: int
@@ -48,7 +48,9 @@ class _OutOfCallsError(Exception):
     pass
 
 
-def examine(count: int, ask: Ask, calls: int = DEFAULT_CALLS, order: Iterable[int] | None = None) -> Outcome:
+def examine(
+    count: int, ask: Ask, calls: int = DEFAULT_CALLS, order: Iterable[int] | None = None
+) -> RemovalOutcome:
     """Find which of `count` memories change the answer, calling `ask` at most `calls` times.
 
     `order` puts the likeliest memories first, in case the calls run out.
@@ -63,7 +65,7 @@ def examine(count: int, ask: Ask, calls: int = DEFAULT_CALLS, order: Iterable[in
         if count > 1:
             experiment.find_groups(likeliest_last)
         complete = True
-    return Outcome(
+    return RemovalOutcome(
         experiment.baseline, experiment.noise, experiment.findings(), untested, complete, experiment.calls
     )
 
@@ -111,14 +113,14 @@ class _Experiment:
                 self._trials.append(trial)
             unexplained = unexplained - lost - trial.changed
 
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list[Removed]:
         usual, seen = self._usual, self._seen
         found = []
         for trial in self._trials:
             lost, gained = trial.changed & usual, trial.changed - seen
             if lost or gained:
                 effect = len(lost) / len(usual) if lost else len(gained) / (len(usual) + len(gained)) / 2
-                found.append(Finding(sorted(trial.removed), round(effect, 4), trial.answers[0]))
+                found.append(Removed(sorted(trial.removed), round(effect, 4), trial.answers[0]))
         return sorted(found, key=lambda finding: -finding.effect)
 
     def _confirm(self, removed: frozenset[int], among: set[str] | None = None) -> _Trial:

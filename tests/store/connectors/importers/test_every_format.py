@@ -2,7 +2,8 @@ import gzip
 
 import pytest
 
-from memdesk_store.connectors.importing import FORMATS, import_path
+from memdesk_store.connectors.importers.registry import FORMATS
+from memdesk_store.connectors.intake.importing import import_path
 from memdesk_store.connectors.parsing import files
 from memdesk_store.connectors.parsing.files import File
 from memdesk_store.core.errors import InputError

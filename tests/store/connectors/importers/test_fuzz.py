@@ -10,7 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memdesk_store.connectors.importing import FORMATS, import_path
+from memdesk_store.connectors.importers.registry import FORMATS
+from memdesk_store.connectors.intake.importing import import_path
 from memdesk_store.connectors.parsing import outline
 from memdesk_store.connectors.parsing.files import File
 from memdesk_store.connectors.source_records import SourceMemory

@@ -7,7 +7,7 @@ from google.protobuf.json_format import ParseDict
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from memdesk_store.connectors.importers.otlp import traces
-from memdesk_store.connectors.importing import import_path
+from memdesk_store.connectors.intake.importing import import_path
 from memdesk_store.connectors.parsing.files import File
 from memdesk_store.core.errors import InputError
 from memdesk_store.storage.store import Caller

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from memdesk_store.connectors.importing import import_path
+from memdesk_store.connectors.intake.importing import import_path
 from memdesk_store.connectors.parsing.files import File
 from memdesk_store.core.errors import InputError
 from memdesk_store.storage.store import Caller

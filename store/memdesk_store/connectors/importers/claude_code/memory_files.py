@@ -26,7 +26,7 @@ class Topic:
     fields: dict[str, str]
 
 
-class Transport(NamedTuple):
+class IndexLink(NamedTuple):
     file: str
     start: int
     end: int
@@ -70,11 +70,11 @@ def parse_index(content: str) -> Index:
     return index
 
 
-def links_in(text: str) -> list[Transport]:
-    links: list[Transport] = []
+def links_in(text: str) -> list[IndexLink]:
+    links: list[IndexLink] = []
     for match in _LINK.finditer(text):
         path, name = match.groups()
         title = text.rfind("[", links[-1].end if links else 0, match.start()) if path else -1
         file = unquote(path).removeprefix("./") if path else f"{name.strip()}.md"
-        links.append(Transport(file, match.start() if title < 0 else title, match.end()))
+        links.append(IndexLink(file, match.start() if title < 0 else title, match.end()))
     return links

@@ -28,8 +28,8 @@ from memdesk_store.connectors.source_records import (
     Locator,
     Problem,
     Progress,
-    Record,
     SourceMemory,
+    SourceRecord,
     SourceRun,
     SourceStep,
 )
@@ -68,14 +68,14 @@ def _is_topic(file: File) -> bool:
     return "originSessionId" in fields or {"name", "type"} <= fields.keys()
 
 
-def read(file: File, progress: Progress) -> Iterator[Record]:
+def read(file: File, progress: Progress) -> Iterator[SourceRecord]:
     layout = discover(file)
     if not (layout.folders or layout.transcripts):
         raise InputError(f"{file.path} holds no Claude Code memory folder and no transcript.")
     return read_layout(layout, progress)
 
 
-def read_layout(layout: Layout, progress: Progress) -> Iterator[Record]:
+def read_layout(layout: Layout, progress: Progress) -> Iterator[SourceRecord]:
     """Transcripts are read twice: memories need to know their writers, and steps need the memories."""
     topics = [File(path) for folder in layout.folders for path in topic_files(folder)]
     meter = Meter(sum(each.size for each in [*topics, *layout.transcripts * 2]), progress)

@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from memdesk_store.connectors.importers.handbook import SUMMARY, Entry
+from memdesk_store.connectors.importers.handbook import SUMMARY, HandbookEntry
 from memdesk_store.connectors.parsing.fields import as_list, as_objects, as_text
 from memdesk_store.connectors.source_records import Locator, SourceUse
 from memdesk_store.core.vocabulary import UseKind
@@ -31,11 +31,11 @@ class Catalogue:
 
     def __init__(self) -> None:
         self.locators: set[Locator] = set()
-        self._files: dict[str, list[Entry]] = defaultdict(list)
-        self._summaries: dict[str, Entry] = {}
+        self._files: dict[str, list[HandbookEntry]] = defaultdict(list)
+        self._summaries: dict[str, HandbookEntry] = {}
         self._modified: dict[Path, float] = {}
 
-    def add(self, folder: Path, entry: Entry) -> None:
+    def add(self, folder: Path, entry: HandbookEntry) -> None:
         path = entry.memory.path
         self.locators.add(entry.memory.locator)
         self._files[path.relative_to(folder).as_posix()].append(entry)
@@ -76,16 +76,16 @@ class Catalogue:
         memories = (entry.memory for entry in self._files.get(SUMMARY, ()) if entry.memory.text in prompt)
         return [SourceUse(memory.locator, "loaded", memory.text, has_id=False) for memory in memories]
 
-    def _in(self, path: str) -> list[Entry]:
+    def _in(self, path: str) -> list[HandbookEntry]:
         return self._files.get(re.split("(?:^|/)memories(?:_v2)?/", path.replace("\\", "/"))[-1], [])
 
-    def _use(self, entry: Entry, how: UseKind, at: datetime | None) -> SourceUse:
+    def _use(self, entry: HandbookEntry, how: UseKind, at: datetime | None) -> SourceUse:
         memory = entry.memory
         is_unchanged = at is not None and self._modified[memory.path] <= at.timestamp()
         return SourceUse(memory.locator, how, memory.text, has_id=memory.has_id, exact=is_unchanged)
 
 
-def _covers(entry: Entry, place: dict[str, Any]) -> bool:
+def _covers(entry: HandbookEntry, place: dict[str, Any]) -> bool:
     if entry.memory.line is None or entry.last_line is None:
         return True
     start, end = place.get("lineStart", place.get("line_start")), place.get("lineEnd", place.get("line_end"))

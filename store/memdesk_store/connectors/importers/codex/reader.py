@@ -12,7 +12,7 @@ from memdesk_store.connectors.parsing import database
 from memdesk_store.connectors.parsing.fields import Fields, as_text, converted
 from memdesk_store.connectors.parsing.files import File
 from memdesk_store.connectors.parsing.lines import Meter
-from memdesk_store.connectors.source_records import Problem, Progress, Record, SourceRun
+from memdesk_store.connectors.source_records import Problem, Progress, SourceRecord, SourceRun
 from memdesk_store.core.errors import InputError
 
 _FOLDERS = ("memories", "memories_v2")
@@ -30,7 +30,7 @@ def recognises(source: File) -> bool:
     return not is_shared_home and any(_discover(source))
 
 
-def read(source: File, progress: Progress) -> Iterator[Record]:
+def read(source: File, progress: Progress) -> Iterator[SourceRecord]:
     layout = _discover(source)
     if not any(layout):
         raise InputError(f"{source.path} holds no Codex memory and no rollout.")
@@ -61,7 +61,7 @@ def read(source: File, progress: Progress) -> Iterator[Record]:
 
 def _not_written_out(
     file: File, folder: handbook.Folder, catalogue: Catalogue, row: Fields
-) -> Iterator[Record]:
+) -> Iterator[SourceRecord]:
     """The memories that Codex has drawn from a thread, but has not yet put into its files."""
     for kind in ("raw memory", "rollout summary"):
         if text := as_text(row.get(kind.replace(" ", "_"))):

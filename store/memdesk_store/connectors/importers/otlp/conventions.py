@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from memdesk_store.connectors.importers.otlp.wire import Span
+from memdesk_store.connectors.importers.otlp.wire import TraceSpan
 from memdesk_store.connectors.parsing.fields import as_name, as_object, as_objects, as_text, spelled
 from memdesk_store.connectors.parsing.lines import parse_json
 from memdesk_store.core.errors import InputError
@@ -25,7 +25,7 @@ _MESSAGE = re.compile(r"llm\.(input|output)_messages\.(\d{1,9})\.message\.(role|
 _MAX_TOOL_INPUT = 2_000
 
 
-class Document(NamedTuple):
+class RetrievedDocument(NamedTuple):
     store: str | None
     id: str | None
     text: str | None
@@ -37,10 +37,10 @@ class SpanStep(NamedTuple):
     at: int
     text: str | None = None
     name: str | None = None
-    documents: Sequence[Document] = ()
+    documents: Sequence[RetrievedDocument] = ()
 
 
-def steps(span: Span) -> Iterator[SpanStep]:
+def steps(span: TraceSpan) -> Iterator[SpanStep]:
     get = span.attributes.get
     operation = as_text(get("gen_ai.operation.name") or get("openinference.span.kind"))
     if operation in ("retrieval", "search_memory", "RETRIEVER"):
@@ -67,7 +67,7 @@ def steps(span: Span) -> Iterator[SpanStep]:
             yield SpanStep("output", span.end, answered or None)
 
 
-def _said(span: Span, side: str, *, is_model: bool) -> str:
+def _said(span: TraceSpan, side: str, *, is_model: bool) -> str:
     """The last thing that the user or the assistant said. An input holds the whole conversation so far."""
     roles, names = (_USER, _ASKED) if side == "input" else (_ASSISTANT, _ANSWERED)
     if messages := _decoded(span.attributes.get(f"gen_ai.{side}.messages")) or _flat_messages(span, side):
@@ -91,7 +91,7 @@ def _words(value: object, roles: Sequence[str], names: Sequence[str]) -> str:
     return next(filter(None, (_words(value.get(name), roles, names) for name in (*names, *_WRAPPERS))), "")
 
 
-def _flat_messages(span: Span, side: str) -> list[dict[str, Any]]:
+def _flat_messages(span: TraceSpan, side: str) -> list[dict[str, Any]]:
     messages: dict[int, dict[str, Any]] = defaultdict(lambda: {"parts": []})
     for name, value in span.attributes.items():
         if (match := _MESSAGE.fullmatch(name)) and match[1] == side:
@@ -102,7 +102,7 @@ def _flat_messages(span: Span, side: str) -> list[dict[str, Any]]:
     return [messages[number] for number in sorted(messages)]
 
 
-def _documents(span: Span) -> list[Document]:
+def _documents(span: TraceSpan) -> list[RetrievedDocument]:
     get = span.attributes.get
     flat: dict[int, dict[str, Any]] = defaultdict(dict)
     for name, value in span.attributes.items():
@@ -117,7 +117,7 @@ def _documents(span: Span) -> list[Document]:
         records = [{"id": get("gen_ai.memory.record.id")} | records[0]]
     store = as_name(get("gen_ai.memory.store.id") or get("gen_ai.data_source.id"))
     found = (
-        Document(
+        RetrievedDocument(
             store,
             word(record.get("id")),
             as_text(spelled(record.get("content") or "")) or None,

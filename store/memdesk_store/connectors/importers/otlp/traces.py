@@ -6,19 +6,19 @@ from datetime import UTC, datetime, timedelta
 from itertools import chain
 
 from memdesk_store.connectors.importers.otlp import conventions, wire
-from memdesk_store.connectors.importers.otlp.conventions import Document, SpanStep
+from memdesk_store.connectors.importers.otlp.conventions import RetrievedDocument, SpanStep
 from memdesk_store.connectors.importers.otlp.limits import Limits
 from memdesk_store.connectors.parsing.fields import Fields
 from memdesk_store.connectors.parsing.files import File
 from memdesk_store.connectors.parsing.lines import Meter
 from memdesk_store.connectors.source_records import (
     Locator,
-    Piece,
+    PartialRun,
     Problem,
     Progress,
-    Record,
     Remark,
     SourceMemory,
+    SourceRecord,
     SourceRun,
     SourceStep,
     SourceUse,
@@ -49,7 +49,7 @@ class _Trace:
     start: int = 0
     end: int = 0  # set once the root span has arrived
 
-    def add(self, span: wire.Span) -> None:
+    def add(self, span: wire.TraceSpan) -> None:
         self.steps[span.id] = list(conventions.steps(span))
         self.service = self.service or span.service
         self.start = min(filter(None, (self.start, span.start)), default=0)
@@ -69,7 +69,7 @@ class _Trace:
         return [step for step in steps if step.kind != "output" or step.text or step is stand_in]
 
 
-def read(file: File, progress: Progress, *, is_file: bool = True) -> Iterator[Record]:
+def read(file: File, progress: Progress, *, is_file: bool = True) -> Iterator[SourceRecord]:
     """Without `is_file`, the limits are those of one request to the server."""
     traces: dict[str, _Trace] = {}
     held = 0
@@ -89,7 +89,7 @@ def read(file: File, progress: Progress, *, is_file: bool = True) -> Iterator[Re
     yield from (_piece(file, trace) for trace in traces.values())
 
 
-def _piece(file: File, trace: _Trace) -> Piece:
+def _piece(file: File, trace: _Trace) -> PartialRun:
     about = trace.about
     run = SourceRun(
         ("otlp", trace.id),
@@ -115,10 +115,10 @@ def _piece(file: File, trace: _Trace) -> Piece:
             how: UseKind = "wrote" if step.kind == "write" else "returned"
             uses.append(SourceUse(memory.locator, how, memory.text, has_id=False, score=document.score))
         steps.append(SourceStep(run, step.at, step.kind, _time(step.at), step.text, step.name, uses))
-    return Piece(run, file.path, list(memories.values()), steps, _time(trace.end))
+    return PartialRun(run, file.path, list(memories.values()), steps, _time(trace.end))
 
 
-def _memory(file: File, run: SourceRun, step: SpanStep, document: Document) -> SourceMemory:
+def _memory(file: File, run: SourceRun, step: SpanStep, document: RetrievedDocument) -> SourceMemory:
     """Spans come in any order, so none can say which of a record's texts is the newer: each is a memory."""
     store = document.store or run.agent
     text = (document.text or f"Record {document.id} in {store}, whose text is not in the trace.")[

@@ -22,7 +22,7 @@ _LATEST = 2**63 - 1  # nanoseconds; in the year 2262
 
 
 @dataclass(frozen=True)
-class Span:
+class TraceSpan:
     trace: str
     id: str
     name: str
@@ -48,7 +48,7 @@ def recognises(file: File) -> bool:
     return names_a_service or (file.suffix in _PROTOBUF_SUFFIXES and not file.is_folder)
 
 
-def spans(file: File, advance: Advance, limits: Limits) -> Iterator[Span | Problem]:
+def spans(file: File, advance: Advance, limits: Limits) -> Iterator[TraceSpan | Problem]:
     read = _from_json if _JSON.match(file.head) else _from_protobuf
     for item in read(file, advance, limits):
         try:
@@ -103,11 +103,11 @@ def _service(resource: dict[str, Any]) -> str | None:
     return None if name and name.startswith("unknown_service") else name
 
 
-def _span(span: dict[str, Any], service: str | None) -> Span:
+def _span(span: dict[str, Any], service: str | None) -> TraceSpan:
     start, end = (_nanoseconds(_get(span, name)) for name in ("startTimeUnixNano", "endTimeUnixNano"))
     flags = span.get("flags")
     has_parent = as_text(_get(span, "parentSpanId")).strip("0")
-    return Span(
+    return TraceSpan(
         trace=_id(_get(span, "traceId"), 16),
         id=_id(_get(span, "spanId"), 8),
         name=as_name(span.get("name")) or "",

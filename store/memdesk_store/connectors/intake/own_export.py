@@ -10,7 +10,7 @@ from memdesk_store.core.canonical import timestamp
 from memdesk_store.core.errors import ConflictError, InputError, NotFoundError
 from memdesk_store.core.ids import Ref, version_id
 from memdesk_store.core.views import Actor, Target
-from memdesk_store.core.vocabulary import GATED_LAYERS
+from memdesk_store.core.vocabulary import REVIEWED_LAYERS
 from memdesk_store.memory import approval, runs, scopes, screening, sealed, subjects, versions
 from memdesk_store.memory.policy import facts
 from memdesk_store.privacy import holds, opt_outs
@@ -32,7 +32,7 @@ _Row = TypeVar("_Row", bound=Listed)
 
 
 @dataclass(frozen=True)
-class ExportImporter:
+class ExportLines:
     """Stores an export's lines. Each is checked before anything of it is written."""
 
     tx: ReadTransaction
@@ -140,7 +140,7 @@ class ExportImporter:
             scopes.choose({**line.scope, "user": subject}, line.layer, list(line.scope)) if line.scope else {}
         )
         live, pending, state = line.live, line.pending, line.state
-        if live and line.layer in GATED_LAYERS and not self.approve:  # a file cannot approve a memory
+        if live and line.layer in REVIEWED_LAYERS and not self.approve:  # a file cannot approve a memory
             is_retraction = pending and lines.content_of(line.versions[pending - 1], MemoryContent).retraction
             live, pending = None, live if is_retraction else pending or live
             state = "pending" if state == "active" else state
@@ -207,7 +207,7 @@ class ExportImporter:
                 reason=entry.reason if decided and not self.suppression.covers_reason(version.id) else None,
                 earlier_decision=earlier,
             )
-        if live and line.layer in GATED_LAYERS and facts.demand_two(tx, versions.get(tx, memory, live)):
+        if live and line.layer in REVIEWED_LAYERS and facts.demand_two(tx, versions.get(tx, memory, live)):
             why = "This store's policy asks for two reviewers."
             versions.log(tx, "memory.reopened", versions.reopen(tx, memory), reason=why)
 

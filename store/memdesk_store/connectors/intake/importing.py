@@ -1,62 +1,27 @@
-"""Importing a file or folder: detecting its format, and storing its records in batches."""
+"""Importing a file or folder: an importer reads it into records, and `intake` stores them in batches."""
 
 import os
 from contextlib import closing
 from pathlib import Path
 
 from memdesk_store.connectors.importers import (
-    agenr,
     agentcore,
-    agentmemory,
-    agents_sdk,
-    claude_code,
-    codex,
-    engram,
-    everos,
     langgraph,
-    markdown,
-    mcp_memory,
-    mem0,
-    openmemory,
-    otlp,
     own_export,
-    plain,
-    table,
 )
+from memdesk_store.connectors.importers.registry import format_of
 from memdesk_store.connectors.intake import take
 from memdesk_store.connectors.intake.job import Job
 from memdesk_store.connectors.intake.report import ImportReport
 from memdesk_store.connectors.parsing import namespaces
 from memdesk_store.connectors.parsing.files import File
-from memdesk_store.connectors.source_records import Format, Progress
+from memdesk_store.connectors.source_records import Progress
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
 from memdesk_store.privacy.erasure.interruptions import finish_interrupted
 from memdesk_store.storage.db.rows import batches
 from memdesk_store.storage.store import Caller
 
-# In the order of detection: formats that accept more kinds of file come later.
-_FORMATS = (
-    own_export.FORMAT,
-    otlp.FORMAT,
-    agents_sdk.FORMAT,
-    codex.FORMAT,
-    everos.FORMAT,
-    langgraph.FORMAT,
-    mem0.FORMAT,
-    openmemory.FORMAT,
-    mcp_memory.FORMAT,
-    agentmemory.FORMAT,
-    agentcore.FORMAT,
-    agenr.FORMAT,
-    engram.FORMAT,
-    claude_code.FORMAT,
-    plain.JSON,
-    plain.JSON_LINES,
-    table.FORMAT,
-    markdown.FORMAT,
-)
-FORMATS = {format.name: format for format in _FORMATS}
 _RECORDS_AT_ONCE = 200
 
 
@@ -108,29 +73,3 @@ def resolved(path: str | os.PathLike[str]) -> Path:
         return Path(given).expanduser().resolve()
     except (ValueError, RuntimeError) as error:  # a NUL, an unknown ~user or a loop of links
         raise InputError(f"Cannot read {given}: {error}") from None
-
-
-def format_of(file: File, name: str | None) -> Format:
-    """Return the named format, or else the detected one. Refuses an empty file or an unknown format."""
-    if not (file.size or file.is_folder):
-        raise InputError(f"{file.path} is empty.")
-    if name is None:
-        found = next((format for format in _FORMATS if _recognises(format, file)), None)
-    else:
-        found = FORMATS.get(name)
-    if found is None:
-        supported = "; ".join(f"{known} ({FORMATS[known].description})" for known in sorted(FORMATS))
-        unknown = f"{file.path} is in no format that Memdesk knows"
-        raise InputError(
-            f"{unknown if name is None else f'There is no format {name!r}'}. Supported: {supported}."
-        )
-    return found
-
-
-def _recognises(format: Format, file: File) -> bool:
-    try:
-        return format.recognises(file)
-    except PermissionError as error:
-        if error.filename == str(file.path):
-            raise
-        return False  # one unreadable folder inside it must not keep the others from being imported
