@@ -57,6 +57,12 @@ def test_a_bad_row_is_reported_by_its_line_and_the_rest_imports(desk, tmp_path, 
     )
 
 
+def test_a_damaged_character_in_utf16_costs_only_its_row(desk, tmp_path):
+    saved = "text,subject\nBefore,a\nHalf a pair \ud83d here,a\nAfter,b\n".encode("utf-16", "surrogatepass")
+    report = desk.import_(write(tmp_path / "a.csv", saved))
+    assert (report.new, [problem.line for problem in report.problems]) == (2, [3])
+
+
 @pytest.mark.parametrize(
     ("text", "encoding"), [("Don’t call", "cp1252"), ("Likes the café", "cp1252"), ("喜欢靠窗的座位", "gbk")]
 )
