@@ -179,7 +179,7 @@ def _length(words: Iterable[str]) -> int:
 def _passages(text: str) -> set[Phrase]:
     """Each run of words just long enough to be a quotation, each short sentence, and a short whole."""
     words = _words(text)
-    sentences = (_words(sentence) for sentence in _SENTENCE_END.split(text))
+    sentences = (_words(sentence) for part in _prose(text) for sentence in _SENTENCE_END.split(part))
     passages = {
         sentence
         for sentence in sentences
@@ -197,6 +197,12 @@ def _passages(text: str) -> set[Phrase]:
             passages.add(words[start:end])
         length -= size
     return passages
+
+
+def _prose(text: str) -> list[str]:
+    """The text and, if it is JSON, each of its strings that has several words."""
+    strings = _JSON_STRING.findall(text) if _is_json(text) else []
+    return [text, *(json.loads(f'"{string}"') for string in strings if " " in string)]
 
 
 def _is_small_talk(words: Phrase) -> bool:

@@ -255,3 +255,11 @@ def test_a_preview_tells_how_far_it_has_got(desk, monkeypatch):
 )
 def test_what_counts_as_the_sentence(text, left):
     assert redacted(text, MentionMatcher(["Priya"]).find(text), sentences=True) == left
+
+
+def test_a_sentence_within_a_tasks_state_is_found_where_it_is_quoted(desk):
+    with desk.run("ticket-1", subject=ALICE) as run:
+        run.checkpoint({"done": ["Ordered her insulin pump."]})
+    with desk.run("ticket-2", subject=BOB) as run:
+        message = run.message("I read this. Ordered her insulin pump.")
+    assert [each.id for each in desk.erase(subject=ALICE, dry_run=True).mentions] == [message.id]
