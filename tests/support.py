@@ -112,12 +112,17 @@ def everything(desk):
     return _RANDOM.sub("_", to_json([memories, runs, desk.log(), desk.holds(), desk.requests()]))
 
 
-def readable_with_any_key(database, keys):
-    """Whatever a copy of the data gives up to someone who tries every surviving key on every record."""
+def surviving_keys(keys):
+    """The keys that have not been destroyed, by their slots."""
     data = _slots(keys)
-    slots = {
+    return {
         number: key for number in range(len(data) // 32) if (key := data[number * 32 :][:32]) != TOMBSTONE
     }
+
+
+def readable_with_any_key(database, keys):
+    """Whatever a copy of the data gives up to someone who tries every surviving key on every record."""
+    slots = surviving_keys(keys)
     records = _execute(database, "SELECT id, slot, owner_slot, wrap, body FROM sealed WHERE body IS NOT NULL")
     owners = [slots[number] for number in {record[2] for record in records} if number in slots]
     every_pair = [_wrapping_key(own, owner) for own in slots.values() for owner in owners]
