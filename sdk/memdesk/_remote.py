@@ -58,7 +58,9 @@ class Remote:
         route = ROUTES[operation]
         given = route.flatten(args, kwargs)
         if "scan" in given:
-            self.local("Searching files")
+            raise InputError(
+                "A server searches no path given in 'scan'. Leave it out, or erase on the server's machine."
+            )
         if unknown := sorted(given.keys() - route.fields.keys()):
             raise InputError(f"A server does not take the argument {unknown[0]!r}.")
         if route.streams:
