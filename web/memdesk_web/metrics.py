@@ -43,7 +43,7 @@ def _is_well(owner: Caller) -> bool:
 
 @router.get("/metrics")
 def metrics(request: Request) -> Response:
-    """The gauges are those of the token's tenant."""
+    """The log's size is the whole store's; the other gauges are those of the token's tenant."""
     caller: Caller = request.state.caller
     stats, now = health.queue_stats(caller), caller.store.clock()
     waiting = requests.listing(caller)

@@ -121,11 +121,12 @@ def residue(found: Residue) -> RenderableType:
 
 
 def receipt(signed: Receipt) -> RenderableType:
+    heading_of = labels.RECEIPT
     heading = joined(Text("Receipt", "bold"), ident(signed.id), receipt_status(signed))
     target = joined(signed.target["kind"], ident(signed.target["id"]), by=" ")
     summary = fields(
         ("Target", labels.TARGET["retention"] if signed.cause == "retention" else target),
-        ("Completed", joined(when(signed.completed_at), "by", line(signed.erased_by), by=" ")),
+        (heading_of["completed_at"], joined(when(signed.completed_at), "by", line(signed.erased_by), by=" ")),
         *(
             (labels.spaced(name).capitalize(), line(value))
             for name in ("reference", "ground", "authorised_by")
@@ -136,9 +137,9 @@ def receipt(signed: Receipt) -> RenderableType:
         ("Keys", f"{signed.keys_destroyed:,} destroyed"),
     )
     recipients = fields(
-        ("Agents", _names(signed.recipients["agents"])),
-        ("Exports", _names([when(moment) for moment in signed.recipients["exports"]])),
-        ("Source tools", _names(signed.recipients["sources"])),
+        (heading_of["agents"], _names(signed.recipients["agents"])),
+        (heading_of["exports"], _names([when(moment) for moment in signed.recipients["exports"]])),
+        (heading_of["sources"], _names(signed.recipients["sources"])),
     )
     backups = listed(signed.key_backups, lambda moment: Text(when(moment)))
     return paragraphs(
@@ -146,10 +147,10 @@ def receipt(signed: Receipt) -> RenderableType:
         section("Customer code, shown only this once", _customer_code(signed.customer_code)),
         section("Kept", listed(signed.kept, _kept)),
         section("Checks", listed(signed.checks, _check)),
-        section("Who had received the text", recipients),
-        section("Copies that remain outside the store", listed(signed.copies["remaining"], line)),
-        section("Files that could not be searched", listed(signed.copies["unread"], line)),
-        section("Key backups that can still undo this", backups),
+        section(heading_of["outside"], recipients),
+        section(heading_of["remaining"], listed(signed.copies["remaining"], line)),
+        section(heading_of["unread"], listed(signed.copies["unread"], line)),
+        section(heading_of["key_backups"], backups),
         section("Not covered", listed(signed.not_covered, lambda limit: bullet(dim(line(limit).plain)))),
     )
 

@@ -284,6 +284,17 @@ RECEIPT_STATUS = {
     "failed": "A check failed, so some records may still be readable.",
 }
 
+RECEIPT = {
+    "completed_at": "Completed",
+    "outside": "Where else the data went",
+    "agents": "Agents that received it",
+    "sources": "Tools that it came from",
+    "exports": "Exports that held it",
+    "remaining": "Files that still hold a copy",
+    "unread": "Files that were not searched in full",
+    "key_backups": "Key backups that can undo this",
+}
+
 CHECK = {
     "readable_before": "readable before the erasure",
     "key_destroyed": "key destroyed",

@@ -1,10 +1,10 @@
 """Standing orders, kept beside the keys so that no older copy of the data can lift them.
 
 A standing order is a legal hold, a "do not remember", a token's revocation, an open erasure request or a
-merge of subjects. Every commit passes through `kept`, so no operation has to remember to record one.
+merge of subjects. Every commit passes through `recorded_with_commit`, so no operation can forget one.
 
-An order's words are copied under the key of the record that they come from, and under a key of their own.
-Erasing or redacting the record therefore erases the copy, and the copy can be destroyed alone.
+An order keeps a copy of its text, such as a hold's reason. Opening the copy needs both the original record's
+key and a key of its own, so erasing the record erases the copy, and the copy can also be destroyed alone.
 """
 
 from collections.abc import Iterable, Iterator
@@ -35,7 +35,7 @@ _Record = TypeVar("_Record", bound=Record)
 
 
 @contextmanager
-def kept(tx: WriteTransaction) -> Iterator[None]:
+def recorded_with_commit(tx: WriteTransaction) -> Iterator[None]:
     """Record the orders that `tx` gave before the block commits it, and those that it ended afterwards.
 
     Wherever a crash comes, the key store then has every order that is in force. A merge cannot be undone, so
@@ -80,7 +80,7 @@ def is_revoked(tx: ReadTransaction, token: TokenRow) -> bool:
     return any(order.id == token.id for order in tx.keys.orders())
 
 
-def copied(keys: KeyStore, order: StandingOrder, model: type[_Record], record_id: str) -> _Record | None:
+def open_copy(keys: KeyStore, order: StandingOrder, model: type[_Record], record_id: str) -> _Record | None:
     """Return an order's copy of a record, or None if it has none or that was erased."""
     if record_id not in order.copies:
         return None
@@ -127,7 +127,7 @@ def _merge(tx: ReadTransaction, owner: OwnerRow) -> StandingOrder:
 
 
 def _request(tx: ReadTransaction, erasure: ErasureRow) -> Iterator[StandingOrder]:
-    """Nothing for an erasure that no request came before, or that is under way."""
+    """Yield the order of a recorded request. An erasure that is under way, or had no request, has none."""
     facts, is_open = tx.maybe(SealedRow, erasure.id), erasure.closed_by is None
     if facts and not (is_open and facts.erased):
         yield StandingOrder("request", erasure.id, erasure.tenant, tx.now, is_open, erasure.subject)
@@ -139,7 +139,7 @@ def _add(tx: ReadTransaction, orders: Iterable[StandingOrder]) -> None:
 
 
 def _copies(tx: ReadTransaction, order: StandingOrder) -> Iterator[tuple[str, dict[str, object]]]:
-    """A hold's reason or a request's facts, and the name of a subject, whom a backup may not know yet."""
+    """Seal copies of what a backup may lack: a hold's reason or a request's facts, and a subject's name."""
     if not (order.in_force and order.target):
         return
     is_subject = RecordKind.of(order.target) is RecordKind.SUBJECT_NAME

@@ -147,7 +147,7 @@ class Store:
                 if writing.unlogged:
                     raise AssertionError(f"Rows were written without an event: {list(writing.unlogged)}")
                 if writing.seq > start.frontier.size:
-                    with standing_orders.kept(writing):
+                    with standing_orders.recorded_with_commit(writing):
                         self._commit(writing, new_origin or start.origin, first=head is None)
             except BaseException:
                 if writing.seq > start.frontier.size:

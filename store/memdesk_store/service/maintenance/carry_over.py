@@ -8,7 +8,7 @@ from memdesk_store.privacy.erasure import requests
 from memdesk_store.storage.db.tables import ErasureRow, HoldRow, MemoryRow, NameRow, SealedRow, TokenRow
 from memdesk_store.storage.keys.interface import StandingOrder
 from memdesk_store.storage.records import HoldReason, NameContent, RequestContent
-from memdesk_store.storage.standing_orders import copied
+from memdesk_store.storage.standing_orders import open_copy
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 
 LOST_REASON = "Its reason is no longer on record."
@@ -43,7 +43,7 @@ def _revocation(tx: WriteTransaction, order: StandingOrder) -> None:
 
 
 def _hold(tx: WriteTransaction, order: StandingOrder) -> None:
-    hold, reason = tx.maybe(HoldRow, order.id), copied(tx.keys, order, HoldReason, order.id)
+    hold, reason = tx.maybe(HoldRow, order.id), open_copy(tx.keys, order, HoldReason, order.id)
     if hold is None:
         if order.in_force and (order.until is None or order.until > tx.now) and (held := _target(tx, order)):
             holds.add(tx, order.id, held, reason.reason if reason else LOST_REASON, order.until)
@@ -53,7 +53,7 @@ def _hold(tx: WriteTransaction, order: StandingOrder) -> None:
 
 
 def _request(tx: WriteTransaction, order: StandingOrder) -> None:
-    request, facts = tx.maybe(ErasureRow, order.id), copied(tx.keys, order, RequestContent, order.id)
+    request, facts = tx.maybe(ErasureRow, order.id), open_copy(tx.keys, order, RequestContent, order.id)
     detail = {"erasure": order.id}
     if request is None:
         if facts and (subject := _target(tx, order)) and not requests.open_for(tx, subject):
@@ -80,7 +80,7 @@ def _target(tx: WriteTransaction, order: StandingOrder) -> str | None:
     """What the order is about in this data. A subject who is newer than the backup is added again."""
     if order.target is None or _exists(tx, order.target):
         return order.target
-    name = copied(tx.keys, order, NameContent, order.target)
+    name = open_copy(tx.keys, order, NameContent, order.target)
     known = subjects.find(tx, name.name) if name else None
     if name and not known:
         known = subjects.ensure(tx, name.name)
