@@ -52,6 +52,7 @@ promises: install
 # After the promises, kills writers until KILLS is reached on each engine, and checks that nothing was lost.
 KILLS ?= 1000
 soak: promises
+	$(BIN)/pytest tests/store/privacy/erasure/model/known_faults.py -rP
 	$(BIN)/pytest tests --every-stop -rP
 	$(BIN)/python -m tests.store.storage.faults.soak --kills $(KILLS)
 

@@ -93,9 +93,8 @@ def write(
     if earlier := idempotency.earlier(tx, alike):
         return version_of(tx, earlier)
 
-    restrictions.check_name(
-        tx, tx.restrictions, name
-    )  # checked first, so that no later error reveals another subject's records
+    # Checked first, so that no later error reveals another subject's records.
+    restrictions.check_name(tx, tx.restrictions, name)
     if name is not None:
         subjects.check_may_write(tx, name, since=run.created_seq)
     subject = subjects.ensure(tx, name) if name else None

@@ -76,9 +76,8 @@ def ensure(tx: WriteTransaction, name: str) -> str:
     subject = find(tx, name)
     if subject is None:
         subject = tx.insert(OwnerRow, id=new_id("p"), slot=tx.keys.fresh().number, keys_hashes=True).id
-        tx.seal(
-            subject, NameContent(name), subject
-        )  # under its own id too, so that showing it takes one read
+        # Under its own id too, so that showing it takes one read.
+        tx.seal(subject, NameContent(name), subject)
         attach(tx, subject, name)
     return subject
 

@@ -74,9 +74,8 @@ def rehearse(
 ) -> Rehearsal:
     """Return what a run with these labels would recall now, and why not the rest. Nothing is logged."""
     query = checked(query, limit, budget)
-    runs.NewRun(
-        subject=subject, project=project, task=task, conversation=conversation, agent=agent
-    )  # checks the labels
+    # Building a run checks its labels.
+    runs.NewRun(subject=subject, project=project, task=task, conversation=conversation, agent=agent)
     with caller.reading() as tx:
         user = subjects.find(tx, subject) if subject else None
         labels: _Labels = {

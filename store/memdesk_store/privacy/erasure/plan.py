@@ -245,9 +245,8 @@ def _rewritten(cascade: Cascade, outcomes: list[Outcome]) -> dict[str, Record]:
         if verdict in REDACTIONS:
             rewritten |= redaction.of(cascade, candidate, sentences=verdict == "redact-sentence")
         elif verdict == "erase" and RecordKind.of(candidate.id) is RecordKind.REQUEST:
-            request = tx.require(
-                RequestContent, candidate.id
-            )  # someone else's: its words go, and it stays open
+            # The request is someone else's, so it loses its words and stays open.
+            request = tx.require(RequestContent, candidate.id)
             rewritten[candidate.id] = replace(request, reference=None, ground=None, authorised_by=None)
     hashes = redaction.without_fingerprints(tx, list(rewritten))
     return {note: content for note, content in hashes.items() if note not in cascade.content} | rewritten

@@ -248,9 +248,8 @@ class VersionColumns(Logged):
 
     decision: Decision = Field(sa_type=String)
     decided_by: int | None = Field(default=None, sa_type=_Big)  # the event of the decision
-    referred_by: str | None = Field(
-        default=None, foreign_key="actors.id"
-    )  # the rule that sent it to a person
+    # The rule that sent it to a person.
+    referred_by: str | None = Field(default=None, foreign_key="actors.id")
     needs_two: bool | None = None  # two reviewers must approve it
     endorsed_by: str | None = Field(default=None, foreign_key="actors.id")  # the first of the two
     quarantined: bool | None = None

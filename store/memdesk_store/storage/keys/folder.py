@@ -39,6 +39,7 @@ FORMAT = 1
 SLOT_BYTES = 32
 TOMBSTONE = b"memdesk: this key was destroyed\n"
 OPTIONAL_FILES = ("orders.jsonl", "restores.jsonl")  # a folder from a store of format 0001 has neither
+# Written in this order, so a folder that has the last has them all.
 FILES = (
     "slots",
     "erasures.jsonl",
@@ -47,7 +48,7 @@ FILES = (
     "backups.jsonl",
     "checkpoint",
     "identity.json",
-)  # written in this order, so a folder that has the last has them all
+)
 
 FIRST_BATCH, LARGEST_BATCH = 8, 256
 _CHECKPOINT_BYTES = 512  # one disk sector, so overwriting it cannot tear
