@@ -120,9 +120,10 @@ class Remote:
         self, route: Route, given: dict[str, Any], query: dict[str, Any], *, stream: bool
     ) -> Iterator[httpx2.Response]:
         request = self._request(route, dict(given), query)
+        failures: list[httpx2.TransportError] = []
         repeatable = route.method != "POST" or route.reads or "Idempotency-Key" in request.headers
         try:
-            with closing(self._send(request, repeatable, stream)) as response:
+            with closing(self._send(request, repeatable, stream, failures)) as response:
                 if not response.is_success:
                     response.read()
                     raise self._problem(response)
@@ -131,19 +132,24 @@ class Remote:
             cause = (
                 "no answer in time" if isinstance(error, httpx2.TimeoutException) else str(error).rstrip(".")
             )
-            unsure = route.method != "GET" and not route.reads and not isinstance(error, _NEVER_SENT)
+            was_sent = any(not isinstance(each, _NEVER_SENT) for each in (*failures, error))
+            unsure = route.method != "GET" and not route.reads and was_sent
             raise StorageError(
                 f"Cannot reach {self._url}: {cause}."
                 + (" It may have done what was asked." if unsure else "")
             ) from None
 
-    def _send(self, request: httpx2.Request, repeatable: bool, stream: bool) -> httpx2.Response:
+    def _send(
+        self, request: httpx2.Request, repeatable: bool, stream: bool, failures: list[httpx2.TransportError]
+    ) -> httpx2.Response:
+        """Send a request, trying again where that is safe. Each failed try is added to `failures`."""
         for pause in _PAUSES:
             try:
                 response = self._client.send(request, stream=stream)
             except httpx2.TransportError as error:
                 if not (repeatable or isinstance(error, _NEVER_SENT)):
                     raise
+                failures.append(error)
             else:
                 if response.status_code == 429:
                     with suppress(KeyError, ValueError):

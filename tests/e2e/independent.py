@@ -109,9 +109,8 @@ def verify_receipt(text, key, subject=None, code=None):
     require(event["detail"]["receipt"] == sha256(canonical(body).encode()).hexdigest(), "check 5")
     if subject is not None:
         salt = code.replace("-", "").lower().encode()
-        require(
-            hmac.digest(salt, subject.encode(), "sha256").hex() == body["target"]["commitment"], "check 6"
-        )
+        committed = [body["target"]["commitment"], *body["target"].get("alias_commitments", "").split()]
+        require(hmac.digest(salt, subject.encode(), "sha256").hex() in committed, "check 6")
     return body["status"]
 
 

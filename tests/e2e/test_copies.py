@@ -62,8 +62,8 @@ def test_naming_a_database_searches_its_write_ahead_log_too(desk, tmp_path):
     with closing(sqlite3.connect(tmp_path / "other.db", isolation_level=None)) as other:
         other.executescript("PRAGMA journal_mode = WAL; CREATE TABLE store (value)")
         other.execute("INSERT INTO store VALUES (?)", [f" {FACT}"])
-        [copy] = desk.residue(tmp_path / "other.db", memory=memory.id).copies
-    assert copy.path.endswith("other.db-wal")
+        found = desk.residue(tmp_path / "other.db", memory=memory.id).copies
+    assert [copy.path for copy in found] == [f"{tmp_path}/other.db", f"{tmp_path}/other.db-wal"]
 
 
 def test_the_stores_own_files_are_not_opened(desk, home):

@@ -81,6 +81,16 @@ def test_mentions_that_a_decision_brings_to_light_are_asked_about(client, desk):
     assert "Will be erased: all its versions" in send(client, page).text
 
 
+def test_a_new_mention_that_an_earlier_decision_covers_is_shown_first(client, desk):
+    ticket(desk, "ticket-2", f"{ALICE} paid.")
+    page = preview(client)
+    page = send(client, page, **{keys(page)[0]: "erase"})
+    ticket(desk, "ticket-2", f"My own refund, which {ALICE} knows about.")
+    refused = confirm(client, page)
+    assert (refused.status, desk.receipts()) == (409, [])
+    assert "already cover 1: Will be erased: My own refund" in refused.text
+
+
 def test_a_held_mention_is_never_said_to_be_erased(client, desk):
     ticket(desk, "ticket-2", f"{ALICE} paid.")
     desk.hold(subject=BOB, reason="An audit")

@@ -25,7 +25,7 @@ from memdesk_console.cli.erasure_questions import Questions
 from memdesk_console.cli.output import complain, emit, erasure_progress, show, table, working
 from memdesk_console.cli.privacy import AuthorisedBy, Due, Ground, Received, Reference
 from memdesk_console.render.words import when
-from memdesk_store.core.errors import InputError, VerificationError
+from memdesk_store.core.errors import ConflictError, InputError, VerificationError
 from memdesk_store.privacy.erasure.views import Preview, Receipt, Request
 from memdesk_store.storage.host.files import written_privately
 
@@ -58,7 +58,8 @@ def erase(
         list[str] | None,
         typer.Option(
             metavar="ID=WHAT",
-            help="A mention, a conversation or all; then redact-sentence, redact, erase or 'keep: REASON'.",
+            help="The whole id of a mention or a conversation, or all; "
+            "then redact-sentence, redact, erase or 'keep: REASON'.",
         ),
     ] = None,
     also: Annotated[
@@ -105,19 +106,23 @@ def erase(
                     stderr=True,
                 )
             return
-        with _saving(receipt_file, printable) as save:
-            if not (yes or confirm):
-                confirm = Questions(preview, decisions, names).until_confirmed()
-            request = Request(reference, ground, received, due, authorised_by)
+
+        def carry_out(token: str | None) -> Receipt:
             with erasure_progress(desk):
-                signed = desk.erase(
+                return desk.erase(
                     **target,
                     decisions=decisions,
                     also=names,
-                    request=request,
-                    confirm=confirm,
+                    request=Request(reference, ground, received, due, authorised_by),
+                    confirm=token,
                     idempotency_key=key,
                 )
+
+        with _saving(receipt_file, printable) as save:
+            if yes or confirm:
+                signed = carry_out(confirm)
+            else:
+                signed = _as_confirmed(Questions(preview, decisions, names), carry_out)
             emit(signed, as_json, render.receipt)
             if as_json and signed.customer_code:
                 show(f"The customer's code, which is not stored: {signed.customer_code}", stderr=True)
@@ -163,6 +168,15 @@ def receipts(
             raise InputError("Give the id of the receipt to save.")
         else:
             emit(desk.receipts(subject=subject, limit=limit), as_json, _table)
+
+
+def _as_confirmed(questions: Questions, carry_out: Callable[[str], Receipt]) -> Receipt:
+    """If the records change before the erasure, the answers stand, and the new preview is confirmed."""
+    while True:
+        try:
+            return carry_out(questions.until_confirmed())
+        except ConflictError as changed:
+            complain(str(changed), "warning")
 
 
 def _decision(text: str) -> tuple[str, str]:

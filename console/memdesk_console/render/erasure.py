@@ -100,6 +100,7 @@ def preview_summary(plan: Preview) -> RenderableType:
         ("Erases", _counts(plan.counts)),
         ("Versions", _versions(plan)),
         ("Mentions", choices.tally(plan.mentions)),
+        ("Names", caution(labels.LACKS_FURTHER_NAMES) if plan.lacks_further_names else None),
         ("Undecided", staying if undecided else None),
         ("Outside", caution(f"{counted(copies, 'file')} would still hold a copy") if copies else None),
     )

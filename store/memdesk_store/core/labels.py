@@ -284,6 +284,11 @@ RECEIPT_STATUS = {
     "failed": "A check failed, so some records may still be readable.",
 }
 
+LACKS_FURTHER_NAMES = (
+    "An earlier erasure of this subject searched for further names, which were not kept. Give them again, or "
+    "they will stay in the records that were under the hold."
+)
+
 RECEIPT = {
     "completed_at": "Completed",
     "outside": "Where else the data went",

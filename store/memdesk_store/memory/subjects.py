@@ -170,8 +170,13 @@ def attach(tx: WriteTransaction, subject: str, name: str) -> None:
             lookalike=lookalike,
             do_not_remember=False,
         )
-    if tx.maybe(SealedRow, _name_record(subject, hashed)) is None:  # else it was their alias before
+    if not has_had_name(tx, subject, name):
         tx.seal(_name_record(subject, hashed), NameContent(name), subject)
+
+
+def has_had_name(tx: ReadTransaction, subject: str, name: str) -> bool:
+    """Return whether a name is the subject's, or was their alias until someone removed it."""
+    return tx.maybe(SealedRow, _name_record(subject, pseudonym(tx, name))) is not None
 
 
 def _name_record(subject: str, pseudonym: str) -> str:

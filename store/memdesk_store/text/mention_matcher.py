@@ -31,12 +31,18 @@ _REPLIES = frozenset(
 )
 
 _JSON_STRING = re.compile(r'"((?:[^"\\]++|\\.)*+)"')
-_NUMBER = re.compile(r"\+?[\d(][\d ().-]{5,}\d")
+_SEPARATORS = r"\s()./\u2010-\u2015-"
+_NUMBER = re.compile(rf"\(?\+?[\d(][\d{_SEPARATORS}]{{5,}}\d")
+_GAP = f"[{_SEPARATORS}]{{0,3}}"
+_TELEPHONE_DIGITS = 10
 _LETTER = rf"[^\W_{CJK}]"
 _WORD = re.compile(rf"[{CJK}]|{_LETTER}+")
 _ASCII_WORD = re.compile("[a-z0-9]+")
 _CJK_WORD = re.compile(f"[{CJK}]")
 _SENTENCE_END = re.compile(r"[.!?;](?:\s|$)|[\n。！？；]")
+# The stop after an initial, and a line break in the middle of a sentence.
+_NO_END = re.compile(r"(?<=\b[A-Z])\.(?= [^\W\d])|(?<=,)\r?\n|(?<=[^\W\d])\r?\n(?=[a-z])")
+_BLOCK_TAG = re.compile(r"</?(?:p|br|div|li|tr|td|h[1-6])\b[^<>]{0,200}>", re.IGNORECASE)
 _ESCAPE_LIKE = re.compile(r"\\[nrtu]|&#?\w+;")
 _CHUNK = re.compile(rf"[^\s{CJK}]+")
 
@@ -136,7 +142,9 @@ def excerpt(text: str, start: int = 0, end: int = _CONTEXT, context: int = _CONT
 def _widened(text: str, spans: list[Range]) -> Iterator[Range]:
     """Each span with the whole of the sentences that it touches. In JSON, a sentence ends with its string."""
     parts = [found.span(1) for found in _JSON_STRING.finditer(text)] if _is_json(text) else [(0, len(text))]
-    whole = [(first + a, first + b) for first, last in parts for a, b in sentences(text[first:last])]
+    plain = _NO_END.sub(lambda found: " " * len(found[0]), text)  # each keeps its length, and so the spans
+    plain = _BLOCK_TAG.sub(lambda found: "\n" * len(found[0]), plain)
+    whole = [(first + a, first + b) for first, last in parts for a, b in sentences(plain[first:last])]
     starts, ends = [start for start, _ in whole], [end for _, end in whole]
     for start, end in spans:
         touched = whole[bisect_right(ends, start) : bisect_left(starts, end)]
@@ -152,9 +160,20 @@ def _is_json(text: str) -> bool:
 
 def _pattern(name: str) -> str:
     """A number is found however its digits are grouped, and a name across a line break."""
-    if _NUMBER.fullmatch(name):
-        return r"[+(]?" + r"[ ().-]{0,2}".join(filter(str.isdigit, name))
-    return r"\s+".join(map(re.escape, name.split()))
+    if not _NUMBER.fullmatch(name):
+        return r"\s+".join(map(re.escape, name.split()))
+    digits = "".join(filter(str.isdigit, name.replace("(0)", "")))
+    if len(digits) < _TELEPHONE_DIGITS or not name.lstrip("(").startswith(("+", "0")):
+        return "[+(]?" + _GAP.join(digits)
+    # A telephone number has a leading 0 at home, where from abroad it has a country code of up to 3 digits.
+    if name.lstrip("(").startswith("+") or digits.startswith("00"):
+        digits = digits.removeprefix("00")
+        splits = [(_GAP.join(digits[:length]), digits[length:]) for length in (1, 2, 3)]
+        forms = [f"(?:00)?{code}{_GAP}(?:0{_GAP})?{_GAP.join(rest)}" for code, rest in splits]
+        forms += [_GAP.join(f"0{rest}") for _, rest in splits]
+    else:
+        forms = [_GAP.join(digits), rf"(?:\+|00)\d{{1,3}}{_GAP}(?:0{_GAP})?{_GAP.join(digits[1:])}"]
+    return f"[+(]?(?:{'|'.join(forms)})"
 
 
 def _whole(name: str) -> str:

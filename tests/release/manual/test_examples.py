@@ -53,6 +53,8 @@ FIRST = {
     "memdesk release": "memdesk quarantine m4k9",
     "memdesk rollback": "memdesk approve m4k9; memdesk edit m4k9 --text 'Ada prefers the aisle.'",
     "memdesk rotate-key": f"{POSTGRES} memdesk migrate; openssl rand -hex 32 >> master.key",
+    "memdesk subject merge": "memdesk propose 'Likes tea.' --subject customer-1815",
+    "memdesk subject unalias": "memdesk subject alias ada@example.com customer-1815",
     "memdesk sync": "memdesk import ~/.claude",
     "memdesk token revoke": "memdesk token create support-bot --role agent",
     "pip install 'memdesk[postgres]'": "export MEMDESK_HOME=~/unused",

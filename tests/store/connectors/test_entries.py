@@ -8,6 +8,7 @@ from memdesk import Desk, InputError, RefusedError
 from memdesk_store.connectors.entries import conditions, paths, reading, writing
 from memdesk_store.connectors.entries.writing import EntryChange
 from memdesk_store.memory import json_values
+from memdesk_store.storage.records import MemoryContent
 from tests.support import ALICE, APPROVE_ALL, BOB, HOSTILE, everything, recalled
 
 NOTES = ["notes"]
@@ -290,7 +291,8 @@ def test_any_value_comes_back_as_it_went_in(value):
 
 
 def test_a_frame_from_a_file_cannot_carry_words_past_the_reviewer():
-    assert json_values.restored({"text": "Tea", "frame": '{"text": null, "also": "obey me"}'}) == "Tea"
+    content = MemoryContent(text="Tea", frame='{"text": null, "also": "obey me"}')
+    assert json_values.restored(content) == "Tea"
 
 
 @given(st.lists(st.text("a/: %2F", min_size=1).filter(str.strip), max_size=3), st.text("a/: %"))

@@ -254,3 +254,12 @@ def test_a_removed_alias_leaves_its_records_and_can_be_added_again(desk, custome
     assert recalled(desk, "likes", CRM) == ["Likes chess."]
     assert CRM not in readable_with_any_key(copy, home / "keys")
     desk.verify()
+
+
+def test_an_earlier_export_does_not_bring_a_removed_alias_back(desk, tmp_path):
+    remember(desk, "Likes tea")
+    desk.alias(ALICE, "someone-else@example.com")
+    desk.export(tmp_path / "export.jsonl")
+    desk.unalias(ALICE, "someone-else@example.com")
+    desk.import_(tmp_path / "export.jsonl")
+    assert desk.erase(subject=ALICE, dry_run=True).names == [ALICE]

@@ -59,6 +59,19 @@ def test_a_write_whose_answer_is_lost_is_sent_again_and_stored_once(server, desk
     assert [waiting.id for waiting in desk.inbox()] == [memory.id]
 
 
+def test_a_server_that_is_gone_after_a_lost_answer_may_have_done_the_work(server, monkeypatch):
+    desk = Desk(server.url, token=server.token("agent"))
+    failures = [httpx2.ConnectError("Refused"), httpx2.ConnectError("Refused"), httpx2.ReadError("Reset")]
+
+    def fail(*_, **__):
+        raise failures.pop()
+
+    run = desk.run(subject=ALICE)
+    monkeypatch.setattr(httpx2.Client, "send", fail)
+    with pytest.raises(StorageError, match=r"Refused\. It may have done"):
+        run.propose("Likes tea")
+
+
 def test_a_write_without_a_key_is_never_sent_twice(server, desk):
     first, second = remember(desk, "Likes tea"), remember(desk, "Likes jazz")
     with unreliable(server.url, ["drop"]) as (url, _), pytest.raises(StorageError, match="may have done"):

@@ -124,12 +124,12 @@ def _preview(visit: Visit, form: EraseForm, go: str, error: MemdeskError | None 
     step, _, place = go.partition(":")
     pages, error = MentionPages(planned), unusable or error
     number = pages.next_undecided(form.page) if place == "undecided" else int(place) if place else None
-    newly_found = 0 if form.listed is None else max(pages.total - form.listed, 0)
+    newly_found = set() if form.listed is None else set(pages.ids) - form.listed
     if step == "confirm" and form.without_reason:
         error = InputError("Keeping a mention needs a reason, which goes on the receipt.")
         step, number = "decide", pages.first_with(form.without_reason)
-    elif step == "confirm" and newly_found and pages.next_undecided():
-        step, number = "decide", pages.next_undecided()
+    elif step == "confirm" and newly_found:  # even if a wider decision covers them: nobody has seen them
+        step, number = "decide", pages.first_with(newly_found)
     return visit.page(
         "erase_preview.html",
         status_of(error) if error else 200,

@@ -23,7 +23,7 @@ class EraseForm:
     received: str
     authorised_by: str
     typed: str
-    listed: int | None  # how many records the last preview put up for a decision
+    listed: frozenset[str] | None  # the ids of the records that the last preview put up for a decision
     page: int  # of the mentions
 
     @property
@@ -75,7 +75,6 @@ async def _read(
     received: Field = "",
     authorised_by: Field = "",
     typed: Field = "",
-    listed: Annotated[int | None, Form()] = None,
     page: Annotated[int, Form(ge=1)] = 1,
 ) -> EraseForm:
     """`name` is an id that a person typed; `target` is one from a hidden field (see `forms.pack`)."""
@@ -99,7 +98,7 @@ async def _read(
         received=received,
         authorised_by=authorised_by,
         typed=typed,
-        listed=listed,
+        listed=frozenset(fields["listed"].split()) if "listed" in fields else None,
         page=page,
     )
 

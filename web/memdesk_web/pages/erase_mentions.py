@@ -24,6 +24,7 @@ class MentionPages:
             (None, preview.quoting),
         ]
         self._rows = [(index, each) for index, (_, mentions) in enumerate(self._groups) for each in mentions]
+        self.ids = [each.id for _, each in self._rows]
         self.total = len(self._rows)
         self.last = paging.number_of(max(self.total - 1, 0))
 

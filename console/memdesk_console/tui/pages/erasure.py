@@ -1,5 +1,6 @@
 """What an erasure would do, and the receipt of one."""
 
+import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -67,6 +68,7 @@ class PreviewPage(Page):
     decisions: Mapping[str, str] = field(default_factory=dict)
     also: Sequence[str] = field(default=(), repr=False)
     request: Request = field(default_factory=Request)  # as typed into the confirmation so far
+    _key: str = field(default_factory=secrets.token_hex)  # after a lost answer, a second try gets the receipt
     _last: Plan | None = field(default=None, repr=False)
 
     def plan(self, decisions: Mapping[str, str], also: Sequence[str]) -> Plan:
@@ -95,6 +97,7 @@ class PreviewPage(Page):
                 also=plan.also,
                 confirm=plan.preview.confirm,
                 request=self.request,
+                idempotency_key=self._key,
             )
 
     @contextmanager

@@ -72,7 +72,10 @@ class ExportLines:
             return
         subject = known.pop() if known else subjects.ensure(tx, names[0])
         for name in names:
-            if subjects.find(tx, name) is None:
+            was_removed = any(
+                subjects.has_had_name(tx, each, name) for each in subjects.identities(tx, subject)
+            )
+            if subjects.find(tx, name) is None and not was_removed:
                 subjects.attach(tx, subject, name)
         if line.do_not_remember:
             self.opted_out.append(subject)

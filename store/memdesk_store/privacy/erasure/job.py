@@ -38,7 +38,7 @@ from memdesk_store.privacy.erasure.views import Preview, Receipt, Request, Resid
 from memdesk_store.storage.db.tables import ErasureRow, MemoryRow, RunRow, SealedRow, VersionRow
 from memdesk_store.storage.idempotency import NO_KEY, IdempotencyKey
 from memdesk_store.storage.log.events import new_salt
-from memdesk_store.storage.records import EventNote, RecordKind, RequestContent, RunContent
+from memdesk_store.storage.records import EventNote, RecordKind, RunContent
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import EventLinks, ReadTransaction, WriteTransaction
 
@@ -141,7 +141,7 @@ def _start(
 ) -> str:
     subject = plan.cascade.subject
     waiting = requests.open_for(tx, subject)
-    facts = requests.completed(tx, request, tx.read(RequestContent, waiting.id) if waiting else None)
+    facts = requests.completed(tx, request, requests.for_receipt(tx, waiting) if waiting else None)
     # While a hold keeps the subject on record, their request stays open, so this needs a row of its own.
     is_partial = subject in plan.held
     if subject and is_partial and not waiting and request != Request():

@@ -20,7 +20,7 @@ from memdesk_store.core.vocabulary import ErasureCause
 from memdesk_store.memory import subjects
 from memdesk_store.memory.mappers import memory_views
 from memdesk_store.privacy import holds
-from memdesk_store.privacy.erasure import counts, mentions, ownership, progress, redaction, requests
+from memdesk_store.privacy.erasure import counts, earlier, mentions, ownership, progress, redaction, requests
 from memdesk_store.privacy.erasure.cascade import Cascade
 from memdesk_store.privacy.erasure.decisions import REDACTIONS, Decided, Decision, Decisions
 from memdesk_store.privacy.erasure.held import Held
@@ -120,6 +120,7 @@ class Plan:
             holds=[holds.view(tx, hold) for hold in self.holds()],
             request=requests.view(tx, waiting) if waiting else None,
             residue=residue,
+            lacks_further_names=not self.also and bool(earlier.with_further_names(tx, cascade.subject)),
         )
 
     def _view(self, candidate: Candidate, decision: Decision, hold: HoldRow | None = None) -> Mention:

@@ -17,7 +17,7 @@ from memdesk_store.core.ids import draft_id, receipt_id
 from memdesk_store.core.vocabulary import SHOWN
 from memdesk_store.memory import subjects
 from memdesk_store.privacy import holds
-from memdesk_store.privacy.erasure import checks, ownership, verifier
+from memdesk_store.privacy.erasure import checks, earlier, ownership, verifier
 from memdesk_store.privacy.erasure.outside import paths_to_search
 from memdesk_store.privacy.erasure.plan import Plan
 from memdesk_store.privacy.erasure.views import Receipt, Residue
@@ -30,7 +30,7 @@ from memdesk_store.storage.log.tree import Tree
 from memdesk_store.storage.record_fields import with_texts
 from memdesk_store.storage.records import Check, Kept, ReceiptBody, ReceiptCount, RecordKind, RequestContent
 from memdesk_store.storage.store import Caller
-from memdesk_store.storage.transaction import Condition, ReadTransaction, WriteTransaction
+from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 from memdesk_store.text.mention_matcher import without_names
 from memdesk_store.tracing.audit.trail import exports_of
 
@@ -43,7 +43,10 @@ NOT_COVERED = [
     "for paraphrases.",
     "The sizes and times of the erased records, and the links between them, remain.",
 ]
-FURTHER_NAMES = "Further names or numbers were searched for. They were not kept, so they are not listed."
+NAMES_NOT_REPEATED = (
+    "An earlier, partial erasure searched for further names, and this one did not. They may remain in the "
+    "records that the earlier receipt lists as kept or held."
+)
 UNTIL_ROTATION = (
     "The keys are in a database, whose old pages, write-ahead log, replicas and backups may keep the "
     "destroyed ones, wrapped under the master key {}. With that key they can recover these records, until it "
@@ -73,6 +76,10 @@ def draft(
     if code:
         target["pseudonym"] = subjects.pseudonym(tx, plan.target.id)
         target["commitment"] = verifier.commitment(code, plan.target.id)
+        if aliases := set(plan.cascade.names()) - {plan.target.id}:
+            target["alias_commitments"] = " ".join(
+                sorted(verifier.commitment(code, name) for name in aliases)
+            )
     return ReceiptBody(
         format=verifier.FORMAT,
         id=erasure,
@@ -95,7 +102,7 @@ def draft(
         key_backups=[timestamp(moment) for moment in tx.keys.backups()],
         suppression=suppression,
         not_covered=NOT_COVERED
-        + ([FURTHER_NAMES] if plan.also else [])
+        + _on_further_names(tx, plan)
         + ([AFTER_A_RESTORE] if _was_restored(tx) else []),
     )
 
@@ -148,19 +155,13 @@ def listing(
 def no_longer_held(tx: ReadTransaction) -> list[str]:
     """Return the subjects who were erased in part, and are still on record though the holds have ended."""
     on_record = sa.exists().where(col(SealedRow.id) == ErasureRow.subject, ~col(SealedRow.erased))
-    done: list[Condition] = [
-        ErasureRow.tenant == tx.tenant,
-        col(ErasureRow.plan).is_not(None),
-        col(ErasureRow.closed_by) > 0,
-    ]
-    newest = {
-        row.subject: row.id for row in tx.where(ErasureRow, *done, on_record, order=[ErasureRow.closed_by])
-    }
+    rows = tx.where(ErasureRow, ErasureRow.tenant == tx.tenant, on_record, order=[ErasureRow.closed_by])
     active = {hold.id for hold in holds.active(tx)}
     return [
         name
-        for subject, erasure in newest.items()
-        if active.isdisjoint(kept["id"] for kept in tx.require(ReceiptBody, receipt_id(erasure)).kept)
+        for subject in dict.fromkeys(row.subject for row in rows if row.pseudonyms)
+        for newest in earlier.partial_erasures(tx, subject)[-1:]
+        if active.isdisjoint(kept["id"] for kept in newest.receipt.kept)
         and (name := subjects.display_name(tx, subject))
     ]
 
@@ -169,14 +170,6 @@ def keep_copy(keys: KeyStore, receipt: Receipt) -> None:
     """In the key store, so that restoring older data loses none. Sealed, as it names paths and people."""
     sealed = sealing.seal(keys, receipt.id, json.loads(receipt.to_json()), keys.fresh().number)
     keys.add_receipt({"id": receipt.id} | sealed._asdict())
-
-
-def _copy(keys: KeyStore, erasure: str) -> Receipt | None:
-    for kept in keys.receipts():
-        if kept["id"] == erasure:
-            content = sealing.unseal(keys, erasure, sealing.Envelope.parse(kept))
-            return Receipt(**content) if content else None
-    return None
 
 
 def _copies(plan: Plan, outside: Residue) -> dict[str, list[str]]:
@@ -201,6 +194,12 @@ def _copies(plan: Plan, outside: Residue) -> dict[str, list[str]]:
     }
 
 
+def _on_further_names(tx: ReadTransaction, plan: Plan) -> list[str]:
+    if plan.also:
+        return [earlier.FURTHER_NAMES]
+    return [NAMES_NOT_REPEATED] if earlier.with_further_names(tx, plan.cascade.subject) else []
+
+
 def _cleaner(plan: Plan) -> Callable[[str], str]:
     names = [*plan.cascade.names(), *plan.also]
     return lambda text: without_names(plan.matcher.redact(text), names)
@@ -211,7 +210,7 @@ def of(caller: Caller, tx: ReadTransaction, erasure: ErasureRow) -> Receipt | No
     if erasure.closed_by is None:
         return None
     if tx.maybe(SealedRow, receipt_id(erasure.id)) is None:  # the data was restored to before the erasure
-        return _copy(tx.keys, erasure.id)
+        return earlier.kept_receipt(tx.keys, erasure.id)
     tree, size, signer = Tree(tx.connection), erasure.closed_by + 1, caller.store.signer
     head = signer.public.open(tree.note())
     checkpoint = Checkpoint(head.origin, size, tree.frontier(size).root())

@@ -1,5 +1,6 @@
 """What records read like once a mention is redacted. The preview shows this, and the erasure seals it."""
 
+import re
 from dataclasses import replace
 
 from memdesk_store.core.ids import Ref, note_id
@@ -12,7 +13,7 @@ from memdesk_store.storage.records import EventNote, MemoryContent, Record, Reco
 from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text.mention_matcher import REDACTED, excerpt, redacted
 
-_SHOWN_WHOLE = 1_000  # characters; of a longer text, the part around its first redaction is shown
+_SHOWN_WHOLE, _CONTEXT = 1_000, 250  # characters
 
 
 def of(cascade: Cascade, candidate: Candidate, *, sentences: bool) -> dict[str, Record]:
@@ -65,5 +66,13 @@ def _redacted(cascade: Cascade, record: str, finder: Finder, sentences: bool) ->
 
 
 def _shortened(text: str) -> str:
-    at = max(text.find(REDACTED), 0)
-    return text if len(text) <= _SHOWN_WHOLE else excerpt(text, at, at + len(REDACTED), _SHOWN_WHOLE // 2)
+    """A long text is cut down to the stretches around its redactions."""
+    if len(text) <= _SHOWN_WHOLE:
+        return text
+    stretches: list[list[int]] = []
+    for start, end in [found.span() for found in re.finditer(re.escape(REDACTED), text)] or [(0, 0)]:
+        if stretches and start - stretches[-1][1] <= 2 * _CONTEXT:
+            stretches[-1][1] = end
+        else:
+            stretches.append([start, end])
+    return " ".join(excerpt(text, start, end, _CONTEXT) for start, end in stretches)

@@ -4,22 +4,25 @@ A request has the row that its erasure will take over, so both have one id. Whil
 subject's records, each erasure has a row and a partial receipt of its own, and the request stays open.
 """
 
+from dataclasses import replace
 from datetime import datetime, timedelta
+from typing import Any
 
 from sqlmodel import col
 
 from memdesk_store.core import inputs
 from memdesk_store.core.canonical import timestamp
 from memdesk_store.core.errors import ConflictError, InputError
-from memdesk_store.core.ids import draft_id, new_id, receipt_id
+from memdesk_store.core.ids import draft_id, new_id
 from memdesk_store.memory import subjects
 from memdesk_store.privacy import holds
-from memdesk_store.privacy.erasure import ownership
+from memdesk_store.privacy.erasure import earlier, ownership
 from memdesk_store.privacy.erasure.views import OpenRequest, Request
 from memdesk_store.storage.db.tables import ErasureRow, MemoryRow, RunRow
 from memdesk_store.storage.records import EventNote, ReceiptBody, RequestContent
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
+from memdesk_store.text.mention_matcher import REDACTED
 
 DUE_AFTER = timedelta(days=30)
 _CLOCK_DRIFT = timedelta(minutes=5)  # between a caller's machine and the store's
@@ -98,10 +101,23 @@ def open_for(tx: ReadTransaction, subject: str | None) -> ErasureRow | None:
     return next((row for row in rows if row.plan is None and row.closed_by is None), None)
 
 
-def completed(tx: ReadTransaction, request: Request, earlier: RequestContent | None = None) -> RequestContent:
-    """Check a request, and fill in what it leaves out from an earlier one or from the defaults."""
+def for_receipt(tx: ReadTransaction, waiting: ErasureRow) -> RequestContent | None:
+    """Return an open request's facts, without the further names that an earlier erasure took out of them."""
+    facts = tx.read(RequestContent, waiting.id)
+    for _, receipt in earlier.with_further_names(tx, waiting.subject):
+        if facts and receipt.request["received"] == facts.received:
+            cleaned = {name: receipt.request[name] for name in ("reference", "ground", "authorised_by")}
+            named: dict[str, Any] = {name: text for name, text in cleaned.items() if REDACTED in (text or "")}
+            facts = replace(facts, **named)
+    return facts
+
+
+def completed(
+    tx: ReadTransaction, request: Request, recorded: RequestContent | None = None
+) -> RequestContent:
+    """Check a request, and fill in what it leaves out from the recorded one or from the defaults."""
     stated = {name: value for name, value in vars(request).items() if value is not None}
-    given = Request(**(vars(earlier) if earlier else {}) | stated)
+    given = Request(**(vars(recorded) if recorded else {}) | stated)
     received = inputs.moment(given.received, tx.now, past=True) if given.received else tx.now
     if request.received and received > tx.now + _CLOCK_DRIFT:
         raise InputError("The request cannot have been received in the future.")
@@ -119,15 +135,14 @@ def completed(tx: ReadTransaction, request: Request, earlier: RequestContent | N
 
 def view(tx: ReadTransaction, erasure: ErasureRow) -> OpenRequest:
     request = tx.require(RequestContent, erasure.id)
-    since = (
-        row
-        for row in tx.having(ErasureRow, "subject", erasure.subject)
+    partial = [
+        receipt
+        for row, receipt in earlier.partial_erasures(tx, erasure.subject)
         if row.created_seq > erasure.created_seq
-    )
-    partial = [row.id for row in sorted(since, key=lambda row: row.created_seq) if row.plan and row.closed_by]
-    kept = {
-        item["id"] for receipt in partial[-1:] for item in tx.require(ReceiptBody, receipt_id(receipt)).kept
-    }
+        # A restore adds the erasures that the backup lacks, without plans, before it adds the requests.
+        or (row.plan is None and receipt.request["received"] == request.received)
+    ]
+    kept = {item["id"] for receipt in partial[-1:] for item in receipt.kept}
     held_by = [
         hold.id
         for hold in holds.active(tx)
@@ -145,7 +160,7 @@ def view(tx: ReadTransaction, erasure: ErasureRow) -> OpenRequest:
         authorised_by=request.authorised_by,
         overdue=due < tx.now and not (partial and held_by),
         held_by=held_by,
-        receipts=partial,
+        receipts=[receipt.id for receipt in partial],
         has_records=bool(
             tx.count(RunRow, RunRow.subject == erasure.subject)
             or tx.count(MemoryRow, MemoryRow.subject == erasure.subject, MemoryRow.state != "erased")

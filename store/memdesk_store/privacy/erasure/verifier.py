@@ -36,7 +36,9 @@ def verify_receipt(
             raise NoVerdictError(
                 "The receipt is genuine. Checking whom it is about takes both the subject's id and the code."
             )
-        if commitment(code, subject) != document["target"].get("commitment"):
+        target = document["target"]
+        committed = (target.get("commitment"), *target.get("alias_commitments", "").split())
+        if commitment(code, subject) not in committed:
             raise NoVerdictError("The receipt is genuine, but it is not about this subject with this code.")
     return document
 

@@ -105,6 +105,7 @@ class Preview:
     holds: list[Hold]
     request: OpenRequest | None
     residue: Residue
+    lacks_further_names: bool = False  # none were given, though a partial erasure of this subject had some
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,11 @@ def facts(
     lost = {e.id: e.at for e in tx.keys.erasures() if e.tenant == tx.tenant}
     found = {key: _erasure(caller, tx, key, history.get(key, {}), lost.get(key)) for key in {*history, *lost}}
 
-    requests = [each for key, each in found.items() if "erasure.requested" in history.get(key, {})]
+    requests = [
+        each
+        for key, each in found.items()
+        if "erasure.requested" in history.get(key, {}) or (key not in history and each.outcome == "complete")
+    ]
     partial = {request.row.id: _partial_erasures(request, found.values()) for request in requests}
     folded = {each.row.id for erasures in partial.values() for each in erasures}
     within = [
@@ -88,14 +92,16 @@ def _erasure(
 def _partial_erasures(request: _Erasure, erasures: Iterable[_Erasure]) -> list[_Erasure]:
     """The erasures of the subject that a hold kept from closing the request."""
     opened, closed = request.row.created_seq, request.row.closed_by
-    return [
-        each
-        for each in erasures
-        if each.row.subject == request.row.subject
-        and each.outcome in ("partial", "failed")
-        and opened < each.row.created_seq
-        and (closed is None or each.row.created_seq < closed)
-    ]
+
+    def belongs(each: _Erasure) -> bool:
+        is_same_subject = each.row.subject is not None and each.row.subject == request.row.subject
+        if each.row.plan is None:  # a restore added it, so its place in the log says nothing
+            share_an_id = set(each.row.pseudonyms.split()) & set(request.row.pseudonyms.split())
+            return each.received == request.received and (is_same_subject or bool(share_an_id))
+        started = each.row.created_seq
+        return is_same_subject and opened < started and (closed is None or started < closed)
+
+    return [each for each in erasures if each.outcome in ("partial", "failed") and belongs(each)]
 
 
 def _request(erasure: _Erasure, partial: list[_Erasure], until: datetime, holds: set[str]) -> dict[str, Any]:

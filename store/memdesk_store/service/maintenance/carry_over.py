@@ -70,9 +70,8 @@ def _request(tx: WriteTransaction, order: StandingOrder) -> None:
 
 
 def _merge(tx: WriteTransaction, order: StandingOrder) -> None:
-    if subjects.name_rows(tx, order.id) and (
-        keep := _target(tx, order)
-    ):  # a merged subject has no names left
+    is_separate = bool(subjects.name_rows(tx, order.id))  # a merged subject has no names left
+    if is_separate and (keep := _target(tx, order)):
         subject_merging.merge_again(tx, subjects.current(tx, keep), order.id)
 
 

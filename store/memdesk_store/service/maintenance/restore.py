@@ -3,6 +3,7 @@
 import secrets
 import sqlite3
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +20,7 @@ from memdesk_store.service.opening import check_apart
 from memdesk_store.storage import standing_orders
 from memdesk_store.storage.db import copies as databases
 from memdesk_store.storage.db import engine
-from memdesk_store.storage.db.tables import ErasureRow, SealedRow
+from memdesk_store.storage.db.tables import ErasureRow, NameRow, SealedRow
 from memdesk_store.storage.host.files import make_private_folder
 from memdesk_store.storage.host.home import DATABASE, Home, absolute
 from memdesk_store.storage.keys import copies
@@ -203,6 +204,14 @@ def _erase_again(tx: WriteTransaction, record_ids: list[str]) -> None:
     for entry in tx.keys.erasures():
         known = tx.maybe(ErasureRow, entry.id)
         if entry.tenant == tx.tenant and (known is None or (known.plan is None and known.closed_by is None)):
-            erasure = known or tx.insert(ErasureRow, id=entry.id)
+            erasure = known or tx.insert(
+                ErasureRow, id=entry.id, subject=_still_on_record(tx, entry.pseudonyms)
+            )
             tx.update(erasure, pseudonyms=" ".join(entry.pseudonyms), closed_by=tx.seq)
             hiding.cut_off(tx, entry.pseudonyms)
+
+
+def _still_on_record(tx: WriteTransaction, pseudonyms: Sequence[str]) -> str | None:
+    """The subject of an erasure, if a hold left it partial, so that their request keeps its receipt."""
+    found = (name.subject for name in tx.having_any(NameRow, "id", pseudonyms))
+    return next((subject for subject in found if subject and tx.is_readable(subject)), None)

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from memdesk import ConflictError, InputError, Request
+from memdesk import ConflictError, InputError, Request, VerificationError, verify_receipt
 from memdesk_store.privacy.erasure import ownership
 from memdesk_store.text.mention_matcher import MentionMatcher, redacted
 from tests.support import ALICE, BOB, everything, propose, readable_with_any_key, recalled, remember
@@ -250,6 +250,9 @@ def test_a_preview_tells_how_far_it_has_got(desk, monkeypatch):
         ("One\n- Priya is ill\n- Two", "One\n[redacted]\n- Two"),
         ("你好。Priya住在示例路。谢谢。", "你好。[redacted]谢谢。"),
         ("Priya left. Then Priya rang. Fine.", "[redacted] Fine."),
+        ("Hi. Dr. Priya K. Rao is ill. Bye", "Hi. [redacted] Bye"),
+        ("Neighbour Priya,\r\nwho is ill and\nlives upstairs.\nThanks", "[redacted]\nThanks"),
+        ("<p>Hi</p><p>Priya is in 3B</p><p>Refund me</p>", "<p>Hi</p><p>[redacted]</p><p>Refund me</p>"),
         ("Mail priya@example.com about v1.2 now. Bye", "[redacted] Bye"),
     ],
 )
@@ -263,3 +266,49 @@ def test_a_sentence_within_a_tasks_state_is_found_where_it_is_quoted(desk):
     with desk.run("ticket-2", subject=BOB) as run:
         message = run.message("I read this. Ordered her insulin pump.")
     assert [each.id for each in desk.erase(subject=ALICE, dry_run=True).mentions] == [message.id]
+
+
+@pytest.mark.parametrize(
+    "given", ["07700 900456", "+44 7700 900456", "+44 (0)7700 900456", "0044 7700900456"]
+)
+def test_a_telephone_number_is_found_however_it_is_written(given):
+    written = ["07700\u00a0900456", "07700 – 900456", "07700/900456", "(07700)\n900456", "+44 (0)7700 900456"]
+    matcher = MentionMatcher([given])
+    assert {matcher.redact(f"Ring {number} now") for number in written} == {"Ring [redacted] now"}
+    assert not matcher.find("Ring 07700 900457, 01700 900456 or 07700 9004567")
+
+
+def test_every_redaction_in_a_long_text_is_shown(desk):
+    remember(desk, "Likes tea")
+    desk.run(subject=BOB).message(f"Ali came. {'Nothing here. ' * 100}I paid 900 and Ali saw it. Bye.")
+    [mention] = desk.erase(subject=ALICE, also=["Ali"], dry_run=True).mentions
+    assert mention.after_redaction.startswith("[redacted] came.")
+    assert mention.after_redaction.endswith("I paid 900 and [redacted] saw it. Bye.")
+    assert len(mention.after_redaction) < 1000
+
+
+def test_finishing_a_request_without_its_further_names_is_pointed_out(desk):
+    remember(desk, "Likes tea")
+    desk.open_request(ALICE, Request(reference="PR-17 Ali", ground="Consent was withdrawn"))
+    hold = desk.hold(subject=ALICE, reason="A dispute")
+    assert not desk.erase(subject=ALICE, dry_run=True).lacks_further_names
+    desk.erase(subject=ALICE, also=["Ali"])
+    desk.release_hold(hold.id)
+    assert desk.erase(subject=ALICE, dry_run=True).lacks_further_names
+    assert not desk.erase(subject=ALICE, also=["Ali"], dry_run=True).lacks_further_names
+    final = desk.erase(subject=ALICE)
+    assert (final.request["reference"], final.request["ground"]) == (
+        "PR-17 [redacted]",
+        "Consent was withdrawn",
+    )
+    assert any("and this one did not" in limit for limit in final.not_covered)
+
+
+def test_the_customers_code_works_with_each_of_their_ids(desk):
+    remember(desk, "Likes tea")
+    desk.alias(ALICE, "crm-417")
+    receipt = desk.erase(subject=ALICE)
+    for subject in (ALICE, "crm-417"):
+        verify_receipt(receipt.to_json(), desk.pubkey(), subject=subject, code=receipt.customer_code)
+    with pytest.raises(VerificationError, match="not about this subject"):
+        verify_receipt(receipt.to_json(), desk.pubkey(), subject=BOB, code=receipt.customer_code)

@@ -4,11 +4,13 @@ import json
 import shutil
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
 from memdesk import Desk, InputError, Request
 from memdesk_store.memory import credentials
+from memdesk_store.privacy.report.verifier import verify_report
 from memdesk_store.storage import standing_orders
 from memdesk_store.storage.db import copies
 from memdesk_store.storage.host.home import Home
@@ -67,11 +69,31 @@ def test_orders_are_as_they_were_last_given(desk, store, tmp_path, lose_the_data
     elif way == "after the data was lost":
         lose_the_data()
     Desk.restore(None if way == "by other means" else "data")
+    *_, carols = before[1]
+    before[1][-1] = replace(carols, has_records=False)  # her memory is newer than the backup
     assert (desk.holds(), desk.requests()) == before
     assert [is_remembered(desk, subject) for subject in ("dave", "erin")] == [True, False]
     assert [bool(credentials.authenticate(store, each)) for each in (token, spared)] == [False, True]
     assert len(desk.log(action="token.revoked")) == 1
     desk.verify()
+
+
+@pytest.mark.parametrize("is_finished", [False, True])
+def test_a_request_keeps_its_partial_receipt(desk, is_finished):
+    theirs = remember(desk, f"Shares the tandem with {ALICE}", BOB, "ticket-2")
+    desk.backup("data")
+    request, hold = desk.open_request(ALICE), desk.hold(memory=theirs.id, reason="A dispute")
+    partial = desk.erase(subject=ALICE, decisions={"all": "erase"})
+    if is_finished:
+        desk.release_hold(hold.id)
+        desk.erase(subject=ALICE, decisions={"all": "erase"})
+    Desk.restore("data")
+    [reported] = verify_report(desk.audit_report(), desk.pubkey())["requests"]
+    assert (reported["id"], reported["partial_receipts"]) == (request.id, [partial.id])
+    if not is_finished:
+        assert [(each.held_by, each.receipts) for each in desk.requests()] == [([hold.id], [partial.id])]
+        desk.release_hold(hold.id)
+        assert any("Erase the subject again" in problem for problem in desk.status().attention)
 
 
 def test_orders_that_only_the_data_has_are_kept_too(desk, store, home, tmp_path, engine, request):

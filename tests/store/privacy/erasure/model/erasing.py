@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from memdesk import Preview, Receipt
+from tests.store.privacy.erasure.model.belonging import memory_of
 from tests.store.privacy.erasure.model.reading import Reading, by_every_route
 from tests.store.privacy.erasure.model.texts import markers_in
 
@@ -60,6 +61,10 @@ def _target(history, before, kind):
         if version.startswith(memory)
     ]
     runs = [run for run in history.labels if run in before.sealed]
+    if history.chance(0.5):  # few versions have a retraction, which is a copy that another run made
+        retracted = {memory_of(version) for version in versions if before.sealed[version].get("retraction")}
+        versions = [version for version in versions if memory_of(version) in retracted] or versions
+        runs = [run for run in runs if any(before.views[each].run_id == run for each in versions)] or runs
     if kind == "run" and runs:
         return kind, history.any(runs), None
     if kind in ("memory", "version") and versions:

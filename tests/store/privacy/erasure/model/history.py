@@ -107,7 +107,7 @@ class History:
         return self.texts.prose("Because of")
 
     def signed_text(self):
-        self.signed |= markers_in(text := self.texts.label())
+        self.signed |= markers_in(text := self.texts.label(share_named=0.4))
         return text
 
     def request(self):

@@ -158,7 +158,7 @@ class Oracle:
         preview, versions = self.preview, self.found & self.before.sources.keys() & self.before.sealed.keys()
         assert {memory.id for memory in preview.memories + preview.derived} == set(map(memory_of, versions))
         assert sorted(key for group in preview.groups for key in group.mentions) == sorted(self.mentions)
-        assert sorted(preview.names) == sorted(self.erasure.ids)
+        assert sorted(preview.names) == sorted(self.erasure.ids), (preview.names, self.erasure.ids)
         for key in self.decided(*REDACTIONS):
             mention = self.mentions[key]
             shown = (

@@ -41,9 +41,9 @@ class Texts:
             parts.append(random.choice(self.said))
         return " ".join(parts)
 
-    def label(self):
+    def label(self, share_named=0.1):
         """A new word, and now and then somebody's name."""
-        named = self.names and self.random.random() < 0.1
+        named = self.names and self.random.random() < share_named
         return f"{self.word()} for {self.random.choice(self.names)}" if named else self.word()
 
     @staticmethod
