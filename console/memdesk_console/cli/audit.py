@@ -100,7 +100,7 @@ def pubkey(as_json: Json = False) -> None:
         emit({"key": desk.pubkey()}, as_json, lambda found: found["key"])
 
 
-@commands.add("report january.html --since 2031-01-01 --until 2031-01-31")
+@commands.add("report quarter.html --since 90d --until today")
 def report(
     file: Annotated[Path | None, typer.Argument(help="By default, standard output.")] = None,
     since: Annotated[

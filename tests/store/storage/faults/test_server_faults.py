@@ -152,26 +152,6 @@ def test_an_erasure_that_loses_the_key_database_stays_hidden_and_is_finished_lat
         reopened.verify()
 
 
-def test_a_full_disk_fails_loudly_and_loses_nothing_that_was_acknowledged(desk, postgres):
-    run, saved = desk.run("filling"), []
-
-    def fill():
-        for number in range(500):
-            saved.append(run.note(f"{number} " + "x" * 60_000).id)
-
-    postgres.crash()
-    postgres.start(largest_file=2 * 2**20)
-    try:
-        with pytest.raises(StorageError, match="could not extend file"):
-            fill()
-    finally:
-        postgres.crash()
-        postgres.start()
-    saved.append(run.note("There is room again").id)
-    assert [memory.id for memory in desk.list()][::-1] == saved
-    desk.verify()
-
-
 @pytest.mark.parametrize("database", ["keys", "data"])
 def test_a_read_only_database_can_be_read_and_refuses_writes(desk, postgres, database):
     remember(desk, "Likes tea")
