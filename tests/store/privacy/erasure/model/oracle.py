@@ -51,7 +51,11 @@ class Oracle:
             record: content for record, content in self.before.sealed.items() if record not in self.own
         }
         only_there = markers_in(str(self.before.sealed)) - markers_in(str(outside)) - self.history.names
-        given = {marker for marker, homes in self.history.homes.items() if homes <= self.own}
+        # A quotation that outlasted its source's erasure, by a person's decision, can no longer be found.
+        readable = self.own & self.before.sealed.keys()
+        given = {
+            marker for marker, homes in self.history.homes.items() if homes <= self.own and homes & readable
+        }
         return only_there | given | self.names | (self.quotable(self.own) - self.also_true_of_others())
 
     def also_true_of_others(self):
