@@ -85,6 +85,7 @@ def restore(
         done = Desk.restore(data, keys=keys, erasures=erasures, assume_no_erasures=assume_no_erasures)
     lines = [
         f"Restored, and erased {counted(done.erased_again, 'record')} again.",
+        "Any record that was redacted after the backup is among them, whole." if done.erased_again else None,
         'Holds, "do not remember", revoked tokens and open requests are as the keys last saw them.',
         f"The log goes on as {done.origin}. Keep a new checkpoint.",
         done.set_aside and f"The replaced data is in {done.set_aside}. Delete it once you are sure.",

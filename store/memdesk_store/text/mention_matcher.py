@@ -11,6 +11,7 @@ from hashlib import sha256
 from itertools import chain, filterfalse, pairwise
 from typing import NamedTuple
 
+from memdesk_store.text.escapes import unescape
 from memdesk_store.text.support import Range, sentences
 from memdesk_store.text.tokenizer import CJK, STOP_WORDS, fold
 
@@ -40,10 +41,13 @@ _WORD = re.compile(rf"[{CJK}]|{_LETTER}+")
 _ASCII_WORD = re.compile("[a-z0-9]+")
 _CJK_WORD = re.compile(f"[{CJK}]")
 _SENTENCE_END = re.compile(r"[.!?;](?:\s|$)|[\n。！？；]")
-# The stop after an initial, and a line break in the middle of a sentence.
-_NO_END = re.compile(r"(?<=\b[A-Z])\.(?= [^\W\d])|(?<=,)\r?\n|(?<=[^\W\d])\r?\n(?=[a-z])")
+_LINE_BREAK = r"(?:\r?\n(?:> ?)*+|<br ?/?>)"
+_NO_END = re.compile(
+    r"(?<=\b[A-Z])\.(?= [^\W\d])"  # the stop after an initial
+    rf"|(?<=,){_LINE_BREAK}|(?<=\w){_LINE_BREAK}(?=[a-z])"
+    rf"|(?<=[^\n]{{49}}\w){_LINE_BREAK}(?=\w)(?!\w+[:.)] )"  # a wrapped line, but no speaker or list item
+)
 _BLOCK_TAG = re.compile(r"</?(?:p|br|div|li|tr|td|h[1-6])\b[^<>]{0,200}>", re.IGNORECASE)
-_ESCAPE_LIKE = re.compile(r"\\[nrtu]|&#?\w+;")
 _CHUNK = re.compile(rf"[^\s{CJK}]+")
 
 
@@ -73,7 +77,6 @@ class MentionMatcher:
     ) -> None:
         """Wording that `unless_in` shares with `texts` is no quotation, except for codes and long numbers."""
         names, texts = list(names), list(texts)
-        self.look_escaped = any(_ESCAPE_LIKE.search(text) for text in (*names, *texts))
         shared = {phrase for text in unless_in for phrase in _passages(text)}
         self._phrases = {p for text in texts for p in (*(_passages(text) - shared), *_codes(text))}
         self._lengths: dict[str, set[int]] = defaultdict(set)
@@ -99,6 +102,15 @@ class MentionMatcher:
         return re.compile("|".join(map(_whole, self._names)), re.IGNORECASE)
 
     def find(self, text: str) -> list[Found]:
+        """Search the text with its escapes decoded and, since `C:\\new` only looks escaped, as it stands."""
+        found, plain = self._find_as_written(text), unescape(text)
+        if plain.text == text:
+            return found
+        for start, end, phrase in self._find_as_written(plain.text):
+            found.append(Found(plain.in_original(start), plain.in_original(end), phrase))
+        return sorted(dict.fromkeys(found), key=lambda hit: hit.start)
+
+    def _find_as_written(self, text: str) -> list[Found]:
         found = []
         if self._names and self._name_parts.search(text):
             found = [Found(*match.span(), None) for match in self._whole_names.finditer(text)]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from memdesk import InputError, Request
+from memdesk import ConflictError, InputError, Request
 from memdesk_console.tui.actions.action import Ui, action
 from memdesk_console.tui.dialogs.erasure import Confirmation
 from memdesk_console.tui.dialogs.form import Field, Form
@@ -83,7 +83,11 @@ def erase(ui: Ui, plan: Plan) -> None:
         if typed not in (name, one_line(name)):
             raise InputError("That is not the id, so nothing was erased.")
         remember(list(facts))
-        return ReceiptPage(ui.desk, page.erase(plan))
+        try:
+            return ReceiptPage(ui.desk, page.erase(plan))
+        except ConflictError as changed:
+            way_on = "Escape leads back to it. Your decision on a conversation covers its new mentions too."
+            raise ConflictError(f"{changed} {way_on}") from changed
 
     page, name = _page(ui), plan.preview.target.id
     if (plan.decisions, plan.also) != (page.decisions, page.also):

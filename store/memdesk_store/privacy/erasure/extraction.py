@@ -1,9 +1,7 @@
 """Getting the text out of a file of any kind, in pieces of bounded size."""
 
 import codecs
-import html
 import io
-import json
 import re
 import sqlite3
 from collections.abc import Callable, Iterator
@@ -34,8 +32,6 @@ _CONTROL = re.compile(r"[\x00-\x06\x0e-\x19\x1c-\x1f]")  # but for those that te
 # A PDF, an encrypted message, and zlib data, which can be too short to have a control character.
 _LOOK_LIKE_TEXT = (b"%PDF-", b"-----BEGIN PGP MESSAGE", b"-----BEGIN AGE", b"x\x9c", b"x\xda")
 # JSON inside JSON doubles its backslashes, so any number of them is one escape.
-_ESCAPE = re.compile(r"\\+(u[dD][89abAB][0-9a-fA-F]{2})\\+(u[0-9a-fA-F]{4})|\\+(u[0-9a-fA-F]{4})|\\+[nrt]")
-_ENTITY = re.compile(r"&#?[0-9A-Za-z]{1,8};")
 
 
 class Piece(NamedTuple):
@@ -85,16 +81,6 @@ def pieces_in_history(repository: Path) -> Iterator[Piece | Unread]:
             yield Piece(found.data.decode(errors="replace"), where)
         else:
             yield from _embedded(found.data, where, 0)
-
-
-def unescaped(text: str) -> str:
-    """Decode the escapes of JSON, HTML and XML, without adding a line."""
-
-    def from_json(escape: re.Match[str]) -> str:
-        character: str = json.loads('"' + "".join(f"\\{code}" for code in escape.groups() if code) + '"')
-        return character.replace("\n", " ") or " "
-
-    return _ENTITY.sub(lambda name: html.unescape(name[0]).replace("\n", " "), _ESCAPE.sub(from_json, text))
 
 
 def _pieces(opener: _Opener, where: str, depth: int, path: Path | None = None) -> Iterator[Piece | Unread]:

@@ -64,10 +64,7 @@ def _search(path: Path, matcher: MentionMatcher, problems: list[str]) -> list[st
 
 
 def _places(piece: extraction.Piece, matcher: MentionMatcher) -> Iterator[str]:
-    """A text such as `C:\\new` only looks escaped, so it is sought in the file as written, too."""
-    decoded = piece._replace(text=extraction.unescaped(piece.text))
-    for reading in dict.fromkeys([decoded, piece] if matcher.look_escaped else [decoded]):
-        yield from (reading.place(found.start) for found in matcher.find(reading.text) if found.is_telling)
+    return (piece.place(found.start) for found in matcher.find(piece.text) if found.is_telling)
 
 
 def _files(root: Path, roots: Sequence[Path], home: Home, unread: list[str]) -> Iterator[Path]:

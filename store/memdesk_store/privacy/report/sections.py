@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from memdesk_store.core.views import Actor
@@ -124,7 +125,16 @@ class Sections:
         return [event for event in self._kept[action] if event.at < self._period.until]
 
     def _act(self, event: EventRow | None) -> dict[str, Any] | None:
-        return {"at": event.at, "by": self.name(staff.actor(self._tx, event.actor))} if event else None
+        if event is None:
+            return None
+        act = {"at": event.at, "by": self.name(staff.actor(self._tx, event.actor))}
+        is_carried_over = any(each.at == event.at and each.seq < event.seq for each in self._restores)
+        return act | {"carried_over": True} if is_carried_over else act
+
+    @cached_property
+    def _restores(self) -> list[EventRow]:
+        """A restore logs again, at its own time, the holds and revocations that the backup lacks."""
+        return self._tx.where(EventRow, EventRow.tenant == self._tx.tenant, EventRow.action == "log.restored")
 
     def _policy(self, number: int) -> Policy:
         if number == 0:

@@ -253,6 +253,10 @@ def test_a_preview_tells_how_far_it_has_got(desk, monkeypatch):
         ("Hi. Dr. Priya K. Rao is ill. Bye", "Hi. [redacted] Bye"),
         ("Neighbour Priya,\r\nwho is ill and\nlives upstairs.\nThanks", "[redacted]\nThanks"),
         ("<p>Hi</p><p>Priya is in 3B</p><p>Refund me</p>", "<p>Hi</p><p>[redacted]</p><p>Refund me</p>"),
+        ("> Hi. Priya, who was\n> treated here, signs.\n> Bye", "> Hi. [redacted]\n> Bye"),
+        ("Priya was admitted on Monday night to the east ward of\nExample General. Bye", "[redacted] Bye"),
+        ("Priya was admitted on Monday night to the east ward here\nBob: Oh", "[redacted]\nBob: Oh"),
+        ("Hi<br>My aunt <b>Priya</b> has<br>lupus.", "Hi<br>[redacted]"),
         ("Mail priya@example.com about v1.2 now. Bye", "[redacted] Bye"),
     ],
 )
@@ -276,6 +280,25 @@ def test_a_telephone_number_is_found_however_it_is_written(given):
     matcher = MentionMatcher([given])
     assert {matcher.redact(f"Ring {number} now") for number in written} == {"Ring [redacted] now"}
     assert not matcher.find("Ring 07700 900457, 01700 900456 or 07700 9004567")
+
+
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        (r'{"body":"Hi,\nZo\u00eb\tis ill"}', r'{"body":"Hi,\n[redacted]\tis ill"}'),
+        (rf'["Contact:\n{ALICE} rang"]', r'["Contact:\n[redacted] rang"]'),
+        (
+            "&quot;Zo&euml;&quot; is on&nbsp;07700&nbsp;900123.",
+            "&quot;[redacted]&quot; is on&nbsp;[redacted].",
+        ),
+        ("> Ring 07700\n> 900123 today", "> Ring [redacted] today"),
+    ],
+)
+def test_escaped_and_quoted_names_are_found(desk, text, left):
+    remember(desk, "Likes tea")
+    (run := desk.run(subject=BOB)).message(text)
+    desk.erase(subject=ALICE, also=["Zoë", "07700 900123"], decisions={"all": "redact"})
+    assert texts(desk, run) == [left]
 
 
 def test_every_redaction_in_a_long_text_is_shown(desk):

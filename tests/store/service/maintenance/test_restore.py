@@ -88,10 +88,12 @@ def test_a_request_keeps_its_partial_receipt(desk, is_finished):
         desk.release_hold(hold.id)
         desk.erase(subject=ALICE, decisions={"all": "erase"})
     Desk.restore("data")
-    [reported] = verify_report(desk.audit_report(), desk.pubkey())["requests"]
+    facts = verify_report(desk.audit_report(), desk.pubkey())
+    [reported] = facts["requests"]
     assert (reported["id"], reported["partial_receipts"]) == (request.id, [partial.id])
     if not is_finished:
         assert [(each.held_by, each.receipts) for each in desk.requests()] == [([hold.id], [partial.id])]
+        assert facts["holds"][0]["began"]["carried_over"]
         desk.release_hold(hold.id)
         assert any("Erase the subject again" in problem for problem in desk.status().attention)
 

@@ -349,6 +349,7 @@ class History:
         person = self.any([person for person in self.people if len(person.ids) > 1])
         self.desk.unalias(person.ids[0], alias := person.ids[-1])
         person.former_ids.append(person.ids.pop())
+        self.exports.clear()  # one from before a merge would make the id a subject of its own again
         for labels in self.labels.values():
             labels["subject"] = person.ids[0] if labels["subject"] == alias else labels["subject"]
 
