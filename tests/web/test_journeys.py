@@ -358,10 +358,16 @@ def test_axe_finds_nothing_serious_on_any_page_in_light_or_dark(visit):
             expect(page.locator(".dialog:visible, #bulk:visible, #hits")).to_be_visible()
             examine()
         page.goto(address_of(link) + "/erase")
-        for button in ("Start…", "Continue", "Erase for good"):
+        leads_to = {
+            "Start…": "Mentions to decide",
+            "Continue": "This cannot be undone",
+            "Erase for good": "Checks",
+        }
+        for button, heading in leads_to.items():
             if button == "Erase for good":
                 page.get_by_label("to confirm").fill("cleo@example.com")
-            with page.expect_navigation():
-                press(page, button)
+            press(page, button)
+            expect(page.get_by_role("heading", name=heading)).to_be_visible()
+            page.wait_for_load_state()
             examine()
     assert findings == []

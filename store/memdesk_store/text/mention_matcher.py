@@ -237,7 +237,8 @@ def _prose(text: str) -> list[str]:
 
 
 def _is_small_talk(words: Phrase) -> bool:
-    return all(word in STOP_WORDS or word in _REPLIES or (word.isdigit() and len(word) < 3) for word in words)
+    said = (word for word in words if f"[{word}]" != REDACTED)
+    return all(word in STOP_WORDS or word in _REPLIES or (word.isdigit() and len(word) < 3) for word in said)
 
 
 def _is_one_short_word(phrase: Phrase) -> bool:

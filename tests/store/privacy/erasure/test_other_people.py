@@ -335,3 +335,7 @@ def test_the_customers_code_works_with_each_of_their_ids(desk):
         verify_receipt(receipt.to_json(), desk.pubkey(), subject=subject, code=receipt.customer_code)
     with pytest.raises(VerificationError, match="not about this subject"):
         verify_receipt(receipt.to_json(), desk.pubkey(), subject=BOB, code=receipt.customer_code)
+
+
+def test_an_earlier_redaction_is_no_quotation():
+    assert MentionMatcher(texts=["[redacted]."]).find("[redacted].") == []
