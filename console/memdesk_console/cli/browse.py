@@ -142,5 +142,10 @@ def _collapsed(groups: list["Group"]) -> RenderableType:
 
 
 def _groups(groups: list["Group"]) -> RenderableType:
-    rows = ([g.id, g.size, g.flagged or "", local_time(g.oldest), g.label or "(none)"] for g in groups)
+    def oldest(group: "Group") -> str:
+        first = group.first
+        is_undated = first.source and first.source.undated and group.oldest >= first.created_at
+        return "undated" if is_undated else local_time(group.oldest)
+
+    rows = ([g.id, g.size, g.flagged or "", oldest(g), g.label or "(none)"] for g in groups)
     return table(["Group", "Size", "Flagged", "Oldest", "Of"], rows, empty=_EMPTY, squeeze=["Of"])

@@ -97,6 +97,8 @@ def lessons(
 
 def _scanned(scan: "Scan") -> RenderableType:
     summary = f"Scanned {counted(scan.scanned, 'memory', 'memories')}; {scan.flagged:,} flagged."
+    if len(scan.memories) < scan.flagged:
+        summary += f" These are the riskiest {len(scan.memories):,}."
     return paragraphs(memory_table(scan.memories, ""), Text(summary))
 
 

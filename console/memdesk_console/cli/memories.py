@@ -49,6 +49,7 @@ def flags(memory: Memory) -> Text:
     kinds = list(dict.fromkeys(labels.spaced(flag.kind) for flag in memory.flags))
     if proposal := memory.proposal:
         referral = "needs two" if proposal.needs_two else "sample" if proposal.referred_by else None
+        referral = referral or ("scope unread" if proposal.undecided_by else None)
         kinds = [word for word in (proposal.retraction and "retraction", referral, *kinds) if word]
     return caution(", ".join(kinds))
 

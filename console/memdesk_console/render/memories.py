@@ -142,6 +142,9 @@ def _proposal(proposal: Proposal) -> Block:
         joined("A sample of what the rule", rule, "approves", by=" ")
         if rule and not proposal.needs_two
         else None,
+        joined("The rule", line(proposal.undecided_by), labels.COULD_NOT_DECIDE, by=" ")
+        if proposal.undecided_by
+        else None,
         f"{counted(proposal.wanted, 'recall')} would have matched it" if proposal.wanted else None,
         f"Snoozed until {when(proposal.snoozed_until)}" if proposal.snoozed_until else None,
     ]
@@ -183,7 +186,9 @@ def _source(source: Source) -> RenderableType:
 
 
 def _written(version: Memory | Version) -> Text:
-    return joined(when(version.created_at), "by", actor(version.author), by=" ")
+    is_undated = isinstance(version, Memory) and version.source and version.source.undated
+    said = "undated; imported" if is_undated else None
+    return joined(said, when(version.created_at), "by", actor(version.author), by=" ")
 
 
 def _event(event: Event) -> RenderableType:

@@ -94,6 +94,11 @@ RULE_OUTCOME = {
     "two_reviewers": "left to two people",
 }
 
+# Follows a rule's name, on a card and in the log.
+COULD_NOT_DECIDE = (
+    "could not decide: the older memories in this scope had not all been read yet, and one may contradict it."
+)
+
 # Runs and tracing
 
 STEP: dict[StepKind, str] = {

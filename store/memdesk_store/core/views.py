@@ -50,6 +50,7 @@ class Source:
     path: str
     line: int | None
     live: bool  # its own tool still loads it from there, whatever was decided here
+    undated: bool = False  # the source gave no date, so the version's time is that of its import
 
 
 @dataclass(frozen=True)
@@ -131,6 +132,7 @@ class Proposal:
     referred_by: str | None  # the policy rule that sampled it, or that asks for two reviewers
     needs_two: bool
     endorsed_by: str | None
+    undecided_by: str | None = None  # the rule that could not decide, as the scope was not yet read in full
 
 
 @dataclass(frozen=True)

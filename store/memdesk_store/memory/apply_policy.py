@@ -2,12 +2,14 @@
 
 from typing import Literal
 
+from memdesk_store.core import labels
 from memdesk_store.core.views import Actor
 from memdesk_store.core.vocabulary import GRAVE_FLAGS
 from memdesk_store.memory import approval, similarity, versions
 from memdesk_store.memory.policy.current import in_force
 from memdesk_store.memory.policy.document import Policy
 from memdesk_store.memory.policy.facts import demand_two, facts_of
+from memdesk_store.memory.policy.referrals import UNREAD
 from memdesk_store.storage.db.tables import MemoryRow, VersionRow
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 
@@ -42,10 +44,12 @@ def decide(tx: WriteTransaction, version: VersionRow) -> None:
     if name is None or verdict == "review" or (verdict == "approve" and version.needs_two):
         return
     skips_review = verdict == "approve" and memory.layer == "long_term"
-    if skips_review and not similarity.has_read_all(tx, versions.labels_of(tx, memory)):
-        return  # it may contradict an older memory, so it waits for a person
     with tx.acting_as(Actor("policy", name)):
-        if verdict == "approve":
+        if skips_review and not similarity.has_read_all(tx, versions.labels_of(tx, memory)):
+            tx.update(version, referred_by=tx.enrol(tx.acting))
+            reason = f"The rule {labels.COULD_NOT_DECIDE}"
+            versions.log(tx, "memory.referred", version, detail={"as": UNREAD}, reason=reason)
+        elif verdict == "approve":
             approval.approve(tx, memory)
         elif verdict == "reject":
             versions.log(tx, "memory.rejected", versions.close_pending(tx, memory, "rejected", "rejected"))

@@ -9,6 +9,7 @@ from memdesk_store.core.ids import Ref, note_id, version_id
 from memdesk_store.core.views import Event, External, Flag, Memory, Proposal, Source, VersionRef
 from memdesk_store.memory import competing_proposals, screening, sealed, source_files, subjects, versions
 from memdesk_store.memory.policy.current import in_force
+from memdesk_store.memory.policy.referrals import was_undecided
 from memdesk_store.memory.scopes import Labels
 from memdesk_store.storage.db.tables import EventRow, MemoryColumns, MemoryRow, SealedRow, VersionRow
 from memdesk_store.storage.record_fields import content_fields
@@ -133,6 +134,8 @@ def _proposal(
     against = version_ref(live.id) if live else next(iter(others), None)
     old = sealed.memory_text(tx, against.ref) if against else None
     new = "" if retraction else content.text
+    rule = tx.actor(version.referred_by).name if version.referred_by else None
+    is_undecided = was_undecided(tx, version)
     return Proposal(
         diff=word_diff(old, new) if old is not None and old != new else [],
         against=against,
@@ -142,9 +145,10 @@ def _proposal(
         snoozed_until=memory.snoozed_until
         if memory.snoozed_until and memory.snoozed_until > tx.now
         else None,
-        referred_by=tx.actor(version.referred_by).name if version.referred_by else None,
+        referred_by=None if is_undecided else rule,
         needs_two=bool(version.needs_two),
         endorsed_by=tx.actor(version.endorsed_by).name if version.endorsed_by else None,
+        undecided_by=rule if is_undecided else None,
     )
 
 
@@ -157,7 +161,16 @@ def _source(
     numbers = range(memory.latest, 0, -1) if version.number == memory.current else [version.number]
     texts = filter(None, (sealed.memory_text(tx, version_id(memory.id, number)) for number in numbers))
     details = content.details or (tx.read(MemoryContent, version_id(memory.id, 1)) or _ERASED).details or {}
-    return Source(source.format, source.path, source.line, source_files.holds(tx, source, details, texts))
+    is_live = source_files.holds(tx, source, details, texts)
+    return Source(source.format, source.path, source.line, is_live, _is_undated(tx, memory, version))
+
+
+def _is_undated(tx: ReadTransaction, memory: MemoryRow, version: VersionRow) -> bool:
+    """An import that finds no date gives a version the very time of the event that stores it."""
+    if tx.actor(version.author).kind != "import":
+        return False
+    stored = memory.created_seq if version.number == 1 else tx.get(SealedRow, version.id).updated_seq
+    return any(event.at == version.created_at for event in tx.having(EventRow, "seq", stored))
 
 
 def event_views(tx: ReadTransaction, rows: Sequence[EventRow]) -> list[Event]:

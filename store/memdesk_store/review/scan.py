@@ -27,7 +27,7 @@ class Scan:
     scanned: int
     flagged: int
     changed: int  # those whose flags are not what they were
-    memories: list[Memory]  # the riskiest thousand
+    memories: list[Memory]  # the riskiest thousand of those that are flagged
 
 
 def scan(caller: Caller) -> Scan:

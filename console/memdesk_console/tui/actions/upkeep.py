@@ -8,7 +8,7 @@ from memdesk_console.tui.actions.files import read, save_as
 from memdesk_console.tui.dialogs.editor import Editor
 from memdesk_console.tui.dialogs.form import REASON, Field, Form
 from memdesk_console.tui.model import Page
-from memdesk_console.tui.pages.health import DoctorPage, HealthPage, PolicyPage, PolicyShown, Rule
+from memdesk_console.tui.pages.health import DoctorPage, HealthPage, PolicyPage, PolicyShown, Rule, ScanPage
 from memdesk_console.tui.pages.importing import Demo, Folder, ImportPage
 from memdesk_console.tui.pages.log import LogPage
 from memdesk_console.tui.pages.runs import ComparePage
@@ -76,9 +76,9 @@ def checkpoint(ui: Ui, _: LogPage) -> None:
 
 @action("f", "Scan", "Flag all memories again, against the store as it is now", HealthPage)
 def scan(ui: Ui, _: HealthPage) -> None:
-    def call() -> str:
+    def call() -> Page:
         found = ui.desk.scan()
-        return f"Scanned {found.scanned:,}: {found.flagged:,} flagged. `flagged:yes` in Memories lists them"
+        return ScanPage(ui.desk, found.scanned, found.flagged, [memory.ref for memory in found.memories])
 
     ui.ask(Form("Scan", "", call, doing="Flagging all memories again…"))
 

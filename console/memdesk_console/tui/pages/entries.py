@@ -33,8 +33,10 @@ def aside(name: str | None) -> str:
     return line(name or "", 24).plain
 
 
-def ago(moment: datetime) -> str:
-    return f"{age(moment):>4}"
+def ago(moment: datetime, memory: Memory | None = None) -> str:
+    """`memory` is the one that the age is of, or the first of its group."""
+    is_undated = memory and memory.source and memory.source.undated and moment >= memory.created_at
+    return "undated" if is_undated else f"{age(moment):>4}"
 
 
 def summary(memory: Memory) -> Text:
@@ -51,7 +53,7 @@ def memory_entry(memory: Memory, label: Text | str | None = None) -> Entry:
         memory,
         Link("memory", memory.ref),
         aside(memory.subject),
-        ago(memory.created_at),
+        ago(memory.created_at, memory),
         cursor=memory.id,
         versions=[memory.ref] if memory.state in ("pending", "active") else [],
     )

@@ -10,7 +10,7 @@ from memdesk_console.render import health
 from memdesk_console.render.layout import fields, lines, paragraphs, quoted, section
 from memdesk_console.render.words import BAD, GOOD, actor, caution, dim, joined, line, when
 from memdesk_console.tui.model import Entry, Listing, Page
-from memdesk_console.tui.pages.entries import link_entry, row
+from memdesk_console.tui.pages.entries import link_entry, memory_entry, numbered, row
 from memdesk_console.tui.pages.erasure import SweepPage
 from memdesk_console.tui.pages.memories import StalePage
 from memdesk_console.tui.pages.why import RehearsalPage
@@ -96,6 +96,25 @@ class PolicyPage(Page):
             if rule.rule
         ]
         return Listing("The policy, tried on past proposals", entries, record=PolicyShown(text, is_draft))
+
+
+@dataclass(eq=False)
+class ScanPage(Page):
+    """What one scan flagged. It keeps only ids, so that an erasure empties a row here too."""
+
+    NAME = "Scan"
+
+    scanned: int
+    flagged: int
+    refs: list[str]
+
+    def fetch(self, query: Query) -> Listing:
+        start = query.after or 0
+        refs = self.refs[start : start + query.limit]
+        entries = numbered([memory_entry(self.desk.show(ref, limit=1)) for ref in refs], start)
+        cap = f". These are the riskiest {len(self.refs):,}" if len(self.refs) < self.flagged else ""
+        title = f"Scanned {self.scanned:,}: {self.flagged:,} flagged{cap}"
+        return Listing(title, entries, start + len(refs) < len(self.refs), "Nothing is flagged.")
 
 
 class TokensPage(Page):

@@ -86,7 +86,7 @@ class InboxPage(Page):
             group.id,
             row(label, flagged, snippet(group.label) if group.label else dim(f"no {self.by}")),
             partial(memory_card, group.first),
-            when=ago(group.oldest),
+            when=ago(group.oldest, group.first),
             folds=True,
         )
 

@@ -12,6 +12,7 @@ from memdesk_store.core.ids import version_id
 from memdesk_store.core.views import Version
 from memdesk_store.memory import browse, subjects
 from memdesk_store.memory.mappers import scope_view
+from memdesk_store.memory.policy.referrals import was_undecided
 from memdesk_store.privacy import holds
 from memdesk_store.privacy.exports import format as lines
 from memdesk_store.storage.db.rows import batches
@@ -108,7 +109,7 @@ def _version_entry(tx: ReadTransaction, version: Version) -> dict[str, Any]:
         "author": version.author,
         "decided_by": version.decided_by,
         "endorsed_by": row.endorsed_by and tx.actor(row.endorsed_by),
-        "referred_by": row.referred_by and tx.actor(row.referred_by),
+        "referred_by": None if was_undecided(tx, row) else row.referred_by and tx.actor(row.referred_by),
     }
     named = {role: person and vars(person) for role, person in people.items()}
     return (
