@@ -11,6 +11,7 @@ from typing import Any, cast, get_args, get_origin
 from urllib.parse import quote, urlencode, urlsplit
 
 import httpx2
+from tzlocal import get_localzone_name
 
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError, MemdeskError, RefusedError, StorageError
@@ -47,8 +48,11 @@ class Remote:
             raise InputError("A server needs a token. Pass token=, or set MEMDESK_TOKEN.")
         self._url = url.rstrip("/").removesuffix(wire.PREFIX)
         self._timeout = timeout
+        headers = {"Authorization": f"Bearer {token}"}
+        with suppress(LookupError, ValueError):  # a zone with no name leaves dates to the server's
+            headers[wire.TIME_ZONE] = get_localzone_name() or ""
         self._client = httpx2.Client(
-            headers={"Authorization": f"Bearer {token}"} | ({wire.READ_ONLY: "true"} if read_only else {}),
+            headers=headers | ({wire.READ_ONLY: "true"} if read_only else {}),
             trust_env=address.hostname not in ("localhost", "127.0.0.1", "::1"),
         )
 

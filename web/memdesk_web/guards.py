@@ -16,6 +16,7 @@ from starlette.formparsers import MultiPartParser
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from memdesk_store.core import zones
 from memdesk_store.core.errors import MemdeskError
 from memdesk_store.service.api import wire
 from memdesk_web import errors, links
@@ -24,6 +25,7 @@ from memdesk_web.links import is_for_programs
 
 MAX_BODY = 4 * 2**20  # room for the longest memory, percent-encoded
 MAX_UPLOAD = 32 * 2**20
+ZONE_COOKIE = "memdesk-zone"  # site.js sets it
 
 # Starlette would spool a larger upload to a temporary file, where no erasure reaches it.
 MultiPartParser.spool_max_size = max(MultiPartParser.spool_max_size, MAX_UPLOAD + 1)
@@ -62,6 +64,8 @@ class RequestGuard:
             return
         self._strip_prefix(scope)
         links.PREFIX.set(self._prefix)
+        request, respond = Request(scope), self._app
+        zones.READER.set(zones.named(request.headers.get(wire.TIME_ZONE) or request.cookies.get(ZONE_COOKIE)))
         headers = _HEADERS | ({"Cache-Control": "no-cache"} if scope["path"].startswith("/static/") else {})
 
         async def send_with_headers(message: Message) -> None:
@@ -69,7 +73,6 @@ class RequestGuard:
                 MutableHeaders(scope=message).update(headers)
             await send(message)
 
-        request, respond = Request(scope), self._app
         try:
             if scope["path"] != "/healthz":
                 await self._admit(request)

@@ -12,6 +12,7 @@ from memdesk_store.memory.filters import Where
 from memdesk_store.recall import search
 from memdesk_store.review import inbox
 from memdesk_store.review.inbox import Group, Grouping
+from memdesk_store.tracing.context import Context, context
 
 
 class Browsing(DeskPart):
@@ -22,14 +23,25 @@ class Browsing(DeskPart):
         *,
         group: str | None = None,
         flag: FlagKind | None = None,
+        query: str | None = None,
         snoozed: bool = False,
         limit: int | None = None,
         after: str | None = None,
         **where: Unpack[Where],
     ) -> builtins.list[Memory]:
-        """The versions that wait for review, riskiest first. `after` is the last id on the previous page."""
+        """The versions that wait for review, riskiest first. `after` is the last id on the previous page.
+
+        `query` keeps those that have each of its words.
+        """
         return self._call(
-            inbox.inbox, group=group, flag=flag, snoozed=snoozed, limit=limit, after=after, **where
+            inbox.inbox,
+            group=group,
+            flag=flag,
+            query=query,
+            snoozed=snoozed,
+            limit=limit,
+            after=after,
+            **where,
         )
 
     def groups(
@@ -64,3 +76,7 @@ class Browsing(DeskPart):
     def show(self, memory: str, *, limit: int | None = None, before: int | None = None) -> MemoryHistory:
         """A memory with its versions and events, or only the newest `limit`, `before` a version."""
         return self._call(browse.show, memory, limit=limit, before=before)
+
+    def context(self, memory: str) -> Context:
+        """A memory's evidence in its conversation, and the recent questions that would recall it."""
+        return self._call(context, memory)

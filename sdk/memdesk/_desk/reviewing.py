@@ -7,8 +7,10 @@ from typing import Literal
 from memdesk._desk.part import DeskPart
 from memdesk_store.core.views import Memory
 from memdesk_store.core.vocabulary import Kind, ScopeLabel
-from memdesk_store.review import bulk, decisions, merging, quarantine, undoing
+from memdesk_store.review import bulk, decisions, merging, presence, quarantine, undoing
 from memdesk_store.review.bulk import Batch
+from memdesk_store.review.presence import Viewer
+from memdesk_store.review.undoing import LastDecision
 
 
 class Reviewing(DeskPart):
@@ -123,9 +125,27 @@ class Reviewing(DeskPart):
         """Propose a session or task note as a long-term memory. Returns the pending copy."""
         return self._call(decisions.promote, memory, reason=reason, idempotency_key=idempotency_key)
 
-    def merge(self, memories: Sequence[str], *, text: str | None = None, reason: str | None = None) -> Memory:
-        """Keep the first, approved and with `text` if that is given, in place of the others."""
-        return self._call(merging.merge, memories, text=text, reason=reason)
+    def merge(
+        self,
+        memories: Sequence[str],
+        *,
+        text: str | None = None,
+        include_flagged: bool = True,
+        dry_run: bool = False,
+        reason: str | None = None,
+    ) -> Memory:
+        """Keep the first, approved and with `text` if that is given, in place of the others.
+
+        If the first only repeats an active memory, that one is kept. A dry run returns what would be kept.
+        """
+        return self._call(
+            merging.merge,
+            memories,
+            text=text,
+            include_flagged=include_flagged,
+            dry_run=dry_run,
+            reason=reason,
+        )
 
     def decide(
         self,
@@ -163,6 +183,19 @@ class Reviewing(DeskPart):
         """End a quarantine."""
         return self._call(quarantine.release, memory, run=run, chain=chain, reason=reason)
 
-    def undo(self, memory: str | None = None, *, reason: str | None = None) -> list[Memory]:
-        """Take back your last decision, or anyone's last on a memory. An erasure cannot be undone."""
-        return self._call(undoing.undo, memory, reason=reason)
+    def undo(
+        self, memory: str | None = None, *, decision: str | None = None, reason: str | None = None
+    ) -> list[Memory]:
+        """Take back your last decision, or anyone's last on one memory. An erasure cannot be undone.
+
+        With `decision`, an id from `last_decision`, nothing is done unless that one is still the last.
+        """
+        return self._call(undoing.undo, memory, decision=decision, reason=reason)
+
+    def last_decision(self, memory: str | None = None) -> LastDecision | None:
+        """What `undo` would take back, if anything."""
+        return self._call(undoing.last, memory)
+
+    def look_at(self, memory: str | None = None) -> list[Viewer]:
+        """Tell other reviewers which memory you have open, for 30 seconds. Returns what they have open."""
+        return self._call(presence.look_at, memory)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, datetime, timedelta
 from itertools import groupby
 
+from memdesk_store.core import zones
 from memdesk_store.core.canonical import timestamp
 from memdesk_store.core.views import Span
 
@@ -42,8 +43,8 @@ def one_line(text: str, width: int | None = None) -> str:
 
 
 def local_time(moment: datetime) -> str:
-    """Return a time to the minute, in this machine's zone."""
-    return moment.astimezone().strftime("%Y-%m-%d %H:%M")
+    """Return a time to the minute, in the reader's zone."""
+    return zones.local(moment).strftime("%Y-%m-%d %H:%M")
 
 
 def counted(count: int, singular: str, plural: str | None = None) -> str:

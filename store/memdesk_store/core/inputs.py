@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import TypeVar
 
+from memdesk_store.core import zones
 from memdesk_store.core.errors import InputError
 
 MAX_NAME = 1_000
@@ -21,7 +22,7 @@ _Word = TypeVar("_Word", bound=str)
 _SPAN = re.compile(r"(\d{1,6}) ?([mhdw])")
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _EPOCH = re.compile(r"\d{9,13}(\.\d+)?")
-_DAYS_AGO = {"today": 0, "yesterday": 1}
+_DAYS_AGO = {"today": 0, "yesterday": 1, "tomorrow": -1}
 _TIME_OF_DAY = re.compile(r":|\dt\d|\d ?[ap]m\b")
 _YEAR_FIRST = re.compile(r"\d{4}\D")
 
@@ -124,7 +125,8 @@ def several(value: str | Sequence[str]) -> Sequence[str]:
 def moment(value: datetime | str, now: datetime, *, past: bool = False) -> datetime:
     """Read a time that a person gave: a datetime, a date in their zone, or a span from now such as `30d`.
 
-    With `past`, a span counts backwards.
+    A date, "yesterday" and "tomorrow" mean the start of that day. "today" means its last second, or with
+    `past` its start. With `past`, a span counts backwards.
     """
     if isinstance(value, datetime):
         if value.utcoffset() is None:
@@ -135,7 +137,10 @@ def moment(value: datetime | str, now: datetime, *, past: bool = False) -> datet
             return now - length if past else now + length
         except OverflowError:
             raise InputError(f"{value!r} is too far from now.") from None
-    return parse_time(value, assume=None)
+    if (word := value.strip().lower()) in _DAYS_AGO:
+        day = zones.local(now).date() - timedelta(days=_DAYS_AGO[word])
+        return _midnight(day, 1) - timedelta(seconds=1) if word == "today" and not past else _midnight(day, 0)
+    return parse_time(value, assume=zones.READER.get())
 
 
 def period_start(value: datetime | str, now: datetime) -> datetime:
@@ -151,12 +156,12 @@ def period_end(value: datetime | str, now: datetime) -> datetime:
 
 
 def _day(value: datetime | str, now: datetime) -> date | None:
-    """The day in this machine's zone, if the value names a whole day."""
+    """The day in the reader's zone, if the value names a whole day."""
     if isinstance(value, datetime):
         return None
     written = name(value, "time").strip().lower()
     if written in _DAYS_AGO:
-        return now.astimezone().date() - timedelta(days=_DAYS_AGO[written])
+        return zones.local(now).date() - timedelta(days=_DAYS_AGO[written])
     if span(written) is not None or _EPOCH.fullmatch(written) or _TIME_OF_DAY.search(written):
         return None
     return parse_time(value).date()
@@ -164,7 +169,7 @@ def _day(value: datetime | str, now: datetime) -> date | None:
 
 def _midnight(day: date, days_later: int) -> datetime:
     try:
-        return datetime.combine(day + timedelta(days=days_later), time()).astimezone(UTC)
+        return datetime.combine(day + timedelta(days=days_later), time(), zones.READER.get()).astimezone(UTC)
     except (ValueError, OverflowError, OSError):
         raise InputError(f"{day} is too far from now.") from None
 

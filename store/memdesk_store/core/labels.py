@@ -6,9 +6,11 @@ keyed by `str` where its values are defined above `core`.
 """
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import NamedTuple
 
-from memdesk_store.core.display import counted
+from memdesk_store.core.display import counted, local_time
+from memdesk_store.core.views import Event
 from memdesk_store.core.vocabulary import (
     NOTE_LAYERS,
     Access,
@@ -99,6 +101,52 @@ COULD_NOT_DECIDE = (
     "could not decide: the older memories in this scope had not all been read yet, and one may contradict it."
 )
 
+# What an undo would take back, by the action of its first event. A count or an id follows.
+DECISION = {
+    "memory.approved": "approving",
+    "memory.endorsed": "endorsing",
+    "memory.rejected": "rejecting",
+    "memory.snoozed": "snoozing",
+    "memory.edited": "editing",
+    "memory.merged": "merging",
+    "memory.superseded": "merging",
+    "memory.rolled_back": "rolling back",
+    "memory.expired": "expiring",
+    "memory.expiry_set": "changing the expiry of",
+    "memory.confirmed": "confirming",
+    "memory.pinned": "pinning",
+    "memory.unpinned": "unpinning",
+    "memory.promoted": "promoting",
+    "memory.reopened": "sending back",
+    "memory.quarantined": "quarantining",
+    "memory.released": "releasing",
+    "run.quarantined": "quarantining a run with",
+    "run.released": "releasing a run with",
+}
+
+
+def decision(action: str, memories: Sequence[str]) -> str:
+    """A reviewer's action in a few words: "approving m4k9@1", or "rejecting 45 memories"."""
+    what = memories[0] if len(memories) == 1 else counted(len(memories), "memory", "memories")
+    return f"{DECISION.get(action, 'changing')} {what}"
+
+
+def happened(event: Event) -> str:
+    """An event's action as words, with what it did to a memory's expiry."""
+    before = event.detail.get("before", {}).get(event.memory_id) or {}
+    was, now = (state.get("expires_at") for state in (before, event.detail.get("after", {})))
+    was, now = was and datetime.fromisoformat(was), now and datetime.fromisoformat(now)
+    # Format 0001 logged every change of an expiry as "memory.expired".
+    if event.action in ("memory.expired", "memory.expiry_set") and not (now and now <= event.at):
+        return f"expiry set to {local_time(now)}" if now else "expiry removed"
+    words = spaced(event.action)
+    if "expires_at" not in before or event.action == "memory.expired":
+        return words
+    if now:
+        return f"{words}, until {local_time(now)}" if now > event.at else words
+    return f"{words}, which removed its expiry of {local_time(was)}"
+
+
 # Runs and tracing
 
 STEP: dict[StepKind, str] = {
@@ -129,6 +177,7 @@ USE: dict[UseKind, str] = {
     "pending": "withheld: not approved",
     "expired": "withheld: expired",
     "quarantined": "withheld: in quarantine",
+    "overridden": "withheld: replaced in this scope",
     "over_budget": "withheld: over the budget",
     "below_limit": "withheld: past the limit",
 }
@@ -170,6 +219,7 @@ WHY_NOT = {
     "superseded": "It had been superseded.",
     "expired": "It had expired.",
     "erased": "It had been erased.",
+    "overridden": "For this run, a replacement with a narrower scope had taken its place.",
     "over_budget": "It did not fit into what was left of the token budget.",
     "below_limit": "It matched, but ranked below the limit.",
     "no_match": "It shares no word with the query.",

@@ -133,6 +133,7 @@ class Proposal:
     needs_two: bool
     endorsed_by: str | None
     undecided_by: str | None = None  # the rule that could not decide, as the scope was not yet read in full
+    repeats: VersionRef | None = None  # the active memory into which it can be merged
 
 
 @dataclass(frozen=True)

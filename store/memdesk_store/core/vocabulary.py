@@ -46,7 +46,7 @@ Decision = Literal[
 # How a step used a version. "loaded" is its line in an index file; "read" is the file itself.
 # A "draft" is a pending version that was read back by the conversation which wrote it.
 Shown = Literal["returned", "placed", "expanded", "loaded", "read", "draft", "cited"]
-Withheld = Literal["pending", "expired", "quarantined", "over_budget", "below_limit"]
+Withheld = Literal["pending", "expired", "quarantined", "overridden", "over_budget", "below_limit"]
 UseKind = Shown | Withheld | Literal["wrote"]
 
 LAYERS: tuple[Layer, ...] = get_args(Layer)
@@ -62,5 +62,6 @@ SHOWN: tuple[Shown, ...] = get_args(Shown)
 WITHHELD: tuple[Withheld, ...] = get_args(Withheld)
 
 GRAVE_FLAGS: tuple[FlagKind, ...] = ("secret", "instruction")
+REPEAT_FLAGS: tuple[FlagKind, ...] = ("duplicate", "echo")  # a merge is the answer to these
 NOTE_LAYERS: tuple[Layer, ...] = ("session", "task")
 REVIEWED_LAYERS: tuple[Layer, ...] = ("long_term", "external")  # a write to these waits for review

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Protocol
 
-from memdesk_store.memory import competing_proposals, screening, sealed, similarity, versions
+from memdesk_store.memory import competing_proposals, overrides, screening, sealed, similarity, versions
 from memdesk_store.storage.db.tables import LineageRow, MemoryRow, VersionRow
 from memdesk_store.storage.log.events import Action
 from memdesk_store.storage.transaction import Detail, WriteTransaction
@@ -33,8 +33,8 @@ def approve(
     """Approve a memory's pending version, log that as `action`, and return the version.
 
     An approved retraction expires the memory. An approved entry supersedes the one that was live under its
-    key. An approved external fact sends the memories that disagree with it back to review. A reviewer passes
-    a `log` whose events can be undone.
+    key, and a narrowed replacement the one before it. An approved external fact sends the memories that
+    disagree with it back to review. A reviewer passes a `log` whose events can be undone.
     """
     log = log or partial(versions.log, tx)
     version = versions.decide_pending(tx, memory, "approved")
@@ -60,7 +60,7 @@ def approve_on_import(tx: WriteTransaction, memory: MemoryRow) -> None:
 
 def _supersede_competitors(tx: WriteTransaction, memory: MemoryRow) -> Iterator[VersionRow]:
     """Yields each version as it stops being live, so that its event can be logged before the next change."""
-    for competitor in competing_proposals.of(tx, memory):
+    for competitor in (*competing_proposals.of(tx, memory), *overrides.earlier(tx, memory)):
         if competitor.live:
             version = versions.get(tx, competitor, competitor.live)
             versions.update_memory(tx, competitor, "superseded", live=None, pinned=None)

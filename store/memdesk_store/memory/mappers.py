@@ -1,16 +1,17 @@
 """Turning rows into the views that callers get."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from memdesk_store.core.ids import Ref, note_id, version_id
 from memdesk_store.core.views import Event, External, Flag, Memory, Proposal, Source, VersionRef
+from memdesk_store.core.vocabulary import REPEAT_FLAGS
 from memdesk_store.memory import competing_proposals, screening, sealed, source_files, subjects, versions
 from memdesk_store.memory.policy.current import in_force
 from memdesk_store.memory.policy.referrals import was_undecided
-from memdesk_store.memory.scopes import Labels
+from memdesk_store.memory.scopes import Labels, are_alike
 from memdesk_store.storage.db.tables import EventRow, MemoryColumns, MemoryRow, SealedRow, VersionRow
 from memdesk_store.storage.record_fields import content_fields
 from memdesk_store.storage.records import EventNote, MemoryContent
@@ -80,7 +81,7 @@ def agents_view(tx: ReadTransaction, version: VersionRow) -> Memory:
     It quotes no other version, because an agent may read those only through a recall, which is logged.
     """
     memory = memory_view(tx, version)
-    proposal = memory.proposal and replace(memory.proposal, diff=[], against=None)
+    proposal = memory.proposal and replace(memory.proposal, diff=[], against=None, repeats=None)
     return replace(memory, replaces=None, proposal=proposal)
 
 
@@ -149,7 +150,17 @@ def _proposal(
         needs_two=bool(version.needs_two),
         endorsed_by=tx.actor(version.endorsed_by).name if version.endorsed_by else None,
         undecided_by=rule if is_undecided else None,
+        repeats=next(_repeated(tx, memory, flags), None),
     )
+
+
+def _repeated(tx: ReadTransaction, memory: MemoryRow, flags: list[Flag]) -> Iterator[VersionRef]:
+    for flag in flags:
+        if flag.kind in REPEAT_FLAGS and flag.other and flag.other.id != memory.id:
+            other = tx.get(MemoryRow, flag.other.id)
+            state = versions.state_of(tx, other, tx.get(VersionRow, flag.other.ref))
+            if state == "active" and are_alike(memory, other):
+                yield flag.other
 
 
 def _source(

@@ -12,6 +12,7 @@ from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.vocabulary import SCOPE_LABELS, Layer, ScopeLabel
 from memdesk_store.memory import subjects
+from memdesk_store.storage.db.tables import MemoryColumns
 from memdesk_store.storage.transaction import ReadTransaction
 
 Labels = dict[ScopeLabel, str]
@@ -60,3 +61,8 @@ def visible_to(tx: ReadTransaction, labels: Mapping[ScopeLabel, str | None]) -> 
     """Return the id of every scope that a run with these labels may recall from."""
     given = [(label, value) for label, value in labels.items() if value]
     return [scope_id(tx, dict(some)) for size in range(len(given) + 1) for some in combinations(given, size)]
+
+
+def are_alike(memory: MemoryColumns, other: MemoryColumns) -> bool:
+    """Return whether two memories have the same layer, subject and scope, so that one can stand for both."""
+    return (memory.layer, memory.subject, memory.scope) == (other.layer, other.subject, other.scope)

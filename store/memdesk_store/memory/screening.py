@@ -62,7 +62,7 @@ class Screened:
 
     flags: list[Flag]
     risk: int
-    twin_of: str | None = None  # the first memory that said the same
+    twin_of: str | None = None  # the first memory in its layer and scope that said the same
 
 
 def screen(
@@ -95,7 +95,10 @@ def screen(
         and (other.memory.id != memory_id or other.version.number != other.memory.pending)
     ]
     by_run = run if author.kind == "agent" else None
-    return _compared(tx, flags, near, memory_id, by_run, None if parents else content.evidence)
+    scope = scopes.scope_id(tx, content.scope) if near else ""
+    return _compared(
+        tx, flags, near, memory_id, (layer, scope), by_run, None if parents else content.evidence
+    )
 
 
 def screen_again(
@@ -124,7 +127,9 @@ def screen_again(
     by_agent = tx.actor(version.author).kind != "person"
     evidence = None if tx.having(LineageRow, "child", version.id) else content.evidence
     by_run = version.run if by_agent else None
-    return _compared(tx, flags, list(filter(counts, near)), memory.id, by_run, evidence)
+    return _compared(
+        tx, flags, list(filter(counts, near)), memory.id, (memory.layer, memory.scope), by_run, evidence
+    )
 
 
 def flags_of(tx: ReadTransaction, version: VersionRow) -> list[Flag]:
@@ -195,10 +200,14 @@ def _compared(
     flags: list[Flag],
     near: list[SimilarMemory],
     memory_id: str,
+    place: tuple[Layer, str],
     run: str | None,
     evidence: str | None,
 ) -> Screened:
-    """Add the flags that come of comparing. `evidence` is None for a memory that declares its sources."""
+    """Add the flags that come of comparing.
+
+    `place` is the memory's layer and scope. `evidence` is None for a memory that declares its sources.
+    """
 
     def among(state: str, *, alike: bool) -> list[SimilarMemory]:
         return [
@@ -223,9 +232,8 @@ def _compared(
         flags.append(_flag("duplicate", f"{how} {_NAMES[_state(tx, twins[0])]}.", twins[0]))
     if not active and (rejected := among("rejected", alike=True)):
         flags.append(_flag("rejected_before", "Like a proposal that was rejected.", rejected[0]))
-    first = next(
-        (other.memory for other in (*echoed, *active, *waiting) if other.memory.id != memory_id), None
-    )
+    others = (other.memory for other in (*echoed, *active, *waiting) if other.memory.id != memory_id)
+    first = next((other for other in others if (other.layer, other.scope) == place), None)
     twin_of = first.twin_of or first.id if first else None
     return _weighed(flags, None if twin_of == memory_id else twin_of)
 
@@ -244,7 +252,7 @@ def _quoted(tx: ReadTransaction, evidence: str, recalled: set[str], memory_id: s
                     VersionRef(memory.id, version.number),
                 )
                 echo = Flag("echo", reason, Span(0, len(evidence)), "evidence", other)
-                return _weighed([echo], memory.twin_of or memory.id)
+                return _weighed([echo], None)
     return None
 
 

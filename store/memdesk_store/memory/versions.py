@@ -10,6 +10,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import TypedDict, Unpack
 
+from sqlmodel import col
+
 from memdesk_store.core.canonical import timestamp
 from memdesk_store.core.errors import NotFoundError, RefusedError
 from memdesk_store.core.ids import Ref, new_id, version_id
@@ -25,6 +27,7 @@ from memdesk_store.storage.records import EarlierDecision, EventNote, MemoryCont
 from memdesk_store.storage.transaction import Detail, ReadTransaction, WriteTransaction
 
 MOST_WANTED = 20
+MOST_PINS = 5  # in one scope
 _EVENTS = 2**40  # more than any log will have
 
 
@@ -162,6 +165,9 @@ def update_memory(
         state = "quarantined"
     else:
         state = "active" if live else "pending"
+    comes_back = state == "active" and (memory.state != "active" or has_expired(tx, memory))
+    if comes_back and changes.get("pinned", memory.pinned) and not may_pin(tx, memory):
+        changes["pinned"] = None  # its place was taken while it was out of recall
     if shown:
         changes["current"] = shown.number
     priority = memory.priority
@@ -170,6 +176,13 @@ def update_memory(
         priority = _priority(urgency, changes.get("waiting_since", memory.waiting_since))
     waiting = bool(pending and not pending.quarantined)
     tx.update(memory, **changes, state=state, waiting=waiting, priority=priority)
+
+
+def may_pin(tx: ReadTransaction, memory: MemoryRow) -> bool:
+    """Return whether the memory's scope has room for it among the active memories that are pinned."""
+    pinned = tx.where(MemoryRow, MemoryRow.scope == memory.scope, col(MemoryRow.pinned).is_not(None))
+    others = [row for row in pinned if row.id != memory.id and row.state == "active"]
+    return sum(not has_expired(tx, row) for row in others) < MOST_PINS
 
 
 def decide_pending(tx: WriteTransaction, memory: MemoryRow, decision: Decision) -> VersionRow:

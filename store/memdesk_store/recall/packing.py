@@ -10,7 +10,7 @@ from sqlmodel import col
 from memdesk_store.core.display import one_line
 from memdesk_store.core.ids import version_id
 from memdesk_store.core.vocabulary import Withheld
-from memdesk_store.memory import sealed, versions
+from memdesk_store.memory import overrides, sealed, versions
 from memdesk_store.memory.mappers import external_view
 from memdesk_store.recall.matching import Matches
 from memdesk_store.recall.scores import explained
@@ -75,6 +75,10 @@ def pack(
                 else:
                     budget, room = budget and budget - cost, room - 1
                     packed.returned.append(match)
+            elif tx.maybe(VersionRow, match.version) and overrides.applies(
+                tx, memory_of(tx, match.version), scope_ids
+            ):
+                packed.withheld.append(Omitted(match, "overridden"))
 
     lapsed = [match for match in matches if match.lapsed][:_MOST_LAPSED]
     _preload(tx, [match.version for match in lapsed])
@@ -88,7 +92,7 @@ def pack(
 
 
 def recallable_text(tx: ReadTransaction, version: str, scope_ids: Sequence[str]) -> str | None:
-    """Return a version's text if it is active and in one of these scopes, or else None.
+    """Return a version's text if it is active and in one of these scopes, and not overridden there.
 
     This is the check that keeps unapproved text from agents. It reads the rows, since an index may be behind.
     """
@@ -97,7 +101,9 @@ def recallable_text(tx: ReadTransaction, version: str, scope_ids: Sequence[str])
         return None
     memory = tx.get(MemoryRow, row.memory)
     passes = memory.scope in scope_ids and versions.state_of(tx, memory, row) == "active"
-    return sealed.memory_text(tx, version) if passes else None
+    return (
+        sealed.memory_text(tx, version) if passes and not overrides.applies(tx, memory, scope_ids) else None
+    )
 
 
 def memory_of(tx: ReadTransaction, version: str) -> MemoryRow:

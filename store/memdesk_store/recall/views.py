@@ -22,6 +22,7 @@ WhyNotKind = Literal[
     "superseded",
     "expired",
     "erased",
+    "overridden",
     "over_budget",
     "below_limit",
     "no_match",

@@ -80,6 +80,13 @@ class ReviewAction:
             review_action=self._row(),
         )
 
+    def log_revocation(self, rule: str) -> None:
+        """Log that the rule with this actor id was revoked.
+
+        If that sent nothing back, there is nothing to undo.
+        """
+        self.tx.log("policy.revoked", detail={"rule": rule}, review_action=self._id)
+
     def repeated(self, key: str | None, *request: object) -> VersionRow | None:
         """Return the version that an earlier request with this idempotency key was about, or None."""
         self.idempotency = IdempotencyKey.of(self.tx, key, *request)

@@ -8,7 +8,6 @@ from memdesk_store.core import inputs
 from memdesk_store.core.errors import ConflictError, InputError, NotFoundError, RefusedError
 from memdesk_store.core.ids import Ref
 from memdesk_store.core.views import Memory
-from memdesk_store.memory import screening, sealed
 from memdesk_store.memory.mappers import memory_views
 from memdesk_store.review import decisions, merging, preconditions
 from memdesk_store.review.actions import ReviewAction, acting
@@ -45,12 +44,8 @@ def decide(
 
     def approve(review: ReviewAction, memory: MemoryRow, seen: int | None) -> VersionRow:
         version = preconditions.approvable(review.tx, memory, seen)
-        kinds = dict.fromkeys(flag.kind for flag in screening.flags_of(review.tx, version))
-        doubts = ["retraction"] if sealed.is_retraction(review.tx, version.id) else list(kinds)
-        if doubts and not include_flagged:
-            raise RefusedError(
-                f"It is flagged ({', '.join(doubts)}), and flagged proposals were not included."
-            )
+        if not include_flagged:
+            preconditions.check_unflagged(review.tx, version)
         return review.approve(memory)
 
     changes = {"approve": approve, "reject": decisions.turn_down, "snooze": decisions.snoozing(until)}
@@ -66,3 +61,15 @@ def decide(
             except (ConflictError, NotFoundError, RefusedError) as error:
                 skipped.append(Skipped(ref, str(error)))
         return Batch(memory_views(review.tx, done), skipped)
+
+
+def summary(action: str, batch: Batch) -> str:
+    """Return what a bulk decision did, as sentences. An approval that only endorsed is counted apart."""
+    endorsed = sum(memory.state == "pending" for memory in batch.done) if action == "approve" else 0
+    decided, verb = len(batch.done) - endorsed, action.capitalize().removesuffix("e") + "ed"
+    sentences = {
+        f"{verb} {decided:,}.": decided or not endorsed,
+        f"Endorsed {endorsed:,}, which a second reviewer must approve.": endorsed,
+        f"Skipped {len(batch.skipped):,}.": batch.skipped,
+    }
+    return " ".join(sentence for sentence, applies in sentences.items() if applies)

@@ -4,13 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from sqlmodel import col
-
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import ConflictError, InputError
 from memdesk_store.core.views import Memory
 from memdesk_store.core.vocabulary import KINDS, NOTE_LAYERS, REVIEWED_LAYERS
-from memdesk_store.memory import filters, lineage, scopes, sealed, subjects, versions
+from memdesk_store.memory import lineage, scopes, sealed, subjects, versions
 from memdesk_store.memory.mappers import memory_view
 from memdesk_store.review import merging, preconditions
 from memdesk_store.review.actions import ReviewAction, acting
@@ -18,9 +16,7 @@ from memdesk_store.storage.db.tables import MemoryRow, VersionRow
 from memdesk_store.storage.log.events import Action
 from memdesk_store.storage.records import MemoryContent
 from memdesk_store.storage.store import Caller
-from memdesk_store.storage.transaction import Condition, Detail, ReadTransaction
-
-MOST_PINS = 5
+from memdesk_store.storage.transaction import Detail, ReadTransaction
 
 _Change = Callable[[ReviewAction, MemoryRow, int | None], VersionRow]
 """Given a memory and the version that the caller named: make the change, log it, and return its version."""
@@ -132,6 +128,9 @@ def edit(
         if state not in (None, now):
             raise ConflictError(f"Memory {base.id} has become {now} since you read it, so nothing was done.")
         if text == content.text and kind in (None, content.kind):
+            if approve and now == "pending" and not content.retraction:
+                preconditions.approvable(tx, row, base.number)
+                return review.approve(row)
             raise InputError("The text is unchanged.")
         edited = replace(merging.reworded(content, text), kind=new_kind or content.kind)
         version = _rewrite(review, "memory.edited", row, base, edited, goes_live=approve or now == "active")
@@ -150,7 +149,10 @@ def rollback(
     reason: str | None = None,
     idempotency_key: str | None = None,
 ) -> Memory:
-    """Make the text of an earlier approved version live again, as a new version."""
+    """Make the text of an earlier approved version live again, as a new version.
+
+    That ends an expiry that has passed.
+    """
 
     def change(review: ReviewAction, row: MemoryRow, seen: int | None) -> VersionRow:
         if row.pending is not None:
@@ -180,7 +182,7 @@ def expire(
         version, now = preconditions.in_use(review.tx, row, seen, "expire"), review.tx.now
         ends = now if at is None else None if at == "never" else inputs.moment(at, now)
         versions.update_memory(review.tx, row, expires_at=ends)
-        review.log("memory.expired", version)
+        review.log("memory.expired" if ends and ends <= now else "memory.expiry_set", version)
         return version
 
     return _decide(caller, memory, change, reason, idempotency_key, "expire", at)
@@ -214,15 +216,8 @@ def pin(
     def change(review: ReviewAction, row: MemoryRow, seen: int | None) -> VersionRow:
         tx = review.tx
         version = _active(tx, row, seen, "pin") if on else versions.get(tx, row, row.current)
-        others: list[Condition] = [
-            MemoryRow.scope == row.scope,
-            col(MemoryRow.pinned).is_not(None),
-            MemoryRow.id != row.id,
-        ]
-        if on and tx.count(MemoryRow, *others, filters.in_state(tx, "active")) >= MOST_PINS:
-            raise ConflictError(
-                f"This scope has {MOST_PINS} pinned memories, which is the limit. Unpin one first."
-            )
+        if on:
+            preconditions.check_room_to_pin(tx, row)
         versions.update_memory(tx, row, pinned=on or None)
         review.log("memory.pinned" if on else "memory.unpinned", version)
         return version

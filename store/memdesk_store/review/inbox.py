@@ -13,14 +13,16 @@ from memdesk_store.core import inputs
 from memdesk_store.core.ids import version_id
 from memdesk_store.core.views import Memory
 from memdesk_store.core.vocabulary import FlagKind
-from memdesk_store.memory import browse, filters
+from memdesk_store.memory import browse, filters, subjects
 from memdesk_store.memory.filters import Where
 from memdesk_store.memory.mappers import memory_views
 from memdesk_store.storage.db import engine
 from memdesk_store.storage.db.rows import batches, table_of
-from memdesk_store.storage.db.tables import MemoryColumns, MemoryRow, VersionRow
+from memdesk_store.storage.db.tables import MemoryColumns, MemoryRow, SealedRow, VersionRow
+from memdesk_store.storage.records import MemoryContent
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import Condition, ReadTransaction
+from memdesk_store.text.tokenizer import fold, query_terms, terms
 
 Grouping = Literal["duplicate", "run", "subject", "source"]
 GROUPINGS: tuple[Grouping, ...] = get_args(Grouping)
@@ -57,6 +59,7 @@ def inbox(
     *,
     group: str | None = None,
     flag: str | None = None,
+    query: str | None = None,
     snoozed: bool = False,
     limit: int | None = None,
     after: str | None = None,
@@ -64,7 +67,9 @@ def inbox(
 ) -> list[Memory]:
     """List the pending versions, the riskiest first, then the oldest.
 
-    `after` is the last id on the previous page. `snoozed` lists the snoozed ones instead.
+    `after` is the last id on the previous page. `snoozed` lists the snoozed ones instead. `query` keeps those
+    that have each of its words, or a word that it is part of, in their text, details, evidence, subject or
+    id.
     """
     with caller.reading() as tx:
         kind = inputs.optional_choice(flag, "flag", FLAG_KINDS)
@@ -74,9 +79,10 @@ def inbox(
         if after is not None:  # a memory keeps its priority after it is decided, so paging goes on
             conditions.append(MemoryRow.priority > browse.find(tx, after).priority)
         order, most = [MemoryRow.priority], inputs.limit(limit)
-        if kind is None:
+        if kind is None and not query:
             return _views(tx, tx.where(MemoryRow, *conditions, order=order, limit=most))
-        return list(islice(_flagged(tx, tx.stream(MemoryRow, *conditions, order=order), kind), most))
+        rows = tx.stream(MemoryRow, *conditions, order=order)
+        return list(islice(_matching(tx, rows, kind, inputs.remark(query, "query")), most))
 
 
 def groups(
@@ -176,11 +182,32 @@ def _named(tx: ReadTransaction, group: str) -> _Members:
     return _Members(inputs.choice(by, "group's kind", GROUPINGS), [key] if could_be_one else [])
 
 
-def _flagged(tx: ReadTransaction, rows: Iterable[MemoryColumns], kind: FlagKind) -> Iterator[Memory]:
-    """Yield the memories that have this flag. Flags are sealed, so SQL cannot filter by them."""
+def _matching(
+    tx: ReadTransaction, rows: Iterable[MemoryColumns], kind: FlagKind | None, query: str | None
+) -> Iterator[Memory]:
+    """Yield the memories that have this flag and these words.
+
+    Both are sealed, so SQL cannot filter by them.
+    """
     for batch in batches(rows):
-        yield from (m for m in _views(tx, batch) if any(raised.kind == kind for raised in m.flags))
+        tx.preload(SealedRow, (version_id(row.id, row.pending or 0) for row in batch))
+        found = _views(tx, [row for row in batch if query is None or _has_words(tx, row, query)])
+        yield from (m for m in found if kind is None or any(raised.kind == kind for raised in m.flags))
         tx.forget()
+
+
+def _has_words(tx: ReadTransaction, memory: MemoryColumns, query: str) -> bool:
+    ref = version_id(memory.id, memory.pending or 0)
+    if (content := tx.read(MemoryContent, ref)) is None:
+        return False
+    about = subjects.display_name(tx, memory.subject)
+    parts = (ref, about, content.text, content.evidence, *(content.details or {}).values())
+    text = fold("\n".join(filter(None, parts)))
+    missing = " ".join(word for word in fold(query).split() if word not in text)
+    if not missing:
+        return True
+    stems = query_terms(missing)  # "allergies" finds "allergy"
+    return bool(stems) and set(stems) <= set(terms(text))
 
 
 def _views(tx: ReadTransaction, rows: Sequence[MemoryColumns]) -> list[Memory]:

@@ -1,13 +1,13 @@
 """Decisions that involve more than one memory: merging, superseding and narrowing."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
 
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import ConflictError, InputError, RefusedError
 from memdesk_store.core.views import Memory
-from memdesk_store.core.vocabulary import REVIEWED_LAYERS
+from memdesk_store.core.vocabulary import REPEAT_FLAGS, REVIEWED_LAYERS
 from memdesk_store.memory import competing_proposals, json_values, runs, scopes, sealed, subjects, versions
 from memdesk_store.memory.mappers import memory_view
 from memdesk_store.review import preconditions
@@ -16,34 +16,35 @@ from memdesk_store.storage.db.tables import MemoryRow, RunRow, VersionRow
 from memdesk_store.storage.records import MemoryContent
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
+from memdesk_store.text.flags.likeness import compare
 
 MOST_AT_ONCE = 10_000
 
 
 def merge(
-    caller: Caller, memories: Sequence[str], *, text: str | None = None, reason: str | None = None
+    caller: Caller,
+    memories: Sequence[str],
+    *,
+    text: str | None = None,
+    include_flagged: bool = True,
+    dry_run: bool = False,
+    reason: str | None = None,
 ) -> Memory:
     """Keep and approve the first memory, with `text` if that is given, and supersede the others.
 
-    Refuses notes, retractions, and memories that differ in layer, subject or scope.
+    If the first only repeats a live memory, that one is kept instead. Refuses notes, retractions, and
+    memories that differ in layer, subject or scope. Without `include_flagged`, it approves no text with a
+    flag other than those for a repeat. A dry run changes nothing, and returns the memory that would be kept.
     """
     if text is not None:
         inputs.text(text, "memory")
+    if dry_run:
+        with caller.reading() as reading:
+            return memory_view(reading, _plan(reading, memories, text, include_flagged)[0])
     with acting(caller, reason) as review:
         tx = review.tx
-        found = {
-            memory.id: (memory, seen)
-            for ref in several(memories)
-            for memory, seen in [preconditions.named(tx, ref)]
-        }
-        if len(found) < 2:
-            raise InputError("Name at least two memories to merge. The first is kept.")
-        (kept, seen), *rest = found.values()
-        version = preconditions.current(tx, kept, seen)
-        others = [preconditions.current(tx, memory, number) for memory, number in rest]
-        for each in (version, *others):
-            _check_mergeable(tx, kept, each)
-
+        version, *others = _plan(tx, memories, text, include_flagged)
+        kept = tx.get(MemoryRow, version.memory)
         content = versions.readable(tx, version)
         if text is not None and text != content.text:
             edited = reworded(content, text)
@@ -53,7 +54,7 @@ def merge(
             if any(other.needs_two for other in others):
                 tx.update(version, needs_two=True)
             review.approve(kept, "memory.edited")
-        elif kept.pending:
+        elif version.number == kept.pending:
             preconditions.approvable(tx, kept, kept.pending)
             review.approve(kept)
 
@@ -68,6 +69,46 @@ def merge(
             elif memory.live:  # otherwise it was a competing proposal, which the approval has superseded
                 supersede(review, [memory], version)
         return memory_view(tx, version)
+
+
+def _plan(
+    tx: ReadTransaction, refs: Sequence[str], text: str | None, include_flagged: bool
+) -> list[VersionRow]:
+    """The version that a merge keeps, and then those whose place it takes."""
+    named = (preconditions.named(tx, ref) for ref in several(refs))
+    found = {memory.id: (memory, seen) for memory, seen in named}
+    if len(found) < 2:
+        raise InputError("Name at least two memories to merge. The first is kept.")
+    (first, seen), *rest = found.values()
+    # A live version can be kept while an edit of it goes on waiting.
+    stays = text is None and seen is not None and seen == first.live
+    version = versions.get(tx, first, first.current) if stays else preconditions.current(tx, first, seen)
+    chosen = [version, *(preconditions.current(tx, memory, number) for memory, number in rest)]
+    for each in chosen:
+        _check_mergeable(tx, first, each)
+    content = versions.readable(tx, version)
+    if text not in (None, content.text) or version.number != first.pending:
+        return chosen
+    if not first.live and (live := _live_twin(tx, first, content.text, besides=found)):
+        return [live, *chosen]
+    if not include_flagged:
+        preconditions.check_unflagged(tx, version, besides=REPEAT_FLAGS)
+    return chosen
+
+
+def _live_twin(
+    tx: ReadTransaction, memory: MemoryRow, text: str, besides: Collection[str]
+) -> VersionRow | None:
+    """An active version that says the same as a proposal, for the same runs."""
+    first = memory.twin_of or memory.id
+    for twin in (tx.get(MemoryRow, first), *tx.having(MemoryRow, "twin_of", first)):
+        if twin.live and twin.id not in besides and scopes.are_alike(twin, memory):
+            version = versions.get(tx, twin, twin.live)
+            if versions.state_of(tx, twin, version) == "active":
+                likeness = compare(text, versions.readable(tx, version).text)
+                if likeness and likeness.relation != "contradicts":
+                    return version
+    return None
 
 
 def several(refs: Sequence[str]) -> Sequence[str]:
@@ -108,6 +149,8 @@ def supersede(review: ReviewAction, memories: list[MemoryRow], by: VersionRow) -
     if memories and by.decision != "approved":
         raise _needs_two(by)
     for memory in memories:
+        if not (memory.live or memory.pending):  # the approval itself has superseded it
+            continue
         version = versions.get(review.tx, memory, memory.current)
         if memory.live:
             versions.update_memory(review.tx, memory, "superseded", live=None, pinned=None)
@@ -177,7 +220,7 @@ def _check_mergeable(tx: ReadTransaction, kept: MemoryRow, version: VersionRow) 
         raise ConflictError(f"Memory {version.id} is {state}, so nothing was merged.")
     if memory.layer not in REVIEWED_LAYERS or sealed.is_retraction(tx, version.id):
         raise InputError(f"{version.id} is a note or a retraction, and those are not merged.")
-    if (memory.layer, memory.subject, memory.scope) != (kept.layer, kept.subject, kept.scope):
+    if not scopes.are_alike(memory, kept):
         raise InputError(
             f"{memory.id} and {kept.id} differ in layer, subject or scope, so they cannot be merged."
         )

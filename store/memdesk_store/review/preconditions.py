@@ -1,9 +1,13 @@
 """What must hold before a reviewer's decision: that the version is still the one that they saw."""
 
+from collections.abc import Collection
+
+from memdesk_store.core import labels
 from memdesk_store.core.errors import ConflictError, RefusedError
 from memdesk_store.core.ids import Ref
-from memdesk_store.memory import browse, versions
-from memdesk_store.storage.db.tables import MemoryRow, VersionRow
+from memdesk_store.core.vocabulary import FlagKind
+from memdesk_store.memory import browse, screening, sealed, versions
+from memdesk_store.storage.db.tables import EventRow, MemoryRow, VersionRow
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 
 
@@ -27,11 +31,12 @@ def pending(tx: ReadTransaction, memory: MemoryRow, seen: int | None) -> Version
         version = versions.get(tx, memory, seen or memory.latest)
         is_note = version.decision == "unreviewed"
         state = "a note, which needs no review" if is_note else f"already {version.decision}"
+        state += _by(tx, version.decided_by)
         raise ConflictError(f"Nothing to decide: {version.id} is {state}.")
     earlier = (versions.get(tx, memory, number).decision for number in range(memory.pending - 1, 0, -1))
     was_replaced = next((decision for decision in earlier if decision != "undone"), None) == "replaced"
     if seen != memory.pending and (seen is not None or was_replaced):
-        raise changed(memory, memory.pending)
+        raise changed(tx, memory, memory.pending)
     return versions.get(tx, memory, memory.pending)
 
 
@@ -62,7 +67,7 @@ def current(tx: ReadTransaction, memory: MemoryRow, seen: int | None) -> Version
     """
     number = memory.pending or memory.current
     if seen not in (None, number) or (seen is None and memory.pending and memory.live):
-        raise changed(memory, number)
+        raise changed(tx, memory, number)
     return versions.get(tx, memory, number)
 
 
@@ -71,13 +76,37 @@ def in_use(tx: ReadTransaction, memory: MemoryRow, seen: int | None, verb: str) 
     if not (memory.live or memory.pending):
         raise ConflictError(f"Memory {memory.id} is {memory.state}, so there is nothing to {verb}.")
     if seen not in (None, memory.live, memory.pending):
-        raise changed(memory, memory.current)
+        raise changed(tx, memory, memory.current)
     return versions.get(tx, memory, memory.current)
 
 
-def changed(memory: MemoryRow, number: int) -> ConflictError:
+def changed(tx: ReadTransaction, memory: MemoryRow, number: int) -> ConflictError:
     """Return the error for a decision on a version that is no longer the current one."""
+    author = tx.actor(versions.get(tx, memory, number).author).name
     return ConflictError(
         f"Memory {memory.id} has changed, so nothing was done. "
-        f"Read version {number}, then decide on {memory.id}@{number}."
+        f"Read version {number}, by {author}, then decide on {memory.id}@{number}."
     )
+
+
+def check_room_to_pin(tx: ReadTransaction, memory: MemoryRow) -> None:
+    """Refuse one more pin in a scope that has all that it may."""
+    if not versions.may_pin(tx, memory):
+        raise ConflictError(
+            f"This scope has {versions.MOST_PINS} pinned memories, which is the limit. Unpin one first."
+        )
+
+
+def check_unflagged(tx: ReadTransaction, version: VersionRow, besides: Collection[FlagKind] = ()) -> None:
+    """Refuse a retraction or a flagged version, which a decision on many may approve only when asked to."""
+    kinds = dict.fromkeys(flag.kind for flag in screening.flags_of(tx, version) if flag.kind not in besides)
+    doubts = (
+        ["retraction"] if sealed.is_retraction(tx, version.id) else list(map(labels.FLAG.__getitem__, kinds))
+    )
+    if doubts:
+        raise RefusedError(f"It is flagged ({', '.join(doubts)}), and flagged proposals were not included.")
+
+
+def _by(tx: ReadTransaction, seq: int | None) -> str:
+    events = tx.having(EventRow, "seq", seq) if seq else []
+    return f" by {tx.actor(events[0].actor).name}" if events else ""

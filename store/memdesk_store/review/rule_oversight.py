@@ -13,6 +13,7 @@ from memdesk_store.memory import apply_policy, sealed, versions
 from memdesk_store.memory.mappers import memory_views
 from memdesk_store.memory.policy.current import in_force
 from memdesk_store.memory.policy.document import parse
+from memdesk_store.review import revocations
 from memdesk_store.review.actions import acting
 from memdesk_store.storage.db.rows import batches
 from memdesk_store.storage.db.tables import EventRow, MemoryRow, SealedRow, VersionRow
@@ -91,6 +92,7 @@ def revoke(caller: Caller, rule: str, *, reason: str | None = None) -> list[Memo
                     v.number
                     for v in earlier
                     if v.decision == "approved" and v.decided_by not in by_rule and tx.is_readable(v.id)
+                    if not revocations.covers(tx, v)
                 )
                 back_to = next(sound, None)
                 if back_to and sealed.is_retraction(tx, versions.get(tx, memory, back_to).id):
@@ -100,6 +102,8 @@ def revoke(caller: Caller, rule: str, *, reason: str | None = None) -> list[Memo
                     "memory.reopened", version, reason=review.reason or f"The rule {rule} was revoked."
                 )
                 reopened.append(version.id)
+        if approvals:
+            review.log_revocation(actor)
         return memory_views(tx, reopened)
 
 

@@ -134,7 +134,7 @@ def _unranked(tx: ReadTransaction, version_ids: list[str], labels: _Labels) -> I
 def _recorded(tx: ReadTransaction, step: StepRow, uses: list[MemoryUseRow]) -> Iterator[Reason]:
     for use in uses:
         number = Ref.parse(use.version).version
-        if use.how in ("pending", "expired", "quarantined", "over_budget", "below_limit"):
+        if use.how in ("pending", "expired", "quarantined", "overridden", "over_budget", "below_limit"):
             yield _ranked(tx, step, use.version) or _reason(use.how, number)
         else:
             yield _reason("returned", number, use.rank if use.score is not None else None)

@@ -10,7 +10,7 @@ from typing import Any
 
 from sqlmodel import col
 
-from memdesk_store.core import inputs
+from memdesk_store.core import inputs, zones
 from memdesk_store.core.canonical import timestamp
 from memdesk_store.core.errors import ConflictError, InputError
 from memdesk_store.core.ids import draft_id, new_id
@@ -122,7 +122,7 @@ def completed(
     if request.received and received > tx.now + _CLOCK_DRIFT:
         raise InputError("The request cannot have been received in the future.")
     due = inputs.moment(given.due, received) if given.due else received + DUE_AFTER
-    if due.astimezone().date() < received.astimezone().date():
+    if zones.local(due).date() < zones.local(received).date():
         raise InputError("The request would be due before it was received.")
     return RequestContent(
         reference=inputs.optional_name(given.reference, "reference"),

@@ -15,6 +15,7 @@ from memdesk_store.review import (
     decisions,
     inbox,
     merging,
+    presence,
     quarantine,
     rule_oversight,
     scan,
@@ -27,6 +28,7 @@ from memdesk_store.service.api.route import Paging, Route
 from memdesk_store.tracing import (
     browse_runs,
     compare,
+    context,
     graph,
     impact,
     record_steps,
@@ -72,6 +74,7 @@ SECTIONS = {
         Route("GET", "/inbox/groups", inbox.groups, "auditor", "List the inbox in groups", BY_COUNT),
         Route("GET", "/memories", browse.listing, "auditor", "List memories", BY_ID),
         Route("GET", "/memories/{memory}", browse.show, "auditor", "Show a memory with its history"),
+        Route("GET", "/memories/{memory}/context", context.context, "auditor", "Show a memory in context"),
         Route("POST", "/search", search.search, "auditor", "Search memories", BY_COUNT, reads=True),
         Route("POST", "/imports", uploads.import_file, "reviewer", "Import a file", slow=True),
     ],
@@ -89,6 +92,8 @@ SECTIONS = {
         Route("POST", "/merge", merging.merge, "reviewer", "Merge memories"),
         Route("POST", "/quarantine", quarantine.quarantine, "reviewer", "Quarantine a memory or a run"),
         Route("POST", "/release", quarantine.release, "reviewer", "End a quarantine"),
+        Route("PUT", "/presence", presence.look_at, "auditor", "Say what you have open", reads=True),
+        Route("GET", "/undo", undoing.last, "auditor", "Say what an undo would take back"),
         Route("POST", "/undo", undoing.undo, "reviewer", "Take back a decision"),
     ],
     "Lifecycle": [

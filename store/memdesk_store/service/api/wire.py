@@ -26,6 +26,9 @@ MAX_DEPTH = inputs.MAX_NESTING + 2
 CUSTOMER_CODE = "Memdesk-Customer-Code"
 """The header for a receipt's customer code. As one more field, the code would break the signature."""
 
+TIME_ZONE = "Memdesk-Time-Zone"
+"""The header that names the zone in which a request's dates are meant, such as America/New_York."""
+
 READ_ONLY = "Memdesk-Read-Only"
 
 PROBLEMS: dict[type[MemdeskError], tuple[int, str]] = {

@@ -72,10 +72,11 @@ def by_every_route(history, reading):
     for _ in range(2 if history.memories else 0):
         memory, run, other = pick(history.memories), pick(list(history.labels)), pick(list(history.labels))
         found += [desk.impact(memory), desk.lineage(memory), desk.why_not(run, memory)]
+        found += [desk.context(memory), desk.last_decision(memory), desk.look_at(memory)]
         found += [desk.compare(run, other)]
 
     where = {"subject": subject, "agent": word, "source": word}
-    desk.inbox(**where), desk.groups(**where), desk.list(**where), desk.search(word, **where)
+    desk.inbox(query=word, **where), desk.groups(**where), desk.list(**where), desk.search(word, **where)
     desk.runs(query=word, agent=word, subject=subject), desk.outputs(word), desk.subjects(containing=word)
     desk.log(actor=word, subject=subject), desk.receipts(subject=subject), desk.try_policy(f"# {word}")
     desk.rehearse(word, subject=subject, agent=word, project=word, task=word, conversation=word)
