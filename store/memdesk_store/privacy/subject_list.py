@@ -18,7 +18,7 @@ from memdesk_store.storage.db.rows import batches
 from memdesk_store.storage.db.tables import MemoryRow, NameRow, OwnerRow, RunRow, SealedRow
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction
-from memdesk_store.text.tokenizer import fold
+from memdesk_store.text.tokenizer import searchable
 
 MOST_SEARCHED = 20_000  # ids are sealed, so a search has to open each
 
@@ -51,7 +51,7 @@ def listing(
 
     `containing` is an exact id or alias, or else words to look for in the ids of the newest 20,000.
     """
-    limit, words = inputs.limit(limit), fold(inputs.optional_name(containing, "subject") or "").split()
+    limit, words = inputs.limit(limit), searchable(inputs.optional_name(containing, "subject") or "").split()
     with caller.reading() as tx:
         if containing is not None and (exact := subjects.find(tx, containing)):
             return [] if after else [summary(tx, exact)]
@@ -71,7 +71,7 @@ def listing(
             row.id
             for batch in batches(newest)
             for row in _preloaded(tx, batch)
-            if (name := subjects.display_name(tx, row.id)) and all(word in fold(name) for word in words)
+            if (name := subjects.display_name(tx, row.id)) and all(word in searchable(name) for word in words)
         )
         return [summary(tx, subject) for subject in islice(matching, limit)]
 

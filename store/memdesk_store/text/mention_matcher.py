@@ -5,15 +5,16 @@ import re
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from hashlib import sha256
 from itertools import chain, filterfalse, pairwise
 from typing import NamedTuple
 
+from memdesk_store.text.accents import MARKS, base_letters, unaccented
 from memdesk_store.text.escapes import unescape
 from memdesk_store.text.support import Range, sentences
-from memdesk_store.text.tokenizer import CJK, STOP_WORDS, fold
+from memdesk_store.text.tokenizer import CJK, STOP_WORDS, searchable
 
 Phrase = tuple[str, ...]
 
@@ -28,7 +29,7 @@ _CONTEXT = 60  # shown on each side of a find
 _REPLIES = frozenset(
     """yes no not never yeah yep nope ok okay sure right correct true false fine good great please thanks
     thank hello hi bye sorry always maybe done agreed exactly course all both none again too so very much don
-    won isn ja nein oui non si sí 不 好 对 行 嗯 没 谢 可 以 要""".split()  # noqa: SIM905
+    won isn ja nein oui non si 不 好 对 行 嗯 没 谢 可 以 要""".split()  # noqa: SIM905
 )
 
 _JSON_STRING = re.compile(r'"((?:[^"\\]++|\\.)*+)"')
@@ -37,7 +38,7 @@ _NUMBER = re.compile(rf"\(?\+?[\d(][\d{_SEPARATORS}]{{5,}}\d")
 _GAP = f"[{_SEPARATORS}]{{0,3}}"
 _TELEPHONE_DIGITS = 10
 _LETTER = rf"[^\W_{CJK}]"
-_WORD = re.compile(rf"[{CJK}]|{_LETTER}+")
+_WORD = re.compile(rf"[{CJK}]|{_LETTER}+(?:[{MARKS}]+{_LETTER}*)*")
 _ASCII_WORD = re.compile("[a-z0-9]+")
 _CJK_WORD = re.compile(f"[{CJK}]")
 _SENTENCE_END = re.compile(r"[.!?;](?:\s|$)|[\n。！？；]")
@@ -70,7 +71,7 @@ class Found(NamedTuple):
 
 
 class MentionMatcher:
-    """Matching ignores case; for quotations it also ignores punctuation, spacing and line breaks."""
+    """Matching ignores case and accents; for quotations also punctuation, spacing and line breaks."""
 
     def __init__(
         self, names: Iterable[str] = (), texts: Iterable[str] = (), unless_in: Iterable[str] = ()
@@ -83,8 +84,7 @@ class MentionMatcher:
         for phrase in self._phrases:
             self._lengths[phrase[0]].add(len(phrase))
         self._openings = {phrase[:2] for phrase in self._phrases}
-        spellings = {unicodedata.normalize(form, name.strip()) for name in names for form in ("NFC", "NFD")}
-        self._names = sorted(spellings, key=lambda name: (-len(name), name))
+        self._names = _spellings(names)
         self._name_parts = re.compile("|".join(map(_pattern, self._names)), re.IGNORECASE)
 
     def __bool__(self) -> bool:
@@ -112,8 +112,8 @@ class MentionMatcher:
 
     def _find_as_written(self, text: str) -> list[Found]:
         found = []
-        if self._names and self._name_parts.search(text):
-            found = [Found(*match.span(), None) for match in self._whole_names.finditer(text)]
+        if self._names and self._name_parts.search(unaccented(text)):
+            found = [Found(*match.span(), None) for match in self._whole_names.finditer(base_letters(text))]
         words = _words(text) if self._phrases else ()
         if self._openings.isdisjoint(chain(zip(words), pairwise(words))):
             return found
@@ -170,10 +170,22 @@ def _is_json(text: str) -> bool:
         return False
 
 
-def _pattern(name: str) -> str:
+def _spellings(names: Iterable[str]) -> list[str]:
+    """The names without accents, longest first. Korean and Japanese letters can be written in two ways."""
+    forms = (unicodedata.normalize(form, name) for name in names for form in ("NFC", "NFD"))
+    found = {unaccented(form).strip() or form for form in forms}
+    return sorted(found, key=lambda name: (-len(name), name))
+
+
+def _with_marks(word: str) -> str:
+    """A pattern for a word in which any letter may be followed by its accents."""
+    return "".join(f"{re.escape(letter)}[{MARKS}]*+" for letter in word)
+
+
+def _pattern(name: str, spelled: Callable[[str], str] = re.escape) -> str:
     """A number is found however its digits are grouped, and a name across a line break."""
     if not _NUMBER.fullmatch(name):
-        return r"\s+".join(map(re.escape, name.split()))
+        return r"\s+".join(map(spelled, name.split()))
     digits = "".join(filter(str.isdigit, name.replace("(0)", "")))
     if len(digits) < _TELEPHONE_DIGITS or not name.lstrip("(").startswith(("+", "0")):
         return "[+(]?" + _GAP.join(digits)
@@ -190,17 +202,17 @@ def _pattern(name: str) -> str:
 
 def _whole(name: str) -> str:
     """`ann@example.com` is not in `joann@example.com`, nor in `ann@example.com.au`. CJK has no word gaps."""
-    before = "" if _CJK_WORD.match(name[0]) else f"(?<!{_LETTER})"
+    before = "" if _CJK_WORD.match(name[0]) else f"(?<!{_LETTER})(?<![{MARKS}])"
     after = "" if _CJK_WORD.match(name[-1]) else f"(?!{_LETTER})"
     if "@" in name:
         before, after = before + r"(?<![A-Za-z0-9][._+-])", after + r"(?![.-][A-Za-z0-9])"
-    return before + _pattern(name) + after
+    return before + _pattern(name, _with_marks) + after
 
 
 def _words(text: str) -> Phrase:
     if text.isascii():
         return tuple(_ASCII_WORD.findall(text.lower()))
-    return tuple(word.lower() if word.isascii() else fold(word) for word in _WORD.findall(text))
+    return tuple(word.lower() if word.isascii() else searchable(word) for word in _WORD.findall(text))
 
 
 def _length(words: Iterable[str]) -> int:
@@ -268,9 +280,12 @@ _SHORT = 5  # an id no longer than this turns up inside other words by chance
 
 def without_names(path: str, names: Iterable[str]) -> str:
     """Remove names from a text: a short one where it stands as a word, and any other wherever it stands."""
-    longest_first = sorted(names, key=len, reverse=True)
-    anywhere = "|".join(re.escape(name) for name in longest_first if len(name) > _SHORT) or "(?!)"
-    return re.sub(anywhere, REDACTED, MentionMatcher(longest_first).redact(path), flags=re.IGNORECASE)
+    names = list(names)
+    text = MentionMatcher(names).redact(path)
+    anywhere = "|".join(map(_with_marks, _spellings(name for name in names if len(name) > _SHORT))) or "(?!)"
+    for found in reversed(list(re.finditer(anywhere, base_letters(text), re.IGNORECASE))):
+        text = text[: found.start()] + REDACTED + text[found.end() :]
+    return text
 
 
 def has_name(path: str, names: Iterable[str]) -> bool:

@@ -13,7 +13,7 @@ import Stemmer
 
 from memdesk_store.text.tokenizer import terms
 
-FORMAT = f"1 {Stemmer.version()} {unicodedata.unidata_version}"
+FORMAT = f"2 {Stemmer.version()} {unicodedata.unidata_version}"
 """The version of a serialized index. Raise it with any change to the schema or to how text is split."""
 
 MAX_INDEXES = 8_192  # most are empty: a run searches one index for each combination of its labels

@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 import Stemmer
 
+from memdesk_store.text.accents import MARKS, unaccented
+
 CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
-_WORD = rf"[^\W_{CJK}]+"
+_WORD = rf"[^\W_{CJK}]+(?:[{MARKS}]+[^\W_{CJK}]*)*"
 _EMOJI = "\u2600-\u27bf\U0001f300-\U0001faff"
 _TOKEN = re.compile(
     rf"(?P<cjk>[{CJK}]+)|(?P<words>{_WORD}(?:[-_.@/]{_WORD})*)(?P<sign>\+\+|#)?|(?P<emoji>[{_EMOJI}])"
@@ -59,6 +61,11 @@ class Token(NamedTuple):
 
 def fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
+
+
+def searchable(text: str) -> str:
+    """The text as a search compares it: folded, and without accents."""
+    return unaccented(fold(text))
 
 
 def terms(text: str) -> list[str]:
@@ -122,4 +129,4 @@ def _tokens(text: str) -> Iterator[str]:
 
 
 def _stem(tokens: Iterable[str]) -> list[str]:
-    return stems([_IRREGULAR.get(token, token) for token in tokens])
+    return stems([_IRREGULAR.get(token) or unaccented(token) for token in tokens])
