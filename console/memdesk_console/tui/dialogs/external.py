@@ -1,7 +1,6 @@
 """Editing in $EDITOR: the one time that stored text is in a file."""
 
 import os
-import shlex
 import signal
 import subprocess
 import sys
@@ -12,6 +11,7 @@ from tempfile import TemporaryDirectory
 
 from memdesk import InputError
 from memdesk_store.connectors.parsing.lines import read_text
+from memdesk_store.core import commands
 
 _MAX_DRAFT = 64 * 2**20
 _IN_MEMORY = ("/dev/shm",)
@@ -24,7 +24,7 @@ def edited(text: str, suffix: str) -> str:
     if not named:
         raise InputError("Set EDITOR to the editor that you want to use.")
     try:
-        command = shlex.split(named, posix=os.name == "posix")
+        command = commands.split(named)
         if Path(command[0]).stem in ("vim", "nvim"):
             command += _VIM_WITHOUT_FILES
         with _private_folder() as folder:

@@ -1,5 +1,6 @@
 """Owner-only files that survive a power cut."""
 
+import errno
 import os
 import re
 import sys
@@ -17,14 +18,20 @@ if sys.platform == "darwin":
 
 # The first release's drafts have no suffix. Such a name that is all letters may be a user's own file.
 _DRAFT = re.compile(r"\.memdesk-(?:[a-z0-9_]{8}\.draft|(?![a-z]+$)[a-z0-9_]{8})")
+# How a file system without F_FULLFSYNC answers, as an SMB mount does. Any other error is a failed write.
+_NOT_OFFERED = (errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOTTY, errno.EINVAL)
 
 
 def sync(descriptor: int) -> None:
     """Wait until what was written to an open file is on the disk."""
     if sys.platform == "darwin":
-        fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)  # plain fsync stops at the drive's cache there
-    else:
-        os.fsync(descriptor)
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)  # plain fsync stops at the drive's cache there
+            return
+        except OSError as error:
+            if error.errno not in _NOT_OFFERED:
+                raise
+    os.fsync(descriptor)
 
 
 def sync_folder(folder: Path) -> None:

@@ -3,7 +3,6 @@
 import importlib
 import json
 import os
-import shlex
 import subprocess
 import sys
 import urllib.error
@@ -14,7 +13,7 @@ from dataclasses import asdict, dataclass
 from http.client import HTTPException
 from pathlib import Path
 
-from memdesk_store.core import inputs
+from memdesk_store.core import commands, inputs
 from memdesk_store.core.errors import InputError
 
 TIMEOUT_SECONDS = 300
@@ -58,7 +57,7 @@ def from_command(command: str) -> Agent:
     The command reads the replay as JSON on standard input, and prints the answer.
     """
     try:
-        arguments = shlex.split(inputs.text(command, "command"), posix=os.name != "nt")
+        arguments = commands.split(inputs.text(command, "command"))
     except ValueError as error:
         raise InputError(f"Cannot read the command: {error}.") from None
 
