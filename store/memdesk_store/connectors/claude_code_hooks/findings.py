@@ -22,6 +22,7 @@ from memdesk_store.connectors.source_records import Locator, SourceMemory, Sourc
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.vocabulary import StepKind
+from memdesk_store.text.masking import masked
 
 _MAX_PATH = 4_096
 _MAX_TEXT = inputs.MAX_STEP // 2  # so that one step fits into a request, in any script
@@ -140,7 +141,7 @@ class Moment:
 
     @classmethod
     def of(cls, step: SourceStep) -> "Moment":
-        text, seen = step.text and step.text[:_MAX_TEXT], [Seen.of(each) for each in step.uses]
+        text, seen = step.text and masked(step.text[:_MAX_TEXT]), [Seen.of(each) for each in step.uses]
         return cls(Session.of(step.run), step.mark, step.kind, step.at, text, step.name, seen)
 
     def record(self) -> SourceStep:

@@ -10,9 +10,8 @@ from pathlib import Path
 
 from memdesk_store.connectors.intake.job import Job
 from memdesk_store.connectors.intake.memories import Memories
-from memdesk_store.connectors.intake.runs import Runs
+from memdesk_store.connectors.intake.runs import Runs, as_stored
 from memdesk_store.connectors.source_records import Locator, PartialRun, Problem, SourceMemory, SourceRun
-from memdesk_store.core import inputs
 from memdesk_store.core.ids import Ref, version_id
 from memdesk_store.core.vocabulary import StepKind
 from memdesk_store.memory import sealed, subjects, versions
@@ -82,8 +81,9 @@ class PartialRuns:
             _identity(s.kind, s.mark, sealed.step(tx, s.id).name, sealed.step(tx, s.id).text) for s in stored
         }
         for step in piece.steps:
-            identity = _identity(step.kind, step.mark, step.name, step.text and step.text[: inputs.MAX_STEP])
-            if identity not in known:
+            identity = _identity(step.kind, step.mark, step.name, as_stored(step.text))
+            unmasked = _identity(step.kind, step.mark, step.name, step.text)  # as the first release stored it
+            if known.isdisjoint((identity, unmasked)):
                 known.add(identity)
                 uses = (replace(s, locator=locators[s.locator, s.text]) for s in step.uses)
                 self._runs.add_step(run, step, self._memories.uses_of(uses, name))

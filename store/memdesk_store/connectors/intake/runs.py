@@ -13,7 +13,13 @@ from memdesk_store.memory import runs, subjects
 from memdesk_store.storage.db.tables import RunRow, StepRow
 from memdesk_store.storage.records import StepContent
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
+from memdesk_store.text.masking import masked
 from memdesk_store.text.mention_matcher import REDACTED
+
+
+def as_stored(text: str | None) -> str | None:
+    """Return a step's text as it is stored: without secrets, and cut to the limit."""
+    return text and masked(text[: inputs.MAX_STEP])[: inputs.MAX_STEP]
 
 
 class Runs:
@@ -76,7 +82,7 @@ class Runs:
         tx = self._tx
         self._job.tally.counts["steps"] += 1
         if run and isinstance(tx, WriteTransaction):
-            content = StepContent(text=record.text and record.text[: inputs.MAX_STEP], name=record.name)
+            content = StepContent(text=as_stored(record.text), name=record.name)
             if self._suppression.covers_step(self._locator(record.run), record.mark):
                 content = StepContent(text=REDACTED)
             step = runs.add_step(tx, run, record.kind, content, list(uses), at=record.at, mark=record.mark)

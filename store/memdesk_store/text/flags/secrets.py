@@ -4,6 +4,7 @@ import logging
 import re
 import string
 import warnings
+from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 
@@ -83,24 +84,29 @@ _SHAPES = str.maketrans(
 
 def secret(passage: Passage) -> tuple[str, Span] | None:
     """If the text holds a secret: the reason, and the secret's span."""
+    return next(secrets(passage, _MAX_WINDOWS), None)
+
+
+def secrets(passage: Passage, most_windows: int | None = None) -> Iterator[tuple[str, Span]]:
+    """Yield the reason and span of each secret, the surest first. The spans may overlap."""
     for rule, match in _SPOKEN.matches(passage):
         if "value" not in match.re.groupindex:
-            return rule.reason, Span(*match.span())
+            yield rule.reason, Span(*match.span())
+            continue
         start = match.start("value")
         value = passage.text[start : match.end("value")].rstrip(".)")
         if _is_real(rule.reason, value, match):
-            return rule.reason, Span(start, start + len(value))
+            yield rule.reason, Span(start, start + len(value))
 
     tokens = [token for token in _LONG_TOKEN.finditer(passage.text) if not _HARMLESS.fullmatch(token[0])]
     for token in tokens:
         if _is_random(token[0]) and not _is_public(passage.text, token.start()):
-            return _KEY, Span(*token.span())
-    for token in tokens[:_MAX_WINDOWS]:
+            yield _KEY, Span(*token.span())
+    for token in tokens[:most_windows]:
         start = max(0, token.start() - _WINDOW // 4)
         for name, pattern in _formats():
-            if known := pattern.search(passage.text, start, start + _WINDOW):
-                return f"Holds a secret in a known format ({name}).", Span(*known.span())
-    return None
+            for known in pattern.finditer(passage.text, start, start + _WINDOW):
+                yield f"Holds a secret in a known format ({name}).", Span(*known.span())
 
 
 def _is_real(reason: str, value: str, match: re.Match[str]) -> bool:
