@@ -144,7 +144,7 @@ def happened(event: Event) -> str:
         return words
     if now:
         return f"{words}, until {local_time(now)}" if now > event.at else words
-    return f"{words}, which removed its expiry of {local_time(was)}"
+    return f"{words}, which removed its expiry of {local_time(was)}" if was else words
 
 
 # Runs and tracing
