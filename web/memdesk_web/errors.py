@@ -13,7 +13,7 @@ from memdesk_store.service.api import wire
 from memdesk_web.links import is_for_programs
 from memdesk_web.protocols import otlp
 from memdesk_web.rendering import render
-from memdesk_web.visit import Visit, wants_fragment
+from memdesk_web.visit import BESIDE_THE_PAGE, Visit, wants_fragment
 
 HANDLED = (MemdeskError, HTTPException, RequestValidationError, ClientDisconnect, Exception)
 
@@ -67,9 +67,8 @@ def error_response(request: Request, status: int, message: str, kind: str = "") 
         )
     context = {"title": _TITLES.get(status, "That did not work"), "message": message}
     if wants_fragment(request):
-        # Show the error beside the page. Replacing the form would lose what was typed in it.
         response = render("parts/alert.html", context, status)
-        response.headers.update({"HX-Retarget": "#alerts", "HX-Reswap": "innerHTML"})
+        response.headers.update(BESIDE_THE_PAGE)
         return response
     if status == 401:
         return render("sign_in.html", context, status)

@@ -29,14 +29,16 @@ KEYS = {
         "e": "Edit; Ctrl+Enter saves",
         "s": "Snooze for a day",
         "S": "Snooze until a time",
-        "m": "Merge a group of duplicates",
+        "m": "Merge the repeats on the card",
         "R": "Reject a whole group",
         "Space": "Mark, for a, r or s on several",
         "*": "Mark the whole page",
         "u": "Undo",
     },
     "Move": {
-        "j k": "Next or previous entry",
+        "j k": "Next or previous entry that no colleague has open",
+        "↓ ↑": "Next or previous entry",
+        "f": "Jump to the flagged words of a long text",
         "Enter": "Open it",
         "/": "Search",
         "Esc": "Leave a field or dialog",
@@ -44,6 +46,9 @@ KEYS = {
     }
     | {f"g {key}": label for links in SECTIONS.values() for _, label, key in links},
 }
+
+# The fields of a decision's form, for saying what was typed into them.
+TYPED = {"reason": "reason", "expires_at": "expiry", "scope": "scope", "until": "time", "kind": "kind"}
 
 # What a page says after a change. Undo is offered for those in the first table.
 DECIDED = {
@@ -54,7 +59,10 @@ DECIDED = {
     "merged": "Merged",
     "saved": "Saved as a new version",
     "rolled_back": "Rolled back, as a new version",
-    "expired": "The expiry is set",
+    "revived": "Rolled back, as a new version. Its expiry is removed",
+    "expired": "Expired",
+    "expiry_set": "The expiry is set",
+    "expiry_removed": "The expiry is removed",
     "confirmed": "Confirmed as still right",
     "pinned": "Pinned",
     "unpinned": "Unpinned",
@@ -65,6 +73,7 @@ DECIDED = {
 }
 DONE = DECIDED | {
     "undone": "Undone",
+    "undone_in_part": "Undone, but not for those that have changed since",
     "applied": "The policy is in force",
     "requested": "The request is recorded",
     "requested_without_records": "The request is recorded, but nothing is stored under that id",

@@ -14,6 +14,9 @@ function showInReadersZone(time) {
   time.title = moment.toLocaleString(undefined, { dateStyle: "full", timeStyle: "long" });
 }
 
+// The server reads typed dates in this zone.
+document.cookie = `memdesk-zone=${Intl.DateTimeFormat().resolvedOptions().timeZone}; path=/; SameSite=Lax`;
+
 const localiseTimes = () => all("time:not([title])").forEach(showInReadersZone);
 localiseTimes();
 on("htmx:after:swap", localiseTimes);
@@ -22,7 +25,7 @@ on("htmx:after:swap", localiseTimes);
 
 function showAddress(address) {
   const url = new URL(address, location);
-  for (const name of ["done", "count"]) url.searchParams.delete(name);
+  for (const name of ["done", "count", "moving_on"]) url.searchParams.delete(name);
   history.replaceState(null, "", url);
 }
 
@@ -56,7 +59,7 @@ on("htmx:after:swap", (event) => {
   const answer = document.querySelector(".page :is(.notice[role], .hint[role])");
   if (!isPoll(event)) answer?.scrollIntoView({ block: "center" });
 });
-on("click", (event) => event.target.closest("#alerts")?.replaceChildren());
+on("click", ({ target }) => target.matches("textarea") || target.closest("#alerts")?.replaceChildren());
 
 // The inbox keeps its marks and its scroll position when it is drawn again.
 
@@ -69,23 +72,41 @@ function countMarks() {
   for (const box of all("[data-marks-all]")) box.checked = count > 0 && count === marks().length;
 }
 
+// A marked entry that has left the list stays in sight, so the marks never change under the reviewer's hands.
+function keepInSight(mark) {
+  const entry = mark.closest("li");
+  const link = entry.querySelector(".row-link");
+  link?.replaceWith(...link.childNodes);
+  entry.querySelector(".meta").textContent = "No longer in this list";
+  entry.className = "left";
+  document.querySelector("#entries ol")?.prepend(entry);
+}
+
 on("change", ({ target }) => {
   if (target.matches("[data-marks-all]")) for (const mark of marks()) mark.checked = target.checked;
   if (target.matches("[data-submits]")) target.form.requestSubmit();
   countMarks();
 });
-on("htmx:before:swap", () => {
-  const marked = marks().filter((mark) => mark.checked);
-  kept = { marked: marked.map((mark) => mark.id), top: document.getElementById("entries")?.scrollTop };
+on("htmx:before:swap", ({ detail: { ctx } }) => {
+  const areUsedUp = ctx.sourceElement.matches("#bulk") && !ctx.response.headers.get("HX-Retarget");
+  const marked = areUsedUp ? [] : marks().filter((mark) => mark.checked);
+  kept = { marked, top: document.getElementById("entries")?.scrollTop };
 });
 on("htmx:after:swap", (event) => {
-  for (const mark of marks()) mark.checked = kept.marked.includes(mark.id);
+  for (const mark of kept.marked) {
+    const drawnAgain = document.getElementById(mark.id);
+    if (drawnAgain) drawnAgain.checked = true;
+    else keepInSight(mark);
+  }
   countMarks();
   document.getElementById("entries")?.scrollTo(0, kept.top);
   if (!isPoll(event)) showCurrentEntry();
   const editor = document.querySelector("textarea[autofocus]");
   if (!isPoll(event)) editor?.setSelectionRange(editor.value.length, editor.value.length);
 });
+
+// A tab in the background stops asking, and so stops telling colleagues that its card is taken.
+on("htmx:before:request", (event) => isPoll(event) && document.hidden && event.preventDefault());
 
 function showCurrentEntry() {
   document.querySelector("#entries li:has([aria-current])")?.scrollIntoView({ block: "nearest" });
@@ -98,13 +119,15 @@ on("formdata", ({ target, formData }) => {
   if (target.method === "get") for (const [name, value] of [...formData]) if (!value) formData.delete(name);
 });
 
-on("click", (event) => {
-  if (event.target.closest("[data-go-back]")) history.back();
-  // The next card's button is in the same place, so the second half of a double click would decide it.
-  if (event.detail > 1 && event.target.closest("article button")) event.preventDefault();
-  // After an erasure, it would follow whichever link is now there, and lose the customer's code.
-  if (event.detail > 1 && document.getElementById("customer-code") && event.target.closest("a")) event.preventDefault();
-});
+on("click", (event) => event.target.closest("[data-go-back]") && history.back());
+
+// The first half of a double click may have drawn a new page, and the second would press whatever is now there.
+function ignoreSecondClick(event) {
+  if (event.detail < 2 || !event.target.closest("button, a:not([rel])")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+document.addEventListener("click", ignoreSecondClick, { capture: true });
 
 // A second click would abandon the first answer, and an erasure shows the customer's code only in that one.
 on("submit", (event) => {

@@ -63,13 +63,18 @@ def decide(
         return Batch(memory_views(review.tx, done), skipped)
 
 
+def endorsed(action: str, batch: Batch) -> int:
+    """Return how many of a bulk approval's proposals still wait, for a second reviewer."""
+    return sum(memory.state == "pending" for memory in batch.done) if action == "approve" else 0
+
+
 def summary(action: str, batch: Batch) -> str:
     """Return what a bulk decision did, as sentences. An approval that only endorsed is counted apart."""
-    endorsed = sum(memory.state == "pending" for memory in batch.done) if action == "approve" else 0
-    decided, verb = len(batch.done) - endorsed, action.capitalize().removesuffix("e") + "ed"
+    waiting = endorsed(action, batch)
+    decided, verb = len(batch.done) - waiting, action.capitalize().removesuffix("e") + "ed"
     sentences = {
-        f"{verb} {decided:,}.": decided or not endorsed,
-        f"Endorsed {endorsed:,}, which a second reviewer must approve.": endorsed,
+        f"{verb} {decided:,}.": decided or not waiting,
+        f"Endorsed {waiting:,}, which a second reviewer must approve.": waiting,
         f"Skipped {len(batch.skipped):,}.": batch.skipped,
     }
     return " ".join(sentence for sentence, applies in sentences.items() if applies)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from memdesk_store.core import inputs
+from memdesk_store.core.display import local_time
 from memdesk_store.core.errors import ConflictError, InputError
 from memdesk_store.core.views import Memory
 from memdesk_store.core.vocabulary import KINDS, NOTE_LAYERS, REVIEWED_LAYERS
@@ -186,6 +187,13 @@ def expire(
         return version
 
     return _decide(caller, memory, change, reason, idempotency_key, "expire", at)
+
+
+def expiry_warning(at: str | None, now: datetime) -> str | None:
+    """Return what to tell a person who has typed a time that has passed, before `expire` is called with it."""
+    if at is None or at == "never" or (ends := inputs.moment(at, now)) > now:
+        return None
+    return f"{local_time(ends)} has passed, so the memory would expire at once."
 
 
 def confirm(

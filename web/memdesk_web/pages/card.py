@@ -1,6 +1,7 @@
 """The card on which a memory is read and decided, in the inbox and on its own page."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from memdesk_store.core.errors import MemdeskError
 from memdesk_store.core.ids import Ref, version_id
@@ -17,7 +18,7 @@ class Attempt:
     editing: bool = False
     error: MemdeskError | None = None
     draft: str | None = None
-    reason: str = ""
+    typed: Mapping[str, str] = field(default_factory=dict)  # the form's other fields, by name
 
 
 def current(caller: Caller, ref: str) -> MemoryHistory:

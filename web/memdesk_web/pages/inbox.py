@@ -1,18 +1,22 @@
 """What waits for review: a list, and the card of one entry."""
 
+from collections import defaultdict
+from collections.abc import Container
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query, Response
 
+from memdesk_store.core.errors import MemdeskError
 from memdesk_store.core.ids import Ref
 from memdesk_store.core.views import Memory
 from memdesk_store.core.vocabulary import FlagKind
 from memdesk_store.memory import browse
 from memdesk_store.memory.filters import Where
-from memdesk_store.recall.search import search
-from memdesk_store.review import inbox
+from memdesk_store.review import inbox, merging, presence
 from memdesk_store.review.inbox import Group, Grouping
+from memdesk_store.review.presence import Viewer
 from memdesk_store.service import health
 from memdesk_store.storage.store import Caller
 from memdesk_web import paging
@@ -59,34 +63,49 @@ class InboxView:
         """The address of this view with some changes: of the list, or with `at` of one card."""
         return url("inbox", **self.query(**{"at": "", "row": 0} | changes))
 
-    def back(self, done: str, **changes: Any) -> Response:
-        return redirect("inbox", done=done, **self.query(**changes))
+    def back(self, done: str, *, moving_on: bool = False, **changes: Any) -> Response:
+        return redirect("inbox", done=done, moving_on=moving_on or None, **self.query(**changes))
 
 
 CurrentView = Annotated[InboxView, Depends()]
 
 
 @router.get("")
-def show(visit: CurrentVisit, view: CurrentView, edit: bool = False) -> Response:
-    return render(visit, view, Attempt(editing=edit))
+def show(visit: CurrentVisit, view: CurrentView, edit: bool = False, moving_on: bool = False) -> Response:
+    return render(visit, view, Attempt(editing=edit), moving_on=moving_on)
 
 
 @router.get("/news")
-def news(visit: CurrentVisit, view: CurrentView, seen: int) -> Response:
+def news(visit: CurrentVisit, view: CurrentView, seen: int, busy: str = "") -> Response:
     """The page polls this. It renews the list but not the card, which someone may be reading or editing."""
-    if health.queue_stats(visit.caller).events == seen:
+    viewers = _by_memory(presence.look_at(visit.caller, given(view.at)))
+    if health.queue_stats(visit.caller).events == seen and " ".join(viewers) == busy:
         return Response(status_code=204)
     if not view.at:
         return render(visit, view)
-    return visit.page("inbox/news.html", view=view, page=_entries(visit.caller, view))
+    page, now = _entries(visit.caller, view), current(visit.caller, view.at)
+    return visit.page("inbox/news.html", view=view, page=page, viewers=viewers, memory=now)
 
 
-def render(visit: Visit, view: InboxView, attempt: Attempt | None = None, **context: object) -> Response:
+def render(
+    visit: Visit,
+    view: InboxView,
+    attempt: Attempt | None = None,
+    *,
+    moving_on: bool = False,
+    **context: object,
+) -> Response:
+    """With `moving_on`, the card was not picked by the reviewer, and so is passed over if a colleague has it."""
     caller, attempt = visit.caller, attempt or Attempt()
     page = _entries(caller, view)
     if not page.rows and not page.is_first:
         page = _entries(caller, view := replace(view, page=1, after=""))
-    memory = _on_the_card(caller, view, page, even_if_decided=attempt.error is not None)
+    viewers = _by_memory(presence.others(caller))
+    if attempt.error and view.at:
+        memory: Memory | None = current(caller, view.at)
+    else:
+        memory = _on_the_card(caller, view, page, viewers, moving_on=moving_on)
+    presence.look_at(caller, memory.id if memory else None)
     ids = [entry.first.id for entry in page.rows]
     row = ids.index(memory.id) if memory and memory.id in ids else None
     members = _members(caller, view, page.rows[row]) if row is not None else []
@@ -96,29 +115,42 @@ def render(visit: Visit, view: InboxView, attempt: Attempt | None = None, **cont
         "inbox.html",
         status_of(attempt.error) if attempt.error else 200,
         view=replace(view, at=memory.id if memory else "", row=view.row if row is None else row),
-        onward=following[0].id if following else "",
+        onward=next((each.id for each in following if each.id not in viewers), ""),
         was_chosen=bool(view.at),
         page=page,
         memory=memory,
         members=members,
+        kept=_kept_by_merging(caller, members) if view.by == "duplicate" else None,
+        viewers=viewers,
         attempt=attempt,
         has_memories=bool(memory or browse.listing(caller, limit=1)),
         **context,
     )
 
 
+def _by_memory(viewers: list[Viewer]) -> dict[str, list[str]]:
+    names = defaultdict(list)
+    for viewer in viewers:
+        names[viewer.memory_id].append(viewer.name)
+    return dict(names)
+
+
+def _kept_by_merging(caller: Caller, members: list[Memory]) -> Memory | None:
+    """None where the store would refuse the merge, so that none is offered."""
+    with suppress(MemdeskError):
+        return merging.merge(caller, [member.ref for member in members], dry_run=True) if members else None
+    return None
+
+
 def _entries(caller: Caller, view: InboxView) -> Page[Group]:
     snoozed, offset, after = view.show == "snoozed", paging.offset_of(view.page), given(view.after)
     flag = view.show if view.show in inbox.FLAG_KINDS else None
-    if query := given(view.q):
-        waiting = view.where | Where(state="pending")
-        found = search(caller, query, limit=paging.FETCH_LIMIT, offset=offset, **waiting)
-        return paging.by_offset([_group_of_one(memory) for memory in found], view.page)
-    if view.group or flag:
+    if view.group or flag or given(view.q):
         found = inbox.inbox(
             caller,
             group=given(view.group),
             flag=flag,
+            query=given(view.q),
             snoozed=snoozed,
             limit=paging.FETCH_LIMIT,
             after=after,
@@ -145,14 +177,14 @@ def _members(caller: Caller, view: InboxView, group: Group) -> list[Memory]:
 
 
 def _on_the_card(
-    caller: Caller, view: InboxView, page: Page[Group], *, even_if_decided: bool
+    caller: Caller, view: InboxView, page: Page[Group], taken: Container[str], *, moving_on: bool
 ) -> Memory | None:
     listed = [entry.first for entry in page.rows]
-    if even_if_decided and view.at:
-        return current(caller, view.at)
-    if view.at:
-        wanted = Ref.parse(view.at).id
+    wanted = Ref.parse(view.at).id if view.at else None
+    if wanted and not (moving_on and wanted in taken):
         memory = next((each for each in listed if each.id == wanted), None) or current(caller, wanted)
         if memory.state == "pending":
             return memory
-    return listed[min(view.row, len(listed) - 1)] if listed else None
+    row = max(0, min(view.row, len(listed) - 1))
+    nearest_first = [*listed[row:], *reversed(listed[:row])]
+    return next((each for each in nearest_first if each.id not in taken), next(iter(nearest_first), None))

@@ -76,14 +76,22 @@ def export_outputs(visit: CurrentVisit, ref: str, format: ListFormat) -> Respons
 
 @router.post("/rollback")
 def rollback(visit: CurrentVisit, ref: ExactRef, to: Annotated[int, Form()], reason: Field = "") -> Response:
+    had_expiry = browse.show(visit.caller, ref, limit=1).expires_at
     memory = decisions.rollback(visit.caller, ref, to=to, reason=reason)
-    return redirect("memories", memory.ref, done="endorsed" if memory.state == "pending" else "rolled_back")
+    done = "revived" if had_expiry and not memory.expires_at else "rolled_back"
+    return redirect("memories", memory.ref, done="endorsed" if memory.state == "pending" else done)
 
 
 @router.post("/expire")
-def expire(visit: CurrentVisit, ref: ExactRef, at: Field = "", reason: Field = "") -> Response:
+def expire(
+    visit: CurrentVisit, ref: ExactRef, at: Field = "", reason: Field = "", although: Field = ""
+) -> Response:
+    """`although` repeats a time that has passed, once the reviewer has been asked about it."""
+    if (warning := decisions.expiry_warning(given(at), visit.caller.store.clock())) and although != at:
+        return visit.ask(warning, "Expire it now", {"although": at}, at=at, reason=reason)
     memory = decisions.expire(visit.caller, ref, at=given(at), reason=reason)
-    return redirect("memories", memory.id, done="expired")
+    done = "expired" if memory.state == "expired" else "expiry_set" if memory.expires_at else "expiry_removed"
+    return redirect("memories", memory.id, done=done)
 
 
 @router.post("/confirm")

@@ -1,6 +1,6 @@
 """Deciding on proposals, from the inbox or from a memory's page."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
@@ -36,24 +36,35 @@ class Decision:
     onward: Field = ""
     reason: Field = ""
 
-    def carry_out(self, done: str, change: Callable[[], Memory], draft: str | None = None) -> Response:
+    def carry_out(
+        self, done: str, change: Callable[[], Memory], draft: str | None = None, **typed: str
+    ) -> Response:
+        """`draft` and `typed` are what the reviewer wrote, to show again if the change fails."""
         try:
             memory = change()
         except MemdeskError as error:
             if draft is None and not isinstance(error, ConflictError | RefusedError):
                 raise  # the memory has not changed, so the dialog stays open and shows the error
-            return self._failed(Attempt(draft is not None, error, draft, self.reason))
+            return self._failed(Attempt(draft is not None, error, draft, typed | {"reason": self.reason}))
         if done == "approved" and memory.state == "pending":
             done = "endorsed"
         if self.origin == "memory":
             return redirect("memories", memory.ref, done=done)
         stays = done == "saved" and memory.state == "pending"
-        return self.view.back(done, at=memory.id if stays else self.onward)
+        return self.view.back(done, at=memory.id if stays else self.onward, moving_on=not stays)
 
     def _failed(self, attempt: Attempt) -> Response:
         if self.origin == "inbox":
             return inbox.render(self.visit, replace(self.view, at=self.ref), attempt)
         return memory_page.render(self.visit, current(self.visit.caller, self.ref), attempt)
+
+
+@dataclass(frozen=True)
+class Merge:
+    """What merging the marked proposals would do."""
+
+    kept: Memory
+    others: Sequence[Memory]  # whose place it takes
 
 
 Sent = Annotated[Decision, Depends()]
@@ -71,6 +82,15 @@ def approve(form: Sent, scope: Several, supersedes: Several, expires_at: Field =
             supersedes=supersedes,
             reason=form.reason,
         ),
+        expires_at=expires_at,
+        scope=" ".join(scope),
+    )
+
+
+@router.post("/memories/{ref}/merge")
+def merge_into(form: Sent, into: Field) -> Response:
+    return form.carry_out(
+        "merged", lambda: merging.merge(form.visit.caller, [into, form.ref], include_flagged=False)
     )
 
 
@@ -84,7 +104,9 @@ def reject(form: Sent) -> Response:
 @router.post("/memories/{ref}/snooze")
 def snooze(form: Sent, until: Field = "1d") -> Response:
     return form.carry_out(
-        "snoozed", lambda: decisions.snooze(form.visit.caller, form.ref, until=until, reason=form.reason)
+        "snoozed",
+        lambda: decisions.snooze(form.visit.caller, form.ref, until=until, reason=form.reason),
+        until="" if until == "1d" else until,
     )
 
 
@@ -111,7 +133,7 @@ def edit(
             reason=form.reason,
         )
 
-    return form.carry_out("approved" if approve else "saved", change, draft=text)
+    return form.carry_out("approved" if approve else "saved", change, draft=text, kind=kind)
 
 
 @router.post("/inbox/decide")
@@ -120,30 +142,55 @@ def decide_several(
     view: CurrentView,
     decision: Annotated[Literal["approve", "reject", "snooze", "merge"], Form()],
     refs: Several,
+    kept: Field = "",
     include_flagged: Tick = False,
     onward: Field = "",
     reason: Field = "",
 ) -> Response:
-    """`refs` are the versions that the page showed. One field may hold many, separated by spaces."""
-    versions = " ".join(refs).split()
+    """`refs` are the versions that the page showed. One field may hold many, separated by spaces.
+
+    A merge is only previewed, unless the page has shown which memory is `kept`.
+    """
+    caller, versions = visit.caller, " ".join(refs).split()
     if not versions:
         raise InputError("Mark at least one proposal first.")
+    if decision == "merge" and not kept:
+        keeps = merging.merge(caller, versions, dry_run=True)
+        others = [browse.show(caller, ref, limit=1) for ref in versions if ref != keeps.ref]
+        return inbox.render(visit, view, merge=Merge(keeps, others), bulk_reason=reason)
     if decision == "merge":
-        merging.merge(visit.caller, versions, reason=reason)
-        return view.back("merged", count=len(versions))
-    batch = bulk.decide(visit.caller, decision, versions, include_flagged=include_flagged, reason=reason)
+        merged = list(dict.fromkeys([kept, *versions]))
+        merging.merge(caller, merged, include_flagged=include_flagged, reason=reason)
+        return view.back("merged", count=len(merged), moving_on=view.at in " ".join(merged))
+    batch = bulk.decide(caller, decision, versions, include_flagged=include_flagged, reason=reason)
     decided = {memory.id for memory in batch.done}
-    view = replace(view, at=next((each for each in (view.at, onward) if each not in decided), ""))
-    if batch.skipped:
-        return inbox.render(visit, view, batch=batch, verb=_DONE[decision])
-    return view.back(_DONE[decision], count=len(batch.done))
+    following = replace(view, at=next((each for each in (view.at, onward) if each not in decided), ""))
+    moving_on, endorsed = following.at != view.at, bulk.endorsed(decision, batch)
+    if batch.skipped or 0 < endorsed < len(batch.done):
+        summary = bulk.summary(decision, batch)
+        unused = reason if batch.skipped else ""
+        return inbox.render(
+            visit, following, moving_on=moving_on, batch=batch, summary=summary, bulk_reason=unused
+        )
+    return following.back(
+        "endorsed" if endorsed else _DONE[decision], count=len(batch.done), moving_on=moving_on
+    )
 
 
 @router.post("/undo")
-def undo(visit: CurrentVisit, view: CurrentView, origin: Origin = "memory", memory: Field = "") -> Response:
-    """The reviewer's own last decision, or anyone's last on `memory`."""
-    restored = undoing.undo(visit.caller, given(memory))
-    first = restored[0].id if restored else ""
+def undo(
+    visit: CurrentVisit,
+    view: CurrentView,
+    decision: Field = "",
+    origin: Origin = "memory",
+    memory: Field = "",
+) -> Response:
+    """The reviewer's own last decision, or anyone's last on `memory`. `decision` is the one that the page
+    named.
+    """
+    last = undoing.last(visit.caller, given(memory))
+    restored = undoing.undo(visit.caller, given(memory), decision=given(decision))
+    first, done = restored[0].id if restored else "", "undone_in_part" if last and last.changed else "undone"
     if origin == "inbox":
-        return view.back("undone", at=first, count=len(restored))
-    return redirect("memories", first, done="undone", count=len(restored))
+        return view.back(done, at=first, count=len(restored))
+    return redirect("memories", first, done=done, count=len(restored))

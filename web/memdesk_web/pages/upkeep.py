@@ -4,6 +4,7 @@ from functools import partial
 
 from fastapi import APIRouter, Response
 
+from memdesk_store.memory import browse
 from memdesk_store.privacy import retention
 from memdesk_store.review import decisions, scan, stale
 from memdesk_web import paging
@@ -15,14 +16,17 @@ router = APIRouter(prefix="/upkeep")
 
 
 @router.get("")
-def show(visit: CurrentVisit, after: str | None = None) -> Response:
-    return _page(visit, after)
+def show(visit: CurrentVisit, after: str | None = None, decided: str = "", row: int = 0) -> Response:
+    """The offer just `decided` keeps its `row`, so that no other offer's button moves under the pointer."""
+    return _page(visit, after, decided=decided and browse.show(visit.caller, decided, limit=1), row=row)
 
 
 @router.post("/offers/{ref}")
-def confirm_or_expire(visit: CurrentVisit, ref: ExactRef, keep: Tick, after: str | None = None) -> Response:
+def confirm_or_expire(
+    visit: CurrentVisit, ref: ExactRef, keep: Tick, after: str | None = None, row: int = 0
+) -> Response:
     (decisions.confirm if keep else decisions.expire)(visit.caller, ref)
-    return redirect("upkeep", after=after, done="confirmed" if keep else "expired")
+    return redirect("upkeep", after=after, decided=ref, row=row, done="confirmed" if keep else "expired")
 
 
 @router.post("/scan")

@@ -1,0 +1,74 @@
+// What a person has typed outlasts every redrawing of the page, and so does their place in it.
+
+const on = (name, handle) => document.addEventListener(name, handle);
+const TEXT_FIELDS = "textarea, input:not([type]), input[type=search]";
+const alerts = document.getElementById("alerts");
+const cardId = () => document.querySelector("article[data-ref]")?.id;
+
+// Shows text that has no field to go into. With the focus, it also catches the rest of a burst of typing.
+export function keepText(why, text, takesFocus) {
+  const field = Object.assign(document.createElement("textarea"), { value: text, rows: 2, ariaLabel: why });
+  const notice = Object.assign(document.createElement("div"), { className: "notice warning stack tight unsent" });
+  notice.append(Object.assign(document.createElement("p"), { textContent: `${why} Escape closes this.` }), field);
+  field.addEventListener("keydown", ({ key }) => key === "Escape" && notice.remove());
+  alerts.append(notice);
+  if (takesFocus) field.focus();
+}
+
+// An edit that is not saved is left only after a question.
+
+function unsavedDraft() {
+  const draft = document.querySelector("[data-draft]");
+  return draft && (draft.dataset.draft === "unsaved" || draft.value !== draft.defaultValue) ? draft : null;
+}
+
+export function mayLeave() {
+  const draft = unsavedDraft();
+  if (!draft) return true;
+  if (!confirm("Your edit is not saved. Discard it?")) return false;
+  draft.form.reset();
+  draft.dataset.draft = "new";
+  return true;
+}
+
+on("htmx:before:request", (event) => {
+  const source = event.detail.ctx.sourceElement;
+  const savesIt = source === unsavedDraft()?.form;
+  if (!savesIt && !source.matches("[data-poll]") && !mayLeave()) event.preventDefault();
+});
+addEventListener("beforeunload", (event) => unsavedDraft() && event.preventDefault());
+
+// Fields that were not sent are filled in again.
+
+let before = null;
+
+on("htmx:before:swap", ({ detail: { ctx } }) => {
+  const focused = document.activeElement;
+  const isUnsent = (field) => field.form !== ctx.sourceElement && (field.value !== field.defaultValue || field === focused);
+  const fields = [...document.querySelectorAll(`#main :is(${TEXT_FIELDS})`)].filter(isUnsent);
+  const wasSent = ctx.sourceElement.contains(focused) || focused.form === ctx.sourceElement;
+  before = { fields, focused, wasSent, card: cardId() };
+});
+
+on("htmx:after:swap", () => {
+  if (!before) return;
+  const { fields, focused, wasSent, card } = before;
+  before = null;
+  for (const old of fields.filter((field) => !field.isConnected)) {
+    const isAboutAnother = old.id === "reason" && card !== cardId() && old !== focused;
+    const field = old.id && !isAboutAnother && document.getElementById(old.id);
+    if (field && field.checkVisibility()) {
+      field.value = old.value;
+      if (old === focused) field.focus();
+      field.setSelectionRange(old.selectionStart, old.selectionEnd);
+    } else if (old.value !== old.defaultValue || old === focused) {
+      keepText("This was not sent, and its field has gone.", old.value, old === focused);
+    }
+  }
+  if (focused.isConnected || document.activeElement !== document.body) {
+    // htmx gives the focus back to a field with the same id, which here belongs to the next card.
+    if (wasSent && !focused.isConnected && /reason$/.test(document.activeElement.id)) document.activeElement.blur();
+  } else if (focused.matches("#sections a, #entries a") && !wasSent) {
+    [...document.links].find((link) => link.href === focused.href)?.focus({ preventScroll: true });
+  }
+});
