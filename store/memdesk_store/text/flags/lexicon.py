@@ -117,6 +117,7 @@ SYNONYMS = (
     "write wrote written",
     "send sent",
     "keep kept",
+    "paid pay",
     "dollar usd $ 美元",
     "euro eur € 欧元",
     "yuan rmb cny ¥ 元",

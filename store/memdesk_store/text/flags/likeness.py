@@ -1,4 +1,4 @@
-"""Whether two texts say the same, nearly the same, or the opposite."""
+"""Whether two texts say the same, in the same words or in others, or the opposite."""
 
 import re
 from collections import defaultdict
@@ -7,13 +7,13 @@ from typing import Literal
 
 from memdesk_store.core.views import Span
 from memdesk_store.text.flags import lexicon
+from memdesk_store.text.flags.sameness import says_the_same
 from memdesk_store.text.flags.words import NUMBER, Word, is_choice, keys_of, label, read, span_of, weight
 from memdesk_store.text.tokenizer import fold
 
-_STOPS = re.compile(r"[.,;!](?!\d)|[。、]")
+_STOPS = re.compile(r"(?<![./])[.,;!](?![!-~])|[。、]")  # not those of "!=" or "./build"
 _PAST = re.compile(r"(?<!is )(?<!are )\b(?:[a-z]{3,}ed|went|took|met|saw|got|had|made|bought)\b|了|过")
 _LONGEST_VALUE = 3  # words
-_MOST_ADDED = 4  # more words than this say something new, however long the rest
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Likeness:
 def compare(text: str, other: str) -> Likeness | None:
     if wording(text) == wording(other):
         return Likeness("same")
-    return compare_words(text, read(text), read(other))
+    return compare_words(text, read(text), other, read(other))
 
 
 def wording(text: str) -> str:
@@ -33,10 +33,12 @@ def wording(text: str) -> str:
     return " ".join(_STOPS.sub(" ", fold(text)).split())
 
 
-def compare_words(text: str, ours: list[Word], theirs: list[Word]) -> Likeness | None:
+def compare_words(text: str, ours: list[Word], other: str, theirs: list[Word]) -> Likeness | None:
     pair = _Pair(ours, theirs)
     if not pair.shared or pair.has_two_subjects():
         return None
+    if says_the_same(text, ours, other, theirs):
+        return Likeness("near")
     if (
         differing := pair.denied()
         or pair.rival_value()
@@ -45,7 +47,7 @@ def compare_words(text: str, ours: list[Word], theirs: list[Word]) -> Likeness |
         or pair.turned()
     ):
         return Likeness("contradicts", span_of(differing))
-    return Likeness("near") if pair.is_rewording() else None
+    return None
 
 
 def denials(words: list[Word]) -> list[list[Word]]:
@@ -158,7 +160,8 @@ class _Pair:
         if [keys[-1], *keys[1:-1], keys[0]] != [word.key for word in theirs]:
             return []
         first, last = ours[0], ours[-1]
-        if last.lead != theirs[-1].lead or last.lead in ("is", "with"):
+        is_office = len(ours) == 3 and ours[1].key in keys_of(lexicon.ATTRIBUTES)  # "Ada's manager is Bob"
+        if last.lead != theirs[-1].lead or (last.lead in ("is", "with") and not is_office):
             return []  # a passive, or a relation that holds both ways
         if len(ours) == 2:
             return ours if last.lead and first.lead != last.lead else []
@@ -171,29 +174,6 @@ class _Pair:
             return []
         pairs = zip(self.ours, self.theirs, strict=True)
         return [ours for ours, theirs in pairs if {ours.lead, theirs.lead} == {"to", "from"}]
-
-    def is_rewording(self) -> bool:
-        extra = self.only_ours + self.only_theirs
-        if _names(self.ours, self.theirs[0]) and _names(self.theirs, self.ours[0]):
-            return False  # each is about the person whom the other only mentions
-        if weight(extra) > _MOST_ADDED or any(
-            word.denial or (word.is_value and word.start) for word in extra
-        ):
-            return False
-        ours, theirs = self._denied_keys(self.ours), self._denied_keys(self.theirs)
-        if (ours or theirs) and ours.isdisjoint(theirs):
-            return False
-        if _unmatched_denials(self.ours, self.theirs) or _unmatched_denials(self.theirs, self.ours):
-            return False
-        if _quantities(self.ours) != _quantities(self.theirs):
-            return False
-        if self.only_ours and self.only_theirs:
-            # A word in another's place may be another value, however much of the rest agrees.
-            replaced = not _places(self.only_ours, self.ours).isdisjoint(
-                _places(self.only_theirs, self.theirs)
-            )
-            return not replaced and weight(extra) * 2 <= self.shared
-        return weight(extra) * 3 <= self.shared
 
     def _agree_apart_from(self, values: list[Word]) -> bool:
         """Whether the two are about one thing: little else differs, or one only says more."""
@@ -214,12 +194,6 @@ def _missing(words: list[Word], others: list[Word]) -> list[Word]:
     return [word for word in words if word.key not in keys]
 
 
-def _names(words: list[Word], name: Word) -> bool:
-    return name.key != words[0].key and any(
-        word.key == name.key and word.capital and word.lead not in ("is", "by") for word in words
-    )
-
-
 def _unmatched_denials(denying: list[Word], affirming: list[Word]) -> list[list[Word]]:
     """What one side denies while the other affirms most of it, and denies none of it."""
     scopes = denials(denying)
@@ -233,19 +207,3 @@ def _unmatched_denials(denying: list[Word], affirming: list[Word]) -> list[list[
         if not any(word.key in denied for word in scope)
         and sum(word.key in affirmed for word in scope) * 3 >= len(scope) * 2
     ]
-
-
-def _quantities(words: list[Word]) -> list[str]:
-    return [word.key for word in words if word.family == NUMBER]
-
-
-def _places(some: list[Word], words: list[Word]) -> set[tuple[str, str]]:
-    """The neighbours of each of `some`."""
-    starts = {word.start for word in some}
-    keys = ["", *(word.key for word in words), ""]
-    return {
-        place
-        for index, word in enumerate(words)
-        if word.start in starts
-        for place in (("after", keys[index]), ("before", keys[index + 2]))
-    }

@@ -127,7 +127,7 @@ class SimilarityIndex:
             _, other = self._held[self._ids.sample(entry)[0]]
             if budget > 0 and len(other) <= 8 * len(text) + 200:
                 budget -= len(other) + len(text)
-                if likeness := compare_words(text, words, read(other)):
+                if likeness := compare_words(text, words, other, read(other)):
                     yield entry, likeness
 
     def _candidates(self, words: list[Word], repeat: _Entry | None) -> list[_Entry]:

@@ -28,6 +28,7 @@ LONG = (
         ("Caching is disabled.", "Caching is enabled.", "disabled"),
         ("The service is written in C++.", "The service is written in C#.", "C++"),
         ("Ana reports to Omar.", "Omar reports to Ana.", "Ana reports to Omar"),
+        ("Ada's manager is Bob.", "Bob's manager is Ada.", "Ada's manager is Bob"),
         ("Order 77 ships in 3 days.", "Order 77 ships in 5 days.", "3"),
         (LONG % "within 2 hours", LONG % "within 4 hours", "2"),
         ("陈伟不喜欢喝茶。", "陈伟喜欢喝茶。", "喜欢喝茶"),
@@ -90,3 +91,98 @@ def test_a_changed_number_is_never_a_duplicate(before, after, other):
     text = f"{before} 41 {after}"
     for found in (compare(text, f"{before} 42 {after}"), compare(text, other)):
         assert found is None or (found.relation == "contradicts" and found.span.end <= len(text))
+
+
+ALLERGIC = "Ada is allergic to peanuts, shellfish, sesame, soy and eggs"
+SAY_SOMETHING_ELSE = [
+    (f"{ALLERGIC}.", f"{ALLERGIC} and penicillin."),
+    (f"{ALLERGIC}.", ALLERGIC.replace("sesame, ", "")),
+    (f"{ALLERGIC}.", ALLERGIC.replace("peanuts, ", "") + " and latex"),
+    (
+        "Ada takes aspirin for her heart every morning.",
+        "Ada takes aspirin for her heart every other morning.",
+    ),
+    ("Refunds are given for damaged goods.", "Refunds are given only for damaged goods."),
+    ("Ada's manager is Bob.", "Bob's manager is Ada."),
+    ("Ada's manager is Bob.", "Ada is Bob's manager."),
+    ("Ada's manager is Bob.", "Ada is the manager of Bob."),
+    ("Ada's landlord is Bob.", "Bob's landlord is Ada."),
+    ("Ada pays Bob.", "Ada is paid by Bob."),
+    ("Ada is paying Bob.", "Bob is paying Ada."),
+    ("Ada gave Bob the key.", "Bob gave the key to Ada."),
+    ("the gateway calls the billing service", "the billing service calls the gateway"),
+    ("Ada is older than Bob.", "Bob is older than Ada."),
+    ("The primary is osprey, the replica is heron.", "The primary is heron, the replica is osprey."),
+    ("Ada likes tea and Bob likes juice.", "Ada likes juice and Bob likes tea."),
+    ("Call Ada, Bob is away.", "Call Bob, Ada is away."),
+    ("Run the migration, then restart the workers.", "Restart the workers, then run the migration."),
+    ("Restart the worker if the queue stalls.", "The queue stalls if the worker restarts."),
+    ("Books for 2 adults and 3 children.", "Books for 3 adults and 2 children."),
+    ("Booked 2 rooms for 3 nights.", "Booked 3 rooms for 2 nights."),
+    ("Flies from Porto to Leeds.", "Flies to Porto from Leeds."),
+    ("Flies from Porto to Leeds.", "Flies from Leeds to Porto."),
+    ("Bought a gift for Bob.", "Bought a gift from Bob."),
+    ("Ada works for Bob.", "Ada works with Bob."),
+    ("Ada eats no fish and no meat.", "Ada eats no fish."),
+    ("Ada eats fish but no meat or eggs.", "Ada eats fish and eggs but no meat."),
+    ("Staff must refund shipping.", "Staff may refund shipping."),
+    ("Needs a passport and a visa.", "Needs a passport or a visa."),
+    ("Clean up with rm -r ./build", "Clean up with rm -r /build"),
+    ("Retry while status != done", "Retry while status = done"),
+    ("Ada is a smoker.", "Ada was a smoker."),
+    ("Ada lives in Porto.", "Ada lived in Porto."),
+    ("Ada moves to Porto.", "Ada will move to Porto."),
+    ("Ada is allergic to latex.", "Ada may be allergic to latex."),
+    ("Ada likes dogs.", "Ada wants a dog."),
+    ("Send the invoice to Andrea.", "Send the invoice to Andreas."),
+    ("Ada's blood group is B+", "Ada's blood group is B-"),
+    ("Alert at a load ≥ 5.", "Alert at a load ≤ 5."),
+    (
+        "Ada ist gegen Nüsse, Sesam und Eier allergisch.",
+        "Ada ist gegen Nüsse, Sesam, Soja und Eier allergisch.",
+    ),
+    ("Ada möchte am Abend angerufen werden.", "Ada möchte am Abend nicht angerufen werden."),
+    ("El jefe de Ada es Bob.", "El jefe de Bob es Ada."),
+    ("Elle voyage de Paris à Lyon.", "Elle voyage de Lyon à Paris."),
+    ("Анна любит пить чай с молоком.", "Анна не любит пить чай с молоком."),
+    ("陈伟对花生、海鲜和鸡蛋过敏。", "陈伟对花生、海鲜、芒果和鸡蛋过敏。"),
+    ("陈伟的经理是李娜。", "李娜的经理是陈伟。"),
+    ("陈伟被李娜投诉了。", "陈伟把李娜投诉了。"),
+    ("田中さんは佐藤さんの上司です。", "佐藤さんは田中さんの上司です。"),
+]
+SAY_THE_SAME = [
+    (f"{ALLERGIC}.", "Ada is allergic to eggs, soy, peanuts, sesame and shellfish."),
+    ("Is allergic to tree nuts and shellfish.", "Has an allergy to shellfish and tree nuts."),
+    ("Ada's manager is Bob.", "Bob is Ada's manager."),
+    ("Ada's manager is Bob.", "The manager of Ada is Bob."),
+    ("Ada's manager is Bob.", "Ada’s boss is Bob."),
+    ("Ada pays Bob.", "Bob is paid by Ada."),
+    ("Flies from Porto to Leeds.", "Flies to Leeds from Porto."),
+    ("Use pnpm. Write tests.", "Write tests. Use pnpm."),
+    ("Likes green tea.", "Prefers green tea."),
+    ("Omar works in the Lisbon office.", "Omar works at the office in Lisbon."),
+    ("Never deploy on Fridays.", "Do not deploy on Friday."),
+    ("Ada ist allergisch gegen Nüsse und Eier.", "Ada ist allergisch gegen Eier und Nüsse."),
+    ("陈伟对花生和海鲜过敏。", "陈伟对海鲜和花生过敏。"),
+]
+
+
+def is_duplicate(text, other):
+    found = compare(text, other)
+    return found is not None and found.relation in ("same", "near")
+
+
+@pytest.mark.parametrize(("text", "other"), SAY_SOMETHING_ELSE)
+def test_a_text_that_adds_drops_or_turns_anything_is_no_duplicate(text, other):
+    assert (is_duplicate(text, other), is_duplicate(other, text)) == (False, False)
+
+
+@pytest.mark.parametrize(("text", "other"), SAY_THE_SAME)
+def test_another_order_or_wording_is_still_a_duplicate(text, other):
+    assert (is_duplicate(text, other), is_duplicate(other, text)) == (True, True)
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(TEXTS, TEXTS)
+def test_one_more_word_is_never_a_duplicate(before, after):
+    assert not is_duplicate(f"{before} {after}", f"{before} latex {after}")
