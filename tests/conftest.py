@@ -157,6 +157,15 @@ def server(_shared_server, store):
 
 
 @pytest.fixture
+def receiver():
+    """A webhook on loopback. `receiver.url` is a channel's URL for it."""
+    from tests.receiver import receiving
+
+    with receiving() as started:
+        yield started
+
+
+@pytest.fixture
 def local_desk(store):
     """A Desk on the store's own machine, even where `desk` goes through a server."""
     return Desk(store)

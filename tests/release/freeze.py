@@ -46,6 +46,7 @@ def fill(home):
             run.propose("Ada owns a teapot.", idempotency_key="teapot")
         with Desk(store, tenant="other-shop", actor="demo-reviewer").run(subject=ADA) as run:
             run.propose("Ada buys coffee here.")
+        desk.add_channel("reviewers", "json://127.0.0.1/hook")
         token = desk.create_token("support", "agent").token
         receipt = desk.erase(subject=CLEO, decisions={"all": "redact"})
         desk.hold(subject=BEN, reason="An open dispute.")

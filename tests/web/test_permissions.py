@@ -36,6 +36,7 @@ NEEDS = {
         *("/subjects/{record}/unalias", "/subjects/{record}/merge"),
         *("/requests", "/requests/{request}/withdraw"),
         *("/upkeep/sweep", "/tokens", "/tokens/{token}/revoke"),
+        *("/notifications", "/notifications/{channel}/test", "/notifications/{channel}/remove"),
     ],
 }
 ROLES = ("auditor", "reviewer", "admin")

@@ -16,6 +16,7 @@ from memdesk_store.core.errors import InputError
 from memdesk_store.storage.store import Caller
 from memdesk_web.access import Authenticator
 from memdesk_web.app import create_app
+from memdesk_web.notifier import Notifier
 from memdesk_web.settings import LOOPBACK, Settings
 from memdesk_web.sweeper import Sweeper
 
@@ -32,7 +33,10 @@ def serve(
         if settings.sweeps:
             (sweeper := Sweeper(caller.store)).start()
             stack.callback(sweeper.stop)
-        Server(caller, listener, on_ready, settings).run([listener])
+        server = Server(caller, listener, on_ready, settings)
+        (notifier := Notifier(caller.store, server.address)).start()
+        stack.callback(notifier.stop)
+        server.run([listener])
 
 
 def listen(port: int, host: str = LOOPBACK) -> socket.socket:
@@ -75,7 +79,8 @@ class Server(uvicorn.Server):
             timeout_graceful_shutdown=math.ceil(access.settings.stop_seconds),
         )
         super().__init__(config)
-        self._link = (access.settings.url or f"http://{LOOPBACK}:{port}").rstrip("/") + access.sign_in_path
+        self.address = (access.settings.url or f"http://{LOOPBACK}:{port}").rstrip("/")
+        self._link = self.address + access.sign_in_path
         self._on_ready = on_ready
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:

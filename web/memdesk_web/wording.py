@@ -18,6 +18,7 @@ SECTIONS = {
         ("upkeep", "Upkeep", "u"),
         ("import", "Import", "f"),
         ("tokens", "Tokens", "t"),
+        ("notifications", "Notifications", "n"),
     ],
 }
 
@@ -86,6 +87,10 @@ DONE = DECIDED | {
     "not_remembered": "Nothing new will be stored about them",
     "remembered": "They can be remembered again",
     "token_revoked": "The token is revoked",
+    "channel_added": "The channel is added. Send a test to check it",
+    "channel_tested": "The test message was accepted",
+    "channel_failed": "The test message was not delivered",
+    "channel_removed": "The channel is removed",
 }
 
 # The store's messages name a command or an option where one helps. Here is what the site has in its place.

@@ -8,6 +8,7 @@ from memdesk_console.cli import (
     agents,
     audit,
     browse,
+    channels,
     connections,
     erasure,
     importing,
@@ -34,6 +35,7 @@ app = typer.Typer(
 for group in (
     interfaces,
     tokens,
+    channels,
     browse,
     review,
     lifecycle,

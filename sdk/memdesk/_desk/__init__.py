@@ -8,6 +8,7 @@ from memdesk._desk.browsing import Browsing
 from memdesk._desk.erasing import Erasing
 from memdesk._desk.importing import Importing
 from memdesk._desk.lifecycle import Lifecycle
+from memdesk._desk.notifying import Notifying
 from memdesk._desk.reviewing import Reviewing
 from memdesk._desk.tokens import Tokens
 from memdesk._desk.tracing import Tracing
@@ -21,7 +22,7 @@ from memdesk_store.storage.store import Caller, Store
 from memdesk_store.storage.transport import LocalTransport
 
 
-class Desk(Tokens, Browsing, Reviewing, Lifecycle, Importing, Tracing, Erasing, Auditing, Upkeep):
+class Desk(Tokens, Notifying, Browsing, Reviewing, Lifecycle, Importing, Tracing, Erasing, Auditing, Upkeep):
     """A store, as one person in one tenant uses it. Safe to share between threads.
 
     `home` is the store's folder or its server's address. The default is MEMDESK_URL, else MEMDESK_HOME,

@@ -396,6 +396,8 @@ IMPORT_COUNT = {
     "steps": "steps",
 }
 
+NO_CHANNELS = "There are no channels, so nobody is notified."
+
 # What the holder of a token with each role may do.
 ACCESS: dict[Access, str] = {
     "agent": "proposes, recalls and records",

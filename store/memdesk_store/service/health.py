@@ -14,6 +14,7 @@ from memdesk_store.memory.policy.current import in_force
 from memdesk_store.privacy.erasure import interruptions, receipts, requests
 from memdesk_store.review import queue
 from memdesk_store.review.queue import Queue
+from memdesk_store.service.notifications import channels
 from memdesk_store.service.rates import Period, Rates, summed, tallies
 from memdesk_store.storage.db.tables import ActorRow, EventRow, VersionRow
 from memdesk_store.storage.store import Caller
@@ -114,6 +115,7 @@ def status(caller: Caller, *, days: int = 30) -> Status:
             attention=[
                 *filter(None, dict.fromkeys([warning, _unfinished(caller, tx)])),
                 *_attention(tx, waiting, len(overdue)),
+                *channels.failing(tx),
             ],
             rates=summed(found),
             agents=sorted(agents, key=lambda health: health.agent),

@@ -233,6 +233,16 @@ class PolicyContent(Record):
 
 
 @dataclass(frozen=True)
+class ChannelContent(Record):
+    """A channel for notifications."""
+
+    name: Content
+    url: Annotated[str, NotContent()]  # a credential: an erasure's preview would show it, if it were searched
+    service: Opaque
+    digest: Opaque  # a length of time, or "never"
+
+
+@dataclass(frozen=True)
 class NewerFlags(Record):
     """The flags that a later scan gave a version. They replace those that it was written with."""
 
@@ -325,6 +335,7 @@ class RecordKind(Enum):
     IMPORT_ROOT = "o"
     TOKEN = "k"
     POLICY = "y"
+    CHANNEL = "w"
     FLAGS = "t.flags"
     EMBEDDING = "t.vector"
     REMOVAL_RESULT = "t.removal"
@@ -357,6 +368,7 @@ MODELS: dict[RecordKind, type[Record]] = {
     RecordKind.IMPORT_ROOT: ImportRoot,
     RecordKind.TOKEN: TokenContent,
     RecordKind.POLICY: PolicyContent,
+    RecordKind.CHANNEL: ChannelContent,
     RecordKind.FLAGS: NewerFlags,
     RecordKind.EMBEDDING: Embedding,
     RecordKind.REMOVAL_RESULT: RemovalResult,

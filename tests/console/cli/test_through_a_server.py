@@ -17,6 +17,10 @@ WORK = {
     "token create": "bot --role agent",
     "token list": "",
     "token revoke": "bot",
+    "channel add": "hook {hook}",
+    "channel list": "",
+    "channel test": "hook",
+    "channel remove": "hook",
     "inbox": "",
     "list": "",
     "search": "tea",
@@ -106,9 +110,10 @@ def test_no_command_is_left_out():
 
 
 @pytest.mark.slow
-def test_every_command_works_or_says_that_it_needs_the_stores_machine(local_desk, elsewhere):
+def test_every_command_works_or_says_that_it_needs_the_stores_machine(local_desk, elsewhere, receiver):
     desk = local_desk
     ids = {
+        "hook": receiver.url,
         "tea": remember(desk, "Alice likes tea.").id,
         "pending": propose(desk, "Alice is rude.").id,
         "twin": propose(desk, "Bob rides a bicycle.", BOB, "ticket-3").id,

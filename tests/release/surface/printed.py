@@ -9,6 +9,7 @@ from unittest.mock import patch
 from memdesk import Desk
 from memdesk_console.cli import output
 from tests.console.cli.harness import as_json
+from tests.receiver import receiving
 from tests.release.surface.facts import fact
 from tests.support import ALICE, BOB, propose, remember
 
@@ -64,6 +65,10 @@ residue memory --subject {alice}
 token create bot --role agent
 token list
 token revoke bot
+channel add team {hook}
+channel test team
+channel list
+channel remove team
 subject alias {alice} customer-1
 subject unalias {alice} customer-1
 subject merge {alice} {bob} --dry-run
@@ -91,8 +96,8 @@ restore saved
 
 def facts(types, commands):
     ran = {"memdesk export"}
-    with TemporaryDirectory() as folder, chdir(folder):
-        ids = _furnish()
+    with TemporaryDirectory() as folder, chdir(folder), receiving() as receiver:
+        ids = _furnish() | {"hook": receiver.url}
         yield from _fields("json memdesk export --subject", as_json("export", "--subject", ALICE))
         for line in _SCRIPT.strip().splitlines():
             with patch.object(output, "to_json", wraps=output.to_json) as to_json:

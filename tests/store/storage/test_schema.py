@@ -44,6 +44,8 @@ IDS_NUMBERS_TIMES_AND_FIXED_WORDS = {
     "erasures": "id written tenant born subject plan closed_by",
     "holds": "id written tenant born target until released",
     "events": "seq format tenant at action run step memory version subject act detail changes nodes",
+    "channels": "id tenant added_at turn busy_until seen told sent_at digest_at unverified_at "
+    "failures failure retry_at",
     "head": "id checkpoint slots",
 }
 

@@ -5,7 +5,7 @@ import base64
 from tests.support import ALICE, BOB, propose, remember
 
 
-def furnish(desk, agent):
+def furnish(desk, agent, receiver):
     """Records for the requests to be about. `agent` is a Desk whose run they use."""
     desk.apply_policy('[[rule]]\nname = "tea"\naction = "approve"\nkind = "lesson"\nsample = 0')
     remember(desk, "Likes jazz", "gone@example.com")
@@ -22,6 +22,8 @@ def furnish(desk, agent):
         "request": desk.open_request(BOB).id,
         "hold": desk.hold(subject=BOB, reason="An audit").id,
         "token": desk.create_token("spare", "auditor").id,
+        "channel": desk.add_channel("hook", receiver.url).id,
+        "url": f"{receiver.url}/another",
     }
 
 

@@ -98,8 +98,8 @@ def test_any_label_finds_its_run(server, label):
 
 
 @pytest.mark.slow
-def test_schemathesis_finds_no_fault_and_no_answer_that_breaks_the_schema(server, desk, http):
-    records = furnish(desk, desk)
+def test_schemathesis_finds_no_fault_and_no_answer_that_breaks_the_schema(server, desk, http, receiver):
+    records = furnish(desk, desk, receiver)
     document = http(None).get("/openapi.json").json()
     operations = [found.ok() for found in schemathesis.openapi.from_dict(document).get_all_operations()]
     assert len(operations) == len(ROUTES)
@@ -110,6 +110,7 @@ def test_schemathesis_finds_no_fault_and_no_answer_that_breaks_the_schema(server
         @settings(max_examples=EXAMPLES, phases=[Phase.generate])
         @given(operation.as_strategy(), st.booleans())
         def send(case, about_a_real_record):
+            about_a_real_record |= operation.path.endswith("/test")  # send to nothing but our own receiver
             if about_a_real_record and operation.path != "/api/v1/tokens/{token}/revoke":
                 case.path_parameters = {n: records.get(n, v) for n, v in (case.path_parameters or {}).items()}
             statuses.add(

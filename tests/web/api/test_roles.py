@@ -20,9 +20,9 @@ MAY = {
 
 @pytest.mark.parametrize("role", MAY)
 @pytest.mark.slow
-def test_every_route_against_every_role(server, desk, http, role):
+def test_every_route_against_every_role(server, desk, http, receiver, role):
     token = server.token(role or "agent", "walker")
-    records = furnish(desk, Desk(server.url, token=token) if role == "agent" else desk)
+    records = furnish(desk, Desk(server.url, token=token) if role == "agent" else desk, receiver)
     client, wrong = http(role, token), {}
     last = ("/runs/{run}/end", "/erasures")  # after these, the others would be refused for another reason
     for route in sorted(

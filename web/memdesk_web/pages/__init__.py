@@ -7,6 +7,7 @@ from memdesk_web.pages import (
     log,
     memories,
     memory,
+    notifications,
     overview,
     policy,
     privacy,
@@ -25,5 +26,6 @@ ROUTERS = [
     for page in (
         *(overview, inbox, review, memories, memory, runs, why),
         *(subjects, privacy, erase, receipts, log, report, policy, upkeep, import_export, tokens),
+        notifications,
     )
 ]

@@ -15,8 +15,10 @@ from memdesk_console.tui.pages.erasure import SweepPage
 from memdesk_console.tui.pages.memories import StalePage
 from memdesk_console.tui.pages.why import RehearsalPage
 from memdesk_console.tui.query import Query
+from memdesk_store.core import labels
 from memdesk_store.core.display import counted
 from memdesk_store.memory.credentials import Token
+from memdesk_store.service.notifications.channels import Channel
 
 _STALE = "Active memories that no run uses, that their writer doubted, or that are due for review."
 _SWEEP = "A preview of what is past its retention, which a sweep erases for good."
@@ -46,6 +48,12 @@ class HealthPage(Page):
                 "tokens",
                 "who may use the server",
                 TokensPage(desk),
+                "Enter lists them, for an administrator.",
+            ),
+            link_entry(
+                "channels",
+                "who is told of work",
+                ChannelsPage(desk),
                 "Enter lists them, for an administrator.",
             ),
         ]
@@ -146,6 +154,32 @@ def _token(token: Token) -> RenderableType:
         ("Expiry", when(token.expires_at) if token.expires_at else "never"),
     )
     return lines(Text(line(token.name).plain, "bold"), facts)
+
+
+class ChannelsPage(Page):
+    NAME = "Channels"
+
+    def fetch(self, query: Query) -> Listing:
+        entries = [
+            Entry(
+                c.id,
+                row(c.service, line(c.name), caution("failing") if c.failure else None),
+                partial(_channel, c),
+            )
+            for c in self.desk.channels()
+        ]
+        none = f"{labels.NO_CHANNELS} `memdesk channel add NAME URL` adds one."
+        return Listing("Where notifications go", entries, empty=none)
+
+
+def _channel(channel: Channel) -> RenderableType:
+    facts = fields(
+        ("Service", channel.service),
+        ("Digest", channel.digest),
+        ("Last sent", when(channel.sent_at) if channel.sent_at else "never"),
+        ("Failure", channel.failure and caution(channel.failure)),
+    )
+    return lines(Text(line(channel.name).plain, "bold"), facts)
 
 
 class DoctorPage(Page):

@@ -15,7 +15,14 @@ from memdesk_store.text.mention_matcher import Found, MentionMatcher, Phrase, ex
 from memdesk_store.tracing.impact import outputs_after
 
 # A receipt is signed, the log names its actors, and past decisions rest on each policy and token.
-_UNCHANGEABLE = (RecordKind.RECEIPT, RecordKind.ACTOR_NAME, RecordKind.POLICY, RecordKind.TOKEN)
+# A channel that lost its record would fall silent unnoticed.
+_UNCHANGEABLE = (
+    RecordKind.RECEIPT,
+    RecordKind.ACTOR_NAME,
+    RecordKind.POLICY,
+    RecordKind.TOKEN,
+    RecordKind.CHANNEL,
+)
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ from memdesk_store.review import (
 from memdesk_store.service import health
 from memdesk_store.service.api import uploads
 from memdesk_store.service.api.route import Paging, Route
+from memdesk_store.service.notifications import channels
 from memdesk_store.tracing import (
     browse_runs,
     compare,
@@ -164,6 +165,12 @@ SECTIONS = {
         Route("GET", "/tokens", credentials.listing, "admin", "List tokens", BY_ID),
         Route("POST", "/tokens", credentials.create, "admin", "Create a token"),
         Route("POST", "/tokens/{token}/revoke", credentials.revoke, "admin", "Revoke a token"),
+    ],
+    "Notifications": [
+        Route("GET", "/channels", channels.listing, "admin", "List channels"),
+        Route("POST", "/channels", channels.add, "admin", "Add a channel"),
+        Route("POST", "/channels/{channel}/test", channels.send_test, "admin", "Send a test", slow=True),
+        Route("POST", "/channels/{channel}/remove", channels.remove, "admin", "Remove a channel"),
     ],
 }
 # fmt: on

@@ -336,6 +336,29 @@ class TokenRow(Listed, table=True):
     revoked: bool = False
 
 
+class ChannelRow(Table, table=True):
+    """Where notifications go, and how far they have got. Its name and its URL are sealed.
+
+    Adding and removing one is logged. Deliveries are not, since they must go on when the log takes no more.
+    """
+
+    __tablename__ = "channels"
+
+    id: str = Field(primary_key=True)
+    tenant: str
+    added_at: datetime
+    turn: int = Field(default=0, sa_type=_Big)  # grows with each step of a delivery, which one server makes
+    busy_until: datetime | None = None  # a server is sending, or has died at it
+    seen: int = Field(sa_type=_Big)  # the last event that it needs no more notice of
+    told: str = ""  # the ids of the lasting troubles that it was told of, separated by spaces
+    sent_at: datetime | None = None
+    digest_at: datetime | None = None
+    unverified_at: datetime | None = None  # when a verification last failed
+    failures: int = 0  # in a row
+    failure: str | None = None  # the last of them, in our own words
+    retry_at: datetime | None = None
+
+
 class EventRow(Table, table=True):
     """A leaf of the log. Triggers refuse to update or delete one."""
 

@@ -61,6 +61,8 @@ Action = Literal[
     "source.erased",
     "policy.applied",
     "policy.revoked",
+    "channel.added",
+    "channel.removed",
     "token.created",
     "token.revoked",
     "token.signed_out",

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from memdesk_store.core.errors import VerificationError
+from memdesk_store.storage import channel_state
 from memdesk_store.storage.db.tables import EventRow
 from memdesk_store.storage.log.checkpoint import Checkpoint, as_saved
 from memdesk_store.storage.log.events import leaf_of
@@ -28,6 +29,15 @@ def verify(caller: Caller, *, checkpoint: str | None = None) -> Verification:
     """
     store = caller.store
     kept = None if checkpoint is None else store.signer.public.open(as_saved(checkpoint))
+    try:
+        return _verified(caller, kept)
+    except VerificationError:
+        channel_state.note_failed_verification(store)
+        raise
+
+
+def _verified(caller: Caller, kept: Checkpoint | None) -> Verification:
+    store = caller.store
     with caller.reading() as tx:
         note = Tree(tx.connection).note()
         head = store.signer.public.open(note)

@@ -380,6 +380,12 @@ class History:
         bounds = {"agents": [self.agent], "projects": [self.project], "subjects": [self.a_subject()]}
         self.desk.revoke_token(self.desk.create_token(self.texts.word(), "agent", **bounds).id)
 
+    @move(1)
+    def channel(self):
+        """Nothing is sent to it, since no server runs."""
+        self.desk.add_channel(self.texts.word(), f"json://127.0.0.1/{self.texts.word()}")
+        self.desk.remove_channel(self.desk.channels()[0].id)
+
     @move(2)
     def export(self):
         self.exports.append(path := self.folder / f"export-{len(self.exports)}.jsonl")

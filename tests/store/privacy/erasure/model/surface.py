@@ -17,16 +17,17 @@ LEFT_OUT = {
     "Desk.migrate": "tested in service/maintenance",
     "Desk.rotate_key": "tested in service/maintenance",
     "Desk.doctor": "tested in service/maintenance",
+    "Desk.test_channel": "sends a fixed message; tested in service/test_notifications.py",
     "Desk.sync": "changes other tools' files; tested in connectors/sync",
     "Desk.residue": "reads other tools' files; tested in test_residue.py",
 }
 
 # An argument's name stands for it in every method; a method's name before it, in that one.
 _IDS = """memory memories version run run_id parent replaces derived_from supersedes cites after confirm
-    checkpoint Desk.undo.decision Desk.inbox.group Desk.why.output Desk.compare.first Desk.compare.second
-    Desk.receipt.receipt
-    Desk.release_hold.hold Desk.withdraw_request.request Desk.revoke_token.token Desk.revoke_rule.rule"""
-_TIMES = "at since until expires_at received due"
+    checkpoint channel Desk.undo.decision Desk.inbox.group Desk.why.output Desk.compare.first
+    Desk.compare.second Desk.receipt.receipt Desk.release_hold.hold Desk.withdraw_request.request
+    Desk.revoke_token.token Desk.revoke_rule.rule"""
+_TIMES = "at since until expires_at received due digest"
 _FIXED_WORDS = "format kind layer Desk.log.action " + " ".join(
     f"Desk.{method}.state" for method in ("edit", "inbox", "groups", "list", "search")
 )

@@ -1,4 +1,4 @@
-"""Merged subjects, and keyed hashes that an erasure can take away.
+"""Merged subjects, keyed hashes that an erasure can take away, and channels for notifications.
 
 Every new column is empty in the rows that exist, so the digests that the log has of them stay valid.
 """
@@ -11,6 +11,23 @@ down_revision = "0001"
 
 
 def upgrade() -> None:
+    time, big = sa.DateTime(timezone=True), sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+    op.create_table(
+        "channels",
+        sa.Column("id", sa.String(), primary_key=True),
+        sa.Column("tenant", sa.String(), nullable=False),
+        sa.Column("added_at", time, nullable=False),
+        sa.Column("turn", big, nullable=False),
+        sa.Column("busy_until", time),
+        sa.Column("seen", big, nullable=False),
+        sa.Column("told", sa.String(), nullable=False),
+        sa.Column("sent_at", time),
+        sa.Column("digest_at", time),
+        sa.Column("unverified_at", time),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("failure", sa.String()),
+        sa.Column("retry_at", time),
+    )
     op.add_column("owners", sa.Column("merged_into", sa.String()))
     op.add_column("owners", sa.Column("keys_hashes", sa.Boolean()))
     op.add_column("sealed", sa.Column("once", sa.String()))
