@@ -60,6 +60,11 @@ def is_undecoded(text: str) -> bool:
     return not text.isascii() and _UNDECODED.search(text) is not None
 
 
+def mended(text: str) -> str:
+    """Text that was read with `MARK_DAMAGE`, with U+FFFD in place of each mark."""
+    return _UNDECODED.sub("\ufffd", text)
+
+
 def _is_mostly_utf8(sample: bytes) -> bool:
     """Whether half of the stretches beyond ASCII are valid, or all but one of several characters.
 

@@ -37,7 +37,7 @@ def _read(source: File, progress: Progress) -> Iterator[SourceRecord]:
         yield from _steps(file, meter.advance)
     for path in folders:
         for entry in handbook.Folder(_TOOL, path, partial(_run, path.parent)).entries():
-            yield entry if isinstance(entry, Problem) else entry.memory
+            yield entry.memory if isinstance(entry, handbook.HandbookEntry) else entry
 
 
 def _run(workspace: Path, rollout_id: str) -> SourceRun:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from memdesk_store.connectors.parsing import outline
 from memdesk_store.connectors.parsing.fields import Fields, as_time
-from memdesk_store.connectors.parsing.lines import read_text
-from memdesk_store.connectors.source_records import Problem, SourceMemory, SourceRun, by_shape
+from memdesk_store.connectors.parsing.lines import read_mended
+from memdesk_store.connectors.source_records import Problem, Remark, SourceMemory, SourceRun, by_shape
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
 
@@ -25,6 +25,8 @@ _TASK = re.compile(r"Task (\d++)")
 _TAGS = re.compile(r"(?: ?\[(?:Tasks? \d[^\]\n]{0,40}|ad-hoc note)\],?){1,30}$")
 _SOURCE = re.compile(r"\b(?:thread|rollout)_id=([^\s,)]++)")
 _UPDATED = re.compile(r"\bupdated_at=([^\s,)]++)")
+_CWD = re.compile(r"\bcwd=(.{1,1000}?)(?:, \w+=|\)(?: |$))")
+_APPLIES_TO = re.compile(r"^applies_to:(.*)", re.MULTILINE)
 _NOTE_TIME = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d)-(\d\d)-(\d\d)")
 
 
@@ -32,6 +34,7 @@ class HandbookEntry(NamedTuple):
     memory: SourceMemory
     runs: Sequence[str] = ()  # the ids of the runs that it was drawn from
     last_line: int | None = None  # None if the memory is the whole of its file
+    cwd: str | None = None  # where the first of those runs took place
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class Folder:
     path: Path
     run: Callable[[str], SourceRun]
 
-    def entries(self) -> Iterator[HandbookEntry | Problem]:
+    def entries(self) -> Iterator[HandbookEntry | Problem | Remark]:
         readers: dict[str, Callable[[Path, str], Iterable[HandbookEntry]]] = {
             HANDBOOK: self._facts,
             SUMMARY: self._facts,
@@ -54,11 +57,15 @@ class Folder:
                 if OUR_NOTE.search(path.name):
                     continue
                 try:
-                    yield from read(path, read_text(path, _MAX_RAW if pattern == RAW else outline.MAX_FILE))
+                    content, remarks = read_mended(path, _MAX_RAW if pattern == RAW else outline.MAX_FILE)
+                    yield from remarks
+                    yield from read(path, content)
                 except (InputError, OSError) as error:
                     yield Problem.of(path, error)
 
-    def of_run(self, kind: str, run_id: str, content: str, path: Path, at: datetime | None) -> HandbookEntry:
+    def of_run(
+        self, kind: str, run_id: str, content: str, path: Path, at: datetime | None, cwd: str | None = None
+    ) -> HandbookEntry:
         """A run has one raw memory and one summary, in whichever file they are found."""
         fields, body = outline.front_matter(content)
         memory = SourceMemory(
@@ -70,25 +77,30 @@ class Folder:
             details=Fields(fields).details("description", type=kind, id=run_id),
             loaded_by_source=True,
         )
-        return HandbookEntry(memory, [run_id])
+        return HandbookEntry(memory, [run_id], cwd=cwd or fields.get("cwd"))
 
     def _facts(self, path: Path, content: str) -> Iterator[HandbookEntry]:
         """A fact is tagged with its tasks, and each task lists the runs that it was drawn from."""
         sources: dict[tuple[str, str], list[str]] = defaultdict(list)
+        applies_to: dict[str, str] = {}
         for item in outline.items(content):
             group, heading = (item.headings or [""])[0], (item.headings or [""])[-1]
             within = [task[1] for title in item.headings if (task := _TASK.match(title))]
             if heading == "rollout_summary_files":
                 sources[group, "".join(within)].append(item.text)
-            elif heading != "keywords" and not _is_preamble(item):
+            elif _is_preamble(item):
+                if stated := _APPLIES_TO.search(item.text):
+                    applies_to[group] = stated[1].strip()
+            elif heading != "keywords":
                 text, tags = split_tags(item.text)
                 tasks = re.findall(r"\d+", tags) if tags else within
                 if text:
-                    yield self._fact(
-                        path, item, text, " ".join(line for task in tasks for line in sources[group, task])
-                    )
+                    drawn_from = " ".join(line for task in tasks for line in sources[group, task])
+                    yield self._fact(path, item, text, drawn_from, applies_to.get(group))
 
-    def _fact(self, path: Path, item: outline.Item, text: str, sources: str) -> HandbookEntry:
+    def _fact(
+        self, path: Path, item: outline.Item, text: str, sources: str, applies_to: str | None
+    ) -> HandbookEntry:
         runs = _SOURCE.findall(sources)
         memory = SourceMemory(
             text,
@@ -98,11 +110,11 @@ class Folder:
             has_id=False,
             created_at=next(map(as_time, _UPDATED.findall(sources)), None),
             run=self.run(runs[0][: inputs.MAX_NAME]) if runs else None,
-            details=Fields().details(section=item.section),
+            details=Fields().details(section=item.section, applies_to=applies_to),
             kind="preference" if "User preferences" in item.headings else None,
             loaded_by_source=True,
         )
-        return HandbookEntry(memory, runs, item.last_line)
+        return HandbookEntry(memory, runs, item.last_line, next(iter(_CWD.findall(sources)), None))
 
     def _raw(self, path: Path, content: str) -> Iterator[HandbookEntry]:
         if path.name != RAW or path.parent != self.path:
@@ -119,15 +131,17 @@ class Folder:
         line = before.count("\n") + 1
         for thread, part in zip(parts[::2], parts[1::2], strict=True):
             header, body = _header(part)
-            memory = self.of_run("raw memory", thread, body, path, as_time(header.get("updated_at"))).memory
-            yield HandbookEntry(replace(memory, line=line), [thread], line + part.count("\n"))
+            written = as_time(header.get("updated_at"))
+            entry = self.of_run("raw memory", thread, body, path, written, header.get("cwd"))
+            yield entry._replace(memory=replace(entry.memory, line=line), last_line=line + part.count("\n"))
             line += part.count("\n") + 1
 
     def _rollout_summary(self, path: Path, content: str) -> Iterator[HandbookEntry]:
         header, body = _header(content)
         # The Agents SDK's `session_id` is its sandbox's. The run is named only by the path of its record.
         if run_id := header.get("thread_id") or Path(header.get("rollout_path", "")).stem:
-            yield self.of_run("rollout summary", run_id, body, path, as_time(header.get("updated_at")))
+            written = as_time(header.get("updated_at"))
+            yield self.of_run("rollout summary", run_id, body, path, written, header.get("cwd"))
         else:
             yield from self._note(path, content)
 

@@ -9,10 +9,10 @@ from typing import Any, TextIO
 
 from memdesk_store.connectors.parsing import files
 from memdesk_store.connectors.parsing.files import Advance, File
-from memdesk_store.connectors.source_records import Problem
+from memdesk_store.connectors.source_records import Problem, Remark
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
-from memdesk_store.text.decoding import is_undecoded
+from memdesk_store.text.decoding import is_undecoded, mended
 
 MAX_LINE = 32 * 2**20
 NOT_UTF8 = "This is not UTF-8 text. Save the file as UTF-8."
@@ -23,6 +23,7 @@ Numbered = tuple[int, dict[str, Any]]
 LineCheck = Callable[[str], None]
 """Sees JSON before it is parsed, and raises InputError to stop the reading."""
 
+_LINES_NAMED = 10
 _BLANK = " \t\n\x1a\ufeff\xa0"
 _BETWEEN_VALUES = re.compile(f"(?:[{_BLANK},\\[\\]]++|(?://|#|```).*+)*+")
 _DECODER = json.JSONDecoder(strict=False)
@@ -35,13 +36,22 @@ def open_text(path: Path) -> AbstractContextManager[TextIO]:
 
 
 def read_text(source: File | Path, limit: int, advance: Advance | None = None) -> str:
-    with _as_file(source).text(advance, within=4 * limit) as file:
-        text = file.read(limit + 1)
-    if len(text) > limit:
-        raise InputError(f"The file has more than {limit:,} characters, which is the limit.")
+    text = _read_marked(source, limit, advance)
     if is_undecoded(text):
-        raise InputError(NOT_UTF8)
+        raise InputError(f"{NOT_UTF8} The damage is in {_damaged_lines(text)}.")
     return text
+
+
+def read_mended(source: File | Path, limit: int, advance: Advance | None = None) -> tuple[str, list[Remark]]:
+    """A file's text with U+FFFD for each damaged character, and a remark that says where those are.
+
+    This is for files that a program wrote, and that their owner cannot simply save again.
+    """
+    text = _read_marked(source, limit, advance)
+    if not is_undecoded(text):
+        return text, []
+    where = f"{_as_file(source).path} has a damaged character in {_damaged_lines(text)}"
+    return mended(text), [Remark(f"{where}. It was read as \ufffd.")]
 
 
 def json_lines(
@@ -81,7 +91,7 @@ def json_objects(
     if _has_one_a_line(file):
         yield from json_lines(file, advance, check=check)
         return
-    text, line, counted, position = read_text(file, files.MAX_WHOLE, advance), 1, 0, 0
+    text, line, counted, position = _read_marked(file, files.MAX_WHOLE, advance), 1, 0, 0
     if check:
         check(text)
     while (between := _BETWEEN_VALUES.match(text, position)) and (start := between.end()) < len(text):
@@ -94,7 +104,12 @@ def json_objects(
             at = getattr(error.__cause__, "lineno", line)
             yield Problem(str(file.path), at, f"{error} The file was read up to line {line}.")
             return
-        yield (line, value) if isinstance(value, dict) else Problem(str(file.path), line, _NOT_AN_OBJECT)
+        if is_undecoded(written := text[start:position]):
+            yield Problem(
+                str(file.path), line, f"{NOT_UTF8} The damage is in {_damaged_lines(written, line)}."
+            )
+        else:
+            yield (line, value) if isinstance(value, dict) else Problem(str(file.path), line, _NOT_AN_OBJECT)
     if file.head.startswith("[") and not text.rstrip(_BLANK).endswith("]"):
         yield Problem(str(file.path), line, "The array is not closed, so the file was cut short.")
 
@@ -105,6 +120,20 @@ def parse_json(text: str) -> Any:
     if text.count("[") + text.count("{") > inputs.MAX_NESTING:
         _check_nesting(value)
     return value
+
+
+def _read_marked(source: File | Path, limit: int, advance: Advance | None) -> str:
+    with _as_file(source).text(advance, within=4 * limit) as file:
+        text = file.read(limit + 1)
+    if len(text) > limit:
+        raise InputError(f"The file has more than {limit:,} characters, which is the limit.")
+    return text
+
+
+def _damaged_lines(text: str, first: int = 1) -> str:
+    found = [str(number) for number, line in enumerate(text.split("\n"), first) if is_undecoded(line)]
+    more = f" and {len(found) - _LINES_NAMED:,} more" if len(found) > _LINES_NAMED else ""
+    return f"{'lines' if found[1:] else 'line'} {', '.join(found[:_LINES_NAMED])}{more}"
 
 
 def _has_one_a_line(file: File) -> bool:

@@ -219,3 +219,60 @@ def test_the_agents_sdk_sample(desk):
             "raw memory",
             "rollout summary",
         }
+
+
+def group(applies_to):
+    return HANDBOOK.replace("scope: the cafe", f"scope: the cafe\napplies_to: {applies_to}; reuse_rule=here")
+
+
+@pytest.mark.parametrize(
+    ("stated", "project", "is_remarked"),
+    [
+        ("cwd=/work/cafe", "/work/cafe", False),
+        ("cwd=`/work/the cafe/`", "/work/the cafe", False),
+        (r"cwd=\\?\C:\Shops(2)\cafe", r"C:\Shops(2)\cafe", False),
+        ("cwd=/work/cafe and /work/bar", "/work/cafe", True),
+        ("cwd=global + /work/bar", "/work/bar", True),
+        ("cwd=any drinks workflow", "/cafe", True),
+    ],
+)
+def test_a_fact_is_bound_to_the_folder_that_its_group_applies_to(
+    desk, tmp_path, stated, project, is_remarked
+):
+    report = desk.import_(home(tmp_path, memories=SUMMARY | {"MEMORY.md": group(stated)}), approve=True)
+    found = by_text(desk)
+    assert (found[TEA].scope, found["Ask twice."].scope) == ({"project": project}, {})
+    assert found[TEA].details["applies_to"] == f"{stated}; reuse_rule=here"
+    assert any(project in remark for remark in report.remarks) == is_remarked
+    assert "project" in found["Cups are warmed."].scope
+
+
+def test_a_threads_records_are_bound_to_its_folder(desk, tmp_path):
+    memories = {
+        name: text.replace("updated_at:", "cwd: /bar\nupdated_at:") for name, text in MEMORIES.items()
+    }
+    desk.import_(home(tmp_path, memories=memories))
+    found = by_text(desk)
+    assert found["Tea again."].scope == found["An order was taken."].scope == {"project": "/bar"}
+
+
+def test_a_character_that_is_cut_short_costs_nothing_and_is_named(desk, tmp_path):
+    cut = HANDBOOK.encode().replace(b"Cups", "杯子和".encode() + "碟".encode()[:2])
+    write(home(tmp_path) / "memories/MEMORY.md", cut)
+    report = desk.import_(tmp_path)
+    assert {TEA, "杯子和\ufffd are warmed."} <= by_text(desk).keys()
+    assert (report.failed, ["line 18" in remark for remark in report.remarks]) == (0, [True])
+
+
+@pytest.mark.parametrize(
+    "turn",
+    [
+        [message("user", "The usual."), message("assistant", "Tea.")],
+        [message("user", "The usual."), *old(None)],
+        [old(None)[0], message("user", "The usual."), old(None)[1]],
+    ],
+    ids=["no event", "event after", "event before"],
+)
+def test_a_prompt_is_kept_once_whether_or_not_an_event_repeats_it(desk, tmp_path, turn):
+    desk.import_(home(tmp_path, message("user", "<environment_context>"), *turn, *turn))
+    assert [step.text for step in desk.runs(READER).steps] == ["The usual.", "Tea."] * 2

@@ -6,20 +6,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memdesk_store.connectors.importers import handbook
-from memdesk_store.connectors.importers.codex import rollouts
+from memdesk_store.connectors.importers.codex import projects, rollouts
 from memdesk_store.connectors.importers.codex.citations import Catalogue
-from memdesk_store.connectors.parsing import database
+from memdesk_store.connectors.parsing import database, outline
 from memdesk_store.connectors.parsing.fields import Fields, as_text, converted
 from memdesk_store.connectors.parsing.files import File
 from memdesk_store.connectors.parsing.lines import Meter
-from memdesk_store.connectors.source_records import Problem, Progress, SourceRecord, SourceRun
+from memdesk_store.connectors.source_records import Progress, SourceRecord, SourceRun
 from memdesk_store.core.errors import InputError
 
 _FOLDERS = ("memories", "memories_v2")
 _TABLE = "stage1_outputs"
 
 
-class _Layout(NamedTuple):
+class Layout(NamedTuple):
     folders: list[Path]
     databases: list[File]
     rollouts: list[File]
@@ -27,13 +27,17 @@ class _Layout(NamedTuple):
 
 def recognises(source: File) -> bool:
     is_shared_home = source.is_folder and (source.path / ".claude" / "projects").is_dir()
-    return not is_shared_home and any(_discover(source))
+    return not is_shared_home and any(discover(source))
 
 
 def read(source: File, progress: Progress) -> Iterator[SourceRecord]:
-    layout = _discover(source)
+    layout = discover(source)
     if not any(layout):
         raise InputError(f"{source.path} holds no Codex memory and no rollout.")
+    return read_layout(layout, progress)
+
+
+def read_layout(layout: Layout, progress: Progress) -> Iterator[SourceRecord]:
     meter = Meter(sum(file.size for file in layout.rollouts), progress)
     runs = rollouts.runs_of(layout.rollouts)
     by_locator = {run.locator: run for run in runs}
@@ -44,11 +48,11 @@ def read(source: File, progress: Progress) -> Iterator[SourceRecord]:
     catalogue = Catalogue()
     for path in layout.folders:
         for entry in handbook.Folder(rollouts.AGENT, path, run_of).entries():
-            if isinstance(entry, Problem):
-                yield entry
-            else:
+            if isinstance(entry, handbook.HandbookEntry):
                 catalogue.add(path, entry)
-                yield entry.memory
+                yield from projects.bound(entry)
+            else:
+                yield entry
     for file in layout.databases:
         name = _FOLDERS[file.name.startswith("memories_v2")]
         folder = handbook.Folder(rollouts.AGENT, file.path.parent / name, run_of)
@@ -63,17 +67,19 @@ def _not_written_out(
     file: File, folder: handbook.Folder, catalogue: Catalogue, row: Fields
 ) -> Iterator[SourceRecord]:
     """The memories that Codex has drawn from a thread, but has not yet put into its files."""
+    thread = row.id("thread_id")
+    cwd = folder.run(thread).project or outline.front_matter(as_text(row.get("raw_memory")))[0].get("cwd")
     for kind in ("raw memory", "rollout summary"):
         if text := as_text(row.get(kind.replace(" ", "_"))):
-            entry = folder.of_run(kind, row.id("thread_id"), text, file.path, row.time("source_updated_at"))
+            entry = folder.of_run(kind, thread, text, file.path, row.time("source_updated_at"), cwd)
             if entry.memory.locator not in catalogue.locators:
                 catalogue.locators.add(entry.memory.locator)
-                yield entry.memory
+                yield from projects.bound(entry)
 
 
-def _discover(source: File) -> _Layout:
+def discover(source: File) -> Layout:
     if not source.is_folder:
-        return _Layout(
+        return Layout(
             [],
             [source] if database.columns(source, _TABLE) else [],
             [source] if rollouts.is_rollout(source) else [],
@@ -87,7 +93,7 @@ def _discover(source: File) -> _Layout:
         *home.glob("rollout-*.jsonl*"),
         *(path for folder in within for path in folder.rglob("rollout-*.jsonl*")),
     }
-    return _Layout(
+    return Layout(
         folders,
         [File(path) for path in stored if database.columns(File(path), _TABLE)],
         [File(path) for path in sorted(found, key=lambda path: path.name) if File(path).suffix == ".jsonl"],

@@ -1,14 +1,14 @@
 """A thread's rollout, of either generation, as a run and its steps."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
 from typing import Any, NamedTuple
 
 from memdesk_store.connectors.importers import responses
-from memdesk_store.connectors.importers.codex import citations
+from memdesk_store.connectors.importers.codex import citations, projects
 from memdesk_store.connectors.importers.codex.citations import Catalogue
 from memdesk_store.connectors.parsing.fields import as_name, as_object, as_objects, as_text, as_time
 from memdesk_store.connectors.parsing.files import Advance, File
@@ -20,6 +20,8 @@ AGENT = "codex"
 
 _NAME = re.compile(r"rollout-\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d-([^._]+)(?:_([^.]+))?")
 _OPENING_LINES = 30
+# What Codex itself puts before the model in the role `user`.
+_INJECTED = re.compile(r"\s*+(?:<[a-z_]++[ >]|# AGENTS\.md instructions|Warning: |Another language model )")
 
 
 class _Step(NamedTuple):
@@ -27,6 +29,7 @@ class _Step(NamedTuple):
     text: str | None = None
     name: str | None = None
     uses: Sequence[SourceUse] = ()
+    is_fallback: bool = False  # a prompt among the model's items, which an event usually repeats
 
 
 def is_rollout(file: File) -> bool:
@@ -51,21 +54,50 @@ def steps(
 ) -> Iterator[SourceStep | Problem]:
     """Each step is held back until the next, which may be the same reply again, with its citations."""
     held: SourceStep | None = None
+    for step in _prompted_once(_every_step(file, run, catalogue, advance)):
+        if isinstance(step, Problem):
+            yield step
+        elif held and step.kind == "output" and (held.kind, held.text) == ("output", step.text):
+            held = replace(held, uses=held.uses or step.uses)
+        else:
+            if held:
+                yield held
+            held = step
+    if held:
+        yield held
+
+
+def _every_step(
+    file: File, run: SourceRun, catalogue: Catalogue, advance: Advance
+) -> Iterator[tuple[SourceStep | Problem, bool]]:
+    """Yields each step with its `is_fallback`."""
     for item in json_lines(file, advance, growing=True):
         if isinstance(item, Problem):
-            yield item
+            yield item, False
             continue
         number, line = item
         at = as_time(line.get("timestamp"))
         for mark, step in enumerate(_steps_of(line, catalogue, at), number * responses.STEPS_PER_LINE):
-            if held and step.kind == "output" and (held.kind, held.text) == ("output", step.text):
-                held = replace(held, uses=held.uses or tuple(dict.fromkeys(step.uses)))
-                continue
-            if held:
-                yield held
-            held = SourceStep(run, mark, step.kind, at, step.text, step.name, tuple(dict.fromkeys(step.uses)))
-    if held:
-        yield held
+            uses = tuple(dict.fromkeys(step.uses))
+            yield SourceStep(run, mark, step.kind, at, step.text, step.name, uses), step.is_fallback
+
+
+def _prompted_once(found: Iterable[tuple[SourceStep | Problem, bool]]) -> Iterator[SourceStep | Problem]:
+    """Take a turn's prompt from its event, and from the model's items only if it has no event."""
+    waiting: list[SourceStep] = []
+    has_events = turn_has_event = False
+    for step, is_fallback in found:
+        if isinstance(step, Problem):
+            yield step
+        elif is_fallback:
+            waiting += [] if turn_has_event else [step]
+        else:
+            turn_has_event = step.kind == "message"
+            has_events |= turn_has_event
+            yield from (step,) if turn_has_event else (*waiting, step)
+            waiting = []
+    if not has_events:  # otherwise the event is still to be written
+        yield from waiting
 
 
 def _run(file: File) -> SourceRun:
@@ -82,7 +114,7 @@ def _run(file: File) -> SourceRun:
     return replace(
         run,
         locator=(*run.locator, named[2]) if named and named[2] else run.locator,  # a thread that was reverted
-        project=as_name(meta.get("cwd")),
+        project=projects.folder(as_name(meta.get("cwd"))),
         model=as_name(turn.get("model")),
         agent_version=as_name(meta.get("cli_version")),
         parent=thread(parent) if parent and parent != run.label else None,
@@ -92,7 +124,6 @@ def _run(file: File) -> SourceRun:
 
 
 def _steps_of(line: dict[str, Any], catalogue: Catalogue, at: datetime | None) -> Iterator[_Step]:
-    """Prompts come from events alone: among the model's items, injected context has the role `user` too."""
     payload = as_object(line.get("payload"))
     item = as_object(payload.get("item")) if payload.get("type") == "item_completed" else payload
     said = as_text(item.get("message")) or responses.text_of(item.get("content"))
@@ -116,6 +147,8 @@ def _steps_of(line: dict[str, Any], catalogue: Catalogue, at: datetime | None) -
             )
             if read := [use for path in paths for use in catalogue.read(path, at)]:
                 yield _Step("recall", None, "Read", read)
+        case "response_item", "message", "user" if said and not _INJECTED.match(said):
+            yield _Step("message", said, "user", is_fallback=True)
         case "response_item", "message", "developer" if loaded := catalogue.loaded(said):
             yield _Step("recall", None, "Loaded into the prompt", loaded)
         case "response_item", _, _ if call := responses.tool_call(item):
