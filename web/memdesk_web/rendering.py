@@ -11,6 +11,7 @@ from memdesk_store.core.display import (
     age,
     counted,
     highlighted,
+    is_long,
     local_time,
     one_line,
     percent,
@@ -18,6 +19,7 @@ from memdesk_store.core.display import (
     visible,
 )
 from memdesk_store.core.errors import ConflictError
+from memdesk_store.review.inbox import is_read_at_a_glance
 from memdesk_web import wording
 from memdesk_web.forms import pack
 from memdesk_web.links import url
@@ -46,7 +48,11 @@ _templates.globals.update(
     max_listed=MAX_LISTED,
     page_size=SIZE,
 )
-_templates.tests.update(conflict=lambda error: isinstance(error, ConflictError))
+_templates.tests.update(
+    long=is_long,
+    read_at_a_glance=is_read_at_a_glance,
+    conflict=lambda error: isinstance(error, ConflictError),
+)
 _templates.filters.update(
     age=age,
     counted=counted,

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from memdesk_console import render
 from memdesk_console.cli.output import table
+from memdesk_console.render.memories import revived
 from memdesk_console.render.words import caution
 from memdesk_store.core import labels
 from memdesk_store.core.display import local_time, one_line
@@ -20,15 +21,18 @@ FlagOption = Annotated[
 ]
 
 
-def outcome(memory: Memory) -> str:
+def outcome(memory: Memory, before: Memory | None = None) -> str:
     """A line that says what state a memory is in after a decision or a write."""
     state: str = memory.state
     if memory.expires_at and memory.state != "expired":
         state += f" until {local_time(memory.expires_at)}"
+    elif memory.expires_at:
+        state += f" since {local_time(memory.expires_at)}"
     if memory.proposal and memory.proposal.snoozed_until:
         state = f"snoozed until {local_time(memory.proposal.snoozed_until)}"
     elif memory.proposal and memory.proposal.endorsed_by:
         state = "endorsed, and waits for a second reviewer"
+    state += revived(before, memory) if before else ""
     line = f"{memory.ref} is {state}{', pinned' * memory.pinned}: {one_line(memory.text or '', 80)}"
     for flag in memory.flags if memory.state == "active" else ():
         if flag.kind == "conflict" and flag.other and flag.other.id != memory.id:

@@ -1,6 +1,7 @@
 """Deciding on memories."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -25,7 +26,6 @@ from memdesk_console.cli.common import (
 from memdesk_console.cli.memories import FlagOption, memory_table, outcome, outcomes
 from memdesk_console.cli.output import complain, emit, show
 from memdesk_store.core import inputs
-from memdesk_store.core.display import counted
 from memdesk_store.core.errors import InputError, MemdeskError, NotFoundError
 from memdesk_store.core.views import Memory
 from memdesk_store.core.vocabulary import KINDS, SCOPE_LABELS, FlagKind
@@ -41,6 +41,7 @@ OptionalId = Annotated[
     str | None, typer.Argument(metavar="ID", help="A memory.", autocompletion=completion.memories)
 ]
 Everything = Annotated[bool, typer.Option("--all", help="The whole inbox.")]
+IncludeFlagged = Annotated[bool, typer.Option("--include-flagged", help="In bulk, flagged ones too.")]
 Chain = Annotated[bool, typer.Option("--chain", help="With all that was derived from it.")]
 
 
@@ -63,9 +64,7 @@ def approve(
     source: Source = None,
     flag: FlagOption = None,
     everything: Everything = False,
-    include_flagged: Annotated[
-        bool, typer.Option("--include-flagged", help="In bulk, flagged ones too.")
-    ] = False,
+    include_flagged: IncludeFlagged = False,
     yes: Yes = False,
     reason: Reason = None,
     key: Key = None,
@@ -140,24 +139,38 @@ def merge(
     text: Annotated[
         str | None, typer.Option(help="By default, the first one's; - reads standard input.")
     ] = None,
+    include_flagged: IncludeFlagged = False,
     yes: Yes = False,
     reason: Reason = None,
     as_json: Json = False,
 ) -> None:
     """Keep the first memory, approved, in place of the others."""
     with opened() as desk:
+        merging = partial(
+            desk.merge, text=text and text_or_stdin(text), include_flagged=include_flagged or bool(memories)
+        )
         if chosen := _chosen(desk, memories, group):
-            chosen.sort(key=lambda memory: memory.created_at)
-            _confirm("Keep the first of", chosen, yes)
-        refs = memories or [memory.ref for memory in chosen]
-        emit(desk.merge(refs, text=text and text_or_stdin(text), reason=reason), as_json, outcome)
+            refs = [memory.ref for memory in sorted(chosen, key=lambda memory: memory.created_at)]
+            kept = merging(refs, dry_run=True)
+            verb = f"Approve {kept.ref} for" if kept.proposal else f"Keep the live {kept.ref} in place of"
+            _confirm(verb, chosen, yes)
+            memories = list(dict.fromkeys([kept.ref, *refs]))
+        emit(merging(memories or [], reason=reason), as_json, outcome)
 
 
 @commands.add("undo")
 def undo(memory: OptionalId = None, reason: Reason = None, as_json: Json = False) -> None:
     """Take back your last decision, or the last one on a memory."""
+    from memdesk_store.review import undoing
+
     with opened() as desk:
-        emit(desk.undo(memory, reason=reason), as_json, outcomes)
+        last = desk.last_decision(memory)
+        restored = desk.undo(memory, decision=last.id if last else None, reason=reason)
+    emit(
+        restored,
+        as_json,
+        lambda done: f"{undoing.summary(last, done)}\n{outcomes(done)}" if last else outcomes(done),
+    )
 
 
 @commands.add('quarantine --run ticket-4711 --reason "It read a hostile page"')
@@ -235,7 +248,9 @@ def rollback(
 ) -> None:
     """Make an earlier approved text live again."""
     with opened() as desk:
-        emit(desk.rollback(memory, to=to, reason=reason, idempotency_key=key), as_json, outcome)
+        before = desk.show(memory)
+        restored = desk.rollback(memory, to=to, reason=reason, idempotency_key=key)
+    emit(restored, as_json, partial(outcome, before=before))
 
 
 @commands.add("expire m4k9 --at 30d")
@@ -315,6 +330,8 @@ def _in_bulk(
     *,
     include_flagged: bool = False,
 ) -> None:
+    from memdesk_store.review import bulk
+
     careful = action == "approve" and not include_flagged and any(memory.flags for memory in memories)
     _confirm("Approve the unflagged among" if careful else action.capitalize(), memories, yes)
     batch = desk.decide(
@@ -322,8 +339,7 @@ def _in_bulk(
     )
     for skipped in batch.skipped:
         complain(f"{skipped.ref}: {skipped.reason}", "skipped")
-    summary = f"Decided {counted(len(batch.done), 'proposal')}, skipped {len(batch.skipped):,}."
-    summary += " --include-flagged covers flagged ones too." * careful
+    summary = bulk.summary(action, batch) + " --include-flagged covers flagged ones too." * careful
     emit(batch.done, as_json, lambda done: summary + " `memdesk undo` takes it back." * bool(done))
     if not batch.done:
         raise typer.Exit(1)

@@ -52,6 +52,12 @@ def indented(block: Block) -> Block:
     return Hanging(Text("  "), block) if block else None
 
 
+def cut(text: Text, width: int = 74) -> Text:
+    shortened = text.copy()
+    shortened.truncate(width, overflow="ellipsis")
+    return shortened
+
+
 def bullet(block: RenderableType) -> Hanging:
     return Hanging(dim("- "), block)
 

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 
+from rich.style import Style
 from rich.text import Text
 
 from memdesk_console.render.words import BAD, CAUTION, GOOD, plain
 from memdesk_store.core.display import highlighted, visible
 from memdesk_store.core.views import Change, Span
 
-_HIGHLIGHTS = {None: "", "supporting": "bold underline", "flagged": f"underline {CAUTION}"}
+FLAGGED = Style(color=CAUTION, underline=True)
+
+_HIGHLIGHTS: dict[str | None, Style | str] = {None: "", "supporting": "bold underline", "flagged": FLAGGED}
 _CHANGES = {"same": ("", "", ""), "removed": ("[-", "-]", BAD), "added": ("{+", "+}", GOOD)}
 
 

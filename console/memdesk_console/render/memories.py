@@ -1,5 +1,8 @@
 """A memory, its versions and its events."""
 
+from functools import partial
+from typing import TYPE_CHECKING
+
 from rich.console import RenderableType
 from rich.text import Text
 
@@ -32,14 +35,18 @@ from memdesk_console.render.words import (
     when,
 )
 from memdesk_store.core import labels
-from memdesk_store.core.display import counted, percent
+from memdesk_store.core.display import counted, is_long, percent
 from memdesk_store.core.views import Event, External, Flag, Memory, MemoryHistory, Proposal, Source, Version
 from memdesk_store.core.vocabulary import GRAVE_FLAGS, Decision
+
+if TYPE_CHECKING:
+    from memdesk_store.tracing.context import Context, Question, Turn
 
 _DECISION_STYLES: dict[Decision, str] = {"approved": GOOD, "pending": CAUTION, "rejected": BAD}
 
 
-def memory_card(memory: Memory) -> RenderableType:
+def memory_card(memory: Memory, context: "Context | None" = None) -> RenderableType:
+    """A long text comes after its description and flags, so that they are in sight."""
     heading = joined(
         ident(memory.ref),
         state_label(memory.state),
@@ -50,10 +57,23 @@ def memory_card(memory: Memory) -> RenderableType:
         caution("live at source") if memory.source and memory.source.live else None,
     )
     flagged = [flag.span for flag in memory.flags if flag.field == "text"]
-    return paragraphs(lines(heading, quoted_marked(marked(memory.text, flagged=flagged))), _facts(memory))
+    opening = None
+    if is_long(memory.text):
+        described = memory.details.get("description")
+        opening = lines(described and line(described), listed(memory.flags, partial(_flag, text=memory.text)))
+    return paragraphs(
+        lines(heading, opening, quoted_marked(marked(memory.text, flagged=flagged))),
+        _facts(memory),
+        _context(context) if context else None,
+    )
 
 
-def memory_history(history: MemoryHistory) -> RenderableType:
+def revived(before: Memory, after: Memory) -> str:
+    """The end of a message about a new version, if that took the memory's expiry away."""
+    return "; its expiry is removed" if before.expires_at and not after.expires_at else ""
+
+
+def memory_history(history: MemoryHistory, context: "Context | None" = None) -> RenderableType:
     """A memory with its versions and events, newest first, so that a long list drops the oldest."""
     versions = listed(
         history.versions[::-1],
@@ -61,7 +81,7 @@ def memory_history(history: MemoryHistory) -> RenderableType:
         arrange=paragraphs,
     )
     return paragraphs(
-        memory_card(history),
+        memory_card(history, context),
         section("Versions", versions),
         section("Events", listed(history.events[::-1], _event)),
     )
@@ -111,7 +131,7 @@ def _facts(memory: Memory) -> Block:
     scope = [joined(label, line(value), by=" ") for label, value in memory.scope.items()]
     waiting = memory.pending_version not in (None, memory.version)
     return fields(
-        ("Flags", listed(memory.flags, _flag)),
+        ("Flags", None if is_long(memory.text) else listed(memory.flags, _flag)),
         ("Proposal", _proposal(memory.proposal) if memory.proposal else None),
         ("Change", _change(memory, memory.proposal) if memory.proposal else None),
         ("Waiting", caution(f"version {memory.pending_version} waits for review") if waiting else None),
@@ -151,8 +171,25 @@ def _proposal(proposal: Proposal) -> Block:
     return lines(*(joined(note) for note in notes if note)) if any(notes) else None
 
 
-def _flag(flag: Flag) -> Text:
-    return joined(flag_label(flag), line(flag.reason), ident(flag.other.ref) if flag.other else None)
+def _flag(flag: Flag, text: str | None = None) -> Text:
+    """With the memory's `text`, it quotes the flagged words."""
+    words = text[flag.span.start : flag.span.end] if text and flag.span and flag.field == "text" else None
+    other = ident(flag.other.ref) if flag.other else None
+    return joined(flag_label(flag), line(flag.reason), other, words and line(f"“{words}”", 60))
+
+
+def _context(context: "Context") -> Block:
+    turns = section(context.about_turns, listed(context.turns, _turn))
+    questions = section("Recent questions that would have recalled it", listed(context.questions, _question))
+    return paragraphs(turns, questions) if turns or questions else None
+
+
+def _turn(turn: "Turn") -> RenderableType:
+    return Hanging(dim(f"{line(turn.role, 10).plain:<11}"), marked(turn.text, supporting=[turn.evidence]))
+
+
+def _question(question: "Question") -> RenderableType:
+    return Hanging(dim(f"{when(question.at)}  "), line(question.text, 200))
 
 
 def _change(memory: Memory, proposal: Proposal) -> Block:
@@ -193,7 +230,7 @@ def _written(version: Memory | Version) -> Text:
 
 def _event(event: Event) -> RenderableType:
     what = joined(
-        labels.spaced(event.action.removeprefix("memory.")),
+        labels.happened(event).removeprefix("memory "),
         f"version {event.version}" if event.version else None,
         "by",
         actor(event.actor),

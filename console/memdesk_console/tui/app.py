@@ -56,7 +56,7 @@ class Console(App[Literal["demo"]]):
 
     async def on_event(self, event: events.Event) -> None:
         """Handle keys here, in order. If they bubbled, an `a` meant for the reject dialog could approve."""
-        key = event.key if isinstance(event, events.Key) and not event.is_forwarded else None
+        key = event if isinstance(event, events.Key) and not event.is_forwarded else None
         if not (key and self.screen is self.browser and await self.browser.run_key(key)):
             await super().on_event(event)
 

@@ -2,12 +2,11 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import replace
 
 from rich.console import RenderableType
 from rich.text import Text
-from textual import work
+from textual import events, work
 from textual.app import ComposeResult
 from textual.containers import Container, Horizontal
 from textual.content import Content
@@ -17,10 +16,12 @@ from textual.widgets import Input, Label
 from memdesk import Desk, NotFoundError
 from memdesk_console.render.layout import lines
 from memdesk_console.render.words import BAD
-from memdesk_console.tui import actions, pages
+from memdesk_console.tui import actions, company, pages
 from memdesk_console.tui.actions import BoundAction
 from memdesk_console.tui.actions.bulk import Marked
+from memdesk_console.tui.attention import ROW_CHANGED, Attention
 from memdesk_console.tui.dialogs.dialog import Dialog, explain
+from memdesk_console.tui.dialogs.form import StrayKeys
 from memdesk_console.tui.model import Done, Entry, Link, Listing, Outcome, Page
 from memdesk_console.tui.widgets.bars import Hints, StatusLine, TopBar
 from memdesk_console.tui.widgets.detail import Detail
@@ -29,10 +30,12 @@ from memdesk_console.tui.widgets.rows import Rows
 from memdesk_console.tui.window import Window
 from memdesk_store.core.vocabulary import Access
 
-POLL = 0.4  # seconds, as are the next two
+POLL = 0.4  # seconds, as are the next three
 _KEY_TIMEOUT = 2  # how long a key press waits for its page to load
 _TYPING_PAUSE = 0.1
-_ROW_CHANGED = "The selected row has changed elsewhere. Read this one before you decide."
+_PASSING = 0.02  # a row that is selected for less is not read in full
+_KEY_REFUSED = "An earlier key did nothing, so those typed after it were not used."
+_STORE_IS_SLOW = "The store has not answered yet, so the rows may be about to change."
 
 
 class Browser(Screen[None], inherit_bindings=False):
@@ -52,7 +55,10 @@ class Browser(Screen[None], inherit_bindings=False):
         self._ready = asyncio.Event()  # set once the rows shown belong to `window`
         self._wanted: str | None = None  # the key of the row to select once they have loaded
         self._leaving: set[str] = set()  # rows that are hidden while their decision is being stored
-        self._cursor_displaced = False  # someone else's change has moved the cursor to a different row
+        self._attention = Attention()
+        self._doubt: str | None = None  # while a key runs: why the person may not have meant this row
+        self._company = company.Company(desk)
+        self.entered_at = 0  # the size of the log when the page was opened
         self._expecting = False  # a change made here is not in the rows yet
         self._events: int | None = None
         self._changing = asyncio.Lock()
@@ -75,6 +81,7 @@ class Browser(Screen[None], inherit_bindings=False):
         self._enter(self.window)
         self.set_interval(POLL, self._poll)
         self.set_interval(POLL, self._show_progress)
+        self.set_interval(company.EVERY, self._meet_company)
         self.set_interval(60, self._keep_fresh)  # ages, snoozes and expiries move without an event
 
     # Keys
@@ -83,32 +90,60 @@ class Browser(Screen[None], inherit_bindings=False):
         marked = Marked(list(self.rows.marked)) if self.rows.marked else None
         entry = self.rows.selected if self._ready.is_set() else None
         about = self._listing.record if self._ready.is_set() else None
-        return actions.available(
-            self, marked, entry and entry.record, about, entry, self.page, self.window, self.rows
-        )
+        # While there are marks, a key decides on them or on nothing.
+        records = (marked,) if marked else (entry and entry.record, about)
+        return actions.available(self, *records, entry, self.page, self.window, self.rows)
 
-    async def run_key(self, key: str) -> bool:
+    async def run_key(self, event: events.Key) -> bool:
         """Run the action for a key, if one applies. Returns whether the key was handled."""
+        key = event.key
         if self.filter.has_focus:
             if key == "escape":
                 self.end_filter()
             elif key in ("up", "down"):
                 self.rows.move(1 if key == "down" else -1)
             return key in ("escape", "up", "down")
+        is_behind = False
         if key != "q":
-            with suppress(TimeoutError):
+            try:
                 await asyncio.wait_for(self._caught_up(key), _KEY_TIMEOUT)
+            except TimeoutError:
+                is_behind = self._expecting or not self._ready.is_set()
+        await self._dialog_opened()
+        if self.app.screen is not self:  # the change that the key waited for has asked a question
+            return key == "enter"
         bound = self._action_for(key)
-        displaced, self._cursor_displaced = self._cursor_displaced, False
-        if bound and displaced and bound.action.needs != "auditor":
-            self.say(f"Nothing was done. {_ROW_CHANGED}", problem=True)
+        may_change = bound.action.needs != "auditor" if bound else key.isalpha() and event.is_printable
+        if self._attention.followed_a_refusal(event.time):
+            stray = _KEY_REFUSED
+        elif may_change and is_behind:
+            stray = _STORE_IS_SLOW
+        else:
+            stray = ROW_CHANGED if may_change and not bound and self._attention.is_displaced else ""
+        if stray:
+            self.ask(StrayKeys(stray))
         elif bound:
-            self._status.clear()
+            self._run(bound, event.time)
+        self._attention.is_displaced = False
+        await self._dialog_opened()
+        return bound is not None and not stray
+
+    def _run(self, bound: BoundAction, typed_at: float) -> None:
+        entry = self.rows.selected
+        if entry and bound.target is entry.record and bound.action.needs != "auditor":
+            ahead = typed_at if self.page.IS_QUEUE else float("inf")
+            self._doubt = self._attention.doubt(entry, ahead, approves=bound.action.approves)
+        self._status.clear()
+        try:
             bound.run()
-        if opening := self._opening:  # so that the next key reaches the dialog
+        finally:
+            self._doubt = None
+
+    async def _dialog_opened(self) -> None:
+        """Wait for a dialog that is on its way, so that the next key reaches it."""
+        if opening := self._opening:
             self._opening = None
             await opening
-        return bound is not None
 
     def _action_for(self, key: str) -> BoundAction | None:
         return next((bound for bound in self.available_actions() if key in bound.action.keys), None)
@@ -140,13 +175,19 @@ class Browser(Screen[None], inherit_bindings=False):
             self._enter(window, *window.left_at)
 
     def ask(self, dialog: Dialog) -> None:
+        if self._doubt:
+            dialog.warn(self._doubt)
         self._opening = self.app.push_screen(dialog, self._finished)
 
-    def change(self, call: Callable[[], Outcome], *, leaves: bool = False) -> None:
-        """Run a change in a worker, after any earlier ones.
+    def change(self, call: Callable[[], Outcome | Dialog], *, leaves: bool = False) -> None:
+        """Run a change in a worker, after any earlier ones. It may return a question instead.
 
         With `leaves`, a queue hides the selected row at once, and shows it again if the change fails.
         """
+        if self._doubt:
+            self._attention.refuse()
+            self.say(f"Nothing was done. {self._doubt}", problem=True)
+            return
         leaving = self.rows.selected.key if leaves and self.page.IS_QUEUE and self.rows.selected else ""
         if leaving:
             self._leaving.add(leaving)
@@ -163,6 +204,9 @@ class Browser(Screen[None], inherit_bindings=False):
         was_busy = self._changing.locked()
         async with self._changing:
             if not (was_busy and self._status.has_problem):
+                if self._company.open_here:
+                    self._company.open_here = None
+                    await self._company.exchange()
                 self.app.exit()
 
     def to_start(self) -> None:
@@ -175,14 +219,18 @@ class Browser(Screen[None], inherit_bindings=False):
         self.filter.close()
 
     @work
-    async def _change(self, call: Callable[[], Outcome], leaving: str) -> None:
+    async def _change(self, call: Callable[[], Outcome | Dialog], leaving: str) -> None:
         async with self._changing:
             try:
-                outcome: Outcome | None = await asyncio.to_thread(call)
+                outcome: Outcome | Dialog | None = await asyncio.to_thread(call)
             except Exception as error:
                 self.say(explain(error), problem=True)
+                self._attention.refuse()
                 outcome = None
             self._leaving.discard(leaving)
+            if isinstance(outcome, Dialog):
+                self.ask(outcome)
+                outcome = None
             self._finished(outcome, shown=bool(leaving))
 
     def _finished(self, outcome: Outcome | None, *, shown: bool = False) -> None:
@@ -196,7 +244,7 @@ class Browser(Screen[None], inherit_bindings=False):
             self.say(done.message)
             self._wanted = done.select
         if expected := outcome is not None and not shown:
-            self._cursor_displaced = False
+            self._attention.is_displaced = False
             self.rows.marked.clear()
         self.reload(expected=expected)
 
@@ -205,7 +253,7 @@ class Browser(Screen[None], inherit_bindings=False):
     def _enter(
         self, window: Window, key: str | None = None, index: int = 0, *, keep_marks: bool = False
     ) -> None:
-        self.window, self._wanted, self._cursor_displaced = window, key, False
+        self.window, self._wanted, self._attention.is_displaced = window, key, False
         self._ready.clear()
         if not keep_marks:
             self.rows.marked.clear()
@@ -244,12 +292,14 @@ class Browser(Screen[None], inherit_bindings=False):
         before = self.rows.selected if is_same_page else None
         if not is_same_page:
             self.rows.reset(index)
+            self.entered_at = self._events or 0
         self._present(self._wanted or (None if is_same_page else self._listing.start))
         now = self.rows.selected
         self._wanted = (before.key if before else self._wanted) if problem else None
-        if before and now and now.key != before.key and not self._expecting:
-            self._cursor_displaced = True
-            self.say(_ROW_CHANGED)
+        if before and (now and now.key) != before.key and not self._expecting:
+            self._attention.is_displaced = True
+            if now:
+                self.say(ROW_CHANGED)
         self._expecting &= self._changing.locked()
         self._ready.set()
         self._show_trail()
@@ -266,6 +316,8 @@ class Browser(Screen[None], inherit_bindings=False):
             self._top.show_queue_stats(stats)
             self.window, self._listing = await asyncio.to_thread(self.window.holding, {e.key for e in near})
             self._events = stats.events
+            if self.page.IS_QUEUE and not self._ready.is_set():  # so as not to start on a colleague's card
+                await self._company.exchange()
         except Exception as error:
             # The store's message would repeat the name of a subject who has just been erased.
             is_gone = isinstance(error, NotFoundError) and not self.window.typed
@@ -287,7 +339,7 @@ class Browser(Screen[None], inherit_bindings=False):
             self._keep_fresh()
 
     def _present(self, select: str | None = None) -> None:
-        listing = self._listing
+        listing, self.rows.taken = self._listing, self._company.taken
         self.rows.show([e for e in listing.entries if e.key not in self._leaving], select)
         self.rows.border_title = Content(listing.title)
         self.set_class(not self.rows.entries, "-no-rows")
@@ -303,8 +355,24 @@ class Browser(Screen[None], inherit_bindings=False):
             self._expand(entry)
         if not (entry and entry.expand and entry.key == self.detail.key):
             self.detail.show(entry.key if entry else None, _card(entry) if entry else self._listing.empty)
+        self._attention.note(rows.in_sight, entry)
+        self._company.open_here = entry.proposal if entry else None
+        if self._company.has_news:
+            self._meet_company()
         self._show_keys()
         self._move_window()
+
+    @work(group="company")
+    async def _meet_company(self) -> None:
+        if self._running_in("company") > 1:
+            return
+        is_due = self.page.IS_QUEUE
+        while is_due or self._company.has_news:
+            is_due = False
+            await self._company.exchange()
+        if self._company.taken != self.rows.taken:
+            self.rows.taken = self._company.taken
+            self.rows.refresh()
 
     def _move_window(self) -> None:
         near = self.window.around(self._listing, self.rows.index)
@@ -317,13 +385,14 @@ class Browser(Screen[None], inherit_bindings=False):
 
     @work(exclusive=True, group="expand")
     async def _expand(self, entry: Entry) -> None:
+        await asyncio.sleep(_PASSING)
         try:
             full = await asyncio.to_thread(entry.expand or (lambda: entry))
         except Exception as error:
             problem = _problem(explain(error))
             full = replace(entry, detail=lambda: problem, expand=None)
         if self.rows.selected is entry:
-            self.rows.entries[self.rows.index] = full
+            self.rows.entries[self.rows.index] = replace(full, cursor=entry.cursor)
             self.on_rows_moved()
 
     def _show_keys(self) -> None:

@@ -38,6 +38,8 @@ class Entry:
     versions: Sequence[str] = ()  # the versions that are marked when the row is
     name: str | None = None  # what to copy, if not the id in its key
     folds: bool = False
+    proposal: str | None = None  # the id of the memory on its card, which colleagues see is taken
+    is_whole: bool = False  # the row shows all that there is to read before approving
     expand: "Callable[[], Entry] | None" = None  # reads the full record, once the row is selected
 
     @property

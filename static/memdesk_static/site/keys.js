@@ -57,7 +57,7 @@ function catchUp() {
   const isAsExpected = !isWarned && (!ref || (seen.listed.includes(ref) && expected.includes(idOf(ref))));
   while (typedAhead.length && !waitingFor) {
     const [key, field] = [typedAhead[0], document.activeElement];
-    const isHarmless = key in STEPS || (key === "u" && !isWarned);
+    const isHarmless = key in STEPS || (["u", "e"].includes(key) && !isWarned);
     const isUnread = MAKES_LIVE.includes(key) && ref && !seen.plain.includes(ref);
     if (isField(field) ? isWarned && key === "Enter" : !isHarmless && (!isAsExpected || isUnread)) return dropKeys();
     typedAhead.shift();

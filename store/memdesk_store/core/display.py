@@ -81,6 +81,11 @@ def _in_largest_unit(length: timedelta, *units: str) -> tuple[int, str]:
     return 0, units[-1]
 
 
+def is_long(text: str | None) -> bool:
+    """Whether a text would push what follows it out of sight."""
+    return text is not None and (len(text) > 400 or text.count("\n") > 5)
+
+
 def highlighted(text: str, spans: Mapping[str, Iterable[Span | None]]) -> Iterator[tuple[str, str | None]]:
     """Cut `text` into pieces, each with the key of the spans that cover it, or with None.
 

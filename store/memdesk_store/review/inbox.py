@@ -223,3 +223,8 @@ def _label(grouping: Grouping, first: Memory) -> str | None:
         "source": first.evidence_from or first.author.name,
     }
     return labels[grouping]
+
+
+def is_read_at_a_glance(memory: Memory, width: int) -> bool:
+    """Whether a row with `width` characters of a proposal's text shows all that a reviewer has to read."""
+    return not (memory.flags or memory.live_version or memory.details) and len(memory.text or "") <= width

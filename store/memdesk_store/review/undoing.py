@@ -5,6 +5,7 @@ the memories that an approval superseded, and apart from the others.
 """
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -100,6 +101,13 @@ def undo(
         for event in events:
             restored += [] if event.memory else _written_since(tx, event, reason)
         return memory_views(tx, list({version.memory: version.id for version in restored}.values())[::-1])
+
+
+def summary(decision: LastDecision, restored: Sequence[Memory]) -> str:
+    """Return what an undo did, as sentences."""
+    state = f": it is {restored[0].state} again" if len(restored) == 1 else ""
+    staying = f" Left as they are, having changed since: {len(decision.changed):,}." * bool(decision.changed)
+    return f"Undid {decision.label}{state}.{staying}"
 
 
 def _last_own(tx: ReadTransaction, caller: Caller) -> ReviewActionRow | None:

@@ -54,6 +54,7 @@ class Question:
 class Context:
     """If no turn has the evidence, `turns` are the last ones before the write."""
 
+    about_turns: str  # a heading that says which
     turns: list[Turn]
     questions: list[Question]  # that would recall the memory if it were approved and they were asked now
 
@@ -64,9 +65,16 @@ def context(caller: Caller, memory: str) -> Context:
         version = versions.resolve(tx, memory)
         content = tx.read(MemoryContent, version.id)
         if content is None:
-            return Context([], [])
+            return Context("", [], [])
         questions = () if content.retraction else _questions(tx, version, content)
-        return Context(_turns(tx, version, content.evidence), list(islice(questions, MOST_QUESTIONS)))
+        turns = _turns(tx, version, content.evidence)
+        return Context(_heading(turns, content.evidence), turns, list(islice(questions, MOST_QUESTIONS)))
+
+
+def _heading(turns: list[Turn], evidence: str | None) -> str:
+    if any(turn.evidence for turn in turns):
+        return "The evidence in its conversation"
+    return "The evidence is not in the conversation word for word. " * bool(evidence) + "Said just before"
 
 
 def _turns(tx: ReadTransaction, version: VersionRow, evidence: str | None) -> list[Turn]:

@@ -36,6 +36,7 @@ class Action:
     when: Callable[[Any], object]  # whether to show it for a record; the store decides what is allowed
     needs: Access
     minor: bool  # the footer drops it first
+    approves: bool  # without asking first
     run: Callable[[Ui, Any], None]
 
     @property
@@ -48,6 +49,7 @@ class BoundAction:
     """An action that is ready to run on one record or page."""
 
     action: Action
+    target: object
     run: Callable[[], None]
 
 
@@ -63,9 +65,10 @@ def action(
     *,
     needs: Access = "reviewer",
     minor: bool = False,
+    approves: bool = False,
 ) -> Callable[[Callable[[Ui, Target], None]], Callable[[Ui, Target], None]]:
     def register(run: Callable[[Ui, Target], None]) -> Callable[[Ui, Target], None]:
-        ACTIONS.append(Action(tuple(keys.split()), label, help, on, when, needs, minor, run))
+        ACTIONS.append(Action(tuple(keys.split()), label, help, on, when, needs, minor, approves, run))
         return run
 
     return register
@@ -77,7 +80,7 @@ def available(ui: Ui, *targets: object) -> list[BoundAction]:
     for target in targets:
         for each in ACTIONS:
             if isinstance(target, each.on) and may(ui.role, each.needs) and each.when(target):
-                applicable.setdefault(each.keys[0], BoundAction(each, partial(each.run, ui, target)))
+                applicable.setdefault(each.keys[0], BoundAction(each, target, partial(each.run, ui, target)))
     return list(applicable.values())
 
 

@@ -1,15 +1,27 @@
 """Decisions on many proposals: those that are marked, or the members of a group."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
+from rich.console import RenderableType
+
+from memdesk import Memory
+from memdesk_console.render.layout import cut, lines, listed, quoted
+from memdesk_console.render.memories import flag_label
+from memdesk_console.render.words import caution, ident, joined
 from memdesk_console.tui.actions.action import Ui, action
 from memdesk_console.tui.actions.review import TIME, approved
-from memdesk_console.tui.dialogs.form import REASON, Field, Form
-from memdesk_console.tui.model import Done, Entry
+from memdesk_console.tui.dialogs.form import REASON, Field, Form, PlannedForm, is_yes
+from memdesk_console.tui.model import Entry
 from memdesk_console.tui.pages.inbox import GROUPINGS, Duplicates, InboxPage, Selection
 from memdesk_store.core.display import counted
-from memdesk_store.review.bulk import Batch
+from memdesk_store.core.views import Flag
+from memdesk_store.core.vocabulary import REPEAT_FLAGS
+from memdesk_store.review import bulk
+
+_FLAGGED_TOO = Field("Flagged too", "yes or no", "no")
+_MOST_LISTED = 6
 
 
 @dataclass(frozen=True)
@@ -17,33 +29,35 @@ class Marked(Selection):
     pass
 
 
-def _summary(verb: str, batch: Batch) -> Done:
-    waiting = sum(memory.state == "pending" for memory in batch.done) if verb == "Approved" else 0
-    message = f"{verb} {len(batch.done) - waiting:,}."
-    if waiting:
-        message += f" Endorsed {waiting:,}, which a second reviewer must approve."
-    if batch.skipped:
-        first = batch.skipped[0]
-        message += f" Skipped {len(batch.skipped):,}, such as {first.ref}: {first.reason}"
-    return Done(message)
+def _covered(ui: Ui, selection: Selection) -> RenderableType:
+    """The rows of a selection, some of which may be out of sight or gone."""
+    refs = set(selection.refs)
+    rows = [entry for entry in ui.rows.entries if entry.versions and refs.issuperset(entry.versions)]
+    gone = refs.difference(*(entry.versions for entry in rows))
+    return lines(
+        listed(rows, lambda entry: cut(entry.row), limit=_MOST_LISTED),
+        caution(f"{len(gone):,} that the list does not show now") if gone else None,
+    )
 
 
 def _decide(
     ui: Ui, selection: Selection, decision: Literal["approve", "reject", "snooze"], *more: Field
 ) -> None:
-    def submit(*answers: str) -> Done:
+    def submit(*answers: str) -> str:
         given = dict(zip((field.label for field in fields), answers, strict=True))
         batch = ui.desk.decide(
             decision,
             selection.refs,
-            include_flagged=given.get("Flagged too", "").lower().startswith("y"),
+            include_flagged=is_yes(given.get(_FLAGGED_TOO.label, "")),
             until=given.get("Until", ""),
             reason=given["Reason"] or None,
         )
-        return _summary(decision.capitalize().removesuffix("e") + "ed", batch)
+        examples = (f" {skipped.ref}: {skipped.reason}" for skipped in batch.skipped)
+        return bulk.summary(decision, batch) + next(examples, "")
 
     fields = (REASON, *more)
-    ui.ask(Form(f"{decision.capitalize()} {counted(len(selection.refs), 'proposal')}", "", submit, *fields))
+    title = f"{decision.capitalize()} {counted(len(selection.refs), 'proposal')}"
+    ui.ask(Form(title, _covered(ui, selection), submit, *fields))
 
 
 @action(
@@ -51,18 +65,20 @@ def _decide(
     "Approve one",
     "Approve the first in place of the others",
     Duplicates,
-    lambda duplicates: len(duplicates.refs) > 1,
+    lambda duplicates: duplicates.kept,
+    approves=True,
 )
 def approve_one(ui: Ui, duplicates: Duplicates) -> None:
-    ui.change(
-        lambda: f"{approved(ui.desk.merge(duplicates.refs))}, in place of {len(duplicates.refs) - 1:,} more",
-        leaves=True,
-    )
+    if (kept := duplicates.kept) is None or _warnings(kept):
+        merge(ui, duplicates)
+        return
+    refs = list(dict.fromkeys([kept.ref, *duplicates.refs]))
+    ui.change(lambda: _merged(kept, ui.desk.merge(refs, include_flagged=False), len(refs) - 1), leaves=True)
 
 
 @action("a", "Approve all", "Approve them all, except the flagged", Selection)
 def approve(ui: Ui, selection: Selection) -> None:
-    _decide(ui, selection, "approve", Field("Flagged too", "yes or no", "no"))
+    _decide(ui, selection, "approve", _FLAGGED_TOO)
 
 
 @action("r", "Reject all", "Reject them all", Selection)
@@ -73,18 +89,38 @@ def reject(ui: Ui, selection: Selection) -> None:
 @action(
     "m",
     "Merge",
-    "Approve the first in place of the others",
+    "Keep the first in place of the others",
     Selection,
-    lambda selection: len(selection.refs) > 1,
+    lambda selection: selection.kept if isinstance(selection, Duplicates) else len(selection.refs) > 1,
     minor=True,
 )
 def merge(ui: Ui, selection: Selection) -> None:
-    def submit(reason: str, text: str) -> str:
-        kept = ui.desk.merge(selection.refs, text=text or None, reason=reason or None)
-        return f"Merged {len(selection.refs):,} into {kept.ref}"
+    def describe(kept: Memory) -> RenderableType:
+        verb = "Approve" if kept.proposal else "Keep the live memory"
+        heading = joined(joined(verb, ident(kept.ref), by=" "), *map(flag_label, _warnings(kept)))
+        return lines(heading, quoted(kept.text, brief=True), "and drop the other words of", covered)
 
-    question = f"{selection.refs[0]} is approved, and takes the place of the others."
-    ui.ask(Form(f"Merge {len(selection.refs):,} memories", question, submit, REASON, Field("New text")))
+    def submit(kept: Memory, reason: str, text: str, flagged_too: str) -> str:
+        refs = list(dict.fromkeys([kept.ref, *selection.refs]))
+        new = ui.desk.merge(
+            refs, text=text or None, include_flagged=is_yes(flagged_too), reason=reason or None
+        )
+        return _merged(kept, new, len(refs) - 1)
+
+    covered, fields = _covered(ui, selection), (REASON, Field("New text"), _FLAGGED_TOO)
+    plan = partial(ui.desk.merge, selection.refs, dry_run=True)
+    ui.ask(PlannedForm(f"Merge {len(selection.refs):,} memories", plan, describe, submit, *fields))
+
+
+def _warnings(kept: Memory) -> list[Flag]:
+    """The flags of a text that a merge would make live."""
+    return [flag for flag in kept.flags if kept.proposal and flag.kind not in REPEAT_FLAGS]
+
+
+def _merged(planned: Memory, kept: Memory, others: int) -> str:
+    if planned.proposal:
+        return f"{approved(kept)}, in place of {others:,} more"
+    return f"Merged {others:,} into the live {kept.ref}"
 
 
 @action("s", "Snooze all", "Snooze them all", Selection)

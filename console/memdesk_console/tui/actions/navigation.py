@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from memdesk_console.tui import pages, themes
 from memdesk_console.tui.actions.action import Ui, action
-from memdesk_console.tui.actions.review import undone
+from memdesk_console.tui.actions.undo import undo_last
 from memdesk_console.tui.dialogs.form import Field, Form
 from memdesk_console.tui.dialogs.help import Help
 from memdesk_console.tui.model import Entry, Page
@@ -29,12 +29,12 @@ def copy(ui: Ui, entry: Entry) -> None:
 
 @action("u", None, "Undo your last decision", Window, lambda window: not isinstance(window.page, PreviewPage))
 def undo(ui: Ui, _: Window) -> None:
-    ui.change(lambda: undone(ui.desk.undo()))
+    undo_last(ui)
 
 
 @action("u", "Undo", "Undo your last decision", InboxPage)
 def undo_in_inbox(ui: Ui, _: InboxPage) -> None:
-    undo(ui, ui.window)
+    undo_last(ui)
 
 
 def _go_to(ui: Ui) -> None:
@@ -88,8 +88,10 @@ _always(Window, "ctrl+p", "Commands", "Find a command", lambda ui: ui.app.action
 _always(Window, "question_mark f1", "Help", "List the keys that apply", _help)
 _always(Window, "q", "Quit", "Quit", lambda ui: ui.leave())
 
-_always(Rows, "j down", None, "Next row", lambda ui: ui.rows.move(1))
-_always(Rows, "k up", None, "Previous row", lambda ui: ui.rows.move(-1))
+_always(Rows, "j", None, "Next row that no colleague has open", lambda ui: ui.rows.step(1))
+_always(Rows, "k", None, "Previous row that no colleague has open", lambda ui: ui.rows.step(-1))
+_always(Rows, "down", None, "Next row", lambda ui: ui.rows.move(1))
+_always(Rows, "up", None, "Previous row", lambda ui: ui.rows.move(-1))
 _always(Rows, "pagedown", None, "Next page", lambda ui: ui.rows.move(ui.rows.size.height))
 _always(Rows, "pageup", None, "Previous page", lambda ui: ui.rows.move(-ui.rows.size.height))
 _always(Rows, "g home", None, "First row", lambda ui: ui.to_start())

@@ -1,16 +1,19 @@
 """Decisions on one memory."""
 
 from collections.abc import Callable
+from datetime import UTC, datetime
 from typing import cast
 
-from memdesk import Memory, RunSummary
+from memdesk import InputError, Memory, RunSummary
+from memdesk_console.render.memories import revived
 from memdesk_console.tui.actions.action import Ui, action
 from memdesk_console.tui.dialogs.editor import MemoryEditor
-from memdesk_console.tui.dialogs.form import REASON, Field, Form
+from memdesk_console.tui.dialogs.form import REASON, Field, Form, is_yes
 from memdesk_console.tui.model import Done
 from memdesk_console.tui.pages.memories import EarlierVersion
-from memdesk_store.core.display import counted, local_time
+from memdesk_store.core.display import counted, is_long, local_time
 from memdesk_store.core.vocabulary import NOTE_LAYERS, SCOPE_LABELS, ScopeLabel
+from memdesk_store.review.decisions import expiry_warning
 
 TIME = "such as 3d or 2031-01-31"
 
@@ -23,10 +26,17 @@ def _active(memory: Memory) -> bool:
     return memory.state == "active"
 
 
-def _other(memory: Memory, *kinds: str) -> str | None:
-    """The other memory that a flag of one of these kinds points to."""
-    others = (flag.other for flag in memory.flags if flag.kind in kinds and flag.other)
+def _repeated(memory: Memory) -> str | None:
+    return memory.proposal.repeats.ref if memory.proposal and memory.proposal.repeats else None
+
+
+def _contradicted(memory: Memory) -> str | None:
+    others = (flag.other for flag in memory.flags if flag.kind == "conflict" and flag.other)
     return next((other.ref for other in others if other.id != memory.id), None) if _pending(memory) else None
+
+
+def _has_flags_out_of_sight(memory: Memory) -> bool:
+    return is_long(memory.text) and any(flag.span for flag in memory.flags)
 
 
 def approved(memory: Memory) -> str:
@@ -40,9 +50,9 @@ def _snoozed(memory: Memory) -> str:
     return f"Snoozed {memory.ref}" + (f" until {local_time(until)}" if until else "")
 
 
-@action("a", "Approve", "Approve this version, so that agents recall it", Memory, _pending)
+@action("a", "Approve", "Approve this version, so that agents recall it", Memory, _pending, approves=True)
 def approve(ui: Ui, memory: Memory) -> None:
-    other = _other(memory, "conflict")
+    other = _contradicted(memory)
     note = f". {other}, which it contradicts, stays too: u, then o, replaces it" if other else ""
     ui.change(lambda: approved(ui.desk.approve(memory.ref)) + note, leaves=True)
 
@@ -66,20 +76,29 @@ def edit_outside(ui: Ui, memory: Memory) -> None:
 
 
 @action(
-    "o", "Supersede", "Approve in place of the memory it contradicts", Memory, lambda m: _other(m, "conflict")
+    "o", "Supersede", "Approve in place of the memory it contradicts", Memory, _contradicted, approves=True
 )
 def supersede(ui: Ui, memory: Memory) -> None:
-    other = str(_other(memory, "conflict"))
+    other = str(_contradicted(memory))
     ui.change(
         lambda: f"{approved(ui.desk.approve(memory.ref, supersedes=[other]))} in place of {other}",
         leaves=True,
     )
 
 
-@action("m", "Merge", "Merge into the memory it repeats", Memory, lambda m: _other(m, "duplicate", "echo"))
+@action("m", "Merge", "Merge into the live memory it repeats", Memory, _repeated, approves=True)
 def merge(ui: Ui, memory: Memory) -> None:
-    other = str(_other(memory, "duplicate", "echo"))
-    ui.change(lambda: f"Merged {memory.ref} into {ui.desk.merge([other, memory.ref]).ref}", leaves=True)
+    both = [str(_repeated(memory)), memory.ref]
+    ui.change(
+        lambda: f"Merged {memory.ref} into {ui.desk.merge(both, include_flagged=False).ref}", leaves=True
+    )
+
+
+@action(
+    "f", "Flagged", "Jump to the flagged words", Memory, _has_flags_out_of_sight, needs="auditor", minor=True
+)
+def jump_to_flagged(ui: Ui, _: Memory) -> None:
+    ui.detail.jump_to_flagged()
 
 
 @action("s", "Snooze", "Snooze for a day", Memory, _pending)
@@ -119,11 +138,20 @@ def narrow(ui: Ui, memory: Memory) -> None:
     "t", "Expire", "Stop recalling it, now or at a time", Memory, lambda m: m.state in ("active", "expired")
 )
 def expire(ui: Ui, memory: Memory) -> None:
+    warned_of = set[str]()
+
     def submit(at: str, reason: str) -> str:
+        if at not in warned_of and (warning := expiry_warning(at or None, datetime.now(UTC))):
+            warned_of.add(at)
+            raise InputError(f"{warning} Press Enter again if you mean that.")
         new = ui.desk.expire(memory.ref, at=at or None, reason=reason or None)
         if new.state == "expired":
             return f"Expired {new.id}"
-        return f"{new.id} expires {local_time(new.expires_at) if new.expires_at else 'never'}"
+        return (
+            f"{new.id} expires {local_time(new.expires_at)}"
+            if new.expires_at
+            else f"{new.id} no longer expires"
+        )
 
     ui.ask(
         Form(f"Expire {memory.ref}", "", submit, Field("When", f"now; or never, or a time {TIME}"), REASON)
@@ -168,10 +196,11 @@ def roll_back(ui: Ui, memory: Memory) -> None:
 def _roll_back(ui: Ui, memory: Memory, to: int | None) -> None:
     def submit(reason: str) -> Done:
         new = ui.desk.rollback(memory.ref, to=to, reason=reason or None)
-        return Done(f"Rolled back as {new.ref}, which is {new.state}", new.ref)
+        return Done(f"Rolled back as {new.ref}, which is {new.state}{revived(memory, new)}", new.ref)
 
     text = f"The text of version {to}" if to else "The previous approved text"
-    ui.ask(Form(f"Roll back {memory.ref}", f"{text} becomes live again.", submit, REASON))
+    expired = ", and the memory's expiry is removed" * (memory.state == "expired")
+    ui.ask(Form(f"Roll back {memory.ref}", f"{text} becomes live again{expired}.", submit, REASON))
 
 
 @action("b", "Roll back to this", "Make this version's text live again", EarlierVersion)
@@ -216,18 +245,7 @@ def _ask_about_quarantine(
     ui: Ui, verb: str, what: str, call: Callable[..., list[Memory]], **target: str
 ) -> None:
     def submit(reason: str, derived: str) -> str:
-        changed = call(**target, chain=derived.lower().startswith("y"), reason=reason or None)
+        changed = call(**target, chain=is_yes(derived), reason=reason or None)
         return f"{verb}d {counted(len(changed), 'memory', 'memories')}"
 
     ui.ask(Form(f"{verb} {what}", "", submit, REASON, Field("And what derives", "yes or no", "yes")))
-
-
-@action("U", None, "Undo anyone's last decision on this memory", Memory, lambda m: m.state != "erased")
-def undo_here(ui: Ui, memory: Memory) -> None:
-    ui.change(lambda: undone(ui.desk.undo(memory.id)))
-
-
-def undone(memories: list[Memory]) -> Done:
-    if len(memories) == 1:
-        return Done(f"Undone: {memories[0].ref} is {memories[0].state} again", memories[0].ref)
-    return Done(f"Undone, for {len(memories):,} memories", memories[0].ref if memories else None)

@@ -40,6 +40,7 @@ class Dialog(ModalScreen[Outcome | None]):
         self._hints.show(hints)
         self._bar = ProgressBar(show_eta=False, show_percentage=False)
         self._busy = False
+        self._warning: str | None = None
 
     def compose(self) -> ComposeResult:
         with Vertical(id="dialog") as frame:
@@ -54,6 +55,12 @@ class Dialog(ModalScreen[Outcome | None]):
     def on_mount(self) -> None:
         for first in self.focus_chain[:1]:  # at once: by the next refresh, keys may have been typed
             self.set_focus(first)
+        if self._warning:
+            self.say(self._warning)
+
+    def warn(self, warning: str) -> None:
+        """Have the person confirm twice, since they may not have seen what the dialog is about."""
+        self._warning = warning
 
     def say(self, message: str, *, problem: bool = True) -> None:
         self._message.update(Content(message))
@@ -62,7 +69,10 @@ class Dialog(ModalScreen[Outcome | None]):
         self._message.scroll_visible(animate=False)
 
     def attempt(self, call: Callable[[], Outcome], doing: str = "Working…") -> None:
-        if not self._busy:
+        if warning := self._warning:
+            self._warning = None
+            self.say(f"Nothing is done yet. {warning} Confirm again to go on.")
+        elif not self._busy:
             self._busy = True
             self._attempt(call, doing)
 

@@ -11,6 +11,7 @@ from textual.widgets import TextArea
 
 from memdesk import ConflictError, Desk, InputError, MemdeskError, Memory
 from memdesk_console.render.layout import lines, quoted
+from memdesk_console.render.memories import revived
 from memdesk_console.render.words import ident, joined, state_label
 from memdesk_console.tui.dialogs import external
 from memdesk_console.tui.dialogs.dialog import CANCEL, Dialog, explain
@@ -123,7 +124,7 @@ class MemoryEditor(Editor):
 
     def _edit(self, text: str, *, approve: bool = False, chain: bool = False) -> Done:
         new = self._desk.edit(self._base.ref, text, approve=approve, chain=chain, state=self._base.state)
-        return Done(f"Saved {new.ref}, which is {new.state}", new.ref)
+        return Done(f"Saved {new.ref}, which is {new.state}{revived(self._base, new)}", new.ref)
 
     def _newest(self) -> Memory:
         memory = self._desk.show(self._base.id)

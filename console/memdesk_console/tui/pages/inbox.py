@@ -1,5 +1,6 @@
 """The versions that wait for review, in groups that fold."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import get_args
@@ -7,7 +8,7 @@ from typing import get_args
 from rich.console import RenderableType
 from rich.text import Text
 
-from memdesk import Memory
+from memdesk import MemdeskError, Memory
 from memdesk_console.render import memory_card
 from memdesk_console.render.layout import lines, listed, paragraphs, section
 from memdesk_console.render.memories import flag_label, memory_brief
@@ -19,10 +20,11 @@ from memdesk_console.tui.pages.memories import WHERE
 from memdesk_console.tui.query import YES_NO, Query
 from memdesk_store.core.display import counted
 from memdesk_store.core.vocabulary import FlagKind
-from memdesk_store.review.inbox import Group, Grouping
+from memdesk_store.review.inbox import Group, Grouping, is_read_at_a_glance
 
 GROUPINGS: tuple[Grouping | None, ...] = ("duplicate", "run", "subject", "source", None)
 MOST_MEMBERS = 500
+_NARROWEST_ROW = 60  # characters of text
 _ALL_DECIDED = "Nothing waits for review. Press 2 for all memories, or u to undo your last decision."
 
 
@@ -37,6 +39,8 @@ class Selection:
 class Duplicates(Selection):
     """Proposals that say the same, of which one is enough."""
 
+    kept: Memory | None  # by a merge, or None if the store would refuse one
+
 
 @dataclass(eq=False)
 class InboxPage(Page):
@@ -50,8 +54,10 @@ class InboxPage(Page):
     def fetch(self, query: Query) -> Listing:
         by = self._grouping(query)
         if by is None:
-            found = self.desk.inbox(limit=query.limit, after=query.after, **query.where)
-            entries, more = list(map(_waiting, found)), len(found) == query.limit
+            found = self.desk.inbox(
+                query=query.words or None, limit=query.limit, after=query.after, **query.where
+            )
+            entries, more = list(map(self._waiting, found)), len(found) == query.limit
         else:
             offset = query.after or 0
             groups = self.desk.groups(by, limit=query.limit, offset=offset, **query.where)
@@ -64,6 +70,9 @@ class InboxPage(Page):
         how = ", ungrouped" if by is None else "" if by == "duplicate" else f", by {by}"
         return Listing(f"Riskiest first{how}", entries, more, _ALL_DECIDED)
 
+    def search(self, query: Query) -> Listing:
+        return self.fetch(query)
+
     def _grouping(self, query: Query) -> Grouping | None:
         if query.words or "flag" in query.where or isinstance(query.after, str):
             return None
@@ -71,7 +80,7 @@ class InboxPage(Page):
 
     def _rows(self, group: Group, number: int, query: Query) -> list[Entry]:
         if group.size == 1 and self.by == "duplicate":
-            return [replace(_waiting(group.first), cursor=number)]
+            return [replace(self._waiting(group.first), cursor=number)]
         is_open = group.id in self.unfolded
         label = Text(f"{'▾' if is_open else '▸'} {group.size:,}", "bold")
         if self.by == "duplicate":
@@ -88,6 +97,7 @@ class InboxPage(Page):
             partial(memory_card, group.first),
             when=ago(group.oldest, group.first),
             folds=True,
+            proposal=group.first.id,
         )
 
         def members() -> list[Memory]:
@@ -95,11 +105,13 @@ class InboxPage(Page):
 
         def whole(found: list[Memory]) -> Entry:
             refs = [memory.ref for memory in found]
-            card = partial(_group_card, group, found or [group.first], alike=self.by == "duplicate")
+            is_alike = self.by == "duplicate"
+            kept = self._kept_by_merging(refs) if is_alike else None
+            card = partial(_group_card, group, found or [group.first], kept, alike=is_alike)
             return replace(
                 header,
                 detail=card,
-                record=(Duplicates if self.by == "duplicate" else Selection)(refs),
+                record=Duplicates(refs, kept) if is_alike else Selection(refs),
                 versions=refs,
                 cursor=None if is_open else number,
             )
@@ -107,8 +119,23 @@ class InboxPage(Page):
         if not is_open:
             return [replace(header, cursor=number, expand=lambda: whole(members()))]
         found = members()
-        *rest, last = whole(found), *(_waiting(memory, inside=True) for memory in found)
+        *rest, last = whole(found), *(self._waiting(memory, inside=True) for memory in found)
         return [*rest, replace(last, cursor=number)]
+
+    def _kept_by_merging(self, refs: list[str]) -> Memory | None:
+        with suppress(MemdeskError):
+            return self.desk.merge(refs, dry_run=True)
+        return None
+
+    def _waiting(self, memory: Memory, *, inside: bool = False) -> Entry:
+        entry = memory_entry(memory, _label(memory))
+        entry = replace(entry, proposal=memory.id, is_whole=is_read_at_a_glance(memory, _NARROWEST_ROW))
+        if inside:
+            entry = replace(entry, row=Text.assemble(dim("│ "), entry.row), cursor=None)
+        return replace(
+            entry,
+            expand=lambda: replace(entry, detail=partial(memory_card, memory, self.desk.context(memory.ref))),
+        )
 
 
 def _label(memory: Memory) -> Text:
@@ -119,18 +146,15 @@ def _label(memory: Memory) -> Text:
     return Text("edit") if memory.replaces else dim("new")
 
 
-def _waiting(memory: Memory, *, inside: bool = False) -> Entry:
-    entry = memory_entry(memory, _label(memory))
-    return replace(entry, row=Text.assemble(dim("│ "), entry.row), cursor=None) if inside else entry
-
-
-def _group_card(group: Group, members: list[Memory], *, alike: bool) -> RenderableType:
+def _group_card(group: Group, members: list[Memory], kept: Memory | None, *, alike: bool) -> RenderableType:
     heading = joined(
         Text(counted(group.size, "proposal"), "bold"),
         "that say the same" if alike else line(group.label or "", 60),
         caution(f"A decision covers the first {len(members):,}.") if len(members) < group.size else None,
         by=" ",
     )
+    if kept and not kept.proposal:
+        heading = joined(heading, f"as the live {kept.ref}", by=" ")
     if alike:
         return paragraphs(
             lines(heading, memory_card(members[0])), section("The others", listed(members[1:], memory_brief))
