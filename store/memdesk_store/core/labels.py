@@ -133,6 +133,8 @@ def decision(action: str, memories: Sequence[str]) -> str:
 
 def happened(event: Event) -> str:
     """An event's action as words, with what it did to a memory's expiry."""
+    if event.detail.get("damaged"):
+        return f"{spaced(event.action)} (altered since it was signed)"
     before = event.detail.get("before", {}).get(event.memory_id) or {}
     was, now = (state.get("expires_at") for state in (before, event.detail.get("after", {})))
     was, now = was and datetime.fromisoformat(was), now and datetime.fromisoformat(now)
@@ -205,6 +207,19 @@ EVIDENCE_SENTENCE = {
 }
 
 NOT_A_CAUSE = "Being given a memory does not show that it caused the answer."
+
+NOT_RECORDED = "not recorded: the subject is set to “do not remember”"
+
+# How closely an output is tied to a memory. The closest comes first.
+TIE = {"cited": "cited", "supported": "supported by its wording", "given": "only given"}
+
+# How a memory came within reach of an output.
+ROUTE = {
+    "same_run": "given to this run",
+    "child_run": "given to a child run",
+    "earlier_turn": "given in an earlier turn",
+    "parent_run": "given to the parent run",
+}
 
 # Why a past recall did or did not return a memory. Part of JSON results, as `Reason.label`.
 WHY_NOT = {

@@ -3,6 +3,7 @@
 import json
 import secrets
 from collections.abc import Mapping
+from contextlib import suppress
 from hashlib import sha256
 from typing import Any, Literal, get_args
 
@@ -91,6 +92,14 @@ ACTIONS: tuple[Action, ...] = get_args(Action)
 _KEY_COLUMNS = frozenset({"slot", "owner_slot", "wrap"})
 _UNHASHED_COLUMNS = frozenset({"nodes"})
 _JSON_COLUMNS = frozenset({"detail", "changes"})
+
+
+def detail_of(event: EventRow) -> dict[str, Any]:
+    """Return an event's public details, or only `damaged` if they no longer decode."""
+    with suppress(ValueError, TypeError):
+        if isinstance(detail := json.loads(event.detail or "{}"), dict):
+            return detail
+    return {"damaged": True}
 
 
 def leaf_of(event: EventRow, parsed: Mapping[str, object] | None = None) -> bytes:
