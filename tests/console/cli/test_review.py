@@ -20,7 +20,7 @@ def test_a_bulk_approval_asks_first_leaves_out_flagged_ones_and_can_be_undone(de
     assert run("approve", "--all").code == run("approve", "--all", typed=["n"]).code == 1
     assert len(desk.inbox()) == 2
     result = run("approve", "--all", typed=["y"])
-    assert "Decided 1 proposal, skipped 1" in result.out
+    assert "Approved 1. Skipped 1" in result.out
     assert f"{secret.ref}: It is flagged (secret)" in result.err
     assert "is pending: Likes tea" in says("undo")
 
