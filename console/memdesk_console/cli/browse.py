@@ -17,6 +17,7 @@ from memdesk_console.cli.common import (
     Kind,
     Limit,
     MemoryId,
+    ProjectOption,
     RunOption,
     Source,
     Subject,
@@ -42,6 +43,8 @@ Layer = Annotated[
     str | None,
     typer.Option("--layer", metavar="LAYER", help=", ".join(LAYERS), autocompletion=completion.words(LAYERS)),
 ]
+Since = Annotated[str | None, typer.Option(metavar="TIME", help="Written from then on: a date, or 7d ago.")]
+Until = Annotated[str | None, typer.Option(metavar="TIME", help="Written by then. A day is included.")]
 _EMPTY = "Nothing waits for review."
 
 
@@ -59,6 +62,9 @@ def inbox(
     source: Source = None,
     flagged: Flagged = None,
     flag: FlagOption = None,
+    project: ProjectOption = None,
+    since: Since = None,
+    until: Until = None,
     snoozed: Annotated[bool, typer.Option("--snoozed", help="Those that were put off.")] = False,
     limit: Limit = None,
     as_json: Json = False,
@@ -71,6 +77,9 @@ def inbox(
         "kind": kind,
         "source": source,
         "flagged": flagged,
+        "project": project,
+        "since": since,
+        "until": until,
     }
     if by and (group or flag):
         raise InputError("--by lists groups, and --group and --flag list proposals. Give one or the other.")
@@ -93,6 +102,9 @@ def list_(
     agent: AgentOption = None,
     kind: Kind = None,
     flagged: Flagged = None,
+    project: ProjectOption = None,
+    since: Since = None,
+    until: Until = None,
     at: Annotated[
         str | None, typer.Option(metavar="TIME", help="As they stood then: a date, or 7d ago.")
     ] = None,
@@ -110,6 +122,9 @@ def list_(
             agent=agent,
             kind=kind,
             flagged=flagged,
+            project=project,
+            since=since,
+            until=until,
             at=at,
         )
         emit_listing(find, limit, as_json, lambda found: memory_table(found, "There are no such memories."))
@@ -121,12 +136,24 @@ def search(
     subject: Subject = None,
     state: State = None,
     layer: Layer = None,
+    project: ProjectOption = None,
+    since: Since = None,
+    until: Until = None,
     limit: Limit = None,
     as_json: Json = False,
 ) -> None:
     """Find memories by their words, in every state."""
     with opened() as desk:
-        find = partial(desk.search, query, subject=subject, state=state, layer=layer)
+        find = partial(
+            desk.search,
+            query,
+            subject=subject,
+            state=state,
+            layer=layer,
+            project=project,
+            since=since,
+            until=until,
+        )
         emit_listing(find, limit, as_json, lambda found: memory_table(found, "No memory has these words."))
 
 

@@ -29,6 +29,12 @@ MemoryOption = Annotated[
     typer.Option("--memory", metavar="ID", help="A memory's id.", autocompletion=completion.memories),
 ]
 RunOption = Annotated[str | None, typer.Option("--run", metavar="RUN", help="A run's id or label.")]
+ProjectOption = Annotated[
+    str | None, typer.Option("--project", metavar="NAME", help="A project's name, as `status` lists it.")
+]
+Repo = Annotated[
+    Path | None, typer.Option("--repo", metavar="DIR", help="Check the memories against this repository.")
+]
 MemoryId = Annotated[
     str,
     typer.Argument(

@@ -15,6 +15,7 @@ from memdesk_console.cli.common import (
     Key,
     Limit,
     MemoryOption,
+    ProjectOption,
     RunOption,
     Subject,
     Yes,
@@ -44,6 +45,7 @@ class _Target(TypedDict):
     memory: str | None
     version: str | None
     run: str | None
+    project: str | None
     scan: list[Path]
 
 
@@ -53,6 +55,7 @@ def erase(
     memory: MemoryOption = None,
     version: Annotated[str | None, typer.Option(metavar="ID@N", help="One version of a memory.")] = None,
     run: RunOption = None,
+    project: ProjectOption = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the preview.")] = False,
     decide: Annotated[
         list[str] | None,
@@ -84,14 +87,16 @@ def erase(
     key: Key = None,
     as_json: Json = False,
 ) -> None:
-    """Erase a subject, a memory, a version or a run, for good, and sign a receipt."""
+    """Erase a subject, a project, a memory, a version or a run, for good, and sign a receipt."""
     if dry_run and (receipt_file or printable):
         raise InputError("A dry run erases nothing, so it has no receipt to save.")
     decisions = dict(_decision(text) for text in decide or ())
     given = (line for name in also or () for line in text_or_stdin(name).splitlines())
     names = [name for name in given if name.strip()]
     with opened() as desk:
-        target = _Target(subject=subject, memory=memory, version=version, run=run, scan=scan or [])
+        target = _Target(
+            subject=subject, memory=memory, version=version, run=run, project=project, scan=scan or []
+        )
 
         def preview(decisions: Mapping[str, str], names: Sequence[str]) -> Preview:
             with erasure_progress(desk):

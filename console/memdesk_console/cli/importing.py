@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from memdesk_console.cli.common import Commands, Json, opened
+from memdesk_console.cli.common import Commands, Json, Repo, opened
 from memdesk_console.cli.output import complain, emit, progress_bar
 
 commands = Commands("Data")
@@ -28,6 +28,7 @@ def import_(
         str | None,
         typer.Option(metavar="PATTERN", help="Where namespaces hold the subject, as in memories.{subject}"),
     ] = None,
+    repo: Repo = None,
     approve: Annotated[bool, typer.Option("--approve", help="Approve them as they arrive.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count.")] = False,
     as_json: Json = False,
@@ -42,6 +43,7 @@ def import_(
             subject=subject,
             project=project,
             namespace=namespace,
+            repo=repo,
             approve=approve,
             dry_run=dry_run,
             progress=progress,

@@ -7,14 +7,14 @@ import typer
 from rich.console import RenderableType
 from rich.text import Text
 
-from memdesk_console.cli.common import Commands, Json, Limit, MemoryId, Reason, Subject, opened
+from memdesk_console.cli.common import Commands, Json, Limit, MemoryId, Reason, Repo, Subject, opened
 from memdesk_console.cli.memories import memory_table, outcome
 from memdesk_console.cli.output import emit, show, working
 from memdesk_console.render.layout import indented, lines, paragraphs
 from memdesk_console.render.memories import memory_brief
 from memdesk_console.render.words import caution
 from memdesk_store.core import labels
-from memdesk_store.core.display import counted
+from memdesk_store.core.display import counted, visible
 from memdesk_store.storage.host.files import written_privately
 
 if TYPE_CHECKING:
@@ -41,11 +41,11 @@ def status(
         raise typer.Exit(NEEDS_ATTENTION)
 
 
-@commands.add("scan")
-def scan(as_json: Json = False) -> None:
+@commands.add("scan --repo ~/src/shop")
+def scan(repo: Repo = None, as_json: Json = False) -> None:
     """Flag active and imported memories. It changes the state of none."""
     with opened() as desk, working("Scanning"):
-        found = desk.scan()
+        found = desk.scan(repo=repo)
     emit(found, as_json, _scanned)
 
 
@@ -99,7 +99,9 @@ def _scanned(scan: "Scan") -> RenderableType:
     summary = f"Scanned {counted(scan.scanned, 'memory', 'memories')}; {scan.flagged:,} flagged."
     if len(scan.memories) < scan.flagged:
         summary += f" These are the riskiest {len(scan.memories):,}."
-    return paragraphs(memory_table(scan.memories, ""), Text(summary))
+    return paragraphs(
+        memory_table(scan.memories, ""), Text("\n".join([summary, *map(visible, scan.remarks)]))
+    )
 
 
 def _stale_cards(found: list["Offer"]) -> RenderableType:

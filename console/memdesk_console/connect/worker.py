@@ -63,16 +63,20 @@ def _attempt(job: Job) -> bool:
 def _carry_out(job: Job, project: places.Project, since: float) -> list[str]:
     # Imported only now, so that a worker that waits for the lock costs little.
     from memdesk import Desk
-    from memdesk._coding_agents import hook_client
+    from memdesk._coding_agents import check_folder, follow_move, hook_client
 
     folders = project.folders()
     with Desk(timeout=_SERVER_TIMEOUT) as desk:
-        client = hook_client(desk, job.subject, job.project or str(project.root))
+        name = job.project or str(project.root)
+        client = hook_client(desk, job.subject, name)
+        for folder in folders:
+            follow_move(desk, folder, job.subject, name)
         if job.written and job.transcript:
             written = [Path(path) for path in job.written]
             for folder in folders:
                 if any(path.is_relative_to(folder) for path in written):
                     client.capture_writes(folder, written, Path(job.transcript))
+                    check_folder(desk, folder)
             return client.problems
         found = [
             *project.transcripts.glob("*.jsonl"),

@@ -16,7 +16,10 @@ from memdesk_store.tracing.context import Context, context
 
 
 class Browsing(DeskPart):
-    """Lists filter by `subject`, `state`, `layer`, `kind`, `agent`, `run`, `source` and `flagged`."""
+    """Lists filter by `subject`, `project`, `state`, `layer`, `kind`, `agent`, `run`, `source` and `flagged`.
+
+    `since` and `until` keep what was written in that period.
+    """
 
     def inbox(
         self,

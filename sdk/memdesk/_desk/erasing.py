@@ -25,6 +25,7 @@ class Erasing(DeskPart):
         memory: str | None = None,
         version: str | None = None,
         run: str | None = None,
+        project: str | None = None,
         decisions: Mapping[str, str] | None = None,
         also: Sequence[str] = (),
         scan: Paths = (),
@@ -38,6 +39,7 @@ class Erasing(DeskPart):
         memory: str | None = None,
         version: str | None = None,
         run: str | None = None,
+        project: str | None = None,
         decisions: Mapping[str, str] | None = None,
         also: Sequence[str] = (),
         scan: Paths = (),
@@ -53,6 +55,7 @@ class Erasing(DeskPart):
         memory: str | None = None,
         version: str | None = None,
         run: str | None = None,
+        project: str | None = None,
         decisions: Mapping[str, str] | None = None,
         also: Sequence[str] = (),
         scan: Paths = (),
@@ -68,7 +71,7 @@ class Erasing(DeskPart):
         which are not kept. With the preview's `confirm`, nothing is erased if the records have changed since.
         `scan` names files and folders to search for copies, besides the sources of imports.
         """
-        target = Target.one_of(subject=subject, memory=memory, version=version, run=run)
+        target = Target.one_of(subject=subject, memory=memory, version=version, run=run, project=project)
         if dry_run:
             return self._call(job.preview, target, decisions=decisions, also=also, scan=scan)
         return self._call(

@@ -25,6 +25,7 @@ class Importing(DeskPart):
         subject: str | None = None,
         project: str | None = None,
         namespace: str | None = None,
+        repo: str | os.PathLike[str] | None = None,
         approve: bool = False,
         dry_run: bool = False,
         progress: Callable[[int, int], None] | None = None,
@@ -32,6 +33,7 @@ class Importing(DeskPart):
         """Read another tool's files. `progress` is called with the bytes read and the bytes in all.
 
         `namespace` says where a LangGraph or AgentCore namespace holds the subject: "memories.{subject}".
+        `repo` is the repository to check the memories against, now and later.
         A server is sent one file, of up to 23 MB.
         """
         options: dict[str, Any] = {
@@ -42,6 +44,9 @@ class Importing(DeskPart):
         }
         options |= {"approve": approve, "dry_run": dry_run}
         file = Path(path).expanduser()
+        if repo is not None:
+            caller = self._call.local("Checking against a repository")
+            return import_path(caller, path, repo=repo, progress=progress, **options)
         if isinstance(self._call, LocalTransport) or file.is_dir():
             return import_path(self._call.local("Importing a folder"), path, progress=progress, **options)
         return self._call(uploads.import_file, file.name, _encoded(file), **options)

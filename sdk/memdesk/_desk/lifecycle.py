@@ -1,15 +1,20 @@
 """Keeping memory clean: its health, the policy, and the chores that follow from it."""
 
+import os
 from datetime import datetime
 
 from memdesk._desk.part import DeskPart
+from memdesk_store.connectors.folders import checking, overview
+from memdesk_store.connectors.folders.overview import Folder, FolderReview
 from memdesk_store.core.views import Memory
+from memdesk_store.memory import projects
 from memdesk_store.memory.policy import current
 from memdesk_store.memory.policy.current import PolicyText
+from memdesk_store.memory.projects import Project
 from memdesk_store.privacy import retention
 from memdesk_store.privacy.exports import lessons
 from memdesk_store.privacy.retention import Sweep
-from memdesk_store.review import rule_oversight, scan, stale
+from memdesk_store.review import rule_oversight, stale
 from memdesk_store.review.rule_oversight import Trial
 from memdesk_store.review.scan import Scan
 from memdesk_store.review.stale import Offer
@@ -26,9 +31,24 @@ class Lifecycle(DeskPart):
         """The size and age of the review queue, and the number of events. Cheap enough to poll."""
         return self._call(health.queue_stats)
 
-    def scan(self) -> Scan:
-        """Flag active and pending memories against the store as it is now."""
-        return self._call(scan.scan)
+    def scan(self, *, repo: str | os.PathLike[str] | None = None) -> Scan:
+        """Flag active and pending memories against the store as it is now, and against their files.
+
+        `repo` is a repository to check them against, besides those that are known.
+        """
+        return self._call(checking.scan, repo=repo)
+
+    def projects(self) -> list[Project]:
+        """The projects that have memories, by name."""
+        return self._call(projects.listing)
+
+    def folders(self) -> list[Folder]:
+        """The memory folders that were imported on the store's machine, each with its health."""
+        return self._call(overview.listing)
+
+    def folder(self, folder: str) -> FolderReview:
+        """One folder, by its id, with its findings and the rest of its pending versions."""
+        return self._call(overview.show, folder)
 
     def stale(self, *, limit: int | None = None, after: str | None = None) -> list[Offer]:
         """Memories that may be out of date, each with its reasons. `expire` or `confirm` them."""

@@ -7,7 +7,7 @@ from typing import Literal
 from memdesk._desk.part import DeskPart
 from memdesk_store.core.views import Memory
 from memdesk_store.core.vocabulary import Kind, ScopeLabel
-from memdesk_store.review import bulk, decisions, merging, presence, quarantine, undoing
+from memdesk_store.review import bulk, corrections, decisions, merging, presence, quarantine, undoing
 from memdesk_store.review.bulk import Batch
 from memdesk_store.review.presence import Viewer
 from memdesk_store.review.undoing import LastDecision
@@ -84,6 +84,10 @@ class Reviewing(DeskPart):
             reason=reason,
             idempotency_key=idempotency_key,
         )
+
+    def correct(self, memory: str, *, reason: str | None = None) -> Memory:
+        """Take a memory's `corrected` text as an edit. That approves it, unless another flag is left."""
+        return self._call(corrections.correct, memory, reason=reason)
 
     def rollback(
         self,

@@ -7,7 +7,7 @@ from dataclasses import replace
 from memdesk_store.connectors.source_records import SourceRun
 from memdesk_store.core.errors import RefusedError
 from memdesk_store.core.ids import version_id
-from memdesk_store.memory import apply_policy, restrictions, similarity, subjects
+from memdesk_store.memory import apply_policy, moves, restrictions, similarity, subjects
 from memdesk_store.memory.policy.current import in_force
 from memdesk_store.storage.db.tables import EventRow, MemoryRow, RunRow, VersionRow
 from memdesk_store.storage.store import Caller
@@ -16,7 +16,7 @@ from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 
 def recorded(tx: ReadTransaction, run: SourceRun) -> list[RunRow]:
     """Return the stored runs that were made of this reported run."""
-    return tx.having(RunRow, "locator", tx.lookup("source", *run.locator))
+    return tx.having(RunRow, "locator", moves.locator_hash(tx, run.locator))
 
 
 def is_anothers(tx: ReadTransaction, caller: Caller, run: SourceRun) -> bool:

@@ -78,6 +78,8 @@ FLAG: dict[FlagKind, str] = {
     "duplicate": "duplicate",
     "echo": "echo",
     "rejected_before": "rejected before",
+    "outdated": "outdated",
+    "broken_link": "broken link",
 }
 
 EVIDENCE_SOURCE: dict[EvidenceSource, str] = {
@@ -273,6 +275,7 @@ TARGET: dict[TargetKind, str] = {
     "memory": "one memory",
     "version": "one version",
     "run": "one run",
+    "project": "one project",
     "retention": "records whose retention had ended",
 }
 

@@ -4,7 +4,7 @@ A text is None once it has been erased.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
@@ -99,6 +99,7 @@ class Flag:
     span: Span | None = None
     field: Literal["text", "evidence"] = "text"  # which of the two the span is in
     other: VersionRef | None = None  # what it repeats or contradicts
+    replacement: str | None = None  # what the words in the span should probably be
 
 
 @dataclass(frozen=True)
@@ -169,6 +170,7 @@ class Memory(VersionRef):
     pending_version: int | None
     replaces: str | None  # for a pending edit, the text that stays live until it is decided
     proposal: Proposal | None
+    corrected: str | None = field(default=None, kw_only=True)  # the text with its flags' replacements
 
 
 @dataclass(frozen=True)
@@ -208,7 +210,7 @@ class Target:
 
         Raises InputError unless there is just one.
         """
-        kinds: tuple[TargetKind, ...] = ("subject", "memory", "version", "run")
+        kinds: tuple[TargetKind, ...] = ("subject", "memory", "version", "run", "project")
         targets = [cls(kind, value) for kind in kinds if (value := given.get(kind)) is not None]
         if len(targets) != 1:
             raise InputError(f"Name exactly one of: {', '.join(given)}.")

@@ -8,7 +8,7 @@ ScopeLabel = Literal["user", "project", "agent", "task", "conversation"]
 Role = Literal["user", "assistant", "system", "tool"]
 ActorKind = Literal["person", "agent", "import", "policy", "system"]
 Access = Literal["agent", "auditor", "reviewer", "admin"]
-TargetKind = Literal["subject", "memory", "version", "run", "retention"]
+TargetKind = Literal["subject", "memory", "version", "run", "retention", "project"]
 ErasureCause = Literal["request", "retention"]
 StepKind = Literal["message", "tool_call", "recall", "write", "output"]
 Kind = Literal["preference", "fact", "decision", "lesson", "procedure"]
@@ -16,7 +16,8 @@ Sensitivity = Literal["normal", "personal", "sensitive"]
 EvidenceSource = Literal["user", "staff", "tool", "web"]
 Report = Literal["wrong", "confirmed"]
 
-# The first seven are raised by a proposal's own words, and the rest by comparing it with other memories.
+# The first seven are raised by a proposal's own words, the next four by comparing it with other memories, and
+# the last two by checking it against files.
 FlagKind = Literal[
     "secret",
     "personal",
@@ -29,6 +30,8 @@ FlagKind = Literal[
     "duplicate",
     "echo",
     "rejected_before",
+    "outdated",
+    "broken_link",
 ]
 
 Decision = Literal[
@@ -63,5 +66,6 @@ WITHHELD: tuple[Withheld, ...] = get_args(Withheld)
 
 GRAVE_FLAGS: tuple[FlagKind, ...] = ("secret", "instruction")
 REPEAT_FLAGS: tuple[FlagKind, ...] = ("duplicate", "echo")  # a merge is the answer to these
+CHECKED_FLAGS: tuple[FlagKind, ...] = ("outdated", "broken_link")
 NOTE_LAYERS: tuple[Layer, ...] = ("session", "task")
 REVIEWED_LAYERS: tuple[Layer, ...] = ("long_term", "external")  # a write to these waits for review

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, TypedDict
 
 import sqlalchemy as sa
@@ -13,7 +14,7 @@ from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.views import Actor
 from memdesk_store.core.vocabulary import EVIDENCE_SOURCES, KINDS, LAYERS, STATES, State
-from memdesk_store.memory import runs, subjects
+from memdesk_store.memory import projects, runs, subjects
 from memdesk_store.storage.db.rows import table_of
 from memdesk_store.storage.db.tables import MemoryRow, VersionRow
 from memdesk_store.storage.transaction import Condition, ReadTransaction
@@ -32,6 +33,9 @@ class Where(TypedDict, total=False):
     run: str | None  # an id or a label
     source: str | None  # where the evidence came from, or an import's format
     flagged: bool | None
+    project: str | None
+    since: datetime | str | None  # when its text was written; a day counts whole, at both ends
+    until: datetime | str | None
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,9 @@ def conditions(
     of_version: list[Any] = []
     if (subject := where.get("subject")) is not None:
         found.append(subjects.is_about(tx, col(MemoryRow.subject), subject))
+    if (project := where.get("project")) is not None:
+        found.append(projects.has_memory(tx, project))
+    of_version += _written_within(tx, where.get("since"), where.get("until"))
     if (layer := where.get("layer")) is not None:
         found.append(MemoryRow.layer == inputs.choice(layer, "layer", LAYERS))
     if (kind := where.get("kind")) is not None:
@@ -82,6 +89,19 @@ def conditions(
             found.append(MemoryRow.priority < 0)
     number = col(MemoryRow.pending) if of_pending else col(MemoryRow.current)
     return [*found, version_is(number, *of_version)] if of_version else found
+
+
+def _written_within(
+    tx: ReadTransaction, since: datetime | str | None, until: datetime | str | None
+) -> list[Any]:
+    start = None if since is None else inputs.period_start(since, tx.now)
+    end = None if until is None else inputs.period_end(until, tx.now)
+    if start and end and start >= end:
+        raise InputError("The period ends before it begins.")
+    return [
+        *([VersionRow.created_at >= start] if start else []),
+        *([VersionRow.created_at < end] if end else []),
+    ]
 
 
 def listed(tx: ReadTransaction, where: Where) -> list[Condition]:

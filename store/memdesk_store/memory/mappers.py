@@ -8,7 +8,16 @@ from typing import Any
 from memdesk_store.core.ids import Ref, note_id, version_id
 from memdesk_store.core.views import Event, External, Flag, Memory, Proposal, Source, VersionRef
 from memdesk_store.core.vocabulary import REPEAT_FLAGS
-from memdesk_store.memory import competing_proposals, screening, sealed, source_files, subjects, versions
+from memdesk_store.memory import (
+    checked_flags,
+    competing_proposals,
+    moves,
+    screening,
+    sealed,
+    source_files,
+    subjects,
+    versions,
+)
 from memdesk_store.memory.policy.current import in_force
 from memdesk_store.memory.policy.referrals import was_undecided
 from memdesk_store.memory.scopes import Labels, are_alike
@@ -62,6 +71,7 @@ def memory_view(tx: ReadTransaction, version: VersionRow) -> Memory:
         if is_pending and memory.live
         else None,
         proposal=_proposal(tx, memory, version, content, flags) if is_pending else None,
+        corrected=checked_flags.corrected(content.text, flags) if version.number == memory.current else None,
     )
 
 
@@ -93,7 +103,9 @@ def wordless_view(tx: ReadTransaction, version: VersionRow) -> Memory:
         for name, value in vars(view).items()
         if name in content_fields(MemoryContent)
     }
-    return replace(view, subject=None, run=None, run_id=None, flags=[], supporting=[], **hidden)
+    return replace(
+        view, subject=None, run=None, run_id=None, flags=[], supporting=[], corrected=None, **hidden
+    )
 
 
 def version_of(tx: ReadTransaction, event: EventRow) -> VersionRow:
@@ -113,6 +125,8 @@ def scope_view(tx: ReadTransaction, memory: MemoryColumns, content: MemoryConten
     scope = dict(content.scope) if content else {}
     if "user" in scope:
         scope["user"] = subjects.display_name(tx, memory.subject) or ""
+    if "project" in scope:
+        scope["project"] = moves.project_today(tx, scope["project"])
     return scope
 
 
@@ -166,8 +180,9 @@ def _repeated(tx: ReadTransaction, memory: MemoryRow, flags: list[Flag]) -> Iter
 def _source(
     tx: ReadTransaction, memory: MemoryRow, version: VersionRow, content: MemoryContent
 ) -> Source | None:
-    if (source := content.source) is None:
+    if content.source is None:
         return None
+    source = moves.today(tx, content.source, memory.created_seq)
     # For the current version, look for older wordings too: the tool may still be loading one.
     numbers = range(memory.latest, 0, -1) if version.number == memory.current else [version.number]
     texts = filter(None, (sealed.memory_text(tx, version_id(memory.id, number)) for number in numbers))

@@ -16,7 +16,7 @@ from sqlmodel import col
 from memdesk_store.core.errors import StorageError
 from memdesk_store.core.ids import version_id
 from memdesk_store.core.views import Actor
-from memdesk_store.memory import sealed, source_files
+from memdesk_store.memory import moves, sealed, source_files
 from memdesk_store.storage.db.tables import EventRow, MemoryColumns, MemoryRow, VersionRow
 from memdesk_store.storage.records import MemoryContent
 from memdesk_store.storage.transaction import ReadTransaction
@@ -80,13 +80,14 @@ def _of(tx: ReadTransaction, memory: MemoryColumns) -> Iterator[Rewording]:
         return
     *place, length = content.locator
     for text in _texts(tx, memory) if isinstance(length, int) else ():
-        if (locator := tx.lookup("source", *place, len(text))) != memory.locator:
+        if (locator := moves.locator_hash(tx, [*place, len(text)])) != memory.locator:
             yield Rewording(memory, locator, text)
 
 
 def _imported(tx: ReadTransaction, memory: MemoryColumns) -> MemoryContent | None:
     contents = (tx.read(MemoryContent, version_id(memory.id, n + 1)) for n in range(memory.latest))
-    return next((content for content in contents if content and content.source), None)
+    imported = next((content for content in contents if content and content.source), None)
+    return imported and moves.as_today(tx, imported, memory.created_seq)
 
 
 def _texts(tx: ReadTransaction, memory: MemoryColumns) -> list[str]:

@@ -11,7 +11,7 @@ from memdesk_store.core.errors import InputError, NotFoundError, RefusedError
 from memdesk_store.core.ids import new_id
 from memdesk_store.core.views import Actor
 from memdesk_store.core.vocabulary import ScopeLabel, StepKind, UseKind
-from memdesk_store.memory import restrictions, sealed, subjects
+from memdesk_store.memory import moves, restrictions, sealed, subjects
 from memdesk_store.storage.db.tables import MemoryUseRow, RunRow, StepRow
 from memdesk_store.storage.idempotency import NO_KEY, IdempotencyKey
 from memdesk_store.storage.log.events import Action
@@ -113,7 +113,7 @@ def create(
         owner=subject or tx.project_owner(new.project),
         subject=subject,
         parent=parent,
-        locator=tx.lookup("source", *imported.locator) if imported else None,
+        locator=moves.locator_hash(tx, imported.locator) if imported else None,
         memory=new.memory,
         recorded=recorded,
         started_at=(imported and imported.started_at) or tx.now,

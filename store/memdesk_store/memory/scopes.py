@@ -11,7 +11,7 @@ from itertools import combinations
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.vocabulary import SCOPE_LABELS, Layer, ScopeLabel
-from memdesk_store.memory import subjects
+from memdesk_store.memory import moves, subjects
 from memdesk_store.storage.db.tables import MemoryColumns
 from memdesk_store.storage.transaction import ReadTransaction
 
@@ -58,9 +58,17 @@ def scope_id(tx: ReadTransaction, labels: Labels) -> str:
 
 
 def visible_to(tx: ReadTransaction, labels: Mapping[ScopeLabel, str | None]) -> list[str]:
-    """Return the id of every scope that a run with these labels may recall from."""
+    """Return the id of every scope that a run with these labels may recall from, its very own last.
+
+    A project that was renamed keeps the memories from under its former names.
+    """
     given = [(label, value) for label, value in labels.items() if value]
-    return [scope_id(tx, dict(some)) for size in range(len(given) + 1) for some in combinations(given, size)]
+    subsets = [dict(some) for size in range(len(given) + 1) for some in combinations(given, size)]
+    former = moves.project_names(tx, project)[1:] if (project := labels.get("project")) else []
+    renamed: list[Labels] = [
+        {**some, "project": name} for name in former for some in subsets if "project" in some
+    ]
+    return [scope_id(tx, some) for some in (*subsets[:-1], *renamed, subsets[-1])]
 
 
 def are_alike(memory: MemoryColumns, other: MemoryColumns) -> bool:

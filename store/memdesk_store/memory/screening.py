@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlmodel import col
 
 from memdesk_store.core.views import Actor, Flag, Span, VersionRef
-from memdesk_store.core.vocabulary import GRAVE_FLAGS, REVIEWED_LAYERS, SHOWN, FlagKind, Layer
+from memdesk_store.core.vocabulary import CHECKED_FLAGS, GRAVE_FLAGS, REVIEWED_LAYERS, SHOWN, FlagKind, Layer
 from memdesk_store.memory import scopes, sealed, similarity
 from memdesk_store.memory.policy.current import in_force
 from memdesk_store.memory.policy.document import Facts
@@ -36,8 +36,10 @@ RISK: dict[FlagKind, int] = {
     "unsupported": 50,
     "one_off": 45,
     "untrusted": 40,
+    "outdated": 35,
     "rejected_before": 30,
     "personal": 25,
+    "broken_link": 10,
     "echo": 4,
     "duplicate": 2,
 }
@@ -82,7 +84,7 @@ def screen(
         return Screened([], RETRACTION_RISK)
     flags = _own_flags(tx, layer, content, run, expires_at)
     if author.kind == "import" and similarity.is_full(tx):
-        return _weighed(flags, None)
+        return weighed(flags, None)
     # A proposal that a rule may approve without review is compared with older memories too.
     goes_further = author.kind == "agent" and _may_be_approved(tx, content, run, flags)
     absorbed = parents if author.kind == "person" else ()  # the versions that a reviewer narrows or merges
@@ -109,7 +111,7 @@ def screen_again(
         return Screened([], RETRACTION_RISK)
     flags = _own_flags(tx, memory.layer, content, version.run, memory.expires_at)
     if memory.layer not in REVIEWED_LAYERS:  # a note may well be a one-off, but it should hold no secret
-        return _weighed([flag for flag in flags if flag.kind in GRAVE_FLAGS], None)
+        return weighed([flag for flag in flags if flag.kind in GRAVE_FLAGS], None)
 
     def counts(other: SimilarMemory) -> bool:
         if other.memory.id == memory.id:
@@ -148,7 +150,8 @@ def stored_flags(tx: ReadTransaction, version: VersionRow) -> list[Flag]:
 
 def record(tx: WriteTransaction, version: VersionRow, found: Screened) -> None:
     """Give a stored version other flags. The caller logs the change."""
-    scanned = tx.attach(version.id, f"flags{tx.seq}", NewerFlags(found.flags))
+    cites = [flag.reason for flag in found.flags if flag.kind in CHECKED_FLAGS]
+    scanned = tx.attach(version.id, f"flags{tx.seq}", NewerFlags(found.flags, cites or None))
     tx.update(version, scanned=scanned, risk=found.risk)
 
 
@@ -235,7 +238,7 @@ def _compared(
     others = (other.memory for other in (*echoed, *active, *waiting) if other.memory.id != memory_id)
     first = next((other for other in others if (other.layer, other.scope) == place), None)
     twin_of = first.twin_of or first.id if first else None
-    return _weighed(flags, None if twin_of == memory_id else twin_of)
+    return weighed(flags, None if twin_of == memory_id else twin_of)
 
 
 def _quoted(tx: ReadTransaction, evidence: str, recalled: set[str], memory_id: str) -> Screened | None:
@@ -252,7 +255,7 @@ def _quoted(tx: ReadTransaction, evidence: str, recalled: set[str], memory_id: s
                     VersionRef(memory.id, version.number),
                 )
                 echo = Flag("echo", reason, Span(0, len(evidence)), "evidence", other)
-                return _weighed([echo], None)
+                return weighed([echo], None)
     return None
 
 
@@ -272,7 +275,8 @@ def _flag(kind: FlagKind, reason: str, other: SimilarMemory) -> Flag:
     return Flag(kind, reason, other.likeness.span, other=VersionRef(other.memory.id, other.version.number))
 
 
-def _weighed(flags: list[Flag], twin_of: str | None) -> Screened:
+def weighed(flags: list[Flag], twin_of: str | None) -> Screened:
+    """Return these flags in order, with their total weight."""
     ordered = sorted(flags, key=lambda flag: -RISK[flag.kind])
     return Screened(ordered, sum(RISK[kind] for kind in {flag.kind for flag in flags}), twin_of)
 

@@ -13,7 +13,7 @@ from sqlmodel import col
 
 from memdesk_store.core.errors import StorageError
 from memdesk_store.core.ids import version_id
-from memdesk_store.memory import sealed
+from memdesk_store.memory import moves, sealed
 from memdesk_store.storage.db.tables import MemoryRow, SealedRow, VersionRow
 from memdesk_store.storage.records import MemoryContent, Origin
 from memdesk_store.storage.transaction import ReadTransaction
@@ -44,18 +44,19 @@ def root_records(tx: ReadTransaction) -> list[SealedRow]:
     return tx.where(SealedRow, col(SealedRow.id).between("o", "p"), SealedRow.tenant == tx.tenant)
 
 
-def holds(tx: ReadTransaction, source: Origin, details: Mapping[str, str], texts: Iterable[str]) -> bool:
-    """Return whether the file that a tool loads still has one of these texts.
-
-    Only a path that this store has imported itself is opened, since an export may name any.
-    """
+def is_ours(tx: ReadTransaction, source: Origin) -> bool:
+    """Return whether this store imported a path itself. No other is opened, since an export may name any."""
     path = Path(source.path)
-    if not (source.loaded and path.is_relative_to(source.root) and ".." not in path.parts):
-        return False
-    if tx.maybe(SealedRow, root_id(tx, source.root)) is None:
+    is_within = path.is_relative_to(source.root) and ".." not in path.parts
+    return is_within and tx.maybe(SealedRow, root_id(tx, source.root)) is not None
+
+
+def holds(tx: ReadTransaction, source: Origin, details: Mapping[str, str], texts: Iterable[str]) -> bool:
+    """Return whether the file that a tool loads still has one of these texts."""
+    if not (source.loaded and is_ours(tx, source)):
         return False
     try:
-        found = _pieces(path, source.format, details)
+        found = _pieces(Path(source.path), source.format, details)
     except (OSError, ValueError, sqlite3.Error):
         return False
     if "relation" in details:  # its text is put together from three values
@@ -75,6 +76,7 @@ def _has_left(tx: ReadTransaction, version: VersionRow, memory: MemoryRow) -> bo
         content = tx.read(MemoryContent, version.id)
         if not (content and (source := content.source) and source.line and source.format in _MARKDOWN):
             return False
+        source = moves.today(tx, source, memory.created_seq)
         texts = (sealed.memory_text(tx, version_id(memory.id, n + 1)) for n in range(memory.latest))
         return not holds(tx, replace(source, loaded=True), {}, filter(None, texts))
     except StorageError:  # a damaged record must not stand in the way of an erasure

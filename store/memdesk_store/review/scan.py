@@ -1,12 +1,13 @@
 """Flagging what is already stored, against the store as it is now."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 from sqlmodel import col
 
 from memdesk_store.core.views import Memory
+from memdesk_store.core.vocabulary import CHECKED_FLAGS
 from memdesk_store.memory import filters, screening, versions
 from memdesk_store.memory.mappers import memory_views
 from memdesk_store.storage.db import engine
@@ -28,10 +29,14 @@ class Scan:
     flagged: int
     changed: int  # those whose flags are not what they were
     memories: list[Memory]  # the riskiest thousand of those that are flagged
+    remarks: list[str] = field(default_factory=list)  # on what was checked against files
 
 
-def scan(caller: Caller) -> Scan:
-    """Flag every active and pending version afresh. That may reorder the inbox, but changes no state."""
+def scan(caller: Caller, checked: Collection[str] = ()) -> Scan:
+    """Flag every active and pending version afresh. That may reorder the inbox, but changes no state.
+
+    `checked` are the versions whose flags a check against files has just changed.
+    """
     caller.require("reviewer")
     scanned = changed = 0
     risks: dict[str, int] = {}
@@ -40,7 +45,8 @@ def scan(caller: Caller) -> Scan:
             for memory in tx.having_any(MemoryRow, "id", memory_ids):
                 for number in filter(None, (memory.live, memory.pending)):
                     version = versions.get(tx, memory, number)
-                    scanned, changed = scanned + 1, changed + _screen(tx, memory, version)
+                    scanned += 1
+                    changed += _screen(tx, memory, version) or version.id in checked
                     risks |= {version.id: version.risk} if version.risk else {}
     with caller.reading() as reading:
         riskiest = sorted(risks, key=lambda version: -risks[version])[:MOST_LISTED]
@@ -62,8 +68,9 @@ def _screen(tx: WriteTransaction, memory: MemoryRow, version: VersionRow) -> boo
     content = tx.read(MemoryContent, version.id)
     if content is None:
         return False
-    found = screening.screen_again(tx, memory, version, content)
-    if found.flags == screening.stored_flags(tx, version):
+    found, stored = screening.screen_again(tx, memory, version, content), screening.stored_flags(tx, version)
+    found = screening.weighed([*found.flags, *(f for f in stored if f.kind in CHECKED_FLAGS)], found.twin_of)
+    if found.flags == stored:
         return False
     screening.record(tx, version, found)
     versions.update_memory(

@@ -7,6 +7,7 @@ from datetime import date, timedelta
 import sqlalchemy as sa
 from sqlmodel import col
 
+from memdesk_store.connectors.folders import overview
 from memdesk_store.core import inputs
 from memdesk_store.core.display import counted, duration
 from memdesk_store.core.errors import InputError
@@ -116,6 +117,7 @@ def status(caller: Caller, *, days: int = 30) -> Status:
                 *filter(None, dict.fromkeys([warning, _unfinished(caller, tx)])),
                 *_attention(tx, waiting, len(overdue)),
                 *channels.failing(tx),
+                *overview.attention(tx),
             ],
             rates=summed(found),
             agents=sorted(agents, key=lambda health: health.agent),

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from memdesk_store.storage.db.tables import ActorRow, Logged, NameRow, OwnerRow, RunRow, StepRow
-from memdesk_store.storage.records import NameContent, Record, RunContent
+from memdesk_store.storage.records import Move, NameContent, Record, RunContent
 from memdesk_store.text.flags.similarity_index import SimilarityIndex
 from memdesk_store.text.search_index import SearchIndexCache
 
@@ -28,6 +28,7 @@ class TransactionCache:
     hashes: dict[str, str] = field(default_factory=dict)  # the results of `lookup`
     policies: dict[str, str] = field(default_factory=dict)  # the text of the one in force, by tenant
     steps: dict[str, list[StepRow]] = field(default_factory=dict)  # in order, by run
+    moves: dict[str, list[Move]] = field(default_factory=dict)  # of folders, by tenant
 
 
 @dataclass(frozen=True)

@@ -206,6 +206,18 @@ class RequestContent(Record):
     authorised_by: Content | None = None
 
 
+@dataclass(frozen=True)
+class Move:
+    """A memory folder's change of place, and the change of name that its project had with it."""
+
+    seq: int  # of the event that logged it
+    old: Content
+    new: Content
+    root: Content  # the import that found it in the new place
+    old_project: Content | None = None
+    new_project: Content | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class ImportRoot(Record):
     """A file or folder that was imported, with the options that sync needs to import it again."""
@@ -215,6 +227,8 @@ class ImportRoot(Record):
     subject: Opaque | None = None  # as a pseudonym
     project: Content | None = None
     namespace: Content | None = None
+    repo: Content | None = None  # that its memories are checked against
+    move: Move | None = None  # a record of a move has only this and the format
 
 
 @dataclass(frozen=True)
@@ -247,6 +261,7 @@ class NewerFlags(Record):
     """The flags that a later scan gave a version. They replace those that it was written with."""
 
     flags: Annotated[list[Flag], NotContent()]
+    cites: list[Content] | None = None  # those of their reasons that have a repository's or a folder's words
 
 
 @dataclass(frozen=True)

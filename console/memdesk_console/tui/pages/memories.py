@@ -30,6 +30,9 @@ WHERE: Filters = {
     "kind": KINDS,
     "source": EVIDENCE_SOURCES,
     "flagged": YES_NO,
+    "project": (),
+    "since": (),
+    "until": (),
 }
 
 
@@ -76,12 +79,12 @@ class StalePage(Page):
             for o in found
         ]
         return Listing(
-            "Confirm or expire these", entries, len(found) == query.limit, "No memory looks stale."
+            "Keep these, or let them go", entries, len(found) == query.limit, "No memory looks stale."
         )
 
 
 def _stale_card(stale: Offer) -> RenderableType:
-    reasons = lines(*(bullet(caution(reason)) for reason in stale.reasons.values()))
+    reasons = lines(*(bullet(caution(line(reason).plain)) for reason in stale.reasons.values()))
     return paragraphs(reasons, render.memory_card(stale.memory))
 
 

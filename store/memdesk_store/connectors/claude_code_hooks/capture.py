@@ -18,7 +18,7 @@ from memdesk_store.connectors.source_records import Problem, SourceMemory, Sourc
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.ids import version_id
-from memdesk_store.memory import restrictions, sealed, subjects
+from memdesk_store.memory import moves, restrictions, sealed, subjects
 from memdesk_store.storage.db.tables import EventRow, MemoryRow, StepRow, VersionRow
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
@@ -88,7 +88,7 @@ def _permitted(
 
     about = subjects.find(tx, subject) if subject else None
     for memory in memories:
-        existing = tx.having(MemoryRow, "locator", tx.lookup("source", *memory.locator))
+        existing = tx.having(MemoryRow, "locator", moves.locator_hash(tx, memory.locator))
         if any(
             _is_of_another_project(tx, caller, known)
             for known in existing

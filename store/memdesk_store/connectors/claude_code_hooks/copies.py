@@ -15,7 +15,7 @@ from memdesk_store.connectors.importers.claude_code.transcripts import AGENT
 from memdesk_store.core.display import visible
 from memdesk_store.core.errors import InputError, RefusedError
 from memdesk_store.core.ids import version_id
-from memdesk_store.memory import filters, propose, restrictions, runs, scopes, sealed, subjects
+from memdesk_store.memory import filters, moves, propose, restrictions, runs, scopes, sealed, subjects
 from memdesk_store.privacy.erasure.outside import DELIVERY_LABEL
 from memdesk_store.recall.packing import recallable_text
 from memdesk_store.storage.db.tables import MemoryColumns, MemoryRow, VersionRow
@@ -117,7 +117,8 @@ def _is_from(tx: ReadTransaction, memory: MemoryColumns, folder: Path) -> bool:
         source_of(tx.read(MemoryContent, version_id(memory.id, number + 1)))
         for number in range(memory.latest)
     )
-    return any(source and Path(source.path).is_relative_to(folder) for source in sources)
+    paths = (moves.today(tx, source, memory.created_seq).path for source in sources if source)
+    return any(Path(path).is_relative_to(folder) for path in paths)
 
 
 def _is_new(tx: ReadTransaction, memory: str, text: str) -> bool:

@@ -4,6 +4,7 @@ import os
 from contextlib import closing
 from pathlib import Path
 
+from memdesk_store.connectors.folders import checking, following
 from memdesk_store.connectors.importers import (
     agentcore,
     langgraph,
@@ -33,6 +34,7 @@ def import_path(
     subject: str | None = None,
     project: str | None = None,
     namespace: str | None = None,
+    repo: str | os.PathLike[str] | None = None,
     approve: bool = False,
     dry_run: bool = False,
     progress: Progress | None = None,
@@ -40,11 +42,13 @@ def import_path(
     """Import a file or folder, and return the report. The format is detected unless it is named.
 
     Each batch is one transaction, so an interrupted import is finished by running it again. A bad record is
-    reported and skipped. Only an admin may import a Memdesk export.
+    reported and skipped. Only an admin may import a Memdesk export. `repo` is the repository to check the
+    memories against, now and in later imports and scans.
     """
     file = path if isinstance(path, File) else File(resolved(path))
     subject, project = inputs.optional_name(subject, "subject"), inputs.optional_name(project, "project")
     pattern = None if namespace is None else namespaces.pattern(namespace)
+    repository = None if repo is None else checking.named(repo)
     if not dry_run:
         finish_interrupted(caller.store)
     try:
@@ -56,6 +60,7 @@ def import_path(
         if pattern and chosen not in (langgraph.FORMAT, agentcore.FORMAT):
             raise InputError(f"The format {chosen.name} has no namespaces, so leave that out.")
         job = Job(chosen.name, file, subject, project, namespace, approve)
+        moved = following.follow(caller, job.root, file, dry_run=dry_run)
         records = chosen.read(file, progress or (lambda _done, _total: None))
         with closing(job.scratch):
             for batch in batches(records, _RECORDS_AT_ONCE):
@@ -63,6 +68,9 @@ def import_path(
                     take(job, tx, batch)
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or file.path}: {error.strerror or error}.") from error
+    checked = [] if dry_run or file.data is not None else checking.after_import(caller, job.root, repository)
+    for remark in (*moved, *checked):
+        job.tally.remark(remark)
     return job.tally.report(chosen.name, dry_run=dry_run)
 
 

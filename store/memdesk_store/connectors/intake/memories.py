@@ -15,7 +15,7 @@ from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.views import Actor
 from memdesk_store.core.vocabulary import REVIEWED_LAYERS
-from memdesk_store.memory import approval, scopes, subjects, versions
+from memdesk_store.memory import approval, moves, scopes, subjects, versions
 from memdesk_store.memory.propose import default_expiry
 from memdesk_store.memory.runs import MemoryUse
 from memdesk_store.storage.db.tables import MemoryRow, RunRow, VersionRow
@@ -221,7 +221,7 @@ class Memories:
         return use.text is not None and tidy(stored) == tidy(use.text)
 
     def _hash(self, locator: Locator) -> str:
-        return self._tx.lookup("source", *locator)
+        return moves.locator_hash(self._tx, locator)
 
 
 def _check(record: SourceMemory) -> None:

@@ -11,7 +11,7 @@ from memdesk_store.core.errors import ConflictError, InputError, NotFoundError
 from memdesk_store.core.ids import Ref, version_id
 from memdesk_store.core.views import Actor, Target
 from memdesk_store.core.vocabulary import REVIEWED_LAYERS
-from memdesk_store.memory import approval, runs, scopes, screening, sealed, subjects, versions
+from memdesk_store.memory import approval, moves, runs, scopes, screening, sealed, subjects, versions
 from memdesk_store.memory.policy import facts
 from memdesk_store.privacy import holds, opt_outs
 from memdesk_store.privacy.exports import format as lines
@@ -106,7 +106,7 @@ class ExportLines:
                 owner=subject or tx.project_owner(new.project),
                 subject=subject,
                 parent=parent.id if parent else None,
-                locator=tx.lookup("source", *line.locator) if line.locator else None,
+                locator=moves.locator_hash(tx, line.locator) if line.locator else None,
                 **line.model_dump(
                     include={
                         "memory",
@@ -331,7 +331,7 @@ def _locator(
 ) -> str | None:
     for entry in line.versions:
         if entry.locator:
-            return tx.lookup("source", *entry.locator)
+            return moves.locator_hash(tx, entry.locator)
         if key := lines.content_of(entry, MemoryContent).key:
             return versions.key_locator(tx, line.layer, subject, labels, key)
     return None

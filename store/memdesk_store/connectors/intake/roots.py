@@ -24,21 +24,25 @@ class Root:
     project: str | None = None
     namespace: str | None = None
     subject_is_erased: bool = False
+    repo: Path | None = None  # once it is named, later imports keep it
 
 
 def remember(tx: WriteTransaction, root: Root) -> None:
     """Record a path that was imported. The record outlasts an erasure, so it must not name the subject."""
     path, name = str(root.path), root.subject
     names_subject = name and has_name(path, [name])
+    earlier = _records(tx, root_id(tx, path))
+    last = tx.read(ImportRoot, earlier[-1]) if earlier else None
+    repo = str(root.repo) if root.repo else last.repo if last else None
     content = ImportRoot(
         path=path if root.format in WRITABLE and not names_subject else None,
         format=root.format,
         subject=subjects.pseudonym(tx, name) if name else None,
         project=root.project,
         namespace=root.namespace or None,
+        repo=None if repo and name and has_name(repo, [name]) else repo,
     )
-    earlier = _records(tx, root_id(tx, path))
-    if not earlier or tx.read(ImportRoot, earlier[-1]) != content:
+    if last != content:
         tx.seal(_numbered(root_id(tx, path), len(earlier)), content, tx.project_owner())
         tx.log("source.added", detail={"format": root.format})
 
@@ -74,4 +78,5 @@ def _root(tx: ReadTransaction, content: ImportRoot, path: Path) -> Root:
     row = tx.maybe(NameRow, content.subject) if content.subject else None
     name = subjects.name_in(tx, row) if row else None
     is_erased = content.subject is not None and name is None
-    return Root(path, content.format, name, content.project, content.namespace, is_erased)
+    repo = Path(content.repo) if content.repo else None
+    return Root(path, content.format, name, content.project, content.namespace, is_erased, repo)

@@ -9,7 +9,7 @@ from memdesk_store.connectors.intake.suppression import Suppression
 from memdesk_store.connectors.source_records import SourceRun, SourceStep
 from memdesk_store.core import inputs
 from memdesk_store.core.views import Actor
-from memdesk_store.memory import runs, subjects
+from memdesk_store.memory import moves, runs, subjects
 from memdesk_store.storage.db.tables import RunRow, StepRow
 from memdesk_store.storage.records import StepContent
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
@@ -105,4 +105,4 @@ class Runs:
         return runs.create(tx, new, Actor("agent", source.agent), imported=origin)
 
     def _locator(self, source: SourceRun) -> str:
-        return self._tx.lookup("source", *source.locator)
+        return moves.locator_hash(self._tx, source.locator)

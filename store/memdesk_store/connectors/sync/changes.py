@@ -9,7 +9,7 @@ from typing import Literal
 
 from memdesk_store.connectors.source_records import SourceMemory
 from memdesk_store.core.ids import version_id
-from memdesk_store.memory import rewordings, sealed, versions
+from memdesk_store.memory import moves, rewordings, sealed, versions
 from memdesk_store.privacy.erasure.finishing import vacated_locators
 from memdesk_store.storage.db.tables import EventRow, MemoryRow, VersionRow
 from memdesk_store.storage.transaction import ReadTransaction
@@ -116,7 +116,7 @@ def decided(
 ) -> Iterator[SourceChange]:
     """Yield the changes that decisions call for. Records that may have been erased are noted in `erased`."""
     for record in records:
-        locator = tx.lookup("source", *record.locator)
+        locator = moves.locator_hash(tx, record.locator)
         memories = sorted(tx.having(MemoryRow, "locator", locator), key=lambda memory: -memory.created_seq)
         wordings = [(memory, _wordings(tx, memory)) for memory in memories]
         memory, texts = next(((m, texts) for m, texts in wordings if tidy(record.text) in texts), (None, {}))

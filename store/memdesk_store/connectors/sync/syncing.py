@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, NoReturn
 
+from memdesk_store.connectors.folders import following
 from memdesk_store.connectors.importers.registry import FORMATS, format_of
 from memdesk_store.connectors.intake import roots
 from memdesk_store.connectors.intake.importing import import_path, resolved
@@ -20,7 +21,7 @@ from memdesk_store.connectors.sync import changes, drafts, folders, stores
 from memdesk_store.connectors.sync.changes import Erased, Reworded, SourceChange, SyncCause
 from memdesk_store.core.errors import ConflictError, InputError, MemdeskError
 from memdesk_store.core.ids import Ref
-from memdesk_store.memory import versions
+from memdesk_store.memory import moves, versions
 from memdesk_store.storage.db.rows import batches
 from memdesk_store.storage.db.tables import EventRow, MemoryRow, VersionRow
 from memdesk_store.storage.idempotency import NO_KEY, IdempotencyKey
@@ -111,12 +112,15 @@ class _Pass:
         root, written = self._root, list[WriteBack]()
         try:
             self._remove_drafts()
+            moved = following.follow(self._caller, root, File(root.path), dry_run=self._dry_run)
             results = list(self._carry_out_all(self._changes()))
             written += (result for _, result in results if result)
             self._mark_erasures(
                 [(change.locator, result) for change, result in results if change.cause == "erased"]
             )
             imported = self._import()
+            if imported and not self._dry_run:  # in a dry run, the import finds the move again
+                imported.remarks[:0] = moved
         except (InputError, OSError) as error:
             return SyncReport(str(root.path), root.format, self._dry_run, written, None, _message(error))
         return SyncReport(str(root.path), root.format, self._dry_run, written, imported)
@@ -201,7 +205,7 @@ class _Pass:
                 return
             if outcome == "rewritten" and change.text and not change.record.has_id:
                 locator = by_shape(tidy(change.text), *change.record.locator[:-1])  # it includes the length
-                tx.update(tx.get(MemoryRow, version.memory), locator=tx.lookup("source", *locator))
+                tx.update(tx.get(MemoryRow, version.memory), locator=moves.locator_hash(tx, locator))
             versions.log(tx, "memory.synced", version, idempotency=idempotency, detail={"outcome": outcome})
 
     def _mark_erasures(self, results: list[tuple[str, WriteBack | None]]) -> None:

@@ -3,11 +3,12 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError, NotFoundError
 from memdesk_store.core.ids import Ref, note_id
 from memdesk_store.core.views import Target
 from memdesk_store.core.vocabulary import SHOWN
-from memdesk_store.memory import runs, subjects, versions
+from memdesk_store.memory import moves, projects, runs, subjects, versions
 from memdesk_store.memory.lineage import descendants
 from memdesk_store.memory.source_files import root_records
 from memdesk_store.privacy.erasure import ownership
@@ -46,7 +47,10 @@ class Cascade:
     def of(cls, tx: ReadTransaction, target: Target) -> "Cascade":
         """Return all that belongs to a caller's target. Raises NotFoundError if none of it is left."""
         cascade = cls(tx, _internal_id(tx, target))
-        cascade._add_target()
+        if target.kind == "project":
+            cascade._add_project(target.id)
+        else:
+            cascade._add_target()
         if not cascade.content:
             raise NotFoundError(f"The {target.kind} {target.id!r} has already been erased.")
         return cascade
@@ -142,7 +146,8 @@ class Cascade:
 
     def sources(self) -> list[Origin]:
         """Return where the imported ones among the records came from."""
-        return list(filter(None, map(source_of, self.content.values())))
+        found = ((record, source_of(content)) for record, content in self.content.items())
+        return [ownership.source_today(self.tx, record, source) for record, source in found if source]
 
     def quotable(self, version: str) -> list[str]:
         """Return the parts of a version that are its own prose. An id or a path may rightly recur."""
@@ -183,6 +188,15 @@ class Cascade:
                 text = self._read(target).text
                 siblings = (row.id for row in tx.having(VersionRow, "memory", Ref.parse(target).id))
                 self.add_versions(v for v in siblings if v == target or (text and self._read(v).text == text))
+
+    def _add_project(self, project: str) -> None:
+        """What its runs wrote for other scopes is not the project's. Each such memory becomes a mention."""
+        tx = self.tx
+        own = tx.where(MemoryRow, MemoryRow.tenant == tx.tenant, projects.has_memory(tx, project))
+        self.add_memories(row.id for row in own)
+        self.add_runs(projects.runs_of(tx, project))
+        if not self.content:
+            raise NotFoundError(f"No memory or run belongs to the project {project!r}. Give its exact name.")
 
     def _retractions_of(self, version_ids: list[str]) -> list[str]:
         """A retraction repeats the text that it retracts, whichever run asked for it."""
@@ -231,8 +245,12 @@ def _internal_id(tx: ReadTransaction, target: Target) -> str:
             if Ref.parse(target.id).version is None:
                 raise InputError(f"Name the version to erase, as in {target.id}@1.")
             return versions.resolve(tx, target.id).id
+        case "project":  # a keyed hash, so that a receipt does not name it
+            return tx.lookup("owner", moves.project_today(tx, inputs.name(target.id, "project")))
         case "retention":
-            raise InputError("Only a sweep erases by retention. Name a subject, memory, version or run.")
+            raise InputError(
+                "Only a sweep erases by retention. Name a subject, project, memory, version or run."
+            )
 
 
 def _roots_that_name(tx: ReadTransaction, names: list[str]) -> Iterator[str]:
@@ -240,6 +258,6 @@ def _roots_that_name(tx: ReadTransaction, names: list[str]) -> Iterator[str]:
     for record in root_records(tx):
         root = ownership.read(tx, record)
         if isinstance(root, ImportRoot) and any(
-            has_name(text or "", names) for text in (root.path, root.project)
+            has_name(text or "", names) for text in (root.path, root.project, root.repo)
         ):
             yield record.id

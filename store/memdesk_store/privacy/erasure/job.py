@@ -213,7 +213,7 @@ def _import_locators(tx: ReadTransaction, record_ids: Sequence[str]) -> list[str
 def _about(tx: ReadTransaction, plan: Plan) -> EventLinks:
     target = plan.cascade.target
     match plan.target.kind:
-        case "retention":
+        case "retention" | "project":
             return {}
         case "subject":
             return {"subject": target}

@@ -60,6 +60,7 @@ class Candidate:
 class Findings:
     candidates: dict[str, Candidate] = field(default_factory=dict)  # by id
     import_roots: set[str] = field(default_factory=set)
+    flags: list[str] = field(default_factory=list)  # whose reasons have the words; they need no decision
 
     def add(self, new: Candidate) -> None:
         """What was found first stands, so that no decision changes how another mention is redacted."""
@@ -74,7 +75,8 @@ def search(cascade: Cascade, matcher: MentionMatcher, quoted: Collection[str]) -
     """Search every record outside the cascade. `quoted` are the versions whose words `matcher` looks for."""
     tx = cascade.tx
     hits, roots = scanning.scan(tx, matcher, leaving_out=cascade.content) if matcher else ({}, set())
-    findings = Findings(import_roots=roots)
+    findings = Findings(import_roots=roots, flags=[r for r in hits if RecordKind.of(r) is RecordKind.FLAGS])
+    hits = {record: finds for record, finds in hits.items() if record not in findings.flags}
     for candidate in (*_with_words(cascade, matcher, quoted, hits), *_linked(cascade, matcher)):
         findings.add(candidate)
     return findings

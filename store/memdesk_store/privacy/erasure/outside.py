@@ -52,6 +52,7 @@ def with_known_copies(
         content = ownership.read(tx, tx.get(SealedRow, version))
         if not (isinstance(content, MemoryContent) and (source := content.source) and source.on_disk):
             continue
+        source = ownership.source_today(tx, version, source)
         if source.path not in copies and _is_still_in(source, tx, version, content):
             place = f"line {source.line} when it was imported" if source.line else "the imported record"
             copies[source.path] = Copy(source.path, [place], 1)

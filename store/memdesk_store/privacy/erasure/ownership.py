@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from memdesk_store.core.errors import StorageError
-from memdesk_store.core.ids import version_id
-from memdesk_store.memory import subjects
+from memdesk_store.core.ids import Ref, version_id
+from memdesk_store.memory import moves, subjects
 from memdesk_store.storage.db.tables import (
     ErasureRow,
     EventRow,
@@ -16,7 +16,7 @@ from memdesk_store.storage.db.tables import (
     StepRow,
     VersionRow,
 )
-from memdesk_store.storage.records import ATTACHMENTS, Record, RecordKind
+from memdesk_store.storage.records import ATTACHMENTS, Origin, Record, RecordKind
 from memdesk_store.storage.transaction import ReadTransaction
 
 
@@ -61,3 +61,12 @@ def read(tx: ReadTransaction, record: SealedColumns) -> Record | None:
         return None if record.erased else tx.open(Record, record)
     except StorageError:
         return None
+
+
+def source_today(tx: ReadTransaction, record_id: str, source: Origin) -> Origin:
+    """Return where the file of an imported version or run is, now that its folder may have moved."""
+    if not moves.every(tx):
+        return source
+    if RecordKind.of(record_id) is RecordKind.RUN:
+        return moves.today(tx, source, tx.get(RunRow, record_id).created_seq)
+    return moves.today(tx, source, tx.get(MemoryRow, Ref.parse(record_id).id).created_seq)

@@ -181,6 +181,7 @@ def make_plan(tx: ReadTransaction, target: Target, decisions: Decisions, also: S
     decided.check_all_apply(listed, taken={record.partition("@")[0] for record in cascade.content})
     rewritten = _rewritten(cascade, outcomes)
     cascade.add_records(attachment.id for attachment in tx.having_any(SealedRow, "attached_to", rewritten))
+    cascade.add_records(findings.flags)
     matcher = cascade.matcher(cascade.ids(RecordKind.VERSION), [*cascade.names(), *also])
     kept = _kept_by_holds(cascade, held, [each.hold for each in outcomes if each.hold])
     return Plan(target, cascade, kept, matcher, also, outcomes, quoting, rewritten, findings.import_roots)

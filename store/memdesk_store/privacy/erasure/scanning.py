@@ -11,13 +11,14 @@ from itertools import chain
 
 from sqlmodel import col
 
+from memdesk_store.memory import moves
 from memdesk_store.privacy.erasure import outside, ownership, progress
 from memdesk_store.storage.caches import MentionScan
 from memdesk_store.storage.db.rows import batches
 from memdesk_store.storage.db.tables import EventRow, SealedColumns, SealedRow
 from memdesk_store.storage.log.tree import Tree
 from memdesk_store.storage.record_fields import texts_in
-from memdesk_store.storage.records import ATTACHMENTS, RecordKind, source_of
+from memdesk_store.storage.records import RecordKind, source_of
 from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text.mention_matcher import Found, MentionMatcher
 
@@ -31,7 +32,7 @@ def scan(
     tx: ReadTransaction, matcher: MentionMatcher, *, leaving_out: Container[str]
 ) -> tuple[Hits, set[str]]:
     """Also returns the paths on this disk that any record was imported from."""
-    key = Tree(tx.connection).origin(), tx.tenant, matcher.fingerprint
+    key = Tree(tx.connection).origin(), tx.tenant, matcher.fingerprint, len(moves.every(tx))
     found, hits = MentionScan(tx.position()), {}
     find = lru_cache(matcher.find)  # paths and labels repeat
     for record in _to_read(tx, tx.caches.scans.get(key)):
@@ -39,7 +40,7 @@ def scan(
             continue
         content = ownership.read(tx, record)
         if (source := source_of(content)) and source.on_disk:
-            for root in outside.paths_to_search(source):
+            for root in outside.paths_to_search(ownership.source_today(tx, record.id, source)):
                 found.roots.setdefault(root, record.id)
         if content is None or record.id in leaving_out:  # a missing key may be back by the next time
             found.records.append(record.id)
@@ -52,7 +53,8 @@ def scan(
 
 def _is_searched(record_id: str) -> bool:
     """Another subject's id is their own, however much it looks like this one's. A draft is in its receipt."""
-    return RecordKind.of(record_id) not in (RecordKind.SUBJECT_NAME, *ATTACHMENTS) and not record_id.endswith(
+    wordless = RecordKind.EMBEDDING, RecordKind.REMOVAL_RESULT
+    return RecordKind.of(record_id) not in (RecordKind.SUBJECT_NAME, *wordless) and not record_id.endswith(
         ".draft"
     )
 

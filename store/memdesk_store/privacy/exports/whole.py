@@ -10,7 +10,7 @@ from sqlmodel import col
 from memdesk_store.core.display import to_json
 from memdesk_store.core.ids import version_id
 from memdesk_store.core.views import Version
-from memdesk_store.memory import browse, subjects
+from memdesk_store.memory import browse, moves, subjects
 from memdesk_store.memory.mappers import scope_view
 from memdesk_store.memory.policy.referrals import was_undecided
 from memdesk_store.privacy import holds
@@ -80,6 +80,7 @@ def _subject(tx: ReadTransaction, owner: OwnerRow) -> lines.SubjectLine | None:
 def run_line(tx: ReadTransaction, run: RunColumns) -> lines.RunLine:
     """Return a run as it is exported."""
     content = tx.read(RunContent, run.id)
+    content = content and moves.as_today(tx, content, run.created_seq)
     known = {
         "erased": content is None,
         "agent": tx.actor(run.agent).name,
@@ -112,9 +113,9 @@ def _version_entry(tx: ReadTransaction, version: Version) -> dict[str, Any]:
         "referred_by": None if was_undecided(tx, row) else row.referred_by and tx.actor(row.referred_by),
     }
     named = {role: person and vars(person) for role, person in people.items()}
-    return (
-        vars(row) | _stored(tx.read(MemoryContent, row.id)) | vars(version) | named | {"run": version.run_id}
-    )
+    content = tx.read(MemoryContent, row.id)
+    content = content and moves.as_today(tx, content, tx.get(MemoryRow, row.memory).created_seq)
+    return vars(row) | _stored(content) | vars(version) | named | {"run": version.run_id}
 
 
 def _stored(content: Record | None) -> dict[str, Any]:

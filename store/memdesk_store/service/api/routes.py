@@ -3,7 +3,8 @@
 from memdesk_store.connectors.claude_code_hooks import capture, copies
 from memdesk_store.connectors.entries import reading as entries
 from memdesk_store.connectors.entries.writing import write as write_entries
-from memdesk_store.memory import browse, credentials, fact_checks, propose, runs, subjects, tasks
+from memdesk_store.connectors.folders import checking, overview
+from memdesk_store.memory import browse, credentials, fact_checks, projects, propose, runs, subjects, tasks
 from memdesk_store.memory.policy import current
 from memdesk_store.privacy import holds, opt_outs, retention, subject_list, subject_merging
 from memdesk_store.privacy.erasure import job, progress, receipts, requests
@@ -12,13 +13,13 @@ from memdesk_store.privacy.report import signing
 from memdesk_store.recall import disclosure, recall, search
 from memdesk_store.review import (
     bulk,
+    corrections,
     decisions,
     inbox,
     merging,
     presence,
     quarantine,
     rule_oversight,
-    scan,
     stale,
     undoing,
 )
@@ -84,6 +85,7 @@ SECTIONS = {
         Route("POST", "/memories/{memory}/reject", decisions.reject, "reviewer", "Reject a version"),
         Route("POST", "/memories/{memory}/snooze", decisions.snooze, "reviewer", "Snooze a proposal"),
         Route("POST", "/memories/{memory}/edit", decisions.edit, "reviewer", "Write a new version"),
+        Route("POST", "/memories/{memory}/correct", corrections.correct, "reviewer", "Take a correction"),
         Route("POST", "/memories/{memory}/rollback", decisions.rollback, "reviewer", "Roll a memory back"),
         Route("POST", "/memories/{memory}/expire", decisions.expire, "reviewer", "Set a memory's expiry"),
         Route("POST", "/memories/{memory}/confirm", decisions.confirm, "reviewer", "Confirm a memory"),
@@ -101,7 +103,10 @@ SECTIONS = {
         Route("GET", "/status", health.status, "auditor", "Measure the store's health", slow=True),
         Route("GET", "/pulse", health.queue_stats, "auditor", "Count the queue and the log"),
         Route("GET", "/stale", stale.listing, "auditor", "List what is offered for expiry", BY_MEMORY),
-        Route("POST", "/scan", scan.scan, "reviewer", "Flag stored memories", slow=True),
+        Route("POST", "/scan", checking.scan, "reviewer", "Flag stored memories", local=("repo",), slow=True),
+        Route("GET", "/projects", projects.listing, "auditor", "List projects"),
+        Route("GET", "/folders", overview.listing, "auditor", "List memory folders", slow=True),
+        Route("GET", "/folders/{folder}", overview.show, "auditor", "Show a folder's findings", slow=True),
         Route("POST", "/sweep", retention.sweep, "admin", "Apply retention", slow=True),
         Route("POST", "/lessons", lessons.lessons, "reviewer", "Export lessons", named="markdown"),
         Route("GET", "/policy", current.show, "auditor", "Show the policy"),

@@ -60,6 +60,7 @@ Action = Literal[
     "memory.synced",
     "source.added",
     "source.erased",
+    "source.moved",
     "policy.applied",
     "policy.revoked",
     "channel.added",

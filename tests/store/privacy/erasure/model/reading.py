@@ -62,6 +62,7 @@ def by_every_route(history, reading):
     found += [desk.outputs(), desk.status(), desk.pulse(), desk.lessons(), desk.policy(), desk.try_policy()]
     found += [desk.subjects(), desk.tokens(), desk.whoami(), desk.erasure_progress(), list(desk.log_leaves())]
     found += [desk.proof(0), desk.checkpoint(), desk.pubkey(), desk.audit_report(), desk.verify()]
+    found += [desk.projects(), desk.folders()]
     found += [*(desk.receipt(each.id) for each in desk.receipts())]
     with suppress(NotFoundError):
         found += [desk.subject(subject)]
@@ -75,11 +76,13 @@ def by_every_route(history, reading):
         found += [desk.context(memory), desk.last_decision(memory), desk.look_at(memory)]
         found += [desk.compare(run, other)]
 
-    where = {"subject": subject, "agent": word, "source": word}
+    where = {"subject": subject, "agent": word, "source": word, "project": word}
     desk.inbox(query=word, **where), desk.groups(**where), desk.list(**where), desk.search(word, **where)
     desk.runs(query=word, agent=word, subject=subject), desk.outputs(word), desk.subjects(containing=word)
     desk.log(actor=word, subject=subject), desk.receipts(subject=subject), desk.try_policy(f"# {word}")
     desk.rehearse(word, subject=subject, agent=word, project=word, task=word, conversation=word)
+    with suppress(NotFoundError):
+        desk.erase(project=history.project, dry_run=True)
     with suppress(NotFoundError):
         desk.lessons(skill=word, project=history.project, subject=subject)
     return repr(found) + export.getvalue()

@@ -19,6 +19,8 @@ LEFT_OUT = {
     "Desk.doctor": "tested in service/maintenance",
     "Desk.test_channel": "sends a fixed message; tested in service/test_notifications.py",
     "Desk.sync": "changes other tools' files; tested in connectors/sync",
+    "Desk.folder": "reads other tools' files; tested in connectors/folders",
+    "Desk.correct": "an edit with the text that a repository suggests; tested in connectors/folders",
     "Desk.residue": "reads other tools' files; tested in test_residue.py",
 }
 
@@ -31,7 +33,7 @@ _TIMES = "at since until expires_at received due digest"
 _FIXED_WORDS = "format kind layer Desk.log.action " + " ".join(
     f"Desk.{method}.state" for method in ("edit", "inbox", "groups", "list", "search")
 )
-_NOT_STORED = "Desk.why.test Desk.export.to Desk.erase.scan"
+_NOT_STORED = "Desk.why.test Desk.export.to Desk.erase.scan Desk.scan.repo Desk.import_.repo"
 NOT_TEXT = {*_IDS.split(), *_TIMES.split(), *_FIXED_WORDS.split(), *_NOT_STORED.split()}
 
 

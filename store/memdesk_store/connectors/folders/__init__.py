@@ -1,0 +1,1 @@
+"""Memory folders on this machine: their health, their repositories, and where they have moved."""

@@ -1,0 +1,170 @@
+"""The `outdated` flag: a memory names a file, a symbol or a script that its repository no longer has.
+
+What the history once had is flagged, with the commit that took it. What it never had is flagged only where
+the repository is the one place that the memory can mean.
+"""
+
+import os
+import posixpath
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from memdesk_store.connectors.folders.repository import CODE_SUFFIXES, Change, Repository
+from memdesk_store.core.views import Flag
+from memdesk_store.text.flags.references import Reference, references_in
+
+_NOT_OURS = frozenset({"node_modules", "vendor", "venv", ".venv", "site-packages", ".git", "dist", "build"})
+
+
+class Note(NamedTuple):
+    """A memory's text, and the folder of its file, from which a relative path may start."""
+
+    text: str
+    folder: Path | None = None
+
+
+class _Finding(NamedTuple):
+    reason: str
+    replacement: str | None = None
+    path: str | None = None  # from the repository's top, to ask whether git ignores it
+
+
+def flags(repository: Repository, notes: Mapping[str, Note]) -> dict[str, list[Flag]]:
+    """Return the flags of each note, under its key."""
+    named = {key: _first_of_each(note.text) for key, note in notes.items()}
+    absent = _absent(repository, [each for references in named.values() for each in references])
+    removals = repository.removals({reference.name for reference in absent})
+    successors = {change.successor for change in removals.values() if change.successor}
+    gone_too = repository.lacking({word for word in successors if word.isidentifier()})
+
+    def finding(reference: Reference, note: Note) -> _Finding | None:
+        if reference.kind == "path":
+            return _of_path(repository, reference, note)
+        change = removals.get(reference.name)
+        if change and change.successor in gone_too:
+            change = change._replace(successor=None)
+        return _of_name(reference, change) if reference in absent else None
+
+    found = {
+        key: [(reference, it) for reference in references if (it := finding(reference, notes[key]))]
+        for key, references in named.items()
+    }
+    ignored = repository.ignored({it.path for pairs in found.values() for _, it in pairs if it.path})
+    return {
+        key: [
+            Flag("outdated", it.reason, reference.span, replacement=it.replacement)
+            for reference, it in pairs
+            if it.path not in ignored and not _is_explained(it, notes[key].text)
+        ]
+        for key, pairs in found.items()
+    }
+
+
+def _first_of_each(text: str) -> list[Reference]:
+    first: dict[tuple[str, str], Reference] = {}
+    for reference in references_in(text):
+        first.setdefault((reference.kind, reference.name), reference)
+    return list(first.values())
+
+
+def _is_explained(finding: _Finding, text: str) -> bool:
+    """A memory that has the new name too is telling of the change."""
+    return finding.replacement is not None and f"`{finding.replacement}`" in text
+
+
+def _absent(repository: Repository, references: list[Reference]) -> set[Reference]:
+    """The symbols and scripts that the repository does not have now."""
+    lacking = repository.lacking({each.name for each in references if each.kind == "symbol"})
+    runners = {each.runner.rstrip("?") for each in references if each.kind == "script"}
+    scripts = {runner: repository.scripts(runner) for runner in runners}
+
+    def is_absent(reference: Reference) -> bool:
+        if reference.kind == "script":
+            known = scripts[reference.runner.rstrip("?")]
+            return known is not None and reference.name not in known
+        return reference.kind == "symbol" and reference.name in lacking
+
+    return set(filter(is_absent, references))
+
+
+def _of_name(reference: Reference, change: Change | None) -> _Finding | None:
+    what = f"The script {reference.name}" if reference.kind == "script" else reference.name
+    if change:
+        how = f"renamed to {change.successor}" if change.successor else f"removed from {change.file}"
+        return _Finding(f"{what} was {how} {_when(change)}.", change.successor)
+    if reference.runner == "package" and reference.is_certain:
+        return _Finding(f"{what} is in no package.json of the repository.")
+    return None
+
+
+def _of_path(repository: Repository, reference: Reference, note: Note) -> _Finding | None:
+    written = reference.name.replace("\\", "/").rstrip("/")
+    path = _from_top(repository, written, note.folder)
+    if not path or not _NOT_OURS.isdisjoint(path.split("/")):
+        return None
+    is_beside = note.folder is not None and os.path.lexists(note.folder / written)
+    if is_beside or repository.has(path) or repository.present.ending(path):
+        return None
+    past = repository.past.ending(path)
+    if not past:
+        return _never_committed(repository, reference, path)
+    if "/" not in path and path not in past and not _is_source_file(reference, note.text):
+        return None
+    if any(map(repository.has, past)):  # it has left git, but not the disk
+        return None
+    fates = {old: repository.fate_of(old) or repository.fate_of_folder(old) for old in past}
+    renamed = {change.successor: old for old, change in fates.items() if change and change.successor}
+    old = next(iter(renamed.values())) if len(renamed) == 1 else past[0]
+    asked, change = f"{old}/" if old in repository.past.folders else old, fates[old]
+    if change is None:
+        return _Finding(f"{old} has been deleted or moved since the last commit.", path=asked)
+    if change.successor is None:
+        return _Finding(f"{old} was deleted {_when(change)}.", path=asked)
+    new = _as_written(reference.name, path, old, change.successor) if len(renamed) == 1 else None
+    return _Finding(f"{old} was renamed to {change.successor} {_when(change)}.", new, asked)
+
+
+def _is_source_file(reference: Reference, text: str) -> bool:
+    """Whether a bare name is shown as code, and is of code. Data files of the same name are everywhere."""
+    is_shown_as_code = text[reference.span.start - 1 : reference.span.start] == "`"
+    return is_shown_as_code and reference.name.rpartition(".")[2] in (*CODE_SUFFIXES, "md")
+
+
+def _never_committed(repository: Repository, reference: Reference, path: str) -> _Finding | None:
+    """A file of a kind that the repository has, under one of its own top folders."""
+    folder, suffix = path.partition("/")[0], posixpath.splitext(path)[1]
+    if not (reference.is_certain and suffix and folder in repository.present.folders):
+        return None
+    if not any(name.startswith(f"{folder}/") and name.endswith(suffix) for name in repository.files):
+        return None
+    if any(os.path.lexists(repository.top / up / ".git") for up in Path(path).parents[:-1]):
+        return None  # another repository's, inside this one
+    if not repository.committed.isdisjoint(up.as_posix() for up in Path(path).parents):
+        return None  # a submodule's
+    return _Finding(f"{path} is not in the repository, and git knows no commit that had it.", path=path)
+
+
+def _from_top(repository: Repository, written: str, folder: Path | None) -> str | None:
+    """A path from the repository's top, or its last parts. None if it leads elsewhere."""
+    top = f"{repository.top.as_posix()}/"
+    if written.startswith("../") and folder:
+        written = posixpath.normpath(f"{folder.as_posix()}/{written}")
+    path = posixpath.normpath(written.removeprefix(top))
+    return None if path.startswith(("/", "..", "@")) or ":" in path or path == "." else path
+
+
+def _as_written(name: str, path: str, old: str, new: str) -> str:
+    """The new path in the manner of the old: from the same folder, and with the same separators."""
+    written = name.replace("\\", "/")
+    start, _, end = written.rpartition(path)
+    left_out = old[: len(old) - len(path)]
+    shortened = new.removeprefix(left_out)
+    if "/" not in path and left_out:
+        shortened = posixpath.basename(new)
+    result = f"{start}{shortened}{end}" if path in written else new
+    return result.replace("/", "\\") if "\\" in name else result
+
+
+def _when(change: Change) -> str:
+    return f"in commit {change.commit[:7]} ({change.day})"
