@@ -97,3 +97,9 @@ def test_a_token_is_shown_once_and_works_until_it_is_revoked(client, store):
     assert secret not in client.open("/tokens").html
     client.fill(page.form("/revoke"))
     assert credentials.authenticate(store, secret) is None
+
+
+def test_a_restriction_that_the_form_hid_does_not_stop_a_persons_token(client, store):
+    page = client.submit("/tokens", {"name": "bo", "role": "reviewer", "projects": "tea"})
+    [secret] = re.findall(r"mdk_\w+", page.html)
+    assert credentials.authenticate(store, secret).access == "reviewer"

@@ -317,6 +317,51 @@ def one_of_each_page(caller):
     return list(by_path.values())
 
 
+def test_a_policy_draft_outlasts_a_dry_run_and_a_revocation_and_still_meets_its_conflict(desk, link, visit):
+    desk.apply_policy('[[rule]]\nname = "old"\naction = "approve"\nsample = 0')
+    propose(desk, "Alice likes tea.")
+    page = visit(link, "/policy")
+    draft, reason = page.locator("#text-area"), page.get_by_label("Reason to apply")
+    draft.fill("# mine")
+    reason.fill("Agreed")
+    press(page, "Dry run")
+    expect(page.locator("#trial")).to_be_visible()
+    draft.fill("# mine, and more")
+    desk.apply_policy("# theirs")
+    press(page, "Revoke…")
+    press(page, "Send them back")
+    expect(toast(page)).to_be_visible()
+    expect(page.locator("#trial")).to_be_visible()
+    assert (draft.input_value(), reason.input_value()) == ("# mine, and more", "Agreed")
+    press(page, "Apply")
+    expect(page.locator("#conflict del")).to_have_text("# theirs")
+    assert Axe().run(page).response["violations"] == []
+    press(page, "Replace theirs")
+    expect(page.locator("#conflict")).to_have_count(0)
+    assert (desk.policy().text, desk.log(action="policy.applied")[0].reason) == ("# mine, and more", "Agreed")
+
+
+def test_a_link_keeps_its_anchor_through_signing_in(desk, link, visit):
+    wanted = f"{address_of(link)}/inbox?show=secret#main"
+    page = visit(wanted)
+    page.get_by_label("Token").fill(desk.create_token("bo", "reviewer").token)
+    with page.expect_navigation(url=wanted, wait_until="commit"):
+        press(page, "Sign in")
+    expect(page.get_by_role("navigation", name="Sections")).to_be_visible()
+
+
+def test_on_a_phone_no_message_covers_the_menu_and_memories_follow_their_filters(desk, link, visit):
+    for number in range(12):
+        with desk.run(agent=f"agent-{number}", subject=ALICE) as run:
+            run.propose(f"Fact {number}.")
+    page = visit(link, "/memories?done=applied", viewport={"width": 360, "height": 700})
+    menu = page.get_by_role("button", name="Menu").bounding_box()
+    assert toast(page).bounding_box()["y"] >= menu["y"] + menu["height"]
+    filters, first = page.locator(".facets").bounding_box(), page.locator(".rows > li").first.bounding_box()
+    assert filters["height"] < 180
+    assert first["y"] - filters["y"] - filters["height"] < 80
+
+
 def test_no_page_is_wider_than_a_phone(desk, caller, link, visit):
     with desk.run("l" * 200, agent="a" * 200, subject="s" * 200) as run:
         desk.approve(run.propose("w" * 400, evidence="e" * 400, key="k").ref)

@@ -71,8 +71,16 @@ def error_response(request: Request, status: int, message: str, kind: str = "") 
         response.headers.update(BESIDE_THE_PAGE)
         return response
     if status == 401:
-        return render("sign_in.html", context, status)
+        return render("sign_in.html", context | {"next": _page_wanted(request)}, status)
     if "app" in request.scope and hasattr(request.state, "visitor"):
         with suppress(Exception):  # the navigation reads the store, which may be the very thing that failed
             return Visit(request).page("error.html", status, **context)
     return render("error_alone.html", context, status)
+
+
+def _page_wanted(request: Request) -> str:
+    """Where to go after signing in. The address of a form is no page to go to."""
+    path, query = request.scope["path"], request.scope["query_string"].decode("latin-1")
+    if path == "/sign-in":
+        return request.query_params.get("next", "")
+    return f"{path}?{query}".removesuffix("?") if request.method == "GET" and path != "/" else ""

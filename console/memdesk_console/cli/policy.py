@@ -1,14 +1,18 @@
 """Reading, trying and changing the policy."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from memdesk_console.cli.common import Commands, Json, Reason, opened, read_file
 from memdesk_console.cli.memories import outcomes
-from memdesk_console.cli.output import emit, show, working
+from memdesk_console.cli.output import complain, emit, show, working
 from memdesk_store.core.display import counted, local_time
+from memdesk_store.core.errors import ConflictError
+
+if TYPE_CHECKING:
+    from memdesk_store.memory.policy.current import PolicyText
 
 commands = Commands("Keep memory clean")
 policy = commands.group("policy", "Rules for review and retention, in one TOML file.")
@@ -23,7 +27,10 @@ def show_(as_json: Json = False) -> None:
         current = desk.policy()
     emit(current, as_json, lambda current: current.text.removesuffix("\n"))
     if current.applied_by and current.applied_at and not as_json:
-        show(f"Applied by {current.applied_by.name} on {local_time(current.applied_at)}.", stderr=True)
+        when = local_time(current.applied_at)
+        show(f"Applied by {current.applied_by.name} on {when}, as version {current.version}.", stderr=True)
+    if current.other_rules and not as_json:
+        show(f"Approvals by these rules are also live: {', '.join(current.other_rules)}.", stderr=True)
 
 
 @policy.add("policy default > policy.toml")
@@ -58,16 +65,36 @@ def try_(
 
 @policy.add('policy apply policy.toml --reason "Agreed at the weekly review"')
 def apply(
-    file: Annotated[Path, typer.Argument(help=_FILE)], reason: Reason = None, as_json: Json = False
+    file: Annotated[Path, typer.Argument(help=_FILE)],
+    replaces: Annotated[
+        int | None,
+        typer.Option(metavar="VERSION", min=0, help="Refuse if this version is no longer the one in force."),
+    ] = None,
+    reason: Reason = None,
+    as_json: Json = False,
 ) -> None:
     """Put a policy in force for all later proposals."""
+    text = read_file(file)
     with opened() as desk:
-        applied = desk.apply_policy(read_file(file), reason=reason)
+        before = desk.policy()
+        try:
+            applied = desk.apply_policy(
+                text, reason=reason, replaces=before.version if replaces is None else replaces
+            )
+        except ConflictError as error:
+            theirs = desk.policy()
+            complain(f"{error} Take in its changes, or give --replaces {theirs.version}. Yours differs so:")
+            _show_changes(theirs, text)
+            raise typer.Exit(1) from None
     emit(
         applied,
         as_json,
         lambda applied: f"The policy is in force, with {counted(len(applied.rules), 'rule')}.",
     )
+    # The file may have been copied before a colleague's change, which must not go unnoticed.
+    if replaces is None and before.applied_by and before.applied_by != applied.applied_by:
+        show(f"It replaced version {before.version}, which {before.applied_by.name} applied:", stderr=True)
+        _show_changes(before, applied.text)
 
 
 @policy.add("policy revoke routine")
@@ -82,3 +109,10 @@ def revoke(
                 "The rule is still in force. Apply a policy without it to stop it approving more.",
                 stderr=True,
             )
+
+
+def _show_changes(old: "PolicyText", new: str) -> None:
+    from memdesk_console.render.marks import difference
+    from memdesk_store.text.line_diff import line_diff
+
+    show(difference(line_diff(old.text, new)), stderr=True)

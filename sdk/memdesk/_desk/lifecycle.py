@@ -72,9 +72,11 @@ class Lifecycle(DeskPart):
         """What a policy would have done with past proposals, beside what people did."""
         return self._call(rule_oversight.dry_run, text, since=since)
 
-    def apply_policy(self, text: str, *, reason: str | None = None) -> PolicyText:
-        """Put a policy in force for all later proposals."""
-        return self._call(current.apply, text, reason=reason)
+    def apply_policy(
+        self, text: str, *, reason: str | None = None, replaces: int | None = None
+    ) -> PolicyText:
+        """Put a policy in force for all later proposals; with `replaces`, only if that version still is."""
+        return self._call(current.apply, text, reason=reason, replaces=replaces)
 
     def revoke_rule(self, rule: str, *, reason: str | None = None) -> list[Memory]:
         """Send all that a rule approved, and that is still live, back to the inbox."""

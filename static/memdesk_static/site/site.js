@@ -119,6 +119,9 @@ on("formdata", ({ target, formData }) => {
   if (target.method === "get") for (const [name, value] of [...formData]) if (!value) formData.delete(name);
 });
 
+// The server never sees the anchor of a link that led to the sign-in page. A redirect passes it on.
+for (const form of all("[data-keeps-anchor]")) form.action += location.hash;
+
 on("click", (event) => event.target.closest("[data-go-back]") && history.back());
 
 // The first half of a double click may have drawn a new page, and the second would press whatever is now there.

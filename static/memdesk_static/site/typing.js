@@ -34,7 +34,7 @@ export function mayLeave() {
 on("htmx:before:request", (event) => {
   const source = event.detail.ctx.sourceElement;
   const savesIt = source === unsavedDraft()?.form;
-  if (!savesIt && !source.matches("[data-poll]") && !mayLeave()) event.preventDefault();
+  if (!savesIt && !source.closest("[data-poll], [data-keeps-draft]") && !mayLeave()) event.preventDefault();
 });
 addEventListener("beforeunload", (event) => unsavedDraft() && event.preventDefault());
 

@@ -414,6 +414,7 @@ IMPORT_COUNT = {
     "steps": "steps",
 }
 
+LATER_WRITES = "A policy covers only later writes. Proposals that already wait stay as they are."
 NO_CHANNELS = "There are no channels, so nobody is notified."
 
 # What the holder of a token with each role may do.

@@ -1,36 +1,65 @@
 """The policy: reading it, trying another on past proposals, and putting that in force."""
 
-from typing import Literal
+from dataclasses import dataclass
+from typing import Annotated, Literal
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Form, Response
 
 from memdesk_store.core.display import from_editor
-from memdesk_store.core.errors import InputError
+from memdesk_store.core.errors import ConflictError, InputError, MemdeskError
 from memdesk_store.memory.policy import current
+from memdesk_store.memory.policy.current import PolicyText
 from memdesk_store.review import rule_oversight
 from memdesk_store.review.rule_oversight import Trial
+from memdesk_store.text.line_diff import line_diff
+from memdesk_web.errors import status_of
 from memdesk_web.forms import Field, Tick, given, unpack
 from memdesk_web.visit import CurrentVisit, Visit, redirect
 
 router = APIRouter(prefix="/policy")
 
+Version = Annotated[int | None, Form()]
+
+
+@dataclass(frozen=True)
+class Draft:
+    """What the form holds, so that every answer gives all of it back."""
+
+    text: str
+    based_on: int  # the version that was in force when it was begun
+    since: str = ""
+    reason: str = ""
+
 
 @router.get("")
 def show(visit: CurrentVisit, start: Literal["default", "example"] | None = None) -> Response:
-    return _page(visit, current.bundled(start) if start else None)
+    in_force = current.show(visit.caller)
+    return _page(visit, in_force, Draft(current.bundled(start) if start else in_force.text, in_force.version))
 
 
 @router.post("")
 def submit(
-    visit: CurrentVisit, text: Field = "", since: Field = "", apply: Tick = False, reason: Field = ""
+    visit: CurrentVisit,
+    text: Field = "",
+    since: Field = "",
+    apply: Tick = False,
+    reason: Field = "",
+    based_on: Version = None,
+    replaces: Version = None,
 ) -> Response:
-    draft = from_editor(text, current.show(visit.caller).text)
+    """`replaces` is the version that the page showed. After a conflict it is newer than `based_on`."""
+    in_force = current.show(visit.caller)
+    draft = Draft(
+        from_editor(text, in_force.text), in_force.version if based_on is None else based_on, since, reason
+    )
     try:
         if not apply:
-            return _page(visit, draft, since, rule_oversight.dry_run(visit.caller, draft, since=given(since)))
-        current.apply(visit.caller, draft, reason=reason)
-    except InputError as error:
-        return _page(visit, draft, since, error=error)
+            return _page(
+                visit, in_force, draft, rule_oversight.dry_run(visit.caller, draft.text, since=given(since))
+            )
+        current.apply(visit.caller, draft.text, reason=reason, replaces=replaces)
+    except (InputError, ConflictError) as error:
+        return _page(visit, current.show(visit.caller), draft, error=error)
     return redirect("policy", done="applied")
 
 
@@ -43,18 +72,18 @@ def revoke(visit: CurrentVisit, rule: Field, reason: Field = "") -> Response:
 
 def _page(
     visit: Visit,
-    draft: str | None,
-    since: str = "",
+    in_force: PolicyText,
+    draft: Draft,
     trial: Trial | None = None,
-    error: InputError | None = None,
+    error: MemdeskError | None = None,
 ) -> Response:
-    in_force = current.show(visit.caller)
+    is_overtaken = draft.based_on != in_force.version and draft.text != in_force.text
     return visit.page(
         "policy.html",
-        400 if error else 200,
+        status_of(error) if error else 200,
         policy=in_force,
-        draft=in_force.text if draft is None else draft,
-        since=since,
+        draft=draft,
+        differences=line_diff(in_force.text, draft.text) if is_overtaken else None,
         trial=trial,
         error=error,
     )

@@ -1,12 +1,14 @@
 """Exchanging the link's secret, or a token, for a cookie."""
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi.responses import RedirectResponse
 
 from memdesk_store.core.errors import StorageError
 from memdesk_store.memory import browser_sessions, credentials
 from memdesk_web.access import Authenticator, matches
 from memdesk_web.forms import Field
 from memdesk_web.guards import check_csrf
+from memdesk_web.links import on_this_site
 from memdesk_web.rendering import render
 from memdesk_web.visit import redirect
 
@@ -24,7 +26,7 @@ def follow_link(request: Request, secret: str | None = None) -> Response:
 
 
 @router.post("/sign-in")
-def present_token(request: Request, token: Field = "") -> Response:
+def present_token(request: Request, token: Field = "", next: str = "") -> Response:
     access: Authenticator = request.app.state.access
     # There is no session yet for a form's token to be bound to, so rely on the browser's header.
     if request.headers.get("sec-fetch-site", "same-origin") != "same-origin":
@@ -36,7 +38,7 @@ def present_token(request: Request, token: Field = "") -> Response:
         raise HTTPException(
             401, "This is an agent's token. The pages need an auditor's, reviewer's or admin's."
         )
-    return _signed_in(access, browser_sessions.begin(caller))
+    return _signed_in(access, browser_sessions.begin(caller), next)
 
 
 @router.post("/sign-out", dependencies=[Depends(check_csrf)])
@@ -55,8 +57,8 @@ def sign_out(request: Request) -> Response:
     return response
 
 
-def _signed_in(access: Authenticator, session: str) -> Response:
-    response = redirect()
+def _signed_in(access: Authenticator, session: str, page: str = "") -> Response:
+    response = RedirectResponse(on_this_site(page), 303)
     response.set_cookie(
         access.cookie,
         session,

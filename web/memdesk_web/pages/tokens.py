@@ -26,6 +26,8 @@ def create(
     projects: Field = "",
     subjects: Field = "",
 ) -> Response:
+    if role != "agent":  # the form hides these then, but a browser still sends what was typed in them
+        agents = projects = subjects = ""
     new = credentials.create(
         visit.caller,
         name,

@@ -7,10 +7,12 @@ from memdesk_console.tui.actions.action import Ui, action
 from memdesk_console.tui.actions.files import read, save_as
 from memdesk_console.tui.dialogs.editor import Editor
 from memdesk_console.tui.dialogs.form import REASON, Field, Form
+from memdesk_console.tui.dialogs.policy import ApplyPolicy
 from memdesk_console.tui.model import Page
-from memdesk_console.tui.pages.health import DoctorPage, HealthPage, PolicyPage, PolicyShown, Rule, ScanPage
+from memdesk_console.tui.pages.health import DoctorPage, HealthPage, ScanPage
 from memdesk_console.tui.pages.importing import Demo, Folder, ImportPage
 from memdesk_console.tui.pages.log import LogPage
+from memdesk_console.tui.pages.policy import PolicyPage, PolicyShown, Rule
 from memdesk_console.tui.pages.runs import ComparePage
 from memdesk_console.tui.pages.why import OutputsPage, RehearsalPage, WhyNotPage
 from memdesk_console.tui.widgets.bars import Hint
@@ -118,18 +120,14 @@ def sweep(ui: Ui, _: Sweep) -> None:
 
 @action("a", "Apply", "Put this draft in force", PolicyShown, lambda policy: policy.is_draft, needs="admin")
 def apply_policy(ui: Ui, policy: PolicyShown) -> None:
-    def submit(reason: str) -> str:
-        applied = ui.desk.apply_policy(policy.text, reason=reason or None)
-        return f"In force, with {counted(len(applied.rules), 'rule')}"
-
-    ui.ask(Form("Apply the policy", "It holds for all later proposals.", submit, REASON))
+    ui.ask(ApplyPolicy(ui.desk, policy))
 
 
 @action("e", "Edit", "Edit the policy, and try it on past proposals", PolicyShown, needs="auditor")
 def edit_policy(ui: Ui, policy: PolicyShown) -> None:
     def try_out(text: str) -> Page:
         ui.desk.try_policy(text, since="1m")  # so that a mistake in it keeps the editor open
-        return PolicyPage(ui.desk, text)
+        return PolicyPage(ui.desk, PolicyShown(text, True, policy.based_on))
 
     ui.ask(Editor("Policy", policy.text, try_out, [Hint("ctrl+s", "^s", "Try it")], suffix=".toml"))
 

@@ -1,18 +1,19 @@
 """How the store is doing, its policy, and who may use its server."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 
 from rich.console import RenderableType
 from rich.text import Text
 
 from memdesk_console.render import health
-from memdesk_console.render.layout import fields, lines, paragraphs, quoted, section
-from memdesk_console.render.words import BAD, GOOD, actor, caution, dim, joined, line, when
+from memdesk_console.render.layout import fields, lines, quoted
+from memdesk_console.render.words import BAD, GOOD, caution, dim, joined, line, when
 from memdesk_console.tui.model import Entry, Listing, Page
 from memdesk_console.tui.pages.entries import link_entry, memory_entry, numbered, row
 from memdesk_console.tui.pages.erasure import SweepPage
 from memdesk_console.tui.pages.memories import StalePage
+from memdesk_console.tui.pages.policy import PolicyPage
 from memdesk_console.tui.pages.why import RehearsalPage
 from memdesk_console.tui.query import Query
 from memdesk_store.core import labels
@@ -58,52 +59,6 @@ class HealthPage(Page):
             ),
         ]
         return Listing("Health and upkeep", entries)
-
-
-@dataclass(frozen=True)
-class Rule:
-    name: str
-
-
-@dataclass(frozen=True)
-class PolicyShown:
-    text: str
-    is_draft: bool
-
-
-@dataclass(eq=False)
-class PolicyPage(Page):
-    """The policy in force or, with `draft`, one that is being tried on past proposals."""
-
-    NAME = "Policy"
-
-    draft: str | None = field(default=None, repr=False)
-
-    def fetch(self, query: Query) -> Listing:
-        policy, trial = self.desk.policy(), self.desk.try_policy(self.draft)
-        is_draft = self.draft not in (None, policy.text)
-        text = str(self.draft) if is_draft else policy.text
-        state = caution("a draft, not in force") if is_draft else Text("the defaults")
-        if policy.applied_by and policy.applied_at and not is_draft:
-            state = joined("in force since", when(policy.applied_at), "by", actor(policy.applied_by), by=" ")
-        card = paragraphs(health.trial(trial), section("Text", quoted(text)))
-        entries = [Entry("policy", row("policy", state), lambda: card)]
-        entries += [
-            Entry(
-                f"rule/{rule.rule}",
-                row(
-                    "rule",
-                    line(rule.rule),
-                    caution(f"{rule.disagreed:,} disputed") if rule.disagreed else None,
-                ),
-                partial(health.rule_trial, rule),
-                None if is_draft else Rule(rule.rule),
-                aside=counted(sum(rule.outcomes.values()), "match", "matches"),
-            )
-            for rule in trial.rules
-            if rule.rule
-        ]
-        return Listing("The policy, tried on past proposals", entries, record=PolicyShown(text, is_draft))
 
 
 @dataclass(eq=False)
