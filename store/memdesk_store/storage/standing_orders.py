@@ -68,6 +68,11 @@ def add_missing(tx: ReadTransaction, *, is_behind: bool) -> None:
     _add(tx, missing)
 
 
+def record_removed_channel(tx: WriteTransaction, channel_id: str) -> None:
+    """Record a channel's removal as a revocation. Its row is outside the log, so no commit shows it."""
+    _add(tx, [StandingOrder("revocation", channel_id, tx.tenant, tx.now, in_force=True)])
+
+
 def latest(keys: KeyStore) -> list[StandingOrder]:
     """Return each order as it was last recorded, oldest first, with those that have ended."""
     return list({order.id: order for order in keys.orders()}.values())

@@ -19,6 +19,7 @@ from memdesk import (
 from memdesk_store.core.display import to_json
 from memdesk_store.memory import screening
 from memdesk_store.privacy.erasure import checks, finishing
+from memdesk_store.service.maintenance.restore import restore
 from memdesk_store.service.notifications import news, sending
 from memdesk_store.service.notifications.delivery import Courier
 from memdesk_store.service.opening import open_store
@@ -103,6 +104,28 @@ def test_what_cannot_be_a_channel_is_refused_without_repeating_the_url(desk, sto
     with pytest.raises(RefusedError):
         Desk(store, read_only=True).test_channel("reviewers")
     assert (len(desk.channels()), receiver.tries) == (1, 0)
+
+
+def test_the_addresses_that_slack_and_teams_give_out_are_understood():
+    """They are only read. Nothing is sent to them."""
+    slack = "https://hooks.slack.com/services/T0EXAMPLE/B0EXAMPLE/fictional0fictional0fict"
+    teams = "https://example.logic.azure.com:443/workflows/0a1b/triggers/manual/paths/invoke?sig=fictional"
+    assert sending.service_of(slack) == "Slack"
+    assert "Teams" in sending.service_of(teams)
+
+
+def test_a_removed_channel_stays_removed_after_a_restore(desk, receiver, clock, tmp_path):
+    for name in ("kept", "left"):
+        desk.add_channel(name, f"{receiver.url}/{name}")
+    desk.backup(tmp_path / "saved")
+    desk.remove_channel("left")
+    desk.remove_channel(desk.add_channel("brief", receiver.url).id)
+    restore(Home.locate(), tmp_path / "saved", clock=clock)
+    with closing(open_store(Home.locate(), clock)) as restored:
+        desk = Desk(restored)
+        assert [channel.name for channel in desk.channels()] == ["kept"]
+        assert [event.reason for event in desk.log(action="channel.removed")] == ["left"]
+        assert desk.verify().events
 
 
 def test_a_digest_comes_once_in_its_period_and_only_while_there_is_work(desk, store, receiver, clock):

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from memdesk_store.memory import credentials, subjects
 from memdesk_store.privacy import holds, opt_outs, subject_merging
 from memdesk_store.privacy.erasure import requests
+from memdesk_store.service.notifications import channels
 from memdesk_store.storage.db.tables import ErasureRow, HoldRow, MemoryRow, NameRow, SealedRow, TokenRow
 from memdesk_store.storage.keys.interface import StandingOrder
-from memdesk_store.storage.records import HoldReason, NameContent, RequestContent
+from memdesk_store.storage.records import HoldReason, NameContent, RecordKind, RequestContent
 from memdesk_store.storage.standing_orders import open_copy
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 
@@ -38,7 +39,9 @@ def _opt_out(tx: WriteTransaction, order: StandingOrder) -> None:
 
 
 def _revocation(tx: WriteTransaction, order: StandingOrder) -> None:
-    if (token := tx.maybe(TokenRow, order.id)) and not token.revoked:
+    if RecordKind.of(order.id) is RecordKind.CHANNEL:
+        channels.drop(tx, order.id)
+    elif (token := tx.maybe(TokenRow, order.id)) and not token.revoked:
         credentials.mark_revoked(tx, token)
 
 

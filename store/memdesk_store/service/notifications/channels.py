@@ -10,13 +10,13 @@ from memdesk_store.core import inputs
 from memdesk_store.core.errors import ConflictError, InputError, NotFoundError
 from memdesk_store.core.ids import new_id
 from memdesk_store.service.notifications import sending
-from memdesk_store.storage import channel_state
+from memdesk_store.storage import channel_state, standing_orders
 from memdesk_store.storage.channel_state import CHANNELS
 from memdesk_store.storage.db import rows
 from memdesk_store.storage.db.tables import ChannelRow
 from memdesk_store.storage.records import ChannelContent, EventNote
 from memdesk_store.storage.store import Caller
-from memdesk_store.storage.transaction import ReadTransaction
+from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 
 MOST = 10  # in a tenant
 MAX_URL = 4_000
@@ -74,9 +74,20 @@ def remove(caller: Caller, channel: str) -> Channel:
     """Send no more to a channel, given by its name or id."""
     with caller.administering() as tx:
         removed = _view(tx, _find(tx, channel))
-        tx.connection.execute(sa.delete(CHANNELS).where(CHANNELS.c.id == removed.id))
-        tx.log("channel.removed", detail={"channel": removed.id}, note=EventNote(reason=removed.name))
+        standing_orders.record_removed_channel(tx, removed.id)
+        drop(tx, removed.id)
         return removed
+
+
+def drop(tx: WriteTransaction, channel_id: str) -> None:
+    """Delete a channel and log that, if this data has it."""
+    if tx.connection.execute(sa.delete(CHANNELS).where(CHANNELS.c.id == channel_id)).rowcount:
+        content = tx.read(ChannelContent, channel_id)
+        tx.log(
+            "channel.removed",
+            detail={"channel": channel_id},
+            note=EventNote(reason=content.name if content else None),
+        )
 
 
 def send_test(caller: Caller, channel: str) -> Channel:

@@ -46,7 +46,7 @@ class StandingOrder:
     """The key store's own record that an order was given or ended. See `storage.standing_orders`."""
 
     kind: Literal["hold", "opt_out", "revocation", "request", "merge"]
-    id: str  # of the hold, the token or the request; for an opt-out, the pseudonym; else the merged subject
+    id: str  # of the hold, token, channel or request; for an opt-out, the pseudonym; else the merged subject
     tenant: str
     at: datetime
     in_force: bool
