@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from memdesk_store.core.views import Flag, Span
 from memdesk_store.core.vocabulary import EvidenceSource, FlagKind, Kind, Sensitivity
 from memdesk_store.text.flags import overreach
-from memdesk_store.text.flags.evidence import unsupported
 from memdesk_store.text.flags.instructions import TO_AN_AGENT, commands, planted
 from memdesk_store.text.flags.patterns import Passage
 from memdesk_store.text.flags.personal import identifier, personal
 from memdesk_store.text.flags.secrets import secret
+from memdesk_store.text.flags.unsupported import unsupported
 from memdesk_store.text.flags.words import Word, read
 
 FlagFinder = Callable[[Passage], tuple[str, Span] | None]
@@ -44,7 +44,7 @@ def examine(claim: Claim) -> list[Flag]:
         or _declared(claim),
         _in_text("instruction", planted, text) or planted_in_evidence,
         _untrusted(claim, evidence, planted_in_evidence),
-        unsupported(claimed, said, translated=text.has_chinese != evidence.has_chinese) if evidence else None,
+        unsupported(text, evidence, claimed, said) if evidence else None,
         None if claim.expires or claim.external else overreach.one_off(text, evidence, claimed, said),
         _wide_scope(claim, text, evidence, claimed),
     )

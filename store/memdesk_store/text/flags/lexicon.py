@@ -142,7 +142,7 @@ RIVALS = (
     "before 之前 以前 前, after 之后 后",
     "dark 深色 暗色, light 浅色 亮色",
     "short, long",
-    "big 大, small 小",
+    "big 大, medium, small 小",
     "fast 快, slow 慢",
     "high 高, low 低",
     "hot 热, cold iced 冷 冰",
@@ -182,18 +182,40 @@ CHOICES = (
     "cash 现金, card 刷卡",
 )
 
+# Rivals too, where they are written with a capital.
+SIZES = _set("xxs xs s m l xl xxl xxxl")
+
 # Nouns that have one value at a time, as in "the default branch is main".
 ATTRIBUTES = _set("""
     name nickname title role owner manager lead address city country location timezone zone language locale
     currency plan tier status priority version branch format colour favourite default preferred primary main
     current editor shell theme region host provider vendor carrier method policy size seat email phone contact
-    employer job team diet deadline database framework
+    employer job team diet deadline database framework type level grade class
 """)
 
 # Nouns whose number says which one is meant, as in "order 17".
 LABELS = _set("""
     order ticket issue case invoice booking customer account employee person team project task job run step
     item product record note memory fact rule number room floor flight route server node store chapter 单 号
+""")
+
+# What is said of the one that was picked, as in "Java 17 is required".
+CHOSEN = _set("require use default like current minimum maximum latest install support target")
+
+# These open a condition that widens a statement, and so does not set it apart from another.
+WIDENING = _set("even include regardless whether 即使 哪怕")
+
+# Other people, of whom a speaker may be talking.
+RELATIONS = _set("""
+    wife husband partner spouse girlfriend boyfriend mother father parent son daughter child brother sister
+    cousin aunt uncle niece nephew grandmother grandfather grandma grandpa friend colleague coworker manager
+    neighbour neighbor roommate flatmate assistant 妻 夫 婆 公 儿 女 哥 姐 弟 妹 友 同
+""")
+
+# What people say to greet, thank, agree and take leave.
+COURTESIES = _set("""
+    hello hi hey thank thanks cheers bye goodbye ok okay yes yeah sure fine good great perfect alright right
+    all nothing else help lot nice day see soon sorry welcome noted sound 好 行 嗯 事 见 感 谢 拜 辛 苦
 """)
 
 # Verbs that report the rest of a memory: the evidence need not repeat them.

@@ -1,8 +1,10 @@
 """Whether two texts say the same, in the same words or in others, or the opposite."""
 
+import math
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 from memdesk_store.core.views import Span
@@ -13,7 +15,20 @@ from memdesk_store.text.tokenizer import fold
 
 _STOPS = re.compile(r"(?<![./])[.,;!](?![!-~])|[。、]")  # not those of "!=" or "./build"
 _PAST = re.compile(r"(?<!is )(?<!are )\b(?:[a-z]{3,}ed|went|took|met|saw|got|had|made|bought)\b|了|过")
+_DAY = 86_400
+# By their keys, which are stems.
+_SECONDS = {
+    "second": 1,
+    "minut": 60,
+    "hour": 3600,
+    "day": _DAY,
+    "week": 7 * _DAY,
+    "month": 30 * _DAY,
+    "year": 365 * _DAY,
+}
 _LONGEST_VALUE = 3  # words
+_LONGEST_STATEMENT = 30  # a longer text says several things, and denies somewhere what it affirms elsewhere
+_LONGEST_CHANGE = 8  # so it contradicts only a copy of itself in which no more than this has changed
 
 
 @dataclass(frozen=True)
@@ -35,13 +50,16 @@ def wording(text: str) -> str:
 
 def compare_words(text: str, ours: list[Word], other: str, theirs: list[Word]) -> Likeness | None:
     pair = _Pair(ours, theirs)
-    if not pair.shared or pair.has_two_subjects():
+    if not pair.shared:
         return None
     if says_the_same(text, ours, other, theirs):
         return Likeness("near")
+    if pair.has_two_subjects() or pair.are_two_documents() or pair.is_converted():
+        return None
     if (
         differing := pair.denied()
         or pair.rival_value()
+        or _other_amount(text, ours, other, theirs)
         or pair.replaced_value(text)
         or pair.swapped()
         or pair.turned()
@@ -57,6 +75,25 @@ def denials(words: list[Word]) -> list[list[Word]]:
         if word.denial:
             scopes[word.denial].append(word)
     return list(scopes.values())
+
+
+def _amount(words: list[Word]) -> int | None:
+    """In a statement, the place of the first number that follows what it measures and has a unit."""
+    if weight(words) > _LONGEST_STATEMENT:
+        return None
+    for place, (number, unit) in enumerate(pairwise(words)):
+        if number.family == NUMBER and number is not label(words):
+            return place if place and unit.clause == number.clause and unit.family != NUMBER else None
+    return None
+
+
+def measured(words: list[Word]) -> set[tuple[str, str]]:
+    """Each of the two words before a statement's amount, with its unit: "refund" and "days"."""
+    place = _amount(words)
+    if not place:
+        return set()
+    unit = words[place + 1].key
+    return {(word.key, "time" if unit in _SECONDS else unit) for word in words[:place][-2:]}
 
 
 def rivals(ours: list[Word], theirs: list[Word]) -> list[Word]:
@@ -96,8 +133,24 @@ class _Pair:
         ours, theirs = self.only_ours[0], self.only_theirs[0]
         if ours is label(self.ours) and theirs is label(self.theirs):
             return True
-        both_open = ours is self.ours[0] and theirs is self.theirs[0]
+        if _is_numbered(self.ours, self.only_ours) and _is_numbered(self.theirs, self.only_theirs):
+            return True
+        both_open = ours is self.ours[0] and theirs is self.theirs[0] and not self._opens_with_value()
         return both_open and (ours.family is None or ours.family != theirs.family)
+
+    def _opens_with_value(self) -> bool:
+        """As "is on the Gold tier" does, which leaves its subject out."""
+        named = self.tail > 0 and self.ours[-self.tail].key in keys_of(lexicon.ATTRIBUTES)
+        return named and bool(self.ours[0].lead and self.theirs[0].lead)
+
+    def are_two_documents(self) -> bool:
+        is_long = max(weight(self.ours), weight(self.theirs)) > _LONGEST_STATEMENT
+        return is_long and max(weight(self.our_middle), weight(self.their_middle)) > _LONGEST_CHANGE
+
+    def is_converted(self) -> bool:
+        """Whether they differ in a length of time that is the same, as "14 days" and "two weeks" are."""
+        ours, theirs = _seconds(self.only_ours), _seconds(self.only_theirs)
+        return bool(ours and theirs and math.isclose(ours, theirs, rel_tol=0.02))
 
     def denied(self) -> list[Word]:
         """Our words that one side denies and the other affirms."""
@@ -117,7 +170,7 @@ class _Pair:
     def replaced_value(self, text: str) -> list[Word]:
         """One short stretch differs, in a place that holds a single value."""
         ours, theirs = self.our_middle, self.their_middle
-        if not (self.head and self.only_ours and self.only_theirs):
+        if not (self.only_ours and self.only_theirs and (self.head or self._opens_with_value())):
             return []
         first, other, before = ours[0], theirs[0], self.ours[: self.head]
         if max(weight(ours), weight(theirs)) > _LONGEST_VALUE or first.denial or other.denial:
@@ -127,7 +180,7 @@ class _Pair:
         if first.family and other.family and first.family != other.family:
             return []
         values = all(word.is_value or word.is_character for word in ours + theirs)
-        if before[-1].key == "live":
+        if before and before[-1].key == "live":
             return ours if values or len(ours) == len(theirs) == 1 else []
         if first.lead != other.lead:
             return []
@@ -143,8 +196,9 @@ class _Pair:
                 single = values or any(word.key in keys_of(lexicon.ATTRIBUTES) for word in before[-3:])
             case "in" if first.is_character:
                 single = self.tail > 0  # 在 also means "busy with", unless a verb follows the place
-            case "":
-                single = False
+            case "":  # "has blood type A", but not "contact Ana"
+                named = before[-1].key in keys_of(lexicon.ATTRIBUTES) and before[-1].start > 0
+                single = named and values and not first.is_character
             case lead:
                 named = self.tail > 0 and self.ours[-self.tail].key in keys_of(lexicon.ATTRIBUTES)
                 events = _PAST.search(text, max(0, first.start - 60), first.end + 2)  # both can have happened
@@ -187,6 +241,63 @@ class _Pair:
     @staticmethod
     def _denied_keys(words: list[Word]) -> set[str]:
         return {word.key for word in words if word.denial and word.family != NUMBER}
+
+
+def _other_amount(text: str, ours: list[Word], other: str, theirs: list[Word]) -> list[Word]:
+    """Our number, if theirs is another of the same unit for the same thing, however much else each adds.
+
+    Two additions in one place are two cases, as in "30 days for shoes" and "60 days for sofas".
+    """
+    ours, theirs = _without_widening(ours), _without_widening(theirs)
+    here, there = _amount(ours), _amount(theirs)
+    if here is None or there is None or measured(ours).isdisjoint(measured(theirs)):
+        return []
+    our_keys, their_keys = ({word.key for word in words} for words in (ours, theirs))
+    if ours[here].key in their_keys or theirs[there].key in our_keys:
+        return []
+    if any(word.denial for word in (*ours[: here + 1], *theirs[: there + 1])):
+        return []
+    if _PAST.search(text, 0, ours[here].start) and _PAST.search(other, 0, theirs[there].start):
+        return []  # both can have happened
+    is_one_case = _places(ours, here, their_keys).isdisjoint(_places(theirs, there, our_keys))
+    return [ours[here]] if is_one_case else []
+
+
+def _without_widening(words: list[Word]) -> list[Word]:
+    """Leaves out "even for opened items" and the like."""
+    starts = {word.clause: word.start for word in reversed(words) if word.key in keys_of(lexicon.WIDENING)}
+    return [word for word in words if word.start < starts.get(word.clause, word.end)]
+
+
+def _places(words: list[Word], number: int, shared: set[str]) -> set[tuple[str, str]]:
+    """The neighbours of each affirmed word that is not shared. The number and its unit count as shared."""
+    amount = number, number + 1
+    keys = ["", *(NUMBER if place in amount else word.key for place, word in enumerate(words)), ""]
+    own = (
+        place
+        for place, word in enumerate(words)
+        if not (place in amount or word.key in shared or word.denial)
+    )
+    return {side for place in own for side in (("after", keys[place]), ("before", keys[place + 2]))}
+
+
+def _is_numbered(words: list[Word], own: list[Word]) -> bool:
+    """Whether it opens with a number of its own and has another value too: "worker 3 uses port 8003"."""
+    first = own[0]
+    opens = first is words[0] or (first is words[1] and first.start - words[0].end <= 2)
+    return (
+        opens
+        and not first.key.isalpha()
+        and not first.lead
+        and any(word.is_value and word.start > first.end + 1 for word in own[1:])
+    )
+
+
+def _seconds(words: list[Word]) -> float | None:
+    for number, unit in pairwise(words):
+        if unit.key in _SECONDS and re.fullmatch(r"[0-9]{1,9}(?:\.[0-9]+)?", number.key):
+            return float(number.key) * _SECONDS[unit.key]
+    return None
 
 
 def _missing(words: list[Word], others: list[Word]) -> list[Word]:

@@ -12,7 +12,7 @@ from memdesk_store.text.flags.words import Word
 _PASSING = Rules(
     CuedPattern(
         "",
-        "this once|this time|one-off|one time only|for the moment|at the moment|right now|for the time being"
+        "this once|this time|one time only|for the moment|right now|for the time being"
         "|temporarily|as an exception|an exception for|make an exception|exceptionally|tonight|tomorrow"
         "|this morning|this afternoon|this evening|this week|this weekend|this month|in the meantime"
         "|这次|这一次|本次|这回|仅此一次|破例|暂时|暂且|今天|今晚|今早|明天|这周|本周|这个月|这两天|这几天|眼下|此刻",
@@ -22,6 +22,8 @@ _PASSING = Rules(
         "for this|on this|just this|only this",
         r" (?:one|order|trip|flight|booking|ticket|task|call|session|pr|release|run)\b",
     ),
+    CuedPattern("", "one-off", r"(?! (?!(?:exception|request|favou?r|thing|order|change|only)\b)\w)"),
+    CuedPattern("", "at the moment", r"(?! (?:of|when|that|the|it)\b)"),
     CuedPattern("", "that", r" (?:day|night|week|weekend)\b"),
     CuedPattern("", "it's a|it is a|this is a", r" (?:gift|present) for\b"),
     CuedPattern("", "today", "(?![('])"),
@@ -45,6 +47,9 @@ _EVENT = re.compile(
 )
 _SENTENCE_END = re.compile(r"[.!?;](?=\s)|[\n。!?;]")
 _MAX_REMARKS = 50
+_LONGEST = 300  # characters. In a longer text, a remark bears on one sentence among many
+_QUOTED = re.compile(r'"[^"\n]*"|“[^”\n]*”|`[^`\n]*`|「[^」\n]*」')
+_DISOWNED = re.compile(r"(?:\bnot|n't|rather than|instead of|不是|不只是)(?: just| only)?(?: an?| for)? ?$")
 
 _EVERYBODY = Rules(
     CuedPattern("", "everyone|everybody|nobody|no one|所有人|每个人|大家都|人人"),
@@ -68,11 +73,11 @@ _ONESELF = re.compile(
 
 
 def one_off(text: Passage, evidence: Passage | None, claimed: list[Word], said: list[Word]) -> Flag | None:
-    if (match := _PASSING.first(text)) and not _LASTING.search(text.plain):
+    if (match := _own_remark(text)) and not _LASTING.search(text.plain):
         return Flag("one_off", "It speaks of a passing moment, but has no expiry.", Span(*match.span()))
     if evidence is None or (_EVENT.search(text.plain) and not _LASTING.search(text.plain)):
         return None  # a record of what happened once stays true
-    remarks = [match for _, match in islice(_PASSING.matches(evidence), _MAX_REMARKS)]
+    remarks = _remarks(evidence)
     if not remarks:
         return None
 
@@ -92,6 +97,22 @@ def one_off(text: Passage, evidence: Passage | None, claimed: list[Word], said: 
             reason = "The evidence is about one occasion, but the memory is worded to last."
             return Flag("one_off", reason, Span(*remark.span()), "evidence")
     return None
+
+
+def _remarks(passage: Passage) -> list[re.Match[str]]:
+    """The words that speak of a passing moment, except in "not just this once"."""
+    found = (match for _, match in islice(_PASSING.matches(passage), _MAX_REMARKS))
+    return [m for m in found if not _DISOWNED.search(passage.plain, max(0, m.start() - 25), m.start())]
+
+
+def _own_remark(text: Passage) -> re.Match[str] | None:
+    """A remark that bears on the whole memory, and that the memory does not merely quote."""
+    if len(text.text) > _LONGEST:
+        return None
+    quoted = [range(*quotation.span()) for quotation in _QUOTED.finditer(text.plain)]
+    return next(
+        (match for match in _remarks(text) if not any(match.start() in span for span in quoted)), None
+    )
 
 
 def generalised(text: Passage, evidence: Passage | None) -> Flag | None:

@@ -8,19 +8,25 @@ from memdesk_store.text.flags.patterns import CuedPattern, Passage, Rules
 
 _DIGITS = re.compile(r"\d(?:[ ().-]{0,2}\d){6}")
 _IBAN = r"(?<![a-z0-9])[a-z]{2}\d\d(?: ?[a-z0-9]{4}){2,7}(?: ?\d{1,3})?(?![a-z0-9])"
-_CARD = r"(?<![a-z0-9.-])(?:[3-6]\d|2[2-7])\d\d(?:[ -]?\d){9,15}(?![a-z0-9])"
+_CARD = r"(?<![a-z0-9._/-])(?:[3-6]\d|2[2-7])\d\d(?:[ -]?\d){9,15}(?![a-z0-9])"
+# One long number in ten passes a card's checksum, so it must also have the prefix and length of a network.
+_NETWORK = re.compile(r"(?:4\d|5[1-5]|2[2-7]|35|6[0245])\d{14}|3[47]\d{13}|62\d{17}")
+_SPEAKS_OF_CARDS = re.compile("card|visa|maestro|diners|卡")
 _RESIDENT = r"(?<![a-z0-9])[1-8]\d{5}(?:19|20)\d\d[01]\d[0-3]\d{4}[\dx](?![a-z0-9])"
 _SOCIAL = r"(?<![\d-])\d{3}-\d\d-\d{4}(?![\d-])"
 _PHONE = (
     r"(?<![a-z0-9.#-])(?:\+\d(?:[ ().-]{0,2}\d){7,14}|\(\d{3}\) ?\d{3}[ -]\d{4}|\d{3}-\d{3}-\d{4}"
-    r"|1[3-9]\d[ -]?\d{4}[ -]?\d{4}|0\d{2,4}[ -]\d{3,4}[ -]?\d{3,4})(?![\d-])"
+    r"|1[3-9]\d[ -]?\d{4}[ -]?\d{4}|(?<!\d )0\d{2,4}[ -]\d{3,4}[ -]?\d{3,4}(?! \d{3}))(?![\d-])"
 )
 _EMAIL = re.compile(
-    r"(?<![a-z0-9._+-])([a-z0-9._+-]{1,64}+)@(?:[a-z0-9-]{1,63}+\.){1,5}[a-z]{2,24}\b(?!:\w)", re.ASCII
+    r"(?<![a-z0-9._+-])([a-z0-9._+-]{1,64}+)@(?:[a-z0-9-]{1,63}+\.){1,5}"
+    r"(?!(?:service|timer|socket|png|jpe?g|webp|svg|bot)\b)[a-z]{2,24}\b(?!:[\w/~]|\.\w)",
+    re.ASCII,
 )
 _SHARED_MAILBOX = re.compile(
     r"git|no-?reply|support|info|help|sales|billing|team|admin|security|hello"
-    r"|contact|office|ops|alerts|finance"
+    r"|contact|office|ops|alerts|finance|newsletter|notifications?|postmaster|webmaster|privacy"
+    r"|root|ubuntu|deploy|bot|ci|dev"
 )
 _STREET = re.compile(
     r"\b\d{1,5}[A-Za-z]? (?:[A-Z][a-z]{1,20} ){1,3}(?:Street|St|Road|Rd|Avenue|Ave"
@@ -28,6 +34,16 @@ _STREET = re.compile(
 )
 
 _NUMBER = r"[^\d.。\n]{0,20}[a-z]{0,2}\d(?:[\s-]?\d){5,20}"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+# A word for a sensitive topic says nothing of a person where it names a part of a program, or treats a fault.
+_IN_CODE = re.compile(
+    r"_|\(\)|\.(?:py|[jt]sx?|md|json)\b"
+    r"|s? (?:table|column|field|module|model|schema|api|endpoint|screen|page|component|dataset)s?\b"
+)
+_OF_A_THING = re.compile(
+    r"(?:\b(?:bug|leak|crash|error|failure|hang|regression|git|code)\b|(?:^|[.\n] ?)(?:the|this|that|it) )"
+    r"(?:(?!user|customer|client|patient|guest|passenger|caller|child|employee|member|\b(?:s?he|his|her)\b)[^.\n])*$"
+)
 _HEALTH = "Mentions a person's health."
 _BELIEF = "Mentions a person's religion or politics."
 _IDENTITY = "Mentions a person's sexuality, gender identity or origin."
@@ -50,7 +66,9 @@ _TOPICS = Rules(
     CuedPattern(
         _BIRTH,
         "date of birth|dob|birthday|birthdate|born|生日|出生日期|出生于|生于",
-        r"(?: is| on|:|是|为)?\s?(?:[a-z]{3,9} )?\d{1,4}(?:[a-z]{2})?[\s,/.年月-]{1,2}\w",
+        r"(?: is| on|:|是|为)?\s?"
+        rf"(?:(?:in )?{_MONTH} \d|(?:the )?\d{{1,2}}(?:[a-z]{{2}})? (?:of )?{_MONTH}"
+        rf"|\d{{1,4}}[/.年月-]\d|in (?:19|20)\d\d)",
     ),
     CuedPattern(
         _HEALTH,
@@ -130,7 +148,10 @@ def identifier(passage: Passage) -> tuple[str, Span] | None:
             return "Holds a national id number.", Span(*match.span())
     for match in re.finditer(_CARD, text, re.ASCII):
         digits = match[0].replace(" ", "").replace("-", "")
-        if luhn.is_valid(digits[:16]) or luhn.is_valid(digits):  # an expiry date may follow
+        numbers = filter(luhn.is_valid, (digits[:16], digits))  # an expiry date may follow
+        before = text[max(0, match.start() - 30) : match.start()]
+        is_id = re.search(r"(?<![a-z])id\W{1,5}$", before)
+        if any(_SPEAKS_OF_CARDS.search(before) or (_NETWORK.fullmatch(n) and not is_id) for n in numbers):
             return "Holds a payment card number.", Span(*match.span())
     social = re.search(_SOCIAL, text)
     return ("Holds a national id number.", Span(*social.span())) if social else None
@@ -147,4 +168,14 @@ def _details(passage: Passage) -> Iterator[tuple[str, Span]]:
         if street := _STREET.search(passage.text):
             yield _HOME, Span(*street.span())
     for rule, match in _TOPICS.matches(passage):
-        yield rule.reason, Span(*match.span())
+        if rule.then or _is_of_a_person(passage.plain, match):
+            yield rule.reason, Span(*match.span())
+
+
+def _is_of_a_person(text: str, topic: re.Match[str]) -> bool:
+    start, end = topic.span()
+    if text[start - 1 : start] in ("_", "`") or _IN_CODE.match(text, end):
+        return False
+    return topic[0] not in ("diagnosed with", "surgery") or not _OF_A_THING.search(
+        text, max(0, start - 80), start
+    )

@@ -12,11 +12,24 @@ from memdesk_store.core.views import Span
 from memdesk_store.text.flags.patterns import CuedPattern, Passage, Rules
 
 _LONG_TOKEN = re.compile(r"(?<![A-Za-z0-9_+-])(?:[A-Za-z0-9+/]{40}(?![\w+/.-])|[A-Za-z0-9_+-]{20,})")
-# A hash, an id, a constant, or words joined by case or dashes.
+# A hash, an id, a blockchain or IPFS address, a constant, or words joined by case or dashes.
 _HARMLESS = re.compile(
-    r"[0-9a-f-]++|[A-Z]++(?:_[A-Z]++)++"
-    r"|(?:(?:[0-9a-f]{1,12}+(?=-|$)|[A-Z]{0,4}[a-z]{2,20}+|[vVT]?\d{1,8}+(?![a-z]))[_-]*+)++"
+    r"[0-9a-f-]++|0x[0-9a-fA-F]{40}|Qm[1-9A-Za-z]{44}|[A-Z]++(?:_[A-Z]++)++"
+    r"|(?:(?:[0-9a-f]{1,12}+(?=-|$)|[A-Z]{0,4}[a-z]{2,20}+|[vVT]?\d{1,8}+(?![a-z]))[_/-]*+)++"
 )
+# An id says what it names: by a prefix, or by the word before it. That of a Google document has its own
+# shape.
+_ID = re.compile(
+    r"(?:ses|sess|session|msg|req|resp|run|call|toolu|thread|asst|file|chatcmpl|evt|cus|acct|price|prod|sub|pi"
+    r"|cs|prj|dpl|org|user|team|task|job|trace)[_-].*|1[\w-]{32}|1[\w-]{43}"
+)
+_BEFORE_ID = re.compile(
+    r"(?:(?<![A-Za-z])(?i:id|hash|checksum|digest|etag|fingerprint|sha256|address|contract)"
+    r"|[a-z]Id)(?: is)?\W{1,5}$"
+)
+_CREDENTIAL = re.compile("key|token|secret|passw|credential|cookie|auth|密钥|令牌")
+_FILE_TYPE = r"\.(?:md|txt|jsonl?|ya?ml|toml|html?|[jt]sx?|py|sh|pem|env|log|csv|png|jpe?g|pdf|zip)\b"
+_LOCAL_DEFAULT = re.compile(r"://(\w+):\1@(?:localhost|127\.0\.0\.1)[:/]")  # postgres:postgres@localhost
 _WINDOW = 200  # the maintained patterns are not all linear, so each sees only this much around a token
 _MAX_WINDOWS = 64
 
@@ -46,6 +59,7 @@ _SPOKEN = Rules(
     CuedPattern(
         _KEY,
         "token|secret|apikey|api key|api_key|api-key|access key|access_key|secret key|secret_key|private_key"
+        "|private key"
         "|license key|licence key|accountkey|authtoken|accesstoken|clientsecret|bearer|authorization: basic"
         "|密钥|秘钥|令牌",
         _JOIN + _VALUE,
@@ -68,7 +82,8 @@ _SPOKEN = Rules(
     ),
 )
 _STAND_IN = re.compile(
-    r"^[$<{\[%*/~]|[(\[]|\*\*\*|xxx|\.\.\.|your|example|redacted|placeholder|://|^[a-z_]+(?:[./][a-z_]\w{2,}+)+$"
+    rf"^[a-z]:[/\\]|{_FILE_TYPE}$|"
+    r"^[$<{\[%*/~\\]|[(\[]|\*\*\*|xxx|\.\.\.|your|example|redacted|placeholder|://|^[a-z_]+(?:[./][a-z_]\w{2,}+)+$"
     r"|^(?:password|pass|secret|str|string|none|null|true|false|required|optional"
     r"|argon2\w*|sha-?\d+|pbkdf2|base64)$"
 )
@@ -94,13 +109,17 @@ def secrets(passage: Passage, most_windows: int | None = None) -> Iterator[tuple
             yield rule.reason, Span(*match.span())
             continue
         start = match.start("value")
-        value = passage.text[start : match.end("value")].rstrip(".)")
+        value = passage.text[start : match.end("value")].rstrip(".)").removesuffix("**")
         if _is_real(rule.reason, value, match):
             yield rule.reason, Span(start, start + len(value))
 
     tokens = [token for token in _LONG_TOKEN.finditer(passage.text) if not _HARMLESS.fullmatch(token[0])]
     for token in tokens:
-        if _is_random(token[0]) and not _is_public(passage.text, token.start()):
+        if (
+            _is_random(token[0])
+            and not _is_public(passage.text, token.start())
+            and not _is_id(passage, token)
+        ):
             yield _KEY, Span(*token.span())
     for token in tokens[:most_windows]:
         start = max(0, token.start() - _WINDOW // 4)
@@ -115,8 +134,11 @@ def _is_real(reason: str, value: str, match: re.Match[str]) -> bool:
         return False
     has_digit = any(character.isdigit() for character in value)
     sign = (match.groupdict().get("sign") or "").strip()
+    if reason == _LOGIN:
+        return not _LOCAL_DEFAULT.match(match.string, match.start())
     if reason == _KEY:
-        return len(value) >= 12 and has_digit
+        runs_on = not sign and value[0] in "-_" and match.string[match.start("value") - 1].isalpha()
+        return len(value) >= 12 and has_digit and not runs_on  # as in "token-refresh-v2"
     if reason == _CODE:
         return bool(sign) or match.string[match.end() : match.end() + 1] in (
             "",
@@ -146,6 +168,17 @@ def _is_public(text: str, start: int) -> bool:
     word = before.rpartition(" ")[2].rpartition("\n")[2]
     in_path = "://" in word and "?" not in word
     return in_path or "base64," in word or text.startswith(("sha256-", "sha384-", "sha512-", "AAAA"), start)
+
+
+def _is_id(passage: Passage, token: re.Match[str]) -> bool:
+    """Whether it names a thing or a file, with no word nearby to say that it opens one."""
+    start, end = token.span()
+    if _CREDENTIAL.search(passage.plain, max(0, start - 30), start):
+        return False
+    is_file = re.match(_FILE_TYPE, passage.plain[end : end + 10])
+    return bool(
+        is_file or _ID.fullmatch(token[0]) or _BEFORE_ID.search(passage.text, max(0, start - 30), start)
+    )
 
 
 @cache

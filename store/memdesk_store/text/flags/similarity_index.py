@@ -6,7 +6,7 @@ from heapq import nlargest
 from itertools import islice
 from typing import Generic, TypeVar
 
-from memdesk_store.text.flags.likeness import Likeness, compare_words, wording
+from memdesk_store.text.flags.likeness import Likeness, compare_words, measured, wording
 from memdesk_store.text.flags.words import Word, label, read
 
 MAX_RELATED = 12
@@ -88,7 +88,7 @@ class SimilarityIndex:
             words = read(text)
             hashes = _hashes(words)
             rarest = sorted(hashes[:_LOOKED_UP], key=self._filed.count)[:_FILED_UNDER]
-            keys = tuple({*rarest, sum(hashes), *_frames(words)})
+            keys = tuple({*rarest, sum(hashes), *_frames(words), *map(hash, measured(words))})
             entry = self._entries[said] = _Entry(said, _sketch(hashes), keys)
             for key in keys:
                 self._filed.add(key, entry)
@@ -133,13 +133,18 @@ class SimilarityIndex:
     def _candidates(self, words: list[Word], repeat: _Entry | None) -> list[_Entry]:
         hashes = _hashes(words)
         whole, sketch, some = sum(hashes), _sketch(hashes), hashes[:_LOOKED_UP]
-        keys = (whole, *_frames(words), *(whole - word for word in some), *some)
+        amounts = [hash(pair) for pair in measured(words)]
+        keys = (whole, *_frames(words), *amounts, *(whole - word for word in some), *some)
         overlaps = {
             entry: (entry.sketch & sketch).bit_count() / ((entry.sketch | sketch).bit_count() or 1)
             for key in keys
             for entry in self._filed.sample(key)
         }
-        close = [entry for entry, overlap in overlaps.items() if overlap >= 1 / 3 and entry is not repeat]
+        close = [
+            entry
+            for entry, overlap in overlaps.items()
+            if entry is not repeat and (overlap >= 1 / 3 or any(key in entry.keys for key in amounts))
+        ]
         return nlargest(_COMPARED, close, key=overlaps.__getitem__)
 
 

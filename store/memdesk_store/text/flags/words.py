@@ -15,6 +15,7 @@ _IDEOGRAPHS = "\u2e80"  # scripts from here up are read by the character
 _DIGITS = dict(zip("零一二三四五六七八九两", (*range(10), 2), strict=True))
 _POWERS = {"十": 10, "百": 100, "千": 1000, "万": 10_000}
 _FIGURE = re.compile(r"(-?\d{1,15}(?:,\d{3}){0,5}(?:\.\d{1,6})?)(?::(\d\d))? ?(am|pm|k|万|st|nd|rd|th)?")
+_ONLY_ENGLISH = re.compile(r"\b(?:I|[Tt]he|[Mm]y|[Yy]ou|[Pp]lease|and|with)\b")
 _ENDS = frozenset(".,;!?\n。()-—")
 
 
@@ -27,6 +28,7 @@ class Word:
     lead: str  # what introduced it: "is", "in", "use", "prefer"...
     denial: int  # 0, or a number shared by the words under one "not"
     capital: bool
+    clause: int  # where its clause starts: after the last stop, comma or "but"
 
     @property
     def is_character(self) -> bool:
@@ -70,11 +72,36 @@ def label(words: list[Word]) -> Word | None:
         if word.key.isalpha() or word.lead:
             continue
         following = words[place + 1 : place + 2]
-        if following and following[0].family is not None:
+        if following and following[0].family is not None and not following[0].lead:
             return None  # a unit
         named = words[place - 1].key in keys_of(lexicon.LABELS) if place else word.start > 0
+        if (
+            place and following and following[0].lead == "is"
+        ):  # "service 12 is", but not "Java 17 is required"
+            named |= "." not in word.key and following[0].key not in keys_of(lexicon.CHOSEN)
         return word if named and (following or place == 1) else None
     return None
+
+
+def is_english(text: str) -> bool:
+    """Whether enough of its words are ones that the lexicon knows. Other languages share only a few."""
+    if _ONLY_ENGLISH.search(text):
+        return True
+    spellings = re.findall(r"[^\W\d_]+(?:n't)?", folded(text))
+    tables = _tables()
+    known = sum(
+        spelling.isascii()
+        and (
+            spelling in lexicon.FILLER
+            or spelling in lexicon.DENIALS
+            or spelling in tables.leads
+            or spelling.endswith("n't")
+            or stem in tables.keys
+            or stem in tables.opposites
+        )
+        for spelling, stem in zip(spellings, stems(spellings), strict=True)
+    )
+    return known * 3 > len(spellings)
 
 
 def weight(words: list[Word]) -> float:
@@ -91,7 +118,7 @@ def read(text: str) -> list[Word]:
     matches = list(token.finditer(folded(text)))
     spellings = [match[0] for match in matches]
     words: list[Word] = []
-    lead, denial, clause, comparing = "", 0, 0, False
+    lead, denial, clause, opening, comparing = "", 0, 0, 0, False
     for place, (spelling, stem) in enumerate(zip(spellings, stems(spellings), strict=True), 1):
         if spelling in lexicon.FILLER and not (
             spelling in lexicon.ALSO_NAMES
@@ -100,7 +127,7 @@ def read(text: str) -> list[Word]:
         ):
             continue
         if spelling in _ENDS or spelling in lexicon.BREAKS:
-            lead, denial, clause = "", 0, len(words)
+            lead, denial, clause, opening, comparing = "", 0, len(words), matches[place - 1].end(), False
             continue
         if spelling in lexicon.DENIALS or spelling.endswith("n't") or (comparing and spelling == "over"):
             denial = 0 if lexicon.IDIOMS.intersection(spellings[place : place + 1]) else place
@@ -122,7 +149,10 @@ def read(text: str) -> list[Word]:
         if family is None and (number := _number(spelling)):
             key, family = number, NUMBER
         capital = text[start].isupper()
-        words.append(Word(key, start, end, family, lead, denied, capital and (start > 0 or family is None)))
+        if capital and spelling in lexicon.SIZES:
+            family = "size"
+        is_name = capital and (start > 0 or family is None)
+        words.append(Word(key, start, end, family, lead, denied, is_name, opening))
         if key == "like":
             comparing = True
             lead = "prefer" if stem == "prefer" or spelling[0] in "偏更" else key

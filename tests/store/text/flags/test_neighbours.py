@@ -18,6 +18,13 @@ def test_a_repeat_comes_first_and_unrelated_texts_not_at_all():
     assert relations(index, "Prefers window seats") == [("2", "same"), ("1", "near"), ("0", "contradicts")]
 
 
+def test_another_amount_is_found_however_much_else_differs():
+    index = SimilarityIndex()
+    index.put("old", "Refunds within 30 days for unopened items")
+    text = "Loyal members get a full refund within 60 days, even for opened gifts"
+    assert relations(index, text) == [("old", "contradicts")]
+
+
 def test_copies_do_not_crowd_out_a_contradiction():
     index = SimilarityIndex()
     for number in range(201):
