@@ -3,6 +3,7 @@
 The names in `__all__` are Memdesk's whole Python interface. The `memdesk_*` packages are internal.
 """
 
+from memdesk._async import AsyncDesk, AsyncRun
 from memdesk._desk import Desk
 from memdesk._run import Run
 from memdesk_store.core.errors import (
@@ -24,6 +25,8 @@ from memdesk_store.tracing.replay.agents import Replay
 from memdesk_store.tracing.views import Impact, RunSummary, RunTrace, Step, Why
 
 __all__ = [
+    "AsyncDesk",
+    "AsyncRun",
     "ConflictError",
     "Desk",
     "Event",

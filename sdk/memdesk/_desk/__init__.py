@@ -22,6 +22,12 @@ from memdesk_store.storage.store import Caller, Store
 from memdesk_store.storage.transport import LocalTransport
 
 
+def server_address(home: object) -> str | None:
+    """The address of the server that a Desk's `home` stands for, or None for a store on this machine."""
+    address = home or os.environ.get("MEMDESK_URL")
+    return address if isinstance(address, str) and ("://" in address or not home) else None
+
+
 class Desk(Tokens, Notifying, Browsing, Reviewing, Lifecycle, Importing, Tracing, Erasing, Auditing, Upkeep):
     """A store, as one person in one tenant uses it. Safe to share between threads.
 
@@ -43,8 +49,7 @@ class Desk(Tokens, Notifying, Browsing, Reviewing, Lifecycle, Importing, Tracing
         timeout: float = 30,
         read_only: bool = False,
     ) -> None:
-        address = home or os.environ.get("MEMDESK_URL")
-        if isinstance(address, str) and ("://" in address or not home):
+        if (address := server_address(home)) is not None:
             from memdesk._remote import Remote
 
             if tenant or actor:
