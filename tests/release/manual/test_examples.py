@@ -44,7 +44,7 @@ export MEMDESK_MASTER_KEY_FILE=master.key
 """
 # What a block takes for granted, by its opening words.
 FIRST = {
-    "memdesk channel remove": "memdesk channel add reviewers jsons://hooks.example.com/memdesk",
+    "memdesk channel remove": "memdesk channel add reviewers json://127.0.0.1:9000/memdesk",
     "memdesk confirm": "memdesk approve m4k9",
     "memdesk expand": "memdesk approve m4k9",
     "memdesk expire": "memdesk approve m4k9",
