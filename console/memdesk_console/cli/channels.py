@@ -19,7 +19,7 @@ channel = commands.group("channel", "Where the server tells people that there is
 Name = Annotated[str, typer.Argument(help="Its name or id.")]
 
 
-@channel.add("channel add reviewers json://127.0.0.1:9000/memdesk --digest 4h")
+@channel.add("channel add reviewers jsons://hooks.example.com/memdesk --digest 4h")
 def add(
     name: Annotated[str, typer.Argument(help="What lists and the log call it.")],
     url: Annotated[str, typer.Argument(help="An Apprise URL, or - to read it from standard input.")],

@@ -23,7 +23,9 @@ TUTORIALS = ("docs/getting-started/coding-agent.md", "docs/getting-started/suppo
 # Lines that are left out, by their opening words.
 NOT_RUN = {
     "memdesk why ticket-3 --test --endpoint": "needs a model provider",
-    "memdesk channel test": "would send to the example's address",
+    "memdesk channel add": "names another host; tests/web/test_notifications.py runs it on loopback",
+    "memdesk channel test": "needs that channel",
+    "memdesk channel remove": "needs that channel",
     "python -m tests.benchmarks": "takes minutes, or needs data that is not in the repository",
     "python -m tests.store.storage.faults.soak": "takes too long",
 }
@@ -44,7 +46,6 @@ export MEMDESK_MASTER_KEY_FILE=master.key
 """
 # What a block takes for granted, by its opening words.
 FIRST = {
-    "memdesk channel remove": "memdesk channel add reviewers json://127.0.0.1:9000/memdesk",
     "memdesk confirm": "memdesk approve m4k9",
     "memdesk expand": "memdesk approve m4k9",
     "memdesk expire": "memdesk approve m4k9",
