@@ -6,13 +6,18 @@ the repository is the one place that the memory can mean.
 
 import os
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from memdesk_store.connectors.folders.repository import CODE_SUFFIXES, Change, Repository
 from memdesk_store.core.views import Flag
-from memdesk_store.text.flags.references import Reference, references_in
+from memdesk_store.text.flags.references import (
+    Reference,
+    is_said_to_be_gone,
+    is_said_to_be_here,
+    references_in,
+)
 
 _NOT_OURS = frozenset({"node_modules", "vendor", "venv", ".venv", "site-packages", ".git", "dist", "build"})
 
@@ -32,7 +37,7 @@ class _Finding(NamedTuple):
 
 def flags(repository: Repository, notes: Mapping[str, Note]) -> dict[str, list[Flag]]:
     """Return the flags of each note, under its key."""
-    named = {key: _first_of_each(note.text) for key, note in notes.items()}
+    named = {key: list(references_in(note.text)) for key, note in notes.items()}
     absent = _absent(repository, [each for references in named.values() for each in references])
     removals = repository.removals({reference.name for reference in absent})
     successors = {change.successor for change in removals.values() if change.successor}
@@ -44,12 +49,17 @@ def flags(repository: Repository, notes: Mapping[str, Note]) -> dict[str, list[F
         change = removals.get(reference.name)
         if change and change.successor in gone_too:
             change = change._replace(successor=None)
-        return _of_name(reference, change) if reference in absent else None
+        return _of_name(reference, change, note) if reference in absent else None
 
-    found = {
-        key: [(reference, it) for reference in references if (it := finding(reference, notes[key]))]
-        for key, references in named.items()
-    }
+    def findings(note: Note, references: list[Reference]) -> Iterator[tuple[Reference, _Finding]]:
+        told = set()
+        for reference in references:
+            it = None if reference.name in told else finding(reference, note)
+            if it and not is_said_to_be_gone(note.text, reference):
+                told.add(reference.name)
+                yield reference, it
+
+    found = {key: list(findings(notes[key], references)) for key, references in named.items()}
     ignored = repository.ignored({it.path for pairs in found.values() for _, it in pairs if it.path})
     return {
         key: [
@@ -61,13 +71,6 @@ def flags(repository: Repository, notes: Mapping[str, Note]) -> dict[str, list[F
     }
 
 
-def _first_of_each(text: str) -> list[Reference]:
-    first: dict[tuple[str, str], Reference] = {}
-    for reference in references_in(text):
-        first.setdefault((reference.kind, reference.name), reference)
-    return list(first.values())
-
-
 def _is_explained(finding: _Finding, text: str) -> bool:
     """A memory that has the new name too is telling of the change."""
     return finding.replacement is not None and f"`{finding.replacement}`" in text
@@ -76,24 +79,28 @@ def _is_explained(finding: _Finding, text: str) -> bool:
 def _absent(repository: Repository, references: list[Reference]) -> set[Reference]:
     """The symbols and scripts that the repository does not have now."""
     lacking = repository.lacking({each.name for each in references if each.kind == "symbol"})
-    runners = {each.runner.rstrip("?") for each in references if each.kind == "script"}
+    runners = {each.runner for each in references if each.kind == "script"}
     scripts = {runner: repository.scripts(runner) for runner in runners}
 
     def is_absent(reference: Reference) -> bool:
         if reference.kind == "script":
-            known = scripts[reference.runner.rstrip("?")]
+            known = scripts[reference.runner]
             return known is not None and reference.name not in known
         return reference.kind == "symbol" and reference.name in lacking
 
     return set(filter(is_absent, references))
 
 
-def _of_name(reference: Reference, change: Change | None) -> _Finding | None:
+def _of_name(reference: Reference, change: Change | None, note: Note) -> _Finding | None:
     what = f"The script {reference.name}" if reference.kind == "script" else reference.name
     if change:
         how = f"renamed to {change.successor}" if change.successor else f"removed from {change.file}"
         return _Finding(f"{what} was {how} {_when(change)}.", change.successor)
-    if reference.runner == "package" and reference.is_certain:
+    if (
+        reference.runner == "package"
+        and not reference.may_be_built_in
+        and is_said_to_be_here(note.text, reference)
+    ):
         return _Finding(f"{what} is in no package.json of the repository.")
     return None
 
@@ -108,8 +115,8 @@ def _of_path(repository: Repository, reference: Reference, note: Note) -> _Findi
         return None
     past = repository.past.ending(path)
     if not past:
-        return _never_committed(repository, reference, path)
-    if "/" not in path and path not in past and not _is_source_file(reference, note.text):
+        return _never_committed(repository, reference, path, note)
+    if "/" not in path and path not in past and (len(past) > 2 or not _is_source_file(reference, note.text)):
         return None
     if any(map(repository.has, past)):  # it has left git, but not the disk
         return None
@@ -131,12 +138,14 @@ def _is_source_file(reference: Reference, text: str) -> bool:
     return is_shown_as_code and reference.name.rpartition(".")[2] in (*CODE_SUFFIXES, "md")
 
 
-def _never_committed(repository: Repository, reference: Reference, path: str) -> _Finding | None:
+def _never_committed(repository: Repository, reference: Reference, path: str, note: Note) -> _Finding | None:
     """A file of a kind that the repository has, under one of its own top folders."""
     folder, suffix = path.partition("/")[0], posixpath.splitext(path)[1]
-    if not (reference.is_certain and suffix and folder in repository.present.folders):
+    if not (suffix and folder in repository.present.folders and is_said_to_be_here(note.text, reference)):
         return None
-    if not any(name.startswith(f"{folder}/") and name.endswith(suffix) for name in repository.files):
+    if reference.name.startswith(".."):  # it may start from another folder than the memory's
+        return None
+    if not any(name.endswith(suffix) for name in repository.files):
         return None
     if any(os.path.lexists(repository.top / up / ".git") for up in Path(path).parents[:-1]):
         return None  # another repository's, inside this one

@@ -34,6 +34,7 @@ def shop(path):
             ".gitignore": "*.local.py\nout/\n",
             "src/billing.py": billing,
             "src/coupons.py": "RATE = 3\n",
+            "app/(shop)/[id]/page.tsx": "export default 1\n",
             "src/cart.py": "def add_item(cart):\n    pass\n\n\n\ndef empty_cart(cart):\n    cart.clear()\n",
             "package.json": '{"scripts": {\n"test:unit": "vitest",\n"build": "vite build"\n}}\n',
         }
@@ -43,6 +44,7 @@ def shop(path):
             "src/billing.py": None,
             "src/payments.py": billing,
             "src/coupons.py": None,
+            "app/(shop)/[id]/page.tsx": None,
             "src/cart.py": "def add_line(cart):\n    pass\n\n\n",
             "package.json": '{"scripts": {\n"test:fast": "vitest",\n"build": "vite build"\n}}\n',
         }

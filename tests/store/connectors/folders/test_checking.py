@@ -17,6 +17,8 @@ OUTDATED = {
     "Read `billing.py`, all of it.": ("was renamed to src/payments.py", "Read `payments.py`, all of it."),
     "Open `src\\billing.py`.": ("was renamed to src/payments.py", "Open `src\\payments.py`."),
     "The rate is set in src/coupons.py.": ("src/coupons.py was deleted", None),
+    "Use `src/coupons.py` instead of raw SQL.": ("src/coupons.py was deleted", None),
+    "The page is `app/(shop)/[id]/page.tsx`.": ("page.tsx was deleted", None),
     "Call `add_item()` for each row.": ("was renamed to add_line", "Call `add_line()` for each row."),
     "Logout calls `empty_cart`.": ("was removed from src/cart.py", None),
     "Check with `npm run test:unit`.": ("was renamed to test:fast", "Check with `npm run test:fast`."),
@@ -30,6 +32,8 @@ QUIET = [
     "Logs are in `/var/log/shop/src/billing.py` and `~/src/coupons.py`.",
     "See https://example.com/src/billing.py and `../other/src/billing.py`.",
     "We removed `src/coupons.py` in spring.",
+    "Files to create:\n\n- `src/refunds.py`",
+    "Use the gateway instead of `src/billing.py`.",
     "Add `src/refunds.py` once the design is agreed.",
 ]
 
