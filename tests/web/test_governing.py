@@ -56,7 +56,8 @@ def test_a_stale_memory_is_confirmed_or_expired(client, desk, clock):
     clock.advance(days=100)
     page = client.open("/upkeep")
     client.fill(page.form(kept.ref), keep="true")
-    assert "No memory is unused" in client.fill(page.form(dropped.ref), keep="false").text
+    assert "It is no longer recalled" in client.fill(page.form(dropped.ref), keep="false").text
+    assert "No memory is unused" in client.open("/upkeep").text
     assert recalled(desk, "Alice") == [kept.text]
     assert "1 scanned" in client.submit("/upkeep/scan").text
 

@@ -102,3 +102,14 @@ def test_a_long_card_opens_with_its_flags_and_links_to_their_words(client, desk)
     card = client.open("/inbox").html.partition("<article")[2]
     assert card.index(f'href="#at-{flag.span.start}"') < card.index("Nothing of note.")
     assert f'<span id="at-{flag.span.start}"></span><mark' in card
+
+
+def test_a_card_shows_its_conversation_and_the_questions_it_would_answer(client, desk):
+    recalled(desk, "Which tea does she like?")
+    with desk.run("ticket-2", agent="support", subject=ALICE) as run:
+        run.message("Anything to drink?", role="assistant")
+        run.message("I like tea, as always.")
+        run.propose(FACTS[0], evidence="I like tea")
+    page = client.open("/inbox")
+    assert "Anything to drink?" in page.text
+    assert "Which tea does she like?" in page.text

@@ -161,7 +161,9 @@ def search(
 def show(memory: MemoryId, as_json: Json = False) -> None:
     """Show a memory with its flags, evidence, versions and events."""
     with opened() as desk:
-        emit(desk.show(memory), as_json, render.memory_history)
+        history = desk.show(memory)
+        context = desk.context(history.ref) if history.proposal and not as_json else None
+    emit(history, as_json, partial(render.memory_history, context=context))
 
 
 def _collapsed(groups: list["Group"]) -> RenderableType:

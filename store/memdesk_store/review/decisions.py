@@ -190,7 +190,7 @@ def expire(
 
 
 def expiry_warning(at: str | None, now: datetime) -> str | None:
-    """Return what to tell a person who has typed a time that has passed, before `expire` is called with it."""
+    """Return what to tell a person who has typed a time that has passed, before it is given to `expire`."""
     if at is None or at == "never" or (ends := inputs.moment(at, now)) > now:
         return None
     return f"{local_time(ends)} has passed, so the memory would expire at once."

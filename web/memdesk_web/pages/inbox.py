@@ -95,7 +95,7 @@ def render(
     moving_on: bool = False,
     **context: object,
 ) -> Response:
-    """With `moving_on`, the card was not picked by the reviewer, and so is passed over if a colleague has it."""
+    """With `moving_on`, the reviewer did not pick the card, so it is passed over if a colleague has it."""
     caller, attempt = visit.caller, attempt or Attempt()
     page = _entries(caller, view)
     if not page.rows and not page.is_first:
