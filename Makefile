@@ -40,13 +40,14 @@ test: install
 	$(BIN)/python -m tests.programs
 	$(PYTEST)
 
-# Plays the promises test and the model of erasure under new seeds, on both engines. To replay one: make promises SEEDS=7
+# Plays the promises test and the models of erasure and tracing under new seeds, on both engines. To replay one: make promises SEEDS=7
 SEEDS ?= $(shell $(BIN)/python -c 'import random; print(*random.sample(range(10**9), 20))')
 promises: install
 	$(BIN)/python -m tests.programs
 	@for seed in $(SEEDS); do \
 		echo "Seed $$seed"; \
-		PROMISES_SEED=$$seed $(BIN)/pytest --quiet tests/store/test_promises.py tests/store/privacy/erasure/model || exit; \
+		PROMISES_SEED=$$seed $(BIN)/pytest --quiet tests/store/test_promises.py tests/store/privacy/erasure/model \
+			tests/store/tracing/test_histories.py || exit; \
 	done
 
 # After the promises, kills writers until KILLS is reached on each engine, and checks that nothing was lost.

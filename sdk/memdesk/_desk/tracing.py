@@ -1,7 +1,7 @@
 """Following runs, outputs and memories to one another."""
 
 from dataclasses import replace
-from typing import overload
+from typing import Unpack, overload
 
 from memdesk import _removal
 from memdesk._desk.part import DeskPart
@@ -9,6 +9,7 @@ from memdesk_store.recall.views import Rehearsal, WhyNot
 from memdesk_store.tracing import browse_runs, compare, graph, impact, why, why_not
 from memdesk_store.tracing.replay.agents import Agent
 from memdesk_store.tracing.replay.removal import DEFAULT_CALLS
+from memdesk_store.tracing.run_search import RunFilters
 from memdesk_store.tracing.views import Comparison, Impact, Lineage, RunSummary, RunTrace, Step, Why
 
 
@@ -17,29 +18,19 @@ class Tracing(DeskPart):
     def runs(self, run: str, *, limit: int | None = None, after: str | None = None) -> RunTrace: ...
     @overload
     def runs(
-        self,
-        *,
-        query: str | None = None,
-        agent: str | None = None,
-        subject: str | None = None,
-        limit: int | None = None,
-        after: str | None = None,
+        self, *, limit: int | None = None, after: str | None = None, **filters: Unpack[RunFilters]
     ) -> list[RunSummary]: ...
     def runs(
         self,
         run: str | None = None,
         *,
-        query: str | None = None,
-        agent: str | None = None,
-        subject: str | None = None,
         limit: int | None = None,
         after: str | None = None,
+        **filters: Unpack[RunFilters],
     ) -> RunTrace | list[RunSummary]:
         """Runs, newest first; or, given an id or label, that run with its steps. Either can be paged."""
         if run is None:
-            return self._call(
-                browse_runs.listing, query=query, agent=agent, subject=subject, limit=limit, after=after
-            )
+            return self._call(browse_runs.listing, limit=limit, after=after, **filters)
         return self._call(browse_runs.trace, run, limit=limit, after=after)
 
     def outputs(
@@ -78,6 +69,8 @@ class Tracing(DeskPart):
         conversation: str | None = None,
         limit: int = 5,
         budget: int | None = None,
+        index: bool = False,
+        memory: bool = True,
     ) -> Rehearsal:
         """What a run with these labels would recall now, and why not the rest. It is not logged."""
         return self._call(
@@ -90,15 +83,25 @@ class Tracing(DeskPart):
             conversation=conversation,
             limit=limit,
             budget=budget,
+            index=index,
+            memory=memory,
         )
 
-    def impact(self, memory: str, *, limit: int | None = None, after: str | None = None) -> Impact:
-        """What was made from a memory, and the outputs of runs that had been given either, oldest first."""
-        return self._call(impact.impact, memory, limit=limit, after=after)
+    def impact(
+        self, memory: str, *, limit: int | None = None, after: str | None = None, people: bool = True
+    ) -> Impact:
+        """What was made from a memory, the outputs that either reached, and the people who got those.
 
-    def lineage(self, memory: str, *, limit: int = 200) -> Lineage:
-        """Where a memory came from and where it went, as at most `limit` nodes and their edges."""
-        return self._call(graph.lineage, memory, limit=limit)
+        Without `people` that list is left empty, which saves reading the outputs of other pages.
+        """
+        return self._call(impact.impact, memory, limit=limit, after=after, people=people)
+
+    def lineage(self, memory: str, *, limit: int = 200, grouped: bool = False) -> Lineage:
+        """Where a memory came from and where it went, as at most `limit` nodes and their edges.
+
+        With `grouped`, many runs that were only given it become one node.
+        """
+        return self._call(graph.lineage, memory, limit=limit, grouped=grouped)
 
     def compare(self, first: str, second: str) -> Comparison:
         """The memories that two runs were given, and why either missed one."""

@@ -1,14 +1,18 @@
 """Which versions were derived from which, as declared by their writers or inferred from their runs."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from sqlmodel import col
 
+from memdesk_store.core import inputs
+from memdesk_store.core.errors import ConflictError
+from memdesk_store.core.ids import Ref
 from memdesk_store.core.vocabulary import SHOWN
-from memdesk_store.memory import run_history, sealed
+from memdesk_store.memory import run_history, sealed, versions
+from memdesk_store.memory.related_runs import Reach
 from memdesk_store.storage.db.rows import batches
 from memdesk_store.storage.db.tables import (
     LineageRow,
@@ -60,19 +64,45 @@ def descendants(
     return found
 
 
-def chain(tx: ReadTransaction, memory: MemoryRow) -> list[VersionRow]:
-    """Return the versions of other memories that a fault in this one may have spread to."""
-    own = (version.id for version in tx.having(VersionRow, "memory", memory.id))
-    return [version for version in spread(tx, own).versions if version.memory != memory.id]
+def chain(tx: ReadTransaction, memory: MemoryRow, shown: bool | Sequence[str] = True) -> list[VersionRow]:
+    """Return the versions of other memories that a fault in this one may have spread to.
+
+    Given the versions that a person was `shown`, return exactly those. Raises ConflictError if one of them is
+    not in the chain, or is no longer active or pending.
+    """
+    if not shown:
+        return []
+    found = spread(tx, (version.id for version in tx.having(VersionRow, "memory", memory.id))).versions
+    if shown is True:
+        return found
+    usable = {version.id for version in found if is_in_use(tx, version)}
+    chosen = {version.id: version for version in (versions.resolve(tx, ref) for ref in inputs.several(shown))}
+    if stale := next((version for version in chosen if version not in usable), None):
+        raise ConflictError(
+            f"Memory {stale} is not an active or pending part of the chain of {memory.id} now, so nothing "
+            "was done. Look at the chain again."
+        )
+    return list(chosen.values())
+
+
+def is_in_use(tx: ReadTransaction, version: VersionRow) -> bool:
+    """Return whether a version is recalled, or waits to be."""
+    return versions.state_of(tx, tx.get(MemoryRow, version.memory), version) in ("active", "pending")
 
 
 def spread(tx: ReadTransaction, version_ids: Iterable[str], most: int | None = None) -> Spread:
-    """Return the descendants, and what runs wrote in much the same words after being shown any of them.
+    """Return the descendants, and what runs wrote in much the same words after any of them reached the run.
 
-    At each remove, at most `most` of the times that a run was shown one are followed.
+    Other versions of their own memories are left out. At each remove, at most `most` of the times that a run
+    was shown one are followed.
     """
     frontier = set(version_ids)
     found, seen = Spread(), set(frontier)
+    own = {Ref.parse(version).id for version in frontier}
+
+    def is_followed(version: str) -> bool:
+        return version in seen or Ref.parse(version).id not in own
+
     while frontier:
         declared = {(row.parent, row.child) for row in tx.having_any(LineageRow, "parent", frontier)}
         links = [Derivation(parent, child, "derived") for parent, child in sorted(declared)]
@@ -80,12 +110,14 @@ def spread(tx: ReadTransaction, version_ids: Iterable[str], most: int | None = N
             if (parent, child) not in declared and _repeats(tx, parent, child):
                 links.append(Derivation(parent, child, "repeated"))
             found.alongside.add(child)
+        links = [link for link in links if is_followed(link.child)]
         new = _with_later_versions(tx, (link.child for link in links), seen)
+        new = [row for row in new if is_followed(row.id)]
         found.links += links
         found.versions += sorted(new, key=lambda row: (row.created_at, row.number))
         frontier = {row.id for row in new}
         seen |= frontier
-    found.alongside -= seen
+    found.alongside = set(filter(is_followed, found.alongside - seen))
     return found
 
 
@@ -140,17 +172,16 @@ def _with_later_versions(tx: ReadTransaction, version_ids: Iterable[str], seen: 
 def _written_after(
     tx: ReadTransaction, version_ids: Iterable[str], most: int | None
 ) -> list[tuple[str, str]]:
-    """Pairs of a version, and another that a run wrote after it had been shown the first."""
-    shown = shown_by_run(tx, version_ids, most)
-    writers = {row.run for row in tx.having_any(VersionRow, "run", shown)}
+    """Pairs of a version, and another that a run wrote after the first had come within its reach."""
+    reach = Reach(tx, shown_by_run(tx, version_ids, most), most)
+    writers = {row.run for row in tx.having_any(VersionRow, "run", reach.runs)}
     steps = {step.id: step for step in tx.having_any(StepRow, "run", writers)}
     return sorted(
         {
-            (seen.version, wrote.version)
+            (seen, wrote.version)
             for wrote in tx.having_any(MemoryUseRow, "step", steps)
             if wrote.how == "wrote"
-            for seen in shown[steps[wrote.step].run]
-            if run_history.step_order(steps[seen.step]) < run_history.step_order(steps[wrote.step])
+            for seen in reach.before(steps[wrote.step])
         }
     )
 

@@ -18,7 +18,13 @@ def of(tx: ReadTransaction, memory: MemoryRow) -> list[MemoryRow]:
         return []
     own = tx.having(VersionRow, "memory", memory.id)
     first_live = min((row.number for row in own if row.decision == "approved"), default=memory.latest)
-    replacements = [row.id for row in own if row.decision == "merged" and row.number > first_live]
+    return made_from(
+        tx, memory, [row.id for row in own if row.decision == "merged" and row.number > first_live]
+    )
+
+
+def made_from(tx: ReadTransaction, memory: MemoryRow, replacements: Sequence[str]) -> list[MemoryRow]:
+    """Return the narrower memories that were made from these versions of a memory."""
     links = tx.having_any(LineageRow, "parent", replacements)
     copies = filter(lambda row: _is_copy(tx, row), tx.having_any(VersionRow, "id", (x.child for x in links)))
     narrower = tx.having_any(MemoryRow, "id", (row.memory for row in copies))
@@ -28,6 +34,14 @@ def of(tx: ReadTransaction, memory: MemoryRow) -> list[MemoryRow]:
 def applies(tx: ReadTransaction, memory: MemoryRow, scope_ids: Sequence[str]) -> bool:
     """Return whether a run that sees these scopes is given a narrower replacement instead of this memory."""
     return any(each.scope in scope_ids and _is_active(tx, each) for each in of(tx, memory))
+
+
+def proposal_behind(tx: ReadTransaction, copy: MemoryRow) -> VersionRow | None:
+    """Return the proposal that became this memory by being approved with limits, if one did."""
+    first = versions.get(tx, copy, 1)
+    links = tx.having(LineageRow, "child", first.id) if _is_copy(tx, first) else []
+    parents = tx.having_any(VersionRow, "id", (link.parent for link in links))
+    return next((row for row in parents if row.decision == "merged"), None)
 
 
 def earlier(tx: ReadTransaction, copy: MemoryRow) -> list[MemoryRow]:

@@ -1,6 +1,7 @@
 """Which versions a run was shown, and in what order things happened in it."""
 
 from collections.abc import Iterable
+from datetime import datetime
 
 from sqlmodel import col
 
@@ -12,6 +13,11 @@ from memdesk_store.storage.transaction import ReadTransaction
 def step_order(step: StepRow) -> tuple[int, int]:
     """Return the sort key of a step within its run. Imported steps may have arrived out of order."""
     return step.mark or 0, step.created_seq
+
+
+def age(step: StepRow) -> tuple[datetime, int]:
+    """Return the key that sorts the steps of several runs from oldest to newest."""
+    return step.at, step.created_seq
 
 
 def steps_of(tx: ReadTransaction, run: str) -> list[StepRow]:

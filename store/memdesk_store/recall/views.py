@@ -117,11 +117,14 @@ class Reason:
     rank: int | None = None  # among the matches
     step_id: str | None = None
     query: str | None = None
+    step_label: str | None = None  # what kind of step that is, and why it has no query if it should have one
+    memory_id: str | None = None  # whose version it is: before an approval with limits, the proposal's
+    text: str | None = None  # of that version
 
 
 @dataclass(frozen=True)
 class WhyNot:
-    memory: Memory
+    memory: Memory  # in the version that the last recall met, if there was one; its state is today's
     run: str | None
     run_id: str
     reasons: list[Reason]  # for each of the run's recalls, in order

@@ -109,7 +109,7 @@ def edit(
     approve: bool = False,
     kind: str | None = None,
     state: str | None = None,
-    chain: bool = False,
+    chain: bool | Sequence[str] = False,
     reason: str | None = None,
     idempotency_key: str | None = None,
 ) -> Memory:
@@ -117,7 +117,7 @@ def edit(
 
     An edit of an active memory is live at once. Any other waits for review, unless `approve` is set. With
     `state`, nothing is done unless the memory is still in that state. `chain` sends what was derived from the
-    memory back to review.
+    memory back to review or, as a list, exactly those versions of its chain.
     """
     inputs.text(text, "memory")
     new_kind = inputs.optional_choice(kind, "kind", KINDS)
@@ -134,9 +134,9 @@ def edit(
                 return review.approve(row)
             raise InputError("The text is unchanged.")
         edited = replace(merging.reworded(content, text), kind=new_kind or content.kind)
+        derived = lineage.chain(tx, row, chain)
         version = _rewrite(review, "memory.edited", row, base, edited, goes_live=approve or now == "active")
-        if chain:
-            _reconsider(review, lineage.chain(tx, row), f"It was derived from {row.id}, which was corrected.")
+        _reconsider(review, derived, f"It was derived from {row.id}, which was corrected.")
         return version
 
     return _decide(caller, memory, change, reason, idempotency_key, "edit", text, approve, kind, chain)

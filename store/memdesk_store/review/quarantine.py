@@ -1,6 +1,8 @@
 """Taking memories out of recall and out of the inbox while they are in doubt, and putting them back."""
 
-from memdesk_store.core.errors import ConflictError
+from collections.abc import Sequence
+
+from memdesk_store.core.errors import ConflictError, InputError
 from memdesk_store.core.views import Memory, Target
 from memdesk_store.memory import approval, lineage, runs, versions
 from memdesk_store.memory.mappers import memory_views
@@ -16,12 +18,13 @@ def quarantine(
     memory: str | None = None,
     *,
     run: str | None = None,
-    chain: bool = False,
+    chain: bool | Sequence[str] = False,
     reason: str | None = None,
 ) -> list[Memory]:
     """Quarantine a memory, or all that a run and its children write, and return the memories affected.
 
-    `chain` adds what was derived from them. Raises ConflictError if all of it is in quarantine already.
+    `chain` adds what was derived from them or, as a list, exactly those versions of a memory's chain. Raises
+    ConflictError if all of it is in quarantine already.
     """
     return _set(caller, Target.one_of(memory=memory, run=run), chain, reason, on=True)
 
@@ -38,13 +41,17 @@ def release(
     return _set(caller, Target.one_of(memory=memory, run=run), chain, reason, on=False)
 
 
-def _set(caller: Caller, target: Target, chain: bool, reason: str | None, *, on: bool) -> list[Memory]:
+def _set(
+    caller: Caller, target: Target, chain: bool | Sequence[str], reason: str | None, *, on: bool
+) -> list[Memory]:
+    if target.kind == "run" and not isinstance(chain, bool):
+        raise InputError("A list of versions can be given only for the chain of one memory, not of a run.")
     with acting(caller, reason) as review:
         tx, start = review.tx, review.tx.seq
         found = _of_run(review, target.id, on) if target.kind == "run" else _of_memory(tx, target.id)
         if chain:
             roots = tx.having_any(MemoryRow, "id", (version.memory for version in found))
-            found += [version for root in roots for version in lineage.chain(tx, root)]
+            found += [version for root in roots for version in lineage.chain(tx, root, chain)]
         changed = [version for version in found if mark(tx, version, on, review.log)]
         if tx.seq == start:
             raise ConflictError(

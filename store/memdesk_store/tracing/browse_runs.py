@@ -3,57 +3,32 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import islice
+from typing import Unpack
 
-import sqlalchemy as sa
 from sqlmodel import col
 
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
-from memdesk_store.core.views import Actor
-from memdesk_store.memory import runs, sealed, subjects
+from memdesk_store.memory import runs, sealed
 from memdesk_store.memory.mappers import memory_views
-from memdesk_store.memory.run_history import steps_of
+from memdesk_store.memory.run_history import age, steps_of
 from memdesk_store.storage.db.tables import MemoryUseRow, RunRow, SealedRow, StepRow, VersionRow
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import Condition, ReadTransaction
-from memdesk_store.text.tokenizer import fold
-from memdesk_store.tracing.outputs import age, matching, newest_texts
+from memdesk_store.tracing import run_search
+from memdesk_store.tracing.outputs import matching
+from memdesk_store.tracing.run_search import RunFilters
+from memdesk_store.tracing.run_summaries import run_views
 from memdesk_store.tracing.views import RunSummary, RunTrace, Step, StepMemory
 
 MOST_LISTED = 200
-RUNS_SEARCHED = STEPS_SEARCHED = 5_000
 
 
 def listing(
-    caller: Caller,
-    *,
-    query: str | None = None,
-    agent: str | None = None,
-    subject: str | None = None,
-    limit: int | None = None,
-    after: str | None = None,
+    caller: Caller, *, limit: int | None = None, after: str | None = None, **filters: Unpack[RunFilters]
 ) -> list[RunSummary]:
-    """List runs, newest first. `after` is the last id on the previous page."""
-    with caller.reading() as tx:
-        started, created_seq = col(RunRow.started_at), col(RunRow.created_seq)
-        conditions: list[Condition] = [tx.in_tenant(RunRow, by_index=subject is None)]
-        if subject is not None:
-            conditions.append(subjects.is_about(tx, col(RunRow.subject), subject))
-        if agent is not None:
-            conditions.append(RunRow.agent == tx.actor_id(Actor("agent", inputs.name(agent, "agent"))))
-        if query is not None:
-            conditions.append(_run_matches(tx, inputs.name(query, "query").strip()))
-        if after is not None:
-            last = tx.find(RunRow, after, "run")
-            conditions += [
-                started <= last.started_at,
-                (started < last.started_at) | (created_seq < last.created_seq),
-            ]
-        rows = tx.where(
-            RunRow, *conditions, order=[started.desc(), created_seq.desc()], limit=inputs.limit(limit)
-        )
-        tx.preload(SealedRow, (record for row in rows for record in (row.id, row.subject)))
-        return [run_view(tx, row) for row in rows]
+    """List runs, newest first. `after` is the last id on the previous page. A `query` searches every run."""
+    return run_search.search(caller, limit=limit, after=after, most=None, **filters).runs
 
 
 def outputs(
@@ -84,6 +59,13 @@ def trace(caller: Caller, run: str, *, limit: int | None = None, after: str | No
         return trace_view(tx, runs.find(tx, run), inputs.limit(limit), after)
 
 
+def step_in_run(caller: Caller, step: str) -> tuple[RunSummary, Step]:
+    """Return one step, and the run that it belongs to."""
+    with caller.reading() as tx:
+        row = tx.find(StepRow, step, "step")
+        return run_views(tx, [tx.get(RunRow, row.run)])[0], step_views(tx, [row])[0]
+
+
 def step_ids(caller: Caller, run: str) -> list[str]:
     """Return the ids of a run's steps in order, to find a page of the timeline without opening any step."""
     with caller.reading() as tx:
@@ -104,29 +86,12 @@ def trace_view(
     most = MOST_LISTED if limit else None
     children = tx.where(RunRow, RunRow.parent == run.id, order=[RunRow.created_seq], limit=most)
     return RunTrace(
-        **vars(run_view(tx, run)),
+        **vars(run_views(tx, [run])[0]),
         steps=step_views(tx, page),
         total_steps=len(steps),
         wrote=memory_views(tx, own[:most]),
         total_wrote=len(own),
-        children=[run_view(tx, child) for child in children],
-    )
-
-
-def run_view(tx: ReadTransaction, run: RunRow) -> RunSummary:
-    return RunSummary(
-        id=run.id,
-        agent=tx.actor(run.agent).name,
-        subject=subjects.display_name(tx, run.subject),
-        parent_id=run.parent,
-        memory=run.memory,
-        recorded=run.recorded,
-        started_at=run.started_at,
-        ended_at=run.ended_at,
-        quarantined=bool(run.quarantined),
-        has_transcript=run.has_transcript,
-        erased=not tx.is_readable(run.id),
-        **sealed.run_labels(tx, run.id).labels(),
+        children=run_views(tx, children),
     )
 
 
@@ -150,28 +115,8 @@ def step_views(tx: ReadTransaction, steps: Sequence[StepRow]) -> list[Step]:
             run=sealed.run_labels(tx, step.run).label,
             run_id=step.run,
             memories=by_step[step.id],
+            limit=sealed.step(tx, step.id).limit,
+            budget=sealed.step(tx, step.id).budget,
         )
         for step in steps
     ]
-
-
-def _run_matches(tx: ReadTransaction, query: str) -> Condition:
-    """Any run by its id, label, agent or subject; a recent one also by a part of its label or its words."""
-    wanted = fold(query)
-    newest = [col(RunRow.started_at).desc()]
-    recent = tx.where(RunRow, RunRow.tenant == tx.tenant, order=newest, limit=RUNS_SEARCHED)
-    tx.preload(SealedRow, (run.id for run in recent))
-    found = {run.id for run in tx.starting_with(RunRow, query, "run")}
-    found.update(
-        run.id
-        for run in recent
-        if wanted in fold(f"{sealed.run_labels(tx, run.id).label or ''}\n{tx.actor(run.agent).name}")
-    )
-    texts = newest_texts(tx, ["message", "recall", "output"], STEPS_SEARCHED)
-    found.update(step.run for step, text in texts if wanted in fold(text))
-    return sa.or_(
-        col(RunRow.id).in_(found),
-        col(RunRow.label) == runs.label_hash(tx, query),
-        col(RunRow.agent) == tx.actor_id(Actor("agent", query)),
-        col(RunRow.subject).in_(list(filter(None, [subjects.find(tx, query)]))),
-    )

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from sqlmodel import col
-
 from memdesk_store.core import inputs, labels
 from memdesk_store.core.display import counted, one_line
 from memdesk_store.core.vocabulary import SHOWN
-from memdesk_store.memory import run_history, sealed
+from memdesk_store.memory import related_runs, run_history, sealed
 from memdesk_store.recall import scores
 from memdesk_store.recall.recall import MAX_QUERY
 from memdesk_store.storage.db.tables import MemoryUseRow, RunRow, SealedRow, StepRow
@@ -62,7 +60,7 @@ def gaps(
     given = {use.version for use in uses if run_history.is_given(use)}
     tx.preload(SealedRow, (step.id for step in steps))
     if not run.recorded:
-        yield "The run's subject is not to be remembered, so none of its words were kept."
+        yield "The run's subject is set to “do not remember”, so none of its words were kept."
     if not run.has_transcript:
         yield "The run's transcript is gone."
     elif run.locator and not given:
@@ -82,14 +80,10 @@ def gaps(
 
 
 def _related_with_memory(tx: ReadTransaction, run: RunRow, output: StepRow, given: set[str]) -> list[str]:
-    """Its parent and children, and earlier runs with its label, such as the other turns of a chat."""
-    same = [RunRow.label == run.label, RunRow.subject == run.subject, RunRow.created_seq < run.created_seq]
-    newest = [col(RunRow.created_seq).desc()]
-    earlier = tx.where(RunRow, *same, order=newest, limit=_RELATED_RUNS) if run.label else []
-    family = [*tx.having_any(RunRow, "id", [run.parent]), *tx.having(RunRow, "parent", run.id)]
-    related = sorted((*earlier, *family), key=lambda row: -row.created_seq)[:_RELATED_RUNS]
+    """The runs that may have passed a memory on to this one, such as its children and earlier turns."""
+    related = (row.id for row in related_runs.sources(tx, run, _RELATED_RUNS))
     steps = [
-        step for step in tx.having_any(StepRow, "run", (row.id for row in related)) if step.at <= output.at
+        s for s in tx.having_any(StepRow, "run", related) if run_history.age(s) < run_history.age(output)
     ]
     others = (use for use in run_history.given_in(tx, steps) if use.version not in given)
     return list(dict.fromkeys(tx.get(StepRow, use.step).run for use in others))

@@ -1,36 +1,31 @@
 """From a memory to what was made from it, and to every output that came after either was shown."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
 
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.ids import Ref
 from memdesk_store.memory import lineage, run_history, sealed, subjects, versions
 from memdesk_store.memory.mappers import memory_view, memory_views, version_ref
+from memdesk_store.memory.related_runs import Arrival, Reach
 from memdesk_store.storage.db.tables import RunRow, SealedRow, StepRow, VersionRow
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction
-from memdesk_store.text import support
+from memdesk_store.tracing.people import LaterOutput, Weighed, affected, weigh
 from memdesk_store.tracing.views import AffectedOutput, Impact, Loop
 
 MOST_ALONGSIDE = 100
 MOST_FOLLOWED = 2_000  # how many uses of a memory are followed for a page or a drawing
 
 
-class LaterOutput(NamedTuple):
-    """An output, and the versions that its run had been shown before it."""
-
-    output: StepRow
-    via: list[str]
-    cited: bool
-
-
-def impact(caller: Caller, memory: str, *, limit: int | None = None, after: str | None = None) -> Impact:
-    """Return the memories that were derived from a memory, and the outputs that came after any was shown.
+def impact(
+    caller: Caller, memory: str, *, limit: int | None = None, after: str | None = None, people: bool = True
+) -> Impact:
+    """Return the memories that were derived from a memory, the outputs that any reached, and who got those.
 
     An id without a version covers all of the memory's versions. `limit` and `after` page through the outputs.
-    With a limit, only 2,000 of the times that runs were given it are followed, and `capped` says so.
+    With a limit, only 2,000 of the times that runs were given it are followed, and `capped` says so. Without
+    `people`, that list is left empty, which saves reading the outputs of other pages.
     """
     limit = inputs.limit(limit)
     most = limit and max(limit, MOST_FOLLOWED)
@@ -42,24 +37,29 @@ def impact(caller: Caller, memory: str, *, limit: int | None = None, after: str 
             row.memory: row.id
             for row in sorted(spread.versions, key=lambda row: (row.created_at, row.number))
         }
-        newest.pop(version.memory, None)
         derived = memory_views(tx, list(newest.values()))
         declared = {row.memory for row in lineage.descendants(tx, roots)}
 
-        everything = reached(tx, chain, most)
+        everything, capped = reached(tx, chain, most)
+        page = _page(everything, limit, after)
+        compared = everything if people else page
+        tx.preload(SealedRow, (found.output.id for found in compared))
+        weighed = {found.output.id: weigh(tx, found) for found in compared}
         about = {tx.get(RunRow, found.output.run).subject for found in everything}
         tx.preload(SealedRow, about)
         names = {*(subjects.display_name(tx, subject) for subject in about), *(m.subject for m in derived)}
         return Impact(
             memory=memory_view(tx, version),
-            outputs=_views(tx, _page(everything, limit, after), compare=True),
+            outputs=_views(tx, page, weighed),
             derived=derived,
             inferred=[memory_id for memory_id in newest if memory_id not in declared],
             alongside=memory_views(tx, sorted(spread.alongside)[:MOST_ALONGSIDE]),
             loops=_loops(tx, chain, most),
             subjects=sorted(filter(None, names)),
             total_outputs=len(everything),
-            capped=most is not None and len(lineage.times_shown(tx, chain, most + 1)) > most,
+            capped=capped or (most is not None and len(lineage.times_shown(tx, chain, most + 1)) > most),
+            people=affected(tx, weighed.values()) if people else [],
+            in_use=memory_views(tx, [row.id for row in spread.versions if lineage.is_in_use(tx, row)]),
         )
 
 
@@ -71,27 +71,31 @@ def starting_from(tx: ReadTransaction, memory: str) -> tuple[VersionRow, list[st
 
 
 def outputs_after(tx: ReadTransaction, version_ids: Iterable[str]) -> list[AffectedOutput]:
-    """Return the views of the outputs that `reached` finds."""
-    return _views(tx, reached(tx, version_ids), compare=False)
+    """Return the outputs of runs that had themselves been shown one of these versions, oldest first."""
+    own = [
+        found._replace(via=via)
+        for found in reached(tx, version_ids)[0]
+        if (via := {version: each for version, each in found.via.items() if each.route == "same_run"})
+    ]
+    return _views(tx, own, {})
 
 
-def reached(tx: ReadTransaction, version_ids: Iterable[str], most: int | None = None) -> list[LaterOutput]:
-    """Return the outputs of runs that had been shown one of these versions, oldest first."""
+def reached(
+    tx: ReadTransaction, version_ids: Iterable[str], most: int | None = None
+) -> tuple[list[LaterOutput], bool]:
+    """Return the outputs that had one of these versions within reach, oldest first.
+
+    With them comes whether there were more related runs than `most`.
+    """
     by_run = lineage.shown_by_run(tx, version_ids, most)
-    tx.preload(RunRow, by_run)
-    steps = [step for step in tx.having_any(StepRow, "run", by_run) if step.kind == "output"]
+    reach = Reach(tx, by_run, most)
+    steps = [step for step in tx.having_any(StepRow, "run", [*by_run, *reach.runs]) if step.kind == "output"]
     found = []
-    for step in sorted(steps, key=lambda step: (step.at, step.created_seq)):
-        cited = [use for use in by_run[step.run] if use.step == step.id]
-        given = [
-            use
-            for use in by_run[step.run]
-            if run_history.is_given(use)
-            and run_history.step_order(tx.get(StepRow, use.step)) < run_history.step_order(step)
-        ]
-        if via := sorted({use.version for use in cited + given}):
-            found.append(LaterOutput(step, via, bool(cited)))
-    return found
+    for step in sorted(steps, key=run_history.age):
+        cited = [use.version for use in by_run.get(step.run, ()) if use.step == step.id]
+        if via := {version: Arrival(version, "same_run", step) for version in cited} | reach.before(step):
+            found.append(LaterOutput(step, dict(sorted(via.items())), cited))
+    return found, reach.capped
 
 
 def _loops(tx: ReadTransaction, version_ids: Iterable[str], most: int | None) -> list[Loop]:
@@ -114,26 +118,28 @@ def _page(everything: list[LaterOutput], limit: int | None, after: str | None) -
     return everything[0 if after is None else ids.index(after) + 1 :][:limit]
 
 
-def _views(tx: ReadTransaction, page: Sequence[LaterOutput], *, compare: bool) -> list[AffectedOutput]:
+def _views(
+    tx: ReadTransaction, page: Sequence[LaterOutput], weighed: Mapping[str, Weighed]
+) -> list[AffectedOutput]:
     tx.preload(SealedRow, (record for found in page for record in (found.output.id, found.output.run)))
-    return [
-        AffectedOutput(
-            id=step.id,
-            run=sealed.run_labels(tx, step.run).label,
-            run_id=step.run,
-            subject=subjects.display_name(tx, tx.get(RunRow, step.run).subject),
-            at=step.at,
-            text=sealed.step(tx, step.id).text,
-            via=[version_ref(version) for version in via],
-            cited=cited,
-            supported=compare and _is_supported(tx, step, via),
+    views = []
+    for step, via, cited in page:
+        closest = weighed.get(step.id)
+        arrival = closest.arrival if closest else next(iter(via.values()))
+        views.append(
+            AffectedOutput(
+                id=step.id,
+                run=sealed.run_labels(tx, step.run).label,
+                run_id=step.run,
+                subject=subjects.display_name(tx, tx.get(RunRow, step.run).subject),
+                at=step.at,
+                text=sealed.step(tx, step.id).text,
+                via=[version_ref(version) for version in via],
+                cited=bool(cited),
+                supported=bool(closest and closest.supported),
+                route=arrival.route,
+                given_in=arrival.step.run,
+                erased=not tx.is_readable(step.id),
+            )
         )
-        for step, via, cited in page
-    ]
-
-
-def _is_supported(tx: ReadTransaction, output: StepRow, via: list[str]) -> bool:
-    sources = [support.MemoryText(sealed.memory_text(tx, version) or "") for version in via]
-    return any(
-        claim.backings for claim in support.compare(sealed.step(tx, output.id).text or "", sources).claims
-    )
+    return views

@@ -1,19 +1,17 @@
 """Finding an output: by its id, by its run, or by a piece of what it said."""
 
-import heapq
 import re
-from collections.abc import Iterator, Sequence
-from datetime import datetime
+from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import NamedTuple
 
 from sqlmodel import col
 
 from memdesk_store.core import inputs
 from memdesk_store.core.display import one_line
 from memdesk_store.core.errors import InputError, NotFoundError
-from memdesk_store.core.vocabulary import StepKind
-from memdesk_store.memory import runs
-from memdesk_store.memory.run_history import steps_of
+from memdesk_store.memory import runs, subjects
+from memdesk_store.memory.run_history import age, steps_of
 from memdesk_store.storage.db.rows import batches
 from memdesk_store.storage.db.tables import RunRow, SealedRow, StepRow
 from memdesk_store.storage.records import StepContent
@@ -21,21 +19,33 @@ from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text.tokenizer import CJK, fold
 
 MOST_SEARCHED, MOST_FOUND = 100_000, 6
-_MIN_LETTERS, _MIN_WORDS, _NEARLY = 4, 4, 0.8
+_MIN_LETTERS, _MIN_WORDS, _NEARLY = 4, 4, 0.75
 _LONGEST_PIECE = 2_000
 _UNIT = re.compile(rf"[{CJK}]|[^\W_{CJK}]+")
 
 
-def find(tx: ReadTransaction, named: str) -> list[StepRow]:
-    """Return the outputs that an id, a run or a piece of text names, newest first. Raises NotFoundError.
+class Found(NamedTuple):
+    """The output that a person most likely means."""
 
-    A run stands for its last output; only a piece of text can find several.
+    output: StepRow
+    others: list[StepRow]
+    doubt: str | None  # why it may be the wrong one
+
+
+def find(tx: ReadTransaction, named: str) -> Found:
+    """Return the output that an id, a run or a piece of text names. Raises NotFoundError.
+
+    A run stands for its last output, and a piece of text for the newest that has it, or else the nearest.
     """
     inputs.text(named, "output", inputs.MAX_STEP)
-    if len(named) <= inputs.MAX_NAME and (step := _by_name(tx, named)):
-        return [step]
-    if found := list(islice(_by_words(tx, named), MOST_FOUND)):
-        return found
+    if len(named) <= inputs.MAX_NAME and (by_name := _by_name(tx, named)):
+        return by_name
+    piece = _Piece(named)
+    if found := list(islice(piece.outputs(tx), MOST_FOUND)):
+        return Found(found[0], found[1:], None)
+    if piece.nearest:
+        doubt = "No output has those words. This one is only the nearest, so it may be another answer."
+        return Found(piece.nearest, [], doubt)
     raise NotFoundError(
         f"No output or run has the id or label {one_line(named, 80)!r}, and none of the last "
         f"{MOST_SEARCHED:,} outputs has those words."
@@ -51,66 +61,71 @@ def matching(tx: ReadTransaction, query: str) -> Iterator[StepRow]:
         *tx.having_any(StepRow, "run", (run.id for run in named)),
     ]
     found = sorted((step for step in steps if step.kind == "output"), key=age, reverse=True)
-    return iter(found) if found else _by_words(tx, query)
+    return iter(found) if found else _Piece(query).outputs(tx)
 
 
-def age(step: StepRow) -> tuple[datetime, int]:
-    """Return the key that sorts steps from oldest to newest."""
-    return step.at, step.created_seq
+def contents(tx: ReadTransaction, steps: Iterable[StepRow]) -> Iterator[tuple[StepRow, StepContent]]:
+    """Yield the steps that are readable with their contents, without tracking any rows."""
+    for batch in batches(steps):
+        records = {row.id: row for row in tx.peek(SealedRow, (s.id for s in batch)) if not row.erased}
+        for step in batch:
+            if step.id in records and (content := tx.open(StepContent, records[step.id])):
+                yield step, content
 
 
-def _by_name(tx: ReadTransaction, name: str) -> StepRow | None:
+def _by_name(tx: ReadTransaction, name: str) -> Found | None:
     labelled = runs.labelled(tx, name)
     if not labelled and tx.starting_with(StepRow, name, "output"):
         step = tx.find(StepRow, name, "output")
         if step.kind != "output":
             raise InputError(f"Step {step.id} is a {step.kind.replace('_', ' ')}, not an output.")
-        return step
+        return Found(step, [], None)
     if not labelled and not tx.starting_with(RunRow, name, "run"):
         return None
+    last: dict[str | None, StepRow] = {}  # for each subject
     for run in labelled or [tx.find(RunRow, name, "run")]:
-        if outputs := [step for step in steps_of(tx, run.id) if step.kind == "output"]:
-            return outputs[-1]
-    raise NotFoundError(f"The run {name!r} has no recorded output.")
+        if run.subject not in last and len(last) < MOST_FOUND:
+            said = [step for step in steps_of(tx, run.id) if step.kind == "output"]
+            last |= {run.subject: said[-1]} if said else {}
+    if not last:
+        raise NotFoundError(f"The run {name!r} has no recorded output.")
+    (subject, newest), *others = last.items()
+    sharing, whom = len({run.subject for run in labelled}), subjects.display_name(tx, subject)
+    doubt = (
+        f"Runs for {sharing:,} subjects have this label. This is the newest output, for "
+        f"{one_line(whom, 80) if whom else 'no subject'}. Give a run's id to choose another."
+    )
+    return Found(newest, [step for _, step in others], doubt if sharing > 1 else None)
 
 
-def _by_words(tx: ReadTransaction, piece: str) -> Iterator[StepRow]:
-    """Yield the outputs that contain a piece of text, or else the one that has most of its words.
+class _Piece:
+    """A piece of an output. Case, punctuation and line breaks are ignored, since they get lost in pasting."""
 
-    Case, punctuation and line breaks are ignored, since they get lost in pasting.
-    """
-    units = _UNIT.findall(fold(piece[:_LONGEST_PIECE]))[: -1 if len(piece) > _LONGEST_PIECE else None]
-    if len("".join(units).encode()) < _MIN_LETTERS:
-        return
-    phrase, wanted = f" {' '.join(units)} ", set(units)
-    any_exact = False
-    nearest: tuple[float, list[StepRow]] = 0.0, []
-    for step, text in newest_texts(tx, ["output"], MOST_SEARCHED):
-        folded = fold(text)
-        if sum(unit in folded for unit in wanted) < _NEARLY * len(wanted):
-            continue
-        theirs = _UNIT.findall(folded)
-        if phrase in f" {' '.join(theirs)} ":
-            any_exact = True
-            yield step
-        elif (
-            len(wanted) >= _MIN_WORDS
-            and (part := len(wanted.intersection(theirs)) / len(wanted)) > nearest[0]
-        ):
-            nearest = part, [step]
-    if not any_exact and nearest[0] >= _NEARLY:
-        yield from nearest[1]
+    def __init__(self, text: str) -> None:
+        self._units = _UNIT.findall(fold(text[:_LONGEST_PIECE]))[: -1 if len(text) > _LONGEST_PIECE else None]
+        self.nearest: StepRow | None = None  # once all outputs have been read: the one with most of the words
 
-
-def newest_texts(tx: ReadTransaction, kinds: Sequence[StepKind], limit: int) -> Iterator[tuple[StepRow, str]]:
-    """Yield the newest steps of these kinds with their texts, without tracking the rows."""
-    newest_first = [col(StepRow.at).desc(), col(StepRow.created_seq).desc()]
-    own = StepRow.tenant == tx.tenant
-    # Kind by kind, as the index has them: together they would all have to be sorted.
-    by_kind = [tx.stream(StepRow, own, StepRow.kind == k, order=newest_first, limit=limit) for k in kinds]
-    for batch in batches(islice(heapq.merge(*by_kind, key=age, reverse=True), limit)):
-        records = {row.id: row for row in tx.peek(SealedRow, (s.id for s in batch)) if not row.erased}
-        for step in batch:
-            content = tx.open(StepContent, records[step.id]) if step.id in records else None
-            if content and content.text:
-                yield step, content.text
+    def outputs(self, tx: ReadTransaction) -> Iterator[StepRow]:
+        """Yield, newest first, the outputs that have it. If none has it as whole words, its ends may be cut."""
+        if len("".join(self._units).encode()) < _MIN_LETTERS:
+            return
+        phrase, wanted = " ".join(self._units), set(self._units)
+        # A number is never taken to be cut: "30 days" is not what "130 days" says.
+        within_words = re.compile(rf"(?!(?<=\d)\d){re.escape(phrase)}(?!(?<=\d)\d)")
+        cut, any_whole, best = [], False, 0.0
+        newest_first = [col(StepRow.at).desc(), col(StepRow.created_seq).desc()]
+        own = StepRow.tenant == tx.tenant, StepRow.kind == "output"
+        for step, content in contents(tx, tx.stream(StepRow, *own, order=newest_first, limit=MOST_SEARCHED)):
+            folded = fold(content.text or "")
+            if sum(unit in folded for unit in wanted) < _NEARLY * len(wanted):
+                continue
+            theirs = _UNIT.findall(folded)
+            said, part = f" {' '.join(theirs)} ", len(wanted.intersection(theirs)) / len(wanted)
+            if f" {phrase} " in said:
+                any_whole = True
+                yield step
+            elif within_words.search(said):
+                cut.append(step)
+            elif len(wanted) >= _MIN_WORDS and part >= _NEARLY and part > best:
+                best, self.nearest = part, step
+        yield from () if any_whole else cut

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from memdesk_store.core.views import Actor, Memory, Source, Span, VersionRef
+from memdesk_store.core.views import Actor, Change, Memory, Source, Span, VersionRef
 from memdesk_store.core.vocabulary import Shown, State, StepKind, UseKind
+from memdesk_store.memory.related_runs import Route
 from memdesk_store.recall.views import Reason, Score
 
 EvidenceKind = Shown | Literal["supports", "changed"]
 EdgeKind = Literal["wrote", "edited", "derived", "repeated", "given", "said", "loop"]
+Tie = Literal["cited", "supported", "given"]  # between an output and a memory; the closest comes first
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Step:
     run: str | None
     run_id: str
     memories: list[StepMemory]
+    limit: int | None  # a recall's, as is the budget
+    budget: int | None
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,11 @@ class RunSummary:
     quarantined: bool
     has_transcript: bool  # False where an import names the run but its transcript is gone
     erased: bool
+    first_message: str | None  # the start of the user's first
+    recalls: int
+    writes: int
+    flagged_writes: int
+    failures: int  # how often it ended in an error; a run can be carried on after one
 
 
 @dataclass(frozen=True)
@@ -110,6 +119,9 @@ class Influence(VersionRef):
     author: Actor
     source: Source | None
     echoes: str | None  # the agent's own earlier output that it repeats
+    approved_by: Actor | None  # a person, a rule or an import; None for a note, or if nobody has approved it
+    approved_at: datetime | None  # after the output, where the run read a draft or its tool's own file
+    approval_reason: str | None
 
 
 @dataclass(frozen=True)
@@ -148,7 +160,7 @@ class Why:
     sentences: list[Sentence]
     withheld: list[StepMemory]  # matches that the run's recalls had held back
     test: Tested | None  # the newest removal test
-    others: list[Step]  # where the output was found by its words: older ones that have them too
+    others: list[Step]  # older outputs that have the same words, or other subjects' under the same label
     warnings: list[str]
 
 
@@ -163,6 +175,27 @@ class AffectedOutput:
     via: list[VersionRef]
     cited: bool
     supported: bool  # one of `via` says what a sentence of it says
+    route: Route  # which run was given the version that it is most closely tied to
+    given_in: str  # the id of that run
+    erased: bool
+
+
+@dataclass(frozen=True)
+class AffectedPerson:
+    """A subject, or a ticket without one, with the output of theirs that is most closely tied to a memory."""
+
+    subject: str | None
+    tie: Tie
+    question: str | None
+    answer: str | None
+    erased: bool  # otherwise an answer that is None was never recorded
+    memory: VersionRef
+    route: Route
+    run: str | None  # the ticket: for a child run's output, that of the run which started it
+    run_id: str
+    output: str
+    at: datetime
+    outputs: int  # how many of theirs the memory reached
 
 
 @dataclass(frozen=True)
@@ -186,13 +219,17 @@ class Impact:
     subjects: list[str]  # of all the outputs and derived memories, not only this page's
     total_outputs: int
     capped: bool  # it was given more often than a call with a limit follows, so there may be more of each
+    people: list[AffectedPerson]  # likeliest first; of all the outputs, not only this page's
+    in_use: list[
+        Memory
+    ]  # the versions of `derived` that are active or pending, and so still to be dealt with
 
 
 @dataclass(frozen=True)
 class Node:
     id: str  # a version's, a run's or an output's
-    kind: Literal["memory", "run", "output"]
-    label: str | None  # its first words
+    kind: Literal["memory", "run", "output", "group"]  # a group stands for runs, and only if asked for
+    label: str | None  # its first words, or what a group holds; empty where no words were recorded
     depth: int  # a column to draw it in: 0 for the memory, below 0 for what it came from
     state: State | None = None
 
@@ -212,12 +249,27 @@ class Lineage:
 
 
 @dataclass(frozen=True)
+class Seen(VersionRef):
+    text: str | None
+
+
+@dataclass(frozen=True)
+class Rewording:
+    """The word diff between two versions."""
+
+    old: int
+    new: int
+    diff: list[Change]
+
+
+@dataclass(frozen=True)
 class Side:
     """How one run fared with a memory."""
 
     given: bool
-    text: str | None  # as that run was given it
+    text: str | None  # as that run was last given it
     reason: Reason
+    versions: list[Seen]  # every one that it was given, in order
 
 
 @dataclass(frozen=True)
@@ -226,6 +278,7 @@ class Difference:
     kind: Literal["only_first", "only_second", "other_version", "same"]
     first: Side
     second: Side
+    rewordings: list[Rewording]  # from each version that either run was given to the next
 
 
 @dataclass(frozen=True)

@@ -3,16 +3,19 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from memdesk_store.core.display import counted
-from memdesk_store.core.views import Span, VersionRef
+from memdesk_store.core.views import Actor, Span, VersionRef
 from memdesk_store.core.vocabulary import SHOWN, WITHHELD
-from memdesk_store.memory import run_history
+from memdesk_store.memory import past, run_history
+from memdesk_store.memory.browse import version_views
 from memdesk_store.memory.lineage import echoed_output
-from memdesk_store.memory.mappers import memory_views
-from memdesk_store.storage.db.tables import RunRow, StepRow
+from memdesk_store.memory.mappers import event_views, memory_views
+from memdesk_store.storage.db.tables import RunRow, StepRow, VersionRow
+from memdesk_store.storage.log.events import detail_of
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text import support
@@ -25,14 +28,22 @@ from memdesk_store.tracing.views import Evidence, Influence, Sentence, StepMemor
 _RANK_WEIGHT = 0.5  # how much the best-scored memory of a recall is favoured over one with no score
 
 
+class _Approval(NamedTuple):
+    approved_by: Actor | None = None
+    approved_at: datetime | None = None
+    approval_reason: str | None = None
+
+
 def why(caller: Caller, output: str) -> Why:
     """Return the memories that an output's run had been given, with the evidence that ties each to it.
 
     `output` is an output's id, a run's id or label for its last output, or a piece of the text.
     """
     with caller.reading() as tx:
-        step, *others = outputs.find(tx, output)
-        recorded = replace(_recorded(tx, step), others=step_views(tx, others))
+        step, others, doubt = outputs.find(tx, output)
+        recorded = replace(
+            _recorded(tx, step), others=step_views(tx, others), warnings=[doubt] if doubt else []
+        )
     return _with_support(recorded)
 
 
@@ -49,6 +60,8 @@ def _recorded(tx: ReadTransaction, output: StepRow) -> Why:
     found: dict[str, list[Evidence]] = defaultdict(list)
     for use in uses:
         found[use.version].append(evidence.of_use(tx, use))
+    last_used = {use.version: tx.get(StepRow, use.step) for use in uses if run_history.is_given(use)}
+    approvals = {version: _approval(tx, version, last_used.get(version, output)) for version in found}
     memories = [
         Influence(
             id=memory.id,
@@ -63,6 +76,7 @@ def _recorded(tx: ReadTransaction, output: StepRow) -> Why:
             author=memory.author,
             source=memory.source,
             echoes=echoed_output(tx, memory.ref),
+            **approvals[memory.ref]._asdict(),
         )
         for memory in memory_views(tx, list(found))
     ]
@@ -82,6 +96,20 @@ def _recorded(tx: ReadTransaction, output: StepRow) -> Why:
         verdict, label = "no_memory", f"No memory was used: {cause}."
     [shown] = step_views(tx, [output])
     return Why(shown, memories, verdict, label, gaps, [], withheld, removal_tests.newest(tx, output), [], [])
+
+
+def _approval(tx: ReadTransaction, version: str, use: StepRow) -> _Approval:
+    """The approval under which a step was given a version. It may have been revoked, or given anew, since."""
+    row = tx.get(VersionRow, version)
+    for event in past.events_until(tx, row.memory, use.created_seq):
+        approves = event.action == "memory.approved" or detail_of(event).get("approved")
+        if approves and event.version == row.number:
+            [then] = event_views(tx, [event])
+            return _Approval(then.actor, then.at, then.reason)
+    [now] = version_views(tx, [version])
+    return (
+        _Approval(now.decided_by, now.decided_at, now.reason) if now.decision == "approved" else _Approval()
+    )
 
 
 def _with_support(answer: Why) -> Why:

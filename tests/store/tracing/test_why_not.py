@@ -1,5 +1,6 @@
 import pytest
 
+from memdesk_store.tracing.why_not import same_recall
 from tests.support import ALICE, BOB, propose, remember
 
 pytestmark = pytest.mark.contract
@@ -99,3 +100,63 @@ def test_comparing_runs_shows_what_differs_and_why(desk):
         "expired",
         "not_yet_written",
     )
+
+
+def test_a_memory_that_was_edited_later_is_told_as_it_was(desk):
+    old = remember(desk, "Likes cycling")
+    run = asked(desk)
+    new = desk.edit(old.id, "Likes tea")
+    for named in (old.id, new.ref):
+        answer = desk.why_not(run, named)
+        [reason] = answer.reasons
+        assert (answer.memory.text, reason.kind, reason.version, reason.text) == (
+            old.text,
+            "no_match",
+            1,
+            old.text,
+        )
+
+
+def test_a_memory_that_was_approved_with_limits_later_was_waiting(desk):
+    proposal = propose(desk, "Likes tea")
+    run = asked(desk)
+    copy = desk.approve(proposal.ref, scope=["agent"])
+    [reason] = desk.why_not(run, copy.id).reasons
+    assert (reason.kind, reason.memory_id, reason.text) == ("pending", proposal.id, "Likes tea")
+
+
+def test_a_memory_past_the_limit_is_still_known_to_be_overridden(desk):
+    old = remember(desk, "Tea is served in the hall upstairs", None)
+    desk.approve(propose(desk, "Tea", replaces=old.id).ref, scope=["user"])
+    assert [reason.kind for reason in desk.why_not(asked(desk, limit=1), old.id).reasons] == ["overridden"]
+    left_out = desk.rehearse("tea", subject=ALICE, limit=1).left_out
+    assert [left.reason.kind for left in left_out if left.memory.ref == old.ref] == ["overridden"]
+
+
+def test_do_not_remember_and_a_prompt_are_not_taken_for_erasure(desk):
+    own, general = remember(desk, "Likes tea"), remember(desk, "We close at five", None)
+    with desk.run(subject=ALICE) as run:
+        run.prompt([own.id])
+    [placed] = desk.why_not(run.id, own.id).reasons
+    assert (placed.kind, placed.step_label) == ("returned", "prompt")
+
+    desk.do_not_remember(ALICE)
+    run = asked(desk)
+    for memory in (own, general):
+        [reason] = desk.why_not(run, memory.id).reasons
+        assert ("do not remember" in reason.label, reason.step_label) == (True, "recall, not recorded")
+
+
+@pytest.mark.parametrize("options", [{"limit": 1}, {"budget": 30}, {"budget": 30, "index": True}])
+@pytest.mark.parametrize("memory", [True, False])
+def test_a_recall_that_is_tried_again_is_the_same_recall(desk, options, memory):
+    remember(desk, "Tea " * 60)
+    remember(desk, "Tea with a slice of lemon")
+    with desk.run("chat", subject=ALICE) as run:
+        run.note("Tea is brewing")
+    with desk.run("chat", subject=ALICE, memory=memory) as run:
+        hits = run.recall("tea", **options)
+    trace = desk.runs(run.id)
+    again = desk.rehearse(**same_recall(trace, trace.steps[0]))
+    assert [(hit.ref, hit.text) for hit in again.hits] == [(hit.ref, hit.text) for hit in hits]
+    assert bool(hits) == memory

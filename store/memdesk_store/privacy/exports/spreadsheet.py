@@ -11,7 +11,7 @@ from memdesk_store.core.canonical import timestamp
 from memdesk_store.core.display import to_json, visible
 from memdesk_store.core.views import Event, Memory
 from memdesk_store.text.tokenizer import fold
-from memdesk_store.tracing.views import AffectedOutput, RunSummary
+from memdesk_store.tracing.views import AffectedOutput, AffectedPerson, RunSummary
 
 _LOG_COLUMNS = (
     "seq",
@@ -32,8 +32,15 @@ _MEMORY_COLUMNS = (
     *("id", "version", "text", "state", "layer", "kind", "subject", "scope", "flags"),
     *("evidence", "evidence_from", "author", "run", "run_id", "created_at", "expires_at"),
 )
-_RUN_COLUMNS = ("id", "label", "agent", "subject", "project", "model", "parent_id", "started_at", "ended_at")
-_IMPACT_COLUMNS = ("id", "at", "run", "run_id", "subject", "via", "cited", "supported", "text")
+_RUN_COLUMNS = (
+    *("id", "label", "agent", "subject", "project", "model", "parent_id", "started_at", "ended_at"),
+    *("first_message", "recalls", "writes", "flagged_writes", "failures"),
+)
+_IMPACT_COLUMNS = ("id", "at", "run", "run_id", "subject", "via", "cited", "supported", "text", "route")
+_PEOPLE_COLUMNS = (
+    *("subject", "tie", "question", "answer", "version", "ticket"),
+    *("at", "route", "outputs", "run_id", "output"),
+)
 
 
 def write_events(events: Iterable[Event], file: TextIO) -> None:
@@ -60,6 +67,11 @@ def run_lines(runs: Iterable[RunSummary]) -> Iterator[str]:
 def impact_lines(outputs: Iterable[AffectedOutput]) -> Iterator[str]:
     rows = (vars(output) | {"via": " ".join(memory.ref for memory in output.via)} for output in outputs)
     return lines(_IMPACT_COLUMNS, rows)
+
+
+def people_lines(people: Iterable[AffectedPerson]) -> Iterator[str]:
+    rows = (vars(each) | {"version": each.memory.ref, "ticket": each.run} for each in people)
+    return lines(_PEOPLE_COLUMNS, rows)
 
 
 def lines(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> Iterator[str]:

@@ -11,6 +11,7 @@ from memdesk_store.storage.log.checkpoint import to_base64
 from memdesk_store.storage.log.events import leaf_of
 from memdesk_store.storage.log.tree import Tree
 from memdesk_store.storage.store import Caller
+from memdesk_store.tracing.audit.trail import decoding
 
 
 @dataclass(frozen=True)
@@ -28,9 +29,11 @@ def inclusion(caller: Caller, seq: int) -> Inclusion:
     with caller.reading() as tx:
         tree = Tree(tx.connection)
         head = caller.store.signer.public.open(note := tree.note())
-        rows = tx.having(EventRow, "seq", seq) if 0 <= seq < head.size else []
+        with decoding():
+            rows = tx.having(EventRow, "seq", seq) if 0 <= seq < head.size else []
+            leaves = list(map(leaf_of, rows))
         if not rows or rows[0].tenant != tx.tenant:
             raise NotFoundError(f"There is no event {seq}.")
-        leaf, path = leaf_of(rows[0]), tree.inclusion_proof(seq, head.size)
+        leaf, path = leaves[0], tree.inclusion_proof(seq, head.size)
         merkle.verify_inclusion(seq, head.size, merkle.leaf_hash(leaf), path, head.root)
         return Inclusion(event_views(tx, rows)[0], leaf.decode(), list(map(to_base64, path)), note)

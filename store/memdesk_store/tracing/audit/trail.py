@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import datetime
 from typing import get_args
 
@@ -10,13 +12,21 @@ from sqlmodel import col
 
 from memdesk_store.core import inputs
 from memdesk_store.core.canonical import timestamp
-from memdesk_store.core.errors import InputError
+from memdesk_store.core.errors import InputError, VerificationError
 from memdesk_store.core.ids import Ref
 from memdesk_store.core.views import Actor, Event
-from memdesk_store.core.vocabulary import ActorKind
-from memdesk_store.memory import runs, subjects
+from memdesk_store.core.vocabulary import SHOWN, ActorKind
+from memdesk_store.memory import past, runs, subjects
 from memdesk_store.memory.mappers import event_views
-from memdesk_store.storage.db.tables import IS_EXPORT, ErasureRow, EventRow, MemoryRow
+from memdesk_store.storage.db.tables import (
+    IS_EXPORT,
+    ErasureRow,
+    EventRow,
+    MemoryRow,
+    MemoryUseRow,
+    StepRow,
+    VersionRow,
+)
 from memdesk_store.storage.log.checkpoint import to_base64
 from memdesk_store.storage.log.events import ACTIONS, leaf_of
 from memdesk_store.storage.log.merkle import leaf_hash
@@ -47,20 +57,33 @@ def events(
         if action is not None:
             conditions.append(col(EventRow.action).in_(_actions(action)))
         if memory is not None:
-            conditions.append(EventRow.memory == tx.find(MemoryRow, Ref.parse(memory).id, "memory").id)
+            conditions.append(_concerns(tx.find(MemoryRow, Ref.parse(memory).id, "memory")))
         if run is not None:
             named = runs.labelled(tx, run) or [runs.find(tx, run)]
             conditions.append(col(EventRow.run).in_([row.id for row in named]))
         if subject is not None:
             conditions.append(col(EventRow.subject).in_(_identities(tx, subject)))
-        if since is not None:
-            conditions.append(EventRow.at >= inputs.moment(since, tx.now, past=True))
-        if until is not None:
-            conditions.append(EventRow.at <= inputs.moment(until, tx.now, past=True))
+        conditions += past.within(tx, col(EventRow.at), since, until)
         if before is not None:
             conditions.append(EventRow.seq < min(max(before, 0), 2**62))
-        found = tx.where(EventRow, *conditions, order=[col(EventRow.seq).desc()], limit=inputs.limit(limit))
-        return event_views(tx, found)
+        limit = inputs.limit(limit)
+        with decoding():
+            found = tx.where(EventRow, *conditions, order=[col(EventRow.seq).desc()], limit=limit)
+            return [
+                view if _is_intact(row) else replace(view, detail={"damaged": True})
+                for row, view in zip(found, event_views(tx, found), strict=True)
+            ]
+
+
+@contextmanager
+def decoding() -> Iterator[None]:
+    """Turn a failure to read events, which only a change behind the store's back causes, into an error."""
+    try:
+        yield
+    except (ValueError, TypeError, LookupError) as error:
+        raise VerificationError(
+            "An event has been altered since it was signed, and no longer decodes. Run `memdesk verify`."
+        ) from error
 
 
 def exports_of(tx: ReadTransaction, about: Collection[str | None], *, since: int) -> list[str]:
@@ -77,7 +100,7 @@ def exports_of(tx: ReadTransaction, about: Collection[str | None], *, since: int
 
 def leaves(caller: Caller) -> Iterator[str]:
     """Yield the log exactly as it is hashed, oldest first, and then its checkpoint. It holds no content."""
-    with caller.reading() as tx:
+    with caller.reading() as tx, decoding():
         for event in tx.stream(EventRow, order=[EventRow.seq]):
             leaf = leaf_of(event)
             own = event.tenant == tx.tenant
@@ -94,6 +117,25 @@ def checkpoint(caller: Caller) -> str:
 def public_key(caller: Caller) -> str:
     """Return the key that verifies this store's checkpoints and receipts."""
     return str(caller.store.signer.public)
+
+
+def _is_intact(event: EventRow) -> bool:
+    """Whether an event matches the hash that is stored with it. Only `verify` checks that hash in turn."""
+    with suppress(ValueError, TypeError):
+        return event.nodes.startswith(leaf_hash(leaf_of(event)))
+    return False
+
+
+def _concerns(memory: MemoryRow) -> Condition:
+    """A memory's own events, and those of the steps that were given it or cited it."""
+    own = sa.select(col(EventRow.seq)).where(col(EventRow.memory) == memory.id).correlate(None)
+    uses = (
+        sa.select(col(StepRow.created_seq))
+        .join(MemoryUseRow, col(MemoryUseRow.step) == StepRow.id)
+        .join(VersionRow, col(VersionRow.id) == MemoryUseRow.version)
+        .where(col(VersionRow.memory) == memory.id, col(MemoryUseRow.how).in_(SHOWN))
+    )
+    return col(EventRow.seq).in_(sa.union_all(own, uses))
 
 
 def _actions(wanted: str) -> list[str]:
