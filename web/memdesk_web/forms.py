@@ -1,10 +1,12 @@
 """The fields that forms send."""
 
+from datetime import datetime
 from typing import Annotated
 from urllib.parse import quote, unquote
 
 from fastapi import Form, Path
 
+from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
 
 Field = Annotated[str, Form()]
@@ -25,6 +27,17 @@ def unpack(packed: str) -> str:
         return unquote(packed, errors="surrogatepass")
     except UnicodeError:
         raise InputError("The form is damaged. Reload the page.") from None
+
+
+def bad_dates(now: datetime, **typed: str) -> dict[str, str]:
+    """What is wrong with each date of a filter that cannot be read, by the name of its field."""
+    problems = {}
+    for name, value in typed.items():
+        try:
+            inputs.period_end(given(value) or now, now)
+        except InputError as error:
+            problems[name] = str(error)
+    return problems
 
 
 def given(value: str) -> str | None:

@@ -9,6 +9,7 @@ from memdesk_store.tracing.views import Edge, Lineage, Node
 MOST_DRAWN = 30
 WIDTH, HEIGHT = 150, 58  # of a box
 _ACROSS, _DOWN, _MARGIN = WIDTH + 14, HEIGHT + 30, 12
+_CENTRED = 3  # boxes across. A wider drawing scrolls, so its rows start at the left, where they are in view
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,12 @@ def draw(lineage: Lineage) -> Drawing:
     widest = max(map(len, rows))
     boxes: dict[str, Box] = {}
     for number, row in enumerate(rows):
-        row.sort(key=lambda node: (_mean_source_x(node, lineage.edges, boxes), node.id))
+        row.sort(
+            key=lambda node: (not _is_the_memory(node), _mean_source_x(node, lineage.edges, boxes), node.id)
+        )
         for column, node in enumerate(row):
-            x = _MARGIN + (column + (widest - len(row)) / 2) * _ACROSS
+            indent = (widest - len(row)) / 2 if widest <= _CENTRED else 0
+            x = _MARGIN + (column + indent) * _ACROSS
             boxes[node.id] = Box(node, x, _MARGIN + number * _DOWN)
     arrows = [Arrow(edge, _path(boxes[edge.source], boxes[edge.target])) for edge in lineage.edges]
     width, height = (widest - 1) * _ACROSS + WIDTH, (len(rows) - 1) * _DOWN + HEIGHT
@@ -58,6 +62,10 @@ def _rows(lineage: Lineage) -> list[list[Node]]:
             depth[edge.target] = max(depth[edge.target], depth[edge.source] + 1)
     ordered = sorted(lineage.nodes, key=lambda node: depth[node.id])
     return [list(row) for _, row in groupby(ordered, lambda node: depth[node.id])]
+
+
+def _is_the_memory(node: Node) -> bool:
+    return node.kind == "memory" and node.depth == 0
 
 
 def _mean_source_x(node: Node, edges: list[Edge], placed: dict[str, Box]) -> float:

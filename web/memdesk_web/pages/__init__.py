@@ -1,6 +1,7 @@
 """One module for each part of the site. A route parses its input, calls the store and renders."""
 
 from memdesk_web.pages import (
+    affected,
     erase,
     import_export,
     inbox,
@@ -9,6 +10,7 @@ from memdesk_web.pages import (
     memory,
     notifications,
     overview,
+    playground,
     policy,
     privacy,
     receipts,
@@ -24,7 +26,7 @@ from memdesk_web.pages import (
 ROUTERS = [
     page.router
     for page in (
-        *(overview, inbox, review, memories, memory, runs, why),
+        *(overview, inbox, review, memories, memory, affected, runs, why, playground),
         *(subjects, privacy, erase, receipts, log, report, policy, upkeep, import_export, tokens),
         notifications,
     )

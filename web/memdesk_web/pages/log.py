@@ -16,7 +16,7 @@ from memdesk_store.tracing.audit import proofs, trail, verify
 from memdesk_web import downloads, paging
 from memdesk_web.downloads import ListFormat, download
 from memdesk_web.errors import status_of
-from memdesk_web.forms import Field, given
+from memdesk_web.forms import Field, bad_dates, given
 from memdesk_web.pages.subjects import ChosenSubject
 from memdesk_web.visit import CurrentVisit, Visit
 
@@ -52,15 +52,17 @@ Chosen = Annotated[Filters, Depends()]
 def listing(
     visit: CurrentVisit, chosen: Chosen, before: Annotated[int | None, Query(ge=0, le=MAX_NUMBER)] = None
 ) -> Response:
+    problems = bad_dates(visit.caller.store.clock(), since=chosen.since, until=chosen.until)
     try:
-        found, error = chosen.events(visit.caller, paging.FETCH_LIMIT, before), None
-    except (InputError, NotFoundError) as unusable:  # the form stays, with what was typed
+        found, error = [] if problems else chosen.events(visit.caller, paging.FETCH_LIMIT, before), None
+    except (InputError, NotFoundError, VerificationError) as unusable:  # the form stays, with what was typed
         found, error = [], unusable
     page = paging.by_cursor(found, lambda event: event.seq, before, "before")
     return visit.page(
         "log.html",
-        status_of(error) if error else 200,
+        status_of(error) if error else 400 if problems else 200,
         page=page,
+        bad_dates=problems,
         actions=_FAMILIES,
         subject=chosen.subject,
         error=error,

@@ -37,12 +37,21 @@ class Pages:
 @router.get("")
 def show(visit: CurrentVisit, ref: str, pages: Annotated[Pages, Depends()], edit: bool = False) -> Response:
     memory = current(visit.caller, ref) if edit else browse.show(visit.caller, ref, limit=paging.RECENT)
-    return render(visit, memory, Attempt(editing=edit), pages)
+    return render(visit, memory, Attempt(editing=edit), pages, of_one_version="@" in ref)
 
 
-def render(visit: Visit, memory: MemoryHistory, attempt: Attempt, pages: Pages | None = None) -> Response:
+def render(
+    visit: Visit,
+    memory: MemoryHistory,
+    attempt: Attempt,
+    pages: Pages | None = None,
+    *,
+    of_one_version: bool = False,
+) -> Response:
     pages = pages or Pages()
-    effects = impact(visit.caller, memory.id, limit=paging.FETCH_LIMIT, after=pages.outputs)
+    followed = memory.ref if of_one_version and memory.total_versions > 1 else memory.id
+    effects = impact(visit.caller, followed, limit=paging.FETCH_LIMIT, after=pages.outputs, people=False)
+    whole = effects if followed == memory.id else impact(visit.caller, memory.id, limit=1, people=False)
     numbers = paging.by_number(
         range(memory.total_versions, 0, -1), pages.versions, "versions", VERSIONS_A_PAGE
     )
@@ -52,11 +61,13 @@ def render(visit: Visit, memory: MemoryHistory, attempt: Attempt, pages: Pages |
     return visit.page(
         "memory.html",
         status_of(attempt.error) if attempt.error else 200,
-        here=partial(url, "memories", memory.ref),
+        here=partial(url, "memories", memory.ref if of_one_version else memory.id),
         memory=memory,
         attempt=attempt,
-        impact=effects,
-        drawing=lineage.draw(graph.lineage(visit.caller, memory.id, limit=lineage.MOST_DRAWN)),
+        impact=whole,
+        effects=effects,
+        followed=followed,
+        drawing=lineage.draw(graph.lineage(visit.caller, followed, limit=lineage.MOST_DRAWN, grouped=True)),
         versions=paging.filled(numbers, versions),
         diffs={version.version: _diff(window, version) for version in versions},
         outputs=paging.by_cursor(effects.outputs, lambda output: output.id, pages.outputs, "outputs"),
@@ -71,7 +82,8 @@ def _diff(memory: MemoryHistory, version: Version) -> list[Change]:
 
 @router.get("/outputs.{format}")
 def export_outputs(visit: CurrentVisit, ref: str, format: ListFormat) -> Response:
-    return downloads.listing("outputs", format, impact(visit.caller, ref).outputs, spreadsheet.impact_lines)
+    found = impact(visit.caller, ref, people=False)
+    return downloads.listing("outputs", format, found.outputs, spreadsheet.impact_lines)
 
 
 @router.post("/rollback")

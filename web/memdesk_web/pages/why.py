@@ -1,14 +1,11 @@
-"""From an output to the memories behind it, and from a query to what an agent would get."""
+"""From an output to the memories behind it."""
 
-from dataclasses import dataclass
 from functools import partial
-from typing import Annotated
 
-from fastapi import APIRouter, Depends, Form, Response
+from fastapi import APIRouter, Response
 
 from memdesk_store.core.errors import InputError, NotFoundError
 from memdesk_store.tracing.why import why
-from memdesk_store.tracing.why_not import rehearse
 from memdesk_web import paging
 from memdesk_web.errors import status_of
 from memdesk_web.forms import Field, given
@@ -43,36 +40,3 @@ def _explain(visit: Visit, sought: str, page: int) -> Response:
         error=None,
         page=paging.by_number(answer.memories if answer else [], page),
     )
-
-
-@dataclass(frozen=True)
-class Experiment:
-    query: Field = ""
-    subject: Field = ""
-    agent: Field = ""
-    project: Field = ""
-    task: Field = ""
-    conversation: Field = ""
-    limit: Annotated[int, Form(le=paging.SIZE)] = 5
-    budget: Annotated[int | None, Form()] = None
-
-
-@router.get("/playground")
-def playground(visit: CurrentVisit) -> Response:
-    return visit.page("playground.html", form=Experiment(), result=None)
-
-
-@router.post("/playground")
-def try_recall(visit: CurrentVisit, form: Annotated[Experiment, Depends()]) -> Response:
-    result = rehearse(
-        visit.caller,
-        form.query,
-        subject=given(form.subject),
-        agent=given(form.agent),
-        project=given(form.project),
-        task=given(form.task),
-        conversation=given(form.conversation),
-        limit=form.limit,
-        budget=form.budget,
-    )
-    return visit.page("playground.html", form=form, result=result)
