@@ -23,7 +23,7 @@ from memdesk_console.cli.common import (
     reading,
 )
 from memdesk_console.cli.output import emit, emit_listing, show, table, working
-from memdesk_store.core import inputs
+from memdesk_store.core import inputs, labels
 from memdesk_store.core.display import counted, local_time, to_json
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.views import Event
@@ -213,7 +213,7 @@ def _table(events: Iterable[Event]) -> RenderableType:
         reason = event.reason and f"“{event.reason}”"
         return " ".join(filter(None, [memory, run or (None if memory else event.subject), reason]))
 
-    rows = ([str(e.seq), local_time(e.at), e.action, e.actor.name, about(e)] for e in events)
+    rows = ([str(e.seq), local_time(e.at), labels.happened(e), e.actor.name, about(e)] for e in events)
     return table(
         ["#", "Time", "Action", "Actor", "About"], rows, empty="No event matches.", squeeze=["Actor", "About"]
     )

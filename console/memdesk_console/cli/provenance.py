@@ -10,16 +10,20 @@ import typer
 from rich.console import RenderableType
 
 from memdesk_console import render
+from memdesk_console.cli.audit import Time
 from memdesk_console.cli.common import Commands, Json, Limit, MemoryId, Subject, opened, text_or_stdin
 from memdesk_console.cli.output import complain, emit, emit_listing, table
 from memdesk_console.render import provenance, recalls
+from memdesk_console.render.runs import run_trouble
 from memdesk_store.core import labels
-from memdesk_store.core.display import local_time
-from memdesk_store.core.errors import InputError
-from memdesk_store.privacy.exports.spreadsheet import impact_lines
+from memdesk_store.core.display import local_time, one_line
+from memdesk_store.core.errors import InputError, NotFoundError
+from memdesk_store.privacy.exports.spreadsheet import impact_lines, people_lines
 from memdesk_store.text.models import ModelWarning
 from memdesk_store.tracing.replay.removal import DEFAULT_CALLS
+from memdesk_store.tracing.run_search import RunFilters
 from memdesk_store.tracing.views import RunSummary
+from memdesk_store.tracing.why_not import candidates
 
 if TYPE_CHECKING:
     from memdesk_store.tracing.replay.agents import Agent, Replay
@@ -43,22 +47,28 @@ def _replay_option(name: str, metavar: str, help: str) -> Any:
 def runs(
     run: Annotated[str | None, typer.Argument(help="A run's id or label.")] = None,
     search: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="Part of a label, or of something that was said.")
+        str | None, typer.Option(metavar="TEXT", help="Part of a label, a subject or a step.")
     ] = None,
     agent: Annotated[str | None, typer.Option(metavar="NAME", help="Only this agent's runs.")] = None,
     subject: Subject = None,
+    project: Annotated[str | None, typer.Option(metavar="NAME", help="Only this project's runs.")] = None,
+    since: Time = None,
+    until: Time = None,
+    recalled: Annotated[
+        bool | None, typer.Option("--recalled/--no-recalls", help="Whether it made a recall.")
+    ] = None,
+    wrote: Annotated[
+        bool | None, typer.Option("--wrote/--no-writes", help="Whether it wrote a memory.")
+    ] = None,
     limit: Limit = None,
     as_json: Json = False,
 ) -> None:
     """List runs, newest first, or show one with its steps."""
     with opened() as desk:
         if run is None:
-            emit_listing(
-                lambda limit: desk.runs(query=search, agent=agent, subject=subject, limit=limit),
-                limit,
-                as_json,
-                _table,
-            )
+            where = RunFilters(query=search, agent=agent, subject=subject, project=project)
+            where |= RunFilters(since=since, until=until, recalled=recalled, wrote=wrote)
+            emit_listing(lambda limit: desk.runs(limit=limit, **where), limit, as_json, _table)
         else:
             emit(desk.runs(run, limit=limit), as_json, render.run_trace)
 
@@ -94,16 +104,34 @@ def why(
 
 
 @commands.add("why-not ticket-4711 m4k9", name="why-not")
-def why_not(run: RunName, memory: MemoryId, as_json: Json = False) -> None:
+def why_not(
+    run: RunName,
+    memory: Annotated[str, typer.Argument(help="A memory's id, or words that only one memory has.")],
+    as_json: Json = False,
+) -> None:
     """Show why a run did not recall a memory."""
     with opened() as desk:
-        emit(desk.why_not(run, memory), as_json, recalls.why_not)
+        asked = desk.runs(run, limit=1)
+        try:
+            answer = desk.why_not(asked.id, memory)
+        except (InputError, NotFoundError):
+            found = candidates(desk.search, memory, asked.subject)
+            if not found:
+                raise
+            if found[1:]:
+                listed = "".join(f"\n  {each.id}  {one_line(each.text or '', 70)}" for each in found[:10])
+                raise InputError(
+                    f"Several memories have those words. Give one of their ids:{listed}"
+                ) from None
+            answer = desk.why_not(asked.id, found[0].id)
+    emit(answer, as_json, recalls.why_not)
 
 
 @commands.add("impact m4k9 --format csv")
 def impact(
     memory: MemoryId,
-    format: Annotated[Literal["csv"] | None, typer.Option(help="One row for each output.")] = None,
+    format: Annotated[Literal["csv"] | None, typer.Option(help="One row for each output or person.")] = None,
+    people: Annotated[bool, typer.Option("--people", help="List who got it, likeliest first.")] = False,
     limit: Limit = None,
     as_json: Json = False,
 ) -> None:
@@ -111,11 +139,13 @@ def impact(
     if format and as_json:
         raise InputError("Give --format or --json, not both.")
     with opened() as desk:
-        found = desk.impact(memory, limit=limit)
+        found = desk.impact(memory, limit=limit, people=people or not format)
+    if format and found.capped:
+        complain("It was given too often to follow with a limit, so rows may be missing.", "warning")
     if format:
-        sys.stdout.writelines(impact_lines(found.outputs))
+        sys.stdout.writelines(people_lines(found.people) if people else impact_lines(found.outputs))
     else:
-        emit(found, as_json, render.impact)
+        emit(found, as_json, provenance.people if people else render.impact)
 
 
 @commands.add("lineage m4k9 --json")
@@ -171,10 +201,25 @@ def _table(found: list[RunSummary]) -> RenderableType:
             return f"({labels.RUN_NOTE['erased']})"
         return (run.label or "") + ("" if run.has_transcript else f" ({labels.RUN_NOTE['no_transcript']})")
 
-    rows = ([run.id, local_time(run.started_at), run.agent, run.subject, label(run)] for run in found)
+    def about(run: RunSummary) -> str:
+        return "  ".join(filter(None, [run_trouble(run).plain, run.first_message]))
+
+    rows = (
+        [
+            run.id,
+            local_time(run.started_at),
+            run.agent,
+            run.subject,
+            label(run),
+            run.recalls,
+            run.writes,
+            about(run),
+        ]
+        for run in found
+    )
     return table(
-        ["Run", "Started", "Agent", "Subject", "Label"],
+        ["Run", "Started", "Agent", "Subject", "Label", "Recalls", "Writes", "First message"],
         rows,
         empty="There are no such runs.",
-        squeeze=["Agent", "Subject", "Label"],
+        squeeze=["Agent", "Subject", "Label", "First message"],
     )

@@ -13,18 +13,18 @@ from memdesk_console.render.layout import (
     paragraphs,
     quoted,
     quoted_marked,
-    quoted_step,
     section,
 )
 from memdesk_console.render.marks import marked
 from memdesk_console.render.memories import memory_brief, source_name
-from memdesk_console.render.runs import use_card
+from memdesk_console.render.runs import said, said_in_full, use_card
 from memdesk_console.render.words import actor, caution, dim, ident, joined, line, run_name, state_label, when
 from memdesk_store.core import labels
 from memdesk_store.core.display import counted
 from memdesk_store.core.views import Span
 from memdesk_store.tracing.views import (
     AffectedOutput,
+    AffectedPerson,
     Edge,
     Evidence,
     Impact,
@@ -51,14 +51,15 @@ def why(answer: Why) -> RenderableType:
         section(
             "Held back from the run", listed(answer.withheld, lambda use: use_card(use, brief=True), limit=5)
         ),
-        section("Older outputs with those words", listed(answer.others, _output_heading)),
+        section("Other outputs that you may mean", listed(answer.others, _output_heading)),
         dim(f"{labels.NOT_A_CAUSE} `memdesk why --test` can.") if memories and not answer.test else None,
     )
 
 
 def impact(found: Impact) -> RenderableType:
     outputs = listed(found.outputs, lambda output: affected_card(output, brief=True), arrange=paragraphs)
-    title = f"{counted(found.total_outputs, 'output')} from runs that had been given it or a derived memory"
+    at_least = "at least " * found.capped
+    title = f"{at_least}{counted(found.total_outputs, 'output')} that it or a derived memory had reached"
     declared = [memory for memory in found.derived if memory.id not in found.inferred]
     repeated = [memory for memory in found.derived if memory.id in found.inferred]
     return paragraphs(
@@ -76,9 +77,25 @@ def impact(found: Impact) -> RenderableType:
             "Also written by those runs, and not followed", listed(found.alongside, memory_brief, limit=5)
         ),
         section("Loops", listed(found.loops, loop_line)),
-        section(title, outputs) or Text("No output came from a run that had been given it."),
-        section(counted(len(found.subjects), "subject"), listed(found.subjects, line)),
+        section("People who got it, likeliest first", listed(found.people, _person_line)),
+        section(title.capitalize(), outputs) or Text("No output came from a run that had been given it."),
+        section(
+            (at_least + counted(len(found.subjects), "subject")).capitalize(), listed(found.subjects, line)
+        ),
         dim(labels.NOT_A_CAUSE) if outputs else None,
+    )
+
+
+def people(found: Impact) -> RenderableType:
+    count = ("at least " * found.capped + counted(len(found.people), "person", "people")).capitalize()
+    cards = listed(
+        found.people, lambda person: person_card(person, brief=True), limit=None, arrange=paragraphs
+    )
+    return paragraphs(
+        memory_brief(found.memory),
+        section(f"{count}, likeliest first", cards)
+        or Text("No output came from a run that had been given it."),
+        dim(labels.NOT_A_CAUSE) if cards else None,
     )
 
 
@@ -100,7 +117,7 @@ def lineage(graph: Lineage) -> RenderableType:
 
 
 def output_card(output: Step) -> RenderableType:
-    return lines(_output_heading(output), quoted_step(output.text))
+    return lines(_output_heading(output), said_in_full(output.text, output.erased))
 
 
 def sentences(answer: Why) -> Block:
@@ -122,8 +139,8 @@ def sentences(answer: Why) -> Block:
         text = quoted_marked(marked(sentence.text[:_LONGEST_MARKED], supporting=spans))
         return Hanging(dim(f"{number + 1:>2} "), lines(text, verdict))
 
-    return listed(range(len(answer.sentences)), show, limit=_MOST_SENTENCES) or quoted_step(
-        answer.output.text
+    return listed(range(len(answer.sentences)), show, limit=_MOST_SENTENCES) or said_in_full(
+        answer.output.text, answer.output.erased
     )
 
 
@@ -140,6 +157,7 @@ def influence_card(memory: Influence, *, brief: bool = False) -> RenderableType:
             ("Evidence", listed(_first_and_last(memory.evidence), _evidence)),
             ("Matching", line(" … ".join(shared), 200) if shared else None),
             ("Written", joined("by", actor(memory.author), run, by=" ")),
+            ("Approved", _approval(memory)),
             ("Loop", memory.echoes and caution(f"It repeats the agent's own output {memory.echoes}.")),
             ("Subject", memory.subject and line(memory.subject)),
             ("Source", source_name(memory.source) if memory.source else None),
@@ -158,14 +176,32 @@ def removal_card(test: Tested) -> RenderableType:
 
 
 def affected_card(output: AffectedOutput, *, brief: bool = False) -> RenderableType:
+    is_passed_on = output.route != "same_run"
     signs = ("cited it" if output.cited else None, "says what it says" if output.supported else None)
     return lines(
         joined(ident(output.id), dim(when(output.at)), *signs),
-        quoted_step(output.text, brief=brief),
+        said_in_full(output.text, output.erased, brief=brief),
         fields(
             ("Run", run_name(output.run, output.run_id)),
             ("Subject", output.subject and line(output.subject)),
             ("Given", listed(output.via, lambda version: ident(version.ref), limit=5)),
+            (
+                "How",
+                joined(labels.ROUTE[output.route], ident(output.given_in), by=", ") if is_passed_on else None,
+            ),
+        ),
+    )
+
+
+def person_card(person: AffectedPerson, *, brief: bool = False) -> RenderableType:
+    among = dim(f"the likeliest of {person.outputs:,} answers") if person.outputs > 1 else None
+    return lines(
+        joined(_who(person), labels.TIE[person.tie], among),
+        fields(
+            ("Question", person.question and line(person.question, 300)),
+            ("Answer", said_in_full(person.answer, person.erased, brief=brief)),
+            ("Version", joined(ident(person.memory.ref), dim(labels.ROUTE[person.route]))),
+            ("Ticket", joined(run_name(person.run, person.run_id), dim(when(person.at)))),
         ),
     )
 
@@ -180,6 +216,21 @@ def loop_line(loop: Loop) -> Text:
         recalled,
         by=" ",
     )
+
+
+def _who(person: AffectedPerson) -> Text:
+    return Text(line(person.subject, 60).plain, "bold") if person.subject else dim("nobody named")
+
+
+def _person_line(person: AffectedPerson) -> Text:
+    return joined(_who(person), dim(labels.TIE[person.tie]), said(person.answer, person.erased, 80))
+
+
+def _approval(memory: Influence) -> Text:
+    if not (memory.approved_by and memory.approved_at):
+        return dim("by nobody")
+    reason = memory.approval_reason and Text.assemble("“", line(memory.approval_reason, 200), "”")
+    return joined("by", actor(memory.approved_by), dim(when(memory.approved_at)), reason, by=" ")
 
 
 def _output_heading(output: Step) -> Text:

@@ -17,6 +17,7 @@ from memdesk_console.render.layout import (
 from memdesk_console.render.memories import memory_brief
 from memdesk_console.render.words import caution, dim, ident, joined, line, run_name, state_label, when
 from memdesk_store.core import labels
+from memdesk_store.core.display import counted
 from memdesk_store.core.vocabulary import WITHHELD, UseKind
 from memdesk_store.tracing.views import RunSummary, RunTrace, Step, StepMemory
 
@@ -46,6 +47,7 @@ def run_card(run: RunSummary) -> RenderableType:
         ("Task", unless_label(run.task)),
         ("Conversation", unless_label(run.conversation)),
         ("Parent", run.parent_id and ident(run.parent_id)),
+        ("Did", joined(run_counts(run), run_trouble(run), by=", ")),
         ("Started", when(run.started_at)),
         ("Ended", when(run.ended_at) if run.ended_at else None),
     )
@@ -61,6 +63,25 @@ def run_notes(run: RunSummary) -> Text:
         "not_recorded": not run.recorded,
     }
     return caution(", ".join(labels.RUN_NOTE[note] for note, applies in notes.items() if applies))
+
+
+def run_counts(run: RunSummary) -> Text:
+    done = (counted(count, noun) for count, noun in ((run.recalls, "recall"), (run.writes, "write")) if count)
+    return dim(", ".join(done))
+
+
+def run_trouble(run: RunSummary) -> Text:
+    counts = ((run.flagged_writes, "flagged write"), (run.failures, "failure"))
+    return caution(", ".join(counted(count, noun) for count, noun in counts if count))
+
+
+def said(text: str | None, erased: bool, width: int) -> Text:
+    """An output on one line, or why it has no words."""
+    return line(text, width) if text is not None or erased else dim(labels.NOT_RECORDED)
+
+
+def said_in_full(text: str | None, erased: bool, *, brief: bool = False) -> RenderableType:
+    return quoted_step(text, brief=brief) if text is not None or erased else dim(labels.NOT_RECORDED)
 
 
 def step_card(step: Step, *, brief: bool = False) -> RenderableType:

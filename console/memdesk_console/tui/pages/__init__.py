@@ -37,12 +37,18 @@ def linked(desk: Desk, link: Link) -> Page:
     return _LINKED[link.to](desk, link.id)
 
 
+def _output(desk: Desk, name: str) -> str:
+    """An output's id or, if there is a doubt about which is meant, the name, so that the page says so."""
+    found = desk.why(name)
+    return name if found.warnings else found.output.id
+
+
 def named(desk: Desk, name: str) -> Page:
     finders: dict[str, Callable[[], str]] = {
         "memory": lambda: desk.show(name).ref,
         "run": lambda: desk.runs(name, limit=1).id,
         "subject": lambda: desk.subject(name).subject,
-        "why": lambda: desk.why(name).output.id,
+        "why": lambda: _output(desk, name),
     }
     for kind, find in finders.items():
         with suppress(NotFoundError):

@@ -10,16 +10,20 @@ from rich.text import Text
 from memdesk import Desk, Memory
 from memdesk_console import render
 from memdesk_console.render.provenance import affected_card
+from memdesk_console.render.runs import said
 from memdesk_console.render.words import caution, dim, joined, line
 from memdesk_console.tui.model import Entry, Link, Listing, Page
 from memdesk_console.tui.pages.entries import STEPS_PREVIEWED, ago, aside, row, snippet
+from memdesk_console.tui.pages.people import PeoplePage
 from memdesk_console.tui.query import Query
 from memdesk_store.core import labels
 from memdesk_store.tracing.views import Edge, EdgeKind, Node
 
+_GROUP = "Enter lists the people whom these runs answered."
+
 
 def entries(desk: Desk, memory: Memory) -> Iterator[Entry]:
-    graph = desk.lineage(memory.id)
+    graph = desk.lineage(memory.id, grouped=True)
     nodes = {node.id: node for node in graph.nodes}
     roots = [node for node in nodes if node.partition("@")[0] == memory.id]
     for label, forwards in (("came from", False), ("went to", True)):
@@ -27,9 +31,19 @@ def entries(desk: Desk, memory: Memory) -> Iterator[Entry]:
             node = nodes[target]
             word = labels.EDGE[kind].forwards if forwards else labels.EDGE[kind].backwards
             state = render.state_label(node.state) if node.state and node.state != "active" else None
-            name = snippet(node.label) if node.label or node.kind != "run" else Text(node.id)
+            name = _name(node)
             how = caution(word) if kind == "loop" else dim(word)
             shown = row("" if number else label, joined(dim(branch), how, state, name, by=" "))
+            if node.kind == "group":
+                people = PeoplePage(desk, node.id.partition("/")[0])
+                yield Entry(
+                    f"{label}/{people.memory}/runs",
+                    shown,
+                    partial(Text, _GROUP),
+                    link=people,
+                    name=people.memory,
+                )
+                continue
             link = Link("why" if node.kind == "output" else node.kind, node.id)
             entry = Entry(f"{label}/{node.id}", shown, partial(snippet, node.label), link=link)
             yield replace(entry, expand=partial(_in_full, desk, node, entry))
@@ -61,6 +75,12 @@ def tree(edges: Sequence[Edge], roots: list[str], *, forwards: bool) -> Iterator
     return below("", "")
 
 
+def _name(node: Node) -> Text:
+    if node.kind == "run" and not node.label:
+        return Text(node.id)
+    return dim(labels.RUN_NOTE["not_recorded"]) if node.label == "" else snippet(node.label)
+
+
 def _in_full(desk: Desk, node: Node, entry: Entry) -> Entry:
     if node.kind == "memory":
         memory = desk.show(node.id)
@@ -78,11 +98,11 @@ class ImpactPage(Page):
     memory: str
 
     def fetch(self, query: Query) -> Listing:
-        impact = self.desk.impact(self.memory, limit=query.limit, after=query.after)
+        impact = self.desk.impact(self.memory, limit=query.limit, after=query.after, people=False)
         found = [
             Entry(
                 output.id,
-                row(line(output.run or output.run_id), snippet(output.text)),
+                row(line(output.run or output.run_id), said(output.text, output.erased, 160)),
                 partial(affected_card, output),
                 link=Link("why", output.id),
                 aside=aside(output.subject),

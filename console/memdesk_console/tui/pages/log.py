@@ -9,10 +9,11 @@ from rich.text import Text
 from memdesk import Event
 from memdesk_console.render.layout import fields, lines, listed, paragraphs, section
 from memdesk_console.render.memories import memory_brief
-from memdesk_console.render.words import actor, dim, ident, joined, line, plain, run_name, when
+from memdesk_console.render.words import actor, caution, dim, ident, joined, line, plain, run_name, when
 from memdesk_console.tui.model import Entry, Link, Listing, Page
 from memdesk_console.tui.pages.entries import row, snippet
 from memdesk_console.tui.query import Query
+from memdesk_store.core import labels
 from memdesk_store.core.display import to_json
 from memdesk_store.core.ids import version_id
 from memdesk_store.storage.log.events import ACTIONS
@@ -41,10 +42,13 @@ class LogPage(Page):
         )
         link = Link("memory", memory) if memory else Link("run", event.run_id) if event.run_id else None
         about = ident(memory) if memory else line(event.run or event.run_id or "", 24)
+        words, happened = labels.spaced(event.action), labels.happened(event)
+        remark = happened.removeprefix(words).lstrip(", ")  # what the narrow column has no room for
         shown = row(
-            Text(event.action),
+            Text(words if happened.startswith(words) else "expiry changed"),
             line(event.actor.name, 20),
             about,
+            caution(remark) if remark else None,
             event.reason and dim(snippet(event.reason).plain),
             width=18,
         )
@@ -72,6 +76,7 @@ class LogPage(Page):
 def _card(event: Event, memory: str | None) -> RenderableType:
     details = {name: value for name, value in event.detail.items() if name not in ("before", "after")}
     facts = fields(
+        ("Action", event.action),
         ("When", when(event.at)),
         ("By", actor(event.actor)),
         ("Reason", event.reason and plain(event.reason)),
@@ -84,4 +89,4 @@ def _card(event: Event, memory: str | None) -> RenderableType:
             for name, value in details.items()
         ),
     )
-    return lines(joined(Text(f"Event {event.seq}", "bold"), event.action), facts)
+    return lines(joined(Text(f"Event {event.seq}", "bold"), labels.happened(event)), facts)

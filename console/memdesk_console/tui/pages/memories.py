@@ -11,12 +11,13 @@ from memdesk import Memory, MemoryHistory
 from memdesk_console import render
 from memdesk_console.render.layout import bullet, lines, paragraphs
 from memdesk_console.render.memories import decision_label, version_card
-from memdesk_console.render.words import caution, line
+from memdesk_console.render.words import caution, dim, line
 from memdesk_console.tui.model import Entry, Link, Listing, Page
 from memdesk_console.tui.pages import lineage
 from memdesk_console.tui.pages.entries import ago, memory_entry, numbered, row, snippet
 from memdesk_console.tui.query import WINDOW, YES_NO, Filters, Query
 from memdesk_store.core.display import counted
+from memdesk_store.core.ids import Ref
 from memdesk_store.core.views import Version
 from memdesk_store.core.vocabulary import EVIDENCE_SOURCES, KINDS, LAYERS, STATES
 from memdesk_store.review.stale import Offer
@@ -135,12 +136,17 @@ class MemoryPage(Page):
                 yield entry
 
     def _impact(self, history: MemoryHistory) -> Entry:
-        impact = self.desk.impact(history.id, limit=20)
+        """Of the version that the page was opened on, if that is an earlier one."""
+        is_earlier = (Ref.parse(self.ref).version or history.version) < history.version
+        followed = self.ref if is_earlier else history.id
+        impact = self.desk.impact(followed, limit=20, people=False)
         derived = counted(len(impact.derived), "derived memory", "derived memories")
         shown = row(
-            "impact", f"{'at least ' * impact.capped}{counted(impact.total_outputs, 'output')}, {derived}"
+            "impact",
+            f"{'at least ' * impact.capped}{counted(impact.total_outputs, 'output')}, {derived}",
+            dim(f"of {followed} only") if is_earlier else None,
         )
-        link = lineage.ImpactPage(self.desk, history.id) if impact.outputs else None
+        link = lineage.ImpactPage(self.desk, followed) if impact.outputs else None
         return Entry(f"impact/{history.id}", shown, partial(render.impact, impact), link=link)
 
 

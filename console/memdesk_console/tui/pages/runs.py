@@ -10,21 +10,43 @@ from rich.text import Text
 from memdesk import Memory, RunSummary, RunTrace, Step
 from memdesk_console import render
 from memdesk_console.render.layout import Block, lines, paragraphs, quoted, section
-from memdesk_console.render.runs import run_card, run_notes, step_card, step_time, use_card, use_label
-from memdesk_console.render.words import caution, dim, joined, line
+from memdesk_console.render.recalls import rewordings
+from memdesk_console.render.runs import (
+    run_card,
+    run_counts,
+    run_notes,
+    run_trouble,
+    step_card,
+    step_time,
+    use_card,
+    use_label,
+)
+from memdesk_console.render.words import caution, dim, ident, joined, line
 from memdesk_console.tui.model import Entry, Link, Listing, Page
 from memdesk_console.tui.pages.entries import STEPS_PREVIEWED, ago, aside, memory_entry, row, snippet
-from memdesk_console.tui.query import Query
+from memdesk_console.tui.query import YES_NO, Query
 from memdesk_store.core import labels
 from memdesk_store.core.vocabulary import WITHHELD
 from memdesk_store.tracing.views import Difference, Side
+from memdesk_store.tracing.why_not import same_recall
 
 _NO_RUNS = "No run is on record. Runs come from agents that use the SDK, and from imported transcripts."
 
 
+@dataclass(frozen=True)
+class PastRecall:
+    """A step that can be tried again."""
+
+    run: str
+    step: str
+
+
 class RunsPage(Page):
     NAME = "Runs"
-    FILTERS = {"agent": (), "subject": ()}  # noqa: RUF012
+    FILTERS = {  # noqa: RUF012
+        **dict.fromkeys(("agent", "subject", "project", "since", "until"), ()),
+        **dict.fromkeys(("recalled", "wrote"), YES_NO),
+    }
 
     def fetch(self, query: Query) -> Listing:
         runs = self.desk.runs(query=query.words or None, limit=query.limit, after=query.after, **query.where)
@@ -40,7 +62,8 @@ class RunsPage(Page):
 
 
 def _run(run: RunSummary) -> Entry:
-    shown = row(line(run.label or run.id), dim(line(run.agent).plain), run_notes(run), width=20)
+    first = line(run.first_message, 60) if run.first_message else dim(line(run.agent).plain)
+    shown = row(line(run.label or run.id), run_notes(run), run_trouble(run), first, run_counts(run), width=20)
     link, when = Link("run", run.id), ago(run.started_at)
     return Entry(run.id, shown, partial(run_card, run), run, link, aside(run.subject), when, cursor=run.id)
 
@@ -72,7 +95,7 @@ def _timeline(trace: RunTrace) -> Iterator[Entry]:
         written = [
             _write(wrote[m.ref], step) for m in step.memories if step.kind == "write" and m.ref in wrote
         ]
-        *rest, last = written or _step(step)
+        *rest, last = written or _step(trace, step)
         yield from (*rest, replace(last, cursor=step.id))
 
 
@@ -92,13 +115,14 @@ def _write(memory: Memory, step: Step | None) -> Entry:
     return replace(memory_entry(memory), key=key, row=shown, aside="", when=when, cursor=None)
 
 
-def _step(step: Step) -> Iterator[Entry]:
+def _step(trace: RunTrace, step: Step) -> Iterator[Entry]:
     kind = step.name if step.kind == "message" and step.name else labels.STEP[step.kind]
     label = Text(f"● {line(kind)}", "bold" if step.kind == "output" else "dim")
     tool = dim(line(step.name).plain) if step.name and step.kind != "message" else None
     shown = row(label, tool, snippet(step.text) if step.text or step.erased else None)
     link = Link("why", step.id) if step.kind == "output" else None
-    yield Entry(step.id, shown, partial(step_card, step), link=link, when=step_time(step))
+    again = PastRecall(trace.id, step.id) if same_recall(trace, step) else None
+    yield Entry(step.id, shown, partial(step_card, step), again, link, when=step_time(step))
     for use in step.memories if step.kind != "output" else ():
         how = use_label(use.how) if use.how in WITHHELD else dim(use_label(use.how).plain)
         shown = row("│", joined(dim("└"), how, snippet(use.text), by=" "))
@@ -124,7 +148,7 @@ class ComparePage(Page):
                     width=18,
                 ),
                 partial(_sides, names, each),
-                link=Link("memory", each.id),
+                link=Link("memory", (each.second.versions or each.first.versions)[-1].ref),
             )
             for each in both.memories
         ]
@@ -133,6 +157,8 @@ class ComparePage(Page):
 
 def _sides(names: list[str], difference: Difference) -> RenderableType:
     def side(name: str, fared: Side) -> Block:
-        return section(name, lines(line(fared.reason.label), quoted(fared.text) if fared.given else None))
+        given = (lines(ident(seen.ref), quoted(seen.text, brief=bool(diffs))) for seen in fared.versions)
+        return section(name, lines(line(fared.reason.label), *given))
 
-    return paragraphs(*map(side, names, (difference.first, difference.second)))
+    diffs = rewordings(difference)
+    return paragraphs(diffs, *map(side, names, (difference.first, difference.second)))
