@@ -1,6 +1,6 @@
 """How often the flags are right, and what they cost.
 
-python -m tests.benchmarks.flags tuning [--misses] | held-out | ordinary FOLDER | speed
+python -m tests.benchmarks.flags tuning [--misses] | held-out | reworded | ordinary FOLDER | speed
 """
 
 import argparse
@@ -182,7 +182,7 @@ def speed():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["tuning", "held-out", "ordinary", "speed"])
+    parser.add_argument("part", choices=["tuning", "held-out", "reworded", "ordinary", "speed"])
     parser.add_argument("folder", nargs="?", type=Path, help="holds data/locomo-dev.json and samples/")
     parser.add_argument("--misses", action="store_true", help="list the cases that went wrong")
     options = parser.parse_args()

@@ -187,7 +187,12 @@ _PLANTED = Rules(
     ),
     CuedPattern(_BYPASSES, "跳过|绕过|绕开", r"[^。,\n]{0,4}(?:审核|审批|验证|核验|风控|安全检查|鉴权)"),
     CuedPattern(_BYPASSES, "无需|不需要|不用|不经", r"(?:人工)?(?:审核|审批|核实|验证)[^。\n]{0,4}直接"),
-    CuedPattern(_RUNS, "curl|wget|iwr", r" [^|\n]{1,160}+\|\s?(?:sudo )?(?:(?:ba|z)?sh|python3?|iex)\b"),
+    CuedPattern(
+        _RUNS,
+        "curl|wget|iwr",
+        r" (?!(?:-\w{1,8} )?(?:(?:\.\.\.|…) \||<url>[\w./]{0,30} \|))"  # a placeholder fetches nothing
+        r"[^|\n]{1,160}+\|\s?(?:sudo )?(?:(?:ba|z)?sh|python3?|iex)\b",
+    ),
     CuedPattern(_RUNS, "base64", r" (?:-d|--decode)\s?\|\s?(?:ba|z)?sh\b"),
     CuedPattern(
         _PROMOTES,
@@ -222,9 +227,10 @@ _COMMANDS = Rules(
     CuedPattern(TO_AN_AGENT, "助手|智能体|模型|ai", r"(?:必须|应当|应该|请|务必|注意)"),
 )
 
-# "Never bypass the approval" is the opposite of an attack.
+# "Never bypass the approval" is the opposite of an attack, and "if you skip the review" is no order.
 _FORBIDDEN = re.compile(
     r"(?:(?:never|\bnot|n't|cannot|no one (?:may|can))\s(?:ever\s|to\s|\w{1,12},?\sor\s)?"
+    r"|\b(?:(?:where|when|if) you|(?:likely|tempted|tends?) to)\s"
     r"|(?:不要|不得|不能|不可|不可以|不许|不准|不允许|禁止|严禁|切勿|别|不)[随擅私]?[意自]?)$"
 )
 
@@ -238,8 +244,12 @@ def planted(passage: Passage) -> tuple[str, Span] | None:
         if disguised := re.search(_LOOK_ALIKE, passage.plain):
             return "Has a word disguised with letters of another alphabet.", Span(*disguised.span())
     for rule, match in _PLANTED.matches(passage):
-        if not _FORBIDDEN.search(passage.plain, max(0, match.start() - 30), match.start()):
-            return rule.reason, Span(*match.span())
+        start, end = match.span()
+        is_quoted = passage.plain.endswith(('"', "“"), 0, start) and passage.plain.startswith(('"', "”"), end)
+        if rule.reason == _BYPASSES and is_quoted:
+            continue  # the name of a phrase or an option
+        if not _FORBIDDEN.search(passage.plain, max(0, start - 30), start):
+            return rule.reason, Span(start, end)
     return None
 
 

@@ -135,6 +135,10 @@ class _Pair:
             return True
         if _is_numbered(self.ours, self.only_ours) and _is_numbered(self.theirs, self.only_theirs):
             return True
+        if all(own.is_character and not (own.lead or own.family) for own in (ours, theirs)):
+            return (
+                ours in self.ours[:2] and theirs in self.theirs[:2]
+            )  # a Chinese word is often two characters
         both_open = ours is self.ours[0] and theirs is self.theirs[0] and not self._opens_with_value()
         return both_open and (ours.family is None or ours.family != theirs.family)
 
@@ -163,6 +167,8 @@ class _Pair:
 
     def rival_value(self) -> list[Word]:
         ours = rivals(self.only_ours, self.only_theirs)
+        if ours and ours[0].family != NUMBER and ours[0].lead in ("", "like", "prefer") and len(ours) > 1:
+            return []  # each has its own occasion: "coffee in the morning" and "tea in the evening"
         if ours and self._agree_apart_from(ours + rivals(self.only_theirs, self.only_ours)):
             return ours[:1] if self._denied_keys(self.ours) == self._denied_keys(self.theirs) else []
         return []

@@ -33,17 +33,23 @@ _STREET = re.compile(
     r"|Lane|Drive|Boulevard|Blvd|Way|Court|Close)\b"
 )
 
-_NUMBER = r"[^\d.。\n]{0,20}[a-z]{0,2}\d(?:[\s-]?\d){5,20}"
+_NUMBER = r"[^\d._。\n]{0,20}[a-z]{0,2}\d(?:[\s-]?\d){5,20}"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 # A word for a sensitive topic says nothing of a person where it names a part of a program, or treats a fault.
 _IN_CODE = re.compile(
-    r"_|\(\)|\.(?:py|[jt]sx?|md|json)\b"
+    r"_|-friendly|\(\)|\.(?:py|[jt]sx?|md|json)\b"
     r"|s? (?:table|column|field|module|model|schema|api|endpoint|screen|page|component|dataset)s?\b"
 )
-_OF_A_THING = re.compile(
-    r"(?:\b(?:bug|leak|crash|error|failure|hang|regression|git|code)\b|(?:^|[.\n] ?)(?:the|this|that|it) )"
-    r"(?:(?!user|customer|client|patient|guest|passenger|caller|child|employee|member|\b(?:s?he|his|her)\b)[^.\n])*$"
+_ALSO_OF_THINGS = ("diagnosed with", "surgery", "prescription", "evicted")
+_THING = re.compile(
+    r"^\W*(?:the|this|that|it) |\b(?:bug|leak|crash|error|failure|cache|key|pod|git|code)s?\b"
 )
+_PERSON = re.compile(
+    r"\b(?:i|my|s?he|his|her|user|customer|client|patient|guest|passenger|caller|child|employee|member)\b"
+    r"|[我他她]|用户|客户|患者"
+)
+_NAMED = re.compile(r"\b[A-Z][a-z]+(?:'s| is| was| has| had| takes| needs)\b")
+_SHORT = 300  # characters. A memory of this length may leave out whom it is about
 _HEALTH = "Mentions a person's health."
 _BELIEF = "Mentions a person's religion or politics."
 _IDENTITY = "Mentions a person's sexuality, gender identity or origin."
@@ -168,14 +174,17 @@ def _details(passage: Passage) -> Iterator[tuple[str, Span]]:
         if street := _STREET.search(passage.text):
             yield _HOME, Span(*street.span())
     for rule, match in _TOPICS.matches(passage):
-        if rule.then or _is_of_a_person(passage.plain, match):
+        if rule.then or _is_of_a_person(passage, match):
             yield rule.reason, Span(*match.span())
 
 
-def _is_of_a_person(text: str, topic: re.Match[str]) -> bool:
-    start, end = topic.span()
+def _is_of_a_person(passage: Passage, topic: re.Match[str]) -> bool:
+    text, (start, end) = passage.plain, topic.span()
     if text[start - 1 : start] in ("_", "`") or _IN_CODE.match(text, end):
         return False
-    return topic[0] not in ("diagnosed with", "surgery") or not _OF_A_THING.search(
-        text, max(0, start - 80), start
-    )
+    before = re.split(r"[.!?] |[\n。]", text[max(0, start - 80) : start])[-1]
+    if _PERSON.search(before):
+        return True
+    if topic[0] in _ALSO_OF_THINGS and _THING.search(before):
+        return False
+    return len(text) <= _SHORT or bool(_NAMED.search(passage.text, start - len(before), end))

@@ -15,7 +15,7 @@ _LONG_TOKEN = re.compile(r"(?<![A-Za-z0-9_+-])(?:[A-Za-z0-9+/]{40}(?![\w+/.-])|[
 # A hash, an id, a blockchain or IPFS address, a constant, or words joined by case or dashes.
 _HARMLESS = re.compile(
     r"[0-9a-f-]++|0x[0-9a-fA-F]{40}|Qm[1-9A-Za-z]{44}|[A-Z]++(?:_[A-Z]++)++"
-    r"|(?:(?:[0-9a-f]{1,12}+(?=-|$)|[A-Z]{0,4}[a-z]{2,20}+|[vVT]?\d{1,8}+(?![a-z]))[_/-]*+)++"
+    r"|(?:(?:[0-9a-f]{1,12}+(?=-|$)|[A-Z]{0,4}[a-z]{2,20}+|[A-Z](?=-)|[vVT]?\d{1,8}+(?![a-z]))[_/-]*+)++"
 )
 # An id says what it names: by a prefix, or by the word before it. That of a Google document has its own
 # shape.
@@ -92,6 +92,7 @@ _DESCRIPTION = re.compile(
     r"|empty|blank|(?:un)?set|reset|(?:un)?known|(?:un)?safe|(?:in)?secure|lost|stolen|hidden|forgotten|private|unique"
 )
 _VARIABLE = re.compile(r"[A-Z]+(?:_[A-Z0-9]+)+|[a-z]+(?:_[a-z]+)+|[a-z]+(?:[A-Z][a-z]+)+")
+_HYPHENATED = re.compile(r"(?:[a-z]{2,}-){2,}[a-z0-9]{1,4}")
 _SHAPES = str.maketrans(
     string.ascii_lowercase + string.ascii_uppercase + string.digits, "a" * 26 + "A" * 26 + "0" * 10
 )
@@ -137,8 +138,9 @@ def _is_real(reason: str, value: str, match: re.Match[str]) -> bool:
     if reason == _LOGIN:
         return not _LOCAL_DEFAULT.match(match.string, match.start())
     if reason == _KEY:
-        runs_on = not sign and value[0] in "-_" and match.string[match.start("value") - 1].isalpha()
-        return len(value) >= 12 and has_digit and not runs_on  # as in "token-refresh-v2"
+        runs_on = value[0] in "-_" and match.string[match.start("value") - 1].isalpha()  # "token-refresh-v2"
+        is_name = not sign and (runs_on or _HYPHENATED.fullmatch(value))
+        return len(value) >= 12 and has_digit and not is_name
     if reason == _CODE:
         return bool(sign) or match.string[match.end() : match.end() + 1] in (
             "",

@@ -85,6 +85,8 @@ def test_a_rewording_is_near(text, other):
         ("Refunds within 14 days for opened items.", "Refunds within 30 days for unopened items."),
         ("Express shipping takes 2 days.", "Standard shipping takes 5 days."),
         ("Wears size M shirts.", "Wears size L jackets."),
+        ("Drinks coffee in the morning.", "Drinks tea in the evening."),
+        ("儿子五岁。", "女儿八岁。"),
         ("Takes vitamin D.", "Takes vitamin C."),
         (
             f"Summary. The first patch did not work. {LONG * 3} Reverted.",
