@@ -10,6 +10,7 @@ from memdesk_store.core import labels, vocabulary
 from memdesk_store.core.display import (
     age,
     counted,
+    diff_lines,
     highlighted,
     is_long,
     local_time,
@@ -19,6 +20,7 @@ from memdesk_store.core.display import (
     visible,
 )
 from memdesk_store.core.errors import ConflictError
+from memdesk_store.memory import parts
 from memdesk_store.review.inbox import is_read_at_a_glance
 from memdesk_web import wording
 from memdesk_web.forms import pack
@@ -56,6 +58,8 @@ _templates.tests.update(
 _templates.filters.update(
     age=age,
     counted=counted,
+    diff_lines=diff_lines,
+    editable_parts=parts.editable,
     for_the_web=wording.for_the_web,
     local_time=local_time,
     moment=datetime.fromisoformat,

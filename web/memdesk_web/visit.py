@@ -7,6 +7,7 @@ from typing import Annotated
 from fastapi import Depends, Request, Response
 from fastapi.responses import RedirectResponse
 
+from memdesk_store.connectors.sync import waiting
 from memdesk_store.review import undoing
 from memdesk_store.service import health
 from memdesk_store.storage.store import Caller
@@ -43,6 +44,7 @@ class Visit:
             "may_administer": self.caller.access == "admin",
             "here": self._here,
             "last_decision": cache(partial(undoing.last, self.caller)),
+            "unsynced": partial(waiting.count, self.caller),
             "context_of": partial(context_of, self.caller),
         }
         return render(template, frame | context, status_code)

@@ -35,6 +35,7 @@ KEYS = {
         "Space": "Mark, for a, r or s on several",
         "*": "Mark the whole page",
         "u": "Undo",
+        "W": "See what waits to be synced",
     },
     "Move": {
         "j k": "Next or previous entry that no colleague has open",

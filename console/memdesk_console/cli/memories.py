@@ -9,7 +9,7 @@ from rich.text import Text
 
 from memdesk_console import render
 from memdesk_console.cli.output import table
-from memdesk_console.render.memories import revived
+from memdesk_console.render.memories import part_at_issue, revived
 from memdesk_console.render.words import caution
 from memdesk_store.core import labels
 from memdesk_store.core.display import local_time, one_line
@@ -69,7 +69,9 @@ def memory_table(
         "State": [render.state_label(memory.state) for memory in memories if states],
         "Flags": [flags(memory) for memory in memories],
         "Subject": [memory.subject for memory in memories],
-        "Text": ["(erased)" if memory.text is None else memory.text for memory in memories],
+        "Text": [
+            "(erased)" if memory.text is None else part_at_issue(memory) or memory.text for memory in memories
+        ],
     }
     shown = {heading: cells for heading, cells in columns.items() if any(cells)}
     grid = table(

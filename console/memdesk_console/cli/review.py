@@ -214,7 +214,13 @@ def pin(
 @commands.add('edit m4k9@1 --text "Refunds within 30 days." --approve')
 def edit(
     memory: MemoryId,
-    text: Annotated[str, typer.Option(help="The new text; - reads standard input.")],
+    text: Annotated[str | None, typer.Option(help="The new text; - reads standard input.")] = None,
+    description: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="A new description for its front matter.")
+    ] = None,
+    hint: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="New words after its link in Claude Code's index.")
+    ] = None,
     approve: Annotated[bool, typer.Option("--approve", help="Approve the new version too.")] = False,
     kind: Kind = None,
     chain: Annotated[
@@ -225,10 +231,14 @@ def edit(
     as_json: Json = False,
 ) -> None:
     """Write a new version. An edit of an active memory is live at once."""
+    if (text, description, hint, kind) == (None, None, None, None):
+        raise typer.BadParameter("Give --text, --description, --hint or --kind.")
     with opened() as desk:
         edited = desk.edit(
             memory,
-            text_or_stdin(text),
+            text and text_or_stdin(text),
+            description=description,
+            hint=hint,
             approve=approve,
             kind=inputs.optional_choice(kind, "kind", KINDS),
             chain=chain,

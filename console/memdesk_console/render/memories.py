@@ -1,5 +1,6 @@
 """A memory, its versions and its events."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -37,7 +38,7 @@ from memdesk_console.render.words import (
 from memdesk_store.core import labels
 from memdesk_store.core.display import counted, is_long, percent
 from memdesk_store.core.views import Event, External, Flag, Memory, MemoryHistory, Proposal, Source, Version
-from memdesk_store.core.vocabulary import GRAVE_FLAGS, Decision
+from memdesk_store.core.vocabulary import GRAVE_FLAGS, PARTS, Decision
 
 if TYPE_CHECKING:
     from memdesk_store.tracing.context import Context, Question, Turn
@@ -59,13 +60,21 @@ def memory_card(memory: Memory, context: "Context | None" = None) -> RenderableT
     flagged = [flag.span for flag in memory.flags if flag.field == "text"]
     opening = None
     if is_long(memory.text):
-        described = memory.details.get("description")
-        opening = lines(described and line(described), listed(memory.flags, partial(_flag, text=memory.text)))
+        opening = lines(fields(*_parts(memory)), listed(memory.flags, partial(_flag, text=memory.text)))
     return paragraphs(
         lines(heading, opening, quoted_marked(marked(memory.text, flagged=flagged))),
         _facts(memory),
         _context(context) if context else None,
     )
+
+
+def part_at_issue(memory: Memory) -> str | None:
+    """For a row of a list: the part that a proposal changes or is flagged for, if its text is not the point."""
+    if memory.proposal is None or memory.proposal.diff or any(flag.field == "text" for flag in memory.flags):
+        return None
+    named = [*(flag.field for flag in memory.flags), *memory.proposal.changed_parts]
+    name = next((name for name in named if name in PARTS), None)
+    return name and f"{labels.PART[name].capitalize()}: {memory.details.get(name, '(removed)')}"
 
 
 def revived(before: Memory, after: Memory) -> str:
@@ -102,6 +111,10 @@ def version_card(version: Version, *, live: bool, brief: bool = False) -> Render
         heading,
         quoted(version.text, brief=brief),
         fields(
+            *(
+                (labels.PART[name].capitalize(), difference(diff))
+                for name, diff in version.changed_parts.items()
+            ),
             ("Evidence", plain(version.evidence) if version.evidence and not brief else None),
             ("Written", _written(version)),
             ("Run", version.run_id and run_name(version.run, version.run_id)),
@@ -131,13 +144,18 @@ def _facts(memory: Memory) -> Block:
     scope = [joined(label, line(value), by=" ") for label, value in memory.scope.items()]
     waiting = memory.pending_version not in (None, memory.version)
     return fields(
+        *(() if is_long(memory.text) else _parts(memory)),
         ("Flags", None if is_long(memory.text) else listed(memory.flags, _flag)),
         ("Proposal", _proposal(memory.proposal) if memory.proposal else None),
         ("Change", _change(memory, memory.proposal) if memory.proposal else None),
         ("Waiting", caution(f"version {memory.pending_version} waits for review") if waiting else None),
         ("Evidence", _evidence(memory)),
         ("On record", _external(memory.external) if memory.external else None),
-        *((line(name, 14).plain.capitalize(), line(value)) for name, value in memory.details.items()),
+        *(
+            (line(name, 14).plain.capitalize(), line(value))
+            for name, value in memory.details.items()
+            if name not in PARTS
+        ),
         ("Subject", line(memory.subject) if memory.subject else dim("nobody")),
         ("Scope", joined(*scope, by=", ") or dim("every run")),
         ("Key", (memory.key and not memory.external and line(memory.key)) or None),
@@ -149,6 +167,17 @@ def _facts(memory: Memory) -> Block:
         ("Expiry", when(memory.expires_at) if memory.expires_at else None),
         ("Source", _source(memory.source) if memory.source else None),
     )
+
+
+def _parts(memory: Memory) -> Iterator[tuple[str, Block]]:
+    """The title, description and so on: with the changes that wait for review, or else their flags."""
+    changed = memory.proposal.changed_parts if memory.proposal else {}
+    for name in PARTS:
+        flagged = [flag.span for flag in memory.flags if flag.field == name]
+        if name in changed:
+            yield labels.PART[name].capitalize(), difference(changed[name])
+        elif name in memory.details:
+            yield labels.PART[name].capitalize(), marked(memory.details[name], flagged=flagged)
 
 
 def _proposal(proposal: Proposal) -> Block:
@@ -175,7 +204,8 @@ def _flag(flag: Flag, text: str | None = None) -> Text:
     """With the memory's `text`, it quotes the flagged words."""
     words = text[flag.span.start : flag.span.end] if text and flag.span and flag.field == "text" else None
     other = ident(flag.other.ref) if flag.other else None
-    return joined(flag_label(flag), line(flag.reason), other, words and line(f"“{words}”", 60))
+    where = dim(f"in its {labels.PART[flag.field]}") if flag.field in labels.PART else None
+    return joined(flag_label(flag), line(flag.reason), where, other, words and line(f"“{words}”", 60))
 
 
 def _context(context: "Context") -> Block:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import replace
 
 from rich.console import RenderableType
@@ -13,7 +14,8 @@ from textual.content import Content
 from textual.screen import Screen
 from textual.widgets import Input, Label
 
-from memdesk import Desk, NotFoundError
+from memdesk import Desk, MemdeskError, NotFoundError
+from memdesk._syncing import unsynced
 from memdesk_console.render.layout import lines
 from memdesk_console.render.words import BAD
 from memdesk_console.tui import actions, company, pages
@@ -316,6 +318,7 @@ class Browser(Screen[None], inherit_bindings=False):
             self._top.show_queue_stats(stats)
             self.window, self._listing = await asyncio.to_thread(self.window.holding, {e.key for e in near})
             self._events = stats.events
+            self._count_unsynced()
             if self.page.IS_QUEUE and not self._ready.is_set():  # so as not to start on a colleague's card
                 await self._company.exchange()
         except Exception as error:
@@ -325,6 +328,12 @@ class Browser(Screen[None], inherit_bindings=False):
             self._listing = Listing("Could not be read", [], empty=_problem(why))
             return error
         return None
+
+    @work(exclusive=True, group="unsynced")
+    async def _count_unsynced(self) -> None:
+        if self.role != "auditor":
+            with suppress(MemdeskError):  # the page's own read shows it
+                self._top.show_unsynced(await asyncio.to_thread(unsynced, self.desk))
 
     @work(group="poll")
     async def _poll(self) -> None:

@@ -2,7 +2,7 @@
 
 import base64
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,8 @@ from memdesk._desk.part import DeskPart
 from memdesk_store.connectors.intake.importing import import_path
 from memdesk_store.connectors.intake.report import ImportReport
 from memdesk_store.connectors.sync import syncing
-from memdesk_store.connectors.sync.syncing import SyncReport
+from memdesk_store.connectors.sync.plan import Options
+from memdesk_store.connectors.sync.reports import SyncReport
 from memdesk_store.core.errors import InputError
 from memdesk_store.service.api import uploads
 from memdesk_store.storage.transport import LocalTransport
@@ -55,20 +56,26 @@ class Importing(DeskPart):
         self,
         *paths: str | os.PathLike[str],
         dry_run: bool = False,
+        remove_merged: bool = False,
+        mend_links: bool = False,
+        plans: Sequence[str] | None = None,
         client: object = None,
         watch: Callable[[list[SyncReport]], None] | None = None,
     ) -> list[SyncReport]:
         """Write decisions back to the sources of imports, by default all, and import what has changed there.
 
-        `client` is your LangGraph store, your mem0 `Memory`, or the path of a JSON file that configures one.
-        With `watch`, it goes on until it is interrupted, and calls that with the reports of each pass.
+        `remove_merged` also removes what was merged into another memory, and `mend_links` mends the links to
+        removed files. `plans` are those of a dry run's reports: a source is then changed as shown, or not at
+        all. `client` is your LangGraph store, your mem0 `Memory`, or the path of a JSON file that configures
+        one. With `watch`, it goes on until it is interrupted, and calls that with the reports of each pass.
         """
         caller = self._call.local("Syncing")
         if watch and dry_run:
             raise InputError("A dry run cannot be watched. Choose one of the two.")
+        options = Options(client, remove_merged, mend_links)
         if watch:
-            syncing.watch(caller, paths, watch, client=client)
-        return syncing.sync(caller, paths, dry_run=dry_run, client=client)
+            syncing.watch(caller, paths, watch, options)
+        return syncing.sync(caller, paths, options, dry_run=dry_run, plans=plans)
 
 
 def _encoded(file: Path) -> str:

@@ -59,8 +59,10 @@ class Reviewing(DeskPart):
     def edit(
         self,
         memory: str,
-        text: str,
+        text: str | None = None,
         *,
+        description: str | None = None,
+        hint: str | None = None,
         approve: bool = False,
         kind: Kind | None = None,
         state: str | None = None,
@@ -70,13 +72,16 @@ class Reviewing(DeskPart):
     ) -> Memory:
         """Write a new version. It is live at once if the memory is active, or if `approve` is set.
 
-        With `state`, nothing is done unless the memory is still in it. `chain` sends what was derived
+        Of its text, its description and its hint in Claude Code's index, what is not given stays. With
+        `state`, nothing is done unless the memory is still in it. `chain` sends what was derived
         from the memory back to review.
         """
         return self._call(
             decisions.edit,
             memory,
             text,
+            description=description,
+            hint=hint,
             approve=approve,
             kind=kind,
             state=state,

@@ -48,6 +48,13 @@ class Earlier(NamedTuple):
     at: datetime | None
 
 
+class Former(NamedTuple):
+    """A memory that a store of format 0001 may have made of a record's words, as it cut files otherwise."""
+
+    locator: Locator
+    text: str | None = None
+
+
 @dataclass(frozen=True)
 class SourceMemory(Statement):
     """A memory as another tool holds it."""
@@ -66,6 +73,7 @@ class SourceMemory(Statement):
     expires_at: datetime | None = None
     namespace: Sequence[str] = ()  # its labels, one of which may be the subject
     earlier: Sequence[Earlier] = ()  # oldest first
+    formerly: Sequence[Former] = ()  # so that what was erased then does not come back
 
 
 @dataclass(frozen=True)

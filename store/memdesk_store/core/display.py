@@ -117,3 +117,12 @@ def as_plain(value: object) -> object:
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.repr}
     raise TypeError(f"{type(value).__name__} has no JSON form")
+
+
+def diff_lines(diff: str) -> list[tuple[str, str]]:
+    """Return the lines of one file's unified diff, each with its kind: file, place, removed, added or same."""
+    kinds = {"@": "place", "\\": "place", "-": "removed", "+": "added"}
+    lines = (line.removesuffix("\r") for line in diff.removesuffix("\n").split("\n"))
+    return [
+        ("file" if number < 2 else kinds.get(line[:1], "same"), line) for number, line in enumerate(lines)
+    ]

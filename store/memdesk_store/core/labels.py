@@ -424,3 +424,23 @@ ACCESS: dict[Access, str] = {
     "reviewer": "reads and decides",
     "admin": "also erases, and sets policy and tokens",
 }
+
+PART = {"title": "title", "section": "section", "description": "description", "index": "index line"}
+
+# What a sync did, and what a dry run says that it would do.
+SYNC_OUTCOME = {
+    "rewritten": ("Rewrote", "Would rewrite"),
+    "removed": ("Removed", "Would remove"),
+    "requested": ("Asked Codex to change", "Would ask Codex to change"),
+}
+MOST_UNSYNCED = 1_000  # the count stops there
+SYNC_OFFER = {
+    "merged": "Memories that were merged away can be removed",
+    "relinked": "Memories that link to a removed file can be mended",
+}
+
+
+def unsynced(count: int) -> str:
+    """Return the sentence that says how many decisions their files do not have yet."""
+    more = " or more" if count >= MOST_UNSYNCED else ""
+    return "1 decision waits to be synced." if count == 1 else f"{count:,}{more} decisions wait to be synced."

@@ -17,6 +17,7 @@ from memdesk_store.core.vocabulary import (
     FlagKind,
     Kind,
     Layer,
+    Part,
     Report,
     ScopeLabel,
     Sensitivity,
@@ -97,7 +98,7 @@ class Flag:
     kind: FlagKind
     reason: str
     span: Span | None = None
-    field: Literal["text", "evidence"] = "text"  # which of the two the span is in
+    field: Literal["text", "evidence", Part] = "text"  # what the span is in; a part is in `details`
     other: VersionRef | None = None  # what it repeats or contradicts
     replacement: str | None = None  # what the words in the span should probably be
 
@@ -135,6 +136,7 @@ class Proposal:
     endorsed_by: str | None
     undecided_by: str | None = None  # the rule that could not decide, as the scope was not yet read in full
     repeats: VersionRef | None = None  # the active memory into which it can be merged
+    changed_parts: dict[Part, list[Change]] = field(default_factory=dict)  # against its own live version
 
 
 @dataclass(frozen=True)
@@ -188,6 +190,7 @@ class Version(VersionRef):
     decided_at: datetime | None
     reason: str | None
     derived_from: list[VersionRef]
+    changed_parts: dict[Part, list[Change]] = field(default_factory=dict)  # against the version before
 
 
 @dataclass(frozen=True)

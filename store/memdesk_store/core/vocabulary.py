@@ -69,3 +69,7 @@ REPEAT_FLAGS: tuple[FlagKind, ...] = ("duplicate", "echo")  # a merge is the ans
 CHECKED_FLAGS: tuple[FlagKind, ...] = ("outdated", "broken_link")
 NOTE_LAYERS: tuple[Layer, ...] = ("session", "task")
 REVIEWED_LAYERS: tuple[Layer, ...] = ("long_term", "external")  # a write to these waits for review
+
+Part = Literal["title", "section", "description", "index"]
+"""What an imported memory has besides its text. "index" is its line in Claude Code's MEMORY.md."""
+PARTS: tuple[Part, ...] = get_args(Part)

@@ -13,7 +13,7 @@ from memdesk_store.core import inputs
 from memdesk_store.core.ids import Ref, note_id, version_id
 from memdesk_store.core.views import Event, Memory, MemoryHistory, Version
 from memdesk_store.core.vocabulary import State
-from memdesk_store.memory import filters, past, sealed, versions
+from memdesk_store.memory import filters, parts, past, sealed, versions
 from memdesk_store.memory.filters import Where
 from memdesk_store.memory.mappers import event_views, memory_view, memory_views, version_ref
 from memdesk_store.storage.db.tables import (
@@ -146,4 +146,7 @@ def _version_view(
         decided_at=decision.at if decision else None,
         reason=decision.reason if decision else None,
         derived_from=[version_ref(parent) for parent in parents],
+        changed_parts=parts.diffs(tx, tx.get(VersionRow, f"{row.memory}@{row.number - 1}"), row)
+        if row.number > 1
+        else {},
     )

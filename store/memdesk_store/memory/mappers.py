@@ -7,11 +7,12 @@ from typing import Any
 
 from memdesk_store.core.ids import Ref, note_id, version_id
 from memdesk_store.core.views import Event, External, Flag, Memory, Proposal, Source, VersionRef
-from memdesk_store.core.vocabulary import REPEAT_FLAGS
+from memdesk_store.core.vocabulary import PARTS, REPEAT_FLAGS
 from memdesk_store.memory import (
     checked_flags,
     competing_proposals,
     moves,
+    parts,
     screening,
     sealed,
     source_files,
@@ -56,7 +57,9 @@ def memory_view(tx: ReadTransaction, version: VersionRow) -> Memory:
         supporting=supporting(content.text, content.evidence) if content.evidence else [],
         scope=scope_view(tx, memory, content),
         key=content.key,
-        details=content.details or {},
+        details={
+            name: value for name, value in (content.details or {}).items() if value or name not in PARTS
+        },
         source=_source(tx, memory, version, content),
         external=external_view(tx, memory, content),
         author=tx.actor(version.author),
@@ -91,7 +94,9 @@ def agents_view(tx: ReadTransaction, version: VersionRow) -> Memory:
     It quotes no other version, because an agent may read those only through a recall, which is logged.
     """
     memory = memory_view(tx, version)
-    proposal = memory.proposal and replace(memory.proposal, diff=[], against=None, repeats=None)
+    proposal = memory.proposal and replace(
+        memory.proposal, diff=[], changed_parts={}, against=None, repeats=None
+    )
     return replace(memory, replaces=None, proposal=proposal)
 
 
@@ -165,6 +170,7 @@ def _proposal(
         endorsed_by=tx.actor(version.endorsed_by).name if version.endorsed_by else None,
         undecided_by=rule if is_undecided else None,
         repeats=next(_repeated(tx, memory, flags), None),
+        changed_parts=parts.diffs(tx, live, version) if live and live.memory == memory.id else {},
     )
 
 

@@ -22,7 +22,7 @@ from memdesk_store.storage.records import MemoryContent
 from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text.whitespace import tidy
 
-FORMATS = ("claude-code", "markdown", "openai-agents")
+FORMATS = ("claude-code", "cline", "hermes", "markdown", "openai-agents", "openclaw")
 """The formats in which sync rewords passages."""
 
 
@@ -35,12 +35,12 @@ class Rewording(NamedTuple):
 
 
 def of_format(tx: ReadTransaction, format: str) -> Iterator[Rewording]:
-    """Yield the rewordings of all the memories that were imported from a format."""
+    """Yield the rewordings of all the memories that an import of this format may meet."""
     if format not in FORMATS:
         return
-    importer = tx.actor_id(Actor("import", format))
+    importers = [tx.actor_id(Actor("import", each)) for each in FORMATS]  # several may read one file
     is_imported = sa.exists().where(
-        col(VersionRow.memory) == MemoryRow.id, col(VersionRow.author) == importer
+        col(VersionRow.memory) == MemoryRow.id, col(VersionRow.author).in_(importers)
     )
     edited = MemoryRow.tenant == tx.tenant, MemoryRow.latest > 1, col(MemoryRow.locator).is_not(None)
     for memory in list(tx.stream(MemoryRow, *edited, is_imported)):

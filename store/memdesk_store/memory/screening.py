@@ -8,7 +8,15 @@ import sqlalchemy as sa
 from sqlmodel import col
 
 from memdesk_store.core.views import Actor, Flag, Span, VersionRef
-from memdesk_store.core.vocabulary import CHECKED_FLAGS, GRAVE_FLAGS, REVIEWED_LAYERS, SHOWN, FlagKind, Layer
+from memdesk_store.core.vocabulary import (
+    CHECKED_FLAGS,
+    GRAVE_FLAGS,
+    PARTS,
+    REVIEWED_LAYERS,
+    SHOWN,
+    FlagKind,
+    Layer,
+)
 from memdesk_store.memory import scopes, sealed, similarity
 from memdesk_store.memory.policy.current import in_force
 from memdesk_store.memory.policy.document import Facts
@@ -27,6 +35,7 @@ from memdesk_store.storage.records import MemoryContent, NewerFlags
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 from memdesk_store.text.flags.examine import Claim, examine
 from memdesk_store.text.flags.likeness import wording
+from memdesk_store.text.flags.parts import examine_part
 
 RISK: dict[FlagKind, int] = {
     "secret": 100,
@@ -95,6 +104,7 @@ def screen(
         )
         if other.version.id not in absorbed
         and (other.memory.id != memory_id or other.version.number != other.memory.pending)
+        and not _differs_in_parts(tx, memory_id, content, other)
     ]
     by_run = run if author.kind == "agent" else None
     scope = scopes.scope_id(tx, content.scope) if near else ""
@@ -115,7 +125,8 @@ def screen_again(
 
     def counts(other: SimilarMemory) -> bool:
         if other.memory.id == memory.id:
-            return version.number == memory.pending != other.version.number
+            is_edit = version.number == memory.pending != other.version.number
+            return is_edit and not _differs_in_parts(tx, memory.id, content, other)
         if _state(tx, other) != "pending":
             return (
                 other.likeness.relation == "contradicts"
@@ -165,6 +176,16 @@ def _may_be_approved(tx: ReadTransaction, content: MemoryContent, run: str | Non
     return rule is not None and rule.action == "approve"
 
 
+def _differs_in_parts(
+    tx: ReadTransaction, memory_id: str, content: MemoryContent, other: SimilarMemory
+) -> bool:
+    """Whether a version only gives its memory another description, hint or the like, and so repeats nothing."""
+    earlier = tx.read(MemoryContent, other.version.id) if other.memory.id == memory_id else None
+    return bool(
+        earlier and content.details and earlier.text == content.text and earlier.details != content.details
+    )
+
+
 def _still_applies(tx: ReadTransaction, flag: Flag) -> bool:
     if flag.other is None:
         return True
@@ -182,7 +203,9 @@ def _own_flags(
     expires_at: datetime | None,
 ) -> list[Flag]:
     served = tx.get(RunRow, run).subject if run else None
-    return examine(
+    details = content.details or {}
+    in_parts = [flag for name in PARTS if details.get(name) for flag in examine_part(name, details[name])]
+    return in_parts + examine(
         Claim(
             text=content.text,
             evidence=content.evidence,

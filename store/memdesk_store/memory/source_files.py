@@ -20,7 +20,7 @@ from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text.decoding import decode
 
 _MAX_FILE = 64 * 2**20
-_MARKDOWN = ("claude-code", "codex", "markdown", "openai-agents")
+_MARKDOWN = ("claude-code", "cline", "codex", "hermes", "markdown", "openai-agents", "openclaw")
 _SQLITE = b"SQLite format 3\0"
 # What a file puts around a memory's words: a list marker, a front matter field's name, a fact's tags.
 _BEFORE = re.compile(r"^(?:(?:[-*+]|\d++[.)]|description:|summary:)\s++)++")

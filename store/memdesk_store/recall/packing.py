@@ -10,7 +10,7 @@ from sqlmodel import col
 from memdesk_store.core.display import one_line
 from memdesk_store.core.ids import version_id
 from memdesk_store.core.vocabulary import Withheld
-from memdesk_store.memory import overrides, sealed, versions
+from memdesk_store.memory import overrides, parts, versions
 from memdesk_store.memory.mappers import external_view
 from memdesk_store.recall.matching import Matches
 from memdesk_store.recall.scores import explained
@@ -101,9 +101,10 @@ def recallable_text(tx: ReadTransaction, version: str, scope_ids: Sequence[str])
         return None
     memory = tx.get(MemoryRow, row.memory)
     passes = memory.scope in scope_ids and versions.state_of(tx, memory, row) == "active"
-    return (
-        sealed.memory_text(tx, version) if passes and not overrides.applies(tx, memory, scope_ids) else None
+    content = (
+        tx.read(MemoryContent, version) if passes and not overrides.applies(tx, memory, scope_ids) else None
     )
+    return parts.recalled(content) if content else None
 
 
 def memory_of(tx: ReadTransaction, version: str) -> MemoryRow:
@@ -116,16 +117,17 @@ def hits(tx: ReadTransaction, matches: Sequence[Match], query: str, *, index: bo
     found = []
     for match in matches:
         memory, content = memory_of(tx, match.version), tx.require(MemoryContent, match.version)
+        text = parts.recalled(content)
         found.append(
             Hit(
                 id=memory.id,
                 version=tx.get(VersionRow, match.version).number,
-                text=one_line(content.text, INDEX_LINE) if index else content.text,
+                text=one_line(text, INDEX_LINE) if index else text,
                 score=match.score,
                 layer=memory.layer,
                 external=external_view(tx, memory, content),
                 pinned=bool(memory.pinned),
-                tokens=estimate_tokens(content.text),
+                tokens=estimate_tokens(text),
                 parts=explained(match, query, content.text),
             )
         )
@@ -141,7 +143,7 @@ def record_of(tx: ReadTransaction, version: str, *, index: bool = False) -> prom
         "from a system of record; it outranks the others": fact,
         "may be out of date: check it again": fact and fact.check_again,
     }
-    text = one_line(content.text, INDEX_LINE) if index else content.text
+    text = one_line(parts.recalled(content), INDEX_LINE) if index else parts.recalled(content)
     return prompt.PromptMemory(memory.id, text, "; ".join(note for note, applies in notes.items() if applies))
 
 

@@ -9,7 +9,7 @@ from memdesk_store.core.display import local_time
 from memdesk_store.core.errors import ConflictError, InputError
 from memdesk_store.core.views import Memory
 from memdesk_store.core.vocabulary import KINDS, NOTE_LAYERS, REVIEWED_LAYERS
-from memdesk_store.memory import lineage, scopes, sealed, subjects, versions
+from memdesk_store.memory import lineage, parts, scopes, sealed, subjects, versions
 from memdesk_store.memory.mappers import memory_view
 from memdesk_store.review import merging, preconditions
 from memdesk_store.review.actions import ReviewAction, acting
@@ -104,8 +104,10 @@ def snoozing(until: datetime | str) -> _Change:
 def edit(
     caller: Caller,
     memory: str,
-    text: str,
+    text: str | None = None,
     *,
+    description: str | None = None,
+    hint: str | None = None,
     approve: bool = False,
     kind: str | None = None,
     state: str | None = None,
@@ -113,13 +115,14 @@ def edit(
     reason: str | None = None,
     idempotency_key: str | None = None,
 ) -> Memory:
-    """Write a new version of a memory.
+    """Write a new version of a memory. Of its text, description and hint, what is not given stays.
 
     An edit of an active memory is live at once. Any other waits for review, unless `approve` is set. With
     `state`, nothing is done unless the memory is still in that state. `chain` sends what was derived from the
     memory back to review or, as a list, exactly those versions of its chain.
     """
-    inputs.text(text, "memory")
+    if text is not None:
+        inputs.text(text, "memory")
     new_kind = inputs.optional_choice(kind, "kind", KINDS)
 
     def change(review: ReviewAction, row: MemoryRow, seen: int | None) -> VersionRow:
@@ -128,18 +131,23 @@ def edit(
         content, now = versions.readable(tx, base), versions.state_of(tx, row, base)
         if state not in (None, now):
             raise ConflictError(f"Memory {base.id} has become {now} since you read it, so nothing was done.")
-        if text == content.text and kind in (None, content.kind):
+        worded = merging.reworded(content, text or content.text)
+        edited = parts.edited(tx, base, worded, description, hint)
+        if edited == worded and content.text in (text, worded.text) and kind in (None, content.kind):
             if approve and now == "pending" and not content.retraction:
                 preconditions.approvable(tx, row, base.number)
                 return review.approve(row)
             raise InputError("The text is unchanged.")
-        edited = replace(merging.reworded(content, text), kind=new_kind or content.kind)
+        edited = replace(edited, kind=new_kind or content.kind)
         derived = lineage.chain(tx, row, chain)
         version = _rewrite(review, "memory.edited", row, base, edited, goes_live=approve or now == "active")
         _reconsider(review, derived, f"It was derived from {row.id}, which was corrected.")
         return version
 
-    return _decide(caller, memory, change, reason, idempotency_key, "edit", text, approve, kind, chain)
+    given = () if description is None and hint is None else (description, hint)
+    return _decide(
+        caller, memory, change, reason, idempotency_key, "edit", text, approve, kind, chain, *given
+    )
 
 
 def rollback(

@@ -8,7 +8,16 @@ from memdesk_store.core import inputs
 from memdesk_store.core.errors import ConflictError, InputError, RefusedError
 from memdesk_store.core.views import Memory
 from memdesk_store.core.vocabulary import REPEAT_FLAGS, REVIEWED_LAYERS
-from memdesk_store.memory import competing_proposals, json_values, runs, scopes, sealed, subjects, versions
+from memdesk_store.memory import (
+    competing_proposals,
+    json_values,
+    parts,
+    runs,
+    scopes,
+    sealed,
+    subjects,
+    versions,
+)
 from memdesk_store.memory.mappers import memory_view
 from memdesk_store.review import preconditions
 from memdesk_store.review.actions import ReviewAction, acting
@@ -206,11 +215,11 @@ def reworded(content: MemoryContent, text: str) -> MemoryContent:
     json_values.check_edit(content, text)
     return replace(
         content,
-        text=text,
+        text=parts.fitted(content, text),
         evidence=None if content.retraction else content.evidence,
         retraction=None,
         confidence=None,
-        details=None,  # an imported description repeats the old text, which the edit may be there to remove
+        details=parts.only(content),
     )
 
 

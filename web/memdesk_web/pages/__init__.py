@@ -18,6 +18,7 @@ from memdesk_web.pages import (
     review,
     runs,
     subjects,
+    sync,
     tokens,
     upkeep,
     why,
@@ -29,5 +30,6 @@ ROUTERS = [
         *(overview, inbox, review, memories, memory, affected, runs, why, playground),
         *(subjects, privacy, erase, receipts, log, report, policy, upkeep, import_export, tokens),
         notifications,
+        sync,
     )
 ]

@@ -113,19 +113,29 @@ def snooze(form: Sent, until: Field = "1d") -> Response:
 @router.post("/memories/{ref}/edit")
 def edit(
     form: Sent,
+    parts: Several,
     text: Field = "",
+    description: Field = "",
+    index: Field = "",
     kind: Field = "",
     state: Field = "",
     approve: Tick = False,
     chain: Tick = False,
 ) -> Response:
+    """`parts` names the fields besides the text that the form had, since an empty one removes its part."""
     caller = form.visit.caller
+    typed = {name: value for name, value in (("description", description), ("index", index)) if name in parts}
 
     def change() -> Memory:
+        shown = browse.show(caller, form.ref, limit=1)
+        edited = {name: from_editor(value, shown.details.get(name, "")) for name, value in typed.items()}
+        changed = {name: value for name, value in edited.items() if value != shown.details.get(name, "")}
         return decisions.edit(
             caller,
             form.ref,
-            from_editor(text, browse.show(caller, form.ref, limit=1).text or ""),
+            from_editor(text, shown.text or ""),
+            description=changed.get("description"),
+            hint=changed.get("index"),
             approve=approve,
             kind=given(kind),
             state=given(state),
@@ -133,7 +143,7 @@ def edit(
             reason=form.reason,
         )
 
-    return form.carry_out("approved" if approve else "saved", change, draft=text, kind=kind)
+    return form.carry_out("approved" if approve else "saved", change, draft=text, kind=kind, **typed)
 
 
 @router.post("/inbox/decide")

@@ -1,6 +1,6 @@
 """The keys, by job. Importing a module registers its actions, in the order that the footer shows."""
 
-from memdesk_console.tui.actions import bulk, erasure, navigation, privacy, review, upkeep
+from memdesk_console.tui.actions import bulk, erasure, navigation, privacy, review, syncing, upkeep
 from memdesk_console.tui.actions.action import ACTIONS, BoundAction, available, hints
 
 __all__ = [
@@ -13,5 +13,6 @@ __all__ = [
     "navigation",
     "privacy",
     "review",
+    "syncing",
     "upkeep",
 ]

@@ -7,7 +7,7 @@ from functools import partial
 
 from textual import work
 from textual.app import ComposeResult, SuspendNotSupported
-from textual.widgets import TextArea
+from textual.widgets import Label, TextArea
 
 from memdesk import ConflictError, Desk, InputError, MemdeskError, Memory
 from memdesk_console.render.layout import lines, quoted
@@ -18,8 +18,11 @@ from memdesk_console.tui.dialogs.dialog import CANCEL, Dialog, explain
 from memdesk_console.tui.model import Done, Outcome
 from memdesk_console.tui.widgets.bars import Hint
 from memdesk_console.tui.widgets.detail import Detail
+from memdesk_store.core import labels
 from memdesk_store.core.display import from_editor, visible
 from memdesk_store.core.ids import version_id
+from memdesk_store.core.vocabulary import Part
+from memdesk_store.memory import parts
 
 
 class Editor(Dialog):
@@ -38,7 +41,8 @@ class Editor(Dialog):
         super().__init__(title, [*hints, Hint("ctrl+o", "^o", "$EDITOR"), CANCEL])
         self._original, self._save, self._suffix, self._outside = text, save, suffix, outside
         self._draft = TextArea(visible(text), compact=True, highlight_cursor_line=False)
-        self._may_discard = self._draft.text
+        self._others: dict[Part, TextArea] = {}  # edited with the text
+        self._may_discard = self._typed()
 
     def compose_body(self) -> ComposeResult:
         yield self._draft
@@ -71,11 +75,14 @@ class Editor(Dialog):
         self.say(problem or "This is the edited text. It is not saved yet.", problem=bool(problem))
 
     def action_cancel(self) -> None:
-        if self._draft.text == self._may_discard:
+        if self._typed() == self._may_discard:
             super().action_cancel()
         else:
-            self._may_discard = self._draft.text
+            self._may_discard = self._typed()
             self.say("Your changes are not saved. Press Escape again to discard them.")
+
+    def _typed(self) -> list[str]:
+        return [area.text for area in (self._draft, *self._others.values())]
 
 
 class MemoryEditor(Editor):
@@ -90,12 +97,22 @@ class MemoryEditor(Editor):
             ]
         else:
             hints = [Hint("ctrl+g", "^g", "Save and approve"), Hint("ctrl+s", "^s", "Save for review")]
+        self._parts = parts.editable(memory)
+        hints += [Hint("tab", "tab", "Next field")] * bool(self._parts)
         super().__init__(f"Edit {memory.ref}", memory.text or "", self._edit, hints, outside=outside)
         self._desk, self._base, self._opened_on = desk, memory, memory.ref
         self._theirs = Detail()
+        for name, value in self._parts.items():
+            self._others[name] = TextArea(
+                visible(value), compact=True, highlight_cursor_line=False, classes="-part"
+            )
+        self._may_discard = self._typed()
 
     def compose_body(self) -> ComposeResult:
         yield self._draft
+        for name, area in self._others.items():
+            yield Label(labels.PART[name].capitalize())
+            yield area
         yield self._theirs
 
     def action_approve(self) -> None:
@@ -123,7 +140,17 @@ class MemoryEditor(Editor):
                 self._rebase(await asyncio.to_thread(self._newest))
 
     def _edit(self, text: str, *, approve: bool = False, chain: bool = False) -> Done:
-        new = self._desk.edit(self._base.ref, text, approve=approve, chain=chain, state=self._base.state)
+        typed = {name: from_editor(self._others[name].text, was) for name, was in self._parts.items()}
+        changed = {name: value for name, value in typed.items() if value != self._parts[name]}
+        new = self._desk.edit(
+            self._base.ref,
+            text,
+            description=changed.get("description"),
+            hint=changed.get("index"),
+            approve=approve,
+            chain=chain,
+            state=self._base.state,
+        )
         return Done(f"Saved {new.ref}, which is {new.state}{revived(self._base, new)}", new.ref)
 
     def _newest(self) -> Memory:

@@ -10,6 +10,7 @@ from rich.text import Text
 
 from memdesk import Memory
 from memdesk_console.render import memory_card, state_label
+from memdesk_console.render.memories import part_at_issue
 from memdesk_console.render.words import age, dim, joined, line
 from memdesk_console.tui.model import Entry, Link, Page
 from memdesk_store.core import labels
@@ -41,7 +42,7 @@ def ago(moment: datetime, memory: Memory | None = None) -> str:
 
 def summary(memory: Memory) -> Text:
     """A memory on one line: an imported file's description if it has one, or else its text."""
-    return snippet(memory.details.get("description") or memory.text)
+    return snippet(part_at_issue(memory) or memory.details.get("description") or memory.text)
 
 
 def memory_entry(memory: Memory, label: Text | str | None = None) -> Entry:

@@ -13,6 +13,7 @@ from textual.widgets import Label
 from memdesk_console.render.words import age
 from memdesk_console.tui.model import Page
 from memdesk_console.tui.pages import SECTIONS
+from memdesk_store.core import labels
 from memdesk_store.core.display import visible
 from memdesk_store.service.health import Pulse
 
@@ -67,12 +68,18 @@ class TopBar(VerticalGroup):
     def __init__(self) -> None:
         super().__init__()
         self._tabs, self._waiting, self._warning = Hints(), Label(id="waiting"), Label(id="warning")
+        self._unsynced = Label(id="unsynced")
 
     def compose(self) -> ComposeResult:
         with HorizontalGroup():
             yield self._tabs
             yield self._waiting
         yield self._warning
+        yield self._unsynced
+
+    def show_unsynced(self, count: int) -> None:
+        self._unsynced.display = count > 0
+        self._unsynced.update(f"{labels.unsynced(count)} W shows the diff.")
 
     def show_section(self, page: Page) -> None:
         self._tabs.show(

@@ -18,7 +18,7 @@ from memdesk_store.connectors.parsing.files import File
 from memdesk_store.connectors.parsing.lines import read_text
 from memdesk_store.connectors.source_records import Problem, SourceMemory, SourceRecord, SourceRun, SourceStep
 from memdesk_store.connectors.sync import drafts
-from memdesk_store.connectors.sync.memory_folder import change_topic, write_topic
+from memdesk_store.connectors.sync.memory_folder import remove_copy, write_topic
 from memdesk_store.connectors.sync.text_file import TextFile
 from memdesk_store.core.errors import ConflictError, InputError
 from memdesk_store.privacy.erasure.outside import copy_name
@@ -80,7 +80,7 @@ class Client:
             session=session_id,
         )
         for memory in [*due.remove, *(memory for memory in due.write if memory in held)]:
-            change_topic(folder, copy_name(memory), held.pop(memory), None)
+            remove_copy(folder, copy_name(memory), held.pop(memory))
         texts = held | due.write
         # Moving one copy's line to the top of a full index may push another's past the load limit, so repeat
         # until the index stops changing.
@@ -94,7 +94,7 @@ class Client:
     def _write_copy(self, folder: Path, name: str, text: str) -> None:
         try:
             if not write_topic(folder, name, text):  # its line is past the load limit
-                change_topic(folder, name, text, None)
+                remove_copy(folder, name, text)
                 write_topic(folder, name, text)
         except (ConflictError, InputError) as error:
             self.problems.append(f"{folder / name}: {error}")

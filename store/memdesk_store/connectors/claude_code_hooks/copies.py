@@ -15,7 +15,7 @@ from memdesk_store.connectors.importers.claude_code.transcripts import AGENT
 from memdesk_store.core.display import visible
 from memdesk_store.core.errors import InputError, RefusedError
 from memdesk_store.core.ids import version_id
-from memdesk_store.memory import filters, moves, propose, restrictions, runs, scopes, sealed, subjects
+from memdesk_store.memory import filters, moves, parts, propose, restrictions, runs, scopes, subjects
 from memdesk_store.privacy.erasure.outside import DELIVERY_LABEL
 from memdesk_store.recall.packing import recallable_text
 from memdesk_store.storage.db.tables import MemoryColumns, MemoryRow, VersionRow
@@ -58,7 +58,8 @@ def deliver(
             scope_ids = scopes.visible_to(tx, {"user": about, "project": project, "agent": AGENT})
             due = _due(tx, scope_ids, path_of(folder))
             texts = {
-                memory: as_copied(tx.require(MemoryContent, version).text) for memory, version in due.items()
+                memory: as_copied(parts.recalled(tx.require(MemoryContent, version)))
+                for memory, version in due.items()
             }
             write = {memory: text for memory, text in texts.items() if held.get(memory) != text}
             edited = [memory for memory in write if held.get(memory) and _is_new(tx, memory, held[memory])]
@@ -123,8 +124,8 @@ def _is_from(tx: ReadTransaction, memory: MemoryColumns, folder: Path) -> bool:
 
 def _is_new(tx: ReadTransaction, memory: str, text: str) -> bool:
     """Whether no version has this text. False if one is erased, since the copy may be of that version."""
-    known = [sealed.memory_text(tx, version.id) for version in tx.having(VersionRow, "memory", memory)]
-    return all(wording is not None and as_copied(wording) != text for wording in known)
+    known = [tx.read(MemoryContent, version.id) for version in tx.having(VersionRow, "memory", memory)]
+    return all(each and text not in (as_copied(each.text), as_copied(parts.recalled(each))) for each in known)
 
 
 def _parent(tx: ReadTransaction, caller: Caller, session: str | None) -> str | None:

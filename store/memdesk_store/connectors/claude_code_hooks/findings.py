@@ -15,6 +15,7 @@ from memdesk_store.connectors.importers.claude_code.transcripts import (
     AGENT,
     fact_locator,
     file_locator,
+    line_by_line,
     session,
 )
 from memdesk_store.connectors.parsing.fields import kind_of
@@ -26,7 +27,7 @@ from memdesk_store.text.masking import masked
 
 _MAX_PATH = 4_096
 _MAX_TEXT = inputs.MAX_STEP // 2  # so that one step fits into a request, in any script
-_DETAILS = ("title", "description", "type", "index")
+_DETAILS = ("title", "description", "type", "index", "section")
 
 _How = Literal["read", "wrote", "loaded"]
 
@@ -103,6 +104,7 @@ class Written:
             details={name: self.details[name] for name in _DETAILS if name in self.details},
             kind=kind_of(self.details.get("type")),
             loaded_by_source=True,
+            formerly=line_by_line(path_of(self.folder), self.text) if self.file == INDEX else (),
         )
 
 

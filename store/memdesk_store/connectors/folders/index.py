@@ -9,10 +9,10 @@ from pathlib import Path
 
 from memdesk_store.connectors.folders.stored import INDEX
 from memdesk_store.connectors.importers.claude_code.layout import topic_files
-from memdesk_store.connectors.importers.claude_code.memory_files import links_in
 from memdesk_store.connectors.parsing.lines import read_text
-from memdesk_store.connectors.sync.memory_folder import LOADED_BYTES, LOADED_LINES
+from memdesk_store.connectors.sync.index_file import LOADED_BYTES, LOADED_LINES
 from memdesk_store.core.display import counted
+from memdesk_store.text.memory_index import links_in
 
 _MAX_INDEX = 4 * 2**20
 

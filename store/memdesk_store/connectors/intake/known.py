@@ -3,12 +3,10 @@
 import sqlalchemy as sa
 
 from memdesk_store.connectors.intake.job import Scratch
-from memdesk_store.connectors.source_records import SourceMemory
 from memdesk_store.core.ids import version_id
-from memdesk_store.memory import rewordings, sealed, subjects, versions
+from memdesk_store.memory import rewordings, sealed, subjects
 from memdesk_store.storage.db.rows import BATCH, table_of
 from memdesk_store.storage.db.tables import MemoryRow, SealedRow, VersionRow
-from memdesk_store.storage.records import MemoryContent
 from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text.whitespace import tidy
 
@@ -89,37 +87,3 @@ def imported_versions(tx: ReadTransaction, memory: MemoryRow) -> list[VersionRow
     """
     rows = sorted(tx.having(VersionRow, "memory", memory.id), key=lambda version: version.number)
     return [version for version in rows if tx.actor(version.author).kind == "import"]
-
-
-def is_half_written(tx: ReadTransaction, memory: MemoryRow, last: VersionRow, record: SourceMemory) -> bool:
-    """Return whether only the index line differs, for a topic that sync is due to rewrite or remove.
-
-    Sync changes the index first, so that is how it leaves a topic when it is interrupted.
-    """
-    stored = tx.read(MemoryContent, last.id)
-    is_due = last.decision == "rejected" or (memory.live or 0) > last.number
-    is_due = is_due or (last.decision == "approved" and versions.has_expired(tx, memory))
-    unindexed = {"index": ""}
-    return (
-        is_due
-        and stored is not None
-        and stored.text == record.text
-        and (stored.details or {}) | unindexed == record.details | unindexed
-        and (stored.details or {}) != record.details
-    )
-
-
-def is_written_back(
-    tx: ReadTransaction, memory: MemoryRow, last_imported: list[VersionRow], text: str
-) -> bool:
-    """Return whether the source's text came from this store, and so is no change.
-
-    It is then that of a version after the last import or, if the import was rejected, of an approved one.
-    """
-    newest = max((version.number for version in last_imported), default=0)
-    was_rejected = any(version.decision == "rejected" for version in last_imported)
-    return any(
-        (version.number > newest or (was_rejected and version.decision == "approved"))
-        and tidy(sealed.memory_text(tx, version.id) or "") == tidy(text)
-        for version in tx.having(VersionRow, "memory", memory.id)
-    )

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from memdesk_store.connectors.intake import roots
+from memdesk_store.connectors.intake.comparing import is_written_back, says_the_same
 from memdesk_store.connectors.intake.job import Job
-from memdesk_store.connectors.intake.known import Known, imported_versions, is_half_written, is_written_back
+from memdesk_store.connectors.intake.known import Known, imported_versions
 from memdesk_store.connectors.intake.report import Leftover
 from memdesk_store.connectors.intake.runs import Runs
 from memdesk_store.connectors.intake.suppression import Suppression
@@ -27,6 +28,7 @@ _NO_SUBJECT = (
     "Some namespaces name no subject, so any run can recall their memories once they are approved. If one "
     "label is the user, say which, as in --namespace 'memories.{subject}'."
 )
+_ERASED_BEFORE = "{}:{} was left out, as it seems to hold the words of an erased memory. Remove them by hand."
 _SAME_LENGTH = (
     "{}:{} was left out, as it has the length of a memory that was erased from that file. If it is another, "
     "make it longer or shorter."
@@ -94,17 +96,18 @@ class Memories:
         is_repeat = self._is_repeat(record, locator)
         known = self._known.find(locator, record.subject, None if record.has_id else record.text)
         last = imported_versions(tx, known)[-1:] if known else []
-        if last and (is_repeat or _says_the_same(tx.read(MemoryContent, last[0].id), record)):
+        if last and (is_repeat or says_the_same(tx, last[0], record)):
             if self._job.approve and isinstance(tx, WriteTransaction):
                 _approve(tx, last[0])
             return "unchanged"
-        if known and is_written_back(tx, known, last, record.text):
-            return "unchanged"
-        if known and last and is_half_written(tx, known, last[0], record):
+        if known and is_written_back(tx, known, last, record):
             return "unchanged"
         if self._suppression.covers_locator(locator):
             if not record.has_id and self._job.format in roots.WRITABLE:
                 self._job.tally.remark(_SAME_LENGTH.format(record.path, record.line))
+            return "suppressed"
+        if not known and self._was_erased_as_another(record):
+            self._job.tally.remark(_ERASED_BEFORE.format(record.path, record.line))
             return "suppressed"
         if is_repeat:  # in a dry run, which did not store the first
             return "unchanged"
@@ -121,6 +124,17 @@ class Memories:
             if self._job.approve:
                 _approve(tx, version)
         return "changed" if known else "new"
+
+    def _was_erased_as_another(self, record: SourceMemory) -> bool:
+        """Whether each memory that was formerly made of the record is still here or erased, and one is
+        erased.
+        """
+        kept = [
+            each for each in record.formerly if not self._suppression.covers_locator(self._hash(each.locator))
+        ]
+        return len(kept) < len(record.formerly) and all(
+            self.find(each.locator, record.subject, each.text) for each in kept
+        )
 
     def _keep_root(self, tx: WriteTransaction, record: SourceMemory) -> None:
         if (
@@ -231,14 +245,6 @@ def _check(record: SourceMemory) -> None:
         inputs.text(detail, f"record's {name}", inputs.MAX_STEP, may_be_blank=True)
     if record.layer not in REVIEWED_LAYERS and record.run is None:
         raise InputError(f'A {record.layer} note belongs to a run, but the record has no "run".')
-
-
-def _says_the_same(stored: MemoryContent | None, record: SourceMemory) -> bool:
-    """Whether a record is unchanged in all that would make a new version."""
-    return stored is not None and (stored.as_content(), stored.details or {}) == (
-        record.as_content(),
-        record.details,
-    )
 
 
 def _approve(tx: WriteTransaction, version: VersionRow) -> None:

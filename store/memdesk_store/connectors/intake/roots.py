@@ -11,7 +11,17 @@ from memdesk_store.storage.records import ImportRoot
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 from memdesk_store.text.mention_matcher import has_name
 
-WRITABLE = ("claude-code", "codex", "langgraph", "markdown", "mem0", "openai-agents")
+WRITABLE = (
+    "claude-code",
+    "cline",
+    "codex",
+    "hermes",
+    "langgraph",
+    "markdown",
+    "mem0",
+    "openai-agents",
+    "openclaw",
+)
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import yaml
 
 from memdesk_store.core.errors import InputError
+from memdesk_store.text.memory_index import GAP
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -67,11 +68,13 @@ def items(body: str) -> Iterator[Item]:
         if kind == "bullet":
             for block in blocks:
                 yield from _item(_without_marker(lines[block.start : block.end]), block.start, path, lead_in)
-        lead_in = None
+        elif lines[blocks[0].start] != GAP:
+            lead_in = None
         if kind == "text":
             last = blocks[-1]
             if _is_lead_in(lines, last) and any(
-                after == "bullet" for after, _ in groups[place + 1 : place + 2]
+                after == "bullet" or lines[below[0].start] == GAP
+                for after, below in groups[place + 1 : place + 2]
             ):
                 lead_in, blocks = lines[last.start].strip(), blocks[:-1]
             if blocks:

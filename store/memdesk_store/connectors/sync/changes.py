@@ -1,22 +1,27 @@
 """Comparing what a source holds with what has been decided here, to find what must be written back."""
 
+import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
+from memdesk_store.connectors.importers.claude_code.transcripts import AGENT
+from memdesk_store.connectors.intake.comparing import agrees, covers
 from memdesk_store.connectors.source_records import SourceMemory
 from memdesk_store.core.ids import version_id
-from memdesk_store.memory import moves, rewordings, sealed, versions
+from memdesk_store.core.vocabulary import Part
+from memdesk_store.memory import moves, parts, rewordings, sealed, versions
 from memdesk_store.privacy.erasure.finishing import vacated_locators
-from memdesk_store.storage.db.tables import EventRow, MemoryRow, VersionRow
+from memdesk_store.storage.db.tables import EventRow, LineageRow, MemoryRow, VersionRow
 from memdesk_store.storage.transaction import ReadTransaction
+from memdesk_store.text.memory_index import links_in, opening, with_hint
 from memdesk_store.text.whitespace import tidy
 
-SyncCause = Literal["edited", "rejected", "expired", "erased"]
+SyncCause = Literal["edited", "rejected", "expired", "erased", "merged", "relinked"]
 
+_WRITTEN_PARTS: tuple[Part, ...] = ("description", "index")
 _REWRITTEN = "It may have been rewritten since its memory was imported. Check it by hand."
 _SAME_LENGTH = (
     "This is either an erased memory or another entry of the same length. Remove it by hand or, to keep it, "
@@ -36,9 +41,15 @@ class SourceChange:
     wordings: frozenset[str] = frozenset()  # every text that the memory has had
     doubt: str | None = None  # if set, why the change must be left to a person
     is_made: bool = False  # the source has the new text already, but the store has no record of that
-    # Files from which other erased memories are still to be removed. Their modification times must stay, or
-    # after an interruption they would look as if their tool had changed them since the erasure.
-    keeping_time: frozenset[Path] = frozenset()
+    parts: Mapping[Part, str] = field(default_factory=dict)  # a new description or index line; "" removes it
+
+
+class Linking(NamedTuple):
+    """A record in a memory folder that has links, and the memory that it is."""
+
+    record: SourceMemory
+    locator: str
+    memory: str
 
 
 class Erased:
@@ -113,70 +124,176 @@ class Reworded:
 
 def decided(
     tx: ReadTransaction, records: Iterable[SourceMemory], erased: Erased, reworded: Reworded
-) -> Iterator[SourceChange]:
+) -> Iterator[SourceChange | Linking]:
     """Yield the changes that decisions call for. Records that may have been erased are noted in `erased`."""
     for record in records:
         locator = moves.locator_hash(tx, record.locator)
         memories = sorted(tx.having(MemoryRow, "locator", locator), key=lambda memory: -memory.created_seq)
-        wordings = [(memory, _wordings(tx, memory)) for memory in memories]
-        memory, texts = next(((m, texts) for m, texts in wordings if tidy(record.text) in texts), (None, {}))
-        if not (memory or record.has_id) and (memory := reworded.at(tx, locator, tidy(record.text))):
-            texts = _wordings(tx, memory)
-        if memory and (in_source := texts.get(tidy(record.text))):
-            if (verdict := _verdict(tx, memory, in_source, record)) is not None:
-                cause, text, version = verdict
-                yield SourceChange(record, locator, cause, text, version, frozenset(texts))
-            elif memory.locator != locator and in_source.number == memory.live:
-                yield SourceChange(record, locator, "edited", record.text, in_source.id, is_made=True)
-        elif erased.open_at(tx, locator):
-            # Where only a version was erased, or words were redacted, the rest of the memory lives on.
-            left = [_approved_text(tx, m) or _own_text(tx, m) for m in memories]
-            survivor = next(filter(None, left), None) if record.has_id else None
-            erased.suspect(SourceChange(record, locator, "erased", survivor))
+        in_source = next(filter(None, (_version_in(tx, memory, record) for memory in memories)), None)
+        if not (in_source or record.has_id) and (moved := reworded.at(tx, locator, tidy(record.text))):
+            in_source = _version_in(tx, moved, record)
+        if erased.open_at(tx, locator) and not (in_source and _has_known_parts(tx, in_source, record)):
+            erased.suspect(_what_is_left(tx, record, locator, memories))
+        elif in_source:
+            if change := _change(tx, in_source, record, locator):
+                yield change
+            if record.locator[0] == AGENT and links_in(record.text + record.details.get("index", "")):
+                yield Linking(record, locator, in_source.memory)
 
 
-def _verdict(
-    tx: ReadTransaction, memory: MemoryRow, in_source: VersionRow, record: SourceMemory
-) -> tuple[SyncCause, str | None, str] | None:
-    """Return the cause, the new text and the version for a change, or None if the record is to stay.
-
-    `in_source` is the version that the source has. A record that nobody has decided on stays.
-    """
-    approved = _approved_text(tx, memory)
-    if in_source.decision == "lapsed" or (record.expires_at and record.expires_at <= tx.now):
+def cause_for(tx: ReadTransaction, memory: MemoryRow, in_source: VersionRow) -> SyncCause | None:
+    """Return why a source should not go on holding a version, if it differs from the live one."""
+    if in_source.decision == "lapsed":
         return None
     if versions.has_expired(tx, memory):
         is_unreviewed = memory.live is None and versions.get(tx, memory, memory.latest).decision == "lapsed"
-        return None if is_unreviewed else ("expired", None, in_source.id)
+        return None if is_unreviewed else "expired"
     if in_source.number == memory.pending:
         return None
-    if approved and memory.live:
-        cause: SyncCause = "rejected" if in_source.decision == "rejected" else "edited"
-        return (
-            None
-            if tidy(approved) == tidy(record.text)
-            else (cause, approved, version_id(memory.id, memory.live))
+    if _live(tx, memory):
+        return "rejected" if in_source.decision == "rejected" else "edited"
+    if "rejected" in (memory.state, in_source.decision):
+        return "rejected"
+    return "merged" if kept_instead(tx, memory) else None
+
+
+def kept_instead(tx: ReadTransaction, memory: MemoryRow) -> MemoryRow | None:
+    """Return the active memory that has taken a superseded one's place, at any remove.
+
+    A narrowed copy does not count: it is in no file, so the original is all that its tool has.
+    """
+    seen = set[str]()
+    while memory.state == "superseded" and memory.id not in seen:
+        seen.add(memory.id)
+        events = sorted(tx.having(EventRow, "memory", memory.id), key=lambda event: event.seq)
+        details = [
+            json.loads(e.detail or "{}") for e in events if e.action in ("memory.merged", "memory.superseded")
+        ]
+        kept = (
+            tx.maybe(VersionRow, details[-1].get("into") or details[-1].get("by") or "") if details else None
         )
-    return ("rejected", None, in_source.id) if "rejected" in (memory.state, in_source.decision) else None
+        if kept is None or (kept.number == 1 and _is_copy(tx, kept, memory)):
+            return None
+        memory = tx.get(MemoryRow, kept.memory)
+    return memory if seen and _live(tx, memory) else None
 
 
-def _own_text(tx: ReadTransaction, memory: MemoryRow) -> str | None:
-    """The text of a pending version that was imported. An agent's unapproved text is never written back."""
+def decided_at(tx: ReadTransaction, version: VersionRow) -> datetime:
+    """Return when a version was decided on, or else written."""
+    events = tx.having(EventRow, "seq", version.decided_by) if version.decided_by else []
+    return events[0].at if events else version.created_at
+
+
+def _is_copy(tx: ReadTransaction, version: VersionRow, of: MemoryRow) -> bool:
+    parents = (row.parent for row in tx.having(LineageRow, "child", version.id))
+    return tx.actor(version.author).kind == "person" and any(p.startswith(f"{of.id}@") for p in parents)
+
+
+def _change(
+    tx: ReadTransaction, in_source: VersionRow, record: SourceMemory, locator: str
+) -> SourceChange | None:
+    """A record that nobody has decided on stays, and so does one that its tool took back to an old wording."""
+    memory = tx.get(MemoryRow, in_source.memory)
+    cause = cause_for(tx, memory, in_source)
+    if cause is None or (record.expires_at and record.expires_at <= tx.now):
+        return None
+    rows = _versions(tx, memory)
+    wordings = frozenset(tidy(text) for row in rows if (text := sealed.memory_text(tx, row.id)))
+    if cause == "expired" or not (live := _live(tx, memory)):
+        return SourceChange(record, locator, cause, None, in_source.id, wordings)
+    accepted = (row.number for row in rows if row.decision == "approved" and _is_imported(tx, row))
+    recent = rows[max(accepted, default=1) - 1 :]
+    text, new_parts = sealed.memory_text(tx, live.id) or "", _new_parts(tx, recent, live, record)
+    if in_source in recent and (new_parts or tidy(text) != tidy(record.text)):
+        return SourceChange(record, locator, cause, text, live.id, wordings, parts=new_parts)
+    if memory.locator != locator and in_source.id == live.id:
+        return SourceChange(record, locator, "edited", record.text, live.id, is_made=True)
+    return None
+
+
+def _new_parts(
+    tx: ReadTransaction, recent: list[VersionRow], live: VersionRow, record: SourceMemory
+) -> dict[Part, str]:
+    """The parts that a decision has changed. One that the tool has changed since stays, and is reviewed."""
+    wanted, own, new = parts.standing(tx, live), parts.stated(tx, live), dict[Part, str]()
+    for name in _WRITTEN_PARTS if record.has_id and record.path.suffix.lower() == ".md" else ():
+        if name not in wanted or agrees(name, wanted[name], record):
+            continue
+        for version in recent:
+            was = parts.stated(tx, version).get(name)
+            is_outdated = was is not None and agrees(name, was, record)
+            # The tool may have dropped the line, which is no change to review. An edit of it is written once.
+            is_edited = name in own and was != own[name] and not _is_imported(tx, live)
+            if is_outdated or (is_edited and covers(tx, version, name, record) and not _was_synced(tx, live)):
+                new[name] = wanted[name]
+    return new
+
+
+def _what_is_left(
+    tx: ReadTransaction, record: SourceMemory, locator: str, memories: list[MemoryRow]
+) -> SourceChange:
+    """Where only a version was erased, or words were redacted, the rest of the memory lives on."""
+    left = (_live(tx, memory) or _own_pending(tx, memory) for memory in memories)
+    survivor = next(filter(None, left), None) if record.has_id else None
+    if survivor is None:
+        return SourceChange(record, locator, "erased")
+    text, kept = sealed.memory_text(tx, survivor.id) or "", parts.standing(tx, survivor)
+    # A part that no version vouches for may repeat the erased words.
+    line = with_hint(str(record.locator[-1]), record.details.get("index", ""), opening(text))
+    fresh: dict[Part, str] = {"description": opening(text), "index": line}
+    new = {name: kept.get(name, value) for name, value in fresh.items() if name in record.details}
+    return SourceChange(
+        record, locator, "erased", text, parts={n: v for n, v in new.items() if not agrees(n, v, record)}
+    )
+
+
+def _version_in(tx: ReadTransaction, memory: MemoryRow, record: SourceMemory) -> VersionRow | None:
+    """The newest version that has the record's text and, if any has, its description and index line."""
+
+    def likeness(version: VersionRow) -> tuple[int, int]:
+        stated = parts.stated(tx, version)
+        return sum(n not in stated or agrees(n, stated[n], record) for n in _WRITTEN_PARTS), version.number
+
+    text = tidy(record.text)
+    worded = [row for row in _versions(tx, memory) if tidy(sealed.memory_text(tx, row.id) or "") == text]
+    return max(worded, key=likeness) if worded[1:] else next(iter(worded), None)
+
+
+def _has_known_parts(tx: ReadTransaction, in_source: VersionRow, record: SourceMemory) -> bool:
+    rows = tx.having(VersionRow, "memory", in_source.memory)
+    return all(
+        any(covers(tx, row, name, record) for row in rows)
+        for name in _WRITTEN_PARTS
+        if name in record.details
+    )
+
+
+def _own_pending(tx: ReadTransaction, memory: MemoryRow) -> VersionRow | None:
+    """A pending version that was imported. An agent's unapproved text is never written back."""
     version = versions.get(tx, memory, memory.current)
-    is_own = tx.actor(version.author).kind == "import" and versions.state_of(tx, memory, version) == "pending"
-    return sealed.memory_text(tx, version.id) if is_own else None
+    return (
+        version if _is_imported(tx, version) and versions.state_of(tx, memory, version) == "pending" else None
+    )
 
 
-def _approved_text(tx: ReadTransaction, memory: MemoryRow) -> str | None:
-    is_active = memory.live and memory.state == "active"
-    text: str | None = sealed.memory_text(tx, version_id(memory.id, memory.live or 0)) if is_active else None
-    return text
+def _live(tx: ReadTransaction, memory: MemoryRow) -> VersionRow | None:
+    is_active = (
+        memory.live and memory.state == "active" and tx.is_readable(version_id(memory.id, memory.live))
+    )
+    return versions.get(tx, memory, memory.live or 0) if is_active else None
 
 
-def _wordings(tx: ReadTransaction, memory: MemoryRow) -> dict[str, VersionRow]:
-    """Each text that the memory has had, with the newest version to have it."""
-    rows = sorted(tx.having(VersionRow, "memory", memory.id), key=lambda version: version.number)
-    return {tidy(text): row for row in rows if (text := sealed.memory_text(tx, row.id))}
+def _versions(tx: ReadTransaction, memory: MemoryRow) -> list[VersionRow]:
+    return sorted(tx.having(VersionRow, "memory", memory.id), key=lambda version: version.number)
+
+
+def _is_imported(tx: ReadTransaction, version: VersionRow) -> bool:
+    return tx.actor(version.author).kind == "import"
+
+
+def _was_synced(tx: ReadTransaction, version: VersionRow) -> bool:
+    events = tx.having(EventRow, "memory", version.memory)
+    return any((event.action, event.version) == ("memory.synced", version.number) for event in events)
 
 
 def _written_at(record: SourceMemory) -> datetime:

@@ -1,55 +1,38 @@
-"""Writing back to the tools that keep memories in Markdown files."""
+"""Working out how a change reads in the files of the tools that keep memories in Markdown."""
 
+import re
 from datetime import UTC, datetime
 from pathlib import Path
 
-from memdesk_store.connectors.importers import handbook
-from memdesk_store.connectors.sync import memory_folder, passages
+from memdesk_store.connectors.importers import handbook, hermes
+from memdesk_store.connectors.importers.claude_code.transcripts import AGENT
+from memdesk_store.connectors.sync import documents, hermes_file, index_file, memory_folder, passages
 from memdesk_store.connectors.sync.changes import SourceChange
-from memdesk_store.connectors.sync.passages import FilePassage, Passages
-from memdesk_store.connectors.sync.text_file import TextFile, changed_meanwhile
+from memdesk_store.connectors.sync.text_file import Edits, TextFile, changed_meanwhile
 
+_HEADER_FIELD = re.compile(r"\w+:|\s*$")
 _NOTES = Path("extensions", "ad_hoc", "notes")
 
 
-def markdown(change: SourceChange) -> None:
-    """Rewrite or remove a passage of a Markdown file."""
-    _change_passage(change, passages.bullets)
-
-
-def claude_code(change: SourceChange) -> None:
-    """Rewrite or remove a topic file, or a fact that appears only in the index."""
+def edit(edits: Edits, change: SourceChange) -> None:
+    """Rewrite or remove a record, by the rules of the importer that read it."""
     record = change.record
-    if record.has_id:
+    reader = record.locator[0]
+    if reader == AGENT and record.has_id:
         _, folder, name = map(str, record.locator)
-        memory_folder.change_topic(Path(folder), name, record.text, change.text, change.keeping_time)
+        memory_folder.change_topic(edits, Path(folder), name, record.text, change.text, change.parts)
+    elif reader == AGENT:
+        index_file.change_fact(edits[record.path], record.text, change.text)
+    elif reader == hermes.TOOL:
+        hermes_file.change(edits[record.path], record.text, change.text)
+    elif record.has_id:
+        _change_document(edits, change)
     else:
-        _change_passage(change, memory_folder.index_entries)
+        found_by = passages.bullets if reader == "markdown" else passages.tagged_facts
+        passages.replace(edits[record.path], found_by, record.text, change.text)
 
 
-def agents_sdk(change: SourceChange) -> None:
-    """Rewrite or remove a fact or a whole file in the OpenAI Agents SDK's memory folder."""
-    record = change.record
-    if not record.has_id:
-        _change_passage(change, _facts)
-        return
-    file = TextFile(record.path)
-    if not (
-        file.text.rstrip().endswith(record.text) and passages.replace_lines(file, record.text, change.text)
-    ):
-        raise changed_meanwhile(record.path)
-    if record.path.parent.name == "raw_memories":  # which the SDK also keeps joined in one file
-        joined = TextFile(record.path.parent.parent / handbook.RAW)
-        whole = TextFile(record.path).text.strip()
-        passages.replace_lines(joined, whole, file.text if change.text else None)
-        joined.save()
-    if change.text:
-        file.save()
-    else:
-        file.delete()
-
-
-def ask_codex(change: SourceChange, token: str) -> None:
+def ask_codex(edits: Edits, change: SourceChange, token: str, decided_at: datetime) -> None:
     """Leave Codex a note that asks for the change, since it rebuilds its files and would undo an edit.
 
     `token` identifies the request, so that it is made only once.
@@ -62,21 +45,23 @@ def ask_codex(change: SourceChange, token: str) -> None:
     name = record.path.relative_to(folder).as_posix() if folder in record.path.parents else "your memory"
     if change.cause == "erased":  # quoting the erased text would make one more copy of it
         for path in notes.glob("*-memdesk-*.md"):
-            if _quoted(record.text) in (earlier := TextFile(path)).text:
-                earlier.delete()
+            if _quoted(record.text) in TextFile(path).text:
+                edits[path].is_removed = True
         where = f"line {record.line} of {name}" if record.line else name
         thread = f", from thread {record.run.label}" if record.run else ""
         request = (
             f"Forget the entry of {len(record.text)} characters at {where}{thread}, and all that repeats it."
         )
+    elif change.cause == "merged":
+        request = f"Forget this entry in {name}, as another says it too:\n\n{_quoted(record.text)}"
     else:
         request = f"Forget this entry in {name}, and all that repeats it:\n\n{_quoted(record.text)}"
     if change.text:
         request += f"\n\nRemember this in its place:\n\n{_quoted(change.text)}"
-    notes.mkdir(parents=True, exist_ok=True)
-    note = TextFile(notes / f"{datetime.now(UTC):%Y-%m-%dT%H-%M-%S}-memdesk-{token}.md")
+    if description := change.parts.get("description"):
+        request += f"\n\nDescribe it as:\n\n{_quoted(description)}"
+    note = edits[notes / f"{decided_at.astimezone(UTC):%Y-%m-%dT%H-%M-%S}-memdesk-{token}.md"]
     note.splice(0, 0, request.split("\n"))
-    note.save()
 
 
 def codex_notes(path: Path) -> Path:
@@ -84,14 +69,23 @@ def codex_notes(path: Path) -> Path:
     return _codex_folder(path) / _NOTES
 
 
-def _change_passage(change: SourceChange, found_by: Passages) -> None:
-    file = TextFile(change.record.path)
-    passages.replace(file, found_by, change.record.text, change.text)
-    file.save(change.keeping_time)
-
-
-def _facts(content: str) -> list[FilePassage]:
-    return [FilePassage(p.line, p.last_line, *handbook.split_tags(p.text)) for p in passages.bullets(content)]
+def _change_document(edits: Edits, change: SourceChange) -> None:
+    """A raw memory, a summary or a skill of the OpenAI Agents SDK."""
+    record = change.record
+    is_joined = record.path.parent.name == "raw_memories"  # the SDK also keeps those together in one file
+    joined = edits[record.path.parent.parent / handbook.RAW] if is_joined else None
+    file = edits[record.path]
+    was = file.text.strip()
+    if not was.endswith(record.text):
+        raise changed_meanwhile(record.path)
+    if change.text:
+        top = next((n for n, line in enumerate(file.lines) if not _HEADER_FIELD.match(line)), 0)
+        top = min(top, len(was.split("\n")) - len(record.text.split("\n")))
+        documents.reword(file, record.text, change.text, change.parts.get("description"), top=top)
+    else:
+        file.is_removed = True
+    if joined:
+        passages.replace_lines(joined, was, file.text if change.text else None)
 
 
 def _codex_folder(path: Path) -> Path:

@@ -29,9 +29,13 @@ def langgraph(change: SourceChange, store: Any, *, dry_run: bool) -> None:
     `store` is the application's own store object, which can embed an edited text. If it is None, the SQLite
     file is opened.
     """
-    if dry_run:
-        return
     record = change.record
+    if dry_run:
+        if store is None:
+            _library("langgraph.store.sqlite", "langgraph")
+        if change.text and "field" not in record.details:
+            _with_text({}, None, change.text)
+        return
     namespace, key = tuple(record.namespace), record.details["key"]
     with _langgraph_store(change, store) as opened:
         item = opened.get(namespace, key, refresh_ttl=False)

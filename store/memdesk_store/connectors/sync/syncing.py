@@ -2,92 +2,78 @@
 
 import os
 import time
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext, suppress
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, NoReturn
+from typing import NoReturn
 
 from memdesk_store.connectors.folders import following
-from memdesk_store.connectors.importers.registry import FORMATS, format_of
+from memdesk_store.connectors.importers.registry import format_of
 from memdesk_store.connectors.intake import roots
 from memdesk_store.connectors.intake.importing import import_path, resolved
 from memdesk_store.connectors.intake.report import ImportReport
 from memdesk_store.connectors.intake.roots import Root
-from memdesk_store.connectors.parsing.files import File, files_under
-from memdesk_store.connectors.source_records import Problem, SourceMemory, by_shape
-from memdesk_store.connectors.sync import changes, drafts, folders, stores
-from memdesk_store.connectors.sync.changes import Erased, Reworded, SourceChange, SyncCause
+from memdesk_store.connectors.parsing.files import File
+from memdesk_store.connectors.source_records import by_shape
+from memdesk_store.connectors.sync import changes, drafts, hermes_file, stores
+from memdesk_store.connectors.sync.plan import STORES, Options, Plan, Step, is_emptied
+from memdesk_store.connectors.sync.reports import SyncReport, message
+from memdesk_store.connectors.sync.waiting import SHOWN_FORMATS
 from memdesk_store.core.errors import ConflictError, InputError, MemdeskError
-from memdesk_store.core.ids import Ref
 from memdesk_store.memory import moves, versions
-from memdesk_store.storage.db.rows import batches
+from memdesk_store.review import decisions
 from memdesk_store.storage.db.tables import EventRow, MemoryRow, VersionRow
 from memdesk_store.storage.idempotency import NO_KEY, IdempotencyKey
 from memdesk_store.storage.store import Caller
 from memdesk_store.text.whitespace import tidy
 
-SyncOutcome = Literal["rewritten", "removed", "requested", "conflict", "failed"]
 Paths = Sequence[str | os.PathLike[str]]
 
 POLL_SECONDS = 2.0
 _PASS_AT_LEAST_EVERY = 60.0  # seconds; a memory can expire while nothing else happens
-_WATCHED = (".md", ".mdc", ".markdown", ".txt", ".json", ".jsonl", ".db", ".sqlite")
-_FOLDERS = {
-    "markdown": folders.markdown,
-    "claude-code": folders.claude_code,
-    "openai-agents": folders.agents_sdk,
-}
+_WATCHED = (".md", ".mdc", ".markdown", "", ".txt", ".json", ".jsonl", ".db", ".sqlite")
+_STALE = "Its files or the decisions have changed since the diff was shown, so nothing was written."
+_MENDED = "A memory that it linked to was removed."
 
 
-@dataclass(frozen=True)
-class WriteBack:
-    """What became of one change to a source."""
-
-    memory_id: str | None  # None once it is erased
-    cause: SyncCause
-    outcome: SyncOutcome  # in a dry run, what it would be
-    path: str
-    line: int | None
-    problem: str | None
-
-
-@dataclass(frozen=True)
-class SyncReport:
-    """What a sync of one source wrote back and imported."""
-
-    path: str
-    format: str
-    dry_run: bool
-    written: list[WriteBack]
-    imported: ImportReport | None
-    problem: str | None = None  # why the source could not be read
-
-    @property
-    def ok(self) -> bool:
-        is_stuck = any(one.problem for one in self.written)
-        return not (self.problem or is_stuck or (self.imported and self.imported.failed))
-
-
-def sync(caller: Caller, paths: Paths = (), *, dry_run: bool = False, client: Any = None) -> list[SyncReport]:
+def sync(
+    caller: Caller,
+    paths: Paths = (),
+    options: Options | None = None,
+    *,
+    dry_run: bool = False,
+    plans: Collection[str] | None = None,
+) -> list[SyncReport]:
     """Sync each source, and return their reports. Without `paths`, that is every imported source.
 
-    A source that no longer exists is then skipped. `client` is a LangGraph store, a mem0 client, or the path
-    of mem0's configuration.
+    A source that no longer exists is then skipped. With `plans`, from a dry run's reports, a source is left
+    alone unless exactly one of those would be written to it.
     """
     caller.require("reviewer")
-    if isinstance(client, str | os.PathLike):
-        client = stores.open_mem0(Path(client))
-    return [_Pass(caller, root, dry_run, client).run() for root in _roots(caller, paths)]
+    options = _opened(options or Options())
+    return [_Pass(caller, root, options, dry_run).run(plans) for root in _roots(caller, paths)]
+
+
+def from_a_console(
+    caller: Caller, options: Options, within: str | None = None, *, plans: Collection[str] | None = None
+) -> list[SyncReport]:
+    """Return the dry run of the imported sources or, given its `plans`, sync them.
+
+    `within` picks those in or around a folder. No path is ever opened that was not imported on this machine.
+    """
+    caller.require("reviewer")
+    chosen = [root for root in _roots(caller, ()) if root.format in SHOWN_FORMATS]
+    if within:
+        chosen = [r for r in chosen if r.path.is_relative_to(within) or Path(within).is_relative_to(r.path)]
+    return [_Pass(caller, root, options, plans is None).run(plans) for root in chosen]
 
 
 def watch(
-    caller: Caller, paths: Paths, report: Callable[[list[SyncReport]], None], *, client: Any = None
+    caller: Caller, paths: Paths, report: Callable[[list[SyncReport]], None], options: Options
 ) -> NoReturn:
     """Sync now, and again whenever a source or the store has changed."""
-    if isinstance(client, str | os.PathLike):
-        client = stores.open_mem0(Path(client))
+    options = _opened(options)
     seen, last = None, 0.0
     while True:
         with caller.reading() as tx:
@@ -95,110 +81,86 @@ def watch(
         now = position, [_stamp(root.path) for root in _roots(caller, paths)]
         if now != seen or time.monotonic() - last > _PASS_AT_LEAST_EVERY:
             seen, last = now, time.monotonic()
-            report(sync(caller, paths, client=client))
+            report(sync(caller, paths, options))
         time.sleep(POLL_SECONDS)
 
 
 class _Pass:
     """One sync of one source."""
 
-    def __init__(self, caller: Caller, root: Root, dry_run: bool, client: Any) -> None:
-        self._caller, self._root, self._dry_run, self._client = caller, root, dry_run, client
-        self._read_all = True
-        with caller.reading() as tx:
-            self._erased = Erased(tx, str(root.path))
+    def __init__(self, caller: Caller, root: Root, options: Options, dry_run: bool) -> None:
+        self._caller, self._root, self._options, self._dry_run = caller, root, options, dry_run
 
-    def run(self) -> SyncReport:
-        root, written = self._root, list[WriteBack]()
+    def run(self, plans: Collection[str] | None) -> SyncReport:
+        root = self._root
+        report = SyncReport(str(root.path), root.format, self._dry_run, [], None)
         try:
-            self._remove_drafts()
             moved = following.follow(self._caller, root, File(root.path), dry_run=self._dry_run)
-            results = list(self._carry_out_all(self._changes()))
-            written += (result for _, result in results if result)
-            self._mark_erasures(
-                [(change.locator, result) for change, result in results if change.cause == "erased"]
-            )
+            self._remove_drafts()
+            plan = Plan(self._caller, root, self._options)
+            if plans is not None and plan.token() not in plans:
+                return replace(report, problem=_STALE)
+            if self._dry_run:
+                report = replace(report, diffs=plan.diffs(), plan=plan.token())
+            else:
+                self._apply(plan)
+            report = replace(report, written=plan.written(), offered=plan.offered)
             imported = self._import()
             if imported and not self._dry_run:  # in a dry run, the import finds the move again
                 imported.remarks[:0] = moved
         except (InputError, OSError) as error:
-            return SyncReport(str(root.path), root.format, self._dry_run, written, None, _message(error))
-        return SyncReport(str(root.path), root.format, self._dry_run, written, imported)
+            return replace(report, problem=message(error))
+        return replace(report, imported=imported)
 
     def _remove_drafts(self) -> None:
         if not self._dry_run and (left := drafts.left_in(self._root.path, self._root.format)):
             with self._caller.store.locked():  # another sync holds the lock for as long as it has a draft
                 drafts.remove(left)
 
-    def _changes(self) -> list[SourceChange]:
-        """Return the changes to make, from the top of each file down.
+    def _apply(self, plan: Plan) -> None:
+        if self._root.format in STORES:
+            for step in plan.steps:
+                self._change_store(step)
+                self._record(plan, step)
+        elif plan.steps:
+            with self._caller.store.locked():
+                for step in plan.steps:
+                    self._amend(step)
+                _save(plan)
+            for step in plan.steps:
+                self._record(plan, step)
+        self._mark_erasures(plan)
 
-        The order matters: once a bullet is removed, the passage above may absorb the line that introduced it.
-        """
-        found = dict[tuple[str, str], SourceChange]()  # one change covers every occurrence of a text
-        reworded = Reworded(self._root.format)
-        for batch in batches(self._memories()):
-            with self._caller.reading() as tx:
-                for change in changes.decided(tx, batch, self._erased, reworded):
-                    found.setdefault((change.locator, change.record.text), change)
-        with self._caller.reading() as tx:
-            every = [*found.values(), *self._erased.changes(tx)]
-        return sorted(every, key=lambda change: (change.record.path, change.record.line or 0))
-
-    def _memories(self) -> Iterator[SourceMemory]:
-        if self._is_emptied():
-            return
-        for record in FORMATS[self._root.format].read(File(self._root.path), lambda _done, _total: None):
-            if isinstance(record, SourceMemory):
-                yield record
-            elif isinstance(record, Problem) and ".jsonl" not in record.path:  # a transcript holds no memory
-                self._read_all = False
-
-    def _carry_out_all(self, due: list[SourceChange]) -> Iterator[tuple[SourceChange, WriteBack | None]]:
-        to_erase = Counter(change.record.path for change in due if _erases_a_passage(change))
-        writes_files = not self._dry_run and self._root.format in (*_FOLDERS, "codex")
-        for change in due:
-            others = to_erase - Counter([change.record.path] if _erases_a_passage(change) else [])
-            with self._caller.store.locked() if writes_files else nullcontext():
-                result = self._carry_out(replace(change, keeping_time=frozenset(others)))
-            if not (result and result.outcome == "failed"):
-                to_erase = others
-            yield change, result
-
-    def _carry_out(self, change: SourceChange) -> WriteBack | None:
-        outcome: SyncOutcome | None
-        problem = change.doubt
+    def _change_store(self, step: Step) -> None:
+        client = self._options.client
         try:
-            outcome = "conflict" if problem else self._write(change)
-        except ConflictError as error:
-            outcome, problem = "conflict", str(error)
+            if step.is_due and self._root.format == "langgraph":
+                stores.langgraph(step.change, client, dry_run=False)
+            elif step.is_due and not stores.mem0(step.change, client, dry_run=False):
+                step.outcome = None
         except Exception as error:  # another tool's library may raise anything, and the rest must go on
-            outcome, problem = "failed", _message(error)
-        if outcome and change.version and not (problem or self._dry_run):
-            self._record(change, change.version, outcome)
-        memory = Ref.parse(change.version).id if change.version else None
-        record = change.record
-        return outcome and WriteBack(memory, change.cause, outcome, str(record.path), record.line, problem)
+            step.fail(error)
 
-    def _write(self, change: SourceChange) -> SyncOutcome | None:
-        format = self._root.format
-        if format == "codex":
-            if not self._dry_run:
-                folders.ask_codex(change, self._token(change)[:12])
-            return "requested"
-        if format == "mem0":
-            if not stores.mem0(change, self._client, dry_run=self._dry_run):
-                return None
-        elif format == "langgraph":
-            stores.langgraph(change, self._client, dry_run=self._dry_run)
-        elif not (self._dry_run or change.is_made):
-            _FOLDERS[format](change)
-        return "rewritten" if change.text else "removed"
+    def _amend(self, step: Step) -> None:
+        """Make a mended link an edit before it is written, so that it never comes back as a proposal."""
+        change = step.change
+        if not (step.is_due and change.cause == "relinked" and change.version):
+            return
+        try:
+            edit = decisions.edit(
+                self._caller, change.version, change.text, hint=change.parts.get("index"), reason=_MENDED
+            )
+            step.change = replace(change, version=edit.ref)
+        except MemdeskError as error:
+            step.fail(error)
 
-    def _record(self, change: SourceChange, decided: str, outcome: SyncOutcome) -> None:
-        idempotency = IdempotencyKey(self._token(change), None) if outcome == "requested" else NO_KEY
+    def _record(self, plan: Plan, step: Step) -> None:
+        change, outcome = step.change, step.outcome
+        if not (step.is_due and change.version):
+            return
+        idempotency = IdempotencyKey(plan.request_token(change), None) if outcome == "requested" else NO_KEY
         with self._caller.deciding() as tx:
-            version = tx.get(VersionRow, decided)
+            version = tx.get(VersionRow, change.version)
             if not tx.is_readable(version.id) or (
                 idempotency.key and tx.having(EventRow, "idempotency_key", idempotency.key)
             ):
@@ -208,34 +170,30 @@ class _Pass:
                 tx.update(tx.get(MemoryRow, version.memory), locator=moves.locator_hash(tx, locator))
             versions.log(tx, "memory.synced", version, idempotency=idempotency, detail={"outcome": outcome})
 
-    def _mark_erasures(self, results: list[tuple[str, WriteBack | None]]) -> None:
+    def _mark_erasures(self, plan: Plan) -> None:
         """Log where erasures have been applied, so that later text there is not taken for erased text."""
-        if self._dry_run or not self._erased.entries:
+        if not plan.erased.entries:
             return
-        stuck = {locator for locator, result in results if result and result.problem}
+        erasing = [step for step in plan.steps if step.change.cause == "erased"]
+        stuck = {step.change.locator for step in erasing if step.problem}
         with self._caller.deciding() as tx:
-            cleared = {locator for locator, _ in results} - stuck
+            cleared = {step.change.locator for step in erasing} - stuck
             applied = [
                 (erasure, locator)
                 for locator in cleared
-                for erasure, _, _ in self._erased.open_at(tx, locator)
+                for erasure, _, _ in plan.erased.open_at(tx, locator)
             ]
             # An export of mem0 may leave memories out, so it does not show that an erased one is gone.
-            if self._read_all and self._root.format != "mem0":
-                whole = (entry for entry in self._erased.entries if stuck.isdisjoint(entry.locators))
+            if plan.has_read_all and self._root.format != "mem0":
+                whole = (entry for entry in plan.erased.entries if stuck.isdisjoint(entry.locators))
                 applied += ((entry.id, str(self._root.path)) for entry in whole)
             for erasure, target in applied:
                 if not tx.having(EventRow, "idempotency_key", key := changes.mark(tx, erasure, target)):
                     tx.log("source.erased", detail={"erasure": erasure}, idempotency_key=key)
 
-    def _token(self, change: SourceChange) -> str:
-        """A keyed hash that identifies a requested change, and holds none of its text."""
-        with self._caller.reading() as tx:
-            return tx.lookup("request", change.locator, change.version or change.record.line, change.cause)
-
     def _import(self) -> ImportReport | None:
         root = self._root
-        if root.subject_is_erased or self._is_emptied():
+        if root.subject_is_erased or is_emptied(root):
             return None
         return import_path(
             self._caller,
@@ -247,16 +205,25 @@ class _Pass:
             dry_run=self._dry_run,
         )
 
-    def _is_emptied(self) -> bool:
-        """Whether the source is empty, as it is after its last memory was removed. That is no error here."""
-        file, format = File(self._root.path), FORMATS[self._root.format]
-        if not file.is_folder:
-            return not file.size
-        return not format.recognises(file) and not files_under(file.path, ".md")
+
+def _save(plan: Plan) -> None:
+    """Save each file once. One that cannot be saved fails its steps, and their later files stay as they are."""
+    for file in plan.edits.changed():
+        steps = [step for step in plan.steps if file.path in step.files]
+        try:
+            if problem := next((step.problem for step in steps if step.problem), None):
+                raise ConflictError(problem)
+            with hermes_file.locked(file.path):
+                file.save()
+        except (MemdeskError, OSError) as error:
+            for step in (step for step in steps if step.is_due):
+                step.fail(error)
 
 
-def _erases_a_passage(change: SourceChange) -> bool:
-    return change.cause == "erased" and not (change.doubt or change.record.has_id)
+def _opened(options: Options) -> Options:
+    if isinstance(options.client, str | os.PathLike):
+        return replace(options, client=stores.open_mem0(Path(options.client)))
+    return options
 
 
 def _roots(caller: Caller, paths: Paths) -> list[Root]:
@@ -301,9 +268,3 @@ def _stamp(path: Path) -> int:
             status = file.stat()
             stamps.append((file, status.st_mtime_ns, status.st_size))
     return hash(tuple(stamps))
-
-
-def _message(error: Exception) -> str:
-    if isinstance(error, OSError) and error.strerror:
-        return f"Cannot use {error.filename or 'the file'}: {error.strerror}."
-    return str(error) if isinstance(error, MemdeskError) else f"{type(error).__name__}: {error}"

@@ -187,7 +187,16 @@ class Cascade:
             case _:  # a roll-back copies a text, so erasing one version means erasing its twins
                 text = self._read(target).text
                 siblings = (row.id for row in tx.having(VersionRow, "memory", Ref.parse(target).id))
-                self.add_versions(v for v in siblings if v == target or (text and self._read(v).text == text))
+                twins = (v for v in siblings if text and self._read(v).text == text)
+                self.add_versions([target, *(v for v in twins if not self._rewords_a_part(v, target))])
+
+    def _rewords_a_part(self, version: str, of: str) -> bool:
+        """Whether a later version has another description or index line. It is then a mention, not a twin."""
+        ours, theirs = (self._read(each).details or {} for each in (of, version))
+        is_later = self.tx.get(VersionRow, version).number > self.tx.get(VersionRow, of).number
+        return is_later and any(
+            name in theirs and theirs[name] != ours.get(name) for name in ("description", "index")
+        )
 
     def _add_project(self, project: str) -> None:
         """What its runs wrote for other scopes is not the project's. Each such memory becomes a mention."""

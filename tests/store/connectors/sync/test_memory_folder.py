@@ -1,6 +1,6 @@
 import pytest
 
-from memdesk_store.connectors.sync.memory_folder import change_topic, write_topic
+from memdesk_store.connectors.sync.memory_folder import remove_copy, write_topic
 from memdesk_store.connectors.sync.text_file import TextFile
 from memdesk_store.core.errors import ConflictError, InputError
 from tests.store.connectors.samples import TEA, write, write_tree
@@ -35,17 +35,10 @@ def test_a_name_cannot_leave_the_folder(tmp_path, name):
         write_topic(tmp_path / "memory", name, TEA)
 
 
-@pytest.mark.parametrize(
-    ("name", "new", "line"),
-    [
-        ("a.md", None, "- [B](b.md) — bee\n"),
-        ("b.md", None, "- [A](a.md) — ay\n"),
-        ("a.md", "New.", "- [A](a.md) — New.; [B](b.md) — bee\n"),
-    ],
-)
-def test_a_shared_index_line_keeps_its_other_links(tmp_path, name, new, line):
+@pytest.mark.parametrize(("name", "line"), [("a.md", "- [B](b.md) — bee\n"), ("b.md", "- [A](a.md) — ay\n")])
+def test_a_shared_index_line_keeps_its_other_links(tmp_path, name, line):
     write_tree(tmp_path, {"a.md": "Old.", "b.md": "Old.", "MEMORY.md": "- [A](a.md) — ay, [B](b.md) — bee\n"})
-    change_topic(tmp_path, name, "Old.", new)
+    remove_copy(tmp_path, name, "Old.")
     assert (tmp_path / "MEMORY.md").read_text() == line
 
 

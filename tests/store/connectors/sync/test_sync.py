@@ -88,7 +88,7 @@ def test_an_edited_bullet_stays_the_same_memory_through_later_decisions(desk, no
     memory = ref(desk, "Gin is cold")
     desk.edit(memory, "Gin is warm \nin winter\n", approve=True)
     assert outcomes(desk) == [("edited", "rewritten")]
-    assert notes.read_bytes() == NOTES.replace("Gin is cold  ", "Gin is warm\r\n    in winter").encode()
+    assert notes.read_bytes() == NOTES.replace("Gin is cold  ", "Gin is warm  \r\n    in winter").encode()
     assert (len(desk.list()), desk.show(memory).pending_version) == (3, None)
     check_in_step(desk, notes.parent)
     desk.edit(memory, "No gin")
@@ -227,13 +227,11 @@ def test_a_topic_goes_with_its_index_line(desk, folder, decide):
     check_in_step(desk, folder)
 
 
-def test_an_edited_topic_keeps_none_of_its_old_words(desk, folder):
+def test_an_edited_topic_keeps_its_description_and_its_hint(desk, folder):
     memory = desk.edit(ref(desk, TEA), "Ada prefers cocoa.", approve=True)
     desk.sync()
-    assert (folder / "drinks.md").read_text() == TOPIC.replace(
-        ">\n  Prefers\n  tea", '"Ada prefers cocoa."'
-    ).replace("tea", "cocoa")
-    assert (folder / "MEMORY.md").read_text() == INDEX.replace("prefers tea", "Ada prefers cocoa.")
+    assert (folder / "drinks.md").read_text() == TOPIC.replace(TEA, "Ada prefers cocoa.")
+    assert (folder / "MEMORY.md").read_text() == INDEX
     assert desk.show(memory.id).pending_version is None
     check_in_step(desk, folder)
 

@@ -1,11 +1,12 @@
 """Finding memory folders and transcripts under a home, a project or a bare folder."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from memdesk_store.connectors.importers.claude_code.memory_files import INDEX
-from memdesk_store.connectors.parsing.files import File
+from memdesk_store.connectors.importers.markdown import without_links
+from memdesk_store.connectors.parsing.files import File, files_under
 from memdesk_store.core.errors import InputError
 
 _AGENT_FOLDERS = ("agent-memory", "agent-memory-local")
@@ -15,6 +16,7 @@ _AGENT_FOLDERS = ("agent-memory", "agent-memory-local")
 class Layout:
     folders: list[Path]
     transcripts: list[File]
+    instructions: list[File] = field(default_factory=list)  # CLAUDE.md and rules
 
     def folder_of(self, written_path: str) -> tuple[Path, str] | None:
         """The folder that a path in a transcript points into, and the rest of that path.
@@ -47,9 +49,10 @@ def discover(file: File) -> Layout:
     subagents = [
         File(found) for project in projects for found in sorted(project.glob("*/subagents/**/agent-*.jsonl"))
     ]
-    if not (folders or sessions or subagents) and _looks_like_memory(path):
+    instructions = _instructions(base, path)
+    if not (folders or sessions or subagents or instructions) and _looks_like_memory(path):
         folders = [path]
-    return Layout(folders, sessions + subagents)
+    return Layout(folders, sessions + subagents, instructions)
 
 
 def topic_files(folder: Path) -> list[Path]:
@@ -57,6 +60,15 @@ def topic_files(folder: Path) -> list[Path]:
     return sorted(
         f for f in files if f.is_file() and not any(p.startswith(".") for p in f.relative_to(folder).parts)
     )
+
+
+def _instructions(base: Path, given: Path) -> list[File]:
+    """The instruction files of a home, or of a repository with its `.claude` folder."""
+    is_home = (base / "projects").is_dir()
+    if not (is_home or base.name == ".claude"):
+        return []
+    paths = [base / "CLAUDE.md", *([] if is_home else [given / "CLAUDE.md", given / "CLAUDE.local.md"])]
+    return without_links([*map(File, filter(Path.is_file, paths)), *files_under(base / "rules", ".md")])
 
 
 def _folders_in(parent: Path) -> list[Path]:

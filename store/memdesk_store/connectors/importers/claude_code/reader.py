@@ -7,11 +7,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from memdesk_store.connectors.importers import markdown
 from memdesk_store.connectors.importers.claude_code.layout import Layout, discover, topic_files
 from memdesk_store.connectors.importers.claude_code.memory_files import (
     INDEX,
     OUR_TOPIC,
-    Index,
     parse_index,
     parse_topic,
 )
@@ -19,6 +19,7 @@ from memdesk_store.connectors.importers.claude_code.transcripts import (
     Transcript,
     fact_locator,
     file_locator,
+    line_by_line,
     session,
 )
 from memdesk_store.connectors.parsing.fields import kind_of
@@ -35,6 +36,7 @@ from memdesk_store.connectors.source_records import (
 )
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
+from memdesk_store.text.memory_index import Piece, lines_by_file, links_in
 
 _MAX_INDEX = 4 * 2**20
 _NEVER = datetime.min.replace(tzinfo=UTC)
@@ -50,17 +52,25 @@ def recognises(file: File) -> bool:
     if file.is_folder and (file.path / ".obsidian").is_dir():
         return False
     layout = discover(file)
-    return bool(layout.transcripts) or any(_holds_memories(folder, file.path) for folder in layout.folders)
+    if layout.transcripts or (layout.instructions and file.path.name == ".claude"):
+        return True
+    return any(_holds_memories(folder, file.path) for folder in layout.folders)
 
 
 def _holds_memories(folder: Path, given: Path) -> bool:
     """Notes, or a code repository with a MEMORY.md or a package named `memory`, are plain Markdown."""
     has_index, is_code = (folder / INDEX).is_file(), (given / ".git").exists()
     if folder == given:
-        is_sure = folder.name == "memory" or (has_index and not is_code)
+        is_sure = folder.name == "memory" or (has_index and not is_code and _is_listed(folder))
     else:
         is_sure = has_index or not is_code or folder.parent != given
     return is_sure or any(_is_topic(File(path)) for path in topic_files(folder)[:20])
+
+
+def _is_listed(folder: Path) -> bool:
+    """Whether a MEMORY.md is the index of the files beside it, if there are any."""
+    names = {file.relative_to(folder).as_posix() for file in topic_files(folder)}
+    return not names or any(link.file in names for link in links_in(File(folder / INDEX).top))
 
 
 def _is_topic(file: File) -> bool:
@@ -70,9 +80,14 @@ def _is_topic(file: File) -> bool:
 
 def read(file: File, progress: Progress) -> Iterator[SourceRecord]:
     layout = discover(file)
-    if not (layout.folders or layout.transcripts):
+    if not (layout.folders or layout.transcripts or layout.instructions):
         raise InputError(f"{file.path} holds no Claude Code memory folder and no transcript.")
     return read_layout(layout, progress)
+
+
+def read_memories(file: File, progress: Progress) -> Iterator[SourceRecord]:
+    """Only the memories, without their writers, which is much quicker."""
+    return read_layout(replace(discover(file), transcripts=[]), progress)
 
 
 def read_layout(layout: Layout, progress: Progress) -> Iterator[SourceRecord]:
@@ -83,6 +98,7 @@ def read_layout(layout: Layout, progress: Progress) -> Iterator[SourceRecord]:
     keep_apart = len({folder.parent for folder in layout.folders if folder.name == "memory"}) > 1
     for folder in layout.folders:
         yield from home.memories(folder, home.project_of(folder) if keep_apart else None)
+    yield from markdown.read_loaded(layout.instructions, lambda _done, _total: None)
     for transcript in home.transcripts:
         yield from transcript.steps(meter.advance)
 
@@ -108,41 +124,43 @@ class _Home:
         return min(beside, key=len, default=folder.parent.name) if folder.name == "memory" else None
 
     def memories(self, folder: Path, project: str | None) -> Iterator[SourceMemory | Problem]:
-        index = Index()
+        index: list[Piece] = []
         if (folder / INDEX).is_file():
             try:
                 index = parse_index(read_text(folder / INDEX, _MAX_INDEX))
             except (InputError, OSError) as error:
                 yield Problem.of(folder / INDEX, error)
         files = {file.relative_to(folder).as_posix(): file for file in topic_files(folder)}
+        pointers = lines_by_file(index)
         for name, file in files.items():
             if OUR_TOPIC.fullmatch(name):
                 continue
             try:
-                yield replace(self._topic(folder, name, index), project=project)
+                yield replace(self._topic(folder, name, pointers.get(name)), project=project)
                 self._meter.advance(file.stat().st_size)
             except (InputError, OSError) as error:
                 yield Problem.of(file, error)
-        for line, text, links in index.entries:
-            if not any(
-                link in files for link in links
-            ):  # no topic file has this fact, so the entry is a memory
-                locator = fact_locator(folder, text)
-                write = self._last_write(locator, text)
-                run, at = (write.transcript.run, write.at) if write else (None, None)
-                yield SourceMemory(
-                    text,
-                    locator,
-                    folder / INDEX,
-                    line,
-                    has_id=False,
-                    project=project,
-                    created_at=at,
-                    run=run,
-                    loaded_by_source=True,
-                )
+        for piece in index:
+            if piece.file not in files:  # no topic file has this fact, so it is a memory
+                yield replace(self._fact(folder, piece), project=project)
 
-    def _topic(self, folder: Path, name: str, index: Index) -> SourceMemory:
+    def _fact(self, folder: Path, piece: Piece) -> SourceMemory:
+        locator = fact_locator(folder, piece.text)
+        write = self._last_write(locator, piece.text)
+        return SourceMemory(
+            piece.text,
+            locator,
+            folder / INDEX,
+            piece.entry.line,
+            has_id=False,
+            created_at=write.at if write else None,
+            run=write.transcript.run if write else None,
+            details={"section": piece.entry.section} if piece.entry.section else {},
+            loaded_by_source=True,
+            formerly=line_by_line(folder, piece.text),
+        )
+
+    def _topic(self, folder: Path, name: str, pointer: str | None) -> SourceMemory:
         topic = parse_topic(read_text(folder / name, inputs.MAX_MEMORY))
         locator, fields = file_locator(folder, name), topic.fields
         run, at = self._writer(locator, topic.text, fields.get("originSessionId"))
@@ -152,7 +170,7 @@ class _Home:
             "title": fields.get("name"),
             "description": fields.get("description"),
             "type": fields.get("type"),
-            "index": index.lines_by_file.get(name),
+            "index": pointer,
         }
         return SourceMemory(
             topic.text,

@@ -20,6 +20,7 @@ from memdesk_store.connectors.parsing.fields import as_name, as_object, as_objec
 from memdesk_store.connectors.parsing.files import File
 from memdesk_store.connectors.parsing.lines import json_lines
 from memdesk_store.connectors.source_records import (
+    Former,
     Locator,
     Problem,
     SourceRun,
@@ -29,6 +30,7 @@ from memdesk_store.connectors.source_records import (
 )
 from memdesk_store.core.display import one_line
 from memdesk_store.core.vocabulary import StepKind, UseKind
+from memdesk_store.text.memory_index import lines_by_file
 
 AGENT = "claude-code"
 
@@ -45,6 +47,13 @@ def file_locator(folder: Path, name: str) -> Locator:
 
 def fact_locator(folder: Path, text: str) -> Locator:
     return by_shape(text, AGENT, str(folder), INDEX)
+
+
+def line_by_line(folder: Path, fact: str) -> list[Former]:
+    """The memories that a store of format 0001 made of a fact: one of each line, and of each inner bullet."""
+    starts = re.split(r"\n(?=\S|\s*+(?:[-*+]|\d++[.)])\s)|\n\n", fact)
+    texts = [re.sub(r"^(?:[-*+]|\d++[.)])\s++", "", text.strip()) for text in starts if text.strip()]
+    return [Former(fact_locator(folder, text), text) for text in texts] if texts[1:] else []
 
 
 def session(session_id: str) -> SourceRun:
@@ -166,11 +175,9 @@ class Transcript:
         index = parse_index(content)
         pointers = (
             replace(_of_file(folder, f, "loaded", text), field="index")
-            for f, text in index.lines_by_file.items()
+            for f, text in lines_by_file(index).items()
         )
-        facts = (
-            SourceUse(fact_locator(folder, text), how, text, has_id=False) for _, text, _ in index.entries
-        )
+        facts = (SourceUse(fact_locator(folder, each.text), how, each.text, has_id=False) for each in index)
         return (*pointers, *facts)
 
     def _agent_type(self) -> str:

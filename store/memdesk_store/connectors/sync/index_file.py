@@ -1,0 +1,99 @@
+"""Changing a fact or a pointer in the index of a Claude Code memory folder, and none of its neighbours."""
+
+from collections.abc import Callable, Sequence
+from itertools import zip_longest
+
+from memdesk_store.connectors.importers.claude_code.memory_files import parse_index
+from memdesk_store.connectors.sync import passages
+from memdesk_store.connectors.sync.passages import Reading
+from memdesk_store.connectors.sync.text_file import TextFile, changed_meanwhile
+from memdesk_store.core.errors import InputError
+from memdesk_store.text.memory_index import Piece, links_in
+from memdesk_store.text.whitespace import tidy
+
+LOADED_LINES, LOADED_BYTES = 200, 25_000  # as much of the index as Claude Code loads
+
+
+def change_fact(index: TextFile, old: str, new: str | None) -> None:
+    """Rewrite or, if `new` is None, remove each fact that reads as `old`."""
+    places = [place for place, piece in enumerate(parse_index(index.text)) if piece.text == old]
+    if not places:
+        raise changed_meanwhile(index.path)
+    for place in reversed(places):
+        _change(index, place, new and tidy(new))
+
+
+def repoint(index: TextFile, name: str, pointers: list[str]) -> None:
+    """Put these in place of the pointers at a topic file, in order. Those left over are removed or added."""
+    places = [place for place, piece in enumerate(parse_index(index.text)) if piece.file == name]
+    for place, pointer in reversed(list(zip_longest(places, pointers))):
+        if place is None:
+            _add(index, pointer)
+        else:
+            _change(index, place, pointer)
+
+
+def unlist(index: TextFile, name: str, is_topic: Callable[[str], bool]) -> None:
+    """Remove the pointers at a topic file. A link in their hints stays if it alone lists another topic."""
+    every = parse_index(index.text)
+    listed = {piece.file for piece in every}
+    for place, piece in reversed(list(enumerate(every))):
+        if piece.file == name:
+            links = (link for link in links_in(piece.text) if link.file not in listed and is_topic(link.file))
+            kept = {link.file: piece.text[link.start : link.end] for link in links}
+            listed.update(kept)
+            _change(index, place, None, list(kept.values()) if piece.text == piece.entry.text else [])
+
+
+def is_loaded(index: TextFile, name: str) -> bool:
+    """Return whether Claude Code loads enough of the index to reach a pointer at this file."""
+    return any(_fits(index.lines[: p.entry.line]) for p in parse_index(index.text) if p.file == name)
+
+
+def _change(index: TextFile, place: int, new: str | None, links: Sequence[str] = ()) -> None:
+    """Replace a piece with `new`, or else with bare `links`."""
+    every = parse_index(index.text)
+    piece, wanted = every[place], _reading(every)
+    entry = piece.entry
+    sharing = [each for each in every if each.entry is entry]
+    if new == piece.text:
+        return
+    wanted[place : place + 1] = [(text, entry.section) for text in ([new] if new else links)]
+    new = new or ", ".join(links) or None
+    if text := _shared(sharing, piece, new) if sharing[1:] else new:
+        index.rewrite(entry.line - 1, entry.text.split("\n"), text.split("\n"))
+    else:
+        index.splice(entry.line - 1, entry.line + entry.text.count("\n"), [])
+    gap_at = None if text else entry.line - 1
+    passages.check(index, lambda content: _reading(parse_index(content)), wanted, gap_at)
+
+
+def _shared(sharing: list[Piece], piece: Piece, new: str | None) -> str:
+    """An entry of several pointers, with one of them replaced or taken out."""
+    text, place = piece.entry.text, sharing.index(piece)
+    pointers = [each.pointer for each in sharing if each.pointer]
+    label, (_, start, end) = text[: pointers[0].start], pointers[place]
+    if new is not None:
+        if not new.startswith(label):
+            raise InputError(
+                "The words before its link are shared with other files' links. Edit them by hand."
+            )
+        return text[:start] + new.removeprefix(label) + text[end:]
+    if pointers[place + 1 :]:
+        return text[:start] + text[pointers[place + 1].start :]
+    return text[: pointers[place - 1].end]
+
+
+def _add(index: TextFile, pointer: str) -> None:
+    """At the end, unless that is past the load limit."""
+    lines, entries = f"- {pointer}".split("\n"), parse_index(index.text)
+    end = len(index.lines) if _fits([*index.lines, *lines]) or not entries else entries[0].entry.line - 1
+    index.splice(end, end, lines)
+
+
+def _reading(pieces: list[Piece]) -> Reading:
+    return [(tidy(piece.text), piece.entry.section) for piece in pieces]
+
+
+def _fits(lines: list[str]) -> bool:
+    return len(lines) <= LOADED_LINES and sum(len(line.encode()) + 1 for line in lines) <= LOADED_BYTES

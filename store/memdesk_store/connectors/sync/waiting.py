@@ -1,0 +1,88 @@
+"""Counting the decisions that no sync has carried to their files yet, quickly enough for every page."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import sqlalchemy as sa
+from sqlmodel import col
+
+from memdesk_store.connectors.intake import roots
+from memdesk_store.connectors.sync import changes
+from memdesk_store.connectors.sync.changes import Erased
+from memdesk_store.core.ids import receipt_id
+from memdesk_store.core.labels import MOST_UNSYNCED
+from memdesk_store.core.views import Actor
+from memdesk_store.memory import filters, moves, parts, sealed, source_files, versions
+from memdesk_store.storage.db.tables import EventRow, MemoryRow, VersionRow
+from memdesk_store.storage.records import MemoryContent, ReceiptBody
+from memdesk_store.storage.store import Caller
+from memdesk_store.storage.transaction import ReadTransaction
+from memdesk_store.text.whitespace import tidy
+
+SHOWN_FORMATS = tuple(format for format in roots.WRITABLE if format != "mem0")
+"""What the consoles sync. mem0 needs a configuration, which only a command or a program can give."""
+
+
+def count(caller: Caller) -> int:
+    """Return how many decisions wait to be synced to files on this machine, up to MOST_UNSYNCED.
+
+    No source is parsed, so a dry run may find that its tool has rewritten some of them meanwhile.
+    """
+    with caller.reading() as tx:
+        here = [r.path for r in roots.listing(tx) if r.format in SHOWN_FORMATS and r.path.exists()]
+        if not here:
+            return 0
+        waiting = len({erasure for root in here for erasure in _erasures(tx, root)})
+        for memory in _decided(tx):
+            waiting += _waits(tx, memory)
+            if waiting >= MOST_UNSYNCED:
+                break
+        return waiting
+
+
+def _erasures(tx: ReadTransaction, root: Path) -> list[str]:
+    """The erasures that have not been carried to a source in which their receipts list a copy."""
+    receipts = ((e.id, tx.read(ReceiptBody, receipt_id(e.id))) for e in Erased(tx, str(root)).entries)
+    return [
+        erasure
+        for erasure, receipt in receipts
+        if receipt and any(Path(copy).is_relative_to(root) for copy in receipt.copies.get("remaining", ()))
+    ]
+
+
+def _decided(tx: ReadTransaction) -> list[MemoryRow]:
+    """The imported memories with more than a plain approval, and no sync since their last change."""
+    importers = [tx.actor_id(Actor("import", format)) for format in SHOWN_FORMATS]
+    is_imported = sa.exists().where(
+        col(VersionRow.memory) == MemoryRow.id, col(VersionRow.author).in_(importers)
+    )
+    is_out = sa.or_(col(MemoryRow.state).in_(("rejected", "superseded")), filters.in_state(tx, "expired"))
+    is_removed = sa.exists().where(
+        col(EventRow.memory) == MemoryRow.id,
+        col(EventRow.action) == "memory.synced",
+        col(EventRow.seq) >= MemoryRow.updated_seq,
+        col(MemoryRow.expires_at).is_(None),
+    )
+    is_changed = sa.or_(is_out, col(MemoryRow.latest) > 1)
+    is_placed = col(MemoryRow.locator).is_not(None)
+    return tx.where(MemoryRow, MemoryRow.tenant == tx.tenant, is_placed, is_changed, is_imported, ~is_removed)
+
+
+def _waits(tx: ReadTransaction, memory: MemoryRow) -> bool:
+    rows = sorted(tx.having(VersionRow, "memory", memory.id), key=lambda version: version.number)
+    imported = [row for row in rows if tx.actor(row.author).kind == "import"][-1]
+    events = tx.having(EventRow, "memory", memory.id)
+    last = max((e for e in events if e.action in ("memory.imported", "memory.synced")), key=lambda e: e.seq)
+    in_source = versions.get(tx, memory, last.version or imported.number)
+    if last.action == "memory.synced" and '"rewritten"' not in (last.detail or ""):
+        return False
+    content, text = tx.read(MemoryContent, imported.id), sealed.memory_text(tx, in_source.id)
+    if not (content and content.source and text and changes.cause_for(tx, memory, in_source)):
+        return False
+    if memory.live and memory.state == "active" and not versions.has_expired(tx, memory):
+        live = versions.get(tx, memory, memory.live)
+        is_same = tidy(sealed.memory_text(tx, live.id) or "") == tidy(text)
+        if is_same and not parts.diffs(tx, in_source, live):
+            return False
+    source = replace(moves.today(tx, content.source, memory.created_seq), loaded=True)
+    return source_files.holds(tx, source, content.details or {}, [text])
