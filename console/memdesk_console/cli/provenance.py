@@ -119,10 +119,8 @@ def why_not(
             if not found:
                 raise
             if found[1:]:
-                listed = "".join(f"\n  {each.id}  {one_line(each.text or '', 70)}" for each in found[:10])
-                raise InputError(
-                    f"Several memories have those words. Give one of their ids:{listed}"
-                ) from None
+                listed = ", ".join(f"{each.id} “{one_line(each.text or '', 40)}”" for each in found[:5])
+                raise InputError(f"Several memories match. Give an id, such as {listed}.") from None
             answer = desk.why_not(asked.id, found[0].id)
     emit(answer, as_json, recalls.why_not)
 

@@ -66,7 +66,7 @@ class Reviewing(DeskPart):
         approve: bool = False,
         kind: Kind | None = None,
         state: str | None = None,
-        chain: bool = False,
+        chain: bool | Sequence[str] = False,
         reason: str | None = None,
         idempotency_key: str | None = None,
     ) -> Memory:
@@ -74,7 +74,7 @@ class Reviewing(DeskPart):
 
         Of its text, its description and its hint in Claude Code's index, what is not given stays. With
         `state`, nothing is done unless the memory is still in it. `chain` sends what was derived
-        from the memory back to review.
+        from the memory back to review or, as a list, exactly those versions of its chain.
         """
         return self._call(
             decisions.edit,
@@ -175,10 +175,13 @@ class Reviewing(DeskPart):
         memory: str | None = None,
         *,
         run: str | None = None,
-        chain: bool = False,
+        chain: bool | Sequence[str] = False,
         reason: str | None = None,
     ) -> list[Memory]:
-        """Take a memory, or all that a run writes, out of recall. `chain` adds what was derived from it."""
+        """Take a memory, or all that a run writes, out of recall.
+
+        `chain` adds what was derived from it or, as a list, exactly those versions of a memory's chain.
+        """
         return self._call(quarantine.quarantine, memory, run=run, chain=chain, reason=reason)
 
     def release(

@@ -1,6 +1,5 @@
 """Turning rows into the views that callers get."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -23,6 +22,7 @@ from memdesk_store.memory.policy.current import in_force
 from memdesk_store.memory.policy.referrals import was_undecided
 from memdesk_store.memory.scopes import Labels, are_alike
 from memdesk_store.storage.db.tables import EventRow, MemoryColumns, MemoryRow, SealedRow, VersionRow
+from memdesk_store.storage.log.events import detail_of
 from memdesk_store.storage.record_fields import content_fields
 from memdesk_store.storage.records import EventNote, MemoryContent
 from memdesk_store.storage.transaction import ReadTransaction
@@ -223,7 +223,7 @@ def event_views(tx: ReadTransaction, rows: Sequence[EventRow]) -> list[Event]:
             memory_id=row.memory,
             version=row.version,
             subject=subjects.display_name(tx, row.subject),
-            detail=json.loads(row.detail or "{}"),
+            detail=detail_of(row),
         )
         for row in rows
     ]

@@ -106,7 +106,7 @@ class _Piece:
         self.nearest: StepRow | None = None  # once all outputs have been read: the one with most of the words
 
     def outputs(self, tx: ReadTransaction) -> Iterator[StepRow]:
-        """Yield, newest first, the outputs that have it. If none has it as whole words, its ends may be cut."""
+        """Yield, newest first, the outputs that have it. Failing whole words, its ends may be cut."""
         if len("".join(self._units).encode()) < _MIN_LETTERS:
             return
         phrase, wanted = " ".join(self._units), set(self._units)

@@ -55,7 +55,7 @@ def weigh(tx: ReadTransaction, found: LaterOutput) -> Weighed:
 
 
 def affected(tx: ReadTransaction, outputs: Iterable[Weighed]) -> list[AffectedPerson]:
-    """Return each person's likeliest output, likeliest first. Runs without a subject count by their ticket."""
+    """Return each person's likeliest output, likeliest first. A run for nobody counts by its ticket."""
     theirs = defaultdict(list)
     for each in outputs:
         ticket = _ticket(tx, tx.get(RunRow, each.output.run))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests import refunds
 from tests.console.cli.harness import as_json, refusal, run, says
 from tests.support import ALICE, HOSTILE, propose, remember
 
@@ -81,3 +82,13 @@ def test_a_failing_model_is_one_plain_warning(memory, monkeypatch):
     result = run("why", "ticket-2")
     [warning] = result.err.splitlines()
     assert (result.code, warning.startswith("memdesk: warning: The model ./missing")) == (0, True)
+
+
+def test_impact_lists_the_people_and_why_not_takes_words(desk):
+    story = refunds.play(desk)
+    assert "“It is in the handbook”" in says("why", "t-2")
+    rows = list(csv.DictReader(io.StringIO(says("impact", story.rule.ref, "--people", "--format", "csv"))))
+    assert [(row["tie"], row["ticket"]) for row in rows[:2]] == [("cited", "t-3"), ("supported", "t-2")]
+    assert "It had not been written yet." in says("why-not", "t-2", "old orders")
+    assert story.rule.id in refusal("why-not", "t-2", "orders refunds")
+    assert [each["label"] for each in as_json("runs", "--no-recalls", "--no-writes")] == ["t-4"]

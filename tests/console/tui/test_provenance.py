@@ -4,6 +4,7 @@ import pytest
 
 from memdesk_console.tui.pages.lineage import tree
 from memdesk_store.tracing.views import Edge
+from tests import refunds
 from tests.console.tui.harness import opened
 from tests.support import ALICE, propose
 
@@ -68,3 +69,33 @@ def test_a_lineage_with_a_loop_shows_each_node_once():
     ]
     drawn = [branch + node for branch, _, node in tree(edges, ["m"], forwards=True)]
     assert drawn == ["├─r1", "│  └─s", "└─r2"]
+
+
+@pytest.mark.parametrize(("key", "state"), [("c", "pending"), ("Q", "quarantined")])
+async def test_one_flow_leads_from_the_answer_to_the_customers(desk, tmp_path, key, state):
+    story = refunds.play(desk)
+    async with opened(desk) as me:
+        await me.press(":")
+        await me.answer("t-2")
+        await me.press("G", "enter")
+        assert "handbook" in me.reads
+        await me.press("c")
+        assert story.derived.text in me.reads
+        await me.press(key, "x", "ctrl+s" if key == "c" else "enter")
+        assert "4 people got" in me.reads
+        await me.press("s", "ctrl+u")
+        await me.answer(str(tmp_path / "people.csv"))
+    assert desk.show(story.derived.id).state == state
+    assert refunds.PROMISE in (tmp_path / "people.csv").read_text(encoding="utf-8-sig")
+
+
+async def test_a_recall_is_tried_again_and_a_missing_memory_found_by_its_words(desk, story):
+    async with opened(desk) as me:
+        await me.press(":")
+        await me.answer("t-2")
+        await me.press("j", "t")
+        assert "returned Late orders" in me.reads
+        await me.press("escape", "w")
+        await me.answer("likes tea")
+        await me.press("enter")
+        assert "It was waiting for review." in me.reads

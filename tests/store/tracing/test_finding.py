@@ -78,7 +78,7 @@ def test_the_log_of_a_memory_has_its_recalls_and_until_includes_the_day(desk, cl
     assert desk.log(memory=memory.id, until=f"{clock() - timedelta(days=2):%Y-%m-%d}") == []
 
 
-@pytest.mark.parametrize("change", ["""detail = '{"before": 1}'""", "version = 7"])
+@pytest.mark.parametrize("change", ["detail = '{'", """detail = '{"before": 1}'""", "version = 7"])
 def test_an_altered_event_is_marked_in_the_log_and_has_no_proof(desk, home, change):
     remember(desk, "Likes tea")
     [event] = desk.log(action="approved")

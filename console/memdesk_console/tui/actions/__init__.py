@@ -1,6 +1,6 @@
 """The keys, by job. Importing a module registers its actions, in the order that the footer shows."""
 
-from memdesk_console.tui.actions import bulk, erasure, navigation, privacy, review, syncing, upkeep
+from memdesk_console.tui.actions import bulk, erasure, navigation, privacy, review, syncing, tracing, upkeep
 from memdesk_console.tui.actions.action import ACTIONS, BoundAction, available, hints
 
 __all__ = [
@@ -14,5 +14,6 @@ __all__ = [
     "privacy",
     "review",
     "syncing",
+    "tracing",
     "upkeep",
 ]

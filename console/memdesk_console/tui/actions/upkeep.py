@@ -1,8 +1,8 @@
-"""Tracing, the log, the policy and imports."""
+"""The log, the policy and imports."""
 
 from functools import partial
 
-from memdesk import InputError, RunSummary, Why
+from memdesk import InputError
 from memdesk_console.tui.actions.action import Ui, action
 from memdesk_console.tui.actions.files import read, save_as
 from memdesk_console.tui.dialogs.editor import Editor
@@ -13,44 +13,11 @@ from memdesk_console.tui.pages.health import DoctorPage, HealthPage, ScanPage
 from memdesk_console.tui.pages.importing import Demo, Folder, ImportPage
 from memdesk_console.tui.pages.log import LogPage
 from memdesk_console.tui.pages.policy import PolicyPage, PolicyShown, Rule
-from memdesk_console.tui.pages.runs import ComparePage
-from memdesk_console.tui.pages.why import OutputsPage, RehearsalPage, WhyNotPage
 from memdesk_console.tui.widgets.bars import Hint
 from memdesk_console.tui.window import Window
 from memdesk_store.core.display import counted
 from memdesk_store.memory.credentials import Token
 from memdesk_store.privacy.retention import Sweep
-
-
-def _why_not(ui: Ui, run: str) -> None:
-    def submit(memory: str) -> Page:
-        return WhyNotPage(ui.desk, run, ui.desk.why_not(run, memory).memory.id)
-
-    ui.ask(Form("Why was a memory not recalled?", "", submit, Field("Memory", "its id, which y copies")))
-
-
-@action("w", "Why not", "Ask why the run did not get a memory", RunSummary, needs="auditor")
-def why_not(ui: Ui, run: RunSummary) -> None:
-    _why_not(ui, run.id)
-
-
-@action("w", "Why not", "Ask why the run did not get a memory", Why, needs="auditor")
-def why_not_here(ui: Ui, why: Why) -> None:
-    _why_not(ui, why.output.run_id)
-
-
-@action("C", "Compare", "Compare what it recalled with another run", RunSummary, needs="auditor")
-def compare(ui: Ui, run: RunSummary) -> None:
-    def submit(other: str) -> Page:
-        return ComparePage(ui.desk, run.id, ui.desk.runs(other, limit=1).id)
-
-    ui.ask(Form(f"Compare run {run.id}", "", submit, Field("With", "a run's label or id")))
-
-
-@action("R", "Rehearse", "See what an agent would recall now", OutputsPage, needs="auditor")
-def rehearse(ui: Ui, _: OutputsPage) -> None:
-    ui.open(RehearsalPage(ui.desk))
-    ui.filter.open()
 
 
 @action("v", "Verify", "Verify every event and row against the signed log", LogPage, needs="auditor")

@@ -104,4 +104,4 @@ def _standing(found: Impact, done: str) -> Text:
     if found.memory.state == "active" or active:
         still = ["It"] * (found.memory.state == "active") + [derived] * bool(active)
         return caution(f"{done} {' and '.join(still)} can still be recalled.".strip())
-    return Text(f"{done} Neither it nor anything derived from it can be recalled.".strip(), GOOD)
+    return Text(f"{done} Neither this version nor anything derived from it can be recalled.".strip(), GOOD)
