@@ -22,6 +22,7 @@ from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transport import Arguments, Operation, Result
 
 _PAUSES = (0.2, 1.0)  # between the three attempts
+_PASSING = (502, 503, 504)
 _SLOW_SECONDS = 3_600
 _ERRORS = {kind: error for error, (_, kind) in wire.PROBLEMS.items()}
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout)
@@ -30,7 +31,7 @@ _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout)
 class Remote:
     """The transport to a server.
 
-    A failed request is retried only if it never arrived, only reads, or has an idempotency key.
+    A failed request is retried only if it never arrived, or if its route is safe to repeat.
     """
 
     def __init__(self, url: str, token: str | None, *, timeout: float, read_only: bool) -> None:
@@ -125,9 +126,8 @@ class Remote:
     ) -> Iterator[httpx2.Response]:
         request = self._request(route, dict(given), query)
         failures: list[httpx2.TransportError] = []
-        repeatable = route.method != "POST" or route.reads or "Idempotency-Key" in request.headers
         try:
-            with closing(self._send(request, repeatable, stream, failures)) as response:
+            with closing(self._send(request, route.repeatable, stream, failures)) as response:
                 if not response.is_success:
                     response.read()
                     raise self._problem(response)
@@ -158,7 +158,7 @@ class Remote:
                 if response.status_code == 429:
                     with suppress(KeyError, ValueError):
                         pause = float(int(response.headers["Retry-After"]))
-                retried = (429, 502, 503, 504) if repeatable else (429,)
+                retried = (429, *_PASSING) if repeatable else (429,)
                 if response.status_code not in retried or pause > self._timeout:
                     return response
                 response.close()
@@ -206,9 +206,12 @@ class Remote:
         with suppress(ValueError, LookupError, TypeError):
             problem = response.json()
             return _ERRORS.get(problem["type"], usual)(problem["detail"])
-        return usual(
-            f"{self._url} answered {status} {response.reason_phrase}. Is that a Memdesk server's address?"
+        advice = (
+            "The server behind it is down or too slow, and may have done what was asked."
+            if status in _PASSING
+            else "Is that a Memdesk server's address?"
         )
+        return usual(f"{self._url} answered {status} {response.reason_phrase}. {advice}")
 
 
 def _segment(name: str, value: object) -> str:

@@ -46,8 +46,10 @@ def observe(caller: Caller, run: str, seen: Observation, idempotency_key: str | 
         propose.check_may_write(row)
         fact = _stored_fact(tx, row, new)
         if fact and (same := _version_with_text(tx, fact, seen.text)):
-            if same.number == fact.live and not versions.is_quarantined(tx, row.id):
-                _confirm(tx, row, fact, same, None, NO_KEY)
+            idempotency = IdempotencyKey.of(tx, idempotency_key, "renewal", same.id)
+            is_repeat = idempotency.event(tx) is not None  # of a renewal, or of the write itself
+            if same.number == fact.live and not (is_repeat or versions.is_quarantined(tx, row.id)):
+                _confirm(tx, row, fact, same, None, idempotency)
                 _withdraw_outdated(tx, row, fact)
             return replace(wordless_view(tx, same), text=seen.text)
         return agents_view(tx, propose.write(tx, row, new, "external", idempotency_key, content))

@@ -9,7 +9,7 @@ from sqlmodel import col
 
 from memdesk_store.core import inputs
 from memdesk_store.core.views import Memory
-from memdesk_store.memory import filters, propose, runs, scopes, versions
+from memdesk_store.memory import filters, propose, reads, runs, scopes, versions
 from memdesk_store.memory.mappers import agents_view
 from memdesk_store.storage.db.tables import MemoryRow
 from memdesk_store.storage.records import MemoryContent, StepContent
@@ -38,7 +38,7 @@ def checkpoint(caller: Caller, run: str, state: Any, idempotency_key: str | None
         return agents_view(tx, propose.write(tx, row, new, "task", idempotency_key, content))
 
 
-def resume(caller: Caller, run: str) -> TaskState:
+def resume(caller: Caller, run: str, idempotency_key: str | None = None) -> TaskState:
     """Return the task's last state and its notes. It is logged as a recall, so that `why` can name them."""
     with runs.recording(caller, run) as (tx, row):
         labels = runs.labels(tx, row)
@@ -56,7 +56,7 @@ def resume(caller: Caller, run: str) -> TaskState:
         found = [memory for memory in found if memory.state == "active"]
 
         uses = [runs.MemoryUse(memory.ref, "returned") for memory in found]
-        runs.log_step(tx, row, runs.add_step(tx, row, "recall", StepContent(name="resume"), uses))
+        reads.add_step(tx, row, "recall", StepContent(name="resume"), uses, idempotency_key)
         if not (saved and found and found[0].id == saved[0].id):
             return TaskState(None, None, None, found)
         last, *notes = found

@@ -10,14 +10,14 @@ from sqlmodel import col
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import NotFoundError
 from memdesk_store.core.ids import Ref
-from memdesk_store.memory import filters, run_history, runs, scopes, sealed, versions
+from memdesk_store.memory import filters, reads, run_history, runs, scopes, sealed, versions
 from memdesk_store.recall.packing import memory_of, recallable_text, record_of
 from memdesk_store.recall.recall import visible_scopes
 from memdesk_store.recall.views import Depth, Expansion, Said, Summary
 from memdesk_store.storage.db.tables import MemoryRow, RunRow, StepRow, VersionRow
 from memdesk_store.storage.records import MemoryContent, StepContent
 from memdesk_store.storage.store import Caller
-from memdesk_store.storage.transaction import ReadTransaction
+from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 from memdesk_store.text.prompt import block
 
 TRACE_STEPS, TRACE_CHARACTERS = 20, 2_000
@@ -29,7 +29,7 @@ _PARTLY = (
 )
 
 
-def summary(caller: Caller, run: str) -> Summary:
+def summary(caller: Caller, run: str, *, idempotency_key: str | None = None) -> Summary:
     """Count the memories that the run could recall, by layer and kind, without showing any."""
     with runs.recording(caller, run) as (tx, row):
         groups = col(MemoryRow.layer), col(VersionRow.kind), col(MemoryRow.pinned)
@@ -47,15 +47,15 @@ def summary(caller: Caller, run: str) -> Summary:
         for layer, kind, _, count, _ in counted:
             layers[layer] += count
             kinds.update({kind: count} if kind else {})
-        runs.log_step(
-            tx, row, runs.add_step(tx, row, "tool_call", StepContent(name="memory summary", text=""))
-        )
+        reads.add_step(tx, row, "tool_call", StepContent(name="memory summary", text=""), [], idempotency_key)
         pinned = sum(count for _, _, is_pinned, count, _ in counted if is_pinned)
         newest = max((group[-1] for group in counted), default=None)
         return Summary(layers.total(), pinned, dict(layers), dict(kinds), newest)
 
 
-def expand(caller: Caller, run: str, memory: str, *, to: Depth = "text") -> Expansion:
+def expand(
+    caller: Caller, run: str, memory: str, *, to: Depth = "text", idempotency_key: str | None = None
+) -> Expansion:
     """Return a memory's text, then its evidence, then the steps that led to it, as far as `to` says.
 
     Evidence and steps are left out if they come from a run for another subject or project, or one that is in
@@ -68,27 +68,42 @@ def expand(caller: Caller, run: str, memory: str, *, to: Depth = "text") -> Expa
         omitted = None if to == "text" else _barred(tx, row, version)
         to = "text" if omitted else to
         trace, omitted = _trace(tx, version, scope_ids) if to == "trace" else ([], omitted)
-        step = runs.add_step(
-            tx, row, "recall", StepContent(name=f"expand {to}"), [runs.MemoryUse(version.id, "expanded")]
-        )
-        runs.log_step(tx, row, step)
+        uses = [runs.MemoryUse(version.id, "expanded")]
+        reads.add_step(tx, row, "recall", StepContent(name=f"expand {to}"), uses, idempotency_key)
         content = tx.require(MemoryContent, version.id)
         evidence = None if to == "text" else content.evidence
         return Expansion(version.memory, version.number, content.text, evidence, trace, omitted)
 
 
-def prompt(caller: Caller, run: str, memories: Sequence[str], *, index: bool = False) -> str:
+def prompt(
+    caller: Caller,
+    run: str,
+    memories: Sequence[str],
+    *,
+    index: bool = False,
+    idempotency_key: str | None = None,
+) -> str:
     """Return a prompt block of these memories, and log that. Any that is no longer active is left out."""
     with runs.recording(caller, run) as (tx, row):
-        scope_ids = visible_scopes(tx, row)
-        named = dict.fromkeys(within(tx, ref, scope_ids).id for ref in inputs.several(memories))
-        placed = [version for version in named if recallable_text(tx, version, scope_ids)]
-        if placed:
-            uses = [runs.MemoryUse(version, "placed") for version in placed]
-            runs.log_step(
-                tx, row, runs.add_step(tx, row, "message", StepContent(name="prompt", text=""), uses)
-            )
-        return block(record_of(tx, version, index=index) for version in placed)
+        return place(tx, row, inputs.several(memories), idempotency_key, index=index)
+
+
+def place(
+    tx: WriteTransaction,
+    run: RunRow,
+    refs: Sequence[str],
+    idempotency_key: str | None,
+    *,
+    index: bool = False,
+) -> str:
+    """Do the work of `prompt`, in a write that is open."""
+    scope_ids = visible_scopes(tx, run)
+    named = dict.fromkeys(within(tx, ref, scope_ids).id for ref in refs)
+    placed = [version for version in named if recallable_text(tx, version, scope_ids)]
+    if placed:
+        uses = [runs.MemoryUse(version, "placed") for version in placed]
+        reads.add_step(tx, run, "message", StepContent(name="prompt", text=""), uses, idempotency_key)
+    return block(record_of(tx, version, index=index) for version in placed)
 
 
 def within(tx: ReadTransaction, ref: str, scope_ids: Sequence[str]) -> VersionRow:

@@ -16,7 +16,7 @@ from memdesk_store.storage.db.tables import MemoryUseRow, RunRow, StepRow
 from memdesk_store.storage.idempotency import IdempotencyKey
 from memdesk_store.storage.records import StepContent
 from memdesk_store.storage.store import Caller
-from memdesk_store.storage.transaction import ReadTransaction
+from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 
 WITHHELD_PER_REASON = 3  # reported to the agent, and recorded as uses
 RANKS_KEPT = 50  # how many withheld matches have their rank stored, for `why not`
@@ -41,35 +41,47 @@ def recall(
     found = with_models(caller, run, asked, limit) if matching.uses_models() else None
     with runs.recording(caller, run) as (tx, row):
         idempotency = IdempotencyKey.of(tx, idempotency_key, "recall", row.id, query, limit, budget, index)
-        scope_ids = visible_scopes(tx, row)
-        if earlier := idempotency.earlier(tx):
-            return _repeat(tx, tx.get(StepRow, str(earlier.step)), scope_ids, asked, index)
-        found = found or matching.by_keywords(tx, scope_ids, asked, limit)
-        embeddings.keep(tx, found.made)
-        packed = packing.pack(tx, scope_ids, found, limit, budget, index=index)
-        hits, reported = (
-            packing.hits(tx, packed.returned, asked, index=index),
-            list(_first_few(packed.withheld)),
-        )
+        return give(tx, row, query, found, idempotency, limit=limit, budget=budget, index=index)
 
-        content = StepContent(
-            text=query,
-            name="index" if index else None,
-            limit=limit,
-            budget=budget,
-            scores=scores.stored(packed.returned),
-            ranks=_ranks(packed.withheld),
-        )
-        uses = [
-            *map(_returned, hits),
-            *(MemoryUse(omitted.match.version, omitted.reason, omitted.match.score) for omitted in reported),
-        ]
-        step = runs.add_step(tx, row, "recall", content, uses)
-        for omitted in reported:
-            if omitted.reason == "pending":
-                versions.note_wanted(tx, packing.memory_of(tx, omitted.match.version))
-        runs.log_step(tx, row, step, idempotency)
-        return Recall(step.id, row.id, hits, _withheld(uses), found.warnings)
+
+def give(
+    tx: WriteTransaction,
+    run: RunRow,
+    query: str,
+    found: Matches | None,
+    idempotency: IdempotencyKey,
+    *,
+    limit: int,
+    budget: int | None,
+    index: bool = False,
+) -> Recall:
+    """Make a checked recall and log it. `found` is the models' ranking, if they are on."""
+    asked, scope_ids = query[:MAX_QUERY], visible_scopes(tx, run)
+    if earlier := idempotency.earlier(tx):
+        return _repeat(tx, tx.get(StepRow, str(earlier.step)), scope_ids, asked, index)
+    found = found or matching.by_keywords(tx, scope_ids, asked, limit)
+    embeddings.keep(tx, found.made)
+    packed = packing.pack(tx, scope_ids, found, limit, budget, index=index)
+    hits, reported = packing.hits(tx, packed.returned, asked, index=index), list(_first_few(packed.withheld))
+
+    content = StepContent(
+        text=query,
+        name="index" if index else None,
+        limit=limit,
+        budget=budget,
+        scores=scores.stored(packed.returned),
+        ranks=_ranks(packed.withheld),
+    )
+    uses = [
+        *map(_returned, hits),
+        *(MemoryUse(omitted.match.version, omitted.reason, omitted.match.score) for omitted in reported),
+    ]
+    step = runs.add_step(tx, run, "recall", content, uses)
+    for omitted in reported:
+        if omitted.reason == "pending":
+            versions.note_wanted(tx, packing.memory_of(tx, omitted.match.version))
+    runs.log_step(tx, run, step, idempotency)
+    return Recall(step.id, run.id, hits, _withheld(uses), found.warnings)
 
 
 def checked(query: str, limit: int, budget: int | None) -> str:

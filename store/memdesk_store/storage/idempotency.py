@@ -67,5 +67,10 @@ class IdempotencyKey:
 NO_KEY = IdempotencyKey()
 
 
+def key_of_part(key: str | None, part: str | int) -> str | None:
+    """Return a key for one of the several writes that a request with this key makes."""
+    return None if key is None else _fingerprint([inputs.name(key, "idempotency key"), part])
+
+
 def _fingerprint(request: Sequence[object]) -> str:
     return sha256(canonical(request)).hexdigest()

@@ -13,7 +13,7 @@ from memdesk_store.storage.idempotency import IdempotencyKey
 from memdesk_store.storage.record_fields import to_stored
 from memdesk_store.storage.records import StepContent
 from memdesk_store.storage.store import Caller
-from memdesk_store.storage.transaction import ReadTransaction
+from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 from memdesk_store.text import prompt
 from memdesk_store.tracing.browse_runs import step_views
 from memdesk_store.tracing.views import Step
@@ -42,6 +42,13 @@ def output(
     )
 
 
+def add_output(
+    tx: WriteTransaction, run: RunRow, text: str, cites: Sequence[str], idempotency: IdempotencyKey
+) -> StepRow:
+    """Record an output in a write that is open, for a caller that has seen to repeats itself."""
+    return _add(tx, run, "output", StepContent(text=_text(text, "output")), cites, idempotency)
+
+
 def _text(text: str, what: str) -> str:
     return inputs.text(text, what, inputs.MAX_STEP, may_be_blank=True)
 
@@ -54,12 +61,22 @@ def _record(
         if earlier := idempotency.earlier(tx, _before_merges(tx, row, kind, content)):
             step = tx.get(StepRow, str(earlier.step))
         else:
-            cited = _cited(tx, row, cites, content.text or "") if kind == "output" else []
-            step = runs.add_step(
-                tx, row, kind, content, [runs.MemoryUse(version, "cited") for version in cited]
-            )
-            runs.log_step(tx, row, step, idempotency)
+            step = _add(tx, row, kind, content, cites, idempotency)
         return step_views(tx, [step])[0]
+
+
+def _add(
+    tx: WriteTransaction,
+    run: RunRow,
+    kind: StepKind,
+    content: StepContent,
+    cites: Sequence[str],
+    idempotency: IdempotencyKey,
+) -> StepRow:
+    cited = _cited(tx, run, cites, content.text or "") if kind == "output" else []
+    step = runs.add_step(tx, run, kind, content, [runs.MemoryUse(version, "cited") for version in cited])
+    runs.log_step(tx, run, step, idempotency)
+    return step
 
 
 def _before_merges(

@@ -36,6 +36,7 @@ def arguments(route, records):
         "memories": [records["memory"] + "@1", *([] if route.role == "agent" else [records["other"]])],
         "text": "" if route.path == "/policy" else "Likes green tea",
         "query": "tea",
+        "message": "Some tea, please",
         "name": "notes.jsonl",
         "content": base64.b64encode(b'{"text": "Likes rain"}').decode(),
         "folder": "/home/ada/.claude/projects/-shop/memory",

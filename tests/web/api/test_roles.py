@@ -24,7 +24,8 @@ def test_every_route_against_every_role(server, desk, http, receiver, role):
     token = server.token(role or "agent", "walker")
     records = furnish(desk, Desk(server.url, token=token) if role == "agent" else desk, receiver)
     client, wrong = http(role, token), {}
-    last = ("/runs/{run}/end", "/erasures")  # after these, the others would be refused for another reason
+    # After these, the others would be refused for another reason.
+    last = ("/turns/{run}/end", "/runs/{run}/end", "/erasures")
     for route in sorted(
         ROUTES.values(), key=lambda route: last.index(route.path) if route.path in last else -1
     ):

@@ -11,9 +11,9 @@ from memdesk_store.connectors.entries.visibility import EntryLayer, Visibility, 
 from memdesk_store.core import inputs
 from memdesk_store.core.views import VersionRef
 from memdesk_store.core.vocabulary import Withheld
-from memdesk_store.memory import json_values, runs, sealed, versions
+from memdesk_store.memory import json_values, reads, runs, sealed, versions
 from memdesk_store.memory.runs import MemoryUse
-from memdesk_store.recall import embeddings, matching, packing, recall, scores
+from memdesk_store.recall import embeddings, matching, recall, scores
 from memdesk_store.storage.db.tables import MemoryRow, RunRow
 from memdesk_store.storage.records import StepContent
 from memdesk_store.storage.store import Caller
@@ -54,6 +54,7 @@ def get(
     layer: EntryLayer = "long_term",
     shared: bool = False,
     place: str | None = None,
+    idempotency_key: str | None = None,
 ) -> list[Entry]:
     """Return the entry under a key, in a list that is empty if there is none."""
     path = paths.join(namespace, key)
@@ -61,7 +62,7 @@ def get(
         visibility = Visibility(tx, row, shared)
         groups = [visibility.under_key(layer, path)]
         found = _visible(visibility, groups)
-        _log(tx, row, _step("get", path, place), found, {}, _withheld(visibility, groups))
+        _log(tx, row, _step("get", path, place), found, {}, _withheld(visibility, groups), idempotency_key)
         return [_entry(tx, seen, None) for seen in found]
 
 
@@ -77,6 +78,7 @@ def search(
     layer: EntryLayer | None = None,
     shared: bool = False,
     place: str | None = None,
+    idempotency_key: str | None = None,
 ) -> list[Entry]:
     """Return the entries in and below a namespace: matches for the query, best first, then the newest."""
     within, passes = paths.of_namespace(namespace), conditions.parse(where)
@@ -95,7 +97,7 @@ def search(
         found = found[start : start + limit]
         step = replace(_step(f"search {within}".strip(), query, place), limit=limit)
         left_out = (use for use in _withheld(visibility, groups) if not asked or use.version in matches)
-        _log(tx, row, step, found, matches, left_out)
+        _log(tx, row, step, found, matches, left_out, idempotency_key)
         return [_entry(tx, seen, _score(matches, seen)) for seen in found]
 
 
@@ -107,13 +109,14 @@ def names(
     layer: EntryLayer | None = None,
     shared: bool = False,
     place: str | None = None,
+    idempotency_key: str | None = None,
 ) -> list[Name]:
     """Return the keys in and below a namespace, without their values."""
     step = _step(f"list {paths.of_namespace(namespace)}".strip(), None, place)
     with runs.recording(caller, run) as (tx, row):
         visibility = Visibility(tx, row, shared)
         found = _visible(visibility, visibility.under_prefix(layer, inputs.several(namespace)))
-        runs.log_step(tx, row, runs.add_step(tx, row, "recall", step))
+        reads.add_step(tx, row, "recall", step, [], idempotency_key)
         contents = (versions.readable(tx, seen.version) for seen in found)
         return [Name(*paths.split(str(content.key)), len(content.text)) for content in contents]
 
@@ -147,17 +150,14 @@ def _log(
     found: list[VisibleEntry],
     matches: dict[str, Match],
     left_out: Iterator[MemoryUse],
+    idempotency_key: str | None,
 ) -> None:
     withheld = list(islice(left_out, recall.WITHHELD_PER_REASON))
     given = [
         MemoryUse(s.version.id, "draft" if s.is_draft else "returned", _score(matches, s)) for s in found
     ]
     scored = scores.stored([matches[use.version] for use in given if use.version in matches])
-    recorded = runs.add_step(tx, run, "recall", replace(step, scores=scored), [*given, *withheld])
-    for use in withheld:
-        if use.how == "pending":
-            versions.note_wanted(tx, packing.memory_of(tx, use.version))
-    runs.log_step(tx, run, recorded)
+    reads.add_step(tx, run, "recall", replace(step, scores=scored), [*given, *withheld], idempotency_key)
 
 
 def _score(matches: dict[str, Match], seen: VisibleEntry) -> float | None:

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 
-from memdesk_store.connectors.entries import paths
+from memdesk_store.connectors.entries import evidence, paths
 from memdesk_store.connectors.entries.visibility import ENTRY_LAYERS, EntryLayer, Visibility, VisibleEntry
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError, RefusedError
 from memdesk_store.memory import json_values, propose, restrictions, runs, subjects, versions
-from memdesk_store.storage.db.tables import MemoryRow, RunRow
-from memdesk_store.storage.idempotency import NO_KEY
+from memdesk_store.memory.mappers import version_of
+from memdesk_store.storage.db.tables import EventRow, MemoryRow, RunRow, VersionRow
+from memdesk_store.storage.idempotency import IdempotencyKey, key_of_part
 from memdesk_store.storage.records import MemoryContent
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import WriteTransaction
@@ -34,18 +35,42 @@ class EntryChange:
     derived_from: Sequence[str] = ()
 
 
-def write(caller: Caller, run: str, changes: list[EntryChange]) -> list[WriteOutcome]:
+def write(
+    caller: Caller, run: str, changes: list[EntryChange], idempotency_key: str | None = None
+) -> list[WriteOutcome]:
     """Make all of the changes, in order, or none of them. Returns the outcome of each."""
     if len(changes) > MOST_CHANGES:
         raise InputError(f"That is {len(changes):,} changes; the limit for one write is {MOST_CHANGES:,}.")
     with runs.recording(caller, run) as (tx, row):
         propose.check_may_write(row)
-        return [_Write(tx, row, change).carry_out() for change in changes]
+        keys = [_key(tx, row, change, key_of_part(idempotency_key, n)) for n, change in enumerate(changes)]
+        earlier = [key.earlier(tx) for key in keys]
+        writes = (_Write(tx, row, change, key) for change, key in zip(changes, keys, strict=True))
+        if any(earlier):  # a change that made no difference has no event
+            return [each.outcome_of(event) for each, event in zip(writes, earlier, strict=True)]
+        return [each.carry_out() for each in writes]
+
+
+def _key(tx: WriteTransaction, run: RunRow, change: EntryChange, key: str | None) -> IdempotencyKey:
+    value = inputs.json_text(change.value, "value") if key else None
+    return IdempotencyKey.of(tx, key, "entry", run.id, vars(change) | {"value": value})
+
+
+def _outcome(version: VersionRow) -> WriteOutcome:
+    return (
+        "rejected"
+        if version.decision == "rejected"
+        else "waiting"
+        if version.decision == "pending"
+        else "done"
+    )
 
 
 class _Write:
-    def __init__(self, tx: WriteTransaction, run: RunRow, change: EntryChange) -> None:
-        self.tx, self.run, self.change = tx, run, change
+    def __init__(
+        self, tx: WriteTransaction, run: RunRow, change: EntryChange, idempotency: IdempotencyKey
+    ) -> None:
+        self.tx, self.run, self.change, self.idempotency = tx, run, change, idempotency
         self.layer = inputs.choice(change.layer, "entry's layer", ENTRY_LAYERS)
         self.path = paths.join(change.namespace, change.key)
         self.visibility = Visibility(tx, run, change.shared)
@@ -71,6 +96,11 @@ class _Write:
             return self._withdraw_draft()
         return "waiting" if content == self._value(self.draft) else self._store(content)
 
+    def outcome_of(self, event: EventRow | None) -> WriteOutcome:
+        """Return the outcome of the change's first delivery, which logged this event."""
+        outcome = _outcome(version_of(self.tx, event)) if event else "done"
+        return "waiting" if outcome == "done" and self.draft else outcome
+
     def _value(self, seen: VisibleEntry | None) -> MemoryContent | None:
         """The part of a version that a put or a delete decides, to tell whether it would change anything."""
         if seen is None:
@@ -83,7 +113,9 @@ class _Write:
         existing = self.live.memory if self.live else target
         parents = propose.parents(tx, self.change.derived_from)
         parents += [self.live.version.id] if self.live and not target else []
-        draft = versions.Draft(replace(content, key=self.path), tx.acting, self.run.id, parents)
+        draft = versions.Draft(
+            replace(self._with_evidence(content), key=self.path), tx.acting, self.run.id, parents
+        )
         expires_at = self._expiry(existing)
         if target:
             version = versions.append(tx, target, draft)
@@ -100,10 +132,15 @@ class _Write:
             )
         if any(versions.get(tx, row, n).needs_two for row in self.rows for n in (row.current, row.latest)):
             tx.update(version, needs_two=True)  # a competing proposal must not get around two reviewers
-        propose.submit(tx, self.run, version, NO_KEY)
-        if version.decision == "rejected":
-            return "rejected"
-        return "waiting" if version.decision == "pending" else "done"
+        propose.submit(tx, self.run, version, self.idempotency)
+        return _outcome(version)
+
+    def _with_evidence(self, content: MemoryContent) -> MemoryContent:
+        """A put names no evidence, so look for it in the run. Nobody's words go into an entry for others."""
+        is_own = self.subject is not None and self.subject == self.run.subject
+        if self.layer != "long_term" or content.retraction or not is_own:
+            return content
+        return evidence.added(self.tx, self.run, content, self._value(self.live))
 
     def _target(self) -> MemoryRow | None:
         """The memory that gets the new version. None for a new entry, or for a competing proposal."""
@@ -127,7 +164,9 @@ class _Write:
         if self.live:
             self._check_may_take_back(self.live)
             versions.update_memory(self.tx, self.live.memory, expires_at=self.tx.now)
-            versions.log(self.tx, "memory.expired", self.live.version, run=self.run.id)
+            versions.log(
+                self.tx, "memory.expired", self.live.version, idempotency=self.idempotency, run=self.run.id
+            )
         return "done"
 
     def _withdraw_draft(self) -> WriteOutcome:
@@ -135,7 +174,7 @@ class _Write:
         if self.draft:
             self._check_may_take_back(self.draft)
             version = versions.close_pending(self.tx, self.draft.memory, "withdrawn", "superseded")
-            versions.log(self.tx, "memory.withdrawn", version, run=self.run.id)
+            versions.log(self.tx, "memory.withdrawn", version, idempotency=self.idempotency, run=self.run.id)
         return "done"
 
     def _check_may_take_back(self, seen: VisibleEntry) -> None:

@@ -53,6 +53,7 @@ class Route:
     named: str | None = None  # a result that is plain text is sent as an object with this field
     local: tuple[str, ...] = ()  # arguments that only a caller on the store's machine may give
     reads: bool = False  # a POST that changes nothing, and so can be repeated
+    idempotent: bool = False  # a POST that changes nothing more the second time, with no key
     slow: bool = False
 
     @cached_property
@@ -72,6 +73,11 @@ class Route:
     @property
     def streams(self) -> bool:
         return get_origin(self.result) is Iterator
+
+    @property
+    def repeatable(self) -> bool:
+        """Whether a request may be sent again when its answer is lost. It keeps its idempotency key."""
+        return self.method != "POST" or self.reads or self.idempotent or KEY in self.fields
 
     @cached_property
     def fields(self) -> dict[str, Field]:

@@ -1,5 +1,6 @@
 """Every route of /api/v1. An operation's parameter names are the API's field names: never rename one."""
 
+from memdesk_store.connectors import turns
 from memdesk_store.connectors.claude_code_hooks import capture, copies
 from memdesk_store.connectors.entries import reading as entries
 from memdesk_store.connectors.entries.writing import write as write_entries
@@ -46,9 +47,12 @@ BY_SEQ, BY_MEMORY = Paging("before", lambda event: event.seq), Paging(of=lambda 
 # fmt: off
 SECTIONS = {
     "Agents": [
+        Route("POST", "/turns", turns.start, "agent", "Start a run with a message, and recall", spread="new"),
+        Route("POST", "/turns/{run}/end", turns.end, "agent", "Record the answer and proposals, and end"),
         Route("POST", "/runs", runs.start, "agent", "Start a run", spread="new", named="id"),
-        Route("POST", "/runs/{run}/continue", runs.resume, "agent", "Reopen a run", named="id"),
-        Route("POST", "/runs/{run}/end", runs.end, "agent", "End a run"),
+        Route("POST", "/runs/{run}/continue", runs.resume, "agent", "Reopen a run", named="id",
+              idempotent=True),
+        Route("POST", "/runs/{run}/end", runs.end, "agent", "End a run", idempotent=True),
         Route("POST", "/runs/{run}/recalls", recall.recall, "agent", "Recall memories"),
         Route("POST", "/runs/{run}/summary", disclosure.summary, "agent", "Count what the run can recall"),
         Route("POST", "/runs/{run}/expansions", disclosure.expand, "agent", "See more of a memory"),
@@ -68,7 +72,8 @@ SECTIONS = {
         Route("POST", "/runs/{run}/entries/get", entries.get, "agent", "Get a value by its key"),
         Route("POST", "/runs/{run}/entries/search", entries.search, "agent", "Search a namespace's values"),
         Route("POST", "/runs/{run}/entries/names", entries.names, "agent", "List a namespace's keys"),
-        Route("POST", "/claude-code/captures", capture.capture, "agent", "Store what a hook found"),
+        Route("POST", "/claude-code/captures", capture.capture, "agent", "Store what a hook found",
+              idempotent=True),
         Route("POST", "/claude-code/deliveries", copies.deliver, "agent", "Fetch a memory folder's copies"),
     ],
     "Memories": [
