@@ -114,6 +114,36 @@ def test_the_inbox_is_worked_by_keyboard_as_fast_as_one_types(desk, link, visit,
     expect(card(page)).to_contain_text(queue[59].text)
 
 
+def test_text_typed_ahead_of_a_slow_server_arrives_as_it_was_corrected(desk, link, visit, tmp_path):
+    queue, held = fill_inbox(desk, tmp_path, 3), []
+    page = visit(link, "/inbox")
+    page.route("**/approve?*", lambda route: held.append(route))
+    page.keyboard.type("arwrong custmoer")
+    for _ in "moer":
+        page.keyboard.press("Backspace")
+    page.keyboard.insert_text("omer 不对")
+    page.keyboard.press("Enter")
+    page.keyboard.type("e Twice.")
+    page.keyboard.press("Control+Enter")
+    while not held:
+        page.wait_for_timeout(10)
+    held[0].continue_()
+    expect(page.get_by_text("All decided")).to_be_visible()
+    assert desk.show(queue[1].id).versions[0].reason == "wrong customer 不对"
+    assert desk.show(queue[2].id).text == f"{queue[2].text} Twice."
+
+
+def test_a_reason_with_no_field_to_go_into_is_not_run_as_keys(desk, link, visit, tmp_path):
+    queue = fill_inbox(desk, tmp_path, 2)
+    page = visit(link, f"/inbox?at={queue[1].id}")
+    desk.reject(queue[1].ref)
+    page.keyboard.type("a")
+    expect(card(page).get_by_role("alert")).to_contain_text("rejected by")
+    page.keyboard.type("rokay")
+    expect(page.locator("#alerts textarea")).to_have_value("okay")
+    assert states(desk, queue) == ["pending", "rejected"]
+
+
 def test_new_proposals_appear_and_leave_the_draft_alone(desk, link, visit):
     page = visit(link)
     page.clock.install()

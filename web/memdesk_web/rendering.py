@@ -1,7 +1,8 @@
 """The templates, and what they may call."""
 
 from collections.abc import Iterable, Mapping
-from datetime import datetime
+from datetime import UTC, datetime
+from functools import partial
 
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -61,6 +62,7 @@ _templates.filters.update(
     diff_lines=diff_lines,
     editable_parts=parts.editable,
     for_the_web=wording.for_the_web,
+    from_epoch=partial(datetime.fromtimestamp, tz=UTC),
     local_time=local_time,
     moment=datetime.fromisoformat,
     number="{:,}".format,

@@ -60,7 +60,14 @@ class Visit:
 
     def _here(self, /, **changes: object) -> str:
         """This page's address, with some of its query changed."""
-        query = {**self._request.query_params, "done": None, "count": None, "moving_on": None, **changes}
+        query = {
+            **self._request.query_params,
+            "done": None,
+            "count": None,
+            "moving_on": None,
+            "ends": None,
+            **changes,
+        }
         return url(*self._request.scope["path"].split("/"), **query)
 
 

@@ -12,6 +12,7 @@ from memdesk import Desk
 from memdesk_console.tui import themes
 from memdesk_console.tui.actions import BoundAction
 from memdesk_console.tui.browser import Browser
+from memdesk_console.tui.dialogs.dialog import Dialog
 from memdesk_console.tui.widgets.rows import Rows
 
 
@@ -56,9 +57,13 @@ class Console(App[Literal["demo"]]):
 
     async def on_event(self, event: events.Event) -> None:
         """Handle keys here, in order. If they bubbled, an `a` meant for the reject dialog could approve."""
-        key = event if isinstance(event, events.Key) and not event.is_forwarded else None
-        if not (key and self.screen is self.browser and await self.browser.run_key(key)):
+        if not (isinstance(event, events.Key) and not event.is_forwarded and await self._run_key(event)):
             await super().on_event(event)
+
+    async def _run_key(self, key: events.Key) -> bool:
+        if isinstance(dialog := self.screen, Dialog) and await dialog.run_key(key):
+            return True
+        return self.screen is self.browser and await self.browser.run_key(key)
 
     async def action_quit(self) -> None:
         self.browser.leave()

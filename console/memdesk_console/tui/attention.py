@@ -23,10 +23,10 @@ class Attention:
 
     def note(self, in_sight: Iterable[Entry], selected: Entry | None) -> None:
         """Record what the screen shows from now on."""
-        now, card = _now(), selected.key if selected else None
-        self._listed_at = {entry.key: self._listed_at.get(entry.key, now) for entry in in_sight}
+        moment, card = now(), selected.key if selected else None
+        self._listed_at = {entry.key: self._listed_at.get(entry.key, moment) for entry in in_sight}
         if card != self._card:
-            self._card, self._card_at = card, now
+            self._card, self._card_at = card, moment
 
     def doubt(self, entry: Entry | None, typed_at: float, *, approves: bool) -> str | None:
         """Return why a key should not decide on the selected row, if there is a reason.
@@ -37,16 +37,17 @@ class Attention:
             return ROW_CHANGED
         if entry is None or (entry.key == self._card and typed_at >= self._card_at):
             return None
-        was_listed = self._listed_at.get(entry.key, _now()) <= typed_at
+        was_listed = self._listed_at.get(entry.key, now()) <= typed_at
         return None if was_listed and (entry.is_whole or not approves) else TOO_EARLY
 
     def refuse(self) -> None:
-        self._refused_at = _now()
+        self._refused_at = now()
 
     def followed_a_refusal(self, typed_at: float) -> bool:
         """Whether a key was typed in the belief that an earlier one, which was refused, had worked."""
         return typed_at < self._refused_at
 
 
-def _now() -> float:
-    return Message().time  # by the clock that stamps keys
+def now() -> float:
+    """The time by the clock that stamps keys."""
+    return Message().time

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from rich.console import RenderableType
 from rich.text import Text
@@ -22,7 +23,7 @@ from memdesk_console.tui import actions, company, pages
 from memdesk_console.tui.actions import BoundAction
 from memdesk_console.tui.actions.bulk import Marked
 from memdesk_console.tui.attention import ROW_CHANGED, Attention
-from memdesk_console.tui.dialogs.dialog import Dialog, explain
+from memdesk_console.tui.dialogs.dialog import KEY_TIMEOUT, Dialog, explain
 from memdesk_console.tui.dialogs.form import StrayKeys
 from memdesk_console.tui.model import Done, Entry, Link, Listing, Outcome, Page
 from memdesk_console.tui.widgets.bars import Hints, StatusLine, TopBar
@@ -32,11 +33,11 @@ from memdesk_console.tui.widgets.rows import Rows
 from memdesk_console.tui.window import Window
 from memdesk_store.core.vocabulary import Access
 
-POLL = 0.4  # seconds, as are the next three
-_KEY_TIMEOUT = 2  # how long a key press waits for its page to load
+POLL = 0.4  # seconds, as are the next two
 _TYPING_PAUSE = 0.1
 _PASSING = 0.02  # a row that is selected for less is not read in full
 _KEY_REFUSED = "An earlier key did nothing, so those typed after it were not used."
+_STORE_WAS_SLOW = "Your decision is stored. What you typed while the store was busy with it was not used."
 _STORE_IS_SLOW = "The store has not answered yet, so the rows may be about to change."
 
 
@@ -108,7 +109,7 @@ class Browser(Screen[None], inherit_bindings=False):
         is_behind = False
         if key != "q":
             try:
-                await asyncio.wait_for(self._caught_up(key), _KEY_TIMEOUT)
+                await asyncio.wait_for(self._caught_up(key), KEY_TIMEOUT)
             except TimeoutError:
                 is_behind = self._expecting or not self._ready.is_set()
         await self._dialog_opened()
@@ -179,7 +180,13 @@ class Browser(Screen[None], inherit_bindings=False):
     def ask(self, dialog: Dialog) -> None:
         if self._doubt:
             dialog.warn(self._doubt)
-        self._opening = self.app.push_screen(dialog, self._finished)
+        dialog.closed = partial(self._dialog_closed, dialog)
+        self._opening = self.app.push_screen(dialog)
+
+    def _dialog_closed(self, dialog: Dialog, outcome: Outcome | None) -> None:
+        self._finished(outcome)
+        if dialog.unused and outcome is not None:
+            self.ask(StrayKeys(_STORE_WAS_SLOW, dialog.unused))
 
     def change(self, call: Callable[[], Outcome | Dialog], *, leaves: bool = False) -> None:
         """Run a change in a worker, after any earlier ones. It may return a question instead.

@@ -1,16 +1,18 @@
 // The keyboard. A key presses whichever visible control names it in `data-key`.
 
-import { keepText, mayLeave } from "./typing.js";
+import { keepText, mayLeave, standIn } from "./typing.js";
 
 const all = (selector) => [...document.querySelectorAll(selector)];
 const isField = (element) => element.matches("textarea, select, input:not([type=checkbox], [type=radio])");
 const currentEntry = () => document.querySelector("#entries [aria-current]");
+const controlFor = (key) => all("[data-key]").find((each) => each.dataset.key === key && each.checkVisibility());
 const STEPS = { j: 1, k: -1, ArrowDown: 1, ArrowUp: -1 };
 const MAKES_LIVE = ["a", "m"];
+const BEGINS_TEXT = ["r", "e", "A", "S", "R", "/"];
 
 let going = false; // after "g"
 let waitingFor = null; // the request whose answer will replace the page
-let typedAhead = [];
+let typedAhead = []; // keys, and the fields that stand in for those which have not come yet
 let sentFrom = null; // what had the focus when that request began
 let expected = []; // the memories whose card may come of it
 let seen = { listed: [], plain: [] }; // the versions on the page when the first key was typed ahead
@@ -23,10 +25,12 @@ function press(key) {
   }
   if (key in STEPS) return move(STEPS[key], key.length === 1);
   const mark = key === " " && currentEntry()?.closest("li").querySelector("input");
-  const control = mark || all("[data-key]").find((each) => each.dataset.key === key && each.checkVisibility());
+  const control = mark || controlFor(key);
   if (control && isField(control)) control.focus();
   else control?.click();
-  return Boolean(control);
+  if (control || !BEGINS_TEXT.includes(key) || !document.querySelector(".triage, article[data-ref]")) return Boolean(control);
+  keepText(`There is nothing here for “${key}” to do, so nothing is done with what you type.`, "", true);
+  return true;
 }
 
 function move(by, passesColleagues) {
@@ -56,23 +60,47 @@ function catchUp() {
   const isWarned = document.querySelector("main .notice[role=alert], #alerts *");
   const isAsExpected = !isWarned && (!ref || (seen.listed.includes(ref) && expected.includes(idOf(ref))));
   while (typedAhead.length && !waitingFor) {
-    const [key, field] = [typedAhead[0], document.activeElement];
-    const isHarmless = key in STEPS || (["u", "e"].includes(key) && !isWarned);
-    const isUnread = MAKES_LIVE.includes(key) && ref && !seen.plain.includes(ref);
-    if (isField(field) ? isWarned && key === "Enter" : !isHarmless && (!isAsExpected || isUnread)) return dropKeys();
-    typedAhead.shift();
-    if (!isField(field)) press(key);
-    else if (key === "Enter" && field.matches("input")) field.form.querySelector("button").click();
-    else field.setRangeText(key === "Enter" ? "\n" : key.length === 1 ? key : "", field.selectionStart, field.selectionEnd, "end");
+    const next = typedAhead[0];
+    const field = [document.activeElement, document.querySelector("article textarea[autofocus]")].find(takesText);
+    if (next instanceof Element) {
+      if (!field || isWarned) return dropKeys();
+      field.focus();
+      field.setRangeText(next.value, field.selectionStart, field.selectionEnd, "end");
+      next.remove();
+      typedAhead.shift();
+      if (next.dataset.end === "Enter") submit(field);
+      if (next.dataset.end === "Escape") field.blur();
+      continue;
+    }
+    const isHarmless = next in STEPS || (["u", "e"].includes(next) && !isWarned);
+    const isUnread = MAKES_LIVE.includes(next) && ref && !seen.plain.includes(ref);
+    const hasNoField = BEGINS_TEXT.includes(next) && !controlFor(next);
+    if (field || hasNoField || (!isHarmless && (!isAsExpected || isUnread))) return dropKeys();
+    press(typedAhead.shift());
   }
+  openStandIn()?.focus();
 }
 
 function dropKeys() {
-  const text = typedAhead.filter((key) => key.length === 1).join("");
+  const text = typedAhead.map((each) => each.value ?? (each.length === 1 ? each : "")).join("");
+  openStandIn()?.remove();
   typedAhead = [];
-  if (text) keepText("These keys came before you could read this card, so nothing was done with them.", text, true);
+  keepText("You typed this before the page was ready for it, so nothing was done with it.", text, true);
 }
 
+// In an editor it saves and approves. In any other form it does what Enter does.
+function submit(field) {
+  const buttons = [...field.form.querySelectorAll("button")];
+  buttons.find((button) => !field.form.querySelector("textarea") || button.matches(".primary"))?.click();
+}
+
+function queue(key) {
+  if (!typedAhead.length) seen = { listed: refs("[data-ref]"), plain: refs("[data-plain]") };
+  typedAhead.push(key);
+}
+
+const openStandIn = () => document.querySelector(".stand-in");
+const takesText = (element) => element && isField(element) && element !== openStandIn();
 const idOf = (ref) => ref?.split("@")[0];
 const refs = (selector) => all(selector).map((each) => each.dataset.ref);
 
@@ -95,16 +123,16 @@ document.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
     catchUp();
   });
 });
+document.addEventListener("htmx:after:swap", () => openStandIn()?.focus());
 document.addEventListener("pointerdown", () => (sentFrom = null));
 
 document.addEventListener("keydown", (event) => {
   const { target, key } = event;
   const isMarkOrTick = target.matches("[type=checkbox]");
+  if (target === openStandIn()) return;
   if (key === "Enter" && (event.ctrlKey || event.metaKey)) {
     event.preventDefault();
-    // In an editor it saves and approves. In any other form it does what Enter does.
-    const button = target.form?.querySelector(target.form.querySelector("textarea") ? ".primary" : "button");
-    return isField(target) && button?.click();
+    return isField(target) && target.form && submit(target);
   }
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || key === "Shift") return;
   if (document.querySelector(".dialog:popover-open") && !(waitingFor && target === sentFrom)) return;
@@ -117,10 +145,10 @@ document.addEventListener("keydown", (event) => {
   const canMoveAtOnce = key in STEPS && waitingFor?.request.method === "GET" && waitingFor.sourceElement.matches(".row-link");
   if (waitingFor && (typedAhead.length || !canMoveAtOnce)) {
     if (key.length > 1 && key !== "Enter" && !(key in STEPS)) return;
-    if (!typedAhead.length) seen = { listed: refs("[data-ref]"), plain: refs("[data-plain]") };
-    typedAhead.push(key);
-    event.preventDefault();
-  } else if (press(key)) {
-    event.preventDefault();
+    queue(key);
+  } else if (!press(key)) {
+    return;
   }
+  event.preventDefault();
+  if (waitingFor && BEGINS_TEXT.includes(key) && typedAhead.at(-2) !== "g") queue(standIn(key === "e"));
 });

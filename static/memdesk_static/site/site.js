@@ -25,7 +25,7 @@ on("htmx:after:swap", localiseTimes);
 
 function showAddress(address) {
   const url = new URL(address, location);
-  for (const name of ["done", "count", "moving_on"]) url.searchParams.delete(name);
+  for (const name of ["done", "count", "moving_on", "ends"]) url.searchParams.delete(name);
   history.replaceState(null, "", url);
 }
 

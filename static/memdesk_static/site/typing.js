@@ -15,6 +15,24 @@ export function keepText(why, text, takesFocus) {
   if (takesFocus) field.focus();
 }
 
+// Takes text until the field that it is meant for has come. `data-end` then says which key closed it, if any.
+export function standIn(hasLines) {
+  const placeholder = "Waiting for the server. Type on…";
+  const field = document.createElement(hasLines ? "textarea" : "input");
+  Object.assign(field, { className: "stand-in", placeholder, ariaLabel: placeholder, spellcheck: false });
+  field.addEventListener("keydown", (event) => {
+    const isSent = event.key === "Enter" && (!hasLines || event.ctrlKey || event.metaKey);
+    if (event.isComposing || !(isSent || event.key === "Escape")) return;
+    event.preventDefault();
+    event.stopPropagation();
+    field.dataset.end = event.key;
+    field.remove();
+  });
+  document.body.append(field);
+  field.focus();
+  return field;
+}
+
 // An edit that is not saved is left only after a question.
 
 function unsavedDraft() {

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from memdesk_store.core.display import counted, local_time
+from memdesk_store.core.display import counted, local_time, one_line
 from memdesk_store.core.views import Event
 from memdesk_store.core.vocabulary import (
     NOTE_LAYERS,
@@ -127,9 +127,10 @@ DECISION = {
 }
 
 
-def decision(action: str, memories: Sequence[str]) -> str:
-    """A reviewer's action in a few words: "approving m4k9@1", or "rejecting 45 memories"."""
-    what = memories[0] if len(memories) == 1 else counted(len(memories), "memory", "memories")
+def decision(action: str, texts: Sequence[str | None]) -> str:
+    """A reviewer's action in a few words: "approving “Likes tea.”", or "rejecting 45 memories"."""
+    only = texts[0] if len(texts) == 1 else None
+    what = f"“{one_line(only, 40)}”" if only else counted(len(texts), "memory", "memories")
     return f"{DECISION.get(action, 'changing')} {what}"
 
 

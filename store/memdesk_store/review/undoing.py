@@ -17,7 +17,7 @@ from memdesk_store.core import inputs, labels
 from memdesk_store.core.errors import ConflictError, NotFoundError
 from memdesk_store.core.ids import version_id
 from memdesk_store.core.views import Actor, Memory
-from memdesk_store.memory import browse, versions
+from memdesk_store.memory import browse, sealed, versions
 from memdesk_store.memory.mappers import memory_views
 from memdesk_store.review import preconditions, quarantine, revocations
 from memdesk_store.storage.db.tables import EventRow, MemoryRow, ReviewActionRow, RunRow, VersionRow
@@ -63,7 +63,8 @@ def last(caller: Caller, memory: str | None = None) -> LastDecision | None:
             for event in decision
         )
         named = _versions([decision if is_merge else decision[:1] for decision in standing or changed])
-        label = labels.decision("memory.merged" if is_merge else action, named)
+        texts = [None if named[1:] else sealed.memory_text(tx, version) for version in named]
+        label = labels.decision("memory.merged" if is_merge else action, texts)
         by = tx.actor(review.actor)
         return LastDecision(review.id, review.created_seq, label, by, _versions(standing), _versions(changed))
 

@@ -1,3 +1,4 @@
+import asyncio
 import threading
 
 from memdesk import StorageError
@@ -38,7 +39,7 @@ async def test_one_key_decides_and_u_takes_it_back(desk, clock):
 async def test_the_next_card_does_not_wait_for_the_store_but_quitting_does(desk, monkeypatch):
     memories = [propose(desk, fact) for fact in FACTS[:2]]
     released, approve = threading.Event(), desk.approve
-    monkeypatch.setattr(desk, "approve", lambda ref: released.wait(60) and approve(ref))
+    monkeypatch.setattr(desk, "approve", lambda ref, **rest: released.wait(60) and approve(ref, **rest))
     async with opened(desk) as me:
         me.send("a")
         while me.selected != memories[1].ref:
@@ -226,3 +227,39 @@ async def test_reviewers_keep_off_each_others_cards(desk, store):
         assert Viewer("reviewer", memories[3].id) in presence.others(Caller.person(store, "ada"))
         await me.press("up")
         assert me.selected == memories[2].ref
+
+
+async def test_reasons_typed_in_one_burst_each_go_to_their_own_card(desk):
+    memories = [propose(desk, fact) for fact in FACTS[:3]]
+    async with opened(desk) as me:
+        me.send(*"ronx", "backspace", "e", "enter", *"rtwo", "enter", "a")
+        await me.settle()
+    assert states(desk, memories) == ["rejected", "rejected", "active"]
+    assert [desk.show(memory.id).versions[0].reason for memory in memories[:2]] == ["one", "two"]
+
+
+async def test_what_is_typed_while_the_store_stalls_is_shown_and_not_run(desk, store, monkeypatch):
+    monkeypatch.setattr("memdesk_console.tui.dialogs.dialog.KEY_TIMEOUT", 0.01)
+    memories = [propose(desk, fact) for fact in FACTS[:2]]
+    async with opened(desk) as me:
+        await me.press("r")
+        dialog = me.app.screen
+        with store.locked():
+            me.send(*"one", "enter", *"ra lie")
+            while dialog.unused != "ra lie":
+                await asyncio.sleep(0.01)
+        await me.sees("You typed ra lie")
+        await me.press("s")
+        assert "You typed ra lies" in me.reads
+    assert states(desk, memories) == ["rejected", "pending"]
+    assert desk.show(memories[0].id).versions[0].reason == "one"
+
+
+async def test_approving_a_repeat_of_a_live_memory_asks_first(desk):
+    live = remember(desk, FACTS[0])
+    propose(desk, FACTS[0], label="ticket-2")
+    async with opened(desk) as me:
+        await me.press("a")
+        assert "as a second copy" in me.reads
+        await me.press("escape", "m")
+    assert (desk.inbox(), [memory.id for memory in desk.list(state="active")]) == ([], [live.id])

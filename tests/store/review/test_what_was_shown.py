@@ -28,7 +28,7 @@ def approved_together(desk):
 def test_naming_a_memory_undoes_only_its_part_of_a_bulk_decision(desk, approved_together):
     second = approved_together[1]
     assert desk.last_decision().label == "approving 4 memories"
-    assert desk.last_decision(second.id).label == f"approving {second.ref}"
+    assert desk.last_decision(second.id).label == f"approving “{second.text}”"
     assert [memory.id for memory in desk.undo(second.id)] == [second.id]
     assert states(desk, approved_together) == ["active", "pending", "active", "active"]
     assert desk.last_decision(second.id) is None

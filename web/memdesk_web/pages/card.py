@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from memdesk_store.core.errors import MemdeskError
 from memdesk_store.core.ids import Ref, version_id
-from memdesk_store.core.views import MemoryHistory
+from memdesk_store.core.views import Memory, MemoryHistory
 from memdesk_store.memory import browse
 from memdesk_store.storage.store import Caller
 from memdesk_web import paging
@@ -26,3 +26,9 @@ def current(caller: Caller, ref: str) -> MemoryHistory:
     memory = browse.show(caller, Ref.parse(ref).id, limit=paging.RECENT)
     waiting = memory.pending_version
     return browse.show(caller, version_id(memory.id, waiting), limit=paging.RECENT) if waiting else memory
+
+
+def ending(memory: Memory) -> int | None:
+    """When a memory's snooze or life ends, as a timestamp for the address of the page that says so."""
+    moment = memory.proposal.snoozed_until if memory.proposal else memory.expires_at
+    return int(moment.timestamp()) if moment else None

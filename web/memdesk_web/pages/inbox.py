@@ -63,8 +63,10 @@ class InboxView:
         """The address of this view with some changes: of the list, or with `at` of one card."""
         return url("inbox", **self.query(**{"at": "", "row": 0} | changes))
 
-    def back(self, done: str, *, moving_on: bool = False, **changes: Any) -> Response:
-        return redirect("inbox", done=done, moving_on=moving_on or None, **self.query(**changes))
+    def back(
+        self, done: str, *, moving_on: bool = False, ends: int | None = None, **changes: Any
+    ) -> Response:
+        return redirect("inbox", done=done, ends=ends, moving_on=moving_on or None, **self.query(**changes))
 
 
 CurrentView = Annotated[InboxView, Depends()]

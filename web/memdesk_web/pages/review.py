@@ -14,7 +14,7 @@ from memdesk_store.review import bulk, decisions, merging, undoing
 from memdesk_web.forms import ExactRef, Field, Several, Tick, given
 from memdesk_web.pages import inbox
 from memdesk_web.pages import memory as memory_page
-from memdesk_web.pages.card import Attempt, current
+from memdesk_web.pages.card import Attempt, current, ending
 from memdesk_web.pages.inbox import CurrentView
 from memdesk_web.visit import CurrentVisit, redirect
 
@@ -48,10 +48,11 @@ class Decision:
             return self._failed(Attempt(draft is not None, error, draft, typed | {"reason": self.reason}))
         if done == "approved" and memory.state == "pending":
             done = "endorsed"
+        ends = ending(memory) if done in ("approved", "snoozed") else None
         if self.origin == "memory":
-            return redirect("memories", memory.ref, done=done)
+            return redirect("memories", memory.ref, done=done, ends=ends)
         stays = done == "saved" and memory.state == "pending"
-        return self.view.back(done, at=memory.id if stays else self.onward, moving_on=not stays)
+        return self.view.back(done, at=memory.id if stays else self.onward, moving_on=not stays, ends=ends)
 
     def _failed(self, attempt: Attempt) -> Response:
         if self.origin == "inbox":

@@ -52,9 +52,16 @@ def _snoozed(memory: Memory) -> str:
 
 @action("a", "Approve", "Approve this version, so that agents recall it", Memory, _pending, approves=True)
 def approve(ui: Ui, memory: Memory) -> None:
+    def submit(reason: str = "") -> str:
+        return approved(ui.desk.approve(memory.ref, reason=reason or None)) + note
+
     other = _contradicted(memory)
     note = f". {other}, which it contradicts, stays too: u, then o, replaces it" if other else ""
-    ui.change(lambda: approved(ui.desk.approve(memory.ref)) + note, leaves=True)
+    if copied := _repeated(memory):
+        question = f"It repeats the live {copied}. Escape, then m, merges it into that one instead."
+        ui.ask(Form(f"Approve {memory.ref} as a second copy", question, submit, REASON))
+    else:
+        ui.change(submit, leaves=True)
 
 
 @action("r", "Reject", "Reject this version, with a reason", Memory, _pending)

@@ -2,10 +2,12 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import ClassVar
 
-from textual import work
+from textual import events, work
 from textual.app import ComposeResult
+from textual.await_complete import AwaitComplete
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
@@ -14,11 +16,13 @@ from textual.widgets import ProgressBar, Static
 
 from memdesk import MemdeskError
 from memdesk_console.following import Progress
+from memdesk_console.tui.attention import now
 from memdesk_console.tui.model import Outcome
 from memdesk_console.tui.widgets.bars import Hint, Hints
 from memdesk_store.core.display import visible
 
 CANCEL = Hint("escape", "esc", "Cancel", essential=True)
+KEY_TIMEOUT = 2  # seconds for which a key waits until the store has answered
 
 
 def explain(error: Exception) -> str:
@@ -35,12 +39,16 @@ class Dialog(ModalScreen[Outcome | None]):
 
     def __init__(self, title: str, hints: Sequence[Hint]) -> None:
         super().__init__()
-        self._title = title
+        self._title, self._keys = title, hints
         self._message, self._hints = Static(id="message"), Hints()
         self._hints.show(hints)
         self._bar = ProgressBar(show_eta=False, show_percentage=False)
         self._busy = False
         self._warning: str | None = None
+        self._answered = asyncio.Event()
+        self._refused_at = 0.0
+        self.unused = ""  # what was typed after a confirmation, and could not wait for its result
+        self.closed: Callable[[Outcome | None], None] = lambda _: None
 
     def compose(self) -> ComposeResult:
         with Vertical(id="dialog") as frame:
@@ -58,6 +66,34 @@ class Dialog(ModalScreen[Outcome | None]):
         if self._warning:
             self.say(self._warning)
 
+    async def run_key(self, event: events.Key) -> bool:
+        """Keep keys in order, so that those after a confirmation never change its answers.
+
+        Returns whether the key was handled. If not, it is for a field, or for the screen that is now on top.
+        """
+        if self._busy and not self.unused:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._answered.wait(), KEY_TIMEOUT)
+        if not self.is_active:
+            return False
+        if self._busy or event.time < self._refused_at:
+            self.unused += event.character if event.is_printable and event.character else ""
+            if self.unused and not self._busy:
+                self._hints.show([*self._keys, Hint("", "not used:", visible(self.unused), essential=True)])
+            return True
+        if event.is_printable or not (bound := self.active_bindings.get(event.key)):
+            return False
+        caught_up = asyncio.Event()  # once the field has taken the letters before this key
+        if (self.focused or self).call_later(caught_up.set):
+            await caught_up.wait()
+        return await self.app.run_action(bound.binding.action, bound.node)
+
+    def dismiss(self, result: Outcome | None = None) -> AwaitComplete:
+        closing = super().dismiss(result)
+        self.closed(result)  # now, since Textual's own callback would come after the keys that are waiting
+        self._answered.set()
+        return closing
+
     def warn(self, warning: str) -> None:
         """Have the person confirm twice, since they may not have seen what the dialog is about."""
         self._warning = warning
@@ -73,7 +109,8 @@ class Dialog(ModalScreen[Outcome | None]):
             self._warning = None
             self.say(f"Nothing is done yet. {warning} Confirm again to go on.")
         elif not self._busy:
-            self._busy = True
+            self._busy, self.unused = True, ""
+            self._answered.clear()
             self._attempt(call, doing)
 
     def progress(self, done: int, total: int) -> None:
@@ -109,4 +146,5 @@ class Dialog(ModalScreen[Outcome | None]):
             await self.query(ProgressBar).remove()
             self._bar = ProgressBar(show_eta=False, show_percentage=False)
             await self.refused(error)
-            self._busy = False
+            self._busy, self._refused_at = False, now()
+            self._answered.set()

@@ -8,6 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 from rich.console import RenderableType
 from textual import work
 from textual.app import ComposeResult
+from textual.binding import Binding
 from textual.containers import HorizontalGroup
 from textual.widgets import Input, Label, Static
 
@@ -33,7 +34,12 @@ def is_yes(answer: str) -> bool:
 class Form(Dialog):
     """`submit` gets the answers in a thread, with "" for a blank. If it raises, the form stays open."""
 
-    BINDINGS = [("down", "app.focus_next"), ("up", "app.focus_previous")]  # noqa: RUF012
+    BINDINGS = [  # noqa: RUF012
+        Binding("enter", "confirm", priority=True),
+        ("down", "app.focus_next"),
+        ("up", "app.focus_previous"),
+    ]
+    TYPING_REPLACES = True  # a field's first value
 
     def __init__(
         self,
@@ -56,13 +62,15 @@ class Form(Dialog):
         for field in self._fields:
             with HorizontalGroup():
                 yield Label(field.label.ljust(width))
-                yield Input(field.value, field.placeholder, compact=True)
+                yield Input(
+                    field.value, field.placeholder, compact=True, select_on_focus=self.TYPING_REPLACES
+                )
 
     def on_mount(self) -> None:
         if not self._fields:  # nothing to ask, so it only shows the progress
-            self.on_input_submitted()
+            self.action_confirm()
 
-    def on_input_submitted(self) -> None:
+    def action_confirm(self) -> None:
         self._confirm([field.value.strip() for field in self.query(Input)])
 
     def _confirm(self, answers: list[str]) -> None:
@@ -110,8 +118,10 @@ class PlannedForm(Form, Generic[Plan]):
 class StrayKeys(Form):
     """Takes the rest of a burst of typing whose first key did nothing, so that no letter runs as a key."""
 
-    def __init__(self, why: str) -> None:
+    TYPING_REPLACES = False
+
+    def __init__(self, why: str, so_far: str = "") -> None:
         def submit(typed: str) -> str:
             return f"Nothing was done with: {typed}" if typed else "Nothing was done."
 
-        super().__init__("Nothing was done", why, submit, Field("You typed", ""))
+        super().__init__("Nothing was done", why, submit, Field("You typed", "", so_far))

@@ -139,6 +139,8 @@ class InboxPage(Page):
 
 
 def _label(memory: Memory) -> Text:
+    if memory.proposal and memory.proposal.endorsed_by and not memory.flags:
+        return Text("endorsed")
     if memory.flags:
         return flag_label(memory.flags[0], narrow=True)
     if memory.proposal and memory.proposal.retraction:

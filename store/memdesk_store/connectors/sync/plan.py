@@ -55,7 +55,9 @@ class Step:
 
 
 class Plan:
-    """The steps of one sync, with the files as they will then be. Raises InputError for an unreadable source."""
+    """The steps of one sync, with the files as they will then be. Raises InputError for an
+    unreadable source.
+    """
 
     def __init__(self, caller: Caller, root: Root, options: Options) -> None:
         self._caller, self._root, self._options = caller, root, options

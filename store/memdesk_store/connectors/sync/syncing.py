@@ -207,7 +207,9 @@ class _Pass:
 
 
 def _save(plan: Plan) -> None:
-    """Save each file once. One that cannot be saved fails its steps, and their later files stay as they are."""
+    """Save each file once. One that cannot be saved fails its steps, and their later files stay as
+    they are.
+    """
     for file in plan.edits.changed():
         steps = [step for step in plan.steps if file.path in step.files]
         try:
