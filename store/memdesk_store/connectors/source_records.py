@@ -1,7 +1,7 @@
 """What a reader of another tool's files hands to the importer."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -74,6 +74,14 @@ class SourceMemory(Statement):
     namespace: Sequence[str] = ()  # its labels, one of which may be the subject
     earlier: Sequence[Earlier] = ()  # oldest first
     formerly: Sequence[Former] = ()  # so that what was erased then does not come back
+    agent: str | None = None  # its source keeps it for this agent, which binds it unless it has a subject
+    unplaced: str | None = None  # why it may be narrower at its source, unless a subject or project is given
+    doubt: str | None = None  # why its source may no longer use it
+
+    def apart(self) -> "SourceMemory":
+        """Return it with a locator of its own, for a text without an id that a second project has too."""
+        locator = self.locator if self.has_id else by_shape(self.text, *self.locator[:-1], self.project)
+        return replace(self, locator=locator)
 
 
 @dataclass(frozen=True)
@@ -133,6 +141,7 @@ class Remark:
     """A message for whoever imports, about something that is not a failure."""
 
     message: str
+    unless_subject: bool = False  # it does not apply to an import that is given a subject
 
 
 @dataclass(frozen=True)

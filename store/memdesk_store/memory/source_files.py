@@ -29,7 +29,7 @@ _JSON_STRING = re.compile(r'"(?:[^"\\\n]++|\\.)*+"')
 _TEXT_COLUMNS = {
     "langgraph": "SELECT value FROM store WHERE prefix = :namespace AND key = :key",
     "codex": "SELECT raw_memory, rollout_summary FROM stage1_outputs WHERE thread_id = :id",
-    "agenr": "SELECT content FROM entries WHERE id = :id AND superseded_by IS NULL",
+    "agenr": "SELECT content FROM {agenr} WHERE id = :id AND superseded_by IS NULL",
     "engram": "SELECT content FROM observations WHERE id = 0 + :id AND deleted_at IS NULL",
 }
 
@@ -94,7 +94,9 @@ def _pieces(path: Path, format: str, details: Mapping[str, str]) -> frozenset[in
     # Even a reader makes files beside a WAL database. Without a WAL, nobody has it open.
     is_idle = header[18] == 2 and not Path(f"{path}-wal").exists()
     with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro&immutable={int(is_idle)}", uri=True)) as database:
-        row = database.execute(_TEXT_COLUMNS.get(format, "SELECT NULL"), details).fetchone() or ()
+        is_renamed = database.execute("SELECT 1 FROM sqlite_master WHERE name = 'durables'").fetchone()
+        query = _TEXT_COLUMNS.get(format, "SELECT NULL").format(agenr="durables" if is_renamed else "entries")
+        row = database.execute(query, details).fetchone() or ()
     cells = (cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell or "") for cell in row)
     return _in_text("\n".join(cells))
 

@@ -234,6 +234,13 @@ user_id: {ADA}
 {TEA}
 <!-- /entry:af_1 -->
 """
+LETTA = {
+    "agents": [{"name": "barista", "block_ids": ["block-0", "block-1"], "messages": []}],
+    "blocks": [
+        {"id": "block-0", "label": "human", "value": TEA},
+        {"id": "block-1", "label": "todo", "value": ""},
+    ],
+}
 
 # By format: a file's name, and its records or its text.
 DOCUMENTS = {
@@ -242,6 +249,7 @@ DOCUMENTS = {
     "csv": ("a.csv", f'text,subject,created_at\n"{TEA}",{ADA},{AT}\n'),
     "markdown": ("AGENTS.md", f"---\ntitle: Cafe\n---\n# Drinks\n\n- {TEA}\n"),
     "everos": ("facts.md", EVEROS),
+    "letta": ("a.af", LETTA),
     "mem0": ("a.json", MEM0),
     "openmemory": ("a.json", OPENMEMORY),
     "mcp-memory": ("memory.json", MCP),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from memdesk_store.connectors.parsing import database
+from memdesk_store.connectors.parsing import database, standing
 from memdesk_store.connectors.parsing.fields import Fields, as_object, as_text, converted, spelled
 from memdesk_store.connectors.parsing.files import File
 from memdesk_store.connectors.parsing.lines import Meter, parse_json
@@ -51,12 +51,14 @@ def _memory(file: File, row: Fields, value: object) -> SourceRecord:
     fields = Fields(as_object(value))
     if fields.get("encoding") == "base64":
         return Remark("Binary files of Deep Agents were left out.")
+    if deleted := standing.of(fields).deleted:
+        return Deleted(_locator(file, prefix, key), file.path, f"{prefix} {key}", f"marked {deleted}")
     text, place, rest = split(fields) or (spelled(value), None, None)
     return SourceMemory(
         text,
         _locator(file, prefix, key),
         file.path,
-        subject=fields.word("user_id"),
+        subject=fields.word("user_id") or fields.word("userId"),
         created_at=row.time("created_at"),  # a put resets this, and a mere read can move updated_at
         expires_at=row.time("expires_at"),
         namespace=prefix.split("."),

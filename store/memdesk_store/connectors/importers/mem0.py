@@ -4,8 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
-from memdesk_store.connectors.parsing import database
-from memdesk_store.connectors.parsing.fields import Fields, as_text, converted, converted_json, named_run
+from memdesk_store.connectors.parsing import database, standing
+from memdesk_store.connectors.parsing.fields import (
+    Fields,
+    as_object,
+    as_text,
+    bare,
+    converted,
+    converted_json,
+    named_run,
+)
 from memdesk_store.connectors.parsing.files import File
 from memdesk_store.connectors.source_records import (
     Deleted,
@@ -22,6 +30,12 @@ _NO_USERS = (
     "history.db does not say whose a memory is. To keep subjects and runs, import the result of get_all() "
     "from the same folder instead."
 )
+# The Node library writes these as userId and so on.
+_NAMES = {
+    bare(name): name
+    for name in ("user_id", "agent_id", "run_id", "actor_id", "created_at", "updated_at", "expiration_date")
+}
+_ONLY_A_RUN = "mem0 keeps some memories for one run, and names no user or agent for them."
 _MAYBE_CUT = "get_all() returns only 20 memories unless it is given top_k, and this file has just that many."
 
 
@@ -46,10 +60,15 @@ def _read(source: File, progress: Progress) -> Iterator[SourceRecord]:
         if count == 20:
             yield Remark(_MAYBE_CUT)
     if history and not exports:
-        yield Remark(_NO_USERS)
         for own_id, (*earlier, (text, at)) in ((own_id, said) for own_id, said in texts.items() if said):
             yield SourceMemory(
-                text, ("mem0", own_id), history.path, created_at=at, details={"id": own_id}, earlier=earlier
+                text,
+                ("mem0", own_id),
+                history.path,
+                created_at=at,
+                details={"id": own_id},
+                earlier=earlier,
+                unplaced=_NO_USERS,
             )
 
 
@@ -64,7 +83,14 @@ def _replay(file: File, texts: dict[str, list[Earlier]], event: Fields) -> Itera
 
 
 def _memory(file: File, texts: dict[str, list[Earlier]], fields: Fields) -> Iterator[SourceRecord]:
-    own_id, text, subject = fields.id(), fields.text("memory"), fields.word("user_id")
+    for name, value in (*fields.items(), *as_object(fields.get("metadata")).items()):
+        if (own := _NAMES.get(bare(name))) and not fields.get(own) and (name in fields or own == "user_id"):
+            fields[own] = value
+    own_id, status = fields.id(), standing.of(fields)
+    if status.deleted:
+        yield Deleted(("mem0", own_id), file.path, own_id, status.deleted)
+        return
+    text, subject, agent = fields.text("memory"), fields.word("user_id"), fields.word("agent_id")
     history = texts.get(own_id)
     if history == []:  # deleted since this export was made
         return
@@ -82,12 +108,17 @@ def _memory(file: File, texts: dict[str, list[Earlier]], fields: Fields) -> Iter
         run=named_run(
             "mem0",
             fields.word("run_id"),
-            agent=fields.word("agent_id"),
+            agent=agent,
             subject=subject,
             started_at=fields.time("created_at"),
         ),
-        details=fields.details("id", "agent_id", "actor_id", "role", "categories", "metadata"),
+        details=fields.details(
+            "id", "agent_id", "actor_id", "role", "categories", "metadata", state=status.state
+        ),
         earlier=(history or [])[:reached],
+        agent=agent,
+        unplaced=_ONLY_A_RUN if fields.get("run_id") and not agent else None,
+        doubt=status.doubt,
     )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from memdesk_store.connectors.parsing import database
+from memdesk_store.connectors.parsing import database, standing
 from memdesk_store.connectors.parsing.fields import (
     Fields,
     as_list,
@@ -17,7 +17,6 @@ from memdesk_store.connectors.source_records import (
     Deleted,
     Format,
     Progress,
-    Remark,
     SourceMemory,
     SourceRecord,
 )
@@ -38,7 +37,6 @@ def _read(source: File, progress: Progress) -> Iterator[SourceRecord]:
 
 def _export(file: File, export: Fields) -> Iterator[SourceRecord]:
     if "memories" not in export:
-        yield Remark(_NO_USER)
         yield _memory(file, export, None)
         return
     subject = Fields(as_object(export.get("user"))).word("user_id")
@@ -56,9 +54,9 @@ def _export(file: File, export: Fields) -> Iterator[SourceRecord]:
 
 
 def _memory(file: File, fields: Fields, subject: str | None) -> SourceRecord:
-    locator = ("openmemory", fields.id())
-    if fields.get("state") == "deleted":
-        return Deleted(locator, file.path, fields.id())
+    locator, status = ("openmemory", fields.id()), standing.of({"state": fields.get("state")})
+    if status.deleted:
+        return Deleted(locator, file.path, fields.id(), status.deleted)
     return SourceMemory(
         fields.text("content"),
         locator,
@@ -67,6 +65,8 @@ def _memory(file: File, fields: Fields, subject: str | None) -> SourceRecord:
         subject=subject,
         created_at=fields.time("created_at"),
         details=fields.details("id", "state", "app", "categories", "metadata"),
+        unplaced=_NO_USER,
+        doubt=status.doubt,
     )
 
 

@@ -8,10 +8,12 @@ from memdesk_store.connectors.importers import (
     claude_code,
     cline,
     codex,
+    documents,
     engram,
     everos,
     hermes,
     langgraph,
+    letta,
     markdown,
     mcp_memory,
     mem0,
@@ -21,6 +23,8 @@ from memdesk_store.connectors.importers import (
     own_export,
     plain,
     table,
+    unread,
+    workbook,
 )
 from memdesk_store.connectors.parsing.files import File
 from memdesk_store.connectors.source_records import Format
@@ -28,6 +32,10 @@ from memdesk_store.core.errors import InputError
 
 # In the order of detection: formats that accept more kinds of file come later.
 _FORMATS = (
+    documents.PDF,
+    documents.WORD,
+    workbook.FORMAT,
+    letta.FORMAT,
     own_export.FORMAT,
     otlp.FORMAT,
     agents_sdk.FORMAT,
@@ -60,16 +68,23 @@ def format_of(file: File, name: str | None) -> Format:
     if not (file.size or file.is_folder):
         raise InputError(f"{file.path} is empty.")
     if name is None:
+        _refuse(unread.certain(file))
         found = next((format for format in _FORMATS if _recognises(format, file)), None)
     else:
         found = FORMATS.get(name)
     if found is None:
+        _refuse(unread.likely(file) if name is None else None)
         supported = "; ".join(f"{known} ({FORMATS[known].description})" for known in sorted(FORMATS))
         unknown = f"{file.path} is in no format that Memdesk knows"
         raise InputError(
             f"{unknown if name is None else f'There is no format {name!r}'}. Supported: {supported}."
         )
     return found
+
+
+def _refuse(why: str | None) -> None:
+    if why:
+        raise InputError(f"{why} Supported: {', '.join(sorted(FORMATS))}.")
 
 
 def _recognises(format: Format, file: File) -> bool:

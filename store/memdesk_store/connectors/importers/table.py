@@ -2,14 +2,13 @@
 
 import csv
 import re
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple, TextIO
 
 from memdesk_store.connectors.importers import plain
 from memdesk_store.connectors.parsing import lines
-from memdesk_store.connectors.parsing.fields import converted_line
+from memdesk_store.connectors.parsing.fields import Fields, converted_line
 from memdesk_store.connectors.parsing.files import File
 from memdesk_store.connectors.parsing.lines import Meter
 from memdesk_store.connectors.source_records import Format, Problem, Progress, SourceRecord
@@ -17,7 +16,7 @@ from memdesk_store.core.errors import InputError
 from memdesk_store.text.decoding import is_undecoded
 
 _SEPARATORS = ",;\t|"
-_HEADER_WITHIN = 30  # lines, which leaves room for a title above it
+HEADER_WITHIN = 30  # lines, which leaves room for a title above it
 _NO_VALUE = {"NULL", "\\N", "null", "#N/A", "N/A", "n/a", "NaN", "NA"}
 
 
@@ -38,16 +37,21 @@ def _recognises(file: File) -> bool:
 def _read(file: File, progress: Progress) -> Iterator[SourceRecord]:
     header = _header(file)
     if header is None:
-        raise InputError(f'{file.path} has no column named "text" in its first {_HEADER_WITHIN} lines.')
-    named = [name for name in header.names if name]
-    if twice := next((name for name in named if named.count(name) > 1), None):
-        raise InputError(f"{file.path} has two columns named {twice!r}. Rename or remove one.")
+        raise InputError(f'{file.path} has no column named "text" in its first {HEADER_WITHIN} lines.')
+    check_names(header.names, str(file.path))
+
+    def every() -> Iterator[Fields]:
+        with file.text() as again:
+            rows = (row for row in _rows(file, again, header) if not isinstance(row, Problem))
+            yield from (record(cells, header.names) for _, cells in rows)
+
+    records = plain.Records(file, every)
     with file.text(Meter(file.size, progress).advance) as stream:
         for row in _rows(file, stream, header):
             if isinstance(row, Problem):
                 yield row
             elif (problem := _fault(row[1], header)) is None:
-                yield from converted_line(file, row[0], _record(row[1], header), partial(plain.convert, file))
+                yield from converted_line(file, row[0], record(row[1], header.names), records.convert)
             else:
                 yield Problem(str(file.path), row[0], problem)
 
@@ -55,7 +59,7 @@ def _read(file: File, progress: Progress) -> Iterator[SourceRecord]:
 def _header(file: File) -> _Header | None:
     """The first line with a text column, split in the way that gives the most known columns."""
     for number, line in enumerate(
-        re.split("\r\n|\r|\n", file.top, maxsplit=_HEADER_WITHIN)[:_HEADER_WITHIN], 1
+        re.split("\r\n|\r|\n", file.top, maxsplit=HEADER_WITHIN)[:HEADER_WITHIN], 1
     ):
         cells = (
             next(csv.reader([line[:10_000]], delimiter=s, skipinitialspace=True), []) for s in _SEPARATORS
@@ -114,13 +118,19 @@ def _fault(cells: list[str], header: _Header) -> str | None:
     return None
 
 
-def _record(cells: list[str], header: _Header) -> dict[str, str]:
-    fields = plain.field_names(tuple(header.names))
-    return {
-        name: "" if cell in _NO_VALUE and own != "text" else cell
-        for name, own, cell in zip(header.names, fields, chain(cells, [""] * len(fields)), strict=False)
+def check_names(names: Sequence[str], where: str) -> None:
+    named = [name for name in names if name]
+    if twice := next((name for name in named if named.count(name) > 1), None):
+        raise InputError(f"{where} has two columns named {twice!r}. Rename or remove one.")
+
+
+def record(cells: Sequence[str], names: Sequence[str]) -> Fields:
+    fields = plain.field_names(tuple(names))
+    return Fields(
+        (name, "" if cell in _NO_VALUE and own != "text" else cell)
+        for name, own, cell in zip(names, fields, chain(cells, [""] * len(fields)), strict=False)
         if name
-    }
+    )
 
 
 FORMAT = Format("csv", "a table with a text column", _recognises, _read)

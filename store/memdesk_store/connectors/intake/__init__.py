@@ -48,6 +48,7 @@ def take(job: Job, tx: ReadTransaction, records: Iterable[SourceRecord]) -> None
                 except InputError as error:
                     tally.fail(Problem.of(record.path, error, record.number))
             case Remark():
-                tally.remark(record.message)
+                if not (record.unless_subject and job.subject):
+                    tally.remark(record.message)
             case Problem():
                 tally.fail(record)

@@ -11,6 +11,8 @@ from memdesk_store.text import headings, memory_index
 from memdesk_store.text.flags.parts import examine_part
 from memdesk_store.text.whitespace import tidy
 
+_RESTATED = ("applies_to",)  # Codex words it anew whenever it rewrites its handbook
+
 
 def says_the_same(tx: ReadTransaction, version: VersionRow, record: SourceMemory) -> bool:
     """Return whether a record is unchanged since an import, in all that would make a new version."""
@@ -20,7 +22,7 @@ def says_the_same(tx: ReadTransaction, version: VersionRow, record: SourceMemory
     details = stored.details or {}
     if details == record.details:
         return True
-    others = (details.keys() | record.details.keys()).difference(PARTS)
+    others = (details.keys() | record.details.keys()).difference(PARTS, _RESTATED)
     return all(details.get(name) == record.details.get(name) for name in others) and all(
         covers(tx, version, name, record) for name in PARTS
     )

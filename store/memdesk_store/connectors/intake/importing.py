@@ -8,10 +8,11 @@ from memdesk_store.connectors.folders import checking, following
 from memdesk_store.connectors.importers import (
     agentcore,
     langgraph,
+    otlp,
     own_export,
 )
 from memdesk_store.connectors.importers.registry import format_of
-from memdesk_store.connectors.intake import take
+from memdesk_store.connectors.intake import namesakes, take
 from memdesk_store.connectors.intake.job import Job
 from memdesk_store.connectors.intake.report import ImportReport
 from memdesk_store.connectors.parsing import namespaces
@@ -59,7 +60,11 @@ def import_path(
             raise InputError("A Memdesk export keeps its own subjects and projects, so leave those out.")
         if pattern and chosen not in (langgraph.FORMAT, agentcore.FORMAT):
             raise InputError(f"The format {chosen.name} has no namespaces, so leave that out.")
-        job = Job(chosen.name, file, subject, project, namespace, approve)
+        upload = namesakes.Upload(file)
+        if file.data is not None and chosen not in (own_export.FORMAT, otlp.FORMAT):
+            upload = namesakes.identify(caller, file, chosen)
+        file, rebinds = upload.file, chosen is not otlp.FORMAT  # a trace names its subject in its own way
+        job = Job(chosen.name, file, subject, project, namespace, approve, rebinds, upload.namesakes)
         moved = following.follow(caller, job.root, file, dry_run=dry_run)
         records = chosen.read(file, progress or (lambda _done, _total: None))
         with closing(job.scratch):
@@ -69,7 +74,7 @@ def import_path(
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or file.path}: {error.strerror or error}.") from error
     checked = [] if dry_run or file.data is not None else checking.after_import(caller, job.root, repository)
-    for remark in (*moved, *checked):
+    for remark in (*upload.remarks, *moved, *checked):
         job.tally.remark(remark)
     return job.tally.report(chosen.name, dry_run=dry_run)
 

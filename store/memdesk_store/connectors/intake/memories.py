@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from memdesk_store.connectors.intake import roots
+from memdesk_store.connectors.intake import namesakes, rebinding, roots
 from memdesk_store.connectors.intake.comparing import is_written_back, says_the_same
 from memdesk_store.connectors.intake.job import Job
 from memdesk_store.connectors.intake.known import Known, imported_versions
@@ -29,8 +29,12 @@ _NO_SUBJECT = (
     "label is the user, say which, as in --namespace 'memories.{subject}'."
 )
 _ERASED_BEFORE = "{}:{} was left out, as it seems to hold the words of an erased memory. Remove them by hand."
+_IN_A_NAMESAKE = (
+    "{} was left out, as a memory was erased from its place in an upload of much the same name. If it is "
+    "another, rename the file."
+)
 _SAME_LENGTH = (
-    "{}:{} was left out, as it has the length of a memory that was erased from that file. If it is another, "
+    "{} was left out, as it has the length of a memory that was erased from that file. If it is another, "
     "make it longer or shorter."
 )
 
@@ -41,6 +45,7 @@ class Memories:
     def __init__(self, job: Job, tx: ReadTransaction, suppression: Suppression, runs: Runs) -> None:
         self._job, self._tx, self._suppression, self._runs = job, tx, suppression, runs
         self._known = Known(tx, job.scratch, job.format)
+        self._rebinding = rebinding.Rebinding(job, tx, self._known, suppression)
         self._root_is_kept = job.file.data is not None
 
     def take(self, record: SourceMemory, *, only_in: str | None = None) -> None:
@@ -87,7 +92,10 @@ class Memories:
         )
 
     def _take(self, record: SourceMemory, only_in: str | None) -> str:
+        record = self._apart(record)
         tx, locator = self._tx, self._hash(record.locator)
+        if self._job.rebinds:
+            record = self._rebinding.with_earlier_subject(record, locator)
         if self._suppression.covers_subject(record.subject, record.created_at):
             return "suppressed"
         was_erased = self._suppression.covers_subject(record.subject, None)
@@ -95,16 +103,28 @@ class Memories:
             return "suppressed"
         is_repeat = self._is_repeat(record, locator)
         known = self._known.find(locator, record.subject, None if record.has_id else record.text)
+        approves, wider = self._approves(record), None
+        if self._job.rebinds and not is_repeat:
+            if known and self._rebinding.is_in_another_project(known):
+                approves = False
+            elif wider := self._rebinding.wider(record, locator, known):
+                known = None if self._rebinding.is_replaceable(wider, locator) else wider
+        if known and wider:
+            self._rebinding.keep(known, record)
+            approves, wider = False, None
         last = imported_versions(tx, known)[-1:] if known else []
         if last and (is_repeat or says_the_same(tx, last[0], record)):
-            if self._job.approve and isinstance(tx, WriteTransaction):
+            if approves and isinstance(tx, WriteTransaction):
                 _approve(tx, last[0])
             return "unchanged"
         if known and is_written_back(tx, known, last, record):
             return "unchanged"
         if self._suppression.covers_locator(locator):
-            if not record.has_id and self._job.format in roots.WRITABLE:
-                self._job.tally.remark(_SAME_LENGTH.format(record.path, record.line))
+            if not record.has_id:
+                self._job.tally.remark(_SAME_LENGTH.format(_where(record)))
+            return "suppressed"
+        if not known and self._was_erased_in_a_namesake(record):
+            self._job.tally.remark(_IN_A_NAMESAKE.format(_where(record)))
             return "suppressed"
         if not known and self._was_erased_as_another(record):
             self._job.tally.remark(_ERASED_BEFORE.format(record.path, record.line))
@@ -121,9 +141,37 @@ class Memories:
                 version = self._append(tx, known, record, run)
             else:
                 version = self._create(tx, record, locator, run, only_in)
-            if self._job.approve:
+            if wider:
+                rebinding.supersede(tx, wider, version)
+            if approves:
                 _approve(tx, version)
-        return "changed" if known else "new"
+        if wider:
+            self._job.tally.remark(
+                "Memories that were imported before are replaced by ones with the narrower scope."
+            )
+        return "changed" if known or wider else "new"
+
+    def _apart(self, record: SourceMemory) -> SourceMemory:
+        """A text without an id that a file gives for a second project is no repeat."""
+        if record.has_id or not record.project or self._job.project:
+            return record
+        scratch, key = self._job.scratch, (record.locator, record.subject, record.text)
+        if scratch.is_new("project", *key):
+            scratch.set("first project", *key, record.project, to=1)
+        return record if scratch.get("first project", *key, record.project) else record.apart()
+
+    def _approves(self, record: SourceMemory) -> bool:
+        """Whether to approve a record. One that may be narrower or unused at its source is left to
+        a person.
+        """
+        doubt = record.doubt or (None if record.subject or self._job.project else record.unplaced)
+        if doubt:
+            self._job.tally.remark(f"{doubt} They were not approved." if self._job.approve else doubt)
+        return self._job.approve and not doubt
+
+    def _was_erased_in_a_namesake(self, record: SourceMemory) -> bool:
+        others = (namesakes.under(record.locator, record.path, other) for other in self._job.namesakes)
+        return any(self._suppression.covers_locator(self._hash(locator)) for locator in others)
 
     def _was_erased_as_another(self, record: SourceMemory) -> bool:
         """Whether each memory that was formerly made of the record is still here or erased, and one is
@@ -181,6 +229,8 @@ class Memories:
         labels = scopes.choose(
             {"user": subject, "project": project, "task": label, "conversation": label}, record.layer
         )
+        if record.agent and not subject:
+            labels["agent"] = record.agent[: inputs.MAX_NAME]
         if only_in:
             labels["conversation"] = only_in
         version = versions.create(
@@ -236,6 +286,10 @@ class Memories:
 
     def _hash(self, locator: Locator) -> str:
         return moves.locator_hash(self._tx, locator)
+
+
+def _where(record: SourceMemory) -> str:
+    return f"{record.path}:{record.line}" if record.line else f"A record of {record.path}"
 
 
 def _check(record: SourceMemory) -> None:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from memdesk_store.connectors.source_records import Problem
 
 MAX_LISTED = 1_000
-_MAX_REMARKS = 20
+_MAX_REMARKS = 100
+_MORE = "There are more remarks, which are not shown."
 
 
 @dataclass(frozen=True)
@@ -60,8 +61,8 @@ class Tally:
             self._leftovers.append(leftover)
 
     def remark(self, message: str) -> None:
-        if len(self._remarks) < _MAX_REMARKS and message not in self._remarks:
-            self._remarks.append(message)
+        if len(self._remarks) <= _MAX_REMARKS and message not in self._remarks:
+            self._remarks.append(message if len(self._remarks) < _MAX_REMARKS else _MORE)
 
     def report(self, format: str, *, dry_run: bool) -> ImportReport:
         names = ("new", "changed", "unchanged", "suppressed", "deleted", "failed", "runs", "steps")

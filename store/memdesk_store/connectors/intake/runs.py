@@ -54,6 +54,8 @@ class Runs:
             return None
         subject = subjects.find(tx, name) if name else None
         run = next((run for run in self.at(source) if run.subject == subject and (subject or not name)), None)
+        if run is None and self._job.rebinds:
+            run = self._under_another_subject(source, name)
         if run is None and self._job.scratch.is_new("run", source.locator, name):
             self._job.tally.counts["runs"] += 1
         if not isinstance(tx, WriteTransaction):
@@ -88,6 +90,15 @@ class Runs:
             step = runs.add_step(tx, run, record.kind, content, list(uses), at=record.at, mark=record.mark)
             runs.log_step(tx, run, step)
             self._last_marks[run.id] = record.mark
+
+    def _under_another_subject(self, source: SourceRun, name: str | None) -> RunRow | None:
+        """The run of an earlier import that had a subject where this has none, or the reverse."""
+        tx, run = self._tx, next((run for run in self.at(source) if not (name and run.subject)), None)
+        if run and name and isinstance(tx, WriteTransaction):
+            subject = subjects.ensure(tx, name)
+            tx.update(run, subject=subject, owner=subject)
+            tx.log("run.imported", run=run.id, subject=subject)
+        return run
 
     def _create(self, tx: WriteTransaction, source: SourceRun, name: str | None) -> RunRow:
         parent = self.ensure(source.parent) if source.parent else None

@@ -1,6 +1,7 @@
 """Taking values out of another tool's records, in which any may be missing or of another type."""
 
 import json
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
@@ -8,7 +9,7 @@ from typing import Any
 
 from memdesk_store.connectors.parsing.files import File
 from memdesk_store.connectors.parsing.lines import Meter, json_objects
-from memdesk_store.connectors.source_records import Problem, Progress, SourceRecord, SourceRun
+from memdesk_store.connectors.source_records import Problem, Progress, Remark, SourceRecord, SourceRun
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.vocabulary import Kind
@@ -22,6 +23,11 @@ _KINDS: dict[str, Kind] = {
     "procedure": "procedure",
     "workflow": "procedure",
 }
+_PAGE_BEFORE = ("previous",)
+_PAGE_AFTER = (
+    *("next", "nextToken", "NextToken", "next_token", "nextPageToken", "next_page_token", "next_page"),
+    *("nextCursor", "next_cursor", "has_more", "hasMore"),
+)
 
 
 class Fields(dict[str, Any]):
@@ -30,14 +36,14 @@ class Fields(dict[str, Any]):
     line: int | None = None
 
     def text(self, name: str) -> str:
-        if self.get(name) is None:
+        if is_missing(self.get(name)):
             raise InputError(f'The record has no "{name}".')
         return inputs.text(self[name], f'"{name}"')
 
     def word(self, name: str) -> str | None:
         """An optional id or name. A number counts, and a blank is no value."""
         value = self.get(name)
-        if value is None:
+        if is_missing(value):
             return None
         if isinstance(value, int | float) and not isinstance(value, bool):
             value = str(value).removesuffix(".0")
@@ -73,13 +79,19 @@ def converted(file: File, records: Iterable[object], convert: Convert) -> Iterat
 
 def converted_json(file: File, progress: Progress, convert: Convert, *lists: str) -> Iterator[SourceRecord]:
     """Each object of a JSON file or, if it has any of these `lists`, each object in those."""
+    pages = []
     for item in json_objects(file, Meter(file.size, progress).advance):
         if isinstance(item, Problem):
             yield item
         elif inner := [item[1][name] for name in lists if isinstance(item[1].get(name), list)]:
+            pages.append([name for name in (*_PAGE_BEFORE, *_PAGE_AFTER) if item[1].get(name)])
             yield from converted(file, (record for records in inner for record in records), convert)
         else:
             yield from converted_line(file, *item, convert)
+    if pages and (signs := {*pages[0]} & {*_PAGE_BEFORE} or {*pages[-1]} & {*_PAGE_AFTER}):
+        yield Remark(
+            f'{file.name} is only part of a paged export, as its "{min(signs)}" shows. Import every page.'
+        )
 
 
 def converted_line(
@@ -107,6 +119,16 @@ def named_run(
 def kind_of(word: object) -> Kind | None:
     """The kind of memory that another tool's word names, if it means the same as one of ours."""
     return _KINDS.get(as_text(word).strip().lower())
+
+
+def is_missing(value: object) -> bool:
+    """pandas writes NaN for an empty cell."""
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def bare(name: str) -> str:
+    """A field's name without its case and punctuation, so that `user_id` and `userId` are one."""
+    return "".join(filter(str.isalnum, name.lower()))
 
 
 def spelled(value: object) -> str:

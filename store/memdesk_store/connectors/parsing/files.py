@@ -16,6 +16,7 @@ from memdesk_store.text import decoding
 
 COMPRESSIONS: tuple[unpacking.Packing, ...] = ("gzip", "zstd")
 MAX_WHOLE = 256 * 2**20  # for a file that cannot be read a line at a time
+MAX_PACKAGE = 64 * 2**20  # a workbook or a Word document, unpacked
 MAX_UNPACKED = 4 * 2**30
 MAX_RATIO = 200
 MIN_UNPACKED = 16 * 2**20  # allowed at any ratio
@@ -24,6 +25,7 @@ Advance = Callable[[int], None]
 
 _UPLOAD = "upload:"
 _HEAD = 2**18
+_COMMENTS = re.compile(r"\A(?:(?:#|//|```)[^\r\n]*+\s*+)++")
 _JSON_TOKEN = re.compile(r'"((?:[^"\\]++|\\.)*+)"?(\s*+:)?|[{}]')
 
 
@@ -79,7 +81,8 @@ class File:
     def keys(self) -> frozenset[str]:
         """The keys of the first JSON object, and as `outer.inner` those one level down."""
         found, outer, depth = set(), "", 0
-        for token in _JSON_TOKEN.finditer(self.head if self.head.startswith(("{", "[")) else ""):
+        head = self.head if self.suffix in (".md", ".markdown") else _COMMENTS.sub("", self.head)
+        for token in _JSON_TOKEN.finditer(head if head.startswith(("{", "[")) else ""):
             if token[0] in "{}":
                 depth += 1 if token[0] == "{" else -1
                 if depth <= 0:
@@ -122,6 +125,9 @@ class File:
         with self._archive() as members:
             return [member.name for member in members]
 
+    def has_member(self, start: str) -> bool:
+        return any(name.startswith(start) for name in self.members())
+
     def member(self, name: str) -> "File":
         """One of `members`, unpacked into memory."""
         with self._archive() as members:
@@ -131,11 +137,20 @@ class File:
                     raise InputError("The archive is not a plain zip file. Unpack it first.")
                 return File(self.path, _whole(io.BufferedReader(_Counted(inner, None, self._allowance()))))
 
+    def package(self, limit: int) -> bytes:
+        """A zip file that a library is to unpack, once it is known to unpack to at most `limit` bytes."""
+        data = self.read()
+        refusal = InputError(f"The file unpacks to more than {limit // 2**20} MiB, which is the limit.")
+        with self._archive(unpacking.Allowance(limit, refusal)) as members:
+            if not all(member.is_streamed for member in members):
+                raise InputError("The file is not packed as Office packs it. Save it again.")
+        return data
+
     @contextmanager
-    def _archive(self) -> Iterator[Iterator[unpacking.Member]]:
+    def _archive(self, allowance: unpacking.Allowance | None = None) -> Iterator[Iterator[unpacking.Member]]:
         try:
             with self._stored() as stored:
-                yield unpacking.members(stored, "zip")
+                yield unpacking.members(stored, "zip", allowance)
         except (
             *unpacking.DAMAGE,
             RuntimeError,

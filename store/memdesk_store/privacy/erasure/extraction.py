@@ -10,10 +10,11 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+from memdesk_store.core.errors import InputError
 from memdesk_store.privacy.erasure import binary_formats, git_objects
 from memdesk_store.privacy.erasure.binary_formats import SQLITE
 from memdesk_store.storage.host import unpacking
-from memdesk_store.text import decoding
+from memdesk_store.text import decoding, pdf
 
 MAX_UNPACKED = 2 * 2**30
 MAX_NESTING = 3
@@ -26,11 +27,12 @@ _PIECE = 2**20
 _OVERLAP = 4096
 
 _OPAQUE = "not text, and in no format that can be opened, so only plain text in it was searched"
+_PDF = "a PDF: the text of its pages was searched, but not its pictures, attachments or earlier revisions"
 _TOO_LARGE = f"more than {MAX_WHOLE // 2**20} MiB, which is too much to read at once"
 _SQLITE_COMPANIONS = ("-wal", "-shm", "-journal")
 _CONTROL = re.compile(r"[\x00-\x06\x0e-\x19\x1c-\x1f]")  # but for those that terminals and old editors use
-# A PDF, an encrypted message, and zlib data, which can be too short to have a control character.
-_LOOK_LIKE_TEXT = (b"%PDF-", b"-----BEGIN PGP MESSAGE", b"-----BEGIN AGE", b"x\x9c", b"x\xda")
+# An encrypted message, and zlib data, which can be too short to have a control character.
+_LOOK_LIKE_TEXT = (b"-----BEGIN PGP MESSAGE", b"-----BEGIN AGE", b"x\x9c", b"x\xda")
 # JSON inside JSON doubles its backslashes, so any number of them is one escape.
 
 
@@ -96,7 +98,8 @@ def _pieces(opener: _Opener, where: str, depth: int, path: Path | None = None) -
         encoding = decoding.UTF8
         if file.content:
             start = file.content.read(_START)
-            if start.startswith(SQLITE) or binary_formats.is_trace(start):
+            is_document = start.startswith(pdf.MAGIC) or binary_formats.is_office_part(file.name)
+            if is_document or start.startswith(SQLITE) or binary_formats.is_trace(start):
                 yield from _values(file, start, file.content, None if file.depth else path)
             else:
                 blocks = chain(decoding.blocks(io.BytesIO(start)), decoding.blocks(file.content))
@@ -167,16 +170,31 @@ def _is_opaque(start: bytes, encoding: str) -> bool:
 
 
 def _values(file: _File, start: bytes, rest: IO[bytes], path: Path | None) -> Iterator[Piece | Unread]:
-    """The values in a database or a trace. `path` is given if it is not packed."""
+    """The values in a database, a document or a trace. `path` is given if it is not packed."""
     if path and start.startswith(SQLITE):
         yield from _cells(file, binary_formats.rows_in_file(path))
     elif len(data := start + rest.read(MAX_WHOLE)) > MAX_WHOLE:
         yield Unread(file.where, _TOO_LARGE)
     elif start.startswith(SQLITE):
         yield from _cells(file, binary_formats.rows_in(data))
+    elif start.startswith(pdf.MAGIC):
+        yield from _pages(file, data)
+    elif binary_formats.is_office_part(file.name):
+        yield Piece(binary_formats.office_text(decoding.decode(data)), file.where)
     else:
         where = f"{file.where} span attributes".strip()
         yield from (Piece(text, where) for text in binary_formats.trace_strings(data))
+
+
+def _pages(file: _File, data: bytes) -> Iterator[Piece | Unread]:
+    try:
+        for number, passages in enumerate(pdf.pages(data), 1):
+            where = f"{file.where} page {number}".strip()
+            yield Unread(where, "damaged") if passages is None else Piece("\n".join(passages), where)
+    except InputError as error:
+        yield Unread(file.where, f"{_OPAQUE}. {str(error).rstrip('.')}")
+    else:
+        yield Unread(file.where, _PDF)
 
 
 def _cells(file: _File, rows: Iterator[binary_formats.Row]) -> Iterator[Piece | Unread]:

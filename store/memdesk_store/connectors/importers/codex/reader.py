@@ -45,12 +45,15 @@ def read_layout(layout: Layout, progress: Progress) -> Iterator[SourceRecord]:
     def run_of(thread: str) -> SourceRun:
         return by_locator.get(rollouts.thread(thread).locator) or rollouts.thread(thread)
 
-    catalogue = Catalogue()
+    catalogue, first_projects = Catalogue(), projects.FirstProjects()
     for path in layout.folders:
         for entry in handbook.Folder(rollouts.AGENT, path, run_of).entries():
             if isinstance(entry, handbook.HandbookEntry):
-                catalogue.add(path, entry)
-                yield from projects.bound(entry)
+                memory, remarks = projects.bound(entry)
+                memory = first_projects.apart(memory)
+                catalogue.add(path, entry._replace(memory=memory))
+                yield from remarks
+                yield memory
             else:
                 yield entry
     for file in layout.databases:
@@ -74,7 +77,7 @@ def _not_written_out(
             entry = folder.of_run(kind, thread, text, file.path, row.time("source_updated_at"), cwd)
             if entry.memory.locator not in catalogue.locators:
                 catalogue.locators.add(entry.memory.locator)
-                yield from projects.bound(entry)
+                yield projects.bound(entry)[0]
 
 
 def discover(source: File) -> Layout:
