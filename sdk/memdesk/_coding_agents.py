@@ -5,6 +5,7 @@ from pathlib import Path
 
 from memdesk._desk import Desk
 from memdesk_store.connectors.claude_code_hooks.client import Client
+from memdesk_store.connectors.codex_hooks.client import Client as CodexClient
 from memdesk_store.connectors.folders import checking, following
 from memdesk_store.connectors.importers.claude_code.transcripts import AGENT
 from memdesk_store.connectors.intake.roots import Root
@@ -15,6 +16,10 @@ from memdesk_store.memory.runs import NewRun
 
 def hook_client(desk: Desk, subject: str | None, project: str | None) -> Client:
     return Client(desk._call, subject, project)
+
+
+def codex_client(desk: Desk, subject: str | None, project: str | None) -> CodexClient:
+    return CodexClient(desk._call, subject, project)
 
 
 def follow_move(desk: Desk, folder: Path, subject: str | None, project: str) -> None:

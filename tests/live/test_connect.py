@@ -26,7 +26,8 @@ FILES = {
     "codex": {
         ".codex/config.toml": '# Mine\nmodel = "large"  # for now\n\n'
         '[mcp_servers.docs]\ncommand = "sesame"\n\n'
-        "[features]\nmemories = true\n"
+        "[features]\nmemories = true\n",
+        ".codex/hooks.json": json.dumps({"hooks": {"Stop": [{"hooks": [THEIRS]}]}}, indent=2),
     },
 }
 
@@ -144,7 +145,12 @@ def test_the_tools_own_variables_move_their_settings(monkeypatch):
     for variable, tool in (("CLAUDE_CONFIG_DIR", "claude-code"), ("CODEX_HOME", "codex")):
         monkeypatch.setenv(variable, str(Path.home() / "moved"))
         says("connect", tool, "--yes")
-    assert on_disk().keys() == {"moved/settings.json", "moved/.claude.json", "moved/config.toml"}
+    assert on_disk().keys() == {
+        "moved/settings.json",
+        "moved/.claude.json",
+        "moved/config.toml",
+        "moved/hooks.json",
+    }
 
 
 def test_the_hook_that_is_written_runs_in_a_shell():

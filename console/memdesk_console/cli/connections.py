@@ -16,13 +16,16 @@ commands = Commands("Connect")
 _Project = Annotated[
     str | None, typer.Option(metavar="NAME", help="One project, in place of each repository's path.")
 ]
-_HOOKS = (
-    "The hooks store each project's transcripts and memory files, and copy approved memories into its memory "
-    "folder. With a local store, they delete a file there once its memory is rejected, expired or erased."
-)
+_HOOKS = {
+    "claude-code": "The hooks store each project's transcripts and memory files, and copy approved memories "
+    "into its memory folder. With a local store, they delete a file there once its memory is rejected, "
+    "expired or erased.",
+    "codex": "The hooks store Codex's memories, and its sessions from now on. With a local store, they leave "
+    "Codex a note that asks it to apply each of your decisions.",
+}
 _CONNECTED = {
     "claude-code": "Restart Claude Code. What it remembers will then wait for review in `memdesk`.",
-    "codex": "Restart Codex. To review what it has remembered by itself, run: memdesk import ~/.codex",
+    "codex": "Restart Codex, and trust the new hooks with /hooks. Until then it runs none of them.",
 }
 _DISCONNECTED = {
     "claude-code": "The store stays, and so do the memdesk-*.md copies, which no longer follow it.",
@@ -50,8 +53,8 @@ def connect(
         show(f"{'Remove from' if undo else 'Add to'} {change.file.path}:\n\n{change.shown}\n")
     if not changes:
         show(f"Nothing to change: {tool} is {'not connected' if undo else 'connected already'}.")
-    elif tool == "claude-code" and not undo:
-        show(_HOOKS)
+    elif not undo:
+        show(_HOOKS[tool])
     if dry_run or not changes:
         return
     if not yes:
@@ -59,16 +62,23 @@ def connect(
         typer.confirm("Go ahead?", abort=True, err=True)
     for change in settings.changes(tool, *scope, undo=undo):  # afresh, as a running agent rewrites its files
         change.apply()
-    if tool == "claude-code":
-        settings.forget_progress()
+    settings.forget_progress(tool)
     show(f"Disconnected. {_DISCONNECTED[tool]}" if undo else f"Connected. {_CONNECTED[tool]}")
 
 
 @commands.add("hook --project shop")
-def hook(subject: Subject = None, project: _Project = None) -> None:
-    """Handle one of Claude Code's hook events. `connect claude-code` sets this up."""
+def hook(
+    subject: Subject = None,
+    project: _Project = None,
+    agent: Annotated[str, typer.Option(metavar="TOOL", help="claude-code or codex")] = "claude-code",
+    env: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="Set MEMDESK_HOME or the like.")
+    ] = None,
+) -> None:
+    """Handle one of Claude Code's or Codex's hook events. `connect` sets this up."""
     # This is here for its help: `main` hands `memdesk hook` over before Typer loads.
-    raise typer.Exit(hooks.main(hooks.arguments_for(subject, project)))
+    variables = [word for each in env or () for word in ("--env", each)]
+    raise typer.Exit(hooks.main(["--agent", agent, *variables, *hooks.arguments_for(subject, project)]))
 
 
 @commands.add("mcp --subject ada@example.com --project shop")

@@ -95,9 +95,13 @@ def restore(
 
 @commands.add("doctor")
 def doctor(as_json: Json = False) -> None:
-    """Write, find and erase a canary, and check the permissions and the keys."""
+    """Write, find and erase a canary, and check the permissions, the keys and the connected agents."""
+    from memdesk_console.connect import checkup
+
+    findings = checkup.findings()
     with opened() as desk, working("Checking"):
-        findings = desk.doctor()
+        if not (desk.is_remote and findings):  # a server's store is checked on its own machine
+            findings = [*desk.doctor(), *findings]
     emit(findings, as_json, _findings)
     if failed := [finding.name for finding in findings if not finding.ok]:
         raise StorageError(f"These checks failed: {', '.join(failed)}.")

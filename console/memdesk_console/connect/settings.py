@@ -17,10 +17,11 @@ from typing import Any, Literal
 
 import tomlkit
 
-from memdesk_console.connect import places
-from memdesk_console.connect.hook import EVENTS, arguments_for
+from memdesk_console.connect import codex, places
+from memdesk_console.connect.hook import EVENTS, VARIABLES, arguments_for
 from memdesk_store.connectors.sync.text_file import TextFile
 from memdesk_store.core.errors import InputError
+from memdesk_store.storage.host.home import Home
 
 Tool = Literal["claude-code", "codex"]
 _Settings = MutableMapping[str, Any]
@@ -28,7 +29,8 @@ _Settings = MutableMapping[str, Any]
 _NAME = "memdesk"
 _OUR_HOOK = re.compile(r"""memdesk(\.exe|_console)?['"]? hook( |$)""")
 _FOLDERS = ("MEMDESK_HOME", "MEMDESK_KEYS")
-_VARIABLES = (*_FOLDERS, "MEMDESK_URL", "MEMDESK_TENANT")
+_TIMEOUT = {"claude-code": 5, "codex": 3}  # seconds; Codex allows no more at a session's end
+_SPECIAL_ON_WINDOWS = re.compile(r"""[&|<>^%$`"]""")
 # Some are secrets, so none is written. Codex passes on only the variables that it is told of.
 _PASSED_ON = (
     "MEMDESK_TOKEN",
@@ -67,25 +69,48 @@ def changes(tool: Tool, subject: str | None, project: str | None, *, undo: bool)
     server: dict[str, Any] = {
         "command": program,
         "args": [*arguments, "mcp", "--agent", tool, *scope, *([] if project else ["--project", "."])],
-    } | ({"env": _environment()} if _environment() else {})
+        "env": _environment(),
+    }
+    hook = {} if undo else _hook(tool, scope)
     if tool == "codex":
         server |= {"env_vars": list(_PASSED_ON), "startup_timeout_sec": 30}
-        config = Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser().absolute() / "config.toml"
-        found = [_change(config, lambda settings: _set_server(settings, "mcp_servers", server, undo))]
-    else:
-        assignments = (f"{name}={shlex.quote(value)} " for name, value in _environment().items())
-        hook = "".join(assignments) + shlex.join([*_program(), "hook", *scope])
-        servers = (places.home() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()) / ".claude.json"
-        found = [
-            _change(places.home() / "settings.json", lambda settings: _set_hooks(settings, hook, undo)),
-            _change(servers, lambda settings: _set_server(settings, "mcpServers", server, undo)),
-        ]
+    events, section = (codex.EVENTS, "mcp_servers") if tool == "codex" else (EVENTS, "mcpServers")
+    found = [
+        _change(hooks_file(tool), lambda settings: _set_hooks(settings, events, hook, undo)),
+        _change(servers_file(tool), lambda settings: _set_server(settings, section, server, undo)),
+    ]
     return [change for change in found if change]
 
 
-def forget_progress() -> None:
+def hooks_file(tool: Tool) -> Path:
+    return codex.home() / "hooks.json" if tool == "codex" else places.home() / "settings.json"
+
+
+def servers_file(tool: Tool) -> Path:
+    if tool == "codex":
+        return codex.home() / "config.toml"
+    return (places.home() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()) / ".claude.json"
+
+
+def has_hooks(tool: Tool) -> bool:
+    with suppress(TypeError, AttributeError):
+        events = places.read_object(hooks_file(tool)).get("hooks", {}).values()
+        return any(_is_ours(hook) for groups in events for group in groups for hook in group.get("hooks", ()))
+    return False
+
+
+def server_of(tool: Tool) -> dict[str, Any]:
+    """Our MCP server's entry. Empty if there is none, or the settings are broken."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        text = servers_file(tool).read_text("utf-8-sig")
+        servers = tomllib.loads(text)["mcp_servers"] if tool == "codex" else json.loads(text)["mcpServers"]
+        return dict(servers[_NAME])
+    return {}
+
+
+def forget_progress(tool: Tool) -> None:
     """After a change of store or scope, the transcripts that are still there are captured afresh."""
-    shutil.rmtree(places.state_folder(), ignore_errors=True)
+    shutil.rmtree(codex.state_file().parent if tool == "codex" else places.state_folder(), ignore_errors=True)
 
 
 def _change(path: Path, edit: Callable[[_Settings], dict[str, Any]]) -> Change | None:
@@ -125,7 +150,7 @@ def _set_server(settings: _Settings, section: str, server: dict[str, Any], undo:
             del settings[section]
     elif not undo:
         kept = {
-            name: value for name, value in (present or {}).get("env", {}).items() if name not in _VARIABLES
+            name: value for name, value in (present or {}).get("env", {}).items() if name not in VARIABLES
         }
         entry = {**(present or {}), **server, "env": kept | server.get("env", {})}
         entry = {name: value for name, value in entry.items() if value != {}}
@@ -136,12 +161,29 @@ def _set_server(settings: _Settings, section: str, server: dict[str, Any], undo:
     return {section: {_NAME: server}}
 
 
-def _set_hooks(settings: _Settings, command: str, undo: bool) -> dict[str, Any]:
+def _hook(tool: Tool, scope: list[str]) -> dict[str, Any]:
+    """On Windows an agent may run a hook in Git Bash, PowerShell or cmd, and no quoting suits all three."""
+    variables = [word for name, value in _environment().items() for word in ("--env", f"{name}={value}")]
+    words = [*_program(), "hook", *(["--agent", tool] if tool == "codex" else []), *variables, *scope]
+    how: dict[str, Any]
+    if sys.platform != "win32":
+        how = {"command": shlex.join(words)}
+    elif tool == "claude-code":  # which runs this form without a shell
+        how = {"command": words[0], "args": words[1:]}
+    elif special := next(filter(_SPECIAL_ON_WINDOWS.search, words), None):
+        raise InputError(f"{special!r} has a character that Codex's shell would act on. Use another name.")
+    else:
+        quoted = (word if re.fullmatch(r"[\w./:\\=-]+", word) else f'"{word}"' for word in words)
+        how = {"command": " ".join(["cmd /c call", *quoted])}
+    return {"type": "command", **how, "timeout": _TIMEOUT[tool]}
+
+
+def _set_hooks(
+    settings: _Settings, events: dict[str, str | None], own: dict[str, Any], undo: bool
+) -> dict[str, Any]:
     hooks, ours = settings.get("hooks", {}), {}
-    for event, matcher in EVENTS.items():
-        wanted = ({"matcher": matcher} if matcher else {}) | {
-            "hooks": [{"type": "command", "command": command, "timeout": 5}]
-        }
+    for event, matcher in events.items():
+        wanted = ({"matcher": matcher} if matcher else {}) | {"hooks": [own]}
         groups = hooks.get(event, [])
         found = [hook for group in groups for hook in group.get("hooks", ()) if _is_ours(hook)]
         if (undo and not found) or (not undo and wanted in groups and len(found) == 1):
@@ -166,7 +208,7 @@ def _without_ours(group: dict[str, Any]) -> dict[str, Any] | None:
 
 
 def _is_ours(hook: dict[str, Any]) -> bool:
-    return bool(_OUR_HOOK.search(hook.get("command", "")))
+    return bool(_OUR_HOOK.search(" ".join([hook.get("command", ""), *hook.get("args", ())])))
 
 
 def _program() -> list[str]:
@@ -177,7 +219,9 @@ def _program() -> list[str]:
 
 
 def _environment() -> dict[str, str]:
-    given = {name: value for name in _VARIABLES if (value := os.environ.get(name))}
+    given = {name: value for name in VARIABLES if (value := os.environ.get(name))}
+    # Always, since an agent need not pass on XDG_DATA_HOME and the like, and would then get a second store.
+    given["MEMDESK_HOME"] = str(Home.locate().data.parent)
     if "://" in given.get("MEMDESK_KEYS", ""):  # a database, whose address may hold a password
         del given["MEMDESK_KEYS"]
     return given | {

@@ -7,18 +7,13 @@ import json
 import os
 import sys
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import portalocker
 
-from memdesk_console.connect import places
-from memdesk_store.core.errors import MemdeskError
-from memdesk_store.storage.host.files import replace_private
-
-_LOCK_TIMEOUT = 300  # seconds to wait for an earlier worker
-_SERVER_TIMEOUT = 10
-_CLOCK_SLACK = 2  # seconds, the resolution of the coarsest file times
+from memdesk_console.connect import codex_worker, places
+from memdesk_console.connect.progress import CLOCK_SLACK, LOCK_TIMEOUT, SERVER_TIMEOUT, failure_of, save
 
 
 @dataclass(frozen=True)
@@ -29,34 +24,40 @@ class Job:
     written: list[str]
     subject: str | None
     project: str | None
+    variables: dict[str, str] = field(default_factory=dict)
 
 
 def work(given: bytes) -> None:
-    job, folder = Job(**json.loads(given)), places.state_folder()
+    request = json.loads(given)
+    if request.get("agent") == "codex":
+        codex_worker.work(codex_worker.Job(**request))
+        return
+    job, folder = Job(**request), places.state_folder()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with portalocker.Lock(folder / "lock", timeout=_LOCK_TIMEOUT):
+    with portalocker.Lock(folder / "lock", timeout=LOCK_TIMEOUT):
         if not _attempt(job) or job.written:
             return
         for state in map(places.read_object, sorted(folder.glob("*.json"))):
             if state.get("behind"):  # catch up now: Claude Code may delete an idle project's transcripts
-                _attempt(replace(job, cwd=state["cwd"], transcripts=state["transcripts"], transcript=None))
+                other = replace(job, cwd=state["cwd"], transcripts=state["transcripts"], transcript=None)
+                _attempt(replace(other, variables=state.get("variables", {})))
 
 
 def _attempt(job: Job) -> bool:
-    project, began = places.Project(Path(job.cwd), Path(job.transcripts)), time.time()
+    project, began = places.Project(Path(job.cwd), Path(job.transcripts), job.variables), time.time()
     state = places.read_object(project.state) | {"cwd": job.cwd, "transcripts": job.transcripts}
-    _save_state(project, state | {"behind": True})
+    if job.transcript:  # a hook of this very project, for `doctor` to tell of
+        watched = [str(folder) for folder in project.folders()]
+        state |= {"heard": began, "watched": watched, "loads_memory": project.loads_memory}
+    state["variables"] = job.variables
+    save(project.state, state | {"behind": True})
     try:
         problems = _carry_out(job, project, float(state.get("since", 0)))
     except Exception as error:
-        # The next session shows this. Another library's message may quote stored text, so it is left out.
-        failure = (
-            str(error) if isinstance(error, MemdeskError | OSError) else f"{type(error).__name__} in Memdesk."
-        )
-        _save_state(project, state | {"behind": True, "failure": failure})
+        save(project.state, state | {"behind": True, "failure": failure_of(error)})
         return False
-    done = {"behind": False, "since": began - _CLOCK_SLACK, "failure": problems[0] if problems else None}
-    _save_state(project, state | ({"behind": True} if job.written else done))
+    done = {"behind": False, "since": began - CLOCK_SLACK, "failure": problems[0] if problems else None}
+    save(project.state, state | ({"behind": True} if job.written else done))
     return True
 
 
@@ -66,7 +67,7 @@ def _carry_out(job: Job, project: places.Project, since: float) -> list[str]:
     from memdesk._coding_agents import check_folder, follow_move, hook_client
 
     folders = project.folders()
-    with Desk(timeout=_SERVER_TIMEOUT) as desk:
+    with Desk(timeout=SERVER_TIMEOUT) as desk:
         name = job.project or str(project.root)
         client = hook_client(desk, job.subject, name)
         for folder in folders:
@@ -88,10 +89,6 @@ def _carry_out(job: Job, project: places.Project, since: float) -> list[str]:
         if project.loads_memory:
             client.deliver(project.memory, Path(job.transcript).stem if job.transcript else None)
         return client.problems
-
-
-def _save_state(project: places.Project, state: dict[str, object]) -> None:
-    replace_private(project.state, json.dumps(state).encode())
 
 
 if __name__ == "__main__":

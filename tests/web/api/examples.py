@@ -40,6 +40,7 @@ def arguments(route, records):
         "name": "notes.jsonl",
         "content": base64.b64encode(b'{"text": "Likes rain"}').decode(),
         "folder": "/home/ada/.claude/projects/-shop/memory",
+        "source": "/home/ada/.codex/memories",
         "system": "shop",
         "reference": "order-1",
         "verdict": "confirmed",

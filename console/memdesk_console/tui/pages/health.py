@@ -6,6 +6,7 @@ from functools import partial
 from rich.console import RenderableType
 from rich.text import Text
 
+from memdesk_console.connect import checkup
 from memdesk_console.render import health
 from memdesk_console.render.layout import fields, lines, quoted
 from memdesk_console.render.words import BAD, GOOD, caution, dim, joined, line, when
@@ -142,12 +143,13 @@ class DoctorPage(Page):
     LIVE = False  # the check-up writes a test memory, which would cause another reload
 
     def fetch(self, query: Query) -> Listing:
+        connections = checkup.findings()
         entries = [
             Entry(
-                f.name,
+                f"{f.name} {number}" if f in connections else f.name,
                 row(Text("ok", GOOD) if f.ok else Text("failed", BAD), f.name),
                 partial(line, f.detail),
             )
-            for f in self.desk.doctor()
+            for number, f in enumerate([*self.desk.doctor(), *connections])
         ]
         return Listing("The store's check-up", entries)

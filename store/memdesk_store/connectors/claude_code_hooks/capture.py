@@ -1,6 +1,6 @@
 """Storing what a hook found. An agent's token may send it, since only the policy can approve any of it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from contextlib import closing
 from dataclasses import dataclass, replace
 
@@ -50,24 +50,47 @@ def capture(
     `just_written` says that the agent was seen to write these memories, so the policy's rules decide on them.
     For each of `sessions`, the answer says how far its transcript is stored.
     """
+    check_size(caller, memories, steps, sessions)
+    found = [entry.record() for entry in memories], [moment.record() for moment in steps]
+    runs = [Session(name).run() for name in sessions]
+    return store(caller, AGENT, folder, subject, project, *found, runs, just_written=just_written)
+
+
+def check_size(caller: Caller, *findings: Sized) -> None:
     caller.require("agent")
-    if len(memories) + len(steps) + len(sessions) > MOST_AT_ONCE:
+    if sum(map(len, findings)) > MOST_AT_ONCE:
         raise InputError(f"Send at most {MOST_AT_ONCE} memories, steps and sessions at once.")
-    subject, project = scope_of(caller, subject, project)
+
+
+def store(
+    caller: Caller,
+    agent: str,
+    source: str,
+    subject: str | None,
+    project: str | None,
+    memories: list[SourceMemory],
+    steps: list[SourceStep],
+    asked_about: list[SourceRun],
+    *,
+    just_written: bool,
+) -> Captured:
+    """Store what any agent's hook found, as far as the caller's token allows."""
+    subject, project = scope_of(caller, subject, project, agent)
     # A token's holder may be on another machine, so its paths are only names, which sync never follows.
-    job = Job(AGENT, File(path_of(folder), b"" if caller.token else None), subject, project)
+    job = Job(agent, File(path_of(source), b"" if caller.token else None), subject, project)
     with closing(job.scratch), caller.recording() as tx:
         restrictions.check_name(tx, caller.restrictions, subject)
-        found = [entry.record() for entry in memories], [moment.record() for moment in steps]
         with applying_policy(tx, lambda version: just_written or _repeats_what_a_rule_decided(tx, version)):
-            take(job, tx, list(_permitted(tx, caller, subject, *found)))
-        marks = {name: _last_mark(tx, subject, Session(name).run()) for name in sessions}
+            take(job, tx, list(_permitted(tx, caller, subject, memories, steps)))
+        marks = {run.label: _last_mark(tx, subject, run) for run in asked_about}
     return Captured(marks, job.tally.counts["failed"])
 
 
-def scope_of(caller: Caller, subject: str | None, project: str | None) -> tuple[str | None, str | None]:
+def scope_of(
+    caller: Caller, subject: str | None, project: str | None, agent: str = AGENT
+) -> tuple[str | None, str | None]:
     """Return the subject and project to store under. Refuses an agent or project that the token forbids."""
-    restrictions.label("agent", AGENT, caller.restrictions.agents)
+    restrictions.label("agent", agent, caller.restrictions.agents)
     project = restrictions.label(
         "project", inputs.optional_name(project, "project"), caller.restrictions.projects
     )

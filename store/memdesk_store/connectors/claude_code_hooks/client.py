@@ -28,7 +28,7 @@ from memdesk_store.text.whitespace import tidy
 _BATCH_CHARACTERS = 100_000
 _MAX_COPY = 2**22
 
-_Finding = TypeVar("_Finding", Written, Moment)
+_Finding = TypeVar("_Finding")
 
 
 @dataclass
@@ -110,7 +110,7 @@ class Client:
         filled = set()
         for folder, entries in groupby(map(Written.of, records), lambda entry: entry.folder):
             filled.add(Path(folder))
-            for batch in _batches(entries):
+            for batch in in_batches(entries):
                 if failed := self._capture(folder, memories=batch, just_written=just_written).failed:
                     self.problems.append(
                         f"{folder}: {failed} not stored: empty, too long or another project's."
@@ -123,7 +123,7 @@ class Client:
                 self._marks |= self._capture(str(folder), sessions=[step.run.label]).marks
             return step.mark > self._marks[step.run.label]
 
-        for batch in _batches(map(Moment.of, filter(is_unsent, records))):
+        for batch in in_batches(map(Moment.of, filter(is_unsent, records))):
             self._capture(str(folder), steps=batch)
 
     def _capture(
@@ -157,7 +157,7 @@ def _run_of(path: Path, layout: Layout) -> SourceRun:
     return transcript.run
 
 
-def _batches(findings: Iterable[_Finding]) -> Iterator[list[_Finding]]:
+def in_batches(findings: Iterable[_Finding]) -> Iterator[list[_Finding]]:
     batch: list[_Finding] = []
     size = 0
     for finding in findings:

@@ -26,7 +26,7 @@ from memdesk_store.core.vocabulary import StepKind
 from memdesk_store.text.masking import masked
 
 _MAX_PATH = 4_096
-_MAX_TEXT = inputs.MAX_STEP // 2  # so that one step fits into a request, in any script
+MAX_TEXT = inputs.MAX_STEP // 2  # so that one step fits into a request, in any script
 _DETAILS = ("title", "description", "type", "index", "section")
 
 _How = Literal["read", "wrote", "loaded"]
@@ -63,7 +63,7 @@ class Session:
             parent=Session(self.parent).run() if self.parent else None,
             model=self.model,
             agent_version=self.version,
-            started_at=_time(self.started_at),
+            started_at=checked_time(self.started_at),
             transcript=path_of(self.transcript) if self.transcript else None,
         )
 
@@ -99,7 +99,7 @@ class Written:
             path_of(self.folder) / path_of(self.file),
             None if self.line is None else inputs.count(self.line, "line"),
             has_id=self.file != INDEX,
-            created_at=_time(self.written_at),
+            created_at=checked_time(self.written_at),
             run=self.session.run() if self.session else None,
             details={name: self.details[name] for name in _DETAILS if name in self.details},
             kind=kind_of(self.details.get("type")),
@@ -143,14 +143,20 @@ class Moment:
 
     @classmethod
     def of(cls, step: SourceStep) -> "Moment":
-        text, seen = step.text and masked(step.text[:_MAX_TEXT]), [Seen.of(each) for each in step.uses]
+        text, seen = step.text and masked(step.text[:MAX_TEXT]), [Seen.of(each) for each in step.uses]
         return cls(Session.of(step.run), step.mark, step.kind, step.at, text, step.name, seen)
 
     def record(self) -> SourceStep:
-        if not 0 <= self.mark < 2**63:
-            raise InputError("A step's mark must be a whole number from 0 to 2**63 - 1.")
         name, uses = inputs.optional_name(self.name, "step's name"), [s.use() for s in self.seen]
-        return SourceStep(self.session.run(), self.mark, self.kind, _time(self.at), self.text, name, uses)
+        return SourceStep(
+            self.session.run(),
+            checked_mark(self.mark),
+            self.kind,
+            checked_time(self.at),
+            self.text,
+            name,
+            uses,
+        )
 
 
 def path_of(given: str) -> Path:
@@ -166,7 +172,13 @@ def _locator(folder: str, file: str, text: str) -> Locator:
     return fact_locator(path_of(folder), text) if file == INDEX else file_locator(path_of(folder), file)
 
 
-def _time(given: datetime | None) -> datetime | None:
+def checked_mark(given: int) -> int:
+    if not 0 <= given < 2**63:
+        raise InputError("A step's mark must be a whole number from 0 to 2**63 - 1.")
+    return given
+
+
+def checked_time(given: datetime | None) -> datetime | None:
     try:
         return given and inputs.moment(given, datetime.now(UTC))
     except OverflowError:

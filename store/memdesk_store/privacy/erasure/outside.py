@@ -15,13 +15,14 @@ from memdesk_store.storage.db.tables import EventRow, MemoryUseRow, RunRow, Seal
 from memdesk_store.storage.records import MemoryContent, Origin, RunContent
 from memdesk_store.storage.transaction import ReadTransaction
 
-CLAUDE_CODE = "claude-code"
+CLAUDE_CODE, CODEX = "claude-code", "codex"
 DELIVERY_LABEL = "memory folder"
 """The label of a run in which a hook copied approved memories to a folder. Its source names the folder."""
 
 _IN_A_HOME = re.compile(r"(?P<project>(?P<home>.+)[\\/]projects[\\/](?P<name>[^\\/]+))[\\/]")
 _NAMED_AFTER_A_PATH = re.compile(r"-|[A-Za-z]--")
 _SHARED_BY_PROJECTS = ("file-history", "history.jsonl", "paste-cache")
+_IN_CODEX = ("memories", "memories_v2", "sessions", "archived_sessions")
 _DELIVERED = "a copy that a hook delivered"
 
 
@@ -33,10 +34,9 @@ def copy_name(memory_id: str) -> str:
 def paths_to_search(source: Origin) -> list[str]:
     """Return the path that a record was imported from, and the others where its tool keeps the same words."""
     paths = [source.root, *filter(None, [source.beside])]
-    if source.format == CLAUDE_CODE:
-        paths += (
-            path for path in _of_claude_code(source) if not f"{path}{os.sep}".startswith(source.root + os.sep)
-        )
+    if source.format in (CLAUDE_CODE, CODEX):
+        others = _of_codex(source) if source.format == CODEX else _of_claude_code(source)
+        paths += (path for path in others if not f"{path}{os.sep}".startswith(source.root + os.sep))
     return paths
 
 
@@ -58,7 +58,7 @@ def with_known_copies(
             copies[source.path] = Copy(source.path, [place], 1)
     unread = [
         f"{root}: sent from another machine, whose files and transcripts were not searched"
-        for root in sorted({s.root for s in sources if s.format == CLAUDE_CODE and not s.on_disk})
+        for root in sorted({s.root for s in sources if s.format in (CLAUDE_CODE, CODEX) and not s.on_disk})
     ]
     for folder, memory in _deliveries(tx, versions):
         if folder is None:
@@ -99,6 +99,14 @@ def _of_claude_code(source: Origin) -> Iterator[str]:
         yield from (str(Path(place["home"], name)) for name in _SHARED_BY_PROJECTS)
     elif is_transcript:
         yield source.path
+
+
+def _of_codex(source: Origin) -> Iterator[str]:
+    """The memory folders, rollouts, databases and prompt history of the home that a file is in."""
+    folder = next((path for path in Path(source.path).parents if path.name in _IN_CODEX), None)
+    if folder and (folder.parent.name == ".codex" or (folder.parent / "config.toml").is_file()):
+        patterns = (*_IN_CODEX, "history.jsonl", "memories*.sqlite", "state_*.sqlite")
+        yield from (str(path) for pattern in patterns for path in sorted(folder.parent.glob(pattern)))
 
 
 def _deliveries(tx: ReadTransaction, version_ids: set[str]) -> list[tuple[Origin | None, str]]:

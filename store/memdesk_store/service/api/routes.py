@@ -2,6 +2,7 @@
 
 from memdesk_store.connectors import turns
 from memdesk_store.connectors.claude_code_hooks import capture, copies
+from memdesk_store.connectors.codex_hooks.capture import capture_codex
 from memdesk_store.connectors.entries import reading as entries
 from memdesk_store.connectors.entries.writing import write as write_entries
 from memdesk_store.connectors.folders import checking, overview
@@ -75,6 +76,7 @@ SECTIONS = {
         Route("POST", "/claude-code/captures", capture.capture, "agent", "Store what a hook found",
               idempotent=True),
         Route("POST", "/claude-code/deliveries", copies.deliver, "agent", "Fetch a memory folder's copies"),
+        Route("POST", "/codex/captures", capture_codex, "agent", "Store what a hook of Codex found"),
     ],
     "Memories": [
         Route("GET", "/inbox", inbox.inbox, "auditor", "List what waits for review", BY_ID),
