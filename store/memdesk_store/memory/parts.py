@@ -22,9 +22,9 @@ from memdesk_store.text.whitespace import tidy
 _INDEX = "MEMORY.md"
 
 
-def recalled(content: MemoryContent) -> str:
+def recalled(content: MemoryContent, *, brief: bool = False) -> str:
     """Return a version's text as an agent is given it: under the headings that it had in its file."""
-    return headings.under((content.details or {}).get("section", ""), content.text)
+    return headings.under((content.details or {}).get("section", ""), content.text, brief=brief)
 
 
 def only(content: MemoryContent) -> dict[str, str] | None:

@@ -69,7 +69,7 @@ def pack(
             if not room:
                 packed.withheld.append(Omitted(match, "below_limit", rank))
             elif text := recallable_text(tx, match.version, scope_ids):
-                cost = estimate_tokens(one_line(text, INDEX_LINE) if index else text)
+                cost = estimate_tokens(_opening(tx.require(MemoryContent, match.version)) if index else text)
                 if budget is not None and cost > budget:
                     packed.withheld.append(Omitted(match, "over_budget", rank))
                 else:
@@ -122,7 +122,7 @@ def hits(tx: ReadTransaction, matches: Sequence[Match], query: str, *, index: bo
             Hit(
                 id=memory.id,
                 version=tx.get(VersionRow, match.version).number,
-                text=one_line(text, INDEX_LINE) if index else text,
+                text=_opening(content) if index else text,
                 score=match.score,
                 layer=memory.layer,
                 external=external_view(tx, memory, content),
@@ -143,8 +143,12 @@ def record_of(tx: ReadTransaction, version: str, *, index: bool = False) -> prom
         "from a system of record; it outranks the others": fact,
         "may be out of date: check it again": fact and fact.check_again,
     }
-    text = one_line(parts.recalled(content), INDEX_LINE) if index else parts.recalled(content)
+    text = _opening(content) if index else parts.recalled(content)
     return prompt.PromptMemory(memory.id, text, "; ".join(note for note, applies in notes.items() if applies))
+
+
+def _opening(content: MemoryContent) -> str:
+    return one_line(parts.recalled(content, brief=True), INDEX_LINE)
 
 
 def _pins(tx: ReadTransaction, scope_ids: Sequence[str], matches: Sequence[Match]) -> list[Match]:

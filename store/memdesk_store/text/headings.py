@@ -2,6 +2,9 @@
 
 import re
 
+from memdesk_store.core.display import one_line
+
+_BRIEF = 30
 _SAYS_NOTHING = re.compile(
     r"(?:.*\b(?:memory|memories|index|notes|\w+\.md)\b.*|agents|claude|soul|user)", re.IGNORECASE
 )
@@ -23,7 +26,10 @@ def warns(section: str) -> bool:
     return _WARNS.search(section) is not None
 
 
-def under(section: str, text: str) -> str:
-    """Return a passage with its headings before it."""
+def under(section: str, text: str, *, brief: bool = False) -> str:
+    """Return a passage with its headings before it. `brief` keeps only the innermost, and those that warn."""
     heading = telling(section)
+    if brief:
+        *outer, inner = heading.split(" > ")
+        heading = " > ".join(one_line(each, _BRIEF) for each in (*filter(warns, outer), inner))
     return f"{heading}{'' if heading.rstrip('*_').endswith((':', '：')) else ':'} {text}" if heading else text

@@ -141,9 +141,13 @@ def pointers_in(entry: str) -> list[Pointer]:
         hint = entry[before.end : start]
         divider = _DIVIDER.search(hint[-20:])
         assert divider
-        is_divided = divider[0].strip() or not hint.strip("*_` \n") or hint.rstrip().endswith((".", "。"))
+        is_divided = (
+            bool(divider[0].strip()) or not hint.strip("*_` \n") or hint.rstrip().endswith((".", "。"))
+        )
         own = entry[found[-1].start : start]
-        if is_divided and found[-1].start >= before.start - 3 and own.count("(") <= own.count(")"):
+        follows_a_mention = found[-1].start < before.start - 3  # as in "see A, B and C"
+        is_divided = is_divided and not (follows_a_mention and set("·•|").isdisjoint(divider[0]))
+        if is_divided and own.count("(") <= own.count(")"):
             found[-1] = found[-1]._replace(end=start - len(divider[0]))
             found.append(Pointer(link.file, start, len(entry)))
     return found

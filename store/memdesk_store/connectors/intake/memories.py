@@ -47,6 +47,10 @@ class Memories:
         self._known = Known(tx, job.scratch, job.format)
         self._rebinding = rebinding.Rebinding(job, tx, self._known, suppression)
         self._root_is_kept = job.file.data is not None
+        if isinstance(tx, WriteTransaction) and not self._root_is_kept and job.format in roots.WRITABLE:
+            earlier = roots.find(tx, job.file.path)
+            if earlier and earlier.format != job.format:  # sync must follow, even if no memory is new
+                roots.remember(tx, job.root)
 
     def take(self, record: SourceMemory, *, only_in: str | None = None) -> None:
         """Store a record as a new memory or version, or report why not.

@@ -16,10 +16,9 @@ from memdesk_store.connectors.intake.report import ImportReport
 from memdesk_store.connectors.intake.roots import Root
 from memdesk_store.connectors.parsing.files import File
 from memdesk_store.connectors.source_records import by_shape
-from memdesk_store.connectors.sync import changes, drafts, hermes_file, stores
+from memdesk_store.connectors.sync import changes, drafts, hermes_file, stores, waiting
 from memdesk_store.connectors.sync.plan import STORES, Options, Plan, Step, is_emptied
 from memdesk_store.connectors.sync.reports import SyncReport, message
-from memdesk_store.connectors.sync.waiting import SHOWN_FORMATS
 from memdesk_store.core.errors import ConflictError, InputError, MemdeskError
 from memdesk_store.memory import moves, versions
 from memdesk_store.review import decisions
@@ -63,7 +62,7 @@ def from_a_console(
     `within` picks those in or around a folder. No path is ever opened that was not imported on this machine.
     """
     caller.require("reviewer")
-    chosen = [root for root in _roots(caller, ()) if root.format in SHOWN_FORMATS]
+    chosen = [root for root in _roots(caller, ()) if root.format in waiting.SHOWN_FORMATS]
     if within:
         chosen = [r for r in chosen if r.path.is_relative_to(within) or Path(within).is_relative_to(r.path)]
     return [_Pass(caller, root, options, plans is None).run(plans) for root in chosen]
@@ -130,6 +129,9 @@ class _Pass:
             for step in plan.steps:
                 self._record(plan, step)
         self._mark_erasures(plan)
+        if plan.has_read_all:
+            named = {one.memory_id for one in (*plan.written(), *plan.offered)}
+            waiting.give_up_on(self._caller, self._root.path, besides=named)
 
     def _change_store(self, step: Step) -> None:
         client = self._options.client

@@ -1,5 +1,6 @@
 """Counting the decisions that no sync has carried to their files yet, quickly enough for every page."""
 
+from collections.abc import Container
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,12 +10,12 @@ from sqlmodel import col
 from memdesk_store.connectors.intake import roots
 from memdesk_store.connectors.sync import changes
 from memdesk_store.connectors.sync.changes import Erased
-from memdesk_store.core.ids import receipt_id
+from memdesk_store.core.ids import receipt_id, version_id
 from memdesk_store.core.labels import MOST_UNSYNCED
 from memdesk_store.core.views import Actor
 from memdesk_store.memory import filters, moves, parts, sealed, source_files, versions
 from memdesk_store.storage.db.tables import EventRow, MemoryRow, VersionRow
-from memdesk_store.storage.records import MemoryContent, ReceiptBody
+from memdesk_store.storage.records import MemoryContent, Origin, ReceiptBody
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text.whitespace import tidy
@@ -34,10 +35,24 @@ def count(caller: Caller) -> int:
             return 0
         waiting = len({erasure for root in here for erasure in _erasures(tx, root)})
         for memory in _decided(tx):
-            waiting += _waits(tx, memory)
+            waiting += _waits_for(tx, memory) is not None
             if waiting >= MOST_UNSYNCED:
                 break
         return waiting
+
+
+def give_up_on(caller: Caller, root: Path, besides: Container[str | None]) -> None:
+    """Log the decisions that seem to wait for a source, but for which its sync found nothing to write.
+
+    Their words are then part of some other passage, which has come for review. They are no longer counted.
+    """
+    with caller.reading() as tx:
+        waiting = ((memory, _waits_for(tx, memory)) for memory in _decided(tx) if memory.id not in besides)
+        left = [version_id(m.id, m.current) for m, source in waiting if source and source.root == str(root)]
+    if left:
+        with caller.deciding() as tx:
+            for version in filter(tx.is_readable, left):
+                versions.log(tx, "memory.unmatched", tx.get(VersionRow, version))
 
 
 def _erasures(tx: ReadTransaction, root: Path) -> list[str]:
@@ -57,32 +72,45 @@ def _decided(tx: ReadTransaction) -> list[MemoryRow]:
         col(VersionRow.memory) == MemoryRow.id, col(VersionRow.author).in_(importers)
     )
     is_out = sa.or_(col(MemoryRow.state).in_(("rejected", "superseded")), filters.in_state(tx, "expired"))
-    is_removed = sa.exists().where(
+    is_synced = sa.exists().where(
         col(EventRow.memory) == MemoryRow.id,
-        col(EventRow.action) == "memory.synced",
+        col(EventRow.action).in_(("memory.synced", "memory.unmatched")),
         col(EventRow.seq) >= MemoryRow.updated_seq,
         col(MemoryRow.expires_at).is_(None),
     )
-    is_changed = sa.or_(is_out, col(MemoryRow.latest) > 1)
+    is_overruled = sa.exists().where(
+        col(VersionRow.memory) == MemoryRow.id,
+        sa.or_(col(VersionRow.author).not_in(importers), col(VersionRow.decision) == "rejected"),
+    )
+    is_changed = sa.or_(is_out, sa.and_(col(MemoryRow.latest) > 1, is_overruled))
     is_placed = col(MemoryRow.locator).is_not(None)
-    return tx.where(MemoryRow, MemoryRow.tenant == tx.tenant, is_placed, is_changed, is_imported, ~is_removed)
+    return tx.where(MemoryRow, MemoryRow.tenant == tx.tenant, is_placed, is_changed, is_imported, ~is_synced)
 
 
-def _waits(tx: ReadTransaction, memory: MemoryRow) -> bool:
+def _waits_for(tx: ReadTransaction, memory: MemoryRow) -> Origin | None:
+    """The file that still holds a wording which a decision has overruled."""
     rows = sorted(tx.having(VersionRow, "memory", memory.id), key=lambda version: version.number)
     imported = [row for row in rows if tx.actor(row.author).kind == "import"][-1]
     events = tx.having(EventRow, "memory", memory.id)
-    last = max((e for e in events if e.action in ("memory.imported", "memory.synced")), key=lambda e: e.seq)
-    in_source = versions.get(tx, memory, last.version or imported.number)
-    if last.action == "memory.synced" and '"rewritten"' not in (last.detail or ""):
-        return False
+    since = memory.expires_at if versions.has_expired(tx, memory) else None
+    given_up = (e for e in events if e.action == "memory.unmatched" and e.seq >= memory.updated_seq)
+    if any(since is None or since <= event.at for event in given_up):
+        return None
+    last = max(
+        (e for e in events if e.action in ("memory.imported", "memory.synced")),
+        key=lambda e: e.seq,
+        default=None,
+    )
+    in_source = versions.get(tx, memory, last.version) if last and last.version else imported
+    if last and last.action == "memory.synced" and '"rewritten"' not in (last.detail or ""):
+        return None
     content, text = tx.read(MemoryContent, imported.id), sealed.memory_text(tx, in_source.id)
     if not (content and content.source and text and changes.cause_for(tx, memory, in_source)):
-        return False
+        return None
     if memory.live and memory.state == "active" and not versions.has_expired(tx, memory):
         live = versions.get(tx, memory, memory.live)
         is_same = tidy(sealed.memory_text(tx, live.id) or "") == tidy(text)
         if is_same and not parts.diffs(tx, in_source, live):
-            return False
+            return None
     source = replace(moves.today(tx, content.source, memory.created_seq), loaded=True)
-    return source_files.holds(tx, source, content.details or {}, [text])
+    return source if source_files.holds(tx, source, content.details or {}, [text]) else None

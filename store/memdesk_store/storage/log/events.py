@@ -58,6 +58,7 @@ Action = Literal[
     "memory.embedded",
     "memory.undone",
     "memory.synced",
+    "memory.unmatched",
     "source.added",
     "source.erased",
     "source.moved",

@@ -145,3 +145,11 @@ def test_a_file_that_was_erased_as_claude_codes_does_not_come_back_as_entries(de
     desk.import_(folder, format="claude-code")
     desk.erase(memory=ref(desk, "Throws left-handed."))
     assert desk.import_(folder).suppressed == 1
+
+
+def test_importing_again_puts_a_source_under_its_own_rules_though_nothing_is_new(desk, tmp_path):
+    home = write_tree(tmp_path / "home", HERMES)
+    desk.import_(home / "memories", format="claude-code")
+    desk.import_(home)
+    assert desk.import_(home / "memories").new == 0
+    assert all(report.ok for report in desk.sync())

@@ -127,6 +127,7 @@ def test_erasing_the_version_with_a_secret_hint_takes_it_from_the_index(desk, tm
         ("- Pots: [A](a.md) x · [B](b.md) y · [C](c.md) z\n", "- Pots: [A](a.md) x · [C](c.md) z\n"),
         ("- Pots: [B](b.md) y, [A](a.md) x\n", "- Pots: [A](a.md) x\n"),
         ("- [B](b.md) y | [Gone](gone.md) x\n", "- [Gone](gone.md) x\n"),
+        ("- [B](b.md) — as [C](c.md) · [A](a.md) x\n- [C](c.md)\n", "- [A](a.md) x\n- [C](c.md)\n"),
         ("- [B](b.md) — y (see [A](a.md)) and z\n", "- [A](a.md)\n"),
         (
             "| File | Use |\n|---|---|\n| [A](a.md) | x |\n| [B](b.md) | y |\n",
@@ -162,6 +163,13 @@ def test_a_sentence_stays_whole_and_a_bullet_is_recalled_with_its_heading(desk, 
     assert recalled(desk, "eat") == ["Avoid > Never: Eat here."]
     desk.edit(ref(desk, "Lead glaze."), "Barium glaze.")
     assert recalled(desk, "glaze") == ["Avoid: Barium glaze."]
+
+
+def test_a_long_heading_leaves_room_for_the_text_in_an_index_of_hits(desk, tmp_path):
+    desk.import_(write(tmp_path / "a.md", f"# Never\n## {'Kilns ' * 20}\n- Open it hot.\n"), approve=True)
+    with desk.run() as run:
+        [hit] = run.recall("open", index=True)
+    assert (hit.text.startswith("Never > Kilns"), hit.text.endswith("Open it hot.")) == (True, True)
 
 
 def test_a_bullet_that_moves_under_another_heading_is_reviewed_again(desk, tmp_path):

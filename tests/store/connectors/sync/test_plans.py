@@ -112,6 +112,14 @@ def test_a_decision_counts_as_waiting_until_it_is_synced(desk, folder, decide):
     assert unsynced(desk) == 0
 
 
+def test_a_decision_whose_words_are_now_in_another_passage_stops_waiting(desk, tmp_path):
+    desk.import_(path := write(tmp_path / "a.md", "Fire slowly.\n"))
+    desk.reject(ref(desk, "Fire slowly."))
+    write(path, "Fire slowly.\nBut not always.\n")
+    assert (unsynced(desk), outcomes(desk), unsynced(desk), len(desk.inbox())) == (1, [], 0, 1)
+    check_in_step(desk, tmp_path)
+
+
 def test_the_site_edits_a_hint_and_syncs_what_it_showed(desk, folder, client):  # noqa: F811
     form = client.open(f"/memories/{ref(desk, 'Pour the slip.')}", edit=1).form("/edit")
     typed = {"text": "Pour the slip.", "description": "Slip", "index": "[Slip](slip.md) — <i>sieve</i>"}
