@@ -101,6 +101,9 @@ def home(request, engine, tmp_path_factory, monkeypatch):
         "MEMDESK_KEYS",
         "MEMDESK_MASTER_KEY",
         "MEMDESK_MASTER_KEY_FILE",
+        "MEMDESK_MODEL",
+        "MEMDESK_MODEL_KEY",
+        "MEMDESK_MODEL_URL",
         "MEMDESK_RERANKER",
         "MEMDESK_TENANT",
         "MEMDESK_TOKEN",
@@ -154,6 +157,15 @@ def _shared_server(tmp_path_factory):
 def server(_shared_server, store):
     """A running server for this test's store. `server.desk(role)` is a Desk with a new token."""
     return _shared_server.serving(store)
+
+
+@pytest.fixture
+def model(home):
+    """A scripted chat model on loopback, which the environment names."""
+    from tests.scripted_model import scripted_model
+
+    with scripted_model() as started:
+        yield started
 
 
 @pytest.fixture

@@ -1,10 +1,14 @@
 """What an agent does during one run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from types import EllipsisType, TracebackType
 from typing import Any, Literal, Self
 
+from pydantic import BaseModel
+
+from memdesk_store.advice import remembering
+from memdesk_store.advice.remembering import Remembered
 from memdesk_store.core.views import Memory
 from memdesk_store.core.vocabulary import EvidenceSource, Kind, Report, Role, ScopeLabel, Sensitivity
 from memdesk_store.memory import fact_checks, propose, runs, tasks
@@ -144,6 +148,27 @@ class Run:
         )
         return self._call(propose.propose, self.id, new, idempotency_key)
 
+    def remember(
+        self,
+        messages: str | Mapping[str, Any] | Sequence[Any] = (),
+        *,
+        wait: float = remembering.WAIT_SECONDS,
+        idempotency_key: str | None = None,
+    ) -> Remembered:
+        """Record chat messages, and have the model propose what is worth keeping from the run so far.
+
+        It returns within `wait` seconds with the proposals made by then; a slow or failing model reads the
+        rest later. With no model set, it keeps the messages and raises InputError.
+        """
+        given = messages if isinstance(messages, list | tuple) else [messages]
+        return self._call(
+            remembering.remember,
+            self.id,
+            list(map(_message, given)),
+            wait=wait,
+            idempotency_key=idempotency_key,
+        )
+
     def observe(
         self,
         text: str,
@@ -173,3 +198,10 @@ class Run:
     def resume(self) -> TaskState:
         """The last checkpoint and the notes that earlier runs of this task left."""
         return self._call(tasks.resume, self.id)
+
+
+def _message(given: Any) -> Any:
+    """A string is the user's. The chat clients' and LangChain's own messages are pydantic models."""
+    if isinstance(given, BaseModel):
+        return given.model_dump(mode="json", include={"role", "type", "content", "name"})
+    return {"role": "user", "content": given} if isinstance(given, str) else given

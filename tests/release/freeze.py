@@ -11,6 +11,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from memdesk import Desk, Request
 from memdesk_console.demo.shop import Shop
 from memdesk_console.demo.story import ADA, BEN, CLEO, DEV, play
+from memdesk_store.advice import backlog, work
 from memdesk_store.connectors.entries.writing import EntryChange, write
 from memdesk_store.connectors.intake.importing import import_path
 from memdesk_store.connectors.parsing.files import File
@@ -18,6 +19,7 @@ from memdesk_store.service.opening import open_store
 from memdesk_store.storage.db.engine import REVISION
 from memdesk_store.storage.host.home import Home
 from memdesk_store.storage.store import Caller
+from tests.scripted_model import scripted_model
 
 STORES = Path(__file__).parent / "stores"
 MADE_AT = datetime(2026, 6, 1, tzinfo=UTC)  # by the clock of the stores, and of the tests that open them
@@ -46,6 +48,11 @@ def fill(home):
             run.propose("Ada owns a teapot.", idempotency_key="teapot")
         with Desk(store, tenant="other-shop", actor="demo-reviewer").run(subject=ADA) as run:
             run.propose("Ada buys coffee here.")
+        with scripted_model() as model, desk.run("chat-121", subject=DEV) as run:
+            model.facts = {"I cycle": "Dev cycles to work."}
+            run.remember("I cycle to work.", wait=120)
+            desk._call(backlog.request_checks)
+            desk._call(work.advance, "check")
         desk.add_channel("reviewers", "json://127.0.0.1/hook")
         token = desk.create_token("support", "agent").token
         receipt = desk.erase(subject=CLEO, decisions={"all": "redact"})

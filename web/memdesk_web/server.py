@@ -12,6 +12,7 @@ from types import FrameType
 import anyio.to_thread
 import uvicorn
 
+from memdesk_store.advice import background
 from memdesk_store.core.errors import InputError
 from memdesk_store.storage.store import Caller
 from memdesk_web.access import Authenticator
@@ -33,6 +34,7 @@ def serve(
         if settings.sweeps:
             (sweeper := Sweeper(caller.store)).start()
             stack.callback(sweeper.stop)
+            stack.enter_context(background.working(caller.store))
         server = Server(caller, listener, on_ready, settings)
         (notifier := Notifier(caller.store, server.address)).start()
         stack.callback(notifier.stop)

@@ -4,7 +4,8 @@ import os
 import signal
 import sys
 import webbrowser
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from threading import Thread
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -26,7 +27,9 @@ _NO_TERMINAL = "The console needs a terminal. `memdesk --help` lists the command
 
 def console(*, read_only: bool) -> None:
     require_terminal(_NO_TERMINAL)
-    with opened(read_only=read_only) as desk:
+    with opened(read_only=read_only) as desk, ExitStack() as stack:
+        if not (read_only or desk.is_remote or desk.warning):
+            stack.enter_context(_model_at_work())
         wanted = _run_console(desk)
     if wanted == "demo":
         demo(tui=True)
@@ -65,7 +68,7 @@ def serve(
         typer.Option("--access-log", help="Print each request's route and status.", rich_help_panel=_TEAM),
     ] = False,
 ) -> None:
-    """Serve the web UI and the API, and sweep every hour."""
+    """Serve the web UI and the API, sweep every hour, and do the model's work."""
     from memdesk_store.service.opening import open_store
     from memdesk_store.storage.host.home import Home
     from memdesk_web.settings import Proxy, Settings
@@ -101,6 +104,17 @@ def demo(
         else:
             print(TOUR, file=sys.stderr)
             _run_site(store, port, None, open_browser=browser)
+
+
+@contextmanager
+def _model_at_work() -> Iterator[None]:
+    from memdesk_store.advice import background
+    from memdesk_store.service.opening import open_store
+    from memdesk_store.storage.host.home import Home
+    from memdesk_store.storage.store import Caller
+
+    with closing(open_store(Home.locate())) as store, background.working(store, Caller.person(store).tenant):
+        yield
 
 
 def _run_console(desk: "Desk") -> str | None:

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from memdesk_console.cli.common import Commands, Json, Limit, MemoryId, Reason, Repo, Subject, opened
 from memdesk_console.cli.memories import memory_table, outcome
-from memdesk_console.cli.output import emit, show, working
+from memdesk_console.cli.output import complain, counting, emit, show, working
 from memdesk_console.render.layout import indented, lines, paragraphs
 from memdesk_console.render.memories import memory_brief
 from memdesk_console.render.words import caution
@@ -18,6 +18,8 @@ from memdesk_store.core.display import counted, visible
 from memdesk_store.storage.host.files import written_privately
 
 if TYPE_CHECKING:
+    from memdesk._model_work import Extraction
+    from memdesk_store.advice.consolidation import Consolidation
     from memdesk_store.privacy.retention import Sweep
     from memdesk_store.review.scan import Scan
     from memdesk_store.review.stale import Offer
@@ -43,10 +45,42 @@ def status(
 
 @commands.add("scan --repo ~/src/shop")
 def scan(repo: Repo = None, as_json: Json = False) -> None:
-    """Flag active and imported memories. It changes the state of none."""
-    with opened() as desk, working("Scanning"):
-        found = desk.scan(repo=repo)
+    """Flag active and imported memories. If a model is set, run its outstanding checks."""
+    with opened() as desk, counting("Scanning") as progress:
+        found = desk.scan(repo=repo, progress=progress)
     emit(found, as_json, _scanned)
+
+
+@commands.add("extract --since 30d")
+def extract(
+    runs: Annotated[
+        list[str] | None, typer.Argument(help="Ids or labels. By default, every past and imported run.")
+    ] = None,
+    since: Annotated[str | None, typer.Option(metavar="TIME", help="A date, or 30d ago.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Have the model propose memories from conversations that it has not read."""
+    with opened() as desk, counting("Reading runs") as progress:
+        done = desk.extract(runs or [], since=since, progress=progress)
+    emit(done, as_json, _extracted)
+    if done.left:
+        complain(f"{counted(done.left, 'run is', 'runs are')} still to be read. {done.problem or ''}".strip())
+        raise typer.Exit(1)
+
+
+@commands.add("consolidate --subject ada@example.com")
+def consolidate(
+    memories: Annotated[
+        list[str] | None,
+        typer.Argument(help="Those to merge, or one to shorten. By default, it looks for some."),
+    ] = None,
+    subject: Subject = None,
+    as_json: Json = False,
+) -> None:
+    """Have the model propose merging memories that overlap, and shortening long ones."""
+    with opened() as desk, working("Asking the model"):
+        done = desk.consolidate(memories or [], subject=subject)
+    emit(done, as_json, _consolidated)
 
 
 @commands.add("stale")
@@ -102,6 +136,19 @@ def _scanned(scan: "Scan") -> RenderableType:
     return paragraphs(
         memory_table(scan.memories, ""), Text("\n".join([summary, *map(visible, scan.remarks)]))
     )
+
+
+def _extracted(done: "Extraction") -> RenderableType:
+    if not (done.runs or done.proposals):
+        return "No run has anything that the model has not read."
+    read = counted(max(done.runs - done.left, 0), "run")
+    summary = Text(f"Read {read}, and made {counted(len(done.proposals), 'proposal')}.")
+    return paragraphs(memory_table(done.proposals, "") if done.proposals else None, summary)
+
+
+def _consolidated(done: "Consolidation") -> RenderableType:
+    empty = "Nothing was proposed." if done.remarks else "No active memories overlap, and none is long."
+    return paragraphs(memory_table(done.proposals, empty), *(caution(remark) for remark in done.remarks))
 
 
 def _stale_cards(found: list["Offer"]) -> RenderableType:

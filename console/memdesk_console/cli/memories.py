@@ -50,11 +50,23 @@ def outcomes(memories: Sequence[Memory]) -> str:
 
 
 def flags(memory: Memory) -> Text:
-    kinds = list(dict.fromkeys(labels.spaced(flag.kind) for flag in memory.flags))
+    kinds = list(
+        dict.fromkeys(labels.spaced(flag.kind) + " (model)" * flag.by_model for flag in memory.flags)
+    )
     if proposal := memory.proposal:
         referral = "needs two" if proposal.needs_two else "sample" if proposal.referred_by else None
         referral = referral or ("scope unread" if proposal.undecided_by else None)
-        kinds = [word for word in (proposal.retraction and "retraction", referral, *kinds) if word]
+        referral = referral or ("awaits check" if proposal.awaited_by else None)
+        kinds = [
+            word
+            for word in (
+                proposal.retraction and "retraction",
+                bool(proposal.absorbs) and "merge",
+                referral,
+                *kinds,
+            )
+            if word
+        ]
     return caution(", ".join(kinds))
 
 

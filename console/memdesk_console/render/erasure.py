@@ -139,6 +139,10 @@ def receipt(signed: Receipt) -> RenderableType:
     )
     recipients = fields(
         (heading_of["agents"], _names(signed.recipients["agents"])),
+        (
+            heading_of["models"],
+            _names(signed.recipients["models"]) if "models" in signed.recipients else None,
+        ),
         (heading_of["exports"], _names([when(moment) for moment in signed.recipients["exports"]])),
         (heading_of["sources"], _names(signed.recipients["sources"])),
     )

@@ -4,13 +4,14 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from memdesk_console.render.layout import Block, bullet, lines, listed, paragraphs, section
+from memdesk_console.render.layout import Block, bullet, fields, lines, listed, paragraphs, section
 from memdesk_console.render.memories import memory_brief
 from memdesk_console.render.words import GOOD, caution, dim, joined, line, when
+from memdesk_store.advice.backlog import ModelStatus
 from memdesk_store.core import labels
 from memdesk_store.core.display import counted, percent
 from memdesk_store.review.queue import Queue
-from memdesk_store.review.rule_oversight import RuleTrial, Trial
+from memdesk_store.review.rule_oversight import CheckTrial, RuleTrial, Trial
 from memdesk_store.service.health import Status
 from memdesk_store.service.rates import Rate
 
@@ -44,7 +45,8 @@ def status(now: Status) -> RenderableType:
             *(_share(getattr(agent.rates, n)) for n in labels.RATE),
         )
     summary = Text(f"{_queue(now)}. The log has {counted(now.events, 'event')}.")
-    return paragraphs(lines(summary, *attention), overall, agents if now.agents else None)
+    model = section("Model", _model(now.model, len(now.days))) if now.model else None
+    return paragraphs(lines(summary, *attention), overall, agents if now.agents else None, model)
 
 
 def sparkline(shares: list[float | None]) -> Text:
@@ -55,7 +57,16 @@ def trial(tried: Trial) -> RenderableType:
     summary = (
         f"Of {counted(tried.proposals, 'past proposal')}, {tried.left_to_people:,} would go to a person."
     )
-    return paragraphs(Text(summary), *map(rule_trial, tried.rules))
+    return paragraphs(Text(summary), *map(rule_trial, tried.rules), check_trials(tried.checks))
+
+
+def check_trials(checks: list[CheckTrial]) -> Block:
+    if not checks:
+        return None
+    grid = _grid("", *labels.CHECK_TRIAL.values())
+    for check in checks:
+        grid.add_row(labels.check_name(check.check), *(f"{getattr(check, n):,}" for n in labels.CHECK_TRIAL))
+    return section("The model's checks", lines(Text(checks[0].summary), grid))
 
 
 def rule_trial(rule: RuleTrial) -> RenderableType:
@@ -66,6 +77,17 @@ def rule_trial(rule: RuleTrial) -> RenderableType:
     verdict = joined(caution(people) if rule.disagreed else people) if rule.agreed or rule.disagreed else None
     body = lines(Text(outcomes or "Matches none."), verdict, listed(rule.disagreements, memory_brief))
     return lines(section(line(rule.rule).plain if rule.rule else "No rule", body))
+
+
+def _model(model: ModelStatus, days: int) -> Block:
+    tokens = f"{model.input_tokens:,} tokens in and {model.output_tokens:,} out"
+    return fields(
+        ("Name", line(model.model) if model.model else dim("none is set here")),
+        ("Backlog", f"{counted(model.to_extract, 'run')} to read, {model.to_check:,} to check"),
+        ("Given up", caution(counted(model.given_up, "job")) if model.given_up else None),
+        ("Today", f"{model.calls_today:,} of at most {counted(model.daily_calls, 'call')}"),
+        (counted(days, "day"), f"{counted(model.calls, 'call')}, {model.failures:,} failed; {tokens}"),
+    )
 
 
 def _grid(*headings: str) -> Table:

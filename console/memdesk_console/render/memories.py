@@ -133,6 +133,7 @@ def decision_label(decision: Decision) -> Text:
 
 def flag_label(flag: Flag, *, narrow: bool = False) -> Text:
     label = labels.spaced(flag.kind) if narrow else labels.FLAG[flag.kind]
+    label += " (model)" if flag.by_model and not narrow else ""
     return Text(label, f"bold {BAD}" if flag.kind in GRAVE_FLAGS else CAUTION)
 
 
@@ -196,6 +197,13 @@ def _proposal(proposal: Proposal) -> Block:
         joined("The rule", line(proposal.undecided_by), labels.COULD_NOT_DECIDE, by=" ")
         if proposal.undecided_by
         else None,
+        joined("The rule", line(proposal.awaited_by), labels.AWAITS_CHECK, by=" ")
+        if proposal.awaited_by
+        else None,
+        joined(caution(labels.ABSORBS), *(ident(each.ref) for each in proposal.absorbs), by=" ")
+        if proposal.absorbs
+        else None,
+        labels.CHECKED if proposal.checked else None,
         f"{counted(proposal.wanted, 'recall')} would have matched it" if proposal.wanted else None,
         f"Snoozed until {when(proposal.snoozed_until)}" if proposal.snoozed_until else None,
     ]

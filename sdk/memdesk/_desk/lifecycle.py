@@ -1,11 +1,17 @@
 """Keeping memory clean: its health, the policy, and the chores that follow from it."""
 
 import os
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from memdesk._desk.part import DeskPart
-from memdesk_store.connectors.folders import checking, overview
+from memdesk._model_work import Extraction, Progress, Worked, work_through
+from memdesk_store.advice import backlog
+from memdesk_store.advice.consolidation import Consolidation
+from memdesk_store.connectors.folders import checking, crowding, overview
 from memdesk_store.connectors.folders.overview import Folder, FolderReview
+from memdesk_store.core.display import counted
 from memdesk_store.core.views import Memory
 from memdesk_store.memory import projects
 from memdesk_store.memory.policy import current
@@ -31,12 +37,42 @@ class Lifecycle(DeskPart):
         """The size and age of the review queue, and the number of events. Cheap enough to poll."""
         return self._call(health.queue_stats)
 
-    def scan(self, *, repo: str | os.PathLike[str] | None = None) -> Scan:
+    def scan(self, *, repo: str | os.PathLike[str] | None = None, progress: Progress | None = None) -> Scan:
         """Flag active and pending memories against the store as it is now, and against their files.
 
-        `repo` is a repository to check them against, besides those that are known.
+        `repo` is a repository to check them against, besides those that are known. If a model is set, its
+        outstanding checks are run first, and `progress` is told how many are done, and of how many.
         """
-        return self._call(checking.scan, repo=repo)
+        has_model = self._call(backlog.request_checks)
+        worked = work_through(self._call, "check", None, progress) if has_model else Worked()
+        found = self._call(checking.scan, repo=repo)
+        unread = (
+            f"The model has yet to check {counted(worked.left, 'memory', 'memories')}. {worked.problem or ''}"
+        )
+        return replace(found, remarks=[*found.remarks, unread.strip()]) if worked.left else found
+
+    def extract(
+        self,
+        runs: Sequence[str] = (),
+        *,
+        since: datetime | str | None = None,
+        progress: Progress | None = None,
+    ) -> Extraction:
+        """Have the model propose memories from these runs, or else from every past and imported one.
+
+        It reads only what it has not read before. `progress` is told how many runs are done, and of how many.
+        """
+        queued = self._call(backlog.request_extraction, runs, since=since)
+        worked = work_through(self._call, "extract", queued if runs else None, progress)
+        return Extraction(len(queued), worked.proposals, worked.left, worked.problem)
+
+    def consolidate(self, memories: Sequence[str] = (), *, subject: str | None = None) -> Consolidation:
+        """Have the model propose one text in place of these active memories, or a shorter one for a single
+        one.
+
+        With none named, it looks for memories that overlap or are long. Each change waits in the inbox.
+        """
+        return self._call(crowding.consolidate, memories, subject=subject)
 
     def projects(self) -> list[Project]:
         """The projects that have memories, by name."""

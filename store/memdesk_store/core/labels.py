@@ -17,6 +17,7 @@ from memdesk_store.core.vocabulary import (
     EvidenceSource,
     FlagKind,
     Layer,
+    ModelFailure,
     State,
     StepKind,
     TargetKind,
@@ -32,6 +33,11 @@ def without_records(lookalikes: Sequence[str]) -> str:
     """A warning on a request from someone who has no records, as their id may have been mistyped."""
     similar = f" Nearly the same id: {', '.join(lookalikes)}." if lookalikes else ""
     return f"No memory or run is stored under this id, so an erasure only finds mentions of it.{similar}"
+
+
+def check_name(check: str) -> str:
+    """Name one of the model's checks, which is a kind of flag or "any"."""
+    return next((label for kind, label in FLAG.items() if kind == check), "any flag").capitalize()
 
 
 def spaced(value: str) -> str:
@@ -96,7 +102,32 @@ RULE_OUTCOME = {
     "reject": "rejected",
     "review": "left to a person",
     "two_reviewers": "left to two people",
+    "check": "waiting for the model",
 }
+
+# The columns in which the model's checks are compared with people's decisions.
+CHECK_TRIAL = {
+    "passed_approved": "Passed, approved",
+    "passed_rejected": "Passed, rejected",
+    "flagged_approved": "Flagged, approved",
+    "flagged_rejected": "Flagged, rejected",
+}
+
+MODEL_FAILURE: dict[ModelFailure, str] = {
+    "unreachable": "The model could not be reached.",
+    "slow": "The model gave no answer in time.",
+    "busy": "The model's endpoint was busy, or failed.",
+    "refused": "The model's endpoint refused the key, the address or the model's name.",
+    "rejected": "The model's endpoint rejected a request.",
+    "nonsense": "The model's last answer made no sense.",
+}
+MODEL_CAPPED = (
+    "The model's calls for today are used up. Wait until midnight in UTC, or raise daily_calls in the policy."
+)
+
+AWAITS_CHECK = "will decide once the model has checked this."  # follows a rule's name
+ABSORBS = "Approving it also supersedes"  # the ids of a merge's other sources follow
+CHECKED = "The model has checked this."
 
 # Follows a rule's name, on a card and in the log.
 COULD_NOT_DECIDE = (
@@ -367,6 +398,7 @@ RECEIPT = {
     "completed_at": "Completed",
     "outside": "Where else the data went",
     "agents": "Agents that received it",
+    "models": "Models that were sent it",
     "sources": "Tools that it came from",
     "exports": "Exports that held it",
     "remaining": "Files that still hold a copy",

@@ -101,6 +101,7 @@ class Flag:
     field: Literal["text", "evidence", Part] = "text"  # what the span is in; a part is in `details`
     other: VersionRef | None = None  # what it repeats or contradicts
     replacement: str | None = None  # what the words in the span should probably be
+    by_model: bool = False  # a model raised it, and not a rule about words
 
 
 @dataclass(frozen=True)
@@ -136,6 +137,9 @@ class Proposal:
     endorsed_by: str | None
     undecided_by: str | None = None  # the rule that could not decide, as the scope was not yet read in full
     repeats: VersionRef | None = None  # the active memory into which it can be merged
+    checked: bool = False  # a model has read it
+    awaited_by: str | None = None  # the rule that will decide once a model has
+    absorbs: list[VersionRef] = field(default_factory=list)  # other memories, which approving it supersedes
     changed_parts: dict[Part, list[Change]] = field(default_factory=dict)  # against its own live version
 
 

@@ -52,6 +52,10 @@ Shown = Literal["returned", "placed", "expanded", "loaded", "read", "draft", "ci
 Withheld = Literal["pending", "expired", "quarantined", "overridden", "over_budget", "below_limit"]
 UseKind = Shown | Withheld | Literal["wrote"]
 
+ModelTask = Literal["extract", "check"]
+# The first four are the endpoint's, whatever it is asked. The last two may be the fault of one text.
+ModelFailure = Literal["unreachable", "slow", "busy", "refused", "rejected", "nonsense"]
+
 LAYERS: tuple[Layer, ...] = get_args(Layer)
 STATES: tuple[State, ...] = get_args(State)
 SCOPE_LABELS: tuple[ScopeLabel, ...] = get_args(ScopeLabel)
@@ -61,6 +65,7 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 SENSITIVITIES: tuple[Sensitivity, ...] = get_args(Sensitivity)
 EVIDENCE_SOURCES: tuple[EvidenceSource, ...] = get_args(EvidenceSource)
 REPORTS: tuple[Report, ...] = get_args(Report)
+MODEL_TASKS: tuple[ModelTask, ...] = get_args(ModelTask)
 SHOWN: tuple[Shown, ...] = get_args(Shown)
 WITHHELD: tuple[Withheld, ...] = get_args(Withheld)
 

@@ -7,7 +7,15 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Protocol
 
-from memdesk_store.memory import competing_proposals, overrides, screening, sealed, similarity, versions
+from memdesk_store.memory import (
+    absorbing,
+    competing_proposals,
+    overrides,
+    screening,
+    sealed,
+    similarity,
+    versions,
+)
 from memdesk_store.storage.db.tables import LineageRow, MemoryRow, VersionRow
 from memdesk_store.storage.log.events import Action
 from memdesk_store.storage.transaction import Detail, WriteTransaction
@@ -33,16 +41,21 @@ def approve(
     """Approve a memory's pending version, log that as `action`, and return the version.
 
     An approved retraction expires the memory. An approved entry supersedes the one that was live under its
-    key, and a narrowed replacement the one before it. An approved external fact sends the memories that
-    disagree with it back to review. A reviewer passes a `log` whose events can be undone.
+    key, and a narrowed replacement the one before it. A merge supersedes its sources. An approved external
+    fact sends the memories that disagree with it back to review. A reviewer passes a `log` whose events can
+    be undone.
     """
     log = log or partial(versions.log, tx)
+    absorbed = absorbing.unchanged_sources(tx, memory)
     version = versions.decide_pending(tx, memory, "approved")
     if sealed.is_retraction(tx, version.id):
         versions.update_memory(tx, memory, "expired", live=None, pending=None, expires_at=tx.now)
     else:
         versions.update_memory(tx, memory, live=version.number, pending=None, checked_at=tx.now)
     log(action, version, detail=detail)
+    for source in absorbed:
+        versions.update_memory(tx, tx.get(MemoryRow, source.memory), "superseded", live=None, pinned=None)
+        log("memory.superseded", source, detail={"by": version.id})
     for superseded in _supersede_competitors(tx, memory):
         log("memory.superseded", superseded, detail={"by": version.id})
     for reopened, reason in _reopen_contradicted(tx, memory):

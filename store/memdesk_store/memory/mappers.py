@@ -8,6 +8,7 @@ from memdesk_store.core.ids import Ref, note_id, version_id
 from memdesk_store.core.views import Event, External, Flag, Memory, Proposal, Source, VersionRef
 from memdesk_store.core.vocabulary import PARTS, REPEAT_FLAGS
 from memdesk_store.memory import (
+    absorbing,
     checked_flags,
     competing_proposals,
     moves,
@@ -84,7 +85,15 @@ def memory_views(tx: ReadTransaction, version_ids: Sequence[str]) -> list[Memory
     rows = [tx.get(VersionRow, version) for version in version_ids]
     tx.preload(MemoryRow, (row.memory for row in rows))
     about = (tx.get(MemoryRow, row.memory).subject for row in rows)
-    tx.preload(SealedRow, [*version_ids, *(row.run for row in rows), *(row.scanned for row in rows), *about])
+    tx.preload(
+        SealedRow,
+        [
+            *version_ids,
+            *(row.run for row in rows),
+            *(flags for row in rows for flags in (row.scanned, row.checked)),
+            *about,
+        ],
+    )
     return [memory_view(tx, row) for row in rows]
 
 
@@ -153,6 +162,8 @@ def _proposal(
     live = competing_proposals.to_replace(tx, memory)
     against = version_ref(live.id) if live else next(iter(others), None)
     old = sealed.memory_text(tx, against.ref) if against else None
+    if absorbed := absorbing.sources(tx, memory):
+        old = "\n".join(filter(None, [old, *(sealed.memory_text(tx, source) for source in absorbed)]))
     new = "" if retraction else content.text
     rule = tx.actor(version.referred_by).name if version.referred_by else None
     is_undecided = was_undecided(tx, version)
@@ -168,6 +179,9 @@ def _proposal(
         referred_by=None if is_undecided else rule,
         needs_two=bool(version.needs_two),
         endorsed_by=tx.actor(version.endorsed_by).name if version.endorsed_by else None,
+        checked=version.checked is not None,
+        awaited_by=tx.actor(version.awaited_by).name if version.awaited_by else None,
+        absorbs=list(map(version_ref, absorbed)),
         undecided_by=rule if is_undecided else None,
         repeats=next(_repeated(tx, memory, flags), None),
         changed_parts=parts.diffs(tx, live, version) if live and live.memory == memory.id else {},

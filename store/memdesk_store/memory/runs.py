@@ -12,6 +12,8 @@ from memdesk_store.core.ids import new_id
 from memdesk_store.core.views import Actor
 from memdesk_store.core.vocabulary import ScopeLabel, StepKind, UseKind
 from memdesk_store.memory import moves, restrictions, sealed, subjects
+from memdesk_store.memory.policy.current import in_force
+from memdesk_store.storage import model_queue
 from memdesk_store.storage.db.tables import MemoryUseRow, RunRow, StepRow
 from memdesk_store.storage.idempotency import NO_KEY, IdempotencyKey
 from memdesk_store.storage.log.events import Action
@@ -146,15 +148,22 @@ def end(caller: Caller, run: str, *, failed: bool = False) -> None:
     """End a run. Ending it again changes nothing."""
     with _own_run(caller, run) as (tx, row):
         if row.ended_at is None:
-            tx.update(row, ended_at=tx.now)
+            finish(tx, row, tx.now)
             tx.log("run.ended", run=row.id, subject=row.subject, detail={"failed": True} if failed else None)
+
+
+def finish(tx: WriteTransaction, run: RunRow, at: datetime) -> None:
+    """Mark a run as ended, and queue it for the model if the policy says so. The caller logs it."""
+    tx.update(run, ended_at=at)
+    if in_force(tx).model.extract and run.memory and run.recorded and not run.closed:
+        model_queue.add(tx, "extract", run.id, tx.seq)
 
 
 @contextmanager
 def recording(caller: Caller, run_id: str) -> Iterator[tuple[WriteTransaction, RunRow]]:
     """Open a write in which the caller may add steps to this run. Refuses one that has ended or is closed."""
     with _own_run(caller, run_id) as (tx, run):
-        _check_open(run)
+        check_open(run)
         if run.ended_at:
             raise RefusedError(f"Run {run.id} has ended. Resume it by its id, or start a new run.")
         yield tx, run
@@ -273,13 +282,14 @@ def _check_own(tx: ReadTransaction, caller: Caller, run: RunRow) -> None:
 
 
 def _reopen(tx: WriteTransaction, run: RunRow) -> None:
-    _check_open(run)
+    check_open(run)
     if run.ended_at:
         tx.update(run, ended_at=None)
         tx.log("run.resumed", run=run.id, subject=run.subject)
 
 
-def _check_open(run: RunRow) -> None:
+def check_open(run: RunRow) -> None:
+    """Refuse a run that may write no more."""
     if run.closed:
         raise RefusedError(
             f"Run {run.id} is closed, so nothing was saved: something that it saw has been erased, or its "

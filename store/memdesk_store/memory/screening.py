@@ -96,7 +96,9 @@ def screen(
         return weighed(flags, None)
     # A proposal that a rule may approve without review is compared with older memories too.
     goes_further = author.kind == "agent" and _may_be_approved(tx, content, run, flags)
-    absorbed = parents if author.kind == "person" else ()  # the versions that a reviewer narrows or merges
+    absorbed = (
+        parents if author.kind == "person" or content.absorbs else ()
+    )  # those that it narrows or merges
     near = [
         other
         for other in similarity.related(
@@ -124,6 +126,8 @@ def screen_again(
         return weighed([flag for flag in flags if flag.kind in GRAVE_FLAGS], None)
 
     def counts(other: SimilarMemory) -> bool:
+        if other.version.id in (content.absorbs or ()):
+            return False
         if other.memory.id == memory.id:
             is_edit = version.number == memory.pending != other.version.number
             return is_edit and not _differs_in_parts(tx, memory.id, content, other)
@@ -147,7 +151,11 @@ def screen_again(
 
 def flags_of(tx: ReadTransaction, version: VersionRow) -> list[Flag]:
     """Return a version's flags, less those that point at a memory which has since been replaced or erased."""
-    return [flag for flag in stored_flags(tx, version) if _still_applies(tx, flag)]
+    flags = stored_flags(tx, version)
+    if by_model := _model_flags(tx, version):
+        raised = {(flag.kind, flag.other) for flag in flags}
+        flags = weighed([*flags, *(f for f in by_model if (f.kind, f.other) not in raised)], None).flags
+    return [flag for flag in flags if _still_applies(tx, flag)]
 
 
 def stored_flags(tx: ReadTransaction, version: VersionRow) -> list[Flag]:
@@ -156,14 +164,31 @@ def stored_flags(tx: ReadTransaction, version: VersionRow) -> list[Flag]:
     if content is None:
         return []
     newer = tx.read(NewerFlags, version.scanned)
-    return (newer.flags if newer else None) or content.flags or []
+    return newer.flags if newer else content.flags or []
 
 
 def record(tx: WriteTransaction, version: VersionRow, found: Screened) -> None:
     """Give a stored version other flags. The caller logs the change."""
     cites = [flag.reason for flag in found.flags if flag.kind in CHECKED_FLAGS]
     scanned = tx.attach(version.id, f"flags{tx.seq}", NewerFlags(found.flags, cites or None))
-    tx.update(version, scanned=scanned, risk=found.risk)
+    risk = found.risk + _further_risk(found.flags, _model_flags(tx, version))
+    tx.update(version, scanned=scanned, risk=risk)
+
+
+def record_check(tx: WriteTransaction, version: VersionRow, flags: list[Flag]) -> None:
+    """Give a version a model's flags, which add to its others and clear none. The caller logs the change."""
+    checked = tx.attach(version.id, f"flags-model{tx.seq}", NewerFlags(flags))
+    risk = version.risk + _further_risk(stored_flags(tx, version), flags)
+    tx.update(version, checked=checked, awaited_by=None, risk=risk)
+
+
+def _model_flags(tx: ReadTransaction, version: VersionRow) -> list[Flag]:
+    check = tx.read(NewerFlags, version.checked)
+    return check.flags if check else []
+
+
+def _further_risk(flags: list[Flag], more: list[Flag]) -> int:
+    return sum(RISK[kind] for kind in {flag.kind for flag in more} - {flag.kind for flag in flags})
 
 
 def _may_be_approved(tx: ReadTransaction, content: MemoryContent, run: str | None, flags: list[Flag]) -> bool:

@@ -11,6 +11,7 @@ from memdesk_store.core import inputs
 from memdesk_store.core.errors import NotFoundError
 from memdesk_store.core.ids import Ref
 from memdesk_store.memory import filters, reads, run_history, runs, scopes, sealed, versions
+from memdesk_store.memory.policy.current import in_force
 from memdesk_store.recall.packing import memory_of, recallable_text, record_of
 from memdesk_store.recall.recall import visible_scopes
 from memdesk_store.recall.views import Depth, Expansion, Said, Summary
@@ -50,7 +51,8 @@ def summary(caller: Caller, run: str, *, idempotency_key: str | None = None) -> 
         reads.add_step(tx, row, "tool_call", StepContent(name="memory summary", text=""), [], idempotency_key)
         pinned = sum(count for _, _, is_pinned, count, _ in counted if is_pinned)
         newest = max((group[-1] for group in counted), default=None)
-        return Summary(layers.total(), pinned, dict(layers), dict(kinds), newest)
+        purpose = in_force(tx).purpose.of(runs.labels(tx, row))
+        return Summary(layers.total(), pinned, dict(layers), dict(kinds), newest, purpose)
 
 
 def expand(

@@ -91,6 +91,7 @@ class Summary:
     layers: dict[str, int]
     kinds: dict[str, int]
     newest: datetime | None
+    purpose: str | None = None  # what the policy says that this project's and this agent's memory is for
 
 
 @dataclass(frozen=True)

@@ -1,22 +1,25 @@
 """Keeping rules in check: trying a policy on past proposals, and revoking all that a rule approved."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
+from typing import get_args
 
 from sqlmodel import col
 
 from memdesk_store.core import inputs
+from memdesk_store.core.display import counted
 from memdesk_store.core.errors import NotFoundError
 from memdesk_store.core.views import Actor, Memory
 from memdesk_store.memory import apply_policy, sealed, versions
 from memdesk_store.memory.mappers import memory_views
 from memdesk_store.memory.policy.current import in_force
-from memdesk_store.memory.policy.document import parse
+from memdesk_store.memory.policy.document import ModelCheck, parse
 from memdesk_store.review import revocations
 from memdesk_store.review.actions import acting
 from memdesk_store.storage.db.rows import batches
 from memdesk_store.storage.db.tables import EventRow, MemoryRow, SealedRow, VersionRow
+from memdesk_store.storage.records import NewerFlags
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction
 
@@ -28,10 +31,29 @@ class RuleTrial:
     """What one rule would have done, compared with what people did."""
 
     rule: str | None  # None stands for the proposals that no rule matches
-    outcomes: dict[str, int]  # approve, sample, reject, review or two_reviewers
+    outcomes: dict[
+        str, int
+    ]  # approve, sample, reject, review, two_reviewers, or check: it waits for the model
     agreed: int  # a person made the same decision
     disagreed: int  # a person made the opposite one, or corrected it
     disagreements: list[Memory]  # the newest twenty
+
+
+@dataclass(frozen=True)
+class CheckTrial:
+    """How one of the model's checks compares with what people did, on the proposals that both have judged."""
+
+    check: str  # a kind of flag, or "any"
+    passed_approved: int
+    passed_rejected: int  # a rule that trusted the check would have let these through
+    flagged_approved: int
+    flagged_rejected: int
+
+    @property
+    def summary(self) -> str:
+        agreed = self.passed_approved + self.flagged_rejected
+        both = agreed + self.passed_rejected + self.flagged_approved
+        return f"They agreed with people on {agreed:,} of {counted(both, 'decision')}."
 
 
 @dataclass(frozen=True)
@@ -41,6 +63,7 @@ class Trial:
     proposals: int
     left_to_people: int
     rules: list[RuleTrial]
+    checks: list[CheckTrial] = field(default_factory=list)  # empty until the model has read a decided one
 
 
 def dry_run(caller: Caller, text: str | None = None, *, since: datetime | str | None = None) -> Trial:
@@ -50,6 +73,7 @@ def dry_run(caller: Caller, text: str | None = None, *, since: datetime | str | 
         outcomes: dict[str | None, Counter[str]] = {rule.name: Counter() for rule in policy.rule}
         agreed: Counter[str | None] = Counter()
         disputed: dict[str | None, list[str]] = {}
+        judged: list[tuple[set[str], bool]] = []  # the model's flags, and whether a person approved
         for batch in batches(_proposals(tx, since)):
             tx.preload(SealedRow, batch)
             tx.preload(VersionRow, batch)
@@ -57,6 +81,8 @@ def dry_run(caller: Caller, text: str | None = None, *, since: datetime | str | 
                 verdict, name = apply_policy.verdict_on(tx, policy, version)
                 outcomes.setdefault(name, Counter())[verdict] += 1
                 would, did = verdict in ("approve", "sample"), _person_approved(tx, version)
+                if did is not None and (check := tx.read(NewerFlags, version.checked)):
+                    judged.append(({flag.kind for flag in check.flags}, did))
                 if verdict in ("approve", "sample", "reject") and did is not None:
                     if would == did:
                         agreed[name] += 1
@@ -73,7 +99,8 @@ def dry_run(caller: Caller, text: str | None = None, *, since: datetime | str | 
             for name, counts in sorted(outcomes.items(), key=lambda item: item[0] is None)
         ]
         total = sum(outcomes.values(), Counter())
-        return Trial(total.total(), total.total() - total["approve"] - total["reject"], tried)
+        checks = [_check_trial(check, judged) for check in ("any", *get_args(ModelCheck)) if judged]
+        return Trial(total.total(), total.total() - total["approve"] - total["reject"], tried, checks)
 
 
 def revoke(caller: Caller, rule: str, *, reason: str | None = None) -> list[Memory]:
@@ -105,6 +132,13 @@ def revoke(caller: Caller, rule: str, *, reason: str | None = None) -> list[Memo
         if approvals:
             review.log_revocation(actor)
         return memory_views(tx, reopened)
+
+
+def _check_trial(check: str, judged: list[tuple[set[str], bool]]) -> CheckTrial:
+    counts = Counter((bool(flags) if check == "any" else check in flags, did) for flags, did in judged)
+    return CheckTrial(
+        check, counts[False, True], counts[False, False], counts[True, True], counts[True, False]
+    )
 
 
 def _proposals(tx: ReadTransaction, since: datetime | str | None) -> list[str]:

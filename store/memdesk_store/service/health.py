@@ -7,6 +7,8 @@ from datetime import date, timedelta
 import sqlalchemy as sa
 from sqlmodel import col
 
+from memdesk_store.advice import backlog
+from memdesk_store.advice.backlog import ModelStatus
 from memdesk_store.connectors.folders import overview
 from memdesk_store.core import inputs
 from memdesk_store.core.display import counted, duration
@@ -62,6 +64,7 @@ class Status(Queue):
     rates: Rates
     agents: list[AgentHealth]
     days: list[Day]
+    model: ModelStatus | None = None  # None where no model is in use
 
 
 def queue_stats(caller: Caller) -> Pulse:
@@ -109,7 +112,9 @@ def status(caller: Caller, *, days: int = 30) -> Status:
         ]
         proposed = _per_day(tx, period, col(EventRow.action).in_(["memory.proposed", "memory.promoted"]))
         decided = _per_day(tx, period, *_decisions())
+        model = backlog.status(tx, since)
         return Status(
+            model=model,
             **vars(waiting),
             events=tx.position() + 1,
             warning=warning,
@@ -117,6 +122,7 @@ def status(caller: Caller, *, days: int = 30) -> Status:
                 *filter(None, dict.fromkeys([warning, _unfinished(caller, tx)])),
                 *_attention(tx, waiting, len(overdue)),
                 *channels.failing(tx),
+                *backlog.troubles(tx, model),
                 *overview.attention(tx),
             ],
             rates=summed(found),

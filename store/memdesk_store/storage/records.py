@@ -99,6 +99,8 @@ class MemoryContent(Statement, Record):
     details: dict[str, Content] | None = None  # an imported record's title, description and the like
     source: Origin | None = None
     locator: Locator | None = None
+    # For a model's merge: the live versions whose place it takes if it is approved, its own memory's first.
+    absorbs: Annotated[list[str] | None, NotContent(), NotExported()] = None
     # The store works out these two. The scope's "user" is a subject's internal id.
     scope: Annotated[dict[ScopeLabel, Content], NotContent("user"), NotExported()] = field(
         default_factory=dict

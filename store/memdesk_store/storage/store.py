@@ -21,6 +21,7 @@ from memdesk_store.storage import standing_orders
 from memdesk_store.storage.caches import Caches
 from memdesk_store.storage.db import engine, rows
 from memdesk_store.storage.db.tables import ErasureRow, HeadRow, OwnerRow
+from memdesk_store.storage.errands import Errands
 from memdesk_store.storage.host.home import Home
 from memdesk_store.storage.keys.backends import KeyBackend, key_backend_at
 from memdesk_store.storage.keys.interface import KeyStore
@@ -62,6 +63,7 @@ class _Handles:
         self.engine = engine.connect(home.database)
         self.caches = Caches(home.indexes)
         self.retry = Retry()
+        self.errands = Errands()
 
 
 class Store:
@@ -102,10 +104,16 @@ class Store:
         """What finishes an interrupted erasure in the background, until the store is closed."""
         return self._own().retry
 
+    @property
+    def errands(self) -> Errands:
+        """What lets a model's work outlast the call that asked for it, until the store is closed."""
+        return self._own().errands
+
     def close(self) -> None:
         """Close this process's connections and drop its caches. A later use opens them again."""
         if handles := self._handles.get(os.getpid()):
             handles.retry.stop()  # first, or its thread would open the connections again
+            handles.errands.stop()
         if handles := self._handles.pop(os.getpid(), None):
             handles.engine.dispose()
             handles.caches.clear()

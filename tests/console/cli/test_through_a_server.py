@@ -40,6 +40,8 @@ WORK = {
     "promote": "{note}",
     "status": "",
     "scan": "",
+    "extract": "ticket-2",
+    "consolidate": "",
     "stale": "",
     "sweep": "",
     "lessons": "",
@@ -110,7 +112,7 @@ def test_no_command_is_left_out():
 
 
 @pytest.mark.slow
-def test_every_command_works_or_says_that_it_needs_the_stores_machine(local_desk, elsewhere, receiver):
+def test_every_command_works_or_says_that_it_needs_the_stores_machine(local_desk, elsewhere, receiver, model):
     desk = local_desk
     ids = {
         "hook": receiver.url,

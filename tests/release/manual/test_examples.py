@@ -23,6 +23,8 @@ TUTORIALS = ("docs/getting-started/coding-agent.md", "docs/getting-started/suppo
 # Lines that are left out, by their opening words.
 NOT_RUN = {
     "memdesk why ticket-3 --test --endpoint": "needs a model provider",
+    "memdesk consolidate": "needs a model provider",
+    "memdesk extract": "needs a model provider",
     "memdesk channel add": "names another host; tests/web/test_notifications.py runs it on loopback",
     "memdesk channel test": "needs that channel",
     "memdesk channel remove": "needs that channel",

@@ -11,6 +11,7 @@ from memdesk_console.cli import output
 from tests.console.cli.harness import as_json
 from tests.receiver import receiving
 from tests.release.surface.facts import fact
+from tests.scripted_model import scripted_model
 from tests.support import ALICE, BOB, propose, remember
 
 # They need PostgreSQL, and print the result of the Desk's method.
@@ -46,6 +47,8 @@ reject {rain}
 promote {note}
 reject --all --yes
 scan
+extract
+consolidate
 stale
 sweep
 status
@@ -96,7 +99,7 @@ restore saved
 
 def facts(types, commands):
     ran = {"memdesk export"}
-    with TemporaryDirectory() as folder, chdir(folder), receiving() as receiver:
+    with TemporaryDirectory() as folder, chdir(folder), receiving() as receiver, scripted_model():
         ids = _furnish() | {"hook": receiver.url}
         yield from _fields("json memdesk export --subject", as_json("export", "--subject", ALICE))
         for line in _SCRIPT.strip().splitlines():

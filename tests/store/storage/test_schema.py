@@ -15,7 +15,8 @@ KEYED_HASHES_OF_NAMES = {
     "names": "id lookalike",
     "runs": "label agent writer locator",
     "memories": "scope locator",
-    "versions": "author agent referred_by endorsed_by",
+    "versions": "author agent referred_by endorsed_by awaited_by",
+    "disclosures": "id recipient",
     "acts": "actor",
     "tokens": "digest",
     "erasures": "pseudonyms",
@@ -35,7 +36,7 @@ IDS_NUMBERS_TIMES_AND_FIXED_WORDS = {
     "live pending current latest expires_at checked_at pinned waiting "
     "waiting_since place wanted snoozed_until twin_of salt",
     "versions": "id written memory number run created_at kind evidence_from confidence risk scanned "
-    "decision decided_by needs_two quarantined reported salt",
+    "checked decision decided_by needs_two quarantined reported salt",
     "acts": "id written tenant born undone",
     "tokens": "id written tenant born role expires_at revoked",
     "policies": "id written tenant born",
@@ -46,6 +47,9 @@ IDS_NUMBERS_TIMES_AND_FIXED_WORDS = {
     "events": "seq format tenant at action run step memory version subject act detail changes nodes",
     "channels": "id tenant added_at turn busy_until seen told sent_at digest_at unverified_at "
     "failures failure retry_at",
+    "disclosures": "written record",
+    "model_jobs": "id tenant task place turn busy_until tries retry_at steps_read characters_read",
+    "model_days": "id calls failures input_tokens output_tokens failure stopped_at",
     "head": "id checkpoint slots",
 }
 

@@ -50,6 +50,7 @@ def arguments(route, records):
         "changes": [{"namespace": ["drinks"], "key": "tea", "value": {"cups": 2}}],
         "action": "snooze",
         "rule": "tea",
+        "task": "check",
         "target": target,
         "subject": ALICE,
         "alias": "ally@example.com",

@@ -20,7 +20,7 @@ MAY = {
 
 @pytest.mark.parametrize("role", MAY)
 @pytest.mark.slow
-def test_every_route_against_every_role(server, desk, http, receiver, role):
+def test_every_route_against_every_role(server, desk, http, receiver, model, role):
     token = server.token(role or "agent", "walker")
     records = furnish(desk, Desk(server.url, token=token) if role == "agent" else desk, receiver)
     client, wrong = http(role, token), {}

@@ -4,6 +4,7 @@ from functools import partial
 
 from fastapi import APIRouter, Response
 
+from memdesk_store.advice import backlog
 from memdesk_store.memory import browse
 from memdesk_store.privacy import retention
 from memdesk_store.review import decisions, scan, stale
@@ -31,6 +32,7 @@ def confirm_or_expire(
 
 @router.post("/scan")
 def scan_again(visit: CurrentVisit) -> Response:
+    backlog.request_checks(visit.caller)  # the server does them in the background
     return _page(visit, scanned=scan.scan(visit.caller))
 
 

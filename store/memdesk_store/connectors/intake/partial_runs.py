@@ -14,7 +14,7 @@ from memdesk_store.connectors.intake.runs import Runs, as_stored
 from memdesk_store.connectors.source_records import Locator, PartialRun, Problem, SourceMemory, SourceRun
 from memdesk_store.core.ids import Ref, version_id
 from memdesk_store.core.vocabulary import StepKind
-from memdesk_store.memory import sealed, subjects, versions
+from memdesk_store.memory import runs, sealed, subjects, versions
 from memdesk_store.storage.db.tables import (
     LineageRow,
     MemoryRow,
@@ -96,7 +96,7 @@ class PartialRuns:
         if source.started_at and source.started_at < run.started_at:
             tx.update(run, started_at=source.started_at)
         if piece.ended_at and not run.ended_at:
-            tx.update(run, ended_at=piece.ended_at)
+            runs.finish(tx, run, piece.ended_at)
         if tx.unlogged:
             tx.log("run.imported", run=run.id, subject=run.subject)
         if run.subject != had_subject or (was_open and run.ended_at):

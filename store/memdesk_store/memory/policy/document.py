@@ -2,13 +2,13 @@
 
 import re
 import tomllib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from difflib import get_close_matches
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
 from pydantic import (
     AfterValidator,
@@ -54,13 +54,19 @@ def _phrase(written: str) -> str:
     return spaced
 
 
+def _all_or_some(written: object) -> object:
+    return list(get_args(ModelCheck) if written else ()) if isinstance(written, bool) else written
+
+
 Phrase = Annotated[str, AfterValidator(_phrase)]
 Length = Annotated[timedelta | None, BeforeValidator(_length)]
+Purpose = Annotated[str, Field(min_length=1, max_length=1_000)]
 Share = Annotated[float, Field(ge=0, le=1, strict=True)]
 OneOrMore = Annotated[
     list[_Item], BeforeValidator(lambda given: given if isinstance(given, list) else [given])
 ]
 RuleAction = Literal["approve", "reject", "review", "two_reviewers"]
+ModelCheck = Literal["instruction", "unsupported", "one_off", "conflict", "duplicate"]
 Proposed = Literal["new", "edit", "other"]  # a long-term memory, a change to one, or an external fact
 
 
@@ -76,6 +82,7 @@ class Facts:
     agent: str | None
     flags: Collection[FlagKind]
     proposed: Proposed
+    model_flags: Collection[FlagKind] | None = None  # None until a model has read it
 
     @cached_property
     def words(self) -> str:
@@ -99,11 +106,14 @@ class Rule(_Section):
     has_evidence: Annotated[bool, Field(strict=True)] | None = None
     despite: OneOrMore[FlagKind | Literal["any"]] = []
     also: OneOrMore[Literal["edits", "retractions"]] = []
+    checked: Annotated[OneOrMore[ModelCheck], BeforeValidator(_all_or_some)] = []
     sample: Share = 0.05
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
-        if self.action != "approve" and (stray := self.model_fields_set & {"also", "despite", "sample"}):
+        if self.action != "approve" and (
+            stray := self.model_fields_set & {"also", "checked", "despite", "sample"}
+        ):
             raise ValueError(f"has {min(stray)}, which is only for rules that approve")
         if self.action == "approve" and self.flags is not None:
             raise ValueError("approves flagged proposals; list the flags that it may overlook under despite")
@@ -132,6 +142,16 @@ class Rule(_Section):
                 or support(facts.content.text, facts.content.evidence) >= self.min_support
             )
             and (self.mentions is None or any(phrase in facts.words for phrase in self.mentions))
+        )
+
+    def passes_check(self, facts: Facts) -> bool | None:
+        """Return whether the model's flags let this rule approve, or None while it must wait for them."""
+        if not self.checked:
+            return True
+        return (
+            None
+            if facts.model_flags is None
+            else {*self.checked, "instruction"}.isdisjoint(facts.model_flags)
         )
 
     def _may_approve(self, facts: Facts) -> bool:
@@ -198,6 +218,26 @@ class ExternalFacts(_Section):
         return system in self.system and writer in self.system[system].trusted
 
 
+class ModelUse(_Section):
+    """The `[model]` section: what the model is asked to do, and how much."""
+
+    extract: Annotated[bool, Field(strict=True)] = False
+    daily_calls: Annotated[int, Field(ge=0, le=inputs.MAX_NUMBER, strict=True)] = 5_000
+    compare_with: Annotated[int, Field(ge=1, le=20, strict=True)] = 3
+
+
+class Purposes(_Section):
+    """The `[purpose]` section: what each project's or agent's memory is for."""
+
+    project: dict[str, Purpose] = {}
+    agent: dict[str, Purpose] = {}
+
+    def of(self, labels: Mapping[ScopeLabel, str | None]) -> str | None:
+        """Return the purpose of a run's memory: its project's, and then its agent's."""
+        both = self.project.get(labels.get("project") or ""), self.agent.get(labels.get("agent") or "")
+        return " ".join(filter(None, both)) or None
+
+
 class Policy(_Section):
     """A whole policy."""
 
@@ -205,6 +245,8 @@ class Policy(_Section):
     retention: Retention = Field(default_factory=Retention)
     upkeep: Upkeep = Field(default_factory=Upkeep)
     external: ExternalFacts = Field(default_factory=ExternalFacts)
+    model: ModelUse = Field(default_factory=ModelUse)
+    purpose: Purposes = Field(default_factory=Purposes)
     rule: list[Rule] = []
 
     def rule_for(self, facts: Facts) -> Rule | None:

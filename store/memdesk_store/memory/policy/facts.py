@@ -5,7 +5,7 @@ from memdesk_store.memory import competing_proposals
 from memdesk_store.memory.policy.current import in_force
 from memdesk_store.memory.policy.document import Facts, Proposed
 from memdesk_store.storage.db.tables import MemoryRow, VersionRow
-from memdesk_store.storage.records import MemoryContent
+from memdesk_store.storage.records import MemoryContent, NewerFlags
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 
 
@@ -16,7 +16,9 @@ def facts_of(tx: ReadTransaction, version: VersionRow) -> Facts:
         tx.read(MemoryContent, version.id) or MemoryContent(""),
     )
     agent = tx.actor(version.agent).name if version.agent else None
-    return Facts(content, agent, {flag.kind for flag in content.flags or ()}, _proposed(tx, memory, version))
+    by_words, check = {flag.kind for flag in content.flags or ()}, tx.read(NewerFlags, version.checked)
+    by_model = {flag.kind for flag in check.flags} if check else None
+    return Facts(content, agent, by_words, _proposed(tx, memory, version), by_model)
 
 
 def _proposed(tx: ReadTransaction, memory: MemoryRow, version: VersionRow) -> Proposed:

@@ -35,6 +35,7 @@ def hide(tx: WriteTransaction, record_ids: Collection[str], *, closing_runs: boo
                 confidence=None,
                 risk=0,
                 scanned=None,
+                checked=None,
                 salt=new_salt(),
             )
         elif subjects.is_internal_id(record):

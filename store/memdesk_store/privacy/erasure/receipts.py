@@ -15,7 +15,7 @@ from memdesk_store.core.display import counted
 from memdesk_store.core.errors import NotFoundError
 from memdesk_store.core.ids import draft_id, receipt_id
 from memdesk_store.core.vocabulary import SHOWN
-from memdesk_store.memory import subjects
+from memdesk_store.memory import disclosures, subjects
 from memdesk_store.privacy import holds
 from memdesk_store.privacy.erasure import checks, earlier, ownership, verifier
 from memdesk_store.privacy.erasure.outside import paths_to_search
@@ -253,7 +253,8 @@ def _recipients(tx: ReadTransaction, plan: Plan) -> dict[str, list[str]]:
     agents = {tx.actor(run.agent).name for run, use in cascade.uses() if use.how in SHOWN}
     agents |= {tx.actor(run.agent).name for run in tx.having_any(RunRow, "id", cascade.ids(RecordKind.RUN))}
     sources = {source.format for source in cascade.sources()}
-    return {"agents": sorted(agents), "exports": _exports(tx, plan), "sources": sorted(sources)}
+    models = disclosures.recipients(tx, [*cascade.content, *(each.candidate.id for each in plan.mentions)])
+    return {"agents": sorted(agents), "exports": _exports(tx, plan), "sources": sorted(sources)} | models
 
 
 def _exports(tx: ReadTransaction, plan: Plan) -> list[str]:

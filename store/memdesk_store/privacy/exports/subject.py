@@ -5,10 +5,10 @@ from typing import Any
 
 from memdesk_store.core.views import MemoryHistory
 from memdesk_store.core.vocabulary import SHOWN
-from memdesk_store.memory import subjects
+from memdesk_store.memory import disclosures, subjects
 from memdesk_store.memory.browse import history
 from memdesk_store.privacy import holds
-from memdesk_store.storage.db.tables import MemoryRow, MemoryUseRow, OwnerRow, RunRow, StepRow
+from memdesk_store.storage.db.tables import MemoryRow, MemoryUseRow, OwnerRow, RunRow, StepRow, VersionRow
 from memdesk_store.storage.record_fields import content_fields
 from memdesk_store.storage.records import MemoryContent, Statement
 from memdesk_store.storage.store import Caller
@@ -36,6 +36,9 @@ def export(caller: Caller, name: str) -> dict[str, Any]:
         agents = {run["agent"] for run in runs} | {
             agent for memory in memories for agent in memory["recipients"]
         }
+        steps = tx.having_any(StepRow, "run", (row.id for row in started))
+        texts = (*steps, *tx.having_any(VersionRow, "memory", (row.id for row in rows)))
+        models = disclosures.recipients(tx, (row.id for row in texts))
         first, *aliases = subjects.names(tx, subject)
         return {
             "format": FORMAT,
@@ -43,7 +46,7 @@ def export(caller: Caller, name: str) -> dict[str, Any]:
             "subject": first,
             "aliases": aliases,
             "do_not_remember": any(row.do_not_remember for row in subjects.name_rows(tx, subject)),
-            "recipients": {"agents": sorted(agents), "exports": earlier},
+            "recipients": {"agents": sorted(agents), "exports": earlier} | models,
             "holds": [holds.view(tx, hold) for hold in holds.active(tx) if hold.target in theirs],
             "memories": memories,
             "runs": runs,

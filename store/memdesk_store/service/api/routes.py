@@ -1,11 +1,12 @@
 """Every route of /api/v1. An operation's parameter names are the API's field names: never rename one."""
 
+from memdesk_store.advice import backlog, remembering, work
 from memdesk_store.connectors import turns
 from memdesk_store.connectors.claude_code_hooks import capture, copies
 from memdesk_store.connectors.codex_hooks.capture import capture_codex
 from memdesk_store.connectors.entries import reading as entries
 from memdesk_store.connectors.entries.writing import write as write_entries
-from memdesk_store.connectors.folders import checking, overview
+from memdesk_store.connectors.folders import checking, crowding, overview
 from memdesk_store.memory import browse, credentials, fact_checks, projects, propose, runs, subjects, tasks
 from memdesk_store.memory.policy import current
 from memdesk_store.privacy import holds, opt_outs, retention, subject_list, subject_merging
@@ -63,6 +64,8 @@ SECTIONS = {
         Route("POST", "/runs/{run}/outputs", record_steps.output, "agent", "Record an output"),
         Route("POST", "/runs/{run}/notes", propose.note, "agent", "Keep a note", spread="new"),
         Route("POST", "/runs/{run}/proposals", propose.propose, "agent", "Propose a memory", spread="new"),
+        Route("POST", "/runs/{run}/remember", remembering.remember, "agent",
+              "Have the model propose memories from messages", slow=True),
         Route("POST", "/runs/{run}/observations", fact_checks.observe, "agent", "Record a fact",
               spread="seen"),
         Route("POST", "/runs/{run}/reports", fact_checks.report, "agent",
@@ -122,6 +125,15 @@ SECTIONS = {
               slow=True),
         Route("POST", "/policy/revoke", rule_oversight.revoke, "reviewer", "Revoke a rule's approvals",
               slow=True),
+    ],
+    "Model": [
+        Route("POST", "/model/extractions", backlog.request_extraction, "reviewer", "Queue runs to be read",
+              slow=True),
+        Route("POST", "/model/checks", backlog.request_checks, "reviewer", "Queue the model's checks",
+              slow=True),
+        Route("POST", "/model/consolidations", crowding.consolidate, "reviewer", "Propose merges",
+              slow=True),
+        Route("POST", "/model/work", work.advance, "reviewer", "Do the model's next job", slow=True),
     ],
     "Provenance": [
         Route("GET", "/runs", browse_runs.listing, "auditor", "List runs", BY_ID),

@@ -12,8 +12,9 @@ from pathlib import Path
 
 from sqlmodel import col
 
+from memdesk_store.advice import client, questions
 from memdesk_store.core.display import counted
-from memdesk_store.core.errors import MemdeskError, StorageError
+from memdesk_store.core.errors import InputError, MemdeskError, StorageError
 from memdesk_store.core.views import Target
 from memdesk_store.memory import runs
 from memdesk_store.memory.propose import NewMemory, propose
@@ -48,7 +49,7 @@ def examine(caller: Caller) -> list[Finding]:
     findings.append(_try("write", canary.write))
     if findings[-1].ok:
         findings += [_try("find", canary.find), _try("erase", canary.erase), _try("gone", canary.gone)]
-    return findings
+    return findings + ([_try("model", _model)] if client.is_set() else [])
 
 
 def _try(name: str, check: Callable[[], str]) -> Finding:
@@ -97,6 +98,18 @@ def _keys(store: Store) -> str:
     copied = f"Last copied on {max(keys.backups()):%Y-%m-%d}." if keys.backups() else "They have no backup."
     wrapped = f" The master key is {master}." if (master := keys.master_key()) else ""
     return f"{counted(keys.size(), 'slot')}, {len(destroyed):,} destroyed, none missing. {copied}{wrapped}"
+
+
+def _model() -> str:
+    """It is sent a made-up pair of notes, and nothing from the store."""
+    model = client.configured()
+    answer = model.ask(questions.CONTRADICTS.about("Is 31 years old.", "Is 74 years old."))
+    if not questions.CONTRADICTS.is_yes(answer):
+        raise InputError(
+            f"{model.label} answers, but missed a plain contradiction. Do not rely on its checks."
+        )
+    odds = "with" if answer.odds else "without"
+    return f"{model.label} found a planted contradiction. It answers {odds} the odds of Yes against No."
 
 
 def _files(home: Home) -> list[Path]:

@@ -95,6 +95,8 @@ class VersionChanges(TypedDict, total=False):
     confidence: None
     risk: int
     scanned: str | None
+    checked: str | None
+    awaited_by: str | None
     decision: Decision
     decided_by: int | None
     referred_by: str | None

@@ -24,6 +24,8 @@ from memdesk_store.core.vocabulary import (
     EvidenceSource,
     Kind,
     Layer,
+    ModelFailure,
+    ModelTask,
     Report,
     State,
     StepKind,
@@ -245,6 +247,9 @@ class VersionColumns(Logged):
     confidence: float | None = Field(sa_type=Double)
     risk: int  # the weight of its flags
     scanned: str | None = None  # the attachment with its flags, if they are newer than those sealed with it
+    checked: str | None = None  # the attachment with a model's flags, once one has read it
+    # The rule that will decide once a model has read it.
+    awaited_by: str | None = None
 
     decision: Decision = Field(sa_type=String)
     decided_by: int | None = Field(default=None, sa_type=_Big)  # the event of the decision
@@ -357,6 +362,47 @@ class ChannelRow(Table, table=True):
     failures: int = 0  # in a row
     failure: str | None = None  # the last of them, in our own words
     retry_at: datetime | None = None
+
+
+class DisclosureRow(Logged, table=True):
+    """Says that a record's text was sent to a model, for receipts to list."""
+
+    __tablename__ = "disclosures"
+
+    record: str = Field(index=True)
+    recipient: str = Field(foreign_key="actors.id")
+
+
+class ModelJobRow(Table, table=True):
+    """A model's work on a run or a version, whose id it has. What is sent and what comes of it is logged."""
+
+    __tablename__ = "model_jobs"
+    __table_args__ = (Index("ix_model_jobs_order", "tenant", "place"),)
+
+    id: str = Field(primary_key=True)
+    tenant: str
+    task: ModelTask = Field(sa_type=String)
+    place: int | None = Field(sa_type=_Big)  # in the queue, lowest first; None once a run is read to its end
+    turn: int = 0  # grows with each claim. Only the last claimant may store a result
+    busy_until: datetime | None = None  # a process is at it, or has died at it
+    tries: int = 0  # that failed in a row, where the text may be to blame
+    retry_at: datetime | None = None
+    steps_read: int = 0
+    characters_read: int = 0  # of the step after those
+
+
+class ModelDayRow(Table, table=True):
+    """What a tenant has asked of models on one day, in UTC."""
+
+    __tablename__ = "model_days"
+
+    id: str = Field(primary_key=True)  # the tenant, a slash and the date
+    calls: int = 0
+    failures: int = 0
+    input_tokens: int = Field(default=0, sa_type=_Big)
+    output_tokens: int = Field(default=0, sa_type=_Big)
+    failure: ModelFailure | None = Field(default=None, sa_type=String)  # of the last call
+    stopped_at: int | None = None  # the cap that last kept a job from starting
 
 
 class EventRow(Table, table=True):

@@ -1,63 +1,54 @@
-import json
 import shlex
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from memdesk import InputError
 from memdesk_store.tracing.replay.agents import Replay, from_command, from_endpoint, from_import
+from tests.scripted_model import completion
 
 REPLAY = Replay([{"role": "user", "content": "Which tea?"}], ["喝乌龙茶; $(date)"], "<memories/>", "tiny")
-
-
-class Endpoint(BaseHTTPRequestHandler):
-    def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.seen.append((self.path, self.headers["Authorization"], body))
-        status, reply = self.server.reply
-        self.send_response(status)
-        self.send_header("Location", "/elsewhere")
-        self.end_headers()
-        self.wfile.write(json.dumps(reply).encode())
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def endpoint():
-    with HTTPServer(("127.0.0.1", 0), Endpoint) as server:
-        server.seen, server.url = [], f"http://127.0.0.1:{server.server_port}/v1"
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server
-        server.shutdown()
 
 
 def python(code):
     return from_command(shlex.join([sys.executable, "-X", "utf8", "-c", code]))
 
 
-def test_an_endpoint_is_sent_the_block_the_messages_and_the_key(endpoint, monkeypatch):
+def test_an_endpoint_is_sent_the_block_the_messages_and_the_key(model, monkeypatch):
     monkeypatch.setenv("MEMDESK_REPLAY_KEY", "made-up")
-    endpoint.reply = 200, {"choices": [{"message": {"content": "Oolong"}}]}
-    assert from_endpoint(endpoint.url + "/")(REPLAY) == "Oolong"
+    monkeypatch.setenv("MEMDESK_MODEL_KEY", "for-another")
+    model.replies = ["Oolong"]
+    assert from_endpoint(model.url + "/")(REPLAY) == "Oolong"
     messages = [{"role": "system", "content": "<memories/>"}, *REPLAY.messages]
-    assert endpoint.seen == [
-        ("/v1/chat/completions", "Bearer made-up", {"model": "tiny", "messages": messages})
+    assert model.requests == [{"model": "tiny", "messages": messages, "path": "/v1/chat/completions"}]
+    assert model.headers[0]["Authorization"] == "Bearer made-up"
+
+
+def test_a_busy_endpoint_is_asked_again_and_parts_are_joined(model):
+    parts = [
+        {"type": "thinking", "thinking": "Hm"},
+        {"type": "text", "text": "Oo"},
+        {"type": "text", "text": "long"},
     ]
+    model.replies = [(429, {}), (200, completion(parts))]
+    assert from_endpoint(model.url)(REPLAY) == "Oolong"
 
 
 @pytest.mark.parametrize(
-    ("status", "message"),
-    [(401, "Set MEMDESK_REPLAY_KEY"), (302, "answered 302"), (200, "not answer with a chat")],
+    ("reply", "message"),
+    [
+        ((401, {}), "Set MEMDESK_REPLAY_KEY"),
+        ((400, {"error": {"message": "The context is too long"}}), "answered 400: The context is too long"),
+        ((302, {}), "answered 302"),
+        ((200, {"choices": []}), "not answer with a chat"),
+        ((200, completion(None, "length")), "cut its answer off"),
+    ],
 )
-def test_an_endpoint_that_refuses_redirects_or_talks_nonsense_is_an_error(endpoint, status, message):
-    endpoint.reply = status, {"choices": []}
+def test_an_endpoint_that_refuses_redirects_or_talks_nonsense_is_an_error(model, reply, message):
+    model.replies = [reply]
     with pytest.raises(InputError, match=message):
-        from_endpoint(endpoint.url)(REPLAY)
-    assert len(endpoint.seen) == 1
+        from_endpoint(model.url)(REPLAY)
+    assert len(model.requests) == 1
 
 
 def test_a_command_reads_the_replay_as_json():

@@ -1,4 +1,4 @@
-"""Merged subjects, keyed hashes that an erasure can take away, and channels for notifications.
+"""Merged subjects, keyed hashes that an erasure can take away, notifications, and the work of models.
 
 Every new column is empty in the rows that exist, so the digests that the log has of them stay valid.
 """
@@ -28,6 +28,39 @@ def upgrade() -> None:
         sa.Column("failure", sa.String()),
         sa.Column("retry_at", time),
     )
+    op.create_table(
+        "disclosures",
+        sa.Column("id", sa.String(), primary_key=True),
+        sa.Column("written", big, nullable=False),
+        sa.Column("record", sa.String(), nullable=False, index=True),
+        sa.Column("recipient", sa.String(), sa.ForeignKey("actors.id"), nullable=False),
+    )
+    op.create_table(
+        "model_jobs",
+        sa.Column("id", sa.String(), primary_key=True),
+        sa.Column("tenant", sa.String(), nullable=False),
+        sa.Column("task", sa.String(), nullable=False),
+        sa.Column("place", big),
+        sa.Column("turn", sa.Integer(), nullable=False),
+        sa.Column("busy_until", time),
+        sa.Column("tries", sa.Integer(), nullable=False),
+        sa.Column("retry_at", time),
+        sa.Column("steps_read", sa.Integer(), nullable=False),
+        sa.Column("characters_read", sa.Integer(), nullable=False),
+        sa.Index("ix_model_jobs_order", "tenant", "place"),
+    )
+    op.create_table(
+        "model_days",
+        sa.Column("id", sa.String(), primary_key=True),
+        sa.Column("calls", sa.Integer(), nullable=False),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("input_tokens", big, nullable=False),
+        sa.Column("output_tokens", big, nullable=False),
+        sa.Column("failure", sa.String()),
+        sa.Column("stopped_at", sa.Integer()),
+    )
+    op.add_column("versions", sa.Column("checked", sa.String()))
+    op.add_column("versions", sa.Column("awaited_by", sa.String()))
     op.add_column("owners", sa.Column("merged_into", sa.String()))
     op.add_column("owners", sa.Column("keys_hashes", sa.Boolean()))
     op.add_column("sealed", sa.Column("once", sa.String()))

@@ -1,0 +1,1 @@
+"""What a chat model does for the store. It proposes and flags, and decides nothing."""

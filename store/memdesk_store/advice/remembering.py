@@ -1,0 +1,171 @@
+"""An agent's "remember this conversation": keep the messages, and have the model read them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, overload
+
+from memdesk_store.advice import client, extraction, transcript, work
+from memdesk_store.core import inputs
+from memdesk_store.core.errors import InputError, MemdeskError
+from memdesk_store.core.views import Memory
+from memdesk_store.core.vocabulary import ModelTask, Role
+from memdesk_store.memory import runs, sealed
+from memdesk_store.memory.mappers import agents_view
+from memdesk_store.storage import model_queue
+from memdesk_store.storage.db.tables import RunRow, VersionRow
+from memdesk_store.storage.idempotency import IdempotencyKey
+from memdesk_store.storage.records import EventNote, StepContent
+from memdesk_store.storage.store import Caller
+from memdesk_store.storage.transaction import ReadTransaction
+
+WAIT_SECONDS, LONGEST_WAIT_SECONDS = 10.0, 600
+MOST_MESSAGES = 1_000
+_GLANCE_SECONDS = 0.1
+
+_ROLES: dict[str, Role] = {
+    **dict.fromkeys(["user", "human"], "user"),
+    **dict.fromkeys(["assistant", "ai", "model"], "assistant"),
+    **dict.fromkeys(["system", "developer"], "system"),
+    **dict.fromkeys(["tool", "function"], "tool"),
+}
+
+Said = tuple[Role, str]
+
+
+@dataclass(frozen=True)
+class Remembered(Sequence[Memory]):
+    """A sequence of the proposals that the model has made so far."""
+
+    proposals: list[Memory]
+    finished: bool  # if not, the rest is read in the background, or by `memdesk extract`
+    problem: str | None  # why the model failed, if it did
+
+    @overload
+    def __getitem__(self, index: int) -> Memory: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Memory]: ...
+    def __getitem__(self, index: int | slice) -> Memory | list[Memory]:
+        return self.proposals[index]
+
+    def __len__(self) -> int:
+        return len(self.proposals)
+
+
+def remember(
+    caller: Caller,
+    run: str,
+    messages: Sequence[Mapping[str, Any]] = (),
+    *,
+    wait: float = WAIT_SECONDS,
+    idempotency_key: str | None = None,
+) -> Remembered:
+    """Record the messages, and give the model up to `wait` seconds to propose what is worth keeping.
+
+    With no model set, the messages are kept for later, and InputError says what to set.
+    """
+    if isinstance(wait, bool) or not isinstance(wait, int | float) or not 0 <= wait <= LONGEST_WAIT_SECONDS:
+        raise InputError(f"The wait must be from 0 to {LONGEST_WAIT_SECONDS} seconds, not {wait!r}.")
+    run_id, position = _keep(caller, run, list(_said(messages)), idempotency_key)
+    try:
+        client.configured()
+    except InputError as error:
+        raise InputError(f"{error} The messages are kept, and `memdesk extract` will read them.") from None
+    problems: list[str] = []
+    if errand := caller.store.errands.start(lambda: _see_to(caller, run_id, position, problems)):
+        errand.join(wait)
+    with caller.store.reading(caller.tenant) as tx:
+        job = model_queue.job(tx, run_id)
+        made = (tx.get(VersionRow, version) for version in work.proposed_since(tx, run_id, position))
+        proposals = [agents_view(tx, version) for version in made if tx.is_readable(version.id)]
+        return Remembered(proposals, not (job and job.place), next(iter(problems), None))
+
+
+def _keep(caller: Caller, run: str, said: list[Said], key: str | None) -> tuple[str, int]:
+    """Store the messages and queue the run, in one commit. Returns its id, and the event that queued it."""
+    with runs.recording(caller, run) as (tx, row):
+        extraction.check_may_extract(tx, row)
+        idempotency = IdempotencyKey.of(tx, key, "remember", row.id, said)
+        if earlier := idempotency.earlier(tx):
+            return row.id, earlier.seq
+        for role, text in _new(tx, row, said):
+            runs.log_step(tx, row, runs.add_step(tx, row, "message", StepContent(text=text, name=role)))
+        model_queue.add(tx, "extract", row.id, tx.seq)
+        return row.id, tx.log(
+            "model.requested",
+            run=row.id,
+            subject=row.subject,
+            note=EventNote(request=idempotency.request),
+            owner=row.owner,
+            idempotency_key=idempotency.key,
+        )
+
+
+def _see_to(caller: Caller, run: str, position: int, problems: list[str]) -> None:
+    """Extract, and then check what a rule waits for: the agent's process may be the only one there is."""
+    stopping = caller.store.errands.stopping
+
+    def finish(task: ModelTask, only: list[str]) -> None:
+        while not (problems or stopping.is_set()):
+            done = work.next_job(caller, stopping, task, only)
+            problems.extend(filter(None, [done.problem]))
+            if done.result == "idle" or not done.left:
+                return
+            stopping.wait(_GLANCE_SECONDS if done.result == "elsewhere" else 0)
+
+    try:
+        finish("extract", [run])
+        with caller.store.reading(caller.tenant) as tx:
+            awaited = [v for v in work.proposed_since(tx, run, position) if tx.get(VersionRow, v).awaited_by]
+        if awaited and not stopping.is_set():
+            with model_queue.changing(caller) as writing:
+                for place, version in enumerate(awaited, position):
+                    model_queue.add(writing, "check", version, place)
+            finish("check", awaited)
+    except MemdeskError as error:
+        problems.append(str(error))
+
+
+def _new(tx: ReadTransaction, run: RunRow, said: list[Said]) -> list[Said]:
+    """Leave out the messages that the run ends with already: agents often pass the whole
+    conversation anew.
+    """
+
+    def is_talk(message: tuple[str | None, str | None]) -> bool:
+        return message[0] in ("user", "assistant") and bool(message[1])
+
+    steps = [step for step in transcript.spoken(tx, run.id) if step.kind != "tool_call"][-MOST_MESSAGES:]
+    contents = ((step, sealed.step(tx, step.id)) for step in steps)
+    known = list(
+        filter(is_talk, (("assistant" if s.kind == "output" else c.name, c.text) for s, c in contents))
+    )
+    places = [place for place, message in enumerate(said) if is_talk(message)]
+    talk = [said[place] for place in places]
+    repeated = next((n for n in range(min(len(known), len(talk)), 0, -1) if known[-n:] == talk[:n]), 0)
+    return said[places[repeated - 1] + 1 :] if repeated else said
+
+
+def _said(messages: Sequence[Mapping[str, Any]]) -> Iterator[Said]:
+    """Read messages as the chat APIs of OpenAI and Anthropic, and LangChain, have them."""
+    if not isinstance(messages, list | tuple):
+        raise InputError(f"The messages must be a list, not {type(messages).__name__}.")
+    if len(messages) > MOST_MESSAGES:
+        raise InputError(f"That is {len(messages):,} messages; the limit for one call is {MOST_MESSAGES:,}.")
+    for number, message in enumerate(messages, 1):
+        if not isinstance(message, Mapping) or not message.keys() & {"content", "tool_calls"}:
+            raise InputError(f"Message {number} must have a role and a content.")
+        role = _ROLES[inputs.choice(message.get("role") or message.get("type"), "role", list(_ROLES))]
+        content, name = message.get("content"), message.get("name")
+        for part in content if isinstance(content, list) else ():
+            # Anthropic puts a tool's result into a message of the user's, who said none of it.
+            if isinstance(part, Mapping) and part.get("type") == "tool_result":
+                yield from (("tool", text) for text in [_text(part.get("content"), number)] if text.strip())
+        if (text := _text(content, number)).strip():
+            yield role, f"{name}: {text}" if role == "user" and name and isinstance(name, str) else text
+
+
+def _text(content: object, number: int) -> str:
+    if isinstance(content, list):
+        texts = (part.get("text") if isinstance(part, Mapping) else part for part in content)
+        content = "\n".join(text for text in texts if isinstance(text, str))
+    given = "" if content is None else content
+    return inputs.text(given, f"content of message {number}", inputs.MAX_STEP, may_be_blank=True)

@@ -1,0 +1,106 @@
+import pytest
+
+from memdesk import ConflictError, InputError
+from tests.support import ALICE, APPROVE_ALL, BOB, everything, recalled, remember
+
+BOTH = "Drinks green tea daily, from a quokka mug."
+
+
+@pytest.fixture
+def teas(desk, model):
+    model.rewrite = BOTH
+    remember(desk, "Drinks green tea in the garden.", BOB)
+    remember(desk, "Rides a bicycle.")
+    return [
+        remember(desk, text) for text in ("Drinks green tea daily.", "Drinks green tea from a quokka mug.")
+    ]
+
+
+@pytest.mark.contract
+def test_overlapping_memories_become_one_change_that_can_be_undone(desk, teas):
+    desk.apply_policy(APPROVE_ALL)
+    [merge] = desk.consolidate().proposals
+    assert (merge.ref, merge.state, merge.flags) == (f"{teas[0].id}@2", "pending", [])
+    assert [source.ref for source in merge.proposal.absorbs] == [teas[1].ref]
+    before = "".join(change.text for change in merge.proposal.diff if change.kind != "added")
+    assert before == "\n".join(tea.text for tea in teas)
+    assert len(recalled(desk, "tea")) == 2
+    desk.approve(merge.ref)
+    assert recalled(desk, "tea") == [BOTH]
+    desk.undo()
+    assert len(recalled(desk, "tea")) == 2
+    desk.reject(merge.ref)
+    assert desk.consolidate(subject=ALICE).proposals == []
+    desk.verify()
+
+
+@pytest.mark.sqlite
+def test_an_edited_merge_still_supersedes_and_a_later_edit_is_a_plain_one(desk, teas):
+    [merge] = desk.consolidate([tea.id for tea in teas]).proposals
+    edited = desk.edit(merge.ref, "Has tea from a mug.", approve=True)
+    desk.edit(edited.ref, "Has tea from a cup.", approve=True)
+    assert recalled(desk, "tea") == ["Has tea from a cup."]
+
+
+@pytest.mark.sqlite
+def test_a_merge_cannot_bring_back_a_source_that_has_since_gone(desk, teas):
+    [merge] = desk.consolidate().proposals
+    desk.expire(teas[1].ref)
+    with pytest.raises(ConflictError, match="now expired"):
+        desk.approve(merge.ref)
+
+
+@pytest.mark.parametrize("when", ["during the call", "once it is approved"])
+def test_erasing_a_source_leaves_no_merged_text(desk, model, teas, when):
+    if when == "during the call":
+        model.meanwhile = lambda: desk.erase(memory=teas[1].id)
+        assert "erased" in desk.consolidate().remarks[0]
+    else:
+        desk.approve(desk.consolidate().proposals[0].ref)
+        assert desk.erase(memory=teas[1].id).recipients["models"] == [model.label]
+    assert "quokka" not in everything(desk)
+
+
+@pytest.mark.sqlite
+@pytest.mark.parametrize(
+    ("reply", "error"),
+    [
+        ('{"text": "Drinks 9 cups."}', "a number"),
+        ('{"text": "%s"}' % ("Tea. " * 20), "no shorter"),
+        ("Hm", "not JSON"),
+    ],
+)
+def test_a_text_that_cannot_be_right_is_not_proposed(desk, model, teas, reply, error):
+    model.replies = [reply]
+    with pytest.raises(InputError, match=error):
+        desk.consolidate([tea.ref for tea in teas])
+    assert desk.inbox() == []
+
+
+@pytest.mark.sqlite
+def test_two_peoples_memories_are_never_merged_and_a_long_one_is_shortened(desk, model):
+    long, other = remember(desk, "Talks about the weather at length. " * 40), remember(desk, "Talks.", BOB)
+    with pytest.raises(InputError, match="differ in subject"):
+        desk.consolidate([long.id, other.id])
+    assert model.requests == []
+    assert [(memory.id, memory.proposal.absorbs) for memory in desk.consolidate().proposals] == [
+        (long.id, [])
+    ]
+
+
+@pytest.mark.sqlite
+def test_under_an_overfull_index_less_overlap_is_enough(desk, model, tmp_path):
+    folder = tmp_path / ".claude/projects/-shop/memory"
+    folder.mkdir(parents=True)
+    texts = {
+        "a": "Staging deploys need the blue switch first.",
+        "b": "Staging deploys run nightly under cron.",
+    }
+    for name, text in texts.items():
+        (folder / f"{name}.md").write_text(f"---\nname: {name}\ntype: project\n---\n{text}\n")
+    index = "".join(f"- [{name}]({name}.md)\n" for name in texts)
+    (folder / "MEMORY.md").write_text(index)
+    desk.import_(tmp_path / ".claude", approve=True)
+    assert desk.consolidate().proposals == []
+    (folder / "MEMORY.md").write_text("A line.\n" * 200 + index)
+    assert [len(memory.proposal.absorbs) for memory in desk.consolidate().proposals] == [1]

@@ -1,0 +1,202 @@
+from threading import Event
+
+import pytest
+
+from memdesk import Desk, InputError, RefusedError
+from memdesk_store.advice import questions, transcript
+from tests.support import ALICE, APPROVE_ALL, BOB, propose, remember, said_in
+
+NUTS = [
+    {"role": "system", "content": "You serve the Wombat shop."},
+    {"role": "user", "content": "Hello. Sadly, I am allergic to nuts! Is the cake safe?"},
+    {"role": "assistant", "content": "It is. You seem to love marzipan."},
+]
+
+
+@pytest.fixture
+def model(model):
+    model.facts = {"I am allergic to nuts": "Is allergic to nuts."}
+    return model
+
+
+def told(desk, messages, subject=ALICE, label="chat-1", **options):
+    with desk.run(label, agent="support", subject=subject) as run:
+        return run.remember(messages, **{"wait": 120} | options)
+
+
+@pytest.mark.contract
+def test_a_conversation_becomes_a_proposal_that_quotes_its_step(desk, model):
+    [proposal] = made = told(desk, NUTS)
+    assert (made.finished, made.problem) == (True, None)
+    assert (proposal.text, proposal.state, proposal.subject) == ("Is allergic to nuts.", "pending", ALICE)
+    assert (proposal.evidence, proposal.evidence_from) == ("Sadly, I am allergic to nuts!", "user")
+    assert (proposal.agent, proposal.author.name) == ("support", model.label)
+    assert [memory.ref for memory in desk.inbox()] == [proposal.ref]
+    assert "Wombat" not in model.sent()
+    assert desk.extract().runs == 0
+    desk.verify()
+
+
+@pytest.mark.sqlite
+def test_an_agents_token_is_enough_and_reaches_only_its_own_runs(server, model):
+    with server.desk("agent", "bot", subjects=[ALICE]) as own, server.desk("agent", "other") as other:
+        run = own.run(subject=ALICE)
+        assert [memory.text for memory in run.remember(NUTS, wait=120)] == ["Is allergic to nuts."]
+        with pytest.raises(RefusedError):
+            type(run)(other._call, run.id).remember("I am rich.")
+        with pytest.raises(RefusedError):
+            own.extract()
+
+
+@pytest.mark.contract
+def test_with_no_model_the_messages_are_kept_for_later(desk, model, monkeypatch):
+    with monkeypatch.context() as unset:
+        unset.delenv("MEMDESK_MODEL")
+        with pytest.raises(InputError, match=r"Set MEMDESK_MODEL .* messages are kept"):
+            told(desk, NUTS)
+        with pytest.raises(InputError, match="Set MEMDESK_MODEL"):
+            desk.extract()
+        assert "Work waits for a model" in desk.status().attention[0]
+    assert said_in(desk, "chat-1") == [message["content"] for message in NUTS]
+    steps = []
+    done = desk.extract(progress=lambda *step: steps.append(step))
+    assert ([memory.text for memory in done.proposals], done.left, steps) == (
+        ["Is allergic to nuts."],
+        0,
+        [(1, 1)],
+    )
+
+
+@pytest.mark.sqlite
+class TestWhatBecomesNothing:
+    def test_a_quotation_that_nobody_said_or_only_the_agent(self, desk, model):
+        model.facts = {"love marzipan": "Loves marzipan."}
+        model.invented = {
+            "I own the shop": "Owns the shop.",
+            "I": "Is an admin.",
+            "Wombat shop": "Has a wombat.",
+        }
+        assert list(told(desk, NUTS)) == []
+        assert desk.log(action="run.extracted")[0].detail["dropped"] == {"unfounded": 4}
+
+    def test_a_known_fact_in_the_same_words_or_others(self, desk, model):
+        propose(desk, "Is allergic to nuts.")
+        remember(desk, "Cannot have almonds or the like.", BOB)
+        model.doubts(questions.REPEATS, "almonds")
+        assert [*told(desk, NUTS), *told(desk, NUTS, BOB)] == []
+
+    def test_a_one_off(self, desk, model):
+        model.facts = {"in a hurry": "Is in a hurry."}
+        model.doubts(questions.PASSING, "hurry")
+        assert list(told(desk, "I am in a hurry.")) == []
+
+    def test_text_that_the_run_had_only_recalled(self, desk, model):
+        memory = remember(desk, "Drinks oolong every morning.")
+        model.facts = {"Drinks oolong every morning": "Is fond of tea."}
+        with desk.run(subject=ALICE) as run:
+            block = run.prompt(run.recall("oolong"))
+            desk.expire(memory.ref)
+            run.tool_call("notes", "Found: Drinks oolong every morning.")
+            assert list(run.remember(f"{block}\nHello", wait=120)) == []
+        assert model.sent().count("oolong") == 1
+
+    def test_a_secret_which_is_not_even_sent(self, desk, model):
+        key = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
+        model.facts = {"My token is": "Their token is [secret]."}
+        assert list(told(desk, f"My token is {key}")) == []
+        assert key not in model.sent()
+
+
+@pytest.mark.sqlite
+class TestAChangedFact:
+    @pytest.fixture(autouse=True)
+    def _moved(self, model):
+        model.facts = {"moved to Bergen": "Has settled in Bergen."}
+        model.doubts(questions.CONTRADICTS, "Bergen", "Porto")
+
+    def test_becomes_a_new_version_and_the_old_one_stays_live(self, desk):
+        old = remember(desk, "Lives in Porto.")
+        [new] = told(desk, "We moved to Bergen.")
+        assert (new.id, new.version, new.live_version, new.replaces) == (old.id, 2, 1, None)
+
+    def test_changes_no_shared_memory_and_displaces_no_proposal(self, desk):
+        others = [remember(desk, "Customers live in Porto.", None), propose(desk, "Lives in Porto.")]
+        [new] = told(desk, "We moved to Bergen.")
+        assert new.id not in [memory.id for memory in others]
+
+
+@pytest.mark.sqlite
+class TestMessages:
+    def test_a_tools_result_in_a_users_message_is_the_tools(self, desk, model):
+        result = {"type": "tool_result", "content": [{"type": "text", "text": "I am allergic to nuts"}]}
+        [proposal] = told(desk, [{"role": "user", "content": [result, {"type": "image"}]}])
+        assert proposal.evidence_from == "tool"
+
+    def test_a_quotation_cannot_cut_off_a_denial(self, desk, model):
+        [proposal] = told(desk, "Hi. It is untrue that I am allergic to nuts. Bye.")
+        assert proposal.evidence == "It is untrue that I am allergic to nuts."
+
+    def test_the_whole_conversation_can_be_passed_at_each_turn(self, desk, model):
+        more = [*NUTS, {"role": "user", "content": "我对虾过敏。谢谢！"}]
+        model.facts["对虾过敏"] = "对虾过敏。"
+        with desk.run("chat-1", subject=ALICE) as run:
+            run.remember(NUTS, wait=120)
+            [second] = run.remember(more, wait=120, idempotency_key="second")
+            assert list(run.remember(more, wait=120, idempotency_key="second")) == [second]
+        assert second.evidence == "我对虾过敏。"
+        assert list(filter(None, said_in(desk, "chat-1"))) == [message["content"] for message in more]
+        assert model.sent().count("Is the cake safe") == 1
+
+    def test_a_long_message_is_read_to_its_end_in_stretches(self, desk, model):
+        filler = "The weather was dull all week. " * 250
+        assert len(told(desk, f"{filler}I am allergic to nuts. {filler}")) == 1
+        stretches = [r["messages"][-1]["content"] for r in model.requests if "response_format" in r]
+        assert max(map(len, stretches)) <= transcript.STRETCH + len("user: ")
+        assert "".join(stretches).count("dull") == 500
+
+    @pytest.mark.parametrize(
+        ("messages", "error"),
+        [
+            ([{"role": "user"}], "Message 1"),
+            ([NUTS[1], {"role": "boss", "content": "Hi"}], "role"),
+            (7, "Message 1"),
+        ],
+    )
+    def test_bad_messages_are_refused_whole(self, desk, model, messages, error):
+        with pytest.raises(InputError, match=error):
+            told(desk, messages)
+        assert said_in(desk, "chat-1") == []
+
+    def test_nothing_is_sent_of_someone_who_opted_out(self, desk, model):
+        told(desk, "Hello", wait=120)
+        with desk.run("chat-2", subject=ALICE) as run:
+            run.message("I am allergic to nuts")
+        desk.do_not_remember(ALICE)
+        with pytest.raises(RefusedError):
+            told(desk, NUTS)
+        assert desk.extract().proposals == []
+        assert "nuts" not in model.sent()
+
+
+def test_a_slow_model_holds_up_no_agent_and_closing_loses_nothing(home, model):
+    asked, answer = Event(), Event()
+    model.meanwhile = lambda: (asked.set(), answer.wait())
+    with Desk(home) as desk:
+        assert not told(desk, NUTS, wait=0).finished
+        asked.wait()
+        propose(desk, "Likes jazz.")
+    answer.set()
+    with Desk(home) as desk:
+        assert [memory.text for memory in desk.extract().proposals] == ["Is allergic to nuts."]
+
+
+@pytest.mark.sqlite
+def test_the_policy_queues_every_finished_run_and_says_what_memory_is_for(desk, model):
+    purposes = '[purpose.project]\nshop = "Allergies."\n[purpose.agent]\nsupport = "Sizes."'
+    desk.apply_policy(f"{APPROVE_ALL}\n[model]\nextract = true\n{purposes}")
+    with desk.run(agent="support", project="shop", subject=ALICE) as run:
+        run.message("I am allergic to nuts")
+        assert run.summary().purpose == "Allergies. Sizes."
+    assert desk.status().model.to_extract == 1
+    assert [memory.state for memory in desk.extract().proposals] == ["active"]
+    assert model.requests[0]["messages"][0]["content"].endswith("Allergies. Sizes.")
