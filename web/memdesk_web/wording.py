@@ -9,7 +9,12 @@ from memdesk_store.core import labels
 
 # By heading: each section's path, its name, and the key that leads there after "g".
 SECTIONS = {
-    "": [("", "Overview", "o"), ("inbox", "Inbox", "i"), ("memories", "Memories", "m")],
+    "": [
+        ("", "Overview", "o"),
+        ("inbox", "Inbox", "i"),
+        ("memories", "Memories", "m"),
+        ("projects", "Projects", "d"),
+    ],
     "Trace": [("runs", "Runs", "r"), ("why", "Why", "w"), ("playground", "Playground", "y")],
     "Privacy": [("subjects", "Subjects", "s"), ("erase", "Erasure", "e")],
     "Govern": [
@@ -28,6 +33,7 @@ KEYS = {
         "A": "Approve with limits",
         "r": "Reject: a reason, then Enter",
         "e": "Edit; Ctrl+Enter saves",
+        "F": "Take the correction that the flags offer",
         "s": "Snooze for a day",
         "S": "Snooze until a time",
         "m": "Merge the repeats on the card",
@@ -60,6 +66,7 @@ DECIDED = {
     "snoozed": "Snoozed",
     "merged": "Merged",
     "saved": "Saved as a new version",
+    "corrected": "Corrected, as a new version",
     "rolled_back": "Rolled back, as a new version",
     "revived": "Rolled back, as a new version. Its expiry is removed",
     "expired": "Expired",
@@ -76,6 +83,7 @@ DECIDED = {
 DONE = DECIDED | {
     "undone": "Undone",
     "undone_in_part": "Undone, but not for those that have changed since",
+    "checked": "Checked against the files as they are now",
     "applied": "The policy is in force",
     "requested": "The request is recorded",
     "requested_without_records": "The request is recorded, but nothing is stored under that id",

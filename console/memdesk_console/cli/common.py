@@ -17,6 +17,7 @@ from memdesk_store.core.vocabulary import EVIDENCE_SOURCES, KINDS
 
 if TYPE_CHECKING:
     from memdesk import Desk
+    from memdesk_store.connectors.folders.overview import FolderReview
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
@@ -90,6 +91,19 @@ def opened(*, read_only: bool = False) -> Iterator["Desk"]:
         if desk.warning:
             complain(desk.warning, "warning")
         yield desk
+
+
+def folder_at(desk: "Desk", path: str) -> "FolderReview":
+    """Return the imported memory folder at a path, or the only one within it."""
+    from memdesk_store.connectors.intake.importing import resolved
+
+    given = Path(path) if desk.is_remote else resolved(path)
+    within = [folder for folder in desk.folders() if Path(folder.path).is_relative_to(given)]
+    found = [folder for folder in within if Path(folder.path) == given] or within
+    if len(found) != 1:
+        problem = "Several memory folders were" if found else "No memory folder was"
+        raise InputError(f"{problem} imported from {given}. `memdesk status` lists them.")
+    return desk.folder(found[0].id)
 
 
 def require_own_store(what: str) -> None:

@@ -7,7 +7,17 @@ import typer
 from rich.console import RenderableType
 from rich.text import Text
 
-from memdesk_console.cli.common import Commands, Json, Limit, MemoryId, Reason, Repo, Subject, opened
+from memdesk_console.cli.common import (
+    Commands,
+    Json,
+    Limit,
+    MemoryId,
+    Reason,
+    Repo,
+    Subject,
+    folder_at,
+    opened,
+)
 from memdesk_console.cli.memories import memory_table, outcome
 from memdesk_console.cli.output import complain, counting, emit, show, working
 from memdesk_console.render.layout import indented, lines, paragraphs
@@ -32,13 +42,21 @@ NEEDS_ATTENTION = 3
 @commands.add("status --days 7")
 def status(
     days: Annotated[int, typer.Option(metavar="N", help="Measure the rates over this many days.")] = 30,
+    folder: Annotated[
+        str | None, typer.Option(metavar="PATH", help="Show only this memory folder, with its findings.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Show the queue and the rates. Exits with 3 if something needs attention."""
-    from memdesk_console.render import health
+    """Show the queue, the rates, projects and memory folders. Exits with 3 if something needs attention."""
+    from memdesk_console.render import folders, health
 
     with opened() as desk:
-        emit(now := desk.status(days=days), as_json, health.status)
+        if folder:
+            emit(folder_at(desk, folder), as_json, folders.review)
+            return
+        now, projects, imported = desk.status(days=days), desk.projects(), desk.folders()
+    whole = vars(now) | {"projects": projects, "folders": imported}
+    emit(whole, as_json, lambda _: paragraphs(health.status(now), folders.overview(projects, imported)))
     if now.attention:
         raise typer.Exit(NEEDS_ATTENTION)
 
@@ -85,7 +103,7 @@ def consolidate(
 
 @commands.add("stale")
 def stale(limit: Limit = None, as_json: Json = False) -> None:
-    """List unused, unsure and long-unreviewed memories, to expire or confirm."""
+    """List unused, unsure and long-unreviewed memories, and old notes about unfinished work."""
     with opened() as desk:
         emit(desk.stale(limit=limit), as_json, _stale_cards)
 

@@ -14,11 +14,13 @@ from memdesk_console.cli.common import (
     Key,
     Kind,
     MemoryId,
+    ProjectOption,
     Reason,
     RunOption,
     Source,
     Subject,
     Yes,
+    folder_at,
     opened,
     require_terminal,
     text_or_stdin,
@@ -62,7 +64,11 @@ def approve(
     run: RunOption = None,
     subject: Subject = None,
     source: Source = None,
+    project: ProjectOption = None,
     flag: FlagOption = None,
+    folder: Annotated[
+        str | None, typer.Option(metavar="PATH", help="A memory folder's proposals that have no finding.")
+    ] = None,
     everything: Everything = False,
     include_flagged: IncludeFlagged = False,
     yes: Yes = False,
@@ -70,7 +76,9 @@ def approve(
     key: Key = None,
     as_json: Json = False,
 ) -> None:
-    """Make pending versions live: by their ids, or in bulk by group, run, subject, source or flag."""
+    """Make pending versions live: by their ids, or in bulk by group, run, subject, source, project
+    or flag.
+    """
     labels = [inputs.choice(label, "scope", SCOPE_LABELS) for label in scope] if scope else None
     if (scope or expires or supersedes) and not memories:
         raise InputError("--scope, --expires and --supersedes go with ids, not with a bulk approval.")
@@ -88,7 +96,13 @@ def approve(
                 idempotency_key=_key_for(key, ref),
             )
 
-        if chosen := _chosen(desk, memories, group, run, subject, source, flag, everything):
+        if folder:
+            if any((memories, group, run, subject, source, flag, everything, project, include_flagged)):
+                raise InputError("--folder selects the proposals by itself. Leave out the other ways.")
+            if not (rest := folder_at(desk, folder).rest):
+                raise NotFoundError("The folder has no proposal without a finding.")
+            _in_bulk(desk, "approve", rest, yes, reason, as_json)
+        elif chosen := _chosen(desk, memories, group, run, subject, source, flag, everything, project):
             _in_bulk(desk, "approve", chosen, yes, reason, as_json, include_flagged=include_flagged)
         else:
             _each(memories or (), one, as_json)
@@ -101,6 +115,7 @@ def reject(
     run: RunOption = None,
     subject: Subject = None,
     source: Source = None,
+    project: ProjectOption = None,
     flag: FlagOption = None,
     everything: Everything = False,
     yes: Yes = False,
@@ -108,9 +123,11 @@ def reject(
     key: Key = None,
     as_json: Json = False,
 ) -> None:
-    """Turn pending versions down: by their ids, or in bulk by group, run, subject, source or flag."""
+    """Turn pending versions down: by their ids, or in bulk by group, run, subject, source, project
+    or flag.
+    """
     with opened() as desk:
-        if chosen := _chosen(desk, memories, group, run, subject, source, flag, everything):
+        if chosen := _chosen(desk, memories, group, run, subject, source, flag, everything, project):
             _in_bulk(desk, "reject", chosen, yes, reason, as_json)
         else:
             _each(
@@ -221,6 +238,9 @@ def edit(
     hint: Annotated[
         str | None, typer.Option(metavar="TEXT", help="New words after its link in Claude Code's index.")
     ] = None,
+    corrected: Annotated[
+        bool, typer.Option("--corrected", help="Take the correction that its flags offer.")
+    ] = False,
     approve: Annotated[bool, typer.Option("--approve", help="Approve the new version too.")] = False,
     kind: Kind = None,
     chain: Annotated[
@@ -231,8 +251,15 @@ def edit(
     as_json: Json = False,
 ) -> None:
     """Write a new version. An edit of an active memory is live at once."""
-    if (text, description, hint, kind) == (None, None, None, None):
-        raise typer.BadParameter("Give --text, --description, --hint or --kind.")
+    is_worded = (text, description, hint, kind) != (None, None, None, None)
+    if corrected:
+        if is_worded or approve or chain or key:
+            raise typer.BadParameter("--corrected goes only with --reason.")
+        with opened() as desk:
+            emit(desk.correct(memory, reason=reason), as_json, outcome)
+        return
+    if not is_worded:
+        raise typer.BadParameter("Give --text, --description, --hint, --kind or --corrected.")
     with opened() as desk:
         edited = desk.edit(
             memory,
@@ -312,12 +339,18 @@ def _chosen(
     source: str | None = None,
     flag: FlagKind | None = None,
     everything: bool = False,
+    project: str | None = None,
 ) -> list[Memory]:
     """The proposals that the options select. Empty where ids were given instead."""
-    if bool(ids) == (everything or any(option is not None for option in (group, run, subject, source, flag))):
+    options = group, run, subject, source, flag, project
+    if bool(ids) == (everything or any(option is not None for option in options)):
         ways = "Name memories by their ids, or select them with an option such as --group"
         raise InputError(f"{ways}, but not both." if ids else f"{ways}.")
-    found = [] if ids else desk.inbox(group=group, run=run, subject=subject, source=source, flag=flag)
+    found = (
+        []
+        if ids
+        else desk.inbox(group=group, run=run, subject=subject, source=source, flag=flag, project=project)
+    )
     if not ids and not found:
         raise NotFoundError("No such proposal is in the inbox.")
     return found

@@ -38,6 +38,11 @@ def parse(typed: str, filters: Filters) -> Query:
     return Query(" ".join(_TERM.sub(take, typed).split()), where)
 
 
+def term(name: str, value: str) -> str:
+    """Return what one would type to filter by a value."""
+    return f'{name}:"{value}"' if " " in value else f"{name}:{value}"
+
+
 def complete(typed: str, filters: Filters) -> str | None:
     last = typed.rpartition(" ")[2]
     terms = [f"{name}:{value}" for name, values in filters.items() for value in ("", *values)]

@@ -14,6 +14,7 @@ from memdesk_store.core.vocabulary import (
     ActorKind,
     Decision,
     EvidenceSource,
+    FlagField,
     FlagKind,
     Kind,
     Layer,
@@ -98,7 +99,7 @@ class Flag:
     kind: FlagKind
     reason: str
     span: Span | None = None
-    field: Literal["text", "evidence", Part] = "text"  # what the span is in; a part is in `details`
+    field: FlagField = "text"  # what the span is in; a part is in `details`
     other: VersionRef | None = None  # what it repeats or contradicts
     replacement: str | None = None  # what the words in the span should probably be
     by_model: bool = False  # a model raised it, and not a rule about words

@@ -76,5 +76,6 @@ NOTE_LAYERS: tuple[Layer, ...] = ("session", "task")
 REVIEWED_LAYERS: tuple[Layer, ...] = ("long_term", "external")  # a write to these waits for review
 
 Part = Literal["title", "section", "description", "index"]
+FlagField = Literal["text", "evidence", Part]
 """What an imported memory has besides its text. "index" is its line in Claude Code's MEMORY.md."""
 PARTS: tuple[Part, ...] = get_args(Part)

@@ -68,7 +68,11 @@ def conditions(
         found.append(subjects.is_about(tx, col(MemoryRow.subject), subject))
     if (project := where.get("project")) is not None:
         found.append(projects.has_memory(tx, project))
-    of_version += _written_within(tx, where.get("since"), where.get("until"))
+    start, end = period(where.get("since"), where.get("until"), tx.now)
+    if start:
+        of_version.append(VersionRow.created_at >= start)
+    if end:
+        of_version.append(VersionRow.created_at < end)
     if (layer := where.get("layer")) is not None:
         found.append(MemoryRow.layer == inputs.choice(layer, "layer", LAYERS))
     if (kind := where.get("kind")) is not None:
@@ -91,17 +95,17 @@ def conditions(
     return [*found, version_is(number, *of_version)] if of_version else found
 
 
-def _written_within(
-    tx: ReadTransaction, since: datetime | str | None, until: datetime | str | None
-) -> list[Any]:
-    start = None if since is None else inputs.period_start(since, tx.now)
-    end = None if until is None else inputs.period_end(until, tx.now)
+def period(
+    since: datetime | str | None, until: datetime | str | None, now: datetime
+) -> tuple[datetime | None, datetime | None]:
+    """Return when a period begins and ends. Raises InputError if a time is unreadable, or they are
+    swapped.
+    """
+    start = None if since is None else inputs.period_start(since, now)
+    end = None if until is None else inputs.period_end(until, now)
     if start and end and start >= end:
         raise InputError("The period ends before it begins.")
-    return [
-        *([VersionRow.created_at >= start] if start else []),
-        *([VersionRow.created_at < end] if end else []),
-    ]
+    return start, end
 
 
 def listed(tx: ReadTransaction, where: Where) -> list[Condition]:

@@ -38,12 +38,13 @@ def memory_view(tx: ReadTransaction, version: VersionRow) -> Memory:
     memory, readable = tx.get(MemoryRow, version.memory), tx.read(MemoryContent, version.id)
     content = readable or _ERASED
     is_pending = readable is not None and version.number == memory.pending
-    flags = screening.flags_of(tx, version)
+    flags, state = screening.flags_of(tx, version), versions.state_of(tx, memory, version)
+    is_open_to_correction = version.number == memory.current and state in ("pending", "active")
     return Memory(
         id=memory.id,
         version=version.number,
         text=readable.text if readable else None,
-        state=versions.state_of(tx, memory, version),
+        state=state,
         layer=memory.layer,
         subject=subjects.display_name(tx, memory.subject),
         run=sealed.run_labels(tx, version.run).label,
@@ -75,7 +76,7 @@ def memory_view(tx: ReadTransaction, version: VersionRow) -> Memory:
         if is_pending and memory.live
         else None,
         proposal=_proposal(tx, memory, version, content, flags) if is_pending else None,
-        corrected=checked_flags.corrected(content.text, flags) if version.number == memory.current else None,
+        corrected=checked_flags.corrected_text(content, flags) if is_open_to_correction else None,
     )
 
 

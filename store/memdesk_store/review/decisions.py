@@ -9,7 +9,7 @@ from memdesk_store.core.display import local_time
 from memdesk_store.core.errors import ConflictError, InputError
 from memdesk_store.core.views import Memory
 from memdesk_store.core.vocabulary import KINDS, NOTE_LAYERS, REVIEWED_LAYERS
-from memdesk_store.memory import lineage, parts, scopes, sealed, subjects, versions
+from memdesk_store.memory import checked_flags, lineage, parts, scopes, sealed, subjects, versions
 from memdesk_store.memory.mappers import memory_view
 from memdesk_store.review import merging, preconditions
 from memdesk_store.review.actions import ReviewAction, acting
@@ -285,6 +285,7 @@ def _rewrite(
 ) -> VersionRow:
     """Add a person's version. It keeps its base's run, so that it can still be traced to that run."""
     version = versions.append(review.tx, memory, versions.Draft(content, review.tx.acting, base.run))
+    checked_flags.carry_over(review.tx, base, version)
     if goes_live and memory.layer in REVIEWED_LAYERS:
         return review.approve(memory, action, detail)
     review.log(action, version, detail=detail)

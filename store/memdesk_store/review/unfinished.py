@@ -15,20 +15,22 @@ from memdesk_store.storage.transaction import ReadTransaction
 OLD_AFTER = timedelta(days=30)
 
 _UNFINISHED = re.compile(
-    r"(?-i:\b(?:TODO|WIP)\b(?![.\w]\w| comments?))|^\s*[-*] \[ \] \S|\bin[- ]progress\b(?! (?:status|state))"
+    r"(?-i:\b(?:TODO|WIP)\b(?![.\w-]\w| (?:comment|cap|limit)))|^\s*[-*] \[ \] \S"
+    r"|\bin progress\b(?! (?:status|state))|\bin-progress\b(?! \w)"
     r"|\bnot yet (?:been )?(?:done|implemented|merged|fixed|started|deployed|committed|pushed|built|tested)"
     r"|\bstill (?:to do|to be done|needs? to be|open|pending|unfinished)\b"
     r"|\b(?:left|remains?) to (?:do|be done)\b"
     r"|\b(?:currently|still|am|are) (?:working on|(?:migrat|refactor|implement|debugg|investigat)ing)\b"
     r"|\b(?:awaiting|waiting (?:for|on)|pending) (?:a |the )?(?:review|merge|approval|deploy)\b"
-    r"|\b(?:half[- ]done|halfway through|unfinished|resume (?:here|from)|pick up (?:here|from))\b"
+    r"|\b(?:half[- ]done|halfway through|unfinished(?!-)|resume (?:here|from)|pick up (?:here|from))\b"
     r"|^\W*(?:next(?: steps?| session| up)?|remaining(?: work)?|to[- ]do|blocked(?: on| by)?)[* ]*(?::|$)"
     r"|进行中|待办|未完成|作業中|未完了",
     re.IGNORECASE | re.MULTILINE,
 )
 _CODE = re.compile(r"```.*?```|`[^`\n]*`|\"[^\"\n]{1,40}\"", re.DOTALL)
 _DAY = re.compile(r"(?<!\d)20\d\d-\d\d-\d\d(?!\d)")
-_LASTING = ("preference", "lesson", "procedure")  # a rule may well speak of work in progress
+# Our kinds and Claude Code's types for rules, which may well speak of work in progress.
+_LASTING = ("preference", "lesson", "procedure", "feedback", "user")
 
 
 def doubt(tx: ReadTransaction, memory: MemoryColumns, version: VersionColumns) -> str | None:
@@ -36,7 +38,11 @@ def doubt(tx: ReadTransaction, memory: MemoryColumns, version: VersionColumns) -
     if version.reported == "confirmed" and tx.now - memory.checked_at < OLD_AFTER:
         return None
     content = tx.read(MemoryContent, version.id)
-    if content is None or content.kind in _LASTING or content.retraction:
+    if (
+        content is None
+        or content.retraction
+        or (content.kind or (content.details or {}).get("type")) in _LASTING
+    ):
         return None
     described = f"{(content.details or {}).get('description', '')}\n{content.text}"
     if not (words := _UNFINISHED.search(_CODE.sub(" ", described))):

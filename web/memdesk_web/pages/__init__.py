@@ -3,6 +3,7 @@
 from memdesk_web.pages import (
     affected,
     erase,
+    folders,
     import_export,
     inbox,
     log,
@@ -31,5 +32,6 @@ ROUTERS = [
         *(subjects, privacy, erase, receipts, log, report, policy, upkeep, import_export, tokens),
         notifications,
         sync,
+        folders,
     )
 ]

@@ -65,7 +65,7 @@ class EraseForm:
 
 async def _read(
     request: Request,
-    kind: Annotated[Literal["subject", "memory", "version", "run"], Form()],
+    kind: Annotated[Literal["subject", "memory", "version", "run", "project"], Form()],
     name: Field = "",
     target: Field = "",
     carried: Field = "",

@@ -44,6 +44,7 @@ class InboxView:
     show: Literal["", "flagged", "unflagged", "snoozed", FlagKind] = ""
     agent: str = ""
     run: str = ""
+    project: str = ""
     group: str = ""
     page: PageNumber = 1
     after: str = ""
@@ -53,7 +54,9 @@ class InboxView:
     @property
     def where(self) -> Where:
         flagged = None if self.show in ("", "snoozed") else self.show != "unflagged"
-        return Where(agent=given(self.agent), run=given(self.run), flagged=flagged)
+        return Where(
+            agent=given(self.agent), run=given(self.run), project=given(self.project), flagged=flagged
+        )
 
     def query(self, **changes: Any) -> dict[str, Any]:
         usual = asdict(InboxView())

@@ -1,6 +1,16 @@
 """The keys, by job. Importing a module registers its actions, in the order that the footer shows."""
 
-from memdesk_console.tui.actions import bulk, erasure, navigation, privacy, review, syncing, tracing, upkeep
+from memdesk_console.tui.actions import (
+    bulk,
+    erasure,
+    folders,
+    navigation,
+    privacy,
+    review,
+    syncing,
+    tracing,
+    upkeep,
+)
 from memdesk_console.tui.actions.action import ACTIONS, BoundAction, available, hints
 
 __all__ = [
@@ -9,6 +19,7 @@ __all__ = [
     "available",
     "bulk",
     "erasure",
+    "folders",
     "hints",
     "navigation",
     "privacy",

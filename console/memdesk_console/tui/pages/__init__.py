@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from memdesk import Desk, NotFoundError
 from memdesk_console.tui.model import Link, Page
+from memdesk_console.tui.pages.folders import ProjectsPage
 from memdesk_console.tui.pages.health import HealthPage
 from memdesk_console.tui.pages.inbox import InboxPage
 from memdesk_console.tui.pages.log import LogPage
@@ -24,6 +25,7 @@ SECTIONS: tuple[type[Page], ...] = (
     SubjectsPage,
     LogPage,
     HealthPage,
+    ProjectsPage,
 )
 _LINKED: dict[str, Callable[[Desk, str], Page]] = {
     "memory": MemoryPage,

@@ -34,6 +34,7 @@ class _Named(TypedDict, total=False):
     memory: str
     version: str
     run: str
+    project: str
 
 
 @dataclass(frozen=True)

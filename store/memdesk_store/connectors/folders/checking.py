@@ -25,7 +25,8 @@ from memdesk_store.core.errors import InputError
 from memdesk_store.core.ids import version_id
 from memdesk_store.core.views import Flag
 from memdesk_store.core.vocabulary import REVIEWED_LAYERS, FlagKind
-from memdesk_store.memory import checked_flags, sealed
+from memdesk_store.memory import checked_flags
+from memdesk_store.memory.checked_flags import Wordings, wordings_of
 from memdesk_store.review import scan as screening_scan
 from memdesk_store.review.scan import Scan
 from memdesk_store.storage.db.rows import batches
@@ -93,7 +94,7 @@ def check(caller: Caller, *, within: Path | None = None, repository: Path | None
         others = list(_from_no_folder(tx, folders, within)) if repository else []
         every = [each for some in folders for each in some.memories]
         every += (each for group in others for each in group.memories)
-        texts = {v: text for each in every for v in each.in_use if (text := _text(tx, v))}
+        texts = {v: text for each in every for v in each.in_use if (text := wordings_of(tx, v))}
     groups = [*whereabouts.groups(folders), *others]
     if repository:
         chosen = set(map(id, whereabouts.about(groups, repository)))
@@ -125,36 +126,42 @@ def targets_of(folder: StoredFolder) -> Targets:
     return Targets(folder.path, (file.path for file in files_under(folder.path, ".md")), titles)
 
 
-def _against(top: Path, groups: list[Group], texts: dict[str, str], found: _Found) -> str:
+def _against(top: Path, groups: list[Group], texts: dict[str, Wordings], found: _Found) -> str:
     notes = {
-        version: outdated.Note(texts[version], each.file.parent if group.folder else None)
+        (version, name): outdated.Note(text, each.file if group.folder else None)
         for group in groups
         for each in group.memories
         for version in each.in_use
-        if version in texts
+        for name, text in texts.get(version, {}).items()
     }
     with git.opened(top) as opened:
         flags = outdated.flags(Repository(top, opened), notes)
-    for version, raised in flags.items():
-        found[version]["outdated"] = raised
-    count = counted(sum(map(bool, flags.values())), "memory names", "memories name")
-    return f"Checked {len(notes):,} against {top}: {count} something that it no longer has."
+    own: dict[str, list[Flag]] = defaultdict(list)
+    for (version, name), raised in flags.items():
+        told = {flag.reason for flag in own[version]}  # of its text, which comes first
+        own[version] += (replace(flag, field=name) for flag in raised if flag.reason not in told)
+        found[version]["outdated"] = own[version]
+    count = counted(sum(map(bool, own.values())), "names", "name")
+    checked = counted(len(own), "memory", "memories")
+    return f"Checked {checked} against {top}: {count} something that it no longer has."
 
 
-def _links(folder: StoredFolder, texts: dict[str, str], found: _Found) -> int:
+def _links(folder: StoredFolder, texts: dict[str, Wordings], found: _Found) -> int:
     if not folder.path.is_dir():
         return 0
     targets, broken = targets_of(folder), 0
     for each in folder.memories:
         for version in filter(texts.__contains__, each.in_use):
-            found[version]["broken_link"] = list(targets.flags(texts[version], each.file))
+            found[version]["broken_link"] = list(targets.flags(texts[version]["text"], each.file))
             broken += bool(found[version]["broken_link"])
     return broken
 
 
-def _store(caller: Caller, texts: dict[str, str], found: _Found) -> Iterator[str]:
+def _store(caller: Caller, texts: dict[str, Wordings], found: _Found) -> Iterator[str]:
     def is_due(tx: ReadTransaction, version: str) -> bool:
-        return _text(tx, version) == texts[version] and checked_flags.differ(tx, version, found[version])
+        return wordings_of(tx, version) == texts[version] and checked_flags.differ(
+            tx, version, found[version]
+        )
 
     with caller.reading() as reading:
         reading.preload(VersionRow, found)
@@ -164,10 +171,6 @@ def _store(caller: Caller, texts: dict[str, str], found: _Found) -> Iterator[str
             for version in filter(lambda each: is_due(tx, each), batch):
                 checked_flags.record(tx, tx.get(VersionRow, version), found[version])
         yield from batch
-
-
-def _text(tx: ReadTransaction, version: str) -> str | None:
-    return None if sealed.is_retraction(tx, version) else sealed.memory_text(tx, version)
 
 
 def _overlap(folder: Path, path: Path) -> bool:

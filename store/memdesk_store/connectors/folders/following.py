@@ -108,7 +108,5 @@ def _record(caller: Caller, folder: StoredFolder, new: Path, root: Root, project
 
 
 def _is_a_place(*names: str) -> bool:
-    """Whether these projects are named after their folders, as the hooks and an import of a home
-    name them.
-    """
+    """Whether these projects are named after their folders, as by the hooks or an import of a home."""
     return all(name.startswith(("/", "-")) or name[1:3] in (":\\", "--") for name in names)

@@ -38,6 +38,13 @@ class IndexHealth:
     dead_links: list[IndexLine]  # each with the file that is missing
     unlisted: list[str]  # the files that neither it nor a file that it leads to names
 
+    def load(self) -> str:
+        """Return how much of it loads, as words about the index."""
+        used = f"{self.lines:,} of {self.line_limit:,} lines, {self.size:,} of {self.size_limit:,} bytes"
+        if self.past_limit:
+            return f"only its first {counted(self.loaded_lines, 'line')} will load ({used})"
+        return f"all of it loads ({used})"
+
     def problems(self) -> Iterator[str]:
         """Yield what is wrong with it, each as the end of a sentence about the index."""
         if self.past_limit:

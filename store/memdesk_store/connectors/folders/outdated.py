@@ -8,7 +8,7 @@ import os
 import posixpath
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from memdesk_store.connectors.folders.repository import CODE_SUFFIXES, Change, Repository
 from memdesk_store.core.views import Flag
@@ -21,12 +21,14 @@ from memdesk_store.text.flags.references import (
 
 _NOT_OURS = frozenset({"node_modules", "vendor", "venv", ".venv", "site-packages", ".git", "dist", "build"})
 
+_Key = TypeVar("_Key")
+
 
 class Note(NamedTuple):
-    """A memory's text, and the folder of its file, from which a relative path may start."""
+    """A memory's text, and its file, from whose folder a relative path may start."""
 
     text: str
-    folder: Path | None = None
+    file: Path | None = None
 
 
 class _Finding(NamedTuple):
@@ -35,7 +37,7 @@ class _Finding(NamedTuple):
     path: str | None = None  # from the repository's top, to ask whether git ignores it
 
 
-def flags(repository: Repository, notes: Mapping[str, Note]) -> dict[str, list[Flag]]:
+def flags(repository: Repository, notes: Mapping[_Key, Note]) -> dict[_Key, list[Flag]]:
     """Return the flags of each note, under its key."""
     named = {key: list(references_in(note.text)) for key, note in notes.items()}
     absent = _absent(repository, [each for references in named.values() for each in references])
@@ -107,10 +109,12 @@ def _of_name(reference: Reference, change: Change | None, note: Note) -> _Findin
 
 def _of_path(repository: Repository, reference: Reference, note: Note) -> _Finding | None:
     written = reference.name.replace("\\", "/").rstrip("/")
-    path = _from_top(repository, written, note.folder)
+    path = _from_top(repository, written, note.file and note.file.parent)
     if not path or not _NOT_OURS.isdisjoint(path.split("/")):
         return None
-    is_beside = note.folder is not None and os.path.lexists(note.folder / written)
+    is_beside = note.file and (
+        note.file.as_posix().endswith(f"/{path}") or os.path.lexists(note.file.parent / written)
+    )
     if is_beside or repository.has(path) or repository.present.ending(path):
         return None
     past = repository.past.ending(path)

@@ -115,12 +115,12 @@ class Repository:
         return last._replace(successor=most if most and 2 * went.count(most) > len(taken) else None)
 
     def lacking(self, words: Collection[str]) -> set[str]:
-        """Return those of the words that no file has, but for prose."""
+        """Return those of the words that no file has, but for prose and installed packages."""
         wanted = {word.encode() for word in words}
         for name in self.files:
             if not wanted:
                 break
-            if not name.lower().endswith(_PROSE):
+            if not (name.lower().endswith(_PROSE) or "node_modules/" in name):
                 wanted.difference_update(self._read(name).translate(_WORD_BYTES).split())
         return {word.decode() for word in wanted}
 

@@ -107,7 +107,7 @@ def test_a_project_is_checked_by_itself_where_its_folder_names_its_repository(de
 
 def test_a_scan_checks_what_agents_proposed_and_a_plain_scan_keeps_the_flag(desk, repo):
     memory = propose(desk, "Charges are in `src/billing.py`.")
-    assert "1 memory names something" in desk.scan(repo=repo.path).remarks[0]
+    assert "1 names something" in desk.scan(repo=repo.path).remarks[0]
     desk.scan()
     assert reasons(desk.show(memory.id))
 
@@ -120,6 +120,27 @@ def test_a_correction_is_an_edit_that_sync_writes(desk, tmp_path, repo):
     assert by_file(desk)["pay"].flags == []
     with pytest.raises(ConflictError, match="No correction"):
         desk.correct(found["fine"].ref)
+
+
+def test_a_description_and_a_hint_are_checked_and_corrected_too(desk, tmp_path, repo):
+    folder = memory_folder(tmp_path / "memory")
+    (folder / "pay.md").write_text("---\nname: pay\ndescription: On src/billing.py\n---\n\nCharge late.\n")
+    (folder / "MEMORY.md").write_text("- [Pay](pay.md) — NEVER skip `src/billing.py`\n")
+    desk.import_(folder, repo=repo.path)
+    [memory] = desk.inbox()
+    assert [(flag.kind, flag.field) for flag in memory.flags] == [("outdated", "description")]
+    desk.correct(memory.ref)
+    desk.sync()
+    assert "description: On src/payments.py\n" in (folder / "pay.md").read_text()
+    assert (folder / "MEMORY.md").read_text() == "- [Pay](pay.md) — NEVER skip `src/payments.py`\n"
+
+
+def test_an_edit_keeps_the_flags_whose_words_it_keeps(desk, tmp_path, repo):
+    both = imported(desk, tmp_path, repo, both="Read `src/billing.py`, then `src/coupons.py`.")["both"]
+    fixed = desk.correct(both.ref)
+    [flag] = fixed.flags
+    assert (fixed.state, fixed.text[flag.span.start : flag.span.end]) == ("pending", "src/coupons.py")
+    assert desk.edit(fixed.ref, "Read `src/payments.py`.").flags == []
 
 
 def test_links_between_memories_are_checked_without_a_repository(desk, tmp_path):

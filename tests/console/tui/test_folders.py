@@ -1,0 +1,26 @@
+from tests.console.tui.harness import opened
+from tests.store.connectors.folders.places import memory_folder, shop
+
+
+async def test_a_folder_is_worked_through_and_synced(desk, tmp_path):
+    topics = {"pay": "Read `src/billing.py`.", "rate": "[/b] `src/coupons.py`.", "ship": "Ship on Mondays."}
+    folder = memory_folder(tmp_path / "memory", **topics)
+    desk.import_(folder, project="the shop", repo=shop(tmp_path / "shop").path)
+    async with opened(desk) as person:
+        await person.press("8", "enter")
+        await person.sees("2 to look at")
+        await person.press("j", "F")
+        await person.sees("Corrected as")
+        await person.press("r")
+        await person.answer()
+        await person.select("the rest")
+        await person.press("a")
+        await person.sees("nothing to look at")
+        await person.press("W")
+        await person.sees("Sync would change")
+        await person.press("s")
+        await person.sees("The files have every decision")
+        await person.press("8", "j", "enter")
+        await person.sees("Ship on Mondays")
+    assert "src/payments.py" in (folder / "pay.md").read_text()
+    assert not (folder / "rate.md").exists()

@@ -1,0 +1,78 @@
+"""Projects and memory folders, and working through one folder's findings."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Form, Response
+
+from memdesk_store.connectors.folders import checking, overview
+from memdesk_store.core.errors import ConflictError, InputError, MemdeskError, RefusedError
+from memdesk_store.memory import projects
+from memdesk_store.review import bulk, corrections, decisions
+from memdesk_web import paging
+from memdesk_web.errors import status_of
+from memdesk_web.forms import ExactRef, Several
+from memdesk_web.pages.review import Sent
+from memdesk_web.paging import PageNumber
+from memdesk_web.visit import CurrentVisit, Visit, redirect
+
+router = APIRouter()
+
+Choice = Annotated[Literal["corrected", "approved", "rejected", "confirmed", "expired"], Form()]
+
+
+@router.get("/projects")
+def listing(visit: CurrentVisit, page: PageNumber = 1) -> Response:
+    found = paging.by_number(projects.listing(visit.caller), page)
+    return visit.page("projects.html", page=found, folders=overview.listing(visit.caller))
+
+
+@router.get("/folders/{folder}")
+def show(visit: CurrentVisit, folder: str) -> Response:
+    return _page(visit, folder)
+
+
+@router.post("/folders/{folder}/findings/{ref}")
+def decide(visit: CurrentVisit, folder: str, ref: ExactRef, choice: Choice) -> Response:
+    change = {
+        "corrected": corrections.correct,
+        "approved": decisions.approve,
+        "rejected": decisions.reject,
+        "confirmed": decisions.confirm,
+        "expired": decisions.expire,
+    }[choice]
+    try:
+        state = change(visit.caller, ref).state
+    except (ConflictError, RefusedError) as error:
+        return _page(visit, folder, error)
+    return redirect(
+        "folders", folder, done="endorsed" if (choice, state) == ("approved", "pending") else choice
+    )
+
+
+@router.post("/memories/{ref}/correct")
+def correct_on_a_card(form: Sent) -> Response:
+    return form.carry_out("corrected", lambda: corrections.correct(form.visit.caller, form.ref))
+
+
+@router.post("/folders/{folder}/accept")
+def accept_the_rest(visit: CurrentVisit, folder: str, refs: Several) -> Response:
+    """`refs` are the versions that the page showed, separated by spaces."""
+    if not (versions := " ".join(refs).split()):
+        raise InputError("There is nothing to accept.")
+    batch = bulk.decide(visit.caller, "approve", versions)
+    if batch.skipped:
+        return _page(visit, folder, batch=batch)
+    done = "approved" if any(memory.state != "pending" for memory in batch.done) else "endorsed"
+    return redirect("folders", folder, done=done, count=len(batch.done))
+
+
+@router.post("/folders/{folder}/check")
+def check_again(visit: CurrentVisit, folder: str) -> Response:
+    overview.show(visit.caller, folder)
+    checking.scan(visit.caller)
+    return redirect("folders", folder, done="checked")
+
+
+def _page(visit: Visit, folder: str, error: MemdeskError | None = None, **outcome: object) -> Response:
+    shown = overview.show(visit.caller, folder)
+    return visit.page("folder.html", status_of(error) if error else 200, folder=shown, error=error, **outcome)
