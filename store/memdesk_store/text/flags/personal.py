@@ -45,7 +45,8 @@ _THING = re.compile(
     r"^\W*(?:the|this|that|it) |\b(?:bug|leak|crash|error|failure|cache|key|pod|git|code)s?\b"
 )
 _PERSON = re.compile(
-    r"\b(?:i|my|s?he|his|her|user|customer|client|patient|guest|passenger|caller|child|employee|member)\b"
+    r"\b(?:i|my|s?he|his|her|user|customer|patient|passenger|employee)\b"
+    r"|\b(?:client|guest|caller|child|member)(?:'s| is| was| has)\b"
     r"|[我他她]|用户|客户|患者"
 )
 _NAMED = re.compile(r"\b[A-Z][a-z]+(?:'s| is| was| has| had| takes| needs)\b")

@@ -93,6 +93,7 @@ _DESCRIPTION = re.compile(
 )
 _VARIABLE = re.compile(r"[A-Z]+(?:_[A-Z0-9]+)+|[a-z]+(?:_[a-z]+)+|[a-z]+(?:[A-Z][a-z]+)+")
 _HYPHENATED = re.compile(r"(?:[a-z]{2,}-){2,}[a-z0-9]{1,4}")
+_PLAIN_WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}|\d{2,}")
 _SHAPES = str.maketrans(
     string.ascii_lowercase + string.ascii_uppercase + string.digits, "a" * 26 + "A" * 26 + "0" * 10
 )
@@ -159,6 +160,8 @@ def _is_real(reason: str, value: str, match: re.Match[str]) -> bool:
 
 def _is_random(token: str) -> bool:
     """Whether it keeps changing between capitals, small letters and digits, as no word or name does."""
+    if sum(bool(_PLAIN_WORD.fullmatch(part)) for part in re.split("[_-]", token[:_WINDOW])) > 3:
+        return False  # a name such as Board_M4_USB_serial_debug_unit
     shape = token[:_WINDOW].translate(_SHAPES)
     changes = sum(before != after and before + after != "Aa" for before, after in pairwise(shape))
     return len(shape) >= 30 and min(shape.count("a"), shape.count("A"), changes / 2) >= 0.15 * len(shape)

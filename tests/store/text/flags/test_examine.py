@@ -109,6 +109,7 @@ def test_a_flag_marks_the_words_that_raised_it(kind, text, words):
         "Check the X-Hook-Bot-Api-Secret-Token-Name header.",
         "It installs with `curl ... | bash`.",
         'The gate opens on "lgtm" or "bypass verification".',
+        "Flash MyBoard_M4_ESP_32_Bridge_TinyUSB_2024_01_30 first.",
         "Parcel 4111 1111 1111 1112 is late.",
         "\ufeffFamily 👨\u200d👩\u200d👧 ❤️\r\n🏴\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f",
         "",
