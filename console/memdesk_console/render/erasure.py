@@ -101,6 +101,7 @@ def preview_summary(plan: Preview) -> RenderableType:
         ("Versions", _versions(plan)),
         ("Mentions", choices.tally(plan.mentions)),
         ("Names", caution(labels.LACKS_FURTHER_NAMES) if plan.lacks_further_names else None),
+        ("Search", caution(" ".join(plan.warnings)) if plan.warnings else None),
         ("Undecided", staying if undecided else None),
         ("Outside", caution(f"{counted(copies, 'file')} would still hold a copy") if copies else None),
     )

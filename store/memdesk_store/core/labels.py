@@ -344,6 +344,7 @@ def records(counts: Mapping[str, int]) -> str:
 MENTION_REASON = {
     "names_subject": "names the subject",
     "quotes": "quotes the text to be erased",
+    "paraphrases": "may say in other words what is to be erased",
     "was_shown": "came after the agent was given a memory to be erased",
     "written_in_run": "was written in a run to be erased",
 }
@@ -375,6 +376,7 @@ ONLY_KEPT = "No erasure changes the store's own history, so this can only be kep
 ERASURE_STAGE = {
     "gathering": "Gathering the records",
     "searching": "Searching other records for mentions",
+    "comparing": "Searching other records for paraphrases",
     "wording": "Working out how the mentions will read",
     "copies": "Searching files for copies",
     "erasing": "Erasing",

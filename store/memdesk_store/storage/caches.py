@@ -83,6 +83,8 @@ class Caches:
     shards: SearchIndexCache = field(default_factory=lambda: SearchIndexCache(most=2_000_000))
     # Threads share this dictionary, so it is replaced and never changed.
     scans: dict[Hashable, MentionScan] = field(default_factory=dict)
+    # Likewise. By model, the vector of each passage that the last search for paraphrases compared.
+    passage_vectors: dict[str, dict[str, bytes]] = field(default_factory=dict)
 
     # These are used only under the write lock.
     last_write: WriteCache | None = None
@@ -94,6 +96,7 @@ class Caches:
         self.indexes.clear()
         self.shards.clear()
         self.scans = {}
+        self.passage_vectors = {}
         self.last_write = None
         self.scope_texts.clear()
         self.scope_text_count = 0

@@ -151,6 +151,11 @@ def excerpt(text: str, start: int = 0, end: int = _CONTEXT, context: int = _CONT
     return ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")
 
 
+def is_small_talk(text: str) -> bool:
+    """Return whether a text, such as "No, thanks", says nothing about anybody."""
+    return _is_small_talk(_words(text))
+
+
 def _widened(text: str, spans: list[Range]) -> Iterator[Range]:
     """Each span with the whole of the sentences that it touches. In JSON, a sentence ends with its string."""
     parts = [found.span(1) for found in _JSON_STRING.finditer(text)] if _is_json(text) else [(0, len(text))]

@@ -57,6 +57,7 @@ def finish(caller: Caller, erasure_id: str) -> Receipt:
     with caller.writing() as tx:
         if work.cause == "request":
             tx.caches.scans = {}  # they are filed under fingerprints of the erased words
+        tx.caches.passage_vectors = {}
         progress.report("checking")
         results = checks.after(tx, work.records, work.slots)
         hiding.drop_ciphertext(tx, work.records)

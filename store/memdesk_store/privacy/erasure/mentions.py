@@ -1,10 +1,11 @@
 """Finding what provenance cannot: records that name the subject, or repeat words that are being erased."""
 
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from memdesk_store.core.ids import Ref
-from memdesk_store.privacy.erasure import conversations, ownership, scanning
+from memdesk_store.privacy.erasure import conversations, ownership, paraphrases, scanning
 from memdesk_store.privacy.erasure.cascade import Cascade
 from memdesk_store.privacy.erasure.conversations import Conversation
 from memdesk_store.privacy.erasure.views import MentionReason
@@ -23,6 +24,7 @@ _UNCHANGEABLE = (
     RecordKind.TOKEN,
     RecordKind.CHANNEL,
 )
+_PARAPHRASE_SHOWN = 240  # characters
 
 
 @dataclass(frozen=True)
@@ -32,12 +34,17 @@ class Finder:
     matcher: MentionMatcher
     short_phrases: bool = False  # whether a few words are a quotation here
     ignored: Collection[Phrase] = ()
+    paraphrases: Collection[str] = ()  # passages of this record
 
     def counts(self, found: Found) -> bool:
         return (found.is_telling or self.short_phrases) and found.phrase not in self.ignored
 
     def __call__(self, text: str) -> list[Found]:
-        return list(filter(self.counts, self.matcher.find(text)))
+        reworded = (found for passage in self.paraphrases for found in re.finditer(re.escape(passage), text))
+        return [
+            *filter(self.counts, self.matcher.find(text)),
+            *(Found(*each.span(), None) for each in reworded),
+        ]
 
 
 @dataclass
@@ -61,6 +68,7 @@ class Findings:
     candidates: dict[str, Candidate] = field(default_factory=dict)  # by id
     import_roots: set[str] = field(default_factory=set)
     flags: list[str] = field(default_factory=list)  # whose reasons have the words; they need no decision
+    warnings: list[str] = field(default_factory=list)  # where the search fell short
 
     def add(self, new: Candidate) -> None:
         """What was found first stands, so that no decision changes how another mention is redacted."""
@@ -80,6 +88,20 @@ def search(cascade: Cascade, matcher: MentionMatcher, quoted: Collection[str]) -
     for candidate in (*_with_words(cascade, matcher, quoted, hits), *_linked(cascade, matcher)):
         findings.add(candidate)
     return findings
+
+
+def add_paraphrases(cascade: Cascade, findings: Findings) -> None:
+    """Add the records that a local embedder, if one is set, takes for paraphrases of the cascade's
+    versions.
+    """
+    found = paraphrases.search(cascade, listed=findings.candidates)
+    findings.warnings += found.warnings
+    for record, passages in found.by_record.items():
+        # A short text is compared as a whole too. If one of its sentences is enough, the rest can stay.
+        least = [each for each in passages if not any(part != each and part in each for part in passages)]
+        finder = Finder(MentionMatcher(), paraphrases=least)
+        shown = excerpt(least[0], context=_PARAPHRASE_SHOWN)
+        findings.add(_candidate(cascade.tx, record, "paraphrases", shown, finder, redactable=True))
 
 
 def _with_words(

@@ -55,6 +55,7 @@ class Plan:
     quoting: Sequence[Candidate] = ()
     rewritten: dict[str, Record] = field(default_factory=dict)  # the new content of the records that change
     import_roots: set[str] = field(default_factory=set)
+    warnings: Sequence[str] = ()
 
     @property
     def cause(self) -> ErasureCause:
@@ -121,6 +122,7 @@ class Plan:
             request=requests.view(tx, waiting) if waiting else None,
             residue=residue,
             lacks_further_names=not self.also and bool(earlier.with_further_names(tx, cascade.subject)),
+            warnings=list(self.warnings),
         )
 
     def _view(self, candidate: Candidate, decision: Decision, hold: HoldRow | None = None) -> Mention:
@@ -166,6 +168,7 @@ def make_plan(tx: ReadTransaction, target: Target, decisions: Decisions, also: S
     quoted = cascade.ids(RecordKind.VERSION)
     findings = mentions.search(cascade, cascade.matcher(quoted, [*cascade.names(), *also]), quoted)
     quoting = _take_quoting(cascade, findings, decided, held)
+    mentions.add_paraphrases(cascade, findings)
     while True:
         outcomes = [_outcome(tx, candidate, decided, held) for candidate in findings.candidates.values()]
         known = set(cascade.content)
@@ -184,7 +187,18 @@ def make_plan(tx: ReadTransaction, target: Target, decisions: Decisions, also: S
     cascade.add_records(findings.flags)
     matcher = cascade.matcher(cascade.ids(RecordKind.VERSION), [*cascade.names(), *also])
     kept = _kept_by_holds(cascade, held, [each.hold for each in outcomes if each.hold])
-    return Plan(target, cascade, kept, matcher, also, outcomes, quoting, rewritten, findings.import_roots)
+    return Plan(
+        target,
+        cascade,
+        kept,
+        matcher,
+        also,
+        outcomes,
+        quoting,
+        rewritten,
+        findings.import_roots,
+        findings.warnings,
+    )
 
 
 def retention_plan(tx: ReadTransaction, due: Sequence[str]) -> Plan:

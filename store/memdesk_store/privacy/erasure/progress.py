@@ -9,7 +9,7 @@ from typing import Literal, TypeVar
 from memdesk_store.core.views import Actor
 from memdesk_store.storage.store import Caller, Store
 
-Stage = Literal["gathering", "searching", "wording", "copies", "erasing", "checking"]
+Stage = Literal["gathering", "searching", "comparing", "wording", "copies", "erasing", "checking"]
 
 _Item = TypeVar("_Item")
 _Worker = tuple[Store, str, Actor]

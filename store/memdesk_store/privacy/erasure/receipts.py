@@ -39,8 +39,8 @@ NOT_COVERED = [
     "records. Key backups that Memdesk made are listed; disks and file system snapshots may keep others.",
     "Text that was already sent to an agent, a model provider or an export is out of Memdesk's reach.",
     "Files outside the store were searched only where listed, and none was changed.",
-    "Other records were searched for the subject's ids and for quotations of the erased memories, but not "
-    "for paraphrases.",
+    "Other records were searched for the subject's ids and for quotations of the erased memories. "
+    "Paraphrases of them may remain.",
     "The sizes and times of the erased records, and the links between them, remain.",
 ]
 NAMES_NOT_REPEATED = (

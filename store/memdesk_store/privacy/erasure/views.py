@@ -11,7 +11,7 @@ from memdesk_store.privacy import documents
 from memdesk_store.storage.records import ReceiptBody
 
 Verdict = Literal["erase", "redact-sentence", "redact", "keep"]
-MentionReason = Literal["names_subject", "quotes", "was_shown", "written_in_run"]
+MentionReason = Literal["names_subject", "quotes", "paraphrases", "was_shown", "written_in_run"]
 
 
 @dataclass(frozen=True)
@@ -106,6 +106,7 @@ class Preview:
     request: OpenRequest | None
     residue: Residue
     lacks_further_names: bool = False  # none were given, though a partial erasure of this subject had some
+    warnings: list[str] = field(default_factory=list)  # where the search for paraphrases fell short
 
 
 @dataclass(frozen=True)
