@@ -37,14 +37,21 @@ class Lifecycle(DeskPart):
         """The size and age of the review queue, and the number of events. Cheap enough to poll."""
         return self._call(health.queue_stats)
 
-    def scan(self, *, repo: str | os.PathLike[str] | None = None, progress: Progress | None = None) -> Scan:
+    def scan(
+        self,
+        *,
+        repo: str | os.PathLike[str] | None = None,
+        wait: bool = True,
+        progress: Progress | None = None,
+    ) -> Scan:
         """Flag active and pending memories against the store as it is now, and against their files.
 
         `repo` is a repository to check them against, besides those that are known. If a model is set, its
-        outstanding checks are run first, and `progress` is told how many are done, and of how many.
+        outstanding checks are run first, and `progress` is told how many are done, and of how many. Without
+        `wait`, they are left to the background of a server or a console.
         """
         has_model = self._call(backlog.request_checks)
-        worked = work_through(self._call, "check", None, progress) if has_model else Worked()
+        worked = work_through(self._call, "check", None, progress) if has_model and wait else Worked()
         found = self._call(checking.scan, repo=repo)
         unread = (
             f"The model has yet to check {counted(worked.left, 'memory', 'memories')}. {worked.problem or ''}"

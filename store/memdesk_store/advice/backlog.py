@@ -117,7 +117,9 @@ def status(tx: ReadTransaction, since: datetime) -> ModelStatus | None:
     """Return how the model's work stands, or None if the tenant has nothing to do with one."""
     first, today = f"{tx.tenant}/{since:%Y-%m-%d}", model_queue.today(tx)
     days = tx.where(ModelDayRow, col(ModelDayRow.id).between(first, today.id))
-    to_extract, to_check = (tx.count(ModelJobRow, *queued(tx, task)) for task in ("extract", "check"))
+    is_open = sa.exists().where(col(RunRow.id) == JOBS.c.id, ~col(RunRow.closed))
+    to_extract = tx.count(ModelJobRow, *queued(tx, "extract"), is_open)
+    to_check = tx.count(ModelJobRow, *queued(tx, "check"))
     policy = in_force(tx)
     if not (client.is_set() or days or to_extract or any(rule.checked for rule in policy.rule)):
         return None

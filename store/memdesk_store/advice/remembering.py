@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, overload
 
 from memdesk_store.advice import client, extraction, transcript, work
-from memdesk_store.core import inputs
+from memdesk_store.core import inputs, labels
 from memdesk_store.core.errors import InputError, MemdeskError
 from memdesk_store.core.views import Memory
 from memdesk_store.core.vocabulary import ModelTask, Role
@@ -77,7 +77,13 @@ def remember(
         job = model_queue.job(tx, run_id)
         made = (tx.get(VersionRow, version) for version in work.proposed_since(tx, run_id, position))
         proposals = [agents_view(tx, version) for version in made if tx.is_readable(version.id)]
-        return Remembered(proposals, not (job and job.place), next(iter(problems), None))
+        problem, failure = next(iter(problems), None), model_queue.today(tx).failure
+        if problem and caller.token and problem != labels.MODEL_CAPPED:
+            # An endpoint's own words may name a private address, or quote a memory.
+            problem = (
+                labels.MODEL_FAILURE[failure] if failure else "The server could not do the model's work."
+            )
+        return Remembered(proposals, not (job and job.place), problem)
 
 
 def _keep(caller: Caller, run: str, said: list[Said], key: str | None) -> tuple[str, int]:

@@ -8,8 +8,8 @@ from memdesk_store.core import inputs
 from memdesk_store.core.display import counted
 from memdesk_store.core.errors import InputError, RefusedError
 from memdesk_store.core.ids import attachment_id
-from memdesk_store.core.views import VersionRef
-from memdesk_store.memory import run_history, sealed
+from memdesk_store.core.views import Actor, VersionRef
+from memdesk_store.memory import disclosures, run_history, sealed
 from memdesk_store.memory.mappers import version_ref
 from memdesk_store.recall.disclosure import said_in
 from memdesk_store.recall.packing import record_of
@@ -22,6 +22,9 @@ from memdesk_store.tracing.views import Removal, RemovalTest, Tested
 
 _NAME = "removal"
 _UNLIKE = 0.5
+_REPLAY = Actor(
+    "agent", "the model of a removal test"
+)  # the caller chooses it, and the store never learns which
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,7 @@ def material(caller: Caller, output: str) -> Material:
         if not any(message.role == "user" for message in messages):
             queries = [sealed.step(tx, earlier.id).text for earlier in before if earlier.kind == "recall"]
             messages += [Said("user", query) for query in queries if query][-1:]
+        disclosures.record(tx, [*records, *(each.id for each in before if said_in(tx, each))], _REPLAY)
         tx.log(
             "run.replayed", run=run.id, step=step.id, subject=run.subject, detail={"memories": list(records)}
         )

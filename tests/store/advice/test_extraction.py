@@ -4,7 +4,8 @@ import pytest
 
 from memdesk import Desk, InputError, RefusedError
 from memdesk_store.advice import questions, transcript
-from tests.support import ALICE, APPROVE_ALL, BOB, propose, remember, said_in
+from memdesk_store.core import labels
+from tests.support import ALICE, APPROVE_ALL, BOB, propose, remember, said_in, write_jsonl
 
 NUTS = [
     {"role": "system", "content": "You serve the Wombat shop."},
@@ -42,6 +43,9 @@ def test_an_agents_token_is_enough_and_reaches_only_its_own_runs(server, model):
     with server.desk("agent", "bot", subjects=[ALICE]) as own, server.desk("agent", "other") as other:
         run = own.run(subject=ALICE)
         assert [memory.text for memory in run.remember(NUTS, wait=120)] == ["Is allergic to nuts."]
+        model.replies = [(404, {"error": "No such model on gpu-7"})]
+        failed = run.remember("I have a cat.", wait=120)
+        assert (failed.finished, failed.problem) == (False, labels.MODEL_FAILURE["refused"])
         with pytest.raises(RefusedError):
             type(run)(other._call, run.id).remember("I am rich.")
         with pytest.raises(RefusedError):
@@ -65,6 +69,13 @@ def test_with_no_model_the_messages_are_kept_for_later(desk, model, monkeypatch)
         0,
         [(1, 1)],
     )
+
+
+def test_an_erased_run_is_no_backlog(desk):
+    with pytest.raises(InputError, match="No model is set"):
+        told(desk, NUTS)
+    desk.erase(subject=ALICE)
+    assert (desk.status().model, desk.status().attention) == (None, [])
 
 
 @pytest.mark.sqlite
@@ -188,6 +199,25 @@ def test_a_slow_model_holds_up_no_agent_and_closing_loses_nothing(home, model):
     answer.set()
     with Desk(home) as desk:
         assert [memory.text for memory in desk.extract().proposals] == ["Is allergic to nuts."]
+
+
+@pytest.mark.sqlite
+def test_an_imported_transcript_is_read_once(desk, model, tmp_path):
+    folder = tmp_path / ".claude/projects/-shop"
+    folder.mkdir(parents=True)
+    line = {
+        "type": "user",
+        "sessionId": "one",
+        "uuid": "u1",
+        "timestamp": "2026-01-05T10:00:00Z",
+        "cwd": "/shop",
+    }
+    write_jsonl(folder / "one.jsonl", line | {"message": NUTS[1]})
+    desk.import_(tmp_path / ".claude")
+    [proposal] = desk.extract().proposals
+    assert [step.kind for step in desk.runs(proposal.run_id).steps] == ["message", "write"]
+    desk.import_(tmp_path / ".claude")
+    assert (desk.extract().runs, len(desk.inbox())) == (0, 1)
 
 
 @pytest.mark.sqlite

@@ -142,6 +142,14 @@ class TestErasure:
         assert receipt.recipients["models"] == [model.label]
         assert "models" not in desk.erase(subject=BOB).recipients
 
+    def test_a_receipt_says_that_a_removal_test_replayed_the_records(self, desk):
+        memory = remember(desk, "Likes rain.")
+        with desk.run("chat-1", subject=ALICE) as run:
+            run.recall("rain")
+            output = run.output("It rains.")
+        desk.why(output.id, test=lambda replay: "It rains.")
+        assert desk.erase(memory=memory.id).recipients["models"] == ["the model of a removal test"]
+
     @pytest.mark.parametrize("target", [{"subject": ALICE}, {"run": "chat-1"}])
     def test_during_an_extraction_leaves_nothing(self, desk, home, model, target):
         ticket(desk, "chat-1", "I feed my quokka.", subject=ALICE)

@@ -46,7 +46,7 @@ def checkpoint(ui: Ui, _: LogPage) -> None:
 @action("f", "Scan", "Flag all memories again, against the store as it is now", HealthPage)
 def scan(ui: Ui, _: HealthPage) -> None:
     def call() -> Page:
-        found = ui.desk.scan()
+        found = ui.desk.scan(wait=False)
         return ScanPage(ui.desk, found.scanned, found.flagged, [memory.ref for memory in found.memories])
 
     ui.ask(Form("Scan", "", call, doing="Flagging all memories again…"))

@@ -1,0 +1,74 @@
+"""A model's work as both consoles and the command line show it."""
+
+import os
+import signal
+from threading import Event
+
+import pytest
+
+from memdesk_store.advice import questions
+from memdesk_store.advice.work import advance
+from tests.console.cli.harness import as_json, refusal, run, says
+from tests.support import ALICE, BOB, propose, python, remember, ticket
+
+
+def test_a_rule_that_waits_and_a_models_flag_are_marked(client, desk, model):
+    desk.apply_policy('[[rule]]\nname = "read"\naction = "approve"\nchecked = true')
+    memory = propose(desk, "Is in a hurry.")
+    for shown in (client.open("/inbox").text, says("show", memory.id)):
+        assert "The rule read will decide once the model has checked this" in shown
+    model.doubts(questions.PASSING, "hurry")
+    assert "(model)" in says("scan")
+    for shown in (client.open("/inbox").text, says("show", memory.id)):
+        assert "one-off (model) the model finds that it will not stay true" in " ".join(
+            shown.lower().replace("·", "").split()
+        )
+    desk.reject(memory.ref)
+    trial = client.submit("/policy", {"text": desk.policy().text})
+    for shown in (trial.text, says("policy", "try")):
+        assert "They agreed with people on 1 of 1 decision" in shown
+
+
+def test_a_failing_model_shows_wherever_health_does(client, desk, model):
+    ticket(desk, "chat-1", "I keep bees.", subject=ALICE)
+    model.facts, model.replies = {"I keep bees": "Keeps bees."}, [(401, {})]
+    failed = run("extract")
+    assert (failed.code, "1 run is still to be read" in failed.err, "MEMDESK_MODEL_KEY" in failed.err) == (
+        1,
+        True,
+        True,
+    )
+    for shown in (run("status").out, client.open("/").text):
+        assert "refused the key" in shown
+        assert model.label in shown
+    assert "Read 1 run, and made 1 proposal" in says("extract")
+    assert as_json("status")["model"]["input_tokens"] == 200
+    receipt = desk.erase(subject=ALICE)
+    for shown in (says("receipts", receipt.id), client.open(f"/receipts/{receipt.id}").text):
+        assert model.label in shown
+
+
+def test_a_merge_names_what_it_supersedes(client, desk, model):
+    first, second = remember(desk, "Likes rain.", BOB), remember(desk, "Enjoys drizzle.", BOB)
+    assert "No active memories overlap" in says("consolidate")
+    assert "merge" in says("consolidate", first.id, second.id)
+    for shown in (client.open("/inbox").text, says("show", f"{first.id}@2")):
+        assert f"Approving it also supersedes {second.ref}" in shown
+    assert "waits for review" in refusal("consolidate", first.id)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGTERM to handle.")
+def test_a_server_works_in_the_background_and_hands_its_job_back_when_it_stops(desk, model):
+    memory, asked, answer = propose(desk, "Likes tea."), Event(), Event()
+    model.meanwhile = lambda: (asked.set(), answer.wait())
+    server = python("from memdesk_console.cli import main; main()", "serve", "--port", "0")
+    try:
+        server.stdout.readline()
+        assert asked.wait(300)
+    finally:
+        server.send_signal(signal.SIGTERM)
+        server.communicate()
+        answer.set()
+    assert desk._call(advance, "check").result == "done"
+    assert desk.show(memory.id).proposal.checked
