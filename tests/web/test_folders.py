@@ -55,3 +55,22 @@ def test_a_bad_date_shows_beside_its_field(client, folder, query, said):
     page = client.get("/memories", params=query | {"q": "ship"}).text
     assert said in page.partition('class="field-problem"')[2]
     assert all(f'value="{typed}"' in page for typed in (*query.values(), "ship"))
+
+
+def test_a_decision_is_undone_on_the_folders_page(desk, client, folder):
+    ref = by_file(desk)["rate"].ref
+    page = client.submit(f"{folder}/findings/{ref}", {"choice": "rejected", "reason": "Gone"})
+    assert "rate.md" in client.fill(page.form("/undo")).text
+    assert desk.show(ref).state == "pending"
+
+
+def test_the_inbox_offers_the_correction(desk, client, folder):
+    client.fill(client.open("/inbox", at=by_file(desk)["pay"].id).form("/correct"))
+    assert [memory.text for memory in desk.list(state="active")] == ["Read `src/payments.py`."]
+
+
+def test_a_pending_stale_note_is_rejected_from_upkeep(desk, client, tmp_path):
+    desk.import_(memory_folder(tmp_path / "memory", old="2020-03-01: TODO move the tests."))
+    [note] = desk.inbox()
+    client.fill(client.open("/upkeep").form(note.ref), keep="false")
+    assert desk.show(note.id).state == "rejected"

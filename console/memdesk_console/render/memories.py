@@ -215,7 +215,8 @@ def _flag(flag: Flag, text: str | None = None) -> Text:
     words = text[flag.span.start : flag.span.end] if text and flag.span and flag.field == "text" else None
     other = ident(flag.other.ref) if flag.other else None
     where = dim(f"in its {labels.PART[flag.field]}") if flag.field in labels.PART else None
-    return joined(flag_label(flag), line(flag.reason), where, other, words and line(f"“{words}”", 60))
+    offer = flag.replacement and Text(line(f"→ {flag.replacement}").plain, GOOD)
+    return joined(flag_label(flag), line(flag.reason), where, other, words and line(f"“{words}”", 60), offer)
 
 
 def _context(context: "Context") -> Block:

@@ -7,7 +7,7 @@ const isField = (element) => element.matches("textarea, select, input:not([type=
 const currentEntry = () => document.querySelector("#entries [aria-current]");
 const controlFor = (key) => all("[data-key]").find((each) => each.dataset.key === key && each.checkVisibility());
 const STEPS = { j: 1, k: -1, ArrowDown: 1, ArrowUp: -1 };
-const MAKES_LIVE = ["a", "m"];
+const MAKES_LIVE = ["a", "m", "F"];
 const BEGINS_TEXT = ["r", "e", "A", "S", "R", "/"];
 
 let going = false; // after "g"

@@ -208,7 +208,7 @@ def _source(
     numbers = range(memory.latest, 0, -1) if version.number == memory.current else [version.number]
     texts = filter(None, (sealed.memory_text(tx, version_id(memory.id, number)) for number in numbers))
     details = content.details or (tx.read(MemoryContent, version_id(memory.id, 1)) or _ERASED).details or {}
-    is_live = source_files.holds(tx, source, details, texts)
+    is_live = source_files.loads(tx, source, details, texts)
     return Source(source.format, source.path, source.line, is_live, _is_undated(tx, memory, version))
 
 

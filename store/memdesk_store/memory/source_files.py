@@ -17,6 +17,7 @@ from memdesk_store.memory import moves, sealed
 from memdesk_store.storage.db.tables import MemoryRow, SealedRow, VersionRow
 from memdesk_store.storage.records import MemoryContent, Origin
 from memdesk_store.storage.transaction import ReadTransaction
+from memdesk_store.text import memory_index
 from memdesk_store.text.decoding import decode
 
 _MAX_FILE = 64 * 2**20
@@ -64,6 +65,24 @@ def holds(tx: ReadTransaction, source: Origin, details: Mapping[str, str], texts
     return any(found.issuperset(_hashed(text)) for text in texts)
 
 
+def loads(tx: ReadTransaction, source: Origin, details: Mapping[str, str], texts: Iterable[str]) -> bool:
+    """Return whether a tool loads one of these texts. Claude Code reads only the start of its index."""
+    path = Path(source.path)
+    if (source.format, path.name) != ("claude-code", "MEMORY.md"):
+        return holds(tx, source, details, texts)
+    if not (source.loaded and is_ours(tx, source)):
+        return False
+    try:
+        status = path.stat()
+        found = _in_loaded_index(path, status.st_mtime_ns, status.st_size) if path.is_file() else frozenset()
+    except (OSError, ValueError):
+        return False
+    return any(
+        found.issuperset(_hashed(text.partition("\n")[0])) and holds(tx, source, details, [text])
+        for text in texts
+    )
+
+
 def vacated(tx: ReadTransaction, record_ids: Iterable[str]) -> list[str]:
     """Return the locators of those versions whose Markdown files hold no wording of their memory any more."""
     versions = tx.having_any(VersionRow, "id", record_ids)
@@ -106,6 +125,13 @@ def _in_file(path: Path, *_stamp: int) -> frozenset[int]:
     with path.open("rb") as file:
         data = file.read(_MAX_FILE)
     return _in_text(decode(data))
+
+
+@lru_cache(maxsize=64)
+def _in_loaded_index(path: Path, *_stamp: int) -> frozenset[int]:
+    with path.open("rb") as file:
+        lines = decode(file.read(_MAX_FILE)).split("\n")
+    return _in_text("\n".join(memory_index.loaded(lines)))
 
 
 def _in_text(content: str) -> frozenset[int]:

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from memdesk_store.core.display import one_line
 from memdesk_store.text.whitespace import tidy
+
+LOADED_LINES, LOADED_BYTES = 200, 25_000  # as much of the index as Claude Code loads
 
 GAP = "<!-- -->"
 """What sync leaves in place of a passage whose neighbours would otherwise be read differently."""
@@ -69,6 +71,12 @@ class Piece(NamedTuple):
     @property
     def file(self) -> str | None:
         return self.pointer and self.pointer.file
+
+
+def loaded(lines: list[str]) -> list[str]:
+    """Return those of an index's lines that Claude Code loads."""
+    ends = accumulate(len(line.encode(errors="replace")) + 1 for line in lines[:LOADED_LINES])
+    return lines[: sum(end - 1 <= LOADED_BYTES for end in ends)]
 
 
 def pieces(content: str) -> list[Piece]:

@@ -1,5 +1,6 @@
 """Projects and memory folders, and working through one folder's findings."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Response
@@ -7,10 +8,10 @@ from fastapi import APIRouter, Form, Response
 from memdesk_store.connectors.folders import checking, overview
 from memdesk_store.core.errors import ConflictError, InputError, MemdeskError, RefusedError
 from memdesk_store.memory import projects
-from memdesk_store.review import bulk, corrections, decisions
+from memdesk_store.review import bulk, corrections, decisions, undoing
 from memdesk_web import paging
 from memdesk_web.errors import status_of
-from memdesk_web.forms import ExactRef, Several
+from memdesk_web.forms import ExactRef, Field, Several, given
 from memdesk_web.pages.review import Sent
 from memdesk_web.paging import PageNumber
 from memdesk_web.visit import CurrentVisit, Visit, redirect
@@ -32,7 +33,7 @@ def show(visit: CurrentVisit, folder: str) -> Response:
 
 
 @router.post("/folders/{folder}/findings/{ref}")
-def decide(visit: CurrentVisit, folder: str, ref: ExactRef, choice: Choice) -> Response:
+def decide(visit: CurrentVisit, folder: str, ref: ExactRef, choice: Choice, reason: Field = "") -> Response:
     change = {
         "corrected": corrections.correct,
         "approved": decisions.approve,
@@ -41,7 +42,7 @@ def decide(visit: CurrentVisit, folder: str, ref: ExactRef, choice: Choice) -> R
         "expired": decisions.expire,
     }[choice]
     try:
-        state = change(visit.caller, ref).state
+        state = change(visit.caller, ref, reason=reason).state
     except (ConflictError, RefusedError) as error:
         return _page(visit, folder, error)
     return redirect(
@@ -66,10 +67,18 @@ def accept_the_rest(visit: CurrentVisit, folder: str, refs: Several) -> Response
     return redirect("folders", folder, done=done, count=len(batch.done))
 
 
+@router.post("/folders/{folder}/undo")
+def undo(visit: CurrentVisit, folder: str, decision: Field = "") -> Response:
+    last = undoing.last(visit.caller, None)
+    restored = undoing.undo(visit.caller, None, decision=given(decision))
+    done = "undone_in_part" if last and last.changed else "undone"
+    return redirect("folders", folder, done=done, count=len(restored))
+
+
 @router.post("/folders/{folder}/check")
 def check_again(visit: CurrentVisit, folder: str) -> Response:
-    overview.show(visit.caller, folder)
-    checking.scan(visit.caller)
+    visit.caller.require("reviewer")
+    checking.check(visit.caller, within=Path(overview.show(visit.caller, folder).path))
     return redirect("folders", folder, done="checked")
 
 

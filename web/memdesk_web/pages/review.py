@@ -51,7 +51,7 @@ class Decision:
         ends = ending(memory) if done in ("approved", "snoozed") else None
         if self.origin == "memory":
             return redirect("memories", memory.ref, done=done, ends=ends)
-        stays = done == "saved" and memory.state == "pending"
+        stays = done in ("saved", "corrected") and memory.state == "pending"
         return self.view.back(done, at=memory.id if stays else self.onward, moving_on=not stays, ends=ends)
 
     def _failed(self, attempt: Attempt) -> Response:

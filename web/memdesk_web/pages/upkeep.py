@@ -5,9 +5,10 @@ from functools import partial
 from fastapi import APIRouter, Response
 
 from memdesk_store.advice import backlog
+from memdesk_store.connectors.folders import checking
 from memdesk_store.memory import browse
 from memdesk_store.privacy import retention
-from memdesk_store.review import decisions, scan, stale
+from memdesk_store.review import decisions, stale
 from memdesk_web import paging
 from memdesk_web.forms import ExactRef, Tick
 from memdesk_web.links import url
@@ -24,16 +25,28 @@ def show(visit: CurrentVisit, after: str | None = None, decided: str = "", row: 
 
 @router.post("/offers/{ref}")
 def confirm_or_expire(
-    visit: CurrentVisit, ref: ExactRef, keep: Tick, after: str | None = None, row: int = 0
+    visit: CurrentVisit,
+    ref: ExactRef,
+    keep: Tick,
+    pending: Tick = False,
+    after: str | None = None,
+    row: int = 0,
 ) -> Response:
-    (decisions.confirm if keep else decisions.expire)(visit.caller, ref)
-    return redirect("upkeep", after=after, decided=ref, row=row, done="confirmed" if keep else "expired")
+    if not keep:
+        (decisions.reject if pending else decisions.expire)(visit.caller, ref)
+        done = "rejected" if pending else "expired"
+    elif pending and decisions.approve(visit.caller, ref).state == "pending":
+        done = "endorsed"
+    else:
+        decisions.confirm(visit.caller, ref)
+        done = "confirmed"
+    return redirect("upkeep", after=after, decided=ref, row=row, done=done)
 
 
 @router.post("/scan")
 def scan_again(visit: CurrentVisit) -> Response:
     backlog.request_checks(visit.caller)  # the server does them in the background
-    return _page(visit, scanned=scan.scan(visit.caller))
+    return _page(visit, scanned=checking.scan(visit.caller))
 
 
 @router.post("/sweep")

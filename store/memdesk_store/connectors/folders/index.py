@@ -4,15 +4,13 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import accumulate
 from pathlib import Path
 
 from memdesk_store.connectors.folders.stored import INDEX
 from memdesk_store.connectors.importers.claude_code.layout import topic_files
 from memdesk_store.connectors.parsing.lines import read_text
-from memdesk_store.connectors.sync.index_file import LOADED_BYTES, LOADED_LINES
 from memdesk_store.core.display import counted
-from memdesk_store.text.memory_index import links_in
+from memdesk_store.text.memory_index import LOADED_BYTES, LOADED_LINES, links_in, loaded
 
 _MAX_INDEX = 4 * 2**20
 
@@ -61,8 +59,7 @@ def health(folder: Path) -> IndexHealth:
     """Read a folder's index, which may be missing. Raises InputError or OSError if it cannot be read."""
     content = read_text(folder / INDEX, _MAX_INDEX) if (folder / INDEX).is_file() else ""
     lines = content.rstrip().split("\n") if content.strip() else []
-    ends = list(accumulate(len(line.encode(errors="replace")) + 1 for line in lines))
-    loaded = min(sum(end - 1 <= LOADED_BYTES for end in ends), LOADED_LINES)
+    size, fitting = len(content.encode(errors="replace")), len(loaded(lines))
     numbered = [IndexLine(number, line.rstrip()) for number, line in enumerate(lines, 1) if line.strip()]
     files = {file.relative_to(folder).as_posix() for file in topic_files(folder)}
     stems = {Path(name).name.casefold() for name in files}
@@ -73,11 +70,9 @@ def health(folder: Path) -> IndexHealth:
         if "://" not in link.file and not link.file.startswith(("/", "~"))
         if not (os.path.lexists(folder / link.file) or link.file.casefold() in stems)
     ]
-    past = [line for line in numbered if line.line > loaded]
+    past = [line for line in numbered if line.line > fitting]
     unlisted = sorted(files - _reached(folder, content, files))
-    return IndexHealth(
-        len(lines), max(ends, default=0), LOADED_LINES, LOADED_BYTES, loaded, past, dead, unlisted
-    )
+    return IndexHealth(len(lines), size, LOADED_LINES, LOADED_BYTES, fitting, past, dead, unlisted)
 
 
 def _reached(folder: Path, content: str, files: set[str]) -> set[str]:

@@ -54,11 +54,14 @@ def flags(repository: Repository, notes: Mapping[_Key, Note]) -> dict[_Key, list
         return _of_name(reference, change, note) if reference in absent else None
 
     def findings(note: Note, references: list[Reference]) -> Iterator[tuple[Reference, _Finding]]:
-        told = set()
+        told = set[str]()
         for reference in references:
             it = None if reference.name in told else finding(reference, note)
-            if it and not is_said_to_be_gone(note.text, reference):
-                told.add(reference.name)
+            is_new = it and (
+                it.replacement or it.reason not in told
+            )  # each spelling needs its own correction
+            if it and is_new and not is_said_to_be_gone(note.text, reference):
+                told |= {reference.name, it.reason}
                 yield reference, it
 
     found = {key: list(findings(notes[key], references)) for key, references in named.items()}

@@ -8,10 +8,8 @@ from memdesk_store.connectors.sync import passages
 from memdesk_store.connectors.sync.passages import Reading
 from memdesk_store.connectors.sync.text_file import TextFile, changed_meanwhile
 from memdesk_store.core.errors import InputError
-from memdesk_store.text.memory_index import Piece, links_in
+from memdesk_store.text.memory_index import LOADED_BYTES, LOADED_LINES, Piece, links_in
 from memdesk_store.text.whitespace import tidy
-
-LOADED_LINES, LOADED_BYTES = 200, 25_000  # as much of the index as Claude Code loads
 
 
 def change_fact(index: TextFile, old: str, new: str | None) -> None:

@@ -14,6 +14,8 @@ def test_status_says_what_is_past_the_limit_dead_or_unlisted(desk, tmp_path):
     desk.import_(folder)
     [said] = desk.status().attention
     assert all(part in said for part in ("1 line past the load limit, from line 201", "gone.md", "orphan.md"))
+    live = {memory.text: memory.source.live for memory in desk.list()}
+    assert (live["Deploy on Mondays."], live["[Gone](gone.md)"]) == (False, True)
     index = desk.folders()[0].index
     assert (index.lines, index.loaded_lines, index.unlisted) == (201, 200, ["orphan.md"])
     assert [(each.line, each.text) for each in index.dead_links] == [(2, "gone.md")]
