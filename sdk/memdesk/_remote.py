@@ -227,4 +227,6 @@ def _as_sent(annotation: Any, value: Any) -> Any:
 
 
 def _in_query(value: object) -> object:
+    if isinstance(value, dict):
+        return wire.dumps(value).decode()
     return wire.dumps(value).decode().strip('"') if isinstance(value, datetime | bool) else value

@@ -52,14 +52,23 @@ class Run:
         limit: int = 5,
         budget: int | None = None,
         index: bool = False,
+        filters: dict[str, Any] | None = None,
         idempotency_key: str | None = None,
     ) -> Recall:
         """The pinned memories and the best `limit` matches in this run's scope, within `budget` tokens.
 
-        With `index`, each text is cut to its opening words; `expand` gives the rest.
+        With `index`, each text is cut to its opening words; `expand` gives the rest. `filters` has
+        the metadata that a memory must have, and may name its `kind` and the period `since` and `until`.
         """
         return self._call(
-            recall, self.id, query, limit=limit, budget=budget, index=index, idempotency_key=idempotency_key
+            recall,
+            self.id,
+            query,
+            limit=limit,
+            budget=budget,
+            index=index,
+            filters=filters,
+            idempotency_key=idempotency_key,
         )
 
     def prompt(self, memories: Sequence[Hit | str], *, index: bool = False) -> str:
@@ -97,11 +106,18 @@ class Run:
         key: str | None = None,
         derived_from: Sequence[str] = (),
         expires_at: datetime | str | None = None,
+        metadata: dict[str, Any] | None = None,
         idempotency_key: str | None = None,
     ) -> Memory:
         """Keep something for this conversation or task, without review. The same `key` overwrites it."""
         new = NewNote(
-            text, layer=layer, evidence=evidence, key=key, derived_from=derived_from, expires_at=expires_at
+            text,
+            layer=layer,
+            evidence=evidence,
+            key=key,
+            derived_from=derived_from,
+            expires_at=expires_at,
+            metadata=metadata,
         )
         return self._call(propose.note, self.id, new, idempotency_key)
 
@@ -122,6 +138,7 @@ class Run:
         replaces: str | None = None,
         derived_from: Sequence[str] = (),
         expires_at: datetime | str | None = None,
+        metadata: dict[str, Any] | None = None,
         idempotency_key: str | None = None,
     ) -> Memory:
         """Ask for a long-term memory. Nobody recalls it until a person, or a rule of the policy, approves it.
@@ -145,6 +162,7 @@ class Run:
             sensitivity=sensitivity,
             confidence=confidence,
             evidence_from=evidence_from,
+            metadata=metadata,
         )
         return self._call(propose.propose, self.id, new, idempotency_key)
 
@@ -177,10 +195,11 @@ class Run:
         reference: str,
         subject: str | EllipsisType | None = ...,
         scope: Sequence[ScopeLabel] | None = None,
+        metadata: dict[str, Any] | None = None,
         idempotency_key: str | None = None,
     ) -> Memory:
         """Record an external fact as its system of record has it now. The same text only renews it."""
-        seen = fact_checks.Observation(text, system, reference, subject, scope)
+        seen = fact_checks.Observation(text, system, reference, subject, scope, metadata)
         return self._call(fact_checks.observe, self.id, seen, idempotency_key)
 
     def report(

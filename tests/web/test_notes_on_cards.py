@@ -48,3 +48,29 @@ def test_a_scan_lists_what_it_counts(client, desk):
     assert [link for link in page.links if link.startswith("/memories/")] == [f"/memories/{edit.ref}"]
     listing = ScanPage(desk, 2, 1, [edit.ref]).fetch(Query())
     assert [entry.record.text for entry in listing.entries] == [edit.text]
+
+
+def test_metadata_and_a_change_to_it_are_on_the_card(client, desk):
+    first = says(
+        "propose", "Likes tea.", "--subject", ALICE, "--metadata", '{"<shop>": "[/b] north", "cups": [2]}'
+    )
+    [memory] = desk.inbox()
+    assert memory.id in first
+    assert "<shop>: [/b] north" in says("show", memory.id)
+    assert "<shop>" in client.open("/inbox").text
+    desk.approve(memory.ref)
+    assert memory.id in says("list", "--filters", '{"cups": {"$contains": 2}}')
+    assert memory.id not in says("search", "tea", "--filters", '{"cups": 3}')
+    with desk.run(subject=ALICE) as run:
+        run.propose("Likes tea.", replaces=memory.id, metadata={"<shop>": "south"})
+    for shown in (client.open("/inbox").text, says("show", f"{memory.id}@2")):
+        assert ("north" in shown, "south" in shown) == (True, True)
+
+
+def test_a_recall_shows_its_filters_and_is_tried_again_with_them(client, desk):
+    remember(desk, "Likes tea.", metadata={"shop": "north"})
+    with desk.run(subject=ALICE) as run:
+        step = run.recall("tea", filters={"shop": "south"})
+    for shown in (client.open(f"/runs/{run.id}").text, says("runs", run.id)):
+        assert "south" in shown
+    assert "It did not pass the recall" in client.open(f"/playground?step={step.id}").text

@@ -14,10 +14,12 @@ from memdesk_store.core.display import (
     diff_lines,
     highlighted,
     is_long,
+    json_pairs,
     local_time,
     one_line,
     percent,
     rough_duration,
+    to_json,
     visible,
 )
 from memdesk_store.core.errors import ConflictError
@@ -63,6 +65,8 @@ _templates.filters.update(
     editable_parts=parts.editable,
     for_the_web=wording.for_the_web,
     from_epoch=partial(datetime.fromtimestamp, tz=UTC),
+    json_line=partial(to_json, indent=None),
+    json_pairs=json_pairs,
     local_time=local_time,
     moment=datetime.fromisoformat,
     number="{:,}".format,

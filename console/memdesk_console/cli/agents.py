@@ -8,11 +8,11 @@ import typer
 from rich.console import RenderableType
 
 from memdesk_console.cli import output as printing
-from memdesk_console.cli.common import Commands, Json, Key, MemoryId, Subject, opened, text_or_stdin
+from memdesk_console.cli.common import Commands, Filters, Json, Key, MemoryId, Subject, opened, text_or_stdin
 from memdesk_console.cli.memories import outcome
 from memdesk_console.cli.provenance import plain_warnings
 from memdesk_console.render import recalls
-from memdesk_store.core import labels
+from memdesk_store.core import inputs, labels
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.vocabulary import EvidenceSource, Kind
 from memdesk_store.recall.views import Depth, Recall
@@ -36,6 +36,7 @@ ContinuedRun = Annotated[
     typer.Option("--continue", metavar="RUN_ID", help="Add to an earlier run instead.", rich_help_panel=_RUN),
 ]
 Evidence = Annotated[str | None, typer.Option(help="The words that support it.")]
+Metadata = Annotated[str | None, typer.Option(metavar="JSON", help="An object to keep with it.")]
 
 
 @commands.add('propose "Ada prefers window seats." --subject ada@example.com --run ticket-4711')
@@ -50,6 +51,7 @@ def propose(
     replaces: Annotated[
         str | None, typer.Option(metavar="ID", help="Propose a new version of this memory.")
     ] = None,
+    metadata: Metadata = None,
     subject: Subject = None,
     label: Label = None,
     agent: Agent = None,
@@ -59,6 +61,7 @@ def propose(
     as_json: Json = False,
 ) -> None:
     """Propose a long-term memory, which waits for review."""
+    given = inputs.typed_object(metadata, "metadata")
     with _run(earlier, label, agent, subject, project, key) as run:
         memory = run.propose(
             text_or_stdin(text),
@@ -67,6 +70,7 @@ def propose(
             kind=kind,
             confidence=confidence,
             replaces=replaces,
+            metadata=given,
             idempotency_key=key,
         )
     printing.emit(memory, as_json, outcome)
@@ -79,6 +83,7 @@ def note(
         Literal["session", "task"], typer.Option(help="How long it is meant to last.")
     ] = "session",
     evidence: Evidence = None,
+    metadata: Metadata = None,
     subject: Subject = None,
     label: Label = None,
     agent: Agent = None,
@@ -88,8 +93,11 @@ def note(
     as_json: Json = False,
 ) -> None:
     """Keep a note for a conversation or a task, without review."""
+    given = inputs.typed_object(metadata, "metadata")
     with _run(earlier, label, agent, subject, project, key) as run:
-        memory = run.note(text_or_stdin(text), layer=layer, evidence=evidence, idempotency_key=key)
+        memory = run.note(
+            text_or_stdin(text), layer=layer, evidence=evidence, metadata=given, idempotency_key=key
+        )
     printing.emit(memory, as_json, outcome)
 
 
@@ -100,6 +108,7 @@ def recall(
     budget: Annotated[
         int | None, typer.Option(metavar="TOKENS", help="Return at most this much text.")
     ] = None,
+    filters: Filters = None,
     index: Annotated[bool, typer.Option("--index", help="Return only each memory's opening words.")] = False,
     prompt: Annotated[bool, typer.Option("--prompt", help="Print a block for a model's prompt.")] = False,
     dry_run: Annotated[
@@ -116,6 +125,7 @@ def recall(
     """Recall as an agent would. The recall is logged."""
     if prompt and as_json:
         raise InputError("Give --prompt or --json, not both.")
+    wanted = inputs.typed_object(filters, "filter")
     if dry_run:
         if earlier or index:
             raise InputError("--dry-run takes neither --continue nor --index.")
@@ -129,12 +139,15 @@ def recall(
                 conversation=label,
                 limit=limit,
                 budget=budget,
+                filters=wanted,
             )
             notes += tried.warnings
         printing.emit(tried, as_json, (lambda tried: tried.prompt) if prompt else recalls.rehearsal)
         return
     with _run(earlier, label, agent, subject, project, key) as run, plain_warnings() as notes:
-        found = run.recall(query, limit=limit, budget=budget, index=index, idempotency_key=key)
+        found = run.recall(
+            query, limit=limit, budget=budget, index=index, filters=wanted, idempotency_key=key
+        )
         notes += found.warnings
         block = run.prompt(found, index=index) if prompt else None
     printing.emit(found, as_json, _hits if block is None else lambda _: block)

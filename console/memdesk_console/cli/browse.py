@@ -11,6 +11,7 @@ from memdesk_console.cli import completion
 from memdesk_console.cli.common import (
     AgentOption,
     Commands,
+    Filters,
     Flagged,
     GroupOption,
     Json,
@@ -25,6 +26,7 @@ from memdesk_console.cli.common import (
 )
 from memdesk_console.cli.memories import FlagOption, memory_table
 from memdesk_console.cli.output import emit, emit_listing, table
+from memdesk_store.core import inputs
 from memdesk_store.core.display import local_time
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.vocabulary import LAYERS, STATES
@@ -105,6 +107,7 @@ def list_(
     project: ProjectOption = None,
     since: Since = None,
     until: Until = None,
+    filters: Filters = None,
     at: Annotated[
         str | None, typer.Option(metavar="TIME", help="As they stood then: a date, or 7d ago.")
     ] = None,
@@ -126,6 +129,7 @@ def list_(
             since=since,
             until=until,
             at=at,
+            filters=inputs.typed_object(filters, "filter"),
         )
         emit_listing(find, limit, as_json, lambda found: memory_table(found, "There are no such memories."))
 
@@ -139,6 +143,7 @@ def search(
     project: ProjectOption = None,
     since: Since = None,
     until: Until = None,
+    filters: Filters = None,
     limit: Limit = None,
     as_json: Json = False,
 ) -> None:
@@ -153,6 +158,7 @@ def search(
             project=project,
             since=since,
             until=until,
+            filters=inputs.typed_object(filters, "filter"),
         )
         emit_listing(find, limit, as_json, lambda found: memory_table(found, "No memory has these words."))
 

@@ -64,6 +64,9 @@ GroupOption = Annotated[
         "--group", metavar="GROUP", help="A group from `inbox --by`, or a member's id for its duplicates."
     ),
 ]
+Filters = Annotated[
+    str | None, typer.Option("--filters", metavar="JSON", help="The metadata, kind or dates to match.")
+]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")]
 
 

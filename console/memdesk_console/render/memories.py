@@ -36,7 +36,7 @@ from memdesk_console.render.words import (
     when,
 )
 from memdesk_store.core import labels
-from memdesk_store.core.display import counted, is_long, percent
+from memdesk_store.core.display import counted, is_long, json_pairs, percent
 from memdesk_store.core.views import Event, External, Flag, Memory, MemoryHistory, Proposal, Source, Version
 from memdesk_store.core.vocabulary import GRAVE_FLAGS, PARTS, Decision
 
@@ -155,10 +155,11 @@ def _facts(memory: Memory) -> Block:
         ("Evidence", _evidence(memory)),
         ("On record", _external(memory.external) if memory.external else None),
         *(
-            (line(name, 14).plain.capitalize(), line(value))
+            (line(labels.spaced(name), 15).plain.capitalize(), line(value))
             for name, value in memory.details.items()
-            if name not in PARTS
+            if name not in PARTS and not (name == "metadata" and memory.metadata)
         ),
+        ("Metadata", _metadata(memory)),
         ("Subject", line(memory.subject) if memory.subject else dim("nobody")),
         ("Scope", joined(*scope, by=", ") or dim("every run")),
         ("Key", (memory.key and not memory.external and line(memory.key)) or None),
@@ -181,6 +182,15 @@ def _parts(memory: Memory) -> Iterator[tuple[str, Block]]:
             yield labels.PART[name].capitalize(), difference(changed[name])
         elif name in memory.details:
             yield labels.PART[name].capitalize(), marked(memory.details[name], flagged=flagged)
+
+
+def _metadata(memory: Memory) -> Block:
+    if memory.proposal and "metadata" in memory.proposal.changed_parts:
+        return difference(memory.proposal.changed_parts["metadata"])
+    pairs = (
+        joined(dim(f"{line(key).plain}:"), plain(value), by=" ") for key, value in json_pairs(memory.metadata)
+    )
+    return lines(*pairs) if memory.metadata else None
 
 
 def _proposal(proposal: Proposal) -> Block:

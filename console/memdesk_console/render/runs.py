@@ -17,7 +17,7 @@ from memdesk_console.render.layout import (
 from memdesk_console.render.memories import memory_brief
 from memdesk_console.render.words import caution, dim, ident, joined, line, run_name, state_label, when
 from memdesk_store.core import labels
-from memdesk_store.core.display import counted
+from memdesk_store.core.display import counted, to_json
 from memdesk_store.core.vocabulary import WITHHELD, UseKind
 from memdesk_store.tracing.views import RunSummary, RunTrace, Step, StepMemory
 
@@ -90,7 +90,8 @@ def step_card(step: Step, *, brief: bool = False) -> RenderableType:
     memories = listed(step.memories, lambda memory: use_card(memory, brief=True))
     if step.kind == "recall" and not memories and not step.erased:
         memories = dim("nothing was returned")
-    return lines(heading, indented(text), indented(memories))
+    only = line(f"filters: {to_json(step.filters, indent=None)}", 300) if step.filters else None
+    return lines(heading, indented(text), indented(only), indented(memories))
 
 
 def step_time(step: Step) -> str:

@@ -2,7 +2,7 @@
 
 import builtins
 from datetime import datetime
-from typing import Unpack
+from typing import Any, Unpack
 
 from memdesk._desk.part import DeskPart
 from memdesk_store.core.views import Memory, MemoryHistory
@@ -18,7 +18,8 @@ from memdesk_store.tracing.context import Context, context
 class Browsing(DeskPart):
     """Lists filter by `subject`, `project`, `state`, `layer`, `kind`, `agent`, `run`, `source` and `flagged`.
 
-    `since` and `until` keep what was written in that period.
+    `since` and `until` keep what was written in that period. `list` and `search` also take `filters`, as a
+    recall does.
     """
 
     def inbox(
@@ -65,16 +66,23 @@ class Browsing(DeskPart):
         at: datetime | str | None = None,
         limit: int | None = None,
         after: str | None = None,
+        filters: dict[str, Any] | None = None,
         **where: Unpack[Where],
     ) -> builtins.list[Memory]:
         """Memories, newest first, now or as they stood `at` a time. Erased ones only if `state` asks."""
-        return self._call(browse.listing, at=at, limit=limit, after=after, **where)
+        return self._call(browse.listing, at=at, limit=limit, after=after, filters=filters, **where)
 
     def search(
-        self, query: str, *, limit: int | None = None, offset: int = 0, **where: Unpack[Where]
+        self,
+        query: str,
+        *,
+        limit: int | None = None,
+        offset: int = 0,
+        filters: dict[str, Any] | None = None,
+        **where: Unpack[Where],
     ) -> builtins.list[Memory]:
         """Memories in any state and scope, best match first."""
-        return self._call(search.search, query, limit=limit, offset=offset, **where)
+        return self._call(search.search, query, limit=limit, offset=offset, filters=filters, **where)
 
     def show(self, memory: str, *, limit: int | None = None, before: int | None = None) -> MemoryHistory:
         """A memory with its versions and events, or only the newest `limit`, `before` a version."""

@@ -1,7 +1,7 @@
 """Following runs, outputs and memories to one another."""
 
 from dataclasses import replace
-from typing import Unpack, overload
+from typing import Any, Unpack, overload
 
 from memdesk import _removal
 from memdesk._desk.part import DeskPart
@@ -71,6 +71,7 @@ class Tracing(DeskPart):
         budget: int | None = None,
         index: bool = False,
         memory: bool = True,
+        filters: dict[str, Any] | None = None,
     ) -> Rehearsal:
         """What a run with these labels would recall now, and why not the rest. It is not logged."""
         return self._call(
@@ -85,6 +86,7 @@ class Tracing(DeskPart):
             budget=budget,
             index=index,
             memory=memory,
+            filters=filters,
         )
 
     def impact(

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError, MemdeskError, RefusedError
 from memdesk_store.core.views import Memory
 from memdesk_store.core.vocabulary import REVIEWED_LAYERS, Layer
-from memdesk_store.memory import propose, restrictions, run_history, runs, scopes, subjects
+from memdesk_store.memory import json_filters, propose, restrictions, run_history, runs, scopes, subjects
+from memdesk_store.memory.json_filters import Filter
 from memdesk_store.memory.mappers import agents_view
 from memdesk_store.memory.propose import NewMemory, NewNote
 from memdesk_store.memory.runs import NewRun
@@ -55,6 +57,7 @@ def start(
     query: str | None = None,
     limit: int = 5,
     budget: int | None = None,
+    filters: dict[str, Any] | None = None,
     idempotency_key: str | None = None,
 ) -> StartedTurn:
     """Start a run, record the user's message, and recall a block for the prompt: all of that, or none.
@@ -63,11 +66,19 @@ def start(
     """
     inputs.text(message, "message", inputs.MAX_STEP, may_be_blank=True)
     query = message if query is None else query
-    asked = recall.checked(query, limit, budget)
-    found = _with_models(caller, new, asked, limit) if matching.uses_models() else None
+    asked, wanted = recall.checked(query, limit, budget), json_filters.parse(filters, caller.store.clock())
+    found = _with_models(caller, new, asked, limit, wanted) if wanted or matching.uses_models() else None
     with recording_together(caller) as together:
         idempotency = IdempotencyKey.of(
-            together.tx, idempotency_key, "turn", vars(new), message, query, limit, budget
+            together.tx,
+            idempotency_key,
+            "turn",
+            vars(new),
+            message,
+            query,
+            limit,
+            budget,
+            wanted and wanted.logged,
         )
         if earlier := idempotency.earlier(together.tx):
             run = str(earlier.run)
@@ -116,7 +127,7 @@ def end(
         return EndedTurn(step, [agents_view(tx, version) for version in made], warnings)
 
 
-def _with_models(caller: Caller, new: NewRun, query: str, limit: int) -> Matches:
+def _with_models(caller: Caller, new: NewRun, query: str, limit: int, wanted: Filter | None) -> Matches:
     """Rank for a run that is yet to start, since the models may not run under the write lock."""
     caller.require("agent")
     allowed = caller.restrictions
@@ -133,7 +144,7 @@ def _with_models(caller: Caller, new: NewRun, query: str, limit: int) -> Matches
                 "conversation": new.conversation or new.label,
             },
         )
-    return matching.with_models(caller, scope_ids if new.memory else [], query, limit)
+    return matching.with_models(caller, scope_ids if new.memory else [], query, limit, wanted)
 
 
 def _checked(number: int, proposal: TurnProposal) -> tuple[NewMemory, Layer]:

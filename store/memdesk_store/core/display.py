@@ -108,6 +108,14 @@ def to_json(value: object, *, indent: int | None = 2) -> str:
     return _INVISIBLE.sub(lambda match: json.dumps(match[0])[1:-1], written)
 
 
+def json_pairs(value: Mapping[str, object]) -> list[tuple[str, str]]:
+    """The keys of a JSON object, each with its value as a person reads it: a text as it is, else as JSON."""
+    return [
+        (key, inner if isinstance(inner, str) else to_json(inner, indent=None))
+        for key, inner in value.items()
+    ]
+
+
 def as_plain(value: object) -> object:
     """Return the JSON form of a time, a date or a dataclass: the `default` for `json.dumps`."""
     if isinstance(value, datetime):

@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from memdesk_store.core import zones
 from memdesk_store.core.errors import InputError
@@ -16,6 +16,7 @@ MAX_NAME = 1_000
 MAX_MEMORY = 100_000
 MAX_STEP = 1_000_000
 MAX_NESTING = 100
+MAX_METADATA_NESTING = 20
 MAX_NUMBER = 2**31 - 1
 
 _Word = TypeVar("_Word", bound=str)
@@ -94,6 +95,23 @@ def json_text(value: object, what: str) -> str:
         return text(json.dumps(value, ensure_ascii=False, allow_nan=False), what)
     except (TypeError, ValueError) as error:
         raise InputError(f"The {what} cannot be stored as JSON: {error}.") from None
+
+
+def json_object(value: object, what: str) -> dict[str, Any]:
+    """Check metadata or a filter, and return a copy of it as JSON has it."""
+    if not isinstance(value, dict):
+        raise InputError(f"The {what} must be a JSON object, not {type(value).__name__}.")
+    if nests_deeper(value, MAX_METADATA_NESTING, widest=MAX_MEMORY):
+        raise InputError(f"The {what} is nested more than {MAX_METADATA_NESTING} deep, or contains itself.")
+    return dict(json.loads(json_text(value, what)))
+
+
+def typed_object(typed: str | None, what: str) -> dict[str, Any] | None:
+    """Read metadata or a filter that a person typed, if they did."""
+    try:
+        return None if typed is None else json_object(json.loads(typed), what)
+    except (ValueError, RecursionError):
+        raise InputError(f'The {what} is not JSON. Write it like {{"topic": "billing"}}.') from None
 
 
 def span(written: str) -> timedelta | None:

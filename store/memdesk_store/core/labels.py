@@ -269,6 +269,7 @@ WHY_NOT = {
     "expired": "It had expired.",
     "erased": "It had been erased.",
     "overridden": "For this run, a replacement with a narrower scope had taken its place.",
+    "filtered": "It did not pass the recall's filters.",
     "over_budget": "It did not fit into what was left of the token budget.",
     "below_limit": "It matched, but ranked below the limit.",
     "no_match": "It shares no word with the query.",
@@ -460,7 +461,13 @@ ACCESS: dict[Access, str] = {
     "admin": "also erases, and sets policy and tokens",
 }
 
-PART = {"title": "title", "section": "section", "description": "description", "index": "index line"}
+PART = {
+    "title": "title",
+    "section": "section",
+    "description": "description",
+    "index": "index line",
+    "metadata": "metadata",
+}
 
 # What a sync did, and what a dry run says that it would do.
 SYNC_OUTCOME = {

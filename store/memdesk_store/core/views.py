@@ -12,13 +12,13 @@ from memdesk_store.core.errors import InputError
 from memdesk_store.core.ids import version_id
 from memdesk_store.core.vocabulary import (
     ActorKind,
+    Aspect,
     Decision,
     EvidenceSource,
     FlagField,
     FlagKind,
     Kind,
     Layer,
-    Part,
     Report,
     ScopeLabel,
     Sensitivity,
@@ -141,7 +141,7 @@ class Proposal:
     checked: bool = False  # a model has read it
     awaited_by: str | None = None  # the rule that will decide once a model has
     absorbs: list[VersionRef] = field(default_factory=list)  # other memories, which approving it supersedes
-    changed_parts: dict[Part, list[Change]] = field(default_factory=dict)  # against its own live version
+    changed_parts: dict[Aspect, list[Change]] = field(default_factory=dict)  # against its own live version
 
 
 @dataclass(frozen=True)
@@ -178,6 +178,7 @@ class Memory(VersionRef):
     replaces: str | None  # for a pending edit, the text that stays live until it is decided
     proposal: Proposal | None
     corrected: str | None = field(default=None, kw_only=True)  # the text with its flags' replacements
+    metadata: dict[str, Any] = field(default_factory=dict, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -195,7 +196,7 @@ class Version(VersionRef):
     decided_at: datetime | None
     reason: str | None
     derived_from: list[VersionRef]
-    changed_parts: dict[Part, list[Change]] = field(default_factory=dict)  # against the version before
+    changed_parts: dict[Aspect, list[Change]] = field(default_factory=dict)  # against the version before
 
 
 @dataclass(frozen=True)

@@ -76,6 +76,13 @@ NOTE_LAYERS: tuple[Layer, ...] = ("session", "task")
 REVIEWED_LAYERS: tuple[Layer, ...] = ("long_term", "external")  # a write to these waits for review
 
 Part = Literal["title", "section", "description", "index"]
-FlagField = Literal["text", "evidence", Part]
 """What an imported memory has besides its text. "index" is its line in Claude Code's MEMORY.md."""
 PARTS: tuple[Part, ...] = get_args(Part)
+
+Aspect = Literal[Part, "metadata"]
+"""What a version can change, or be flagged for, besides its text and evidence."""
+
+FlagField = Literal["text", "evidence", Aspect]
+
+TAGS = ("agent_id", "run_id", "actor_id", "role", "attributed_to", "expiration_date")
+"""The details that mem0 files a memory under. Like metadata, they outlast an edit and can be filtered by."""

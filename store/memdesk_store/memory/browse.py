@@ -1,11 +1,11 @@
 """Reading memories as a reviewer: in every state, and without leaving a recall in the log."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
-from typing import Unpack
+from typing import Any, Unpack
 
 from sqlmodel import col
 
@@ -13,9 +13,11 @@ from memdesk_store.core import inputs
 from memdesk_store.core.ids import Ref, note_id, version_id
 from memdesk_store.core.views import Event, Memory, MemoryHistory, Version
 from memdesk_store.core.vocabulary import State
-from memdesk_store.memory import filters, parts, past, sealed, versions
-from memdesk_store.memory.filters import Where
+from memdesk_store.memory import json_filters, parts, past, sealed, versions
+from memdesk_store.memory.filters import Where, conditions, listed, state_in
+from memdesk_store.memory.json_filters import Filter
 from memdesk_store.memory.mappers import event_views, memory_view, memory_views, version_ref
+from memdesk_store.storage.db.rows import batches
 from memdesk_store.storage.db.tables import (
     EventRow,
     LineageRow,
@@ -35,23 +37,30 @@ def listing(
     at: datetime | str | None = None,
     limit: int | None = None,
     after: str | None = None,
+    filters: dict[str, Any] | None = None,
     **where: Unpack[Where],
 ) -> list[Memory]:
     """List memories, newest first, without erased ones unless `state` asks for them. `at` is a past time."""
-    wanted = filters.state_in(where)
+    wanted = state_in(where)
     with caller.reading() as tx:
+        passing = json_filters.parse(filters, tx.now)
         older = [] if after is None else [MemoryRow.created_seq < find(tx, after).created_seq]
         if at is not None:
-            then = past.as_of(
-                tx, inputs.moment(at, tx.now, past=True), *filters.conditions(tx, where), *older
-            )
+            then = past.as_of(tx, inputs.moment(at, tx.now, past=True), *conditions(tx, where), *older)
             matching = (m for m in then if (m.state == wanted if wanted else m.state != "erased"))
+            if passing:
+                matching = (m for m in matching if passing.keeps(tx, [m.ref]))
             return list(islice(matching, inputs.limit(limit)))
         newest_first = [col(MemoryRow.created_seq).desc()]
-        rows = tx.where(
-            MemoryRow, *filters.listed(tx, where), *older, order=newest_first, limit=inputs.limit(limit)
-        )
-        found = memory_views(tx, [shown(tx, row, wanted) for row in rows])
+        among, most = [*listed(tx, where), *older], inputs.limit(limit)
+        if passing:
+            scanned = (shown(tx, row, wanted) for row in tx.stream(MemoryRow, *among, order=newest_first))
+            chosen = list(islice(_sifted(tx, scanned, passing), most))
+        else:
+            chosen = [
+                shown(tx, row, wanted) for row in tx.where(MemoryRow, *among, order=newest_first, limit=most)
+            ]
+        found = memory_views(tx, chosen)
         # In data that is older than its keys, an erased memory's row may not be marked as erased yet.
         return [memory for memory in found if memory.state != "erased" or wanted == "erased"]
 
@@ -120,6 +129,11 @@ def shown(tx: ReadTransaction, memory: MemoryColumns, wanted: State | None = Non
         return current
     newest_first = (version_id(memory.id, number) for number in range(memory.latest, 0, -1))
     return next(filter(tx.is_readable, (current, *newest_first)), current)
+
+
+def _sifted(tx: ReadTransaction, version_ids: Iterable[str], passing: Filter) -> Iterator[str]:
+    for batch in batches(version_ids):
+        yield from filter(passing.keeps(tx, batch).__contains__, batch)
 
 
 def _version_view(

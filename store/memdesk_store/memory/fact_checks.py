@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from types import EllipsisType
+from typing import Any
 
 from memdesk_store.core import inputs
 from memdesk_store.core.canonical import canonical
@@ -28,6 +29,7 @@ class Observation:
     reference: str
     subject: str | EllipsisType | None = ...
     scope: Sequence[str] | None = None
+    metadata: dict[str, Any] | None = None
 
 
 def observe(caller: Caller, run: str, seen: Observation, idempotency_key: str | None = None) -> Memory:
@@ -40,18 +42,19 @@ def observe(caller: Caller, run: str, seen: Observation, idempotency_key: str | 
         key=canonical(where).decode(),
         kind="fact",
         evidence_from="tool",
+        metadata=seen.metadata,
     )
     content = replace(new.content(), system=seen.system, reference=seen.reference)
     with runs.recording(caller, run) as (tx, row):
         propose.check_may_write(row)
         fact = _stored_fact(tx, row, new)
-        if fact and (same := _version_with_text(tx, fact, seen.text)):
+        if fact and (same := _version_that_says(tx, fact, content)):
             idempotency = IdempotencyKey.of(tx, idempotency_key, "renewal", same.id)
             is_repeat = idempotency.event(tx) is not None  # of a renewal, or of the write itself
             if same.number == fact.live and not (is_repeat or versions.is_quarantined(tx, row.id)):
                 _confirm(tx, row, fact, same, None, idempotency)
                 _withdraw_outdated(tx, row, fact)
-            return replace(wordless_view(tx, same), text=seen.text)
+            return replace(wordless_view(tx, same), text=seen.text, metadata=content.metadata or {})
         return agents_view(tx, propose.write(tx, row, new, "external", idempotency_key, content))
 
 
@@ -102,10 +105,14 @@ def _stored_fact(tx: WriteTransaction, run: RunRow, new: propose.NewMemory) -> M
     return propose.keyed(tx, versions.key_locator(tx, "external", subject, labels, str(new.key)))
 
 
-def _version_with_text(tx: WriteTransaction, fact: MemoryRow, text: str) -> VersionRow | None:
+def _version_that_says(tx: WriteTransaction, fact: MemoryRow, seen: MemoryContent) -> VersionRow | None:
     numbers = () if versions.has_expired(tx, fact) else (fact.live, fact.pending)
     in_use = (versions.get(tx, fact, number) for number in numbers if number)
-    return next((version for version in in_use if sealed.memory_text(tx, version.id) == text), None)
+    for version in in_use:
+        stored = tx.read(MemoryContent, version.id)
+        if stored and stored.text == seen.text and seen.metadata in (None, stored.metadata or {}):
+            return version
+    return None
 
 
 def _withdraw_outdated(tx: WriteTransaction, run: RunRow, fact: MemoryRow) -> None:

@@ -1,6 +1,7 @@
 """Turning rows into the views that callers get."""
 
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
@@ -54,6 +55,7 @@ def memory_view(tx: ReadTransaction, version: VersionRow) -> Memory:
         owner=content.owner,
         sensitivity=content.sensitivity,
         confidence=content.confidence,
+        metadata=deepcopy(content.metadata or {}),
         evidence=content.evidence,
         evidence_from=content.evidence_from,
         supporting=supporting(content.text, content.evidence) if content.evidence else [],

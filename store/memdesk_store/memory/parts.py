@@ -8,10 +8,11 @@ from dataclasses import replace
 from pathlib import PurePath
 
 from memdesk_store.core import inputs
+from memdesk_store.core.display import to_json
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.ids import version_id
 from memdesk_store.core.views import Change, Memory
-from memdesk_store.core.vocabulary import PARTS, Part
+from memdesk_store.core.vocabulary import PARTS, TAGS, Aspect, Part
 from memdesk_store.storage.db.tables import VersionRow
 from memdesk_store.storage.records import MemoryContent
 from memdesk_store.storage.transaction import ReadTransaction
@@ -28,11 +29,9 @@ def recalled(content: MemoryContent, *, brief: bool = False) -> str:
 
 
 def only(content: MemoryContent) -> dict[str, str] | None:
-    """Return the details that an edit keeps. The others, such as a record's metadata, may repeat the old
-    text.
-    """
+    """Return the details that an edit keeps. The others may repeat the old text."""
     return {
-        name: value for name, value in (content.details or {}).items() if name in (*PARTS, "type")
+        name: value for name, value in (content.details or {}).items() if name in (*PARTS, *TAGS, "type")
     } or None
 
 
@@ -55,13 +54,24 @@ def standing(tx: ReadTransaction, version: VersionRow) -> dict[Part, str]:
     return found
 
 
-def diffs(tx: ReadTransaction, old: VersionRow, new: VersionRow) -> dict[Part, list[Change]]:
-    """Return a word diff of each part that `new` changes."""
-    now = stated(tx, new)
-    if not (now and tx.is_readable(old.id)):
+def diffs(tx: ReadTransaction, old: VersionRow, new: VersionRow) -> dict[Aspect, list[Change]]:
+    """Return a word diff of each part that `new` changes, and of the metadata and tags if it
+    changes those.
+    """
+    before, after = tx.read(MemoryContent, old.id), tx.read(MemoryContent, new.id)
+    if not (before and after):
         return {}
-    was = standing(tx, old)
-    return {name: word_diff(was.get(name, ""), now[name]) for name in now if was.get(name, "") != now[name]}
+    now = stated(tx, new)
+    was = standing(tx, old) if now else {}
+    pairs: dict[Aspect, tuple[str, str]] = {name: (was.get(name, ""), now[name]) for name in now}
+    pairs["metadata"] = _filed_under(before), _filed_under(after)
+    return {name: word_diff(*pair) for name, pair in pairs.items() if pair[0] != pair[1]}
+
+
+def _filed_under(content: MemoryContent) -> str:
+    return " ".join(
+        to_json(dict(sorted(each.items())), indent=None) for each in (content.metadata, content.tags) if each
+    )
 
 
 def edited(

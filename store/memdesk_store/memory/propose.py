@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from datetime import datetime
 from types import EllipsisType
+from typing import Any
 
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError, NotFoundError, RefusedError
@@ -37,6 +38,7 @@ class NewNote:
     key: str | None = None  # a later write with the same key is a new version of the same memory
     derived_from: Sequence[str] = ()
     expires_at: datetime | str | None = None
+    metadata: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -35,7 +35,7 @@ from memdesk_store.storage.records import MemoryContent, NewerFlags
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 from memdesk_store.text.flags.examine import Claim, examine
 from memdesk_store.text.flags.likeness import wording
-from memdesk_store.text.flags.parts import examine_part
+from memdesk_store.text.flags.parts import examine_metadata, examine_part
 
 RISK: dict[FlagKind, int] = {
     "secret": 100,
@@ -208,8 +208,10 @@ def _differs_in_parts(
     nothing.
     """
     earlier = tx.read(MemoryContent, other.version.id) if other.memory.id == memory_id else None
-    return bool(
-        earlier and content.details and earlier.text == content.text and earlier.details != content.details
+    if earlier is None or earlier.text != content.text:
+        return False
+    return earlier.metadata != content.metadata or bool(
+        content.details and earlier.details != content.details
     )
 
 
@@ -232,6 +234,7 @@ def _own_flags(
     served = tx.get(RunRow, run).subject if run else None
     details = content.details or {}
     in_parts = [flag for name in PARTS if details.get(name) for flag in examine_part(name, details[name])]
+    in_parts += examine_metadata(content.metadata) if content.metadata else []
     return in_parts + examine(
         Claim(
             text=content.text,

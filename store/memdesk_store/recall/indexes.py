@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from sqlmodel import col
 
 from memdesk_store.core.ids import version_id
+from memdesk_store.core.vocabulary import TAGS
 from memdesk_store.memory import scopes
 from memdesk_store.recall import snapshots
 from memdesk_store.storage.db.prepared import Prepared
@@ -93,7 +94,7 @@ def snapshots_with(tx: ReadTransaction, memories: Iterable[MemoryColumns]) -> li
 
 def indexed_text(content: MemoryContent) -> str:
     """Return what is searched of a version: its text and its imported details."""
-    described = (value for name, value in (content.details or {}).items() if name != "type")
+    described = (value for name, value in (content.details or {}).items() if name not in ("type", *TAGS))
     return "\n".join([content.text, *described])
 
 

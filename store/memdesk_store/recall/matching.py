@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from memdesk_store.memory import sealed
+from memdesk_store.memory.json_filters import Filter
 from memdesk_store.recall import embeddings, indexes
 from memdesk_store.storage.db.tables import SealedRow
 from memdesk_store.storage.store import Caller
@@ -27,6 +28,7 @@ class Matches:
     waiting: list[Match] = field(default_factory=list)
     made: dict[embeddings.EmbeddingId, bytes] = field(default_factory=dict)  # vectors that are not stored yet
     warnings: list[str] = field(default_factory=list)
+    wanted: Filter | None = None  # which they have all passed
 
 
 def uses_models() -> bool:
@@ -40,24 +42,29 @@ def by_keywords(
     query: str,
     limit: int,
     similarities: Mapping[str, float] | None = None,
+    wanted: Filter | None = None,
 ) -> Matches:
     """Rank the versions in these scopes by the query's words, and by `similarities` if they are given."""
     words, now = query_terms(query), tx.now.timestamp()
+    sieve = partial(wanted.keeps, tx) if wanted else None
     with indexes.current(tx, "scope", scope_ids, ["approved", "waiting"]) as found:
-        approved = best_matches(found["approved"], words, now, limit, similarities=similarities)
-        waiting = best_matches(found["waiting"], words, now, 1)
-    return Matches(approved, [match for match in waiting if not match.lapsed])
+        approved = best_matches(found["approved"], words, now, limit, similarities=similarities, sieve=sieve)
+        waiting = best_matches(found["waiting"], words, now, 1, sieve=sieve)
+    return Matches(approved, [match for match in waiting if not match.lapsed], wanted=wanted)
 
 
-def with_models(caller: Caller, scope_ids: Sequence[str], query: str, limit: int) -> Matches:
-    """Rank by keywords, embeddings and the reranker. Models are slow, so they run outside transactions.
+def with_models(
+    caller: Caller, scope_ids: Sequence[str], query: str, limit: int, wanted: Filter | None = None
+) -> Matches:
+    """Rank by keywords, embeddings and the reranker. Call it outside any transaction.
 
-    The store may change meanwhile, so each match must still be checked with `packing.recallable_text`.
+    Models are slow, and so is a filter that few memories pass. The store may change meanwhile, so each match
+    must still be checked with `packing.recallable_text`.
     """
-    found = Matches()
+    found = Matches(wanted=wanted)
     similarities = EMBEDDER.attempt(partial(_similarities, caller, scope_ids, query, found), found.warnings)
     with caller.store.reading(caller.tenant) as tx:
-        ranked = by_keywords(tx, scope_ids, query, limit, similarities)
+        ranked = by_keywords(tx, scope_ids, query, limit, similarities, wanted)
         best = [match.version for match in ranked.approved if not match.lapsed] if RERANKER.name else []
         texts = {
             row.id: sealed.memory_text(tx, row.id) for row in tx.having_any(SealedRow, "id", best[:RERANKED])

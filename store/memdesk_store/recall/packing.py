@@ -1,6 +1,7 @@
 """Checking which matches may be recalled, and fitting those into a limit and a token budget."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -58,7 +59,7 @@ def pack(
     Pinned memories come first, and do not count towards the limit. A match that does not fit the budget is
     skipped, and later ones may still fit.
     """
-    packed, pins = Packed(), _pins(tx, scope_ids, found.approved)
+    packed, pins = Packed(), _pins(tx, scope_ids, found)
     pinned = {pin.version for pin in pins}
     matches = [match for match in found.approved if match.version not in pinned]
     live = [match for match in matches if not match.lapsed]
@@ -129,6 +130,7 @@ def hits(tx: ReadTransaction, matches: Sequence[Match], query: str, *, index: bo
                 pinned=bool(memory.pinned),
                 tokens=estimate_tokens(text),
                 parts=explained(match, query, content.text),
+                metadata=deepcopy(content.metadata or {}),
             )
         )
     return found
@@ -151,11 +153,13 @@ def _opening(content: MemoryContent) -> str:
     return one_line(parts.recalled(content, brief=True), INDEX_LINE)
 
 
-def _pins(tx: ReadTransaction, scope_ids: Sequence[str], matches: Sequence[Match]) -> list[Match]:
-    """The pinned memories: those that match the query first, then the oldest."""
+def _pins(tx: ReadTransaction, scope_ids: Sequence[str], found: Matches) -> list[Match]:
+    """The pinned memories that pass the filter: those that match the query first, then the oldest."""
     rows = sorted(_PINNED(tx.connection, scope_ids), key=lambda row: row.created_seq)
     live = [version_id(row.id, row.live) for row in rows if row.live]
-    scored = {match.version: match for match in matches} if live else {}
+    if found.wanted:
+        live = list(filter(found.wanted.keeps(tx, live).__contains__, live))
+    scored = {match.version: match for match in found.approved} if live else {}
     pins = [scored.get(pin, Match(pin, False, 0.0)) for pin in live if recallable_text(tx, pin, scope_ids)]
     return sorted(pins, key=lambda match: -match.score)
 

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
 from memdesk_store.core import inputs
 from memdesk_store.core.vocabulary import WITHHELD, Withheld
-from memdesk_store.memory import runs, scopes, sealed, versions
+from memdesk_store.memory import json_filters, runs, scopes, sealed, versions
+from memdesk_store.memory.json_filters import Filter
 from memdesk_store.memory.mappers import version_ref
 from memdesk_store.memory.runs import MemoryUse
 from memdesk_store.recall import embeddings, matching, packing, scores
@@ -31,16 +33,19 @@ def recall(
     limit: int = 5,
     budget: int | None = None,
     index: bool = False,
+    filters: dict[str, Any] | None = None,
     idempotency_key: str | None = None,
 ) -> Recall:
     """Return the pinned memories and at most `limit` matches, within `budget` estimated tokens in all.
 
-    With `index`, each has only its opening words. The recall is logged as a step of the run.
+    With `index`, each has only its opening words. Only what passes `filters` is ranked. The recall is
+    logged as a step of the run.
     """
-    asked = checked(query, limit, budget)
-    found = with_models(caller, run, asked, limit) if matching.uses_models() else None
+    asked, wanted = checked(query, limit, budget), json_filters.parse(filters, caller.store.clock())
+    found = with_models(caller, run, asked, limit, wanted) if wanted or matching.uses_models() else None
     with runs.recording(caller, run) as (tx, row):
-        idempotency = IdempotencyKey.of(tx, idempotency_key, "recall", row.id, query, limit, budget, index)
+        request = query, limit, budget, index, *([wanted.logged] if wanted else [])
+        idempotency = IdempotencyKey.of(tx, idempotency_key, "recall", row.id, *request)
         return give(tx, row, query, found, idempotency, limit=limit, budget=budget, index=index)
 
 
@@ -55,7 +60,7 @@ def give(
     budget: int | None,
     index: bool = False,
 ) -> Recall:
-    """Make a checked recall and log it. `found` is the models' ranking, if they are on."""
+    """Make a checked recall and log it. `found` is the ranking, if models or a filter had a part in it."""
     asked, scope_ids = query[:MAX_QUERY], visible_scopes(tx, run)
     if earlier := idempotency.earlier(tx):
         return _repeat(tx, tx.get(StepRow, str(earlier.step)), scope_ids, asked, index)
@@ -69,6 +74,7 @@ def give(
         name="index" if index else None,
         limit=limit,
         budget=budget,
+        filters=found.wanted.logged if found.wanted else None,
         scores=scores.stored(packed.returned),
         ranks=_ranks(packed.withheld),
     )
@@ -97,11 +103,11 @@ def visible_scopes(tx: ReadTransaction, run: RunRow) -> list[str]:
     return scopes.visible_to(tx, runs.labels(tx, run)) if run.memory else []
 
 
-def with_models(caller: Caller, run: str, query: str, limit: int) -> Matches:
+def with_models(caller: Caller, run: str, query: str, limit: int, wanted: Filter | None = None) -> Matches:
     """Rank a run's memories with the local models. Call it outside any transaction."""
     with runs.recording(caller, run) as (tx, row):  # refuses before any work is done
         scope_ids = visible_scopes(tx, row)
-    return matching.with_models(caller, scope_ids, query, limit)
+    return matching.with_models(caller, scope_ids, query, limit, wanted)
 
 
 def _first_few(withheld: list[Omitted]) -> Iterator[Omitted]:

@@ -1,14 +1,17 @@
 """A reviewer's search, over every scope and state. It is not logged, since no agent sees the result."""
 
-from typing import Unpack
+from functools import partial
+from typing import Any, Unpack
 
 from sqlmodel import col
 
 from memdesk_store.core import inputs
 from memdesk_store.core.ids import ALPHABET, Ref
 from memdesk_store.core.views import Memory
-from memdesk_store.memory import filters, subjects
-from memdesk_store.memory.filters import Facets, Where
+from memdesk_store.memory import json_filters, subjects
+from memdesk_store.memory.filters import MOST_COUNTED, Facets, Where, listed, state_in
+from memdesk_store.memory.filters import facets as facets_of
+from memdesk_store.memory.json_filters import Filter
 from memdesk_store.memory.mappers import memory_views
 from memdesk_store.recall import indexes
 from memdesk_store.storage.db.rows import batches
@@ -19,19 +22,26 @@ from memdesk_store.text.tokenizer import query_terms
 
 
 def search(
-    caller: Caller, query: str, *, limit: int | None = None, offset: int = 0, **where: Unpack[Where]
+    caller: Caller,
+    query: str,
+    *,
+    limit: int | None = None,
+    offset: int = 0,
+    filters: dict[str, Any] | None = None,
+    **where: Unpack[Where],
 ) -> list[Memory]:
     """Return the memories with every word of the query, best first; if there are none, those with any."""
-    wanted, limit = filters.state_in(where), inputs.limit(limit)
+    wanted, limit = state_in(where), inputs.limit(limit)
     end = limit and inputs.offset(offset) + limit
     is_narrowed = any(value is not None for name, value in where.items() if name != "subject")
+    at_least = end and (MOST_COUNTED if is_narrowed else end)
     matches = _matches(
-        caller, query, where.get("subject"), end and (filters.MOST_COUNTED if is_narrowed else end)
+        caller, query, where.get("subject"), at_least, json_filters.parse(filters, caller.store.clock())
     )
     found: list[Memory] = []
     # A new snapshot, since another thread may have brought the indexes past the first.
     with caller.reading() as tx:
-        conditions = filters.listed(tx, where)
+        conditions = listed(tx, where)
         for batch in batches(matches, min(end or 500, 500)):
             among = col(MemoryRow.id).in_([Ref.parse(version).id for version in batch])
             passing = {row.id for row in tx.where(MemoryRow, among, *conditions)}
@@ -48,17 +58,23 @@ def facets(caller: Caller, query: str | None = None, **where: Unpack[Where]) -> 
     """Count the memories that a list or a search finds, by the values of each filter."""
     among = []
     if query is not None:
-        matches = _matches(caller, query, where.get("subject"), filters.MOST_COUNTED)[: filters.MOST_COUNTED]
+        matches = _matches(caller, query, where.get("subject"), MOST_COUNTED)[:MOST_COUNTED]
         among.append(col(MemoryRow.id).in_([Ref.parse(version).id for version in matches]))
     with caller.reading() as tx:
-        return filters.facets(tx, where, *among)
+        return facets_of(tx, where, *among)
 
 
-def _matches(caller: Caller, query: str, subject: str | None, at_least: int | None) -> list[str]:
+def _matches(
+    caller: Caller, query: str, subject: str | None, at_least: int | None, wanted: Filter | None = None
+) -> list[str]:
     words = query_terms(inputs.text(query, "query"))
     with caller.reading() as tx:
         grouping: indexes.IndexedBy = "shard" if subject is None else "subject"
         groups = list(ALPHABET) if subject is None else list(filter(None, [subjects.find(tx, subject)]))
+        sieve = partial(wanted.keeps, tx) if wanted else None
         with indexes.current(tx, grouping, groups, ["all"]) as found:
-            matches = best_matches(found["all"], words, 0, at_least, every_term=True)
-            return [match.version for match in matches or best_matches(found["all"], words, 0, at_least)]
+            matches = best_matches(found["all"], words, 0, at_least, every_term=True, sieve=sieve)
+            return [
+                match.version
+                for match in matches or best_matches(found["all"], words, 0, at_least, sieve=sieve)
+            ]

@@ -1,9 +1,9 @@
 """What recall returns. Each field is also a field of the JSON output."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal, overload
+from typing import Any, Literal, overload
 
 from memdesk_store.core.views import External, Memory, VersionRef
 from memdesk_store.core.vocabulary import Layer, Withheld
@@ -27,6 +27,7 @@ WhyNotKind = Literal[
     "below_limit",
     "no_match",
     "unknown",
+    "filtered",
 ]
 
 
@@ -51,6 +52,7 @@ class Hit(VersionRef):
     pinned: bool
     tokens: int  # of the whole text, estimated
     parts: Score
+    metadata: dict[str, Any] = field(default_factory=dict, kw_only=True)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, is_dataclass, replace
 from functools import cache
+from itertools import count
 from typing import Annotated, Any, Literal, TypeVar, cast, get_args, get_origin, get_type_hints
 
 _Model = TypeVar("_Model")
@@ -21,12 +22,20 @@ class RepeatsContent:
 
 
 @dataclass(frozen=True)
+class FreeForm:
+    """Marks a caller's own JSON, whose keys and numbers are content too."""
+
+
+@dataclass(frozen=True)
 class NotExported:
     """Marks a field that an export leaves out, because the store that imports it works it out again."""
 
 
 Content = Annotated[str, "content"]
 """Words that came from outside the store, and may be about a person."""
+
+Json = Annotated[dict[str, Any], FreeForm()]
+"""An object that came from outside the store. Any part of it may be about a person."""
 
 Opaque = Annotated[str, NotContent()]
 """An id, a hash, a time or one of our own fixed words."""
@@ -69,7 +78,7 @@ def texts_in(record: object) -> Iterator[str]:
     model: type = type(record)
     for name, skipped in _content(model).items():
         if (value := getattr(record, name)) is not None:
-            yield from _texts(value, skipped)
+            yield from _json_texts(value) if name in _free_form(model) else _texts(value, skipped)
 
 
 def with_texts(record: _Model, change: Callable[[str], str]) -> _Model:
@@ -77,7 +86,10 @@ def with_texts(record: _Model, change: Callable[[str], str]) -> _Model:
     model: Any = type(record)
     repeats = {name: None for name, hint in _hints(model).items() if _marks(hint, RepeatsContent)}
     changed = {
-        name: _changed(getattr(record, name), change, skipped) for name, skipped in _content(model).items()
+        name: _changed_json(getattr(record, name), change)
+        if name in _free_form(model)
+        else _changed(getattr(record, name), change, skipped)
+        for name, skipped in _content(model).items()
     }
     return replace(record, **changed, **repeats)  # type: ignore[type-var]
 
@@ -101,6 +113,32 @@ def _changed(value: object, change: Callable[[str], str], skipped: frozenset[str
     if isinstance(value, list | tuple):
         return [_changed(inner, change, skipped) for inner in value]
     return with_texts(value, change) if is_dataclass(value) else value
+
+
+def _json_texts(value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from (text for pair in value.items() for part in pair for text in _json_texts(part))
+    elif isinstance(value, list):
+        yield from (text for inner in value for text in _json_texts(inner))
+    elif value is not None and not isinstance(value, bool):
+        yield str(value)
+
+
+def _changed_json(value: object, change: Callable[[str], str]) -> object:
+    """A number that changes becomes text. Keys that become the same are numbered, so no value is lost."""
+    if isinstance(value, dict):
+        changed: dict[str, object] = {}
+        for key, inner in value.items():
+            if (new := change(key)) != key:
+                options = (new if number == 1 else f"{new} {number}" for number in count(1))
+                new = next(each for each in options if each not in changed and each not in value)
+            changed[new] = _changed_json(inner, change)
+        return changed
+    if isinstance(value, list):
+        return [_changed_json(inner, change) for inner in value]
+    if value is None or isinstance(value, bool):
+        return value
+    return value if (text := change(str(value))) == str(value) else text
 
 
 def _plain(value: object) -> object:
@@ -134,6 +172,11 @@ def _content(model: type) -> dict[str, frozenset[str]]:
         for name, hint in _hints(model).items()
         if _can_hold_content(hint)
     }
+
+
+@cache
+def _free_form(model: type) -> set[str]:
+    return {name for name, hint in _hints(model).items() if _marks(hint, FreeForm)}
 
 
 def _can_hold_content(hint: Any) -> bool:

@@ -21,13 +21,14 @@ from memdesk_store.core.vocabulary import (
     EVIDENCE_SOURCES,
     KINDS,
     SENSITIVITIES,
+    TAGS,
     EvidenceSource,
     Kind,
     ScopeLabel,
     Sensitivity,
     Withheld,
 )
-from memdesk_store.storage.record_fields import Content, NotContent, NotExported, Opaque, RepeatsContent
+from memdesk_store.storage.record_fields import Content, Json, NotContent, NotExported, Opaque, RepeatsContent
 
 Locator = Annotated[Sequence[object], RepeatsContent()]
 """Tells an imported record from all others in its source, by its path and its ids there."""
@@ -54,6 +55,7 @@ class Statement:
     owner: Content | None = None  # the person or team that answers for it
     sensitivity: Sensitivity | None = None
     confidence: float | None = None
+    metadata: Json | None = None
 
     def checked(self) -> Self:
         """Return the statement as it is stored. Raises InputError for a value that a caller may not give."""
@@ -66,6 +68,7 @@ class Statement:
             owner=inputs.optional_name(self.owner, "owner"),
             sensitivity=inputs.optional_choice(self.sensitivity, "sensitivity", SENSITIVITIES),
             confidence=None if self.confidence is None else inputs.share(self.confidence, "confidence"),
+            metadata=None if self.metadata is None else inputs.json_object(self.metadata, "metadata"),
         )
 
     def as_content(self) -> "MemoryContent":
@@ -107,12 +110,22 @@ class MemoryContent(Statement, Record):
     )
     flags: Annotated[list[Flag] | None, NotContent(), NotExported()] = None
 
+    @property
+    def tags(self) -> dict[str, str]:
+        """The details that are among `TAGS`."""
+        return {name: value for name, value in (self.details or {}).items() if name in TAGS}
+
     def copied(self) -> "MemoryContent":
-        """Return what a promoted or narrowed copy keeps: the statement, and a fact's system of record."""
-        return replace(self.as_content(), system=self.system, reference=self.reference)
+        """Return what a promoted or narrowed copy keeps: the statement, its tags and its system of record."""
+        return replace(
+            self.as_content(), system=self.system, reference=self.reference, details=self.tags or None
+        )
 
     def following(self, earlier: "MemoryContent") -> "MemoryContent":
-        """Return this content as the next version of `earlier`: the same entry, fact and kind of memory."""
+        """Return this content as the next version of `earlier`: the same entry, fact and kind of memory.
+
+        It keeps the earlier metadata and tags, unless it has its own.
+        """
         return replace(
             self,
             key=self.key or earlier.key,
@@ -120,6 +133,8 @@ class MemoryContent(Statement, Record):
             system=self.system or earlier.system,
             reference=self.reference or earlier.reference,
             kind=self.kind or earlier.kind,
+            metadata=earlier.metadata if self.metadata is None else self.metadata,
+            details=self.details or earlier.tags or None,
         )
 
 
@@ -160,6 +175,7 @@ class StepContent(Record):
     name: Content | None = None  # a message's role, a tool's name or the kind of recall
     limit: int | None = None
     budget: int | None = None
+    filters: Json | None = None
     # For each version that a recall returned: the parts of its score (words, nearby, meaning, reranker).
     scores: list[tuple[Opaque, float, float, float, float]] | None = None
     # For each match that it left out: why, and its rank.

@@ -1,9 +1,9 @@
 """Scoring the documents of several search indexes against a query. A score is the sum of its named parts."""
 
-import heapq
 import math
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import NamedTuple, TypeVar
 
 from memdesk_store.text.search_index import IndexedDocument, SearchIndex
 
@@ -15,8 +15,13 @@ MAX_QUERY_TERMS = 256
 
 _CANDIDATES = 60
 _LENDERS = 20
+_SIFTED_AT_ONCE = 200
 
 Weights = dict[str, float]
+Sieve = Callable[[Sequence[str]], Container[str]]
+"""Given some versions, returns those that may be ranked."""
+
+_Item = TypeVar("_Item")
 
 
 class Match(NamedTuple):
@@ -60,11 +65,12 @@ def best_matches(
     *,
     every_term: bool = False,
     similarities: Mapping[str, float] | None = None,
+    sieve: Sieve | None = None,
 ) -> list[Match]:
     """Best first: at least `limit` unexpired matches where there are that many.
 
     `similarities` are by version, from 0 for unrelated to 1. A neighbouring memory can raise the
-    score of a match, but cannot make one.
+    score of a match, but cannot make one. What the `sieve` drops takes no candidate's place.
     """
     query, similarities = query[:MAX_QUERY_TERMS], similarities or {}
     indexes = [index for index in indexes if index.documents]
@@ -73,15 +79,18 @@ def best_matches(
     bm25 = _Bm25(indexes, query)
     expression = (" AND " if every_term else " OR ").join(f'"{term}"' for term in query)
     depth = limit + _CANDIDATES if limit else -1
-    closest = heapq.nlargest(max(depth, _CANDIDATES), similarities, key=similarities.__getitem__)
+    by_meaning = sorted(similarities, key=similarities.__getitem__, reverse=True)
+    closest = list(islice(_sifted(by_meaning, str, sieve), max(depth, _CANDIDATES)))
 
     scored = []
     for index in indexes:
-        matching = index.matching(expression, now, depth)
+        candidates = index.matching(expression, now, -1 if sieve else depth)
+        matching = list(islice(_sifted(candidates, _version, sieve), depth if limit else None))
         lenders = [] if every_term else matching[:_LENDERS]
         others = {row for entry in lenders for row, _ in index.neighbours(entry, len(NEARBY))}
         others.update(index.rows[version] for version in closest if version in index.rows)
-        entries = matching + index.entries(others.difference(entry.row for entry in matching), now)
+        further = index.entries(others.difference(entry.row for entry in matching), now)
+        entries = [*matching, *_sifted(further, _version, sieve)]
         own = {entry.row: bm25.weights(entry) for entry in entries}
         lent = {entry.row: own[entry.row] for entry in entries if own[entry.row] and not entry.lapsed}
         for entry in entries:
@@ -94,6 +103,22 @@ def best_matches(
                 )
                 scored.append((match.score, entry.row, match))
     return [match for _, _, match in sorted(scored, reverse=True)]
+
+
+def _sifted(items: Sequence[_Item], version: Callable[[_Item], str], sieve: Sieve | None) -> Iterable[_Item]:
+    """A batch at a time, since sifting is slow and the first few are often enough."""
+
+    def kept(sieve: Sieve) -> Iterator[_Item]:
+        for start in range(0, len(items), _SIFTED_AT_ONCE):
+            batch = items[start : start + _SIFTED_AT_ONCE]
+            passing = sieve(list(map(version, batch)))
+            yield from (item for item in batch if version(item) in passing)
+
+    return kept(sieve) if sieve else items
+
+
+def _version(entry: IndexedDocument) -> str:
+    return entry.version
 
 
 def _borrowed(own: Weights, neighbours: list[tuple[int, int]], lent: Mapping[int, Weights]) -> float:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from copy import deepcopy
 from itertools import islice
 from typing import Unpack
 
@@ -117,6 +118,7 @@ def step_views(tx: ReadTransaction, steps: Sequence[StepRow]) -> list[Step]:
             memories=by_step[step.id],
             limit=sealed.step(tx, step.id).limit,
             budget=sealed.step(tx, step.id).budget,
+            filters=deepcopy(sealed.step(tx, step.id).filters),
         )
         for step in steps
     ]

@@ -3,9 +3,9 @@
 A text is None once it has been erased. A `label` says in plain words what the fields beside it mean.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from memdesk_store.core.views import Actor, Change, Memory, Source, Span, VersionRef
 from memdesk_store.core.vocabulary import Shown, State, StepKind, UseKind
@@ -38,6 +38,7 @@ class Step:
     memories: list[StepMemory]
     limit: int | None  # a recall's, as is the budget
     budget: int | None
+    filters: dict[str, Any] | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,23 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from memdesk_store.core.errors import InputError
 from memdesk_store.core.ids import ALPHABET, Ref, version_id
 from memdesk_store.core.labels import EVIDENCE_SENTENCE, STEP, WHY_NOT
 from memdesk_store.core.views import Memory
 from memdesk_store.core.vocabulary import WITHHELD, ScopeLabel, State
-from memdesk_store.memory import overrides, past, run_history, runs, scopes, sealed, subjects, versions
+from memdesk_store.memory import (
+    json_filters,
+    overrides,
+    past,
+    run_history,
+    runs,
+    scopes,
+    sealed,
+    subjects,
+    versions,
+)
+from memdesk_store.memory.json_filters import Filter
 from memdesk_store.memory.mappers import memory_view, memory_views
 from memdesk_store.memory.versions import MemoryState
 from memdesk_store.recall import indexes, matching, packing
@@ -83,6 +95,7 @@ def same_recall(run: RunSummary, step: Step) -> dict[str, Any] | None:
         "budget": step.budget,
         "index": step.name == "index",
         "memory": run.memory,
+        "filters": step.filters,
     }
 
 
@@ -99,9 +112,10 @@ def rehearse(
     budget: int | None = None,
     index: bool = False,
     memory: bool = True,
+    filters: dict[str, Any] | None = None,
 ) -> Rehearsal:
     """Return what a run with these labels would recall now, and why not the rest. Nothing is logged."""
-    query = checked(query, limit, budget)
+    query, wanted = checked(query, limit, budget), json_filters.parse(filters, caller.store.clock())
     # Building a run checks its labels.
     runs.NewRun(subject=subject, project=project, task=task, conversation=conversation, agent=agent)
     with caller.reading() as tx:
@@ -115,14 +129,14 @@ def rehearse(
         }
         scope_ids = scopes.visible_to(tx, labels) if memory else []
         anywhere = _anywhere(tx, query, user, subject is not None)
-    found = matching.with_models(caller, scope_ids, query, limit)
+    found = matching.with_models(caller, scope_ids, query, limit, wanted)
     with caller.reading() as tx:
         packed = packing.pack(tx, scope_ids, found, limit, budget, index=index)
         hits = packing.hits(tx, packed.returned, query, index=index)
         ranked = {match.version for match in (*found.approved, *found.waiting)}
         left_out = [
             *_held_back(tx, packed, query, scope_ids),
-            *_unranked(tx, [v for v in anywhere if v not in ranked], labels if memory else None),
+            *_unranked(tx, [v for v in anywhere if v not in ranked], labels if memory else None, wanted),
         ]
         block = prompt.block(packing.record_of(tx, hit.ref, index=index) for hit in hits)
         tokens = sum(estimate_tokens(hit.text) for hit in hits)
@@ -156,7 +170,9 @@ def _held_back(
         yield LeftOut(memory, reason, explained(omitted.match, query, memory.text))
 
 
-def _unranked(tx: ReadTransaction, version_ids: list[str], labels: _Labels | None) -> Iterator[LeftOut]:
+def _unranked(
+    tx: ReadTransaction, version_ids: list[str], labels: _Labels | None, wanted: Filter | None
+) -> Iterator[LeftOut]:
     """A run with memory off has no labels to match."""
     for memory in memory_views(tx, version_ids[:MOST_LEFT_OUT]):
         if labels is None:
@@ -165,6 +181,8 @@ def _unranked(tx: ReadTransaction, version_ids: list[str], labels: _Labels | Non
             yield LeftOut(memory, outside, None)
         elif memory.state != "active":
             yield LeftOut(memory, _reason(memory.state, memory.version), None)
+        elif wanted and not wanted.keeps(tx, [memory.ref]):
+            yield LeftOut(memory, _reason("filtered", memory.version), None)
 
 
 def _at_step(
@@ -284,6 +302,12 @@ def _by_wording(tx: ReadTransaction, run: RunRow, step: StepRow, memory: MemoryR
         return Reason("unknown", f"{_NOT_RECORDED}, so its query was not kept to compare.", number)
     if asked.text is None or content is None:
         return _reason("unknown", number)
+    try:
+        wanted = json_filters.parse(asked.filters, step.at)
+    except InputError:  # a redaction has broken it
+        return _reason("unknown", number)
+    if wanted and not wanted.keeps(tx, [version_id(memory.id, number)]):
+        return _reason("filtered", number)
     if set(query_terms(asked.text[:MAX_QUERY])).isdisjoint(terms(indexes.indexed_text(content))):
         return _reason("no_match", number)
     if len(asked.scores or ()) >= (asked.limit or 0) or len(asked.ranks or ()) >= RANKS_KEPT:

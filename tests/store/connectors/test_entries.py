@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memdesk import Desk, InputError, RefusedError
-from memdesk_store.connectors.entries import conditions, paths, reading, writing
+from memdesk_store.connectors.entries import paths, reading, writing
 from memdesk_store.connectors.entries.writing import EntryChange
+from memdesk_store.core import conditions
 from memdesk_store.memory import json_values
 from memdesk_store.storage.records import MemoryContent
 from tests.support import ALICE, APPROVE_ALL, BOB, HOSTILE, everything, recalled

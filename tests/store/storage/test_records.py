@@ -33,6 +33,7 @@ STATED = {
     "owner": "tea team",
     "sensitivity": "personal",
     "confidence": 0.75,
+    "metadata": {"shop": {"id": 7, "teas": ["oolong"]}},
 }
 
 

@@ -28,7 +28,7 @@ def read(route: Route, request: Request, body: bytes) -> dict[str, Any]:
     paging = _paging(route, query)
     if route.method != "GET" and query:
         raise InputError(f"Send {min(query)!r} in the JSON body, not in the address.")
-    sent = query if route.method == "GET" else _json(request, body)
+    sent = _with_objects(route, query) if route.method == "GET" else _json(request, body)
     return given | _checked(model_of(route), sent) | paging
 
 
@@ -74,6 +74,16 @@ def _paging(route: Route, query: dict[str, str]) -> dict[str, Any]:
         }
     except ValidationError:
         raise InputError("The cursor is not one from a Link header.") from None
+
+
+def _with_objects(route: Route, query: dict[str, str]) -> dict[str, Any]:
+    sent: dict[str, Any] = dict(query)
+    for name in (name for name in query if name in route.fields and route.fields[name].is_object):
+        try:
+            sent[name] = wire.loads(query[name].encode(errors="surrogatepass"))
+        except InputError:
+            raise InputError(f"The argument {name} must be a JSON object.") from None
+    return sent
 
 
 def _json(request: Request, body: bytes) -> object:

@@ -103,7 +103,8 @@ def _parameters(route: Route, given: Json) -> Iterator[Json]:
             "schema": _TEXT,
         }
     for name, schema in given["properties"].items() if route.method == "GET" else ():
-        yield {"name": name, "in": "query", "required": name in given.get("required", ()), "schema": schema}
+        sent = _TEXT | {"contentMediaType": "application/json"} if route.fields[name].is_object else schema
+        yield {"name": name, "in": "query", "required": name in given.get("required", ()), "schema": sent}
 
 
 def _success(route: Route, result: Json | None) -> Json:

@@ -8,6 +8,8 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Response
 
+from memdesk_store.core import inputs
+from memdesk_store.core.display import to_json
 from memdesk_store.core.errors import InputError
 from memdesk_store.storage.store import Caller
 from memdesk_store.tracing import browse_runs
@@ -35,6 +37,7 @@ class Experiment:
     conversation: Field = ""
     limit: Field = "5"
     budget: Field = ""
+    filters: Field = ""
     index: Tick = False
     memory_off: Tick = False
 
@@ -44,6 +47,7 @@ class Experiment:
             "query": self.query,
             "limit": _number(self.limit or "5", "limit"),
             "budget": _number(self.budget, "token budget") if given(self.budget) else None,
+            "filters": inputs.typed_object(given(self.filters), "filter"),
             "index": self.index,
             "memory": not self.memory_off,
         }
@@ -107,6 +111,7 @@ def _again(visit: Visit, step: str) -> Response:
         raise InputError("That step is not a recall whose query is on record.")
     typed: dict[str, Any] = {name: str(arguments.get(name) or "") for name in asdict(Experiment())}
     typed |= {"index": arguments["index"], "memory_off": not arguments["memory"]}
+    typed["filters"] = to_json(arguments["filters"], indent=None) if arguments["filters"] else ""
     return _result(visit, Experiment(**typed), arguments, step=step)
 
 

@@ -6,9 +6,9 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
-from memdesk_store.connectors.entries import conditions, paths
+from memdesk_store.connectors.entries import paths
 from memdesk_store.connectors.entries.visibility import EntryLayer, Visibility, VisibleEntry
-from memdesk_store.core import inputs
+from memdesk_store.core import conditions, inputs
 from memdesk_store.core.views import VersionRef
 from memdesk_store.core.vocabulary import Withheld
 from memdesk_store.memory import json_values, reads, runs, sealed, versions

@@ -7,6 +7,7 @@ from memdesk_store.connectors.parsing import namespaces
 from memdesk_store.connectors.parsing.fields import (
     Fields,
     as_list,
+    as_metadata,
     as_name,
     as_object,
     as_text,
@@ -42,6 +43,7 @@ def _memory(file: File, fields: Fields) -> Iterator[SourceRecord]:
         fields.line,
         created_at=written,
         namespace=labels,
+        metadata=as_metadata(metadata),
         run=named_run(
             "agentcore", as_name(namespaces.label_after(labels, "session", "sessions")), started_at=written
         ),

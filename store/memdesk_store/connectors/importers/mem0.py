@@ -7,6 +7,7 @@ from functools import partial
 from memdesk_store.connectors.parsing import database, standing
 from memdesk_store.connectors.parsing.fields import (
     Fields,
+    as_metadata,
     as_object,
     as_text,
     bare,
@@ -104,7 +105,7 @@ def _memory(file: File, texts: dict[str, list[Earlier]], fields: Fields) -> Iter
         fields.line,
         subject=subject,
         created_at=fields.time("updated_at", "created_at"),
-        expires_at=last_day and last_day.replace(hour=23, minute=59, second=59),
+        expires_at=last_day and last_day.replace(hour=23, minute=59, second=59, microsecond=0),
         run=named_run(
             "mem0",
             fields.word("run_id"),
@@ -113,8 +114,11 @@ def _memory(file: File, texts: dict[str, list[Earlier]], fields: Fields) -> Iter
             started_at=fields.time("created_at"),
         ),
         details=fields.details(
-            "id", "agent_id", "actor_id", "role", "categories", "metadata", state=status.state
+            *("id", "agent_id", "run_id", "actor_id", "role", "attributed_to", "categories", "metadata"),
+            expiration_date=last_day and last_day.date().isoformat(),
+            state=status.state,
         ),
+        metadata=as_metadata(fields.get("metadata")),
         earlier=(history or [])[:reached],
         agent=agent,
         unplaced=_ONLY_A_RUN if fields.get("run_id") and not agent else None,

@@ -7,6 +7,7 @@ from memdesk_store.connectors.parsing import database, standing
 from memdesk_store.connectors.parsing.fields import (
     Fields,
     as_list,
+    as_metadata,
     as_object,
     as_objects,
     converted,
@@ -65,6 +66,7 @@ def _memory(file: File, fields: Fields, subject: str | None) -> SourceRecord:
         subject=subject,
         created_at=fields.time("created_at"),
         details=fields.details("id", "state", "app", "categories", "metadata"),
+        metadata=as_metadata(fields.get("metadata")),
         unplaced=_NO_USER,
         doubt=status.doubt,
     )

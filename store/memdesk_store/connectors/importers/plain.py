@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 from typing import TypeVar
@@ -11,6 +11,7 @@ from memdesk_store.connectors.parsing import standing
 from memdesk_store.connectors.parsing.dates import DateColumn
 from memdesk_store.connectors.parsing.fields import (
     Fields,
+    as_metadata,
     as_object,
     as_objects,
     as_text,
@@ -39,7 +40,7 @@ from memdesk_store.core.vocabulary import EVIDENCE_SOURCES, LAYERS, SENSITIVITIE
 
 FIELDS = (
     *("text", "subject", "project", "run", "id", "layer", "created_at", "expires_at"),
-    *("kind", "confidence", "evidence", "evidence_from", "owner", "sensitivity"),
+    *("kind", "confidence", "evidence", "evidence_from", "owner", "sensitivity", "metadata"),
 )
 
 # Names match loosely: a "Subject" or "user_id" that was passed over would leave a person out of an erasure.
@@ -94,7 +95,13 @@ class Records:
                 raise InputError(f'The record has two values for "{own}".')
         fields |= {name: dates.settled(fields.get(name)) for name, dates in self._dates.items()}
         fields.line = written.line
-        yield self._record(fields, standing.of(written), _whose(written, unread))
+        if fields.get("metadata") and not as_metadata(fields["metadata"]):
+            yield Remark('Some "metadata" is not a JSON object within the limits, so it was left out.')
+        yield self._record(
+            fields,
+            standing.of(written),
+            _whose(written | {"metadata": as_metadata(fields.get("metadata"))}, [*unread, "metadata"]),
+        )
 
     def _record(self, fields: Fields, status: Standing, whose: str | None) -> SourceRecord:
         path, created_at = self._file.path, fields.time("created_at")
@@ -128,6 +135,7 @@ class Records:
             evidence_from=_choice(fields, "evidence_from", EVIDENCE_SOURCES),
             owner=fields.word("owner"),
             sensitivity=_choice(fields, "sensitivity", SENSITIVITIES),
+            metadata=as_metadata(fields.get("metadata")),
             unplaced=whose and f'The field {whose!r} may say whose a memory is. If so, name it "subject".',
             doubt=status.doubt,
         )
@@ -138,8 +146,10 @@ class Records:
             yield from (value for own, value in named if own == field)
 
 
-def _whose(record: Fields, unread: list[str]) -> str | None:
-    """The first field that was left out although it seems to name a person or a scope."""
+def _whose(record: Mapping[str, object], unread: list[str]) -> str | None:
+    """The first field that was left out, or is only metadata, although it seems to name a person or
+    a scope.
+    """
     values = [(name, record[name]) for name in unread]
     inner = [(f"{name}.{key}", each) for name, value in values for key, each in as_object(value).items()]
     given = (name for name, value in (*values, *inner) if value and not is_missing(value))

@@ -1,5 +1,7 @@
 """Whether a record says anything that its memory's versions do not, in its text or in its other parts."""
 
+from dataclasses import replace
+
 from memdesk_store.connectors.importers.claude_code.transcripts import AGENT
 from memdesk_store.connectors.source_records import SourceMemory
 from memdesk_store.core.vocabulary import PARTS, Part
@@ -12,17 +14,24 @@ from memdesk_store.text.flags.parts import examine_part
 from memdesk_store.text.whitespace import tidy
 
 _RESTATED = ("applies_to",)  # Codex words it anew whenever it rewrites its handbook
+_READ_LATER = {"run_id", "attributed_to", "expiration_date"}  # format 0001 did not keep these of mem0's
 
 
 def says_the_same(tx: ReadTransaction, version: VersionRow, record: SourceMemory) -> bool:
     """Return whether a record is unchanged since an import, in all that would make a new version."""
     stored = tx.read(MemoryContent, version.id)
-    if stored is None or stored.as_content() != record.as_content():
+    if stored is None:
         return False
-    details = stored.details or {}
+    details, said = stored.details or {}, record.as_content()
+    if stored.metadata is None and "metadata" in details:  # format 0001 kept it only as a detail
+        said = replace(said, metadata=None)
+    if stored.as_content() != said:
+        return False
     if details == record.details:
         return True
-    others = (details.keys() | record.details.keys()).difference(PARTS, _RESTATED)
+    others = (details.keys() | record.details.keys()).difference(
+        PARTS, _RESTATED, _READ_LATER - details.keys()
+    )
     return all(details.get(name) == record.details.get(name) for name in others) and all(
         covers(tx, version, name, record) for name in PARTS
     )

@@ -66,6 +66,14 @@ class Fields(dict[str, Any]):
 Convert = Callable[[Fields], Iterable[SourceRecord]]
 
 
+def as_metadata(value: object) -> dict[str, Any] | None:
+    """Return an object, or the JSON text of one, as a memory's metadata. None for anything else."""
+    with suppress(InputError):
+        typed = inputs.typed_object(value, "metadata") if isinstance(value, str) else value
+        return inputs.json_object(typed, "metadata") or None
+    return None
+
+
 def converted(file: File, records: Iterable[object], convert: Convert) -> Iterator[SourceRecord]:
     """Convert records that have no line of their own. A bad one is reported by its number."""
     for number, record in enumerate(records, 1):

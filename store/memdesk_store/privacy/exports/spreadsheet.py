@@ -30,7 +30,7 @@ _LOG_COLUMNS = (
 )
 _MEMORY_COLUMNS = (
     *("id", "version", "text", "state", "layer", "kind", "subject", "scope", "flags"),
-    *("evidence", "evidence_from", "author", "run", "run_id", "created_at", "expires_at"),
+    *("evidence", "evidence_from", "author", "run", "run_id", "created_at", "expires_at", "metadata"),
 )
 _RUN_COLUMNS = (
     *("id", "label", "agent", "subject", "project", "model", "parent_id", "started_at", "ended_at"),

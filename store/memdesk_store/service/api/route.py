@@ -26,6 +26,11 @@ class Field(NamedTuple):
     def required(self) -> bool:
         return self.default is inspect.Parameter.empty
 
+    @property
+    def is_object(self) -> bool:
+        """Whether it is a JSON object, which an address has to carry as text."""
+        return any(get_origin(option) is dict for option in get_args(self.annotation))
+
 
 @dataclass(frozen=True)
 class Paging:

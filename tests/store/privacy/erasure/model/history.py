@@ -184,7 +184,7 @@ class History:
     @move(4)
     def recall_and_answer(self):
         run, query = self.a_run(), self.texts.prose("Who likes")
-        hits = run.recall(query, limit=100, idempotency_key=self.key())
+        hits = run.recall(query, limit=100, filters={self.texts.word(): None}, idempotency_key=self.key())
         self.given(run.id, self.texts.own(query))
         shown = self.among(hits)[-2:]
         run.prompt(shown)
@@ -193,6 +193,9 @@ class History:
             run.expand(memory, to="trace")
         text = self.texts.prose("The answer is")
         self.given(run.output(text, cites=shown[:1], idempotency_key=self.key()).id, text)
+
+    def metadata(self):
+        return {self.texts.word(): [self.texts.word()]}
 
     @move(12)
     def propose(self):
@@ -208,7 +211,7 @@ class History:
         )
         evidence, owner = self.evidence(run), self.maybe(self.texts.label)
         options |= {"derived_from": self.sources(), "idempotency_key": self.key()}
-        options |= {"kind": self.maybe(lambda: "lesson")}
+        options |= {"kind": self.maybe(lambda: "lesson"), "metadata": self.metadata()}
         memory = self.wrote(run.propose(text, evidence=evidence, owner=owner, **options), text, evidence)
         if self.chance(0.6):
             self.desk.approve(memory.ref, reason=self.maybe(self.reason))
@@ -224,13 +227,17 @@ class History:
         run, text, layer = self.a_run(), self.texts.prose(), self.any(["session", "task"])
         evidence, key = self.evidence(run), self.any([None, "topic", self.texts.label()])
         options = {"layer": layer, "derived_from": self.sources(), "idempotency_key": self.key()}
-        self.wrote(run.note(text, evidence=evidence, key=key, **options), text, evidence)
+        self.wrote(
+            run.note(text, evidence=evidence, key=key, metadata=self.metadata(), **options), text, evidence
+        )
 
     @move(2)
     def observe(self):
         text, texts = self.texts.prose(), self.texts
         where = {"system": texts.word(), "reference": texts.label(), "subject": self.a_subject()}
-        self.wrote(self.a_run().observe(text, **where, idempotency_key=self.key()), text)
+        self.wrote(
+            self.a_run().observe(text, **where, metadata=self.metadata(), idempotency_key=self.key()), text
+        )
 
     @move(4)
     def report(self):

@@ -81,6 +81,7 @@ def by_every_route(history, reading):
     desk.runs(query=word, agent=word, subject=subject), desk.outputs(word), desk.subjects(containing=word)
     desk.log(actor=word, subject=subject), desk.receipts(subject=subject), desk.try_policy(f"# {word}")
     desk.rehearse(word, subject=subject, agent=word, project=word, task=word, conversation=word)
+    desk.list(filters={word: 1}), desk.search(word, filters={word: 1}), desk.rehearse(word, filters={word: 1})
     with suppress(NotFoundError):
         desk.erase(project=history.project, dry_run=True)
     with suppress(NotFoundError):
