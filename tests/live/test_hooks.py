@@ -154,6 +154,14 @@ def test_an_approved_memory_is_copied_to_the_folder_until_it_is_withdrawn(desk, 
     assert claude.files() == {"MEMORY.md": "# Index\n"}
 
 
+def test_what_claude_md_says_is_not_copied_to_the_folder(desk, claude, tmp_path):
+    (home := tmp_path / "other/.claude").mkdir(parents=True)
+    (home / "CLAUDE.md").write_text(f"- {TABS}\n")
+    assert desk.import_(home, approve=True).new == 1
+    claude.fire("SessionStart")
+    assert claude.files() == {}
+
+
 def test_why_names_the_memory_whose_copy_was_read(desk, claude):
     tabs = approved(desk, claude, TABS)
     claude.fire("SessionStart")

@@ -19,7 +19,7 @@ from memdesk_store.memory import filters, moves, parts, propose, restrictions, r
 from memdesk_store.privacy.erasure.outside import DELIVERY_LABEL
 from memdesk_store.recall.packing import recallable_text
 from memdesk_store.storage.db.tables import MemoryColumns, MemoryRow, VersionRow
-from memdesk_store.storage.records import MemoryContent, Origin, StepContent, source_of
+from memdesk_store.storage.records import MemoryContent, Origin, StepContent
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text.whitespace import tidy
@@ -114,12 +114,16 @@ def _due(tx: ReadTransaction, scope_ids: list[str], folder: Path) -> dict[str, s
 
 
 def _is_from(tx: ReadTransaction, memory: MemoryColumns, folder: Path) -> bool:
-    sources = (
-        source_of(tx.read(MemoryContent, version_id(memory.id, number + 1)))
-        for number in range(memory.latest)
-    )
-    paths = (moves.today(tx, source, memory.created_seq).path for source in sources if source)
-    return any(Path(path).is_relative_to(folder) for path in paths)
+    """Whether Claude Code loads it anyway: from this folder, or from its CLAUDE.md or rules."""
+    for number in range(memory.latest):
+        content = tx.read(MemoryContent, version_id(memory.id, number + 1))
+        if content and (source := content.source):
+            is_an_instruction = source.format == AGENT and content.locator and content.locator[0] != AGENT
+            if is_an_instruction or Path(moves.today(tx, source, memory.created_seq).path).is_relative_to(
+                folder
+            ):
+                return True
+    return False
 
 
 def _is_new(tx: ReadTransaction, memory: str, text: str) -> bool:

@@ -1,8 +1,11 @@
 """A description, an index line and a heading are parts of a memory: shown, flagged, diffed and edited."""
 
+from unittest.mock import patch
+
 import pytest
 
 from memdesk import InputError
+from memdesk_store.connectors.importers.claude_code import reader
 from tests.console.cli.harness import says
 from tests.store.connectors.samples import by_text, write, write_tree
 from tests.store.connectors.sync.test_sync import check_in_step, files, outcomes, ref
@@ -142,6 +145,17 @@ def test_removing_a_topic_leaves_its_neighbours_as_they_were(desk, tmp_path, ind
     desk.reject(ref(desk, "Of b."))
     check_settled(desk, path.parent)
     assert path.read_text() == left
+
+
+def test_a_shared_line_that_format_0001_stored_whole_is_no_change_and_can_be_edited(desk, tmp_path):
+    line = "[A](a.md) x · [B](b.md) y"
+    with patch.object(reader, "lines_by_file", return_value={"a.md": line, "b.md": line}):
+        path = index_of(desk, tmp_path, f"- {line}\n", "a", "b")
+    assert desk.import_(path.parent, approve=True).unchanged == 2
+    desk.edit(ref(desk, "Of a."), "Of ay.")
+    desk.edit(ref(desk, "Of b."), hint="why")
+    check_settled(desk, path.parent)
+    assert path.read_text() == "- [A](a.md) x · [B](b.md) why\n"
 
 
 @pytest.mark.parametrize("indent", ["", "  "])

@@ -1,5 +1,7 @@
 """A sync shows its diff, writes exactly that, and only offers what nobody has decided."""
 
+from dataclasses import replace
+
 import pytest
 
 from memdesk._syncing import unsynced
@@ -7,6 +9,7 @@ from tests.console.cli.harness import says
 from tests.console.tui.harness import opened
 from tests.store.connectors.samples import by_text, write, write_tree
 from tests.store.connectors.sync.test_sync import check_in_step, files, outcomes, ref
+from tests.web.client import Client
 from tests.web.conftest import caller, client  # noqa: F401
 
 LINKS = "See [the slip](slip.md), [[slip-casting]] and `[[slip]]`."
@@ -138,6 +141,12 @@ def test_the_site_opens_no_path_that_was_not_imported(desk, folder, client, tmp_
     other = write(tmp_path / "other/a.md", "- Private\n")
     client.submit("/sync", {"path": str(other.parent)})
     assert "Private" not in by_text(desk)
+
+
+def test_an_auditor_can_neither_see_nor_write_a_diff(desk, folder, caller):  # noqa: F811
+    desk.reject(ref(desk, LINKS))
+    auditor = Client(replace(caller, access="auditor")).sign_in()
+    assert (auditor.open("/sync").status, auditor.submit("/sync").status) == (403, 403)
 
 
 async def test_the_terminal_edits_a_hint_takes_an_offer_and_syncs(desk, folder):
