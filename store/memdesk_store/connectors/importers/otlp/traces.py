@@ -30,8 +30,8 @@ from memdesk_store.core.vocabulary import UseKind
 SPANS_HELD = 20_000  # past this the oldest trace is imported, and its later spans are added to that run
 
 _ABOUT = {
-    "subject": ("user.id", "enduser.id"),
-    "conversation": ("gen_ai.conversation.id", "session.id"),
+    "subject": ("user.id", "enduser.id", "traceloop.association.properties.user_id"),
+    "conversation": ("gen_ai.conversation.id", "session.id", "traceloop.association.properties.session_id"),
     "model": ("gen_ai.response.model", "gen_ai.request.model", "llm.model_name"),
     "agent": ("gen_ai.agent.name", "agent.name"),
 }
@@ -48,10 +48,12 @@ class _Trace:
     steps: dict[str, list[SpanStep]] = field(default_factory=dict)  # by span
     start: int = 0
     end: int = 0  # set once the root span has arrived
+    lost_attributes: bool = False
 
     def add(self, span: wire.TraceSpan) -> None:
         self.steps[span.id] = list(conventions.steps(span))
         self.service = self.service or span.service
+        self.lost_attributes |= span.lost_attributes
         self.start = min(filter(None, (self.start, span.start)), default=0)
         self.end = max(self.end, span.end if span.is_root else 0)
         for name, attributes in _ABOUT.items():
@@ -115,7 +117,11 @@ def _piece(file: File, trace: _Trace) -> PartialRun:
             how: UseKind = "wrote" if step.kind == "write" else "returned"
             uses.append(SourceUse(memory.locator, how, memory.text, has_id=False, score=document.score))
         steps.append(SourceStep(run, step.at, step.kind, _time(step.at), step.text, step.name, uses))
-    return PartialRun(run, file.path, list(memories.values()), steps, _time(trace.end))
+    # Its user may be among what was lost. While a run is open, no other recalls its memories about nobody.
+    stays_open = trace.lost_attributes and memories and not run.subject
+    return PartialRun(
+        run, file.path, list(memories.values()), steps, None if stays_open else _time(trace.end)
+    )
 
 
 def _memory(file: File, run: SourceRun, step: SpanStep, document: RetrievedDocument) -> SourceMemory:
