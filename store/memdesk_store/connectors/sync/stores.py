@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from importlib import import_module
@@ -60,9 +60,9 @@ def mem0(change: SourceChange, memory: Any, *, dry_run: bool) -> bool:
             return True
         raise InputError("mem0 is changed through its library. Give its configuration with --mem0-config.")
     own_id = change.record.details["id"]
-    found = memory.get(own_id)
+    found = _in_mem0(memory.get, own_id)
     if not found:  # which is also the answer of a store that never had the memory
-        if not any(event.get("event") == "DELETE" for event in memory.history(own_id)):
+        if not any(event.get("event") == "DELETE" for event in _in_mem0(memory.history, own_id) or ()):
             raise ConflictError(_UNKNOWN_TO_MEM0)
         return False
     if tidy(found["memory"]) == tidy(change.text or ""):
@@ -74,8 +74,18 @@ def mem0(change: SourceChange, memory: Any, *, dry_run: bool) -> bool:
     if change.text is None:
         memory.delete(own_id)
     else:
-        memory.update(own_id, change.text)
+        memory.update(own_id, text=change.text)  # the hosted client's second argument is its options
     return True
+
+
+def _in_mem0(read: Callable[[str], Any], own_id: str) -> Any:
+    """For an id that it does not know, the hosted client raises where the library returns nothing."""
+    try:
+        return read(own_id)
+    except Exception as error:
+        if getattr(error, "debug_info", {}).get("status_code") == 404:
+            return None
+        raise
 
 
 def open_mem0(configuration: Path) -> Any:

@@ -1,3 +1,4 @@
+import json
 from unittest.mock import patch
 
 import pytest
@@ -159,3 +160,31 @@ def test_decisions_reach_mem0(desk, tmp_path, open_mem0):
     assert sorted(found["memory"] for found in there()["results"]) == ["Cocoa.", "Stout."]
     write(tmp_path / "all.json", there())
     assert (outcomes(desk, client=memory), by_text(desk)["Cocoa."].pending_version) == ([], None)
+
+
+@pytest.mark.usefixtures("open_mem0")
+def test_decisions_reach_the_hosted_client(desk, tmp_path):
+    httpx, mem0 = map(pytest.importorskip, ("httpx", "mem0"))
+    texts = {"1": TEA, "2": "Gin."}
+
+    def respond(request):
+        _, kind, own_id, *rest = [*request.url.path.strip("/").split("/"), None]
+        if kind == "ping":
+            return httpx.Response(200, json={"org_id": "o", "project_id": "p"})
+        if "history" in rest:
+            return httpx.Response(200, json=[{"event": "ADD" if own_id in texts else "DELETE"}])
+        if own_id not in texts:
+            return httpx.Response(404, json={"detail": "Memory not found"})
+        if request.method == "PUT":
+            texts[own_id] = json.loads(request.content)["text"]
+        text = texts.pop(own_id) if request.method == "DELETE" else texts[own_id]
+        return httpx.Response(200, json={"id": own_id, "memory": text, "user_id": ADA})
+
+    hosted = mem0.MemoryClient(
+        "none", "http://mem0.example", httpx.Client(transport=httpx.MockTransport(respond))
+    )
+    desk.import_(write(tmp_path / "all.json", {"results": [hosted.get(own_id) for own_id in texts]}))
+    desk.edit(ref(desk, TEA), "Cocoa.", approve=True)
+    desk.reject(ref(desk, "Gin."))
+    assert sorted(outcomes(desk, client=hosted)) == [("edited", "rewritten"), ("rejected", "removed")]
+    assert (texts, outcomes(desk, client=hosted)) == ({"1": "Cocoa."}, [])
