@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-PACKAGES = {"nginx": "nginx-light", "initdb": "postgresql"}
+PACKAGES = {"nginx": "nginx-light", "initdb": "postgresql", "npm": "npm"}
+TYPESCRIPT = Path(__file__).parents[1] / "examples/typescript"
 UNASKED = {"DEBIAN_FRONTEND": "noninteractive"}
 
 
@@ -18,9 +19,17 @@ def find(program):
 
 def require(program):
     """On a developer's machine a missing program skips its tests. In CI it fails them."""
-    if not find(program):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
-    return find(program)
+    return find(program) or _lack(program)
+
+
+def require_node_modules():
+    """The packages of the TypeScript example."""
+    folder = TYPESCRIPT / "node_modules"
+    return folder if folder.exists() else _lack(folder)
+
+
+def _lack(what):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
 
 
 if __name__ == "__main__":
@@ -28,6 +37,10 @@ if __name__ == "__main__":
     if missing and shutil.which("apt-get") and os.geteuid() == 0:
         subprocess.run(["apt-get", "update", "-qq"], check=False)
         subprocess.run(["apt-get", "install", "-y", "-qq", *missing], check=False, env=os.environ | UNASKED)
+    if npm := find("npm"):
+        subprocess.run(
+            [npm, "install", "--ignore-scripts", "--no-audit", "--no-fund"], cwd=TYPESCRIPT, check=False
+        )
     for program in PACKAGES:
         if not find(program):
             print(f"Notice: {program} is missing. Install {PACKAGES[program]} to run the tests that need it.")
