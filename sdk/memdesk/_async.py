@@ -9,6 +9,7 @@ from functools import partial, wraps
 from types import TracebackType
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
+from memdesk import _backlog
 from memdesk._desk import Desk, server_address
 from memdesk._run import Run
 from memdesk._workers import Workers, finished
@@ -130,6 +131,15 @@ def _abandon(starting: Future[Run], cause: BaseException) -> None:
         starting.result().__exit__(type(cause), cause, None)
 
 
+def awaited(desk: "Desk | AsyncDesk") -> "AsyncDesk":
+    """For an integration that takes either kind. A Desk stays its owner's to close."""
+    if isinstance(desk, AsyncDesk):
+        return desk
+    wrapped = AsyncDesk()
+    wrapped._desk = desk
+    return wrapped
+
+
 class AsyncDesk:
     """A `Desk` whose methods are awaited. It takes the same arguments, and opens the store on first use.
 
@@ -164,15 +174,13 @@ class AsyncDesk:
 
     async def close(self) -> None:
         """Close the store, after the calls that are still under way."""
-        self._closing = self._closing or self._workers.close(
-            lambda: self._desk.close() if self._desk else None
-        )
+        self._closing = self._closing or self._workers.close(self._close)
         await finished(self._closing)
 
     @property
     def is_remote(self) -> bool:
         """Whether the store is reached through a server, and so has no files here."""
-        return self._is_remote
+        return self._desk.is_remote if self._desk else self._is_remote
 
     @property
     def warning(self) -> str | None:
@@ -183,8 +191,13 @@ class AsyncDesk:
         """The whole log as it is hashed, for `verify_log` to check. It is read into memory."""
         return iter(await self._in_thread(lambda: [*self._opened().log_leaves()]))
 
+    def _close(self) -> None:
+        _backlog.wait()  # which may yet open the Desk
+        if self._desk:
+            self._desk.close()
+
     def _opened(self) -> Desk:
-        """The blocking Desk. Call this only in a worker."""
+        """The blocking Desk. Never call this on the event loop."""
         with self._opening:
             self._desk = self._desk or self._open()
             return self._desk

@@ -44,6 +44,13 @@ class Workers:
             earlier = [future for future, its in self._unfinished.items() if group in (None, its)]
             return self.start(wait_and_work, group)
 
+    def wait(self) -> None:
+        """Block until all the work that has been started so far has finished."""
+        with self._lock:
+            earlier = list(self._unfinished)
+        if earlier:
+            wait(earlier)
+
     def close(self, last: Callable[[], None]) -> Future[None]:
         """Take no more work, and do `last` after all the rest."""
         with self._lock:

@@ -3,12 +3,16 @@
 import asyncio
 import json
 from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
+from memdesk._async import AsyncRun
 from memdesk._integrations import field, needing, text_of, tool_text
 from memdesk._memory_files import MemoryFiles
 from memdesk._run import Run
+from memdesk._workers import Workers
 from memdesk_store.connectors.entries.visibility import EntryLayer
 from memdesk_store.core.errors import MemdeskError
 
@@ -18,6 +22,8 @@ with needing("anthropic"):
     from anthropic.types import beta
 
 __all__ = ["AsyncMemdeskMemoryTool", "MemdeskMemoryTool"]
+
+Result = TypeVar("Result")
 
 _COMMAND: TypeAdapter[beta.BetaMemoryTool20250818Command] = TypeAdapter(beta.BetaMemoryTool20250818Command)
 
@@ -47,6 +53,8 @@ class MemdeskMemoryTool(BetaAbstractMemoryTool):
                 self._run.tool_call(str(name), tool_text(given))
 
     def call(self, input: object) -> str:
+        if isinstance(input, dict) and input.get("command") == "str_replace" and input.get("new_str") is None:
+            input = input | {"new_str": ""}  # it deletes, by the tool's documentation if not by its type
         try:
             command = _COMMAND.validate_python(input)
         except ValidationError as error:
@@ -60,7 +68,7 @@ class MemdeskMemoryTool(BetaAbstractMemoryTool):
         return _as_tool(self._files.create, command.path, command.file_text)
 
     def str_replace(self, command: beta.BetaMemoryTool20250818StrReplaceCommand) -> str:
-        return _as_tool(self._files.replace, command.path, command.old_str, command.new_str)
+        return _as_tool(self._files.replace, command.path, command.old_str, command.new_str or "")
 
     def insert(self, command: beta.BetaMemoryTool20250818InsertCommand) -> str:
         return _as_tool(self._files.insert, command.path, command.insert_line, command.insert_text)
@@ -80,27 +88,32 @@ class AsyncMemdeskMemoryTool(BetaAsyncAbstractMemoryTool):
 
     def __init__(
         self,
-        run: Run,
+        run: Run | AsyncRun,
         *,
         layer: EntryLayer = "long_term",
         cache_control: beta.BetaCacheControlEphemeralParam | None = None,
     ) -> None:
         super().__init__(cache_control=cache_control)
-        self._tool = MemdeskMemoryTool(run, layer=layer)
+        self._run = run if isinstance(run, AsyncRun) else AsyncRun(Workers(), run)
+        self._tool = MemdeskMemoryTool(self._run._run, layer=layer)
 
     async def record(self, message: object) -> None:
-        await asyncio.to_thread(self._tool.record, message)
+        await self._in_turn(partial(self._tool.record, message))
 
     async def call(self, input: object) -> str:
-        return await asyncio.to_thread(self._tool.call, input)
+        return await self._in_turn(partial(self._tool.call, input))
 
     async def _execute(self, command: beta.BetaMemoryTool20250818Command) -> str:
-        return str(await asyncio.to_thread(self._tool.execute, command))
+        return str(await self._in_turn(partial(self._tool.execute, command)))
 
     view = create = str_replace = insert = delete = rename = _execute
 
     async def clear_all_memory(self) -> str:
-        return await asyncio.to_thread(self._tool.clear_all_memory)
+        return await self._in_turn(self._tool.clear_all_memory)
+
+    async def _in_turn(self, work: Callable[[], Result]) -> Result:
+        """An edit reads a file and writes it back, so two at once would lose one of them."""
+        return await asyncio.wrap_future(self._run._workers.after(self._run, work))
 
 
 def _as_tool(action: Callable[..., str], *arguments: object) -> str:

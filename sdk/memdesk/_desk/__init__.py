@@ -54,13 +54,13 @@ class Desk(Tokens, Notifying, Browsing, Reviewing, Lifecycle, Importing, Tracing
 
             if tenant or actor:
                 raise InputError("On a server, the token sets the tenant and the actor. Leave those out.")
-            self._call = Remote(address, token, timeout=timeout, read_only=read_only)
+            self._transport = Remote(address, token, timeout=timeout, read_only=read_only)
         elif token:
             raise InputError("A token is for a server. Give its address, beginning with https:// or http://.")
         else:
             store = home if isinstance(home, Store) else open_store(Home.locate(home))
             caller = Caller.person(store, actor, tenant)
-            self._call = LocalTransport(caller.read_only() if read_only else caller)
+            self._transport = LocalTransport(caller.read_only() if read_only else caller)
 
     def __enter__(self) -> Self:
         return self
@@ -74,12 +74,12 @@ class Desk(Tokens, Notifying, Browsing, Reviewing, Lifecycle, Importing, Tracing
     @property
     def is_remote(self) -> bool:
         """Whether the store is reached through a server, and so has no files here."""
-        return not isinstance(self._call, LocalTransport)
+        return not isinstance(self._transport, LocalTransport)
 
     @property
     def warning(self) -> str | None:
         """Why the store opened for reading only, if it did."""
-        return self._call.caller.store.warning if isinstance(self._call, LocalTransport) else None
+        return self._transport.caller.store.warning if isinstance(self._transport, LocalTransport) else None
 
     def run(
         self,
@@ -109,8 +109,8 @@ class Desk(Tokens, Notifying, Browsing, Reviewing, Lifecycle, Importing, Tracing
             memory=memory,
             agent=agent,
         )
-        return Run(self._call, self._call(runs.start, new, idempotency_key))
+        return Run(self._transport, self._transport(runs.start, new, idempotency_key))
 
     def continue_run(self, run_id: str) -> Run:
         """Add to an earlier run. Starting one under the same label makes a new run instead."""
-        return Run(self._call, self._call(runs.resume, run_id))
+        return Run(self._transport, self._transport(runs.resume, run_id))

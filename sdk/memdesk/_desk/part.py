@@ -1,7 +1,16 @@
 """The base class of each group of the Desk's methods."""
 
+from memdesk import _backlog
 from memdesk_store.storage.transport import Transport
 
 
 class DeskPart:
-    _call: Transport  # runs an operation of the store, in this process or on a server
+    _transport: Transport  # runs an operation of the store, in this process or on a server
+
+    @property
+    def _call(self) -> Transport:
+        """The transport, once the steps that integrations have handed over are stored: `why` must
+        see them.
+        """
+        _backlog.wait()
+        return self._transport

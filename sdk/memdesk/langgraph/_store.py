@@ -1,7 +1,5 @@
 """LangGraph's store interface, carried out as reads and writes of Memdesk's entries."""
 
-import asyncio
-import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -26,7 +24,10 @@ from langgraph.store.base import (
     validate_op_namespace,
 )
 
+from memdesk._async import AsyncDesk, awaited
 from memdesk._desk import Desk
+from memdesk._run import Run
+from memdesk.langgraph import _values
 from memdesk.langgraph._callback import Recorder
 from memdesk.langgraph._invocation import Invocation
 from memdesk.langgraph._namespaces import Namespaces
@@ -36,6 +37,7 @@ from memdesk_store.connectors.entries.visibility import EntryLayer
 from memdesk_store.connectors.entries.writing import EntryChange
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
+from memdesk_store.storage.transport import Transport
 
 
 class MemdeskStore(BaseStore):
@@ -49,14 +51,13 @@ class MemdeskStore(BaseStore):
 
     def __init__(
         self,
-        desk: Desk,
+        desk: Desk | AsyncDesk,
         namespaces: Mapping[str, EntryLayer],
         *,
         agent: str | None = None,
         project: str | None = None,
     ) -> None:
-        self._call = desk._call
-        self._start = partial(desk.run, agent=agent, project=project)
+        self._desk, self._agent, self._project = awaited(desk), agent, project
         self._namespaces = Namespaces(namespaces)
 
     def callback(self, subject: str | None = None, *, task: str | None = None) -> BaseCallbackHandler:
@@ -82,7 +83,14 @@ class MemdeskStore(BaseStore):
         return results
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
-        return await asyncio.to_thread(self.batch, list(ops))  # which takes the graph's context along
+        return await self._desk._in_thread(partial(self.batch, list(ops)))  # with the graph's context
+
+    @property
+    def _call(self) -> Transport:
+        return self._desk._opened()._transport
+
+    def _start(self, label: str | None, **labels: Any) -> Run:
+        return self._desk._opened().run(label, agent=self._agent, project=self._project, **labels)
 
     @contextmanager
     def _invocation(self) -> Iterator[tuple[Invocation, str | None]]:
@@ -117,7 +125,7 @@ class MemdeskStore(BaseStore):
         if op.limit == 0:
             return []
         run, within = self._within(prefix, invocation)
-        asked: dict[str, Any] = {"query": op.query, "where": _plain(op.filter, "filter")}
+        asked: dict[str, Any] = {"query": op.query, "where": _values.of_filter(op.filter)}
         found = self._call(
             reading.search, run, prefix, limit=op.limit, offset=op.offset, place=node, **asked, **within
         )
@@ -146,14 +154,9 @@ class MemdeskStore(BaseStore):
 def _change(op: PutOp, layer: EntryLayer, *, shared: bool) -> EntryChange:
     if not (op.value is None or isinstance(op.value, Mapping)):
         raise InputError(f"The value must be a dictionary, not {type(op.value).__name__}.")
-    value = None if op.value is None else _plain(dict(op.value), "value")
+    value = None if op.value is None else _values.of_put(dict(op.value))
     expires_at = None if op.ttl is None else datetime.now(UTC) + timedelta(minutes=op.ttl)
     return EntryChange(op.namespace, op.key, value, layer, shared, expires_at)
-
-
-def _plain(value: object, what: str) -> Any:
-    """The value as plain JSON. Checking it here makes a server and a local store refuse the same values."""
-    return json.loads(inputs.json_text(value, what))
 
 
 def _fields(entry: Entry) -> dict[str, Any]:

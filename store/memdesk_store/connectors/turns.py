@@ -85,7 +85,8 @@ def start(
         else:
             run = runs.start(together, new)
             record_steps.message(together, run, message)
-        with runs._own_run(together, run) as (tx, row):  # a repeat may come after the turn has ended
+        with runs.own_run(together, run) as (tx, row):  # a repeat may come after the turn has ended
+            runs.check_open(row)
             recalled = recall.give(tx, row, query, found, idempotency, limit=limit, budget=budget)
             refs = [hit.ref for hit in recalled]
             block = disclosure.place(tx, row, refs, key_of_part(idempotency_key, "prompt"))
@@ -108,7 +109,8 @@ def end(
     if len(proposals) > MOST_PROPOSALS:
         raise InputError(f"That is {len(proposals):,} proposals; the limit for one turn is {MOST_PROPOSALS}.")
     checked = [_checked(number, proposal) for number, proposal in enumerate(proposals, 1)]
-    with recording_together(caller) as together, runs._own_run(together, run) as (tx, row):
+    with recording_together(caller) as together, runs.own_run(together, run) as (tx, row):
+        runs.check_open(row)
         # Each proposal has a key of its own, whose fingerprint is erased with it.
         idempotency = IdempotencyKey.of(
             tx, idempotency_key, "end of turn", row.id, output, cites, len(checked)

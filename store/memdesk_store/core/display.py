@@ -136,3 +136,9 @@ def diff_lines(diff: str) -> list[tuple[str, str]]:
     return [
         ("file" if number < 2 else kinds.get(line[:1], "same"), line) for number, line in enumerate(lines)
     ]
+
+
+def entry_key(path: str) -> str:
+    """Return an entry's key to be read, without the escapes of a percent sign or of LangGraph's dots."""
+    namespace, between, key = path.partition(": ")
+    return namespace.replace("%252E", ".").replace("%25", "%") + between + key

@@ -5,6 +5,7 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
+from memdesk_store.core.display import entry_key
 from memdesk_store.core.ids import Ref, note_id, version_id
 from memdesk_store.core.views import Event, External, Flag, Memory, Proposal, Source, VersionRef
 from memdesk_store.core.vocabulary import PARTS, REPEAT_FLAGS
@@ -60,7 +61,7 @@ def memory_view(tx: ReadTransaction, version: VersionRow) -> Memory:
         evidence_from=content.evidence_from,
         supporting=supporting(content.text, content.evidence) if content.evidence else [],
         scope=scope_view(tx, memory, content),
-        key=content.key,
+        key=entry_key(content.key) if content.key and content.frame else content.key,
         details={
             name: value for name, value in (content.details or {}).items() if value or name not in PARTS
         },

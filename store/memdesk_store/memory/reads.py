@@ -19,18 +19,25 @@ def add_step(
     uses: Sequence[runs.MemoryUse],
     idempotency_key: str | None,
 ) -> None:
-    """Write and log the step of a read, unless it repeats one.
+    """Write and log the step of a read, unless it repeats one."""
+    given = IdempotencyKey.of(tx, idempotency_key, kind, run.id, content.name, content.text)
+    if idempotency := still_to_log(tx, given, uses):
+        step = runs.add_step(tx, run, kind, content, uses)
+        for use in uses:
+            if use.how == "pending":
+                versions.note_wanted(tx, tx.get(MemoryRow, Ref.parse(use.version).id))
+        runs.log_step(tx, run, step, idempotency)
+
+
+def still_to_log(
+    tx: WriteTransaction, idempotency: IdempotencyKey, uses: Sequence[runs.MemoryUse]
+) -> IdempotencyKey | None:
+    """Return the key to log a read with, or None if it is in the log already.
 
     A repeated read is answered afresh. If it now gives a version that the first did not, it is a step of
     its own, so that nothing reaches an agent unlogged.
     """
-    idempotency = IdempotencyKey.of(tx, idempotency_key, kind, run.id, content.name, content.text)
-    if earlier := idempotency.earlier(tx):
-        logged = {(use.version, use.how) for use in tx.having(MemoryUseRow, "step", earlier.step)}
-        if logged.issuperset((use.version, use.how) for use in uses):
-            return
-    step = runs.add_step(tx, run, kind, content, uses)
-    for use in uses:
-        if use.how == "pending":
-            versions.note_wanted(tx, tx.get(MemoryRow, Ref.parse(use.version).id))
-    runs.log_step(tx, run, step, NO_KEY if earlier else idempotency)
+    if not (earlier := idempotency.earlier(tx)):
+        return idempotency
+    logged = {(use.version, use.how) for use in tx.having(MemoryUseRow, "step", earlier.step)}
+    return None if logged.issuperset((use.version, use.how) for use in uses) else NO_KEY

@@ -75,8 +75,9 @@ def start_at(caller: Caller, new: NewRun, source: Origin | None, idempotency_key
     new = replace(new, project=restrictions.label("project", new.project, caller.restrictions.projects))
     agent = Actor("agent", name or (caller.actor.name if caller.access == "agent" else "agent"))
     with caller.recording() as tx, tx.acting_as(_writer(caller, agent)):
-        idempotency = IdempotencyKey.of(tx, idempotency_key, "run", tx.acting.name, vars(new))
-        if earlier := idempotency.earlier(tx):
+        request = "run", tx.acting.name, vars(new) | {"model": None}  # another model may carry a run on
+        idempotency = IdempotencyKey.of(tx, idempotency_key, *request)
+        if earlier := idempotency.earlier(tx, [("run", tx.acting.name, vars(new))]):  # as in format 0001
             run = tx.get(RunRow, str(earlier.run))
             _reopen(tx, run)
             return run.id
@@ -139,14 +140,14 @@ def create(
 
 def resume(caller: Caller, run: str) -> str:
     """Carry on an earlier run, and return its full id."""
-    with _own_run(caller, run) as (tx, row):
+    with own_run(caller, run) as (tx, row):
         _reopen(tx, row)
         return row.id
 
 
 def end(caller: Caller, run: str, *, failed: bool = False) -> None:
     """End a run. Ending it again changes nothing."""
-    with _own_run(caller, run) as (tx, row):
+    with own_run(caller, run) as (tx, row):
         if row.ended_at is None:
             finish(tx, row, tx.now)
             tx.log("run.ended", run=row.id, subject=row.subject, detail={"failed": True} if failed else None)
@@ -162,7 +163,7 @@ def finish(tx: WriteTransaction, run: RunRow, at: datetime) -> None:
 @contextmanager
 def recording(caller: Caller, run_id: str) -> Iterator[tuple[WriteTransaction, RunRow]]:
     """Open a write in which the caller may add steps to this run. Refuses one that has ended or is closed."""
-    with _own_run(caller, run_id) as (tx, run):
+    with own_run(caller, run_id) as (tx, run):
         check_open(run)
         if run.ended_at:
             raise RefusedError(f"Run {run.id} has ended. Resume it by its id, or start a new run.")
@@ -254,7 +255,8 @@ def label_hash(tx: ReadTransaction, label: str) -> str:
 
 
 @contextmanager
-def _own_run(caller: Caller, run_id: str) -> Iterator[tuple[WriteTransaction, RunRow]]:
+def own_run(caller: Caller, run_id: str) -> Iterator[tuple[WriteTransaction, RunRow]]:
+    """Open a write as this run's agent, though the run may have ended. Refuses another agent's run."""
     with caller.recording() as tx:
         run = tx.find(RunRow, run_id, "run")
         _check_own(tx, caller, run)

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import random
 from functools import partial
@@ -8,6 +9,7 @@ import pytest
 from anthropic.lib.tools import ToolError
 from anthropic.tools.memory import BetaLocalFilesystemMemoryTool
 
+from memdesk import AsyncDesk
 from memdesk.anthropic import AsyncMemdeskMemoryTool, MemdeskMemoryTool
 from tests.support import ALICE, APPROVE_ALL, BOB
 
@@ -166,3 +168,19 @@ def test_a_bad_command_is_explained_to_the_model_and_changes_nothing(desk, comma
     with pytest.raises(ToolError, match=cause):
         tool.call(command)
     assert [(memory.text, memory.version) for memory in desk.inbox()] == [(SEAT, 1)]
+
+
+def test_a_replacement_without_a_new_text_deletes(desk):
+    tool = tool_in(desk, "t")
+    tool.call(CREATE)
+    tool.call({"command": "str_replace", "path": FILE, "old_str": " window"})
+    assert [memory.text for memory in desk.inbox()] == ["Alice prefers seats."]
+
+
+async def test_edits_that_are_made_side_by_side_are_all_kept(desk, store):
+    async with AsyncDesk(store) as awaited, awaited.run("t", subject=ALICE) as run:
+        tool = AsyncMemdeskMemoryTool(run)
+        await tool.call(CREATE)
+        insert = {"command": "insert", "path": FILE, "insert_line": 0}
+        await asyncio.gather(*(tool.call(insert | {"insert_text": text}) for text in "abc"))
+    assert [memory.text for memory in desk.inbox()] == [f"c\nb\na\n{SEAT}\n"]

@@ -1,5 +1,8 @@
+import math
 import random
+from datetime import UTC, datetime
 from typing import TypedDict
+from uuid import UUID
 
 import pytest
 from deepagents import create_deep_agent
@@ -19,6 +22,7 @@ from langgraph.store.base import (
     SearchOp,
 )
 from langgraph.store.memory import InMemoryStore
+from langgraph.store.sqlite import SqliteStore
 from langgraph.types import Command, interrupt
 
 from memdesk import InputError, RefusedError
@@ -130,6 +134,7 @@ def test_a_thread_builds_on_its_draft_and_others_wait_for_review(desk, agents_de
     assert [found.kind for found in desk.why("monday").memories[0].evidence][:1] == ["draft"]
     [card] = desk.inbox()
     assert (card.subject, card.run, card.agent) == (ALICE, "monday", "travel")
+    assert card.key == desk.runs(card.run_id).steps[1].text == f"memories/{ALICE}: profile"
 
     reader = graph_of(graph.store, answer)
     assert chat(reader, "tuesday")[-1].content == "You like nothing yet."
@@ -271,10 +276,57 @@ def test_mistakes_are_named_and_store_nothing(desk, agents_desk):
     with pytest.raises(InvalidNamespaceError, match="fits none"):
         store.search(("memoires",))
     with pytest.raises(InputError, match="cannot be stored as JSON"):
-        store.put(BOBS, "k", {"when": desk.log()[0].at})
+        store.put(BOBS, "k", {"what": object()})
     with pytest.raises(InputError, match="at most one"):
         MemdeskStore(agents_desk, {"memories/{user}": "long_term"})
     desk.do_not_remember("bob")
     with pytest.raises(RefusedError, match="do not remember"):
         store.put(BOBS, "k", {"a": 1})
     assert (store.get(BOBS, "k"), desk.list()) == (None, [])
+
+
+def test_times_and_infinity_give_what_sqlite_store_gives(desk, agents_desk):
+    desk.apply_policy(APPROVE_ALL)
+    at = datetime(2026, 3, 1, 9, tzinfo=UTC)
+    values = [
+        {"n": 1, "at": at, "on": [at.date(), UUID(int=7)], "ratio": math.nan},
+        {"n": 2.5, "at": "never"},
+    ]
+    filters = [{"n": {name: bound}} for name in ("$lt", "$gte", "$ne") for bound in (math.inf, -math.inf)]
+
+    def outcome(store):
+        for key, value in zip("ab", values, strict=True):
+            store.put(BOBS, key, value)
+        return [comparable(store.search(BOBS, filter=where)) for where in (None, *filters)]
+
+    ours = MemdeskStore(agents_desk, LAYERS)
+    with SqliteStore.from_conn_string(":memory:") as theirs:
+        theirs.setup()
+        assert outcome(ours) == outcome(theirs)
+    assert [item.key for item in ours.search(BOBS, filter={"at": at})] == ["a"]
+
+
+def test_a_put_rests_on_what_its_subject_or_a_tool_said_so_that_a_rule_can_match_it(desk, agents_desk):
+    def look_up() -> str:
+        """Read the customer's record."""
+        return "Loyalty tier: gold"
+
+    def keep() -> str:
+        """Keep what was learnt."""
+        facts = {"seat": "Prefers window seats.", "tier": "Has the gold tier.", "guess": "Owns a yacht."}
+        for key, text in facts.items():
+            get_store().put(ALICES, key, {"text": text})
+        for namespace in (BOBS, ("playbook",)):
+            get_store().put(namespace, "seat", {"text": "Window seats sell first."})
+        return "Kept"
+
+    desk.apply_policy('[[rule]]\nname = "said"\naction = "approve"\nsource = "user"\nsample = 0')
+    model = Scripted(messages=iter([calling("look_up"), calling("keep"), "Booked."]))
+    agent = create_agent(model, [look_up, keep], store=MemdeskStore(agents_desk, LAYERS))
+    chat(agent, "t", "Hello. A window seat, please. To Lisbon.")
+    assert {(m.text, m.state, m.evidence, m.evidence_from) for m in desk.list()} == {
+        ("Prefers window seats.", "active", "A window seat, please.", "user"),
+        ("Has the gold tier.", "pending", "{} → Loyalty tier: gold", "tool"),
+        ("Owns a yacht.", "pending", None, None),
+        ("Window seats sell first.", "pending", None, None),
+    }

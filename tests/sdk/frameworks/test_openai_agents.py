@@ -1,3 +1,4 @@
+import asyncio
 import json
 
 import agents
@@ -5,10 +6,13 @@ import httpx2
 import pytest
 from agents import Agent, RunConfig, Runner
 from agents.testing import ScriptedModel, assistant_message, function_call
+from mcp import Client
 from openai import AsyncOpenAI
+from openai.types.responses import ResponseFunctionWebSearch
 
 from memdesk.openai_agents import MemdeskProcessor
-from tests.support import ALICE, BOB, NO_SUCH_MEMORY
+from memdesk_store.connectors.mcp import tools
+from tests.support import ALICE, APPROVE_ALL, BOB, NO_SUCH_MEMORY, everything, remember
 
 SEAT = "Alice prefers window seats."
 
@@ -41,7 +45,9 @@ def client_answering(*script):
     def respond(request):
         item = next(items).model_dump(exclude_none=True)
         if request.url.path.endswith("/responses"):
-            return httpx2.Response(200, json={"id": "r", "object": "response", "output": [item]})
+            return httpx2.Response(
+                200, json={"id": "r", "object": "response", "model": "m", "output": [item]}
+            )
         message = {"role": "assistant", "content": item["content"][0]["text"] if "content" in item else None}
         if "call_id" in item:
             message["tool_calls"] = [{"index": 0, "id": item["id"], "type": "function", "function": item}]
@@ -54,6 +60,14 @@ def client_answering(*script):
     return AsyncOpenAI(
         api_key="none", http_client=httpx2.AsyncClient(transport=httpx2.MockTransport(respond))
     )
+
+
+async def results_of(memory, config, *calls, said="Hello"):
+    """What the model is told of its calls, which it makes one after another."""
+    model = ScriptedModel([*([each] for each in calls), [assistant_message("Done.")]])
+    agent = Agent("Travel", model=model, tools=memory.tools)
+    result = await Runner.run(agent, said, run_config=config, hooks=memory.hooks)
+    return [item.output for item in result.new_items if item.type == "tool_call_output_item"]
 
 
 def steps(desk, run):
@@ -97,7 +111,8 @@ async def test_a_trace_becomes_a_run_with_each_step_once(desk, model, streamed):
         ("tool_call", '{"city":"Lisbon"} → Seat 12A'),
         ("output", "You have 12A."),
     ]
-    assert [(run.subject, run.agent, bool(run.ended_at)) for run in desk.runs()] == [(ALICE, "travel", True)]
+    [run] = desk.runs()
+    assert (run.subject, run.agent, run.model, bool(run.ended_at)) == (ALICE, "travel", "m", True)
 
 
 async def test_only_what_was_approved_is_recalled_and_why_names_it(desk, agents_desk):
@@ -141,6 +156,7 @@ async def test_a_run_that_waits_for_approval_and_hands_off_stays_one_run(desk):
 
     memory = registered(desk)
     model = ScriptedModel([[call("transfer_to_cashier")], [call("pay")], [assistant_message("All paid.")]])
+    model.model = "m"  # which the resumed run, beginning with a tool, has yet to learn
     agent = Agent("Travel", model=model, handoffs=[Agent("cashier", model=model, tools=[pay])])
     paused = await Runner.run(agent, "Pay", run_config=about("t"), hooks=memory.hooks)
     state = paused.to_state()
@@ -161,3 +177,92 @@ async def test_with_tracing_off_the_tools_say_what_to_do(desk):
     with pytest.raises(agents.UserError, match="Leave tracing on"):
         await Runner.run(agent, "Hi", run_config=about("t", tracing_disabled=True))
     assert desk.runs() == []
+
+
+async def test_in_the_applications_own_trace_each_person_gets_their_own_run(desk, agents_desk):
+    memory = registered(agents_desk)
+    with agents.trace("Morning"), agents.custom_span("Queue"):
+        await asyncio.gather(
+            results_of(memory, about("a"), call("propose", text=SEAT, evidence_from="user"), said="Window"),
+            results_of(memory, about(7, 1815), call("propose", text="Likes the aisle."), said="Aisle"),
+        )
+    assert {(m.text, m.subject, m.run, m.evidence_from) for m in desk.inbox()} == {
+        (SEAT, ALICE, "a", "user"),
+        ("Likes the aisle.", "1815", "7", None),
+    }
+    assert [(run.subject, run.ended_at is not None) for run in desk.runs() if run.label == "a"] == [
+        (ALICE, True)
+    ]
+    assert [kind for kind, _ in steps(desk, "7")] == ["message", "write", "output"]
+    desk.erase(subject=ALICE)
+    assert "indow" not in everything(desk)
+
+
+async def test_the_outer_traces_own_subject_counts(desk):
+    memory = registered(desk)
+    with agents.trace("Morning", group_id="t", metadata={"subject": 1815}):
+        for text in ("Likes tea.", "Likes jazz."):
+            await results_of(memory, RunConfig(), call("propose", text=text))
+    assert [(memory.subject, memory.run) for memory in desk.inbox()] == [("1815", "t")] * 2
+    assert len(desk.runs()) == 1
+
+
+async def test_without_a_subject_nothing_personal_is_kept_for_everyone(desk):
+    desk.apply_policy(APPROVE_ALL)
+    proposed = [
+        {"text": "Alice lives in Lisbon."},
+        {"text": "Window seats.", "kind": "preference"},
+        {"text": "Alice is diabetic.", "kind": "fact"},
+        {"text": "Alice cycles.", "kind": "fact", "evidence": "I cycle to my office."},
+        {"text": "Check the fare before booking.", "kind": "lesson"},
+    ]
+    calls = [function_call("propose", each, call_id=f"call-{n}") for n, each in enumerate(proposed)]
+    told = await results_of(registered(desk), about("t", None), *calls)
+    assert ["whose conversation" in each for each in told] == [True, True, True, True, False]
+    assert [memory.text for memory in desk.list()] == ["Check the fare before booking."]
+    assert steps(desk, "t")[0] == ("message", "Hello")
+
+
+@pytest.mark.parametrize("hooked", [False, True])
+async def test_a_web_search_is_a_tool_call(desk, hooked):
+    action = {"type": "search", "query": "Lisbon weather"}
+    search = ResponseFunctionWebSearch(id="w", type="web_search_call", status="completed", action=action)
+    memory, model = registered(desk), agents.OpenAIResponsesModel("m", client_answering(search, "Sunny."))
+    agent = Agent("Travel", model=model, tools=[agents.WebSearchTool()])
+    await Runner.run(agent, "Weather?", run_config=about("t"), hooks=memory.hooks if hooked else None)
+    run = desk.runs("t")
+    assert (run.model, [step.name for step in run.steps]) == ("m", ["user", "web_search", None])
+    assert json.loads(run.steps[1].text) == action
+
+
+async def test_the_tools_are_those_of_mcp(desk):
+    def shape(schema):
+        return {name: each.get("description") for name, each in schema["properties"].items()}
+
+    memory = registered(desk)
+    async with Client(tools.server(lambda request: None)) as client:
+        served = (await client.list_tools()).tools
+    assert [(t.name, t.description, shape(t.params_json_schema)) for t in memory.tools] == [
+        (t.name, t.description, shape(t.input_schema)) for t in served
+    ]
+
+    tea = remember(desk, "Likes tea")
+    told = await results_of(
+        memory,
+        about("t"),
+        call("recall", query="tea", limit=None, budget=1, index=None),
+        call("expand", memory=tea.id, to=None),
+        call("note", text="Halfway", layer="task", key=None),
+        call("resume"),
+        call("record_output", text="Done.", cites=[tea.id]),
+    )
+    assert f"over the budget: {tea.id}" in told[0]
+    assert (json.loads(told[1])["text"], json.loads(told[3])["notes"][0]["text"]) == ("Likes tea", "Halfway")
+    assert [step for step in steps(desk, "t") if step[0] == "output"] == [("output", "Done.")]
+
+
+async def test_a_step_that_cannot_be_stored_is_logged_and_the_agent_goes_on(server, caplog):
+    memory = registered(server.desk("agent", subjects=[BOB]))
+    assert await results_of(memory, about("t"), said="My secret") == []
+    memory.force_flush()
+    assert ("only for certain subjects" in caplog.text, "My secret" in caplog.text) == (True, False)

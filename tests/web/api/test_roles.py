@@ -46,7 +46,7 @@ def test_every_operation_that_the_desk_calls_has_a_route():
     called = set()
     for path in (ROOT / "sdk/memdesk").rglob("*.py"):
         name = ".".join(path.relative_to(ROOT / "sdk").with_suffix("").parts).removesuffix(".__init__")
-        for dotted in re.findall(r"\._call\(\s*([\w.]+)", path.read_text()):
+        for dotted in re.findall(r"\._(?:call|transport)\(\s*([\w.]+)", path.read_text()):
             called.add(eval(dotted, vars(importlib.import_module(name))))
     assert len(called) > 50
     assert [operation.__qualname__ for operation in called - ROUTES.keys()] == []

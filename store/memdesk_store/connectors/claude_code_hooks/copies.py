@@ -15,10 +15,11 @@ from memdesk_store.connectors.importers.claude_code.transcripts import AGENT
 from memdesk_store.core.display import visible
 from memdesk_store.core.errors import InputError, RefusedError
 from memdesk_store.core.ids import version_id
-from memdesk_store.memory import filters, moves, parts, propose, restrictions, runs, scopes, subjects
+from memdesk_store.memory import filters, moves, parts, propose, reads, restrictions, runs, scopes, subjects
 from memdesk_store.privacy.erasure.outside import DELIVERY_LABEL
 from memdesk_store.recall.packing import recallable_text
 from memdesk_store.storage.db.tables import MemoryColumns, MemoryRow, VersionRow
+from memdesk_store.storage.idempotency import IdempotencyKey
 from memdesk_store.storage.records import MemoryContent, Origin, StepContent
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction
@@ -43,6 +44,7 @@ def deliver(
     subject: str | None = None,
     project: str | None = None,
     session: str | None = None,
+    idempotency_key: str | None = None,
 ) -> Delivery:
     """Return the changes that bring a folder's copies up to date, and log those to write as a recall.
 
@@ -64,7 +66,13 @@ def deliver(
             write = {memory: text for memory, text in texts.items() if held.get(memory) != text}
             edited = [memory for memory in write if held.get(memory) and _is_new(tx, memory, held[memory])]
             parent = _parent(tx, caller, session) if edited else None
-        if write:  # in a new run, because a transcript's run takes steps only from its transcript
+            uses = [runs.MemoryUse(due[memory], "returned") for memory in write]
+            idempotency = reads.still_to_log(
+                tx, IdempotencyKey.of(tx, idempotency_key, "delivery", folder), uses
+            )
+        if (
+            write and idempotency
+        ):  # in a new run, because a transcript's run takes steps only from its transcript
             new = runs.NewRun(
                 label=DELIVERY_LABEL, subject=subject, project=project, parent=parent, agent=AGENT
             )
@@ -75,10 +83,8 @@ def deliver(
             for memory in edited:
                 _propose(caller, run, memory, held[memory])
             with runs.recording(caller, run) as (tx, row):
-                uses = [runs.MemoryUse(due[memory], "returned") for memory in write]
-                runs.log_step(
-                    tx, row, runs.add_step(tx, row, "recall", StepContent(name="Copied to the folder"), uses)
-                )
+                step = runs.add_step(tx, row, "recall", StepContent(name="Copied to the folder"), uses)
+                runs.log_step(tx, row, step, idempotency)
             runs.end(caller, run)
     return Delivery(write, [memory for memory in held if memory not in due])
 

@@ -9,6 +9,7 @@ from typing import Any
 from memdesk_store.connectors.entries import paths
 from memdesk_store.connectors.entries.visibility import EntryLayer, Visibility, VisibleEntry
 from memdesk_store.core import conditions, inputs
+from memdesk_store.core.display import entry_key
 from memdesk_store.core.views import VersionRef
 from memdesk_store.core.vocabulary import Withheld
 from memdesk_store.memory import json_values, reads, runs, sealed, versions
@@ -62,7 +63,15 @@ def get(
         visibility = Visibility(tx, row, shared)
         groups = [visibility.under_key(layer, path)]
         found = _visible(visibility, groups)
-        _log(tx, row, _step("get", path, place), found, {}, _withheld(visibility, groups), idempotency_key)
+        _log(
+            tx,
+            row,
+            _step("get", entry_key(path), place),
+            found,
+            {},
+            _withheld(visibility, groups),
+            idempotency_key,
+        )
         return [_entry(tx, seen, None) for seen in found]
 
 
@@ -95,7 +104,7 @@ def search(
             matches = {match.version: match for match in (*ranked.approved, *ranked.waiting)}
             found.sort(key=lambda seen: -(_score(matches, seen) or 0))
         found = found[start : start + limit]
-        step = replace(_step(f"search {within}".strip(), query, place), limit=limit)
+        step = replace(_step(f"search {entry_key(within)}".strip(), query, place), limit=limit)
         left_out = (use for use in _withheld(visibility, groups) if not asked or use.version in matches)
         _log(tx, row, step, found, matches, left_out, idempotency_key)
         return [_entry(tx, seen, _score(matches, seen)) for seen in found]
@@ -112,7 +121,7 @@ def names(
     idempotency_key: str | None = None,
 ) -> list[Name]:
     """Return the keys in and below a namespace, without their values."""
-    step = _step(f"list {paths.of_namespace(namespace)}".strip(), None, place)
+    step = _step(f"list {entry_key(paths.of_namespace(namespace))}".strip(), None, place)
     with runs.recording(caller, run) as (tx, row):
         visibility = Visibility(tx, row, shared)
         found = _visible(visibility, visibility.under_prefix(layer, inputs.several(namespace)))

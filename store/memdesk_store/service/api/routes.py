@@ -79,7 +79,8 @@ SECTIONS = {
         Route("POST", "/claude-code/captures", capture.capture, "agent", "Store what a hook found",
               idempotent=True),
         Route("POST", "/claude-code/deliveries", copies.deliver, "agent", "Fetch a memory folder's copies"),
-        Route("POST", "/codex/captures", capture_codex, "agent", "Store what a hook of Codex found"),
+        Route("POST", "/codex/captures", capture_codex, "agent", "Store what a hook of Codex found",
+              idempotent=True),
     ],
     "Memories": [
         Route("GET", "/inbox", inbox.inbox, "auditor", "List what waits for review", BY_ID),
