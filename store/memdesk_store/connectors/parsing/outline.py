@@ -68,7 +68,7 @@ def items(body: str) -> Iterator[Item]:
         if kind == "bullet":
             for block in blocks:
                 yield from _item(_without_marker(lines[block.start : block.end]), block.start, path, lead_in)
-        elif lines[blocks[0].start] != GAP:
+        elif any(lines[block.start] != GAP for block in blocks):
             lead_in = None
         if kind == "text":
             last = blocks[-1]

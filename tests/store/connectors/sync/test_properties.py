@@ -146,7 +146,7 @@ def test_only_what_was_decided_changes(desk, tmp_path, format, seed):
     before, after = sync_as_shown(desk, folder, encoding)
     assert after == before
 
-    for turn, memory in enumerate(author.random.sample(memories, 4)):
+    for turn, memory in enumerate(author.random.sample(memories, min(len(memories), 4))):
         parts = {
             "text": memory.text,
             "description": memory.details.get("description"),

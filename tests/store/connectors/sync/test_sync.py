@@ -161,6 +161,12 @@ def test_removing_a_bullet_does_not_run_its_neighbours_together(desk, tmp_path, 
     assert (outcomes(desk), "bees" in path.read_text() + everything(desk)) == ([("erased", "removed")], False)
 
 
+def test_a_lead_in_that_loses_its_last_bullet_does_not_pass_to_the_next_list(desk, tmp_path):
+    desk.import_(path := write(tmp_path / "a.md", "Never:\n- Serve gin\n\n---\n\n- Serve tea\n"))
+    desk.reject(ref(desk, "Serve gin"))
+    assert (outcomes(desk), desk.import_(path).unchanged) == ([("rejected", "removed")], 1)
+
+
 def test_an_erased_passage_does_not_come_back_with_the_lead_in_below_it(desk, tmp_path):
     path = write(tmp_path / "a.md", "Ada keeps bees.\n\nNever:\n- Serve gin\n")
     desk.import_(path)
