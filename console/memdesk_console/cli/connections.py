@@ -70,7 +70,9 @@ def connect(
 def hook(
     subject: Subject = None,
     project: _Project = None,
-    agent: Annotated[str, typer.Option(metavar="TOOL", help="claude-code or codex")] = "claude-code",
+    agent: Annotated[
+        str, typer.Option(metavar="TOOL", help="Who calls it: claude-code or codex.")
+    ] = "claude-code",
     env: Annotated[
         list[str] | None, typer.Option(metavar="NAME=VALUE", help="Set MEMDESK_HOME or the like.")
     ] = None,

@@ -22,7 +22,7 @@ EVENTS = {
 VARIABLES = ("MEMDESK_HOME", "MEMDESK_KEYS", "MEMDESK_URL", "MEMDESK_TENANT")
 
 _OPTIONS = ("--agent", "--subject", "--project", "--env")
-_USAGE = "A hook takes only --agent codex, --subject ID, --project NAME and --env MEMDESK_NAME=VALUE."
+_USAGE = "A hook takes only --agent codex, --subject ID, --project NAME and --env NAME=VALUE."
 _SHELLS = ("Bash", "PowerShell")
 _JUST_NOW = 60  # seconds
 

@@ -7,6 +7,7 @@ import io
 import logging
 import re
 from collections.abc import Iterator
+from typing import Literal, NamedTuple
 
 from memdesk_store.core.errors import InputError
 
@@ -29,8 +30,29 @@ _GLYPHS = str.maketrans(
 logging.getLogger("pypdf").addHandler(logging.NullHandler())  # its warnings may quote the document
 
 
-def pages(data: bytes) -> Iterator[list[str] | None]:
-    """Yield each page's passages, or None for a page that is damaged."""
+class Page(NamedTuple):
+    passages: list[str]  # those that begin on it
+    fault: Literal["damaged", "blank"] | None = None
+
+
+def pages(data: bytes) -> list[Page]:
+    """Return each page's passages. A list that runs on to the next page stays in one."""
+    found: list[Page] = []
+    last: list[str] = []  # the passages of the latest page that has any
+    for text in _texts(data):
+        passages = [each for each in _passages(text or "") if any(map(str.isalpha, each))]
+        fault: Literal["damaged", "blank"] | None = (
+            None if passages else "damaged" if text is None else "blank"
+        )
+        if passages and last and _ITEM.match(passages[0]) and len(last[-1]) < _LONGEST:
+            last[-1] += f" {passages.pop(0)}"
+        found.append(Page(passages, fault))
+        last = passages or last
+    return found
+
+
+def _texts(data: bytes) -> Iterator[str | None]:
+    """Yield each page's text, or None for a page that is damaged."""
     try:
         import pypdf
     except ImportError:
@@ -52,7 +74,7 @@ def pages(data: bytes) -> Iterator[list[str] | None]:
         except Exception:
             yield None
         else:
-            yield [passage for passage in _passages(text) if any(map(str.isalpha, passage))]
+            yield text
 
 
 def _passages(page: str) -> Iterator[str]:

@@ -37,12 +37,12 @@ _LEFT_OUT = {
 
 def _read_pdf(file: File, progress: Progress) -> Iterator[SourceRecord]:
     blank, number = [], 0
-    for number, passages in enumerate(pdf.pages(_file(file).read()), 1):
-        if passages is None:
+    for number, page in enumerate(pdf.pages(_file(file).read()), 1):
+        if page.fault == "damaged":
             yield Problem(str(file.path), None, f"Page {number} is damaged.")
-        elif not passages:
+        elif page.fault == "blank":
             blank.append(str(number))
-        yield from (_memory(file, text, page=str(number)) for text in passages or ())
+        yield from (_memory(file, text, page=str(number)) for text in page.passages)
     if len(blank) == number:
         raise InputError(f"{file.path} has no text. If it is a scan, recognise its text (OCR) first.")
     if blank:

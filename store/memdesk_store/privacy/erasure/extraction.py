@@ -188,9 +188,13 @@ def _values(file: _File, start: bytes, rest: IO[bytes], path: Path | None) -> It
 
 def _pages(file: _File, data: bytes) -> Iterator[Piece | Unread]:
     try:
-        for number, passages in enumerate(pdf.pages(data), 1):
+        for number, page in enumerate(pdf.pages(data), 1):
             where = f"{file.where} page {number}".strip()
-            yield Unread(where, "damaged") if passages is None else Piece("\n".join(passages), where)
+            yield (
+                Unread(where, "damaged")
+                if page.fault == "damaged"
+                else Piece("\n".join(page.passages), where)
+            )
     except InputError as error:
         yield Unread(file.where, f"{_OPAQUE}. {str(error).rstrip('.')}")
     else:

@@ -276,3 +276,8 @@ def test_a_character_that_is_cut_short_costs_nothing_and_is_named(desk, tmp_path
 def test_a_prompt_is_kept_once_whether_or_not_an_event_repeats_it(desk, tmp_path, turn):
     desk.import_(home(tmp_path, message("user", "<environment_context>"), *turn, *turn))
     assert [step.text for step in desk.runs(READER).steps] == ["The usual.", "Tea."] * 2
+
+
+def test_a_prompt_that_starts_with_markup_is_not_taken_for_codexs_own(desk, tmp_path):
+    desk.import_(home(tmp_path, message("user", "<div> is unclosed.")))
+    assert [step.text for step in desk.runs(READER).steps] == ["<div> is unclosed."]

@@ -109,14 +109,14 @@ def test_a_pdfs_lines_become_paragraphs_and_a_list_stays_with_its_lead_in(desk, 
         "We never ship these.",
     ]
     report = desk.import_(
-        write_pdf(tmp_path / "a.pdf", [*first, "- Paint.", "- Fuel."], [], ["Ask us.", "3"])
+        write_pdf(tmp_path / "a.pdf", [*first, "- Paint."], ["- Fuel."], [], ["Ask us.", "3"])
     )
     assert {text: memory.details["page"] for text, memory in by_text(desk).items()} == {
         f"{first[0]} in two days.": "1",
         "We never ship these. - Paint. - Fuel.": "1",
-        "Ask us.": "3",
+        "Ask us.": "4",
     }
-    assert any("may be scans: 2" in remark for remark in report.remarks)
+    assert any("may be scans: 3" in remark for remark in report.remarks)
 
 
 @pytest.mark.parametrize(

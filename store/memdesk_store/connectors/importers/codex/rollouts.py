@@ -21,7 +21,9 @@ AGENT = "codex"
 _NAME = re.compile(r"rollout-\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d-([^._]+)(?:_([^.]+))?")
 _OPENING_LINES = 30
 # What Codex itself puts before the model in the role `user`.
-_INJECTED = re.compile(r"\s*+(?:<[a-z_]++[ >]|# AGENTS\.md instructions|Warning: |Another language model )")
+_INJECTED = re.compile(
+    r"\s*+(?:<(?:[a-z]++_[a-z_]++|skill)[ >]|# AGENTS\.md instructions|Warning: |Another language model )"
+)
 
 
 class _Step(NamedTuple):
