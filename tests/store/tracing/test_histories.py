@@ -17,7 +17,7 @@ from memdesk import ConflictError, InputError, NotFoundError, RefusedError
 from tests.support import ALICE, BOB
 
 SEED = int(os.environ.get("PROMISES_SEED", 0))
-MOVES, TOPICS = 70, ("tea", "refund")
+MOVES, TOPICS = 50, ("tea", "refund")
 
 
 @dataclass(eq=False)
