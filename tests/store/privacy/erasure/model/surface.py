@@ -29,7 +29,7 @@ LEFT_OUT = {
 
 # An argument's name stands for it in every method; a method's name before it, in that one.
 _IDS = """memory memories version run run_id parent replaces derived_from supersedes cites after confirm
-    checkpoint channel Desk.undo.decision Desk.inbox.group Desk.why.output Desk.compare.first
+    chain checkpoint channel Desk.undo.decision Desk.inbox.group Desk.why.output Desk.compare.first
     Desk.compare.second Desk.receipt.receipt Desk.release_hold.hold Desk.withdraw_request.request
     Desk.revoke_token.token Desk.revoke_rule.rule"""
 _TIMES = "at since until expires_at received due digest"
