@@ -12,7 +12,7 @@ from openai.types.responses import ResponseFunctionWebSearch
 
 from memdesk.openai_agents import MemdeskProcessor
 from memdesk_store.connectors.mcp import tools
-from tests.support import ALICE, APPROVE_ALL, BOB, NO_SUCH_MEMORY, everything, remember
+from tests.support import ALICE, APPROVE_ALL, BOB, NO_SUCH_MEMORY, everything, python, remember
 
 SEAT = "Alice prefers window seats."
 
@@ -266,3 +266,20 @@ async def test_a_step_that_cannot_be_stored_is_logged_and_the_agent_goes_on(serv
     assert await results_of(memory, about("t"), said="My secret") == []
     memory.force_flush()
     assert ("only for certain subjects" in caplog.text, "My secret" in caplog.text) == (True, False)
+
+
+@pytest.mark.slow
+def test_a_program_that_exits_at_once_loses_no_step(desk):
+    code = """
+import agents, memdesk, memdesk.openai_agents
+from agents.testing import ScriptedModel, assistant_message
+memory = memdesk.openai_agents.MemdeskProcessor(memdesk.AsyncDesk())
+agents.set_trace_processors([memory])
+agent = agents.Agent("Travel", model=ScriptedModel([[assistant_message("Bye.")]]))
+agents.Runner.run_sync(agent, "Hi", run_config=agents.RunConfig(group_id="t"), hooks=memory.hooks)
+"""
+    assert python(code).communicate() == ("", "")
+    assert (steps(desk, "t"), bool(desk.runs("t").ended_at)) == (
+        [("message", "Hi"), ("output", "Bye.")],
+        True,
+    )

@@ -1,6 +1,8 @@
 import pytest
 
 from memdesk import Desk, ModelWarning
+from memdesk_store.connectors import turns
+from memdesk_store.memory.runs import NewRun
 from memdesk_store.recall import matching
 from memdesk_store.text.models.encoders import OnnxEmbedder
 from tests import tiny_models
@@ -26,6 +28,18 @@ def test_meaning_finds_a_memory_within_the_same_scope_and_gate(desk, embedded):
         remember(desk, text, subject)
     propose(desk, "Sold the Volvo")
     assert recalled(desk, "car") == recalled(desk, "汽车") == ["Drives a Volvo"]
+
+
+def test_a_turn_is_ranked_by_meaning_before_its_run_exists(desk, embedded):
+    remember(desk, "Drives a Volvo")
+    remember(desk, "Has a vehicle", BOB)
+    with desk.run("t", subject=ALICE) as run:
+        run.note("Sold the Volvo")
+    found = [desk._call(turns.start, NewRun(label=label, subject=ALICE), "car").recall for label in "tu"]
+    assert [{hit.text for hit in hits} for hits in found] == [
+        {"Drives a Volvo", "Sold the Volvo"},
+        {"Drives a Volvo"},
+    ]
 
 
 def test_a_vector_is_made_once_and_erased_with_its_memory(desk, home, embedded):
