@@ -98,7 +98,7 @@ class Conversation:
     async def use(self, config: Any, work: Callable[[About, Run], Result]) -> Result:
         """Do a tool's work. An agent that another runs as a tool may have a subject of its own."""
         about = self.about.given(getattr(config, "group_id", None), getattr(config, "trace_metadata", None))
-        if self.about == self.traced.about or not self.about.subject:
+        if self.about.subject in (None, about.subject):
             self.about = about
         self.flush()  # the RunConfig was the last place to look
         return await asyncio.wrap_future(self.traced.then(about, self.model, partial(work, about)))

@@ -283,3 +283,16 @@ agents.Runner.run_sync(agent, "Hi", run_config=agents.RunConfig(group_id="t"), h
         [("message", "Hi"), ("output", "Bye.")],
         True,
     )
+
+
+async def test_an_inner_agent_with_a_subject_of_its_own_leaves_the_conversation_where_it_is(desk):
+    memory = registered(desk)
+    script = [[call("propose", text="Likes the aisle.")], [assistant_message("Kept.")]]
+    inner = Agent("Clerk", model=ScriptedModel(script), tools=memory.tools)
+    script = [[call("clerk", input="Bob's seat")], [assistant_message("Done.")]]
+    outer = Agent(
+        "Travel", model=ScriptedModel(script), tools=[inner.as_tool("clerk", "", run_config=about("b", BOB))]
+    )
+    await Runner.run(outer, "For two", run_config=about("a"), hooks=memory.hooks)
+    assert [(waiting.subject, waiting.run) for waiting in desk.inbox()] == [(BOB, "b")]
+    assert (desk.runs("a").subject, steps(desk, "a")[-1]) == (ALICE, ("output", "Done."))
