@@ -4,7 +4,6 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from memdesk_console.render.layout import (
-    LIST_LIMIT,
     Block,
     fields,
     indented,
@@ -21,7 +20,7 @@ from memdesk_store.core import labels
 from memdesk_store.core.display import counted
 from memdesk_store.memory.projects import Project
 
-_IN_STATUS = 3  # entries of each list
+IN_BRIEF = 3  # entries of each list
 
 
 def overview(projects: list[Project], folders: list[Folder]) -> Block:
@@ -31,7 +30,7 @@ def overview(projects: list[Project], folders: list[Folder]) -> Block:
     hint = dim("`memdesk status --folder PATH` shows all of one, with its findings.") if folders else None
     return paragraphs(
         section("Projects", listed(projects, project)),
-        section("Folders", listed(folders, lambda each: card(each, _IN_STATUS), arrange=paragraphs)),
+        section("Folders", listed(folders, lambda each: card(each, IN_BRIEF), arrange=paragraphs)),
         hint,
     )
 
@@ -44,13 +43,13 @@ def project(found: Project) -> Text:
     )
 
 
-def card(folder: Folder, limit: int | None = LIST_LIMIT) -> RenderableType:
+def card(folder: Folder, limit: int | None) -> RenderableType:
     index = folder.index
     unread = f"by any of {counted(folder.transcripts, 'transcript')}:"
     facts = fields(
         ("Problem", folder.problem and caution(line(folder.problem).plain)),
         ("Memories", f"{folder.memories:,}, from {folder.format}"),
-        ("Project", joined(*map(line, folder.projects[:_IN_STATUS]), by=", ")),
+        ("Project", joined(*map(line, folder.projects[:IN_BRIEF]), by=", ")),
         (
             "Repository",
             line(folder.repository) if folder.repository else dim("not known; import with --repo"),

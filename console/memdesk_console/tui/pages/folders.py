@@ -40,7 +40,7 @@ class ProjectsPage(Page):
         return Entry(
             f"folder/{folder.id}",
             row(caution("folder") if needs_work else "folder", _ending(folder.path)),
-            partial(folders.card, folder),
+            partial(folders.card, folder, folders.IN_BRIEF),
             link=FolderPage(self.desk, folder.id),
             aside=f"{folder.to_look_at:,} to look at" if folder.to_look_at else "",
             name=folder.path,
@@ -77,7 +77,7 @@ def _project(project: Project) -> Entry:
     )
 
 
-def _ending(path: str, width: int = 40) -> Text:
+def _ending(path: str, width: int = 32) -> Text:
     """Paths differ at their ends."""
     return line(path if len(path) <= width else f"…{path[1 - width :]}")
 

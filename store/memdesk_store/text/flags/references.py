@@ -26,7 +26,7 @@ _SCRIPT = re.compile(
     re.ASCII,
 )
 _PLACEHOLDER = re.compile(
-    r"(?<![a-z])(?:foo|bar|baz|xx+|yyyy|nn+|example|sample|your|my|some|path/to|name)(?![a-z])|\w\.\.|\[",
+    r"(?<![a-z])(?:foo|bar|baz|x+|yyyy|nn+|example|sample|your|my|some|path/to|name)(?![a-z])|\w\.\.|\[",
     re.IGNORECASE,
 )
 _SENTENCE_END = re.compile(r"(?<=[.!?])[*)]*\s+(?=[^a-z])|[。；]|\n(?=\s*(?:[-*+#|>]|\d+[.)]|\n))")

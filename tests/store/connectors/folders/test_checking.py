@@ -25,7 +25,7 @@ OUTDATED = {
 }
 QUIET = [
     "Charges are in `src/payments.py`, by `charge_card()`. Ship with `npm run build`.",
-    "Name a module like `src/<name>.py`, `src/foo.py`, `src/*.py` or `path/to/file.py`.",
+    "Name a module like `src/<name>.py`, `src/foo.py`, `src/X.py`, `src/*.py` or `path/to/file.py`.",
     "The bug is in `node_modules/vite/src/billing.py`, and `useEffect` triggers it.",
     "Secrets are in `src/settings.local.py`, and bundles in `out/main.js`.",
     "The warehouse repo has `src/stock.py`.",

@@ -105,6 +105,14 @@ def test_erasing_a_project_takes_its_memories_and_runs_under_every_name(desk, pr
         desk.erase(project="-home")
 
 
+def test_a_hold_outlasts_the_erasure_of_a_project(desk, projects):
+    with desk.run("chat", subject=ALICE, project=SHOP) as run:
+        run.propose("Likes kumquats")
+    desk.hold(subject=ALICE, reason="A dispute")
+    assert desk.erase(project=SHOP).status == "partial"
+    assert states(desk) == [("Likes ", "pending"), ("Posts ", "pending")]
+
+
 def test_a_period_is_read_in_the_readers_zone_and_includes_its_last_day(desk, tmp_path, clock):
     times = {"eve": "2020-03-01T03:00Z", "day": "2020-03-02T03:00Z", "next": "2020-03-02T06:00Z"}
     rows = ({"text": text, "created_at": at} for text, at in times.items())
