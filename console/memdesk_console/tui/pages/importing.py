@@ -23,6 +23,8 @@ _TOOLS = {
     "Claude Code": (".claude", "CLAUDE_CONFIG_DIR"),
     "Codex": (".codex", "CODEX_HOME"),
     "EverOS": (".everos", ""),
+    "Hermes": (".hermes", "HERMES_HOME"),
+    "OpenClaw": (".openclaw", ""),
 }
 
 
