@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo quick test promises soak bench wheel screenshots
+.PHONY: install demo quick test mem0 promises soak bench wheel screenshots
 
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
@@ -38,7 +38,17 @@ test: install
 	$(BIN)/lint-imports
 	$(BIN)/python -m tests.browser
 	$(BIN)/python -m tests.programs
-	$(PYTEST)
+	$(PYTEST) -m 'not mem0'
+	$(MAKE) mem0
+
+# mem0 needs an older protobuf than ours, so its packages lie apart, and come first only for these tests.
+.venv/mem0/installed: tests/sdk/mem0/requirements.txt .venv/installed
+	rm -rf $(@D)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --no-compile --target $(@D) --requirement $<
+	touch $@
+
+mem0: .venv/mem0/installed
+	PYTHONPATH=$(CURDIR)/.venv/mem0 $(BIN)/pytest -m mem0 tests/sdk/mem0 tests/store/connectors/sync/test_sync_stores.py
 
 # Plays the promises test and the models of erasure and tracing under new seeds, on both engines. To replay one: make promises SEEDS=7
 SEEDS ?= $(shell $(BIN)/python -c 'import random; print(*random.sample(range(10**9), 20))')

@@ -174,8 +174,7 @@ class AsyncDesk:
 
     async def close(self) -> None:
         """Close the store, after the calls that are still under way."""
-        self._closing = self._closing or self._workers.close(self._close)
-        await finished(self._closing)
+        await finished(self._begin_closing())
 
     @property
     def is_remote(self) -> bool:
@@ -195,6 +194,10 @@ class AsyncDesk:
         _backlog.wait()  # which may yet open the Desk
         if self._desk:
             self._desk.close()
+
+    def _begin_closing(self) -> Future[None]:
+        self._closing = self._closing or self._workers.close(self._close)
+        return self._closing
 
     def _opened(self) -> Desk:
         """The blocking Desk. Never call this on the event loop."""

@@ -178,11 +178,10 @@ class Run:
         It returns within `wait` seconds with the proposals made by then; a slow or failing model reads the
         rest later. With no model set, it keeps the messages and raises InputError.
         """
-        given = messages if isinstance(messages, list | tuple) else [messages]
         return self._call(
             remembering.remember,
             self.id,
-            list(map(_message, given)),
+            as_messages(messages),
             wait=wait,
             idempotency_key=idempotency_key,
         )
@@ -217,6 +216,11 @@ class Run:
     def resume(self) -> TaskState:
         """The last checkpoint and the notes that earlier runs of this task left."""
         return self._call(tasks.resume, self.id)
+
+
+def as_messages(given: object) -> list[Any]:
+    """One message or several, as JSON."""
+    return list(map(_message, given if isinstance(given, list | tuple) else [given]))
 
 
 def _message(given: Any) -> Any:

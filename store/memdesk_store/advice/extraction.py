@@ -92,7 +92,7 @@ def extract(sitting: Sitting, job: ModelJobRow) -> None:
         start = Position(job.steps_read, job.characters_read)
         turns, end = transcript.stretch(tx, transcript.spoken(tx, run.id), start)
         labels = runs.labels(tx, run)
-        purpose, scope = in_force(tx).purpose.of(labels), scopes.choose(labels, "long_term")
+        purpose, scope = in_force(tx).purpose.of(labels), _scope(tx, run, turns)
         given = run_history.given_in(tx, run_history.steps_of(tx, run.id))
         recalled = list(filter(None, (sealed.memory_text(tx, v) for v in {use.version for use in given})))
         sitting.note_read(tx, (turn.step.id for turn in turns))
@@ -167,6 +167,8 @@ def _judge(
     if any(flag.kind == "one_off" for flag in examine(Claim(fact.text, evidence.text, bound_to_user=True))):
         return "passing"
     near = nearest(sitting, scope, fact.text, waiting_too=True)
+    with sitting.caller.store.reading(sitting.caller.tenant) as tx:
+        near = [other for other in near if _is_filed_alike(tx, other.version, evidence.turn)]
     is_passing, *answers = sitting.answers(
         [
             (questions.PASSING, fact.text, evidence.text),
@@ -191,11 +193,12 @@ def _only_repeats(evidence: Quotation, quote: str, memory: str) -> bool:
 
 def _propose(tx: WriteTransaction, run: RunRow, finding: _Finding) -> VersionRow | Dropped:
     fact, evidence = finding.fact, finding.evidence
-    labels = scopes.choose(runs.labels(tx, run), "long_term")
+    labels, said = _scope(tx, run, [evidence.turn]), sealed.step(tx, evidence.turn.step.id)
     alike = [
         other
         for other in similarity.related(tx, labels, fact.text, "further")
         if versions.state_of(tx, other.memory, other.version) in ("active", "pending")
+        and _is_filed_alike(tx, other.version.id, evidence.turn)
     ]
     if any(
         other.likeness.relation != "contradicts" and _is_newest(other.memory, other.version)
@@ -209,11 +212,22 @@ def _propose(tx: WriteTransaction, run: RunRow, finding: _Finding) -> VersionRow
     target = next((version for version in changed if _may_change(tx, version, labels)), None)
 
     content = MemoryContent(
-        fact.text, evidence=evidence.text, evidence_from=evidence.turn.source, kind=fact.kind
+        fact.text,
+        evidence=evidence.text,
+        evidence_from=evidence.turn.source,
+        kind=fact.kind,
+        metadata=said.metadata,
+        details=said.tags or None,
     )
     draft = versions.Draft(content, tx.acting, run.id)
     if target:
-        draft = replace(draft, content=content.following(versions.readable(tx, target)))
+        old = versions.readable(tx, target)
+        merged = replace(
+            content,
+            metadata=(old.metadata or {}) | (said.metadata or {}) or None,
+            details=old.tags | content.tags,
+        )
+        draft = replace(draft, content=merged.following(old))
         version = versions.append(tx, tx.get(MemoryRow, target.memory), draft)
     else:
         version = versions.create(tx, draft, layer="long_term", subject=run.subject, labels=labels)
@@ -222,6 +236,22 @@ def _propose(tx: WriteTransaction, run: RunRow, finding: _Finding) -> VersionRow
     versions.log(tx, "memory.proposed", version, step=step.id, detail={"quotes": evidence.turn.step.id})
     apply_policy.decide(tx, version)
     return version
+
+
+def _scope(tx: ReadTransaction, run: RunRow, turns: list[Turn]) -> scopes.Labels:
+    tags = {
+        name: value for turn in turns for name, value in (sealed.step(tx, turn.step.id).tags or {}).items()
+    }
+    labels = runs.labels(tx, run)
+    return scopes.choose(labels, "long_term", scopes.for_tags(labels, tags))
+
+
+def _is_filed_alike(tx: ReadTransaction, version: str, turn: Turn) -> bool:
+    """A memory under another of mem0's ids is no repeat, since a search by this turn's would not find it."""
+    wanted, other = sealed.step(tx, turn.step.id).tags or {}, tx.read(MemoryContent, version)
+    return all(
+        other and other.tags.get(name) == wanted[name] for name in wanted.keys() & {"agent_id", "run_id"}
+    )
 
 
 def _is_newest(memory: MemoryRow, version: VersionRow) -> bool:

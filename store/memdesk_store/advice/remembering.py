@@ -65,7 +65,7 @@ def remember(
     """
     if isinstance(wait, bool) or not isinstance(wait, int | float) or not 0 <= wait <= LONGEST_WAIT_SECONDS:
         raise InputError(f"The wait must be from 0 to {LONGEST_WAIT_SECONDS} seconds, not {wait!r}.")
-    run_id, position = _keep(caller, run, list(_said(messages)), idempotency_key)
+    run_id, position = _keep(caller, run, list(said_in(messages)), idempotency_key)
     try:
         client.configured()
     except InputError as error:
@@ -93,7 +93,7 @@ def _keep(caller: Caller, run: str, said: list[Said], key: str | None) -> tuple[
         idempotency = IdempotencyKey.of(tx, key, "remember", row.id, said)
         if earlier := idempotency.earlier(tx):
             return row.id, earlier.seq
-        for role, text in _new(tx, row, said):
+        for role, text in not_yet_kept(tx, row, said):
             runs.log_step(tx, row, runs.add_step(tx, row, "message", StepContent(text=text, name=role)))
         model_queue.add(tx, "extract", row.id, tx.seq)
         return row.id, tx.log(
@@ -131,7 +131,7 @@ def _see_to(caller: Caller, run: str, position: int, problems: list[str]) -> Non
         problems.append(str(error))
 
 
-def _new(tx: ReadTransaction, run: RunRow, said: list[Said]) -> list[Said]:
+def not_yet_kept(tx: ReadTransaction, run: RunRow, said: list[Said]) -> list[Said]:
     """Leave out the messages that the run ends with already: agents often pass the whole
     conversation anew.
     """
@@ -150,7 +150,7 @@ def _new(tx: ReadTransaction, run: RunRow, said: list[Said]) -> list[Said]:
     return said[places[repeated - 1] + 1 :] if repeated else said
 
 
-def _said(messages: Sequence[Mapping[str, Any]]) -> Iterator[Said]:
+def said_in(messages: Sequence[Mapping[str, Any]]) -> Iterator[Said]:
     """Read messages as the chat APIs of OpenAI and Anthropic, and LangChain, have them."""
     if not isinstance(messages, list | tuple):
         raise InputError(f"The messages must be a list, not {type(messages).__name__}.")

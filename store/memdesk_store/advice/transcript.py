@@ -103,7 +103,7 @@ def _turn(tx: ReadTransaction, step: StepRow) -> Turn | None:
     """None for a step that is not sent: a system prompt, a recall by way of a tool, or one without words."""
     content = sealed.step(tx, step.id)
     text, name = _OUR_BLOCK.sub("", content.text or "").strip(), content.name or "user"
-    if not text:
+    if not text or content.verbatim:
         return None
     if step.kind == "output" or (step.kind, name) == ("message", "assistant"):
         return Turn(step, "assistant", masked(text)[-MOST_OF_AN_ANSWER:], None)

@@ -10,6 +10,7 @@ from typing import Protocol
 from memdesk_store.memory import (
     absorbing,
     competing_proposals,
+    expiry_tags,
     overrides,
     screening,
     sealed,
@@ -51,6 +52,8 @@ def approve(
     if sealed.is_retraction(tx, version.id):
         versions.update_memory(tx, memory, "expired", live=None, pending=None, expires_at=tx.now)
     else:
+        if (ends := expiry_tags.once_approved(tx, memory, version)) != memory.expires_at:
+            versions.update_memory(tx, memory, expires_at=ends)
         versions.update_memory(tx, memory, live=version.number, pending=None, checked_at=tx.now)
     log(action, version, detail=detail)
     for source in absorbed:

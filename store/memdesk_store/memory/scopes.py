@@ -47,6 +47,19 @@ def choose(
     return chosen
 
 
+def for_tags(offered: Mapping[ScopeLabel, str | None], tags: Mapping[str, str]) -> list[str] | None:
+    """Return the `wanted` labels for a memory that has mem0's tags.
+
+    Without a user it is bound to its agent or else its conversation, and never to everyone.
+    """
+    if offered.get("user") or not tags:
+        return None
+    return [
+        "agent" if "agent_id" in tags else "conversation",
+        *(["project"] if offered.get("project") else []),
+    ]
+
+
 def current(tx: ReadTransaction, labels: Labels) -> Labels:
     """Return a sealed scope as it applies now: its user may have been merged into another subject."""
     return labels | {"user": subjects.current(tx, labels["user"])} if "user" in labels else labels

@@ -176,6 +176,10 @@ class StepContent(Record):
     limit: int | None = None
     budget: int | None = None
     filters: Json | None = None
+    # For a message: what the memories that the model finds in it are to have,
+    metadata: Json | None = None
+    tags: dict[str, Content] | None = None
+    verbatim: Literal[True] | None = None  # or that it was proposed as it is, and is not for the model
     # For each version that a recall returned: the parts of its score (words, nearby, meaning, reranker).
     scores: list[tuple[Opaque, float, float, float, float]] | None = None
     # For each match that it left out: why, and its rank.

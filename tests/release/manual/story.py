@@ -4,7 +4,7 @@ import json
 
 from tests.live.claude import Session, topic
 from tests.store.connectors.importers.test_otlp import protobuf
-from tests.store.connectors.samples import spans
+from tests.store.connectors.samples import MEM0, spans
 from tests.support import BOB, remember, write_jsonl
 
 ADA = "ada@example.com"
@@ -59,6 +59,7 @@ def furnish(home):
     (home / "traces.pb").write_bytes(protobuf(*spans(trace="59adfd43ee7f32795abc4505d8ea5910")))
     for name in ("replay.py", "my_agent.py"):
         (home / name).write_text(AGENT, encoding="utf-8")
+    (home / "mem0.json").write_text(json.dumps(MEM0), encoding="utf-8")
     for folder in ("exports", ".mem0"):
         (home / folder).mkdir()
     (home / "exports/customers.json").write_text(json.dumps([ADA]), encoding="utf-8")

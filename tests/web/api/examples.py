@@ -4,6 +4,15 @@ import base64
 
 from tests.support import ALICE, BOB, propose, remember
 
+# Each of these is optional by its type.
+_OF_MEM0 = {
+    "/mem0/add": ["user_id", "infer"],
+    "/mem0/search": ["filters"],
+    "/mem0/get-all": ["filters"],
+    "/mem0/update": ["text"],
+    "/mem0/delete-all": ["user_id"],
+}
+
 
 def furnish(desk, agent, receiver):
     """Records for the requests to be about. `agent` is a Desk whose run they use."""
@@ -36,6 +45,10 @@ def arguments(route, records):
         "memories": [records["memory"] + "@1", *([] if route.role == "agent" else [records["other"]])],
         "text": "" if route.path == "/policy" else "Likes green tea",
         "query": "tea",
+        "memory_id": records["memory"],
+        "user_id": ALICE,
+        "filters": {"user_id": ALICE},
+        "infer": False,
         "message": "Some tea, please",
         "name": "notes.jsonl",
         "content": base64.b64encode(b'{"text": "Likes rain"}').decode(),
@@ -72,4 +85,7 @@ def arguments(route, records):
         values["alias"] = "customer-7"
     needed = [name for name, field in route.fields.items() if field.required]
     needed += ["memory"] if route.path in ("/quarantine", "/release") else []
+    needed += _OF_MEM0.get(route.path, [])
+    if route.path == "/mem0/add":
+        values["messages"] = [{"role": "user", "content": "Likes rain"}]
     return {name: values[name] for name in needed}

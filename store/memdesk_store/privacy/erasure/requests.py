@@ -6,6 +6,7 @@ subject's records, each erasure has a row and a partial receipt of its own, and 
 
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
 
 from sqlmodel import col
@@ -14,11 +15,14 @@ from memdesk_store.core import inputs, zones
 from memdesk_store.core.canonical import timestamp
 from memdesk_store.core.errors import ConflictError, InputError
 from memdesk_store.core.ids import draft_id, new_id
-from memdesk_store.memory import subjects
+from memdesk_store.memory import subjects, versions
+from memdesk_store.memory.mappers import version_of
 from memdesk_store.privacy import holds
 from memdesk_store.privacy.erasure import earlier, ownership
 from memdesk_store.privacy.erasure.views import OpenRequest, Request
-from memdesk_store.storage.db.tables import ErasureRow, MemoryRow, RunRow
+from memdesk_store.review import quarantine
+from memdesk_store.storage.db.tables import ErasureRow, EventRow, MemoryRow, RunRow, VersionRow
+from memdesk_store.storage.log.events import detail_of
 from memdesk_store.storage.records import EventNote, ReceiptBody, RequestContent
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
@@ -45,14 +49,32 @@ def add(tx: WriteTransaction, subject: str, content: RequestContent) -> ErasureR
     return erasure
 
 
+def hold_back(tx: WriteTransaction, erasure: ErasureRow, version: VersionRow) -> None:
+    """Put a version in quarantine for as long as a request is open."""
+    reason = "Its subject has asked to be erased."
+    quarantine.mark(
+        tx, version, True, partial(versions.log, tx, detail={"erasure": erasure.id}, reason=reason)
+    )
+
+
 def withdraw(caller: Caller, request: str, reason: str) -> None:
-    """Close a request without erasing anything."""
+    """Close a request without erasing anything. What it held back is released."""
     note = EventNote(reason=inputs.name(reason, "reason"))
     with caller.administering() as tx:
         erasure = tx.find(ErasureRow, request, "request")
         if erasure.plan is not None or erasure.closed_by is not None:
             raise ConflictError(f"Request {erasure.id} is no longer open.")
         close(tx, erasure, note)
+        for version in _held_back(tx, erasure):
+            quarantine.mark(tx, version, False, partial(versions.log, tx))
+
+
+def _held_back(tx: ReadTransaction, erasure: ErasureRow) -> list[VersionRow]:
+    """The versions whose latest quarantine was for this request."""
+    theirs = (memory.id for memory in tx.having(MemoryRow, "subject", erasure.subject))
+    events = sorted(tx.having_any(EventRow, "memory", theirs), key=lambda event: event.seq)
+    latest = {(each.memory, each.version): each for each in events if each.action == "memory.quarantined"}
+    return [version_of(tx, each) for each in latest.values() if detail_of(each).get("erasure") == erasure.id]
 
 
 def close(tx: WriteTransaction, erasure: ErasureRow, note: EventNote) -> None:
@@ -135,14 +157,14 @@ def completed(
 
 def view(tx: ReadTransaction, erasure: ErasureRow) -> OpenRequest:
     request = tx.require(RequestContent, erasure.id)
-    partial = [
+    partials = [
         receipt
         for row, receipt in earlier.partial_erasures(tx, erasure.subject)
         if row.created_seq > erasure.created_seq
         # A restore adds the erasures that the backup lacks, without plans, before it adds the requests.
         or (row.plan is None and receipt.request["received"] == request.received)
     ]
-    kept = {item["id"] for receipt in partial[-1:] for item in receipt.kept}
+    kept = {item["id"] for receipt in partials[-1:] for item in receipt.kept}
     held_by = [
         hold.id
         for hold in holds.active(tx)
@@ -158,9 +180,9 @@ def view(tx: ReadTransaction, erasure: ErasureRow) -> OpenRequest:
         received=datetime.fromisoformat(request.received),
         due=due,
         authorised_by=request.authorised_by,
-        overdue=due < tx.now and not (partial and held_by),
+        overdue=due < tx.now and not (partials and held_by),
         held_by=held_by,
-        receipts=[receipt.id for receipt in partial],
+        receipts=[receipt.id for receipt in partials],
         has_records=bool(
             tx.count(RunRow, RunRow.subject == erasure.subject)
             or tx.count(MemoryRow, MemoryRow.subject == erasure.subject, MemoryRow.state != "erased")

@@ -7,6 +7,7 @@ from memdesk_store.connectors.codex_hooks.capture import capture_codex
 from memdesk_store.connectors.entries import reading as entries
 from memdesk_store.connectors.entries.writing import write as write_entries
 from memdesk_store.connectors.folders import checking, crowding, overview
+from memdesk_store.connectors.mem0 import adding, changing, reading
 from memdesk_store.memory import browse, credentials, fact_checks, projects, propose, runs, subjects, tasks
 from memdesk_store.memory.policy import current
 from memdesk_store.privacy import holds, opt_outs, retention, subject_list, subject_merging
@@ -81,6 +82,17 @@ SECTIONS = {
         Route("POST", "/claude-code/deliveries", copies.deliver, "agent", "Fetch a memory folder's copies"),
         Route("POST", "/codex/captures", capture_codex, "agent", "Store what a hook of Codex found",
               idempotent=True),
+    ],
+    "mem0": [
+        Route("POST", "/mem0/add", adding.add, "agent", "Propose memories from messages", spread="ids"),
+        Route("POST", "/mem0/search", reading.search, "agent", "Recall memories"),
+        Route("POST", "/mem0/get", reading.get, "agent", "Get a memory"),
+        Route("POST", "/mem0/get-all", reading.get_all, "agent", "List memories"),
+        Route("POST", "/mem0/history", reading.history, "agent", "List a memory's approved changes"),
+        Route("POST", "/mem0/update", changing.update, "agent", "Propose a new version", spread="change"),
+        Route("POST", "/mem0/delete", changing.delete, "agent", "Propose a retraction"),
+        Route("POST", "/mem0/delete-all", changing.delete_all, "agent", "Ask for a user's erasure",
+              spread="ids", idempotent=True),
     ],
     "Memories": [
         Route("GET", "/inbox", inbox.inbox, "auditor", "List what waits for review", BY_ID),

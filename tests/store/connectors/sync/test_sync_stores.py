@@ -1,9 +1,9 @@
 import json
-from unittest.mock import patch
 
 import pytest
 from langgraph.store.sqlite import SqliteStore
 
+from tests import real_mem0
 from tests.store.connectors import samples
 from tests.store.connectors.samples import ADA, TEA, by_text, write
 from tests.store.connectors.sync.test_sync import outcomes, ref
@@ -73,23 +73,10 @@ class Lengths:
 
 
 @pytest.fixture
-def open_mem0(tmp_path, monkeypatch):
-    """Opens a store by name. All of them share one history.db, as they do by default."""
-    monkeypatch.setenv("MEM0_TELEMETRY", "False")
-    monkeypatch.setenv("MEM0_DIR", str(tmp_path / "mem0"))
-    mem0 = pytest.importorskip("mem0")
-
-    def opened(name):
-        vectors = {"provider": "qdrant", "config": {"path": str(tmp_path / name), "embedding_model_dims": 2}}
-        with (
-            patch("mem0.utils.factory.EmbedderFactory.create", return_value=Lengths()),
-            patch("mem0.utils.factory.LlmFactory.create"),
-        ):
-            return mem0.Memory.from_config(
-                {"vector_store": vectors, "history_db_path": str(tmp_path / "history.db")}
-            )
-
-    return opened
+def open_mem0(request, tmp_path, monkeypatch):
+    """Opens a store by name."""
+    mem0 = real_mem0.library(request, tmp_path, monkeypatch)
+    return lambda name: real_mem0.opened(mem0, tmp_path / name, Lengths())
 
 
 class LikeMem0:
@@ -114,7 +101,7 @@ class LikeMem0:
         return [event for event in self._events if event["memory_id"] == own_id]
 
 
-@pytest.mark.parametrize("library", ["real", "imitated"])
+@pytest.mark.parametrize("library", [pytest.param("real", marks=pytest.mark.mem0), "imitated"])
 @pytest.mark.parametrize("cause", ["erased", "rejected"])
 def test_the_wrong_mem0_store_settles_nothing(request, desk, tmp_path, library, cause):
     if library == "real":
@@ -135,6 +122,7 @@ def test_the_wrong_mem0_store_settles_nothing(request, desk, tmp_path, library, 
     assert outcomes(desk, client=right) == []
 
 
+@pytest.mark.mem0
 def test_decisions_reach_mem0(desk, tmp_path, open_mem0):
     memory = open_mem0("vectors")
 

@@ -1,0 +1,137 @@
+"""mem0's `add`: messages become proposals, word for word or by way of the model."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from memdesk_store.advice import client, remembering
+from memdesk_store.advice.remembering import Said
+from memdesk_store.connectors.mem0 import arguments, conversations, items
+from memdesk_store.connectors.mem0.arguments import Ids
+from memdesk_store.connectors.mem0.items import Shape
+from memdesk_store.core import inputs
+from memdesk_store.core.errors import InputError
+from memdesk_store.core.vocabulary import EVIDENCE_SOURCES
+from memdesk_store.memory import propose, runs, scopes, versions
+from memdesk_store.storage.db.tables import MemoryRow, RunRow, VersionRow
+from memdesk_store.storage.idempotency import key_of_part
+from memdesk_store.storage.records import MemoryContent, StepContent
+from memdesk_store.storage.store import Caller
+from memdesk_store.storage.together import Together
+from memdesk_store.storage.transaction import ReadTransaction
+
+WAIT_SECONDS = 20  # for the model; less than a remote Desk waits for its answer
+
+_OPTED_OUT = "This user is set to 'do not remember', so nothing was saved."
+_LATER = "The messages are kept, and the model will read the rest of them later."
+
+
+class _Verbatim(NamedTuple):
+    text: str
+    role: str
+    name: str | None
+
+
+def add(
+    caller: Caller,
+    ids: Ids,
+    messages: Sequence[Mapping[str, Any]],
+    *,
+    metadata: dict[str, Any] | None = None,
+    expiration_date: str | None = None,
+    infer: bool = True,
+    idempotency_key: str | None = None,
+) -> Shape:
+    """Record the messages, and propose what the model finds in them or, without `infer`, each as it is."""
+    caller.require("agent")
+    ids, said = ids.checked(), [each for each in remembering.said_in(messages) if each[0] != "system"]
+    own = arguments.own_metadata(metadata, ids.given())
+    in_metadata = own.pop("expiration_date", None)
+    tags = {name: value for name, value in ids.given().items() if name != "user_id"}
+    if day := arguments.last_day(in_metadata if expiration_date is None else expiration_date):
+        tags["expiration_date"] = day
+    if infer:
+        _check_model()
+    with conversations.joining(caller, ids) as (together, run):
+        if not run.recorded:
+            return {"results": [], "message": _OPTED_OUT}
+        if not infer:
+            if any(role == "assistant" for role, _ in said):
+                _record(together, run, said, StepContent(verbatim=True))
+            return {
+                "results": [
+                    _propose(together, run, each, own, tags, key_of_part(idempotency_key, number))
+                    for number, each in enumerate(_verbatim(messages))
+                ]
+            }
+        _record(together, run, said, StepContent(metadata=own or None, tags=tags))
+    made = remembering.remember(caller, run.id, wait=WAIT_SECONDS, idempotency_key=idempotency_key)
+    with caller.store.reading(caller.tenant) as tx:
+        results = [_result(tx, tx.get(VersionRow, each.ref)) for each in made if tx.is_readable(each.ref)]
+    unfinished = {} if made.finished else {"message": " ".join(filter(None, [made.problem, _LATER]))}
+    return {"results": results, **unfinished}
+
+
+def _check_model() -> None:
+    try:
+        client.configured()
+    except InputError as error:
+        raise InputError(
+            f"infer=True needs a model, so nothing was saved. {error} Or pass infer=False."
+        ) from None
+
+
+def _record(caller: Together, run: RunRow, said: list[Said], filed: StepContent) -> None:
+    """The assistant's messages are outputs, which `why` explains."""
+    tx, new = caller.tx, remembering.not_yet_kept(caller.tx, run, said)
+    if any(role == "assistant" for role, _ in new):
+        conversations.carry_over(caller, run)
+    for role, text in new:
+        content = replace(filed, text=text, name=None if role == "assistant" else role)
+        runs.log_step(
+            tx, run, runs.add_step(tx, run, "output" if role == "assistant" else "message", content)
+        )
+
+
+def _verbatim(messages: Sequence[Mapping[str, Any]]) -> Iterator[_Verbatim]:
+    """mem0 makes no memory of a system message, nor of one that has only tool calls or pictures."""
+    for message in messages:
+        content, role = message.get("content"), str(message.get("role") or message["type"])
+        if isinstance(content, list):
+            texts = (part.get("text") if isinstance(part, Mapping) else part for part in content)
+            content = " ".join(text for text in texts if isinstance(text, str)) or None
+        if content is not None and role not in ("system", "developer"):
+            yield _Verbatim(
+                content, role, inputs.optional_name(message.get("name") or None, "message's name")
+            )
+
+
+def _propose(
+    caller: Together,
+    run: RunRow,
+    message: _Verbatim,
+    metadata: dict[str, Any],
+    tags: dict[str, str],
+    key: str | None,
+) -> Shape:
+    tx = caller.tx
+    new = propose.NewMemory(
+        message.text,
+        evidence_from=next((source for source in EVIDENCE_SOURCES if source == message.role), None),
+        metadata=metadata or None,
+        scope=scopes.for_tags(runs.labels(tx, run), tags),
+    )
+    details = tags | {"role": message.role} | ({"actor_id": message.name} if message.name else {})
+    version = propose.write(tx, run, new, "long_term", key, replace(new.content(), details=details))
+    return _result(tx, version) | {"actor_id": message.name, "role": message.role}
+
+
+def _result(tx: ReadTransaction, version: VersionRow) -> Shape:
+    """`state` is there only for a proposal that was not approved at once."""
+    memory = tx.get(MemoryRow, version.memory)
+    return {
+        "id": items.id_of(tx, memory),
+        "memory": tx.require(MemoryContent, version.id).text,
+        "event": "ADD" if version.number == 1 else "UPDATE",
+        **({} if version.decision == "approved" else {"state": versions.state_of(tx, memory, version)}),
+    }

@@ -1,0 +1,183 @@
+"""The run that a call belongs to. mem0 has no runs, so calls with the same ids share one."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import timedelta
+from itertools import takewhile
+
+from sqlmodel import col
+
+from memdesk_store.connectors.mem0 import items
+from memdesk_store.connectors.mem0.arguments import Ids
+from memdesk_store.core.errors import InputError
+from memdesk_store.core.views import Actor
+from memdesk_store.memory import restrictions, run_history, runs, scopes, sealed, subjects, versions
+from memdesk_store.storage.db.tables import MemoryRow, RunRow, StepRow, VersionRow
+from memdesk_store.storage.records import StepContent
+from memdesk_store.storage.store import Caller
+from memdesk_store.storage.together import Together, recording_together
+from memdesk_store.storage.transaction import Condition, ReadTransaction, WriteTransaction
+
+TASK = "mem0"  # marks the runs that are made here
+PAUSE = timedelta(minutes=30)  # ends a conversation that has no run_id
+MOST_STEPS = 1_000  # a longer conversation goes on in a new run
+_RECENT = 20
+
+
+@contextmanager
+def joining(caller: Caller, ids: Ids) -> Iterator[tuple[Together, RunRow]]:
+    """Open one write for a whole call, in the run of its conversation."""
+    with recording_together(caller) as together, _recording(together, _run_for(together, ids)) as run:
+        yield together, run
+
+
+@contextmanager
+def about(caller: Caller, memory_id: str) -> Iterator[tuple[WriteTransaction, RunRow, MemoryRow] | None]:
+    """Open one write for a call that has only a memory's id. Yields None unless the caller may see that."""
+    with recording_together(caller) as together:
+        tx, memory = together.tx, items.find(together.tx, memory_id)
+        if not (memory and (run_id := _run_about(together, memory))):
+            yield None
+            return
+        with _recording(together, run_id) as run:
+            yield (tx, run, memory) if _can_see(tx, run, memory) else None
+
+
+def completed(tx: ReadTransaction, ids: Ids) -> Ids:
+    """For a call with a run_id and no user_id, add the user or else the agent whose conversation that is."""
+    if ids.user_id or not ids.run_id:
+        return ids
+    known = [run for run in runs.labelled(tx, ids.run_id) if run.locator or _is_ours(tx, run)]
+    users = {subjects.display_name(tx, run.subject) for run in known} - {None}
+    if len(users) > 1:
+        raise InputError("Several users have had a conversation with this run_id. Give the user_id too.")
+    if users or ids.agent_id:
+        return replace(ids, user_id=next(iter(users), None))
+    written = tx.having_any(VersionRow, "run", (run.id for run in known))
+    agents = {sealed.scope(tx, version.id).get("agent") for version in written} - {None}
+    if len(agents) > 1:
+        raise InputError("Several agents have had a conversation with this run_id. Give the agent_id too.")
+    return replace(ids, agent_id=next(iter(agents), None))
+
+
+def carry_over(caller: Together, run: RunRow) -> None:
+    """Before an answer, take in what was just read for it under fewer or more ids, so that `why` has it.
+
+    Many agents search by user_id alone, and then add the turn with an agent_id or a run_id too.
+    """
+    tx, unnamed = caller.tx, _agent(caller, None) if len(caller.restrictions.agents) < 2 else None
+    user = subjects.display_name(tx, run.subject)
+    for other in _open_runs(caller, user, RunRow.id != run.id) if user else ():
+        same_agent = other.agent == run.agent or unnamed in (other.agent, run.agent)
+        same_chat = other.label == run.label or None in (other.label, run.label)
+        if not (same_agent and same_chat and (reads := _unanswered(tx, other))):
+            continue
+        given = [runs.MemoryUse(use.version, use.how, use.score) for use in run_history.given_in(tx, reads)]
+        if uses := [
+            use for use in {use.version: use for use in given}.values() if tx.is_readable(use.version)
+        ]:
+            runs.log_step(tx, run, runs.add_step(tx, run, "recall", StepContent(name="carried over"), uses))
+        runs.end(caller, other.id)
+        return
+
+
+def close_all(tx: WriteTransaction, subject: str) -> None:
+    """End a user's conversations for good, so that the model makes no more memories of them."""
+    for run in tx.where(RunRow, RunRow.subject == subject, col(RunRow.ended_at).is_(None)):
+        if _is_ours(tx, run):
+            tx.update(run, ended_at=tx.now, closed=True)
+            tx.log("run.ended", run=run.id, subject=subject)
+
+
+@contextmanager
+def _recording(caller: Together, run_id: str) -> Iterator[RunRow]:
+    """Add to a run. One that keeps no subject can never be found again, so it ends with the call."""
+    with runs.recording(caller, run_id) as (_, run):
+        yield run
+        if not run.recorded:
+            runs.end(caller, run.id)
+
+
+def _run_for(caller: Together, ids: Ids) -> str:
+    """Return the id of the conversation's open run, after starting one if it has none."""
+    tx = caller.tx
+    label = runs.label_hash(tx, ids.run_id) if ids.run_id else None
+    same = RunRow.label == label, RunRow.agent == _agent(caller, ids.agent_id)
+    for run in _open_runs(caller, ids.user_id, *same)[:1]:
+        if not _is_over(tx, run):
+            return run.id
+        runs.end(caller, run.id)
+    new = runs.NewRun(label=ids.run_id, subject=ids.user_id, agent=ids.agent_id, task=TASK)
+    return runs.start(caller, new)
+
+
+def _run_about(caller: Together, memory: MemoryRow) -> str | None:
+    """Return the run for a call that has only a memory's id, or None if the caller's token may not see it."""
+    tx, scope = caller.tx, versions.labels_of(caller.tx, memory)
+    user = subjects.display_name(tx, scope.get("user"))
+    for run in _open_runs(caller, user) if user else ():
+        if not _is_over(tx, run) and _can_see(tx, run, memory):
+            return run.id
+    agents, allowed = caller.restrictions.agents, caller.restrictions.subjects
+    agent = scope.get("agent") or next(iter(agents), None)
+    names = [row.id for row in subjects.name_rows(tx, scope["user"])] if "user" in scope else []
+    if (agents and agent not in agents) or (allowed and set(allowed).isdisjoint(names)):
+        return None
+    return _run_for(caller, Ids(user, agent, scope.get("conversation")))
+
+
+def _agent(caller: Together, agent_id: str | None) -> str:
+    """The id of the actor that a run with this agent_id has as its agent."""
+    name = restrictions.label("agent", agent_id, caller.restrictions.agents)
+    return caller.tx.actor_id(
+        Actor("agent", name or (caller.actor.name if caller.access == "agent" else "agent"))
+    )
+
+
+def _open_runs(caller: Together, user: str | None, *also: Condition) -> list[RunRow]:
+    """The caller's newest runs for a user, or for nobody, that can still be added to."""
+    tx = caller.tx
+    theirs = subjects.is_about(tx, col(RunRow.subject), user) if user else col(RunRow.subject).is_(None)
+    found = tx.where(
+        RunRow,
+        tx.in_tenant(RunRow, by_index=False),
+        theirs,
+        RunRow.writer == tx.actor_id(caller.actor),
+        col(RunRow.ended_at).is_(None),
+        *also,
+        order=[col(RunRow.created_seq).desc()],
+        limit=_RECENT,
+    )
+    return [run for run in found if _is_ours(tx, run) and run.recorded and not run.closed]
+
+
+def _can_see(tx: ReadTransaction, run: RunRow, memory: MemoryRow) -> bool:
+    return memory.scope in scopes.visible_to(tx, runs.labels(tx, run))
+
+
+def _is_ours(tx: ReadTransaction, run: RunRow) -> bool:
+    return sealed.run_labels(tx, run.id).task == TASK
+
+
+def _newest_steps(tx: ReadTransaction, run: RunRow, most: int) -> list[StepRow]:
+    return tx.where(StepRow, StepRow.run == run.id, order=[col(StepRow.created_seq).desc()], limit=most)
+
+
+def _is_over(tx: ReadTransaction, run: RunRow) -> bool:
+    """A run with a run_id waits for any length of time. A long one does not end between a read and its
+    answer.
+    """
+    for last in _newest_steps(tx, run, 1):
+        has_paused = tx.now - last.at > PAUSE
+        if has_paused and run.label is None:
+            return True
+        steps = tx.count(StepRow, StepRow.run == run.id)
+        return steps >= MOST_STEPS * (2 if last.kind == "recall" else 1)
+    return False
+
+
+def _unanswered(tx: ReadTransaction, run: RunRow) -> list[StepRow]:
+    """The reads that a run has just made, and nothing after them."""
+    newest = _newest_steps(tx, run, _RECENT)
+    return list(takewhile(lambda step: step.kind == "recall" and tx.now - step.at <= PAUSE, newest))
