@@ -13,7 +13,7 @@ import random
 import tempfile
 from collections import Counter
 from contextlib import contextmanager, nullcontext
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 from pathlib import Path
 from unittest.mock import patch
 
@@ -59,10 +59,14 @@ def new_desk():
         yield desk
 
 
-def scored(half):
-    """For each check, its pairs with the log odds of Yes."""
+def scored(half, options):
+    """For each check, its pairs with the log odds of Yes. A sample takes each pair with its hard negative."""
     own = (pair for pair in read("model-pairs.jsonl") if pair["half"] == half)
     for check, pairs in groupby(own, lambda pair: pair["check"]):
+        if options.check and check not in options.check:
+            continue
+        couples = list(zip(pairs, pairs, strict=False))
+        pairs = chain(*random.Random(0).sample(couples, len(couples))[: options.size])
         asked = ((pair, QUESTIONS[check].about(pair["text"], pair["other"] or "")) for pair in pairs)
         yield check, [pair | {"odds": questions.log_odds(client.configured().ask(r))} for pair, r in asked]
 
@@ -87,9 +91,9 @@ def show(name, found):
     print(f"{name:32}", "hits {}/{}, false alarms {}/{}".format(*found[0], *found[1]), flush=True)
 
 
-def calibrate(_):
+def calibrate(options):
     """A false alarm costs as much as two misses, since nearly all proposals are sound."""
-    for check, pairs in scored("calibration"):
+    for check, pairs in scored("calibration", options):
 
         def gain(threshold, check=check, pairs=pairs):
             (hits, _), (false_alarms, _) = rates(pairs, at(check, threshold))
@@ -99,8 +103,8 @@ def calibrate(_):
         show(f"{check} at {best}", rates(pairs, at(check, best)))
 
 
-def report(_):
-    for check, pairs in scored("report"):
+def report(options):
+    for check, pairs in scored("report", options):
         is_flagged = at(check, QUESTIONS[check].threshold)
         show(check, rates(pairs, is_flagged))
         if check in ("conflict", "unsupported"):
@@ -206,7 +210,8 @@ def main():
     parser.add_argument("what", choices=measures)
     parser.add_argument("--answers", type=Path, help="a file in which to keep the model's answers")
     parser.add_argument("--locomo", type=Path)
-    parser.add_argument("--size", type=int, help="how many observations, or conversations")
+    parser.add_argument("--size", type=int, help="how many couples of pairs, observations or conversations")
+    parser.add_argument("--check", action="append", choices=QUESTIONS, help="only the pairs of this one")
     options = parser.parse_args()
     with kept_in(options.answers) if options.answers else nullcontext():
         measures[options.what](options)
