@@ -23,7 +23,7 @@ with needing("anthropic"):
 
 __all__ = ["AsyncMemdeskMemoryTool", "MemdeskMemoryTool"]
 
-Result = TypeVar("Result")
+_Result = TypeVar("_Result")
 
 _COMMAND: TypeAdapter[beta.BetaMemoryTool20250818Command] = TypeAdapter(beta.BetaMemoryTool20250818Command)
 
@@ -111,7 +111,7 @@ class AsyncMemdeskMemoryTool(BetaAsyncAbstractMemoryTool):
     async def clear_all_memory(self) -> str:
         return await self._in_turn(self._tool.clear_all_memory)
 
-    async def _in_turn(self, work: Callable[[], Result]) -> Result:
+    async def _in_turn(self, work: Callable[[], _Result]) -> _Result:
         """An edit reads a file and writes it back, so two at once would lose one of them."""
         return await asyncio.wrap_future(self._run._workers.after(self._run, work))
 

@@ -75,6 +75,7 @@ def test_a_form_beyond_the_role_is_refused_and_changes_nothing(desk, store, role
         "refs": memory.ref,
         "format": "json",
         "to": "1",
+        "choice": "approved",
         "into": memory.ref,
         "rule": "any",
         "reason": "Any.",

@@ -47,7 +47,7 @@ Layer = Annotated[
 ]
 Since = Annotated[str | None, typer.Option(metavar="TIME", help="Written from then on: a date, or 7d ago.")]
 Until = Annotated[str | None, typer.Option(metavar="TIME", help="Written by then. A day is included.")]
-_EMPTY = "Nothing waits for review."
+_EMPTY = "Nothing here waits for review."
 
 
 @commands.add("inbox --by run")

@@ -36,7 +36,10 @@ class Types:
         for position, parameter in enumerate(parameters, 1):
             hint = hints[parameter.name]
             if parameter.kind is parameter.VAR_KEYWORD:
-                for key, inner in get_type_hints(get_args(hint)[0]).items():
+                named = (
+                    {} if hint is object else get_type_hints(get_args(hint)[0])
+                )  # else only to refuse them
+                for key, inner in named.items():
                     yield fact(name, key, traits=[OPTIONAL, *self.accepted(inner)])
                 continue
             is_many = parameter.kind is parameter.VAR_POSITIONAL

@@ -81,6 +81,8 @@ def arguments(route, records):
     }
     if route.path.startswith("/subjects/merge"):
         values |= {"keep": ALICE, "other": BOB}
+    if "folder" in route.in_path:
+        values["folder"] = "unknown"
     if route.path == "/aliases/remove":
         values["alias"] = "customer-7"
     needed = [name for name, field in route.fields.items() if field.required]
