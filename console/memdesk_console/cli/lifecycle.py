@@ -54,9 +54,9 @@ def status(
         if folder:
             emit(folder_at(desk, folder), as_json, folders.review)
             return
-        now, projects, imported = desk.status(days=days), desk.projects(), desk.folders()
-    whole = vars(now) | {"projects": projects, "folders": imported}
-    emit(whole, as_json, lambda _: paragraphs(health.status(now), folders.overview(projects, imported)))
+        now = desk.status(days=days, with_folders=True)
+    overview = folders.overview(now.projects or [], now.folders or [])
+    emit(now, as_json, lambda _: paragraphs(health.status(now), overview))
     if now.attention:
         raise typer.Exit(NEEDS_ATTENTION)
 

@@ -29,9 +29,12 @@ from memdesk_store.service.health import Pulse, Status
 
 
 class Lifecycle(DeskPart):
-    def status(self, *, days: int = 30) -> Status:
-        """The queue, what needs attention, and the rates: overall, for each agent and for each day."""
-        return self._call(health.status, days=days)
+    def status(self, *, days: int = 30, with_folders: bool = False) -> Status:
+        """The queue, what needs attention, and the rates: overall, for each agent and for each day.
+
+        `with_folders` adds what `projects` and `folders` return.
+        """
+        return self._call(health.status, days=days, with_folders=with_folders)
 
     def pulse(self) -> Pulse:
         """The size and age of the review queue, and the number of events. Cheap enough to poll."""

@@ -10,10 +10,13 @@ from sqlmodel import col
 from memdesk_store.advice import backlog
 from memdesk_store.advice.backlog import ModelStatus
 from memdesk_store.connectors.folders import overview
+from memdesk_store.connectors.folders.overview import Folder
 from memdesk_store.core import inputs
 from memdesk_store.core.display import counted, duration
 from memdesk_store.core.errors import InputError
+from memdesk_store.memory import projects
 from memdesk_store.memory.policy.current import in_force
+from memdesk_store.memory.projects import Project
 from memdesk_store.privacy.erasure import interruptions, receipts, requests
 from memdesk_store.review import queue
 from memdesk_store.review.queue import Queue
@@ -65,6 +68,8 @@ class Status(Queue):
     agents: list[AgentHealth]
     days: list[Day]
     model: ModelStatus | None = None  # None where no model is in use
+    projects: list[Project] | None = None  # this and the next only if they were asked for
+    folders: list[Folder] | None = None
 
 
 def queue_stats(caller: Caller) -> Pulse:
@@ -89,14 +94,17 @@ def pending(caller: Caller) -> int:
         return queue.whole(tx).pending
 
 
-def status(caller: Caller, *, days: int = 30) -> Status:
+def status(caller: Caller, *, days: int = 30, with_folders: bool = False) -> Status:
     """Return the queue, what needs attention, and the rates.
 
     The rates cover the last `days` days, except for stale memories, which may be of any age.
+    `with_folders` adds the projects and the memory folders, which takes longer.
     """
     if inputs.count(days, "number of days") > MOST_DAYS:
         raise InputError(f"Health is measured over at most {MOST_DAYS} days.")
     overdue = [request for request in requests.listing(caller) if request.overdue]
+    listed = projects.listing(caller) if with_folders else None
+    folders = overview.listing(caller) if with_folders else None
     with caller.reading() as tx:
         since = (tx.now - timedelta(days=days - 1)).replace(hour=0, minute=0, second=0, microsecond=0)
         period, warning = Period.since(tx, since), _warning(caller, tx)
@@ -126,6 +134,8 @@ def status(caller: Caller, *, days: int = 30) -> Status:
                 *overview.attention(tx),
             ],
             rates=summed(found),
+            projects=listed,
+            folders=folders,
             agents=sorted(agents, key=lambda health: health.agent),
             days=[
                 Day(
