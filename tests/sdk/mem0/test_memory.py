@@ -72,6 +72,9 @@ def test_every_write_waits_for_review(memory, desk):
         {"shop": "north", "cups": 2},
         2999,
     )
+    desk.undo()
+    assert (seen()[0], desk.show(own).expires_at) == ([TEA], None)
+    desk.approve(f"{own}@2")
     assert memory.delete(own)["state"] == "pending"
     assert (desk.inbox()[0].proposal.retraction, seen()[0]) == (True, ["Likes black tea"])
     desk.approve(f"{own}@3")
