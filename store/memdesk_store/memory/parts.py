@@ -69,9 +69,9 @@ def diffs(tx: ReadTransaction, old: VersionRow, new: VersionRow) -> dict[Aspect,
 
 
 def _filed_under(content: MemoryContent) -> str:
-    return " ".join(
-        to_json(dict(sorted(each.items())), indent=None) for each in (content.metadata, content.tags) if each
-    )
+    """A line for each key. Values stay JSON, so that a change from 4 to "4" shows."""
+    pairs = [*sorted((content.metadata or {}).items()), *sorted(content.tags.items())]
+    return "\n".join(f"{key}: {to_json(value, indent=None)}" for key, value in pairs)
 
 
 def edited(

@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from itertools import islice
 
 import sqlalchemy as sa
 from sqlmodel import col
 
+from memdesk_store.core.errors import InputError
 from memdesk_store.core.views import Span
-from memdesk_store.memory import run_history, sealed, versions
+from memdesk_store.memory import json_filters, run_history, sealed, versions
 from memdesk_store.recall import indexes
 from memdesk_store.recall.disclosure import said_in
 from memdesk_store.recall.recall import MAX_QUERY, visible_scopes
@@ -17,7 +19,7 @@ from memdesk_store.storage.db.tables import MemoryRow, RunRow, SealedRow, StepRo
 from memdesk_store.storage.records import MemoryContent
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import Condition, ReadTransaction
-from memdesk_store.text.ranking import best_matches
+from memdesk_store.text.ranking import Sieve, best_matches
 from memdesk_store.text.tokenizer import query_terms, terms, words
 
 TURNS_AROUND = 2  # on each side of the evidence
@@ -137,8 +139,15 @@ def _questions(tx: ReadTransaction, version: VersionRow, content: MemoryContent)
         scope_ids = visible_scopes(tx, tx.get(RunRow, step.run))
         if memory.scope not in scope_ids:
             continue
+        try:
+            wanted = json_filters.parse(asked.filters, tx.now)
+        except InputError:  # a redaction has broken it
+            continue
+        sieve = partial(wanted.keeps, tx) if wanted else None
+        if sieve and not sieve([version.id]):
+            continue
         tried.add(query)
-        if _would_return(tx, version, scope_ids, query, asked.limit or 5):
+        if _would_return(tx, version, scope_ids, query, asked.limit or 5, sieve):
             yield Question(
                 step.id, step.run, _cut(Turn(step.id, "", asked.text or "", None), None).text, step.at
             )
@@ -147,11 +156,18 @@ def _questions(tx: ReadTransaction, version: VersionRow, content: MemoryContent)
 
 
 def _would_return(
-    tx: ReadTransaction, version: VersionRow, scope_ids: list[str], query: tuple[str, ...], limit: int
+    tx: ReadTransaction,
+    version: VersionRow,
+    scope_ids: list[str],
+    query: tuple[str, ...],
+    limit: int,
+    sieve: Sieve | None,
 ) -> bool:
     """Whether fewer than `limit` of the other approved memories rank above the version, by keywords."""
     with indexes.current(tx, "scope", scope_ids, ["approved", "waiting"]) as found:
-        matches = best_matches([*found["approved"], *found["waiting"]], query, tx.now.timestamp(), limit)
+        matches = best_matches(
+            [*found["approved"], *found["waiting"]], query, tx.now.timestamp(), limit, sieve=sieve
+        )
     ranked = [match.version for match in matches if not match.lapsed]
     if version.id not in ranked:
         return False

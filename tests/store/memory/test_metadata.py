@@ -108,6 +108,14 @@ def test_why_not_and_a_rehearsal_know_the_filter(desk):
     assert (colours(again.hits), {left.reason.kind for left in again.left_out}) == ("Green", {"filtered"})
 
 
+def test_a_proposal_lists_only_the_questions_whose_filter_it_passes(desk):
+    with desk.run(subject=ALICE) as run:
+        for shop in ("north", "south"):
+            run.recall(f"tea in the {shop}", filters={"shop": shop})
+    waiting = propose(desk, "Likes tea", metadata={"shop": "north"})
+    assert [question.text for question in desk.context(waiting.ref).questions] == ["tea in the north"]
+
+
 def test_why_not_reads_a_span_from_the_time_of_the_recall(desk, clock):
     memory = remember(desk, "Likes tea")
     with desk.run(subject=ALICE) as run:
@@ -168,6 +176,8 @@ def test_an_erasure_redacts_keys_numbers_and_logged_filters(desk):
     bobs = remember(desk, "Likes jazz", BOB, metadata=theirs)
     with desk.run(subject=BOB) as run:
         step = run.recall("jazz", filters={"guests": {"$contains": 55501234}})
+    desk.export(exported := io.StringIO(), subject=BOB)
+    assert '"$contains"' in exported.getvalue()
     desk.erase(subject=ALICE, decisions={bobs.id: "redact", step.id: "redact"})
     kept = desk.show(bobs.id).metadata
     assert (kept.pop("guests"), kept.pop("paid")) == (["[redacted]", 7], True)

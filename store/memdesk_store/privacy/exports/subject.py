@@ -5,7 +5,7 @@ from typing import Any
 
 from memdesk_store.core.views import MemoryHistory
 from memdesk_store.core.vocabulary import SHOWN
-from memdesk_store.memory import disclosures, subjects
+from memdesk_store.memory import disclosures, sealed, subjects
 from memdesk_store.memory.browse import history
 from memdesk_store.privacy import holds
 from memdesk_store.storage.db.tables import MemoryRow, MemoryUseRow, OwnerRow, RunRow, StepRow, VersionRow
@@ -31,7 +31,7 @@ def export(caller: Caller, name: str) -> dict[str, Any]:
         rows = sorted(tx.having(MemoryRow, "subject", subject), key=lambda row: row.created_seq)
         memories = [_memory(tx, shown) for row in rows if (shown := history(tx, row)).state != "erased"]
         started = sorted(tx.having(RunRow, "subject", subject), key=lambda row: row.started_at)
-        runs = [_run(trace) for row in started if not (trace := trace_view(tx, row)).erased]
+        runs = [_run(tx, trace) for row in started if not (trace := trace_view(tx, row)).erased]
         theirs = {subject, *(record["id"] for record in (*memories, *runs))}
         agents = {run["agent"] for run in runs} | {
             agent for memory in memories for agent in memory["recipients"]
@@ -82,10 +82,15 @@ def _memory(tx: ReadTransaction, memory: MemoryHistory) -> dict[str, Any]:
     }
 
 
-def _run(trace: RunTrace) -> dict[str, Any]:
+def _run(tx: ReadTransaction, trace: RunTrace) -> dict[str, Any]:
     """A run with its steps. Memories appear by id alone, since a recalled one may be about someone else."""
     steps = [
         {name: getattr(step, name) for name in ("id", "kind", "at", "name", "text", "erased")}
+        | {
+            name: value
+            for name in ("filters", "metadata", "tags")
+            if (value := getattr(sealed.step(tx, step.id), name))
+        }
         | {"memories": [{"id": use.id, "version": use.version, "how": use.how} for use in step.memories]}
         for step in trace.steps
     ]
