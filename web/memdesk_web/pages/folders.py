@@ -34,6 +34,7 @@ def show(visit: CurrentVisit, folder: str) -> Response:
 
 @router.post("/folders/{folder}/findings/{ref}")
 def decide(visit: CurrentVisit, folder: str, ref: ExactRef, choice: Choice, reason: Field = "") -> Response:
+    visit.caller.require("reviewer")
     change = {
         "corrected": corrections.correct,
         "approved": decisions.approve,
@@ -58,6 +59,7 @@ def correct_on_a_card(form: Sent) -> Response:
 @router.post("/folders/{folder}/accept")
 def accept_the_rest(visit: CurrentVisit, folder: str, refs: Several) -> Response:
     """`refs` are the versions that the page showed, separated by spaces."""
+    visit.caller.require("reviewer")
     if not (versions := " ".join(refs).split()):
         raise InputError("There is nothing to accept.")
     batch = bulk.decide(visit.caller, "approve", versions)
@@ -69,6 +71,7 @@ def accept_the_rest(visit: CurrentVisit, folder: str, refs: Several) -> Response
 
 @router.post("/folders/{folder}/undo")
 def undo(visit: CurrentVisit, folder: str, decision: Field = "") -> Response:
+    visit.caller.require("reviewer")
     last = undoing.last(visit.caller, None)
     restored = undoing.undo(visit.caller, None, decision=given(decision))
     done = "undone_in_part" if last and last.changed else "undone"
