@@ -65,9 +65,10 @@ def scored(half, options):
     for check, pairs in groupby(own, lambda pair: pair["check"]):
         if options.check and check not in options.check:
             continue
-        couples = list(zip(pairs, pairs, strict=False))
-        pairs = chain(*random.Random(0).sample(couples, len(couples))[: options.size])
-        asked = ((pair, QUESTIONS[check].about(pair["text"], pair["other"] or "")) for pair in pairs)
+        listed = list(pairs)
+        couples = list(zip(listed[::2], listed[1::2], strict=True))
+        chosen = chain(*random.Random(0).sample(couples, len(couples))[: options.size])
+        asked = ((pair, QUESTIONS[check].about(pair["text"], pair["other"] or "")) for pair in chosen)
         yield check, [pair | {"odds": questions.log_odds(client.configured().ask(r))} for pair, r in asked]
 
 
