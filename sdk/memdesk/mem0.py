@@ -158,9 +158,7 @@ class Memory:
     def delete_all(
         self, user_id: object = None, agent_id: object = None, run_id: object = None
     ) -> dict[str, Any]:
-        """For a user_id alone, ask for their erasure and stop recalling their memories. Else
-        `delete` each.
-        """
+        """For a user_id alone, ask for their erasure and stop recalling them. Else `delete` each match."""
         with _as_mem0():
             return self._desk._call(changing.delete_all, _ids(user_id, agent_id, run_id))
 

@@ -76,9 +76,7 @@ def approve(
     key: Key = None,
     as_json: Json = False,
 ) -> None:
-    """Make pending versions live: by their ids, or in bulk by group, run, subject, source, project
-    or flag.
-    """
+    """Make pending versions live: by id, or in bulk by group, run, subject, source, project or flag."""
     labels = [inputs.choice(label, "scope", SCOPE_LABELS) for label in scope] if scope else None
     if (scope or expires or supersedes) and not memories:
         raise InputError("--scope, --expires and --supersedes go with ids, not with a bulk approval.")
@@ -123,9 +121,7 @@ def reject(
     key: Key = None,
     as_json: Json = False,
 ) -> None:
-    """Turn pending versions down: by their ids, or in bulk by group, run, subject, source, project
-    or flag.
-    """
+    """Turn pending versions down: by id, or in bulk by group, run, subject, source, project or flag."""
     with opened() as desk:
         if chosen := _chosen(desk, memories, group, run, subject, source, flag, everything, project):
             _in_bulk(desk, "reject", chosen, yes, reason, as_json)

@@ -1,6 +1,4 @@
-"""What `doctor` says of each connection: which store and folder it really uses, and when it was
-last heard.
-"""
+"""What `doctor` says of each connection: which store and folder it uses, and when it was last heard."""
 
 import shutil
 import tomllib

@@ -69,9 +69,7 @@ def memory_card(memory: Memory, context: "Context | None" = None) -> RenderableT
 
 
 def part_at_issue(memory: Memory) -> str | None:
-    """For a row of a list: the part that a proposal changes or is flagged for, if its text is not
-    the point.
-    """
+    """For a row of a list: the part that a proposal changes or is flagged for, if that is not its text."""
     if memory.proposal is None or memory.proposal.diff or any(flag.field == "text" for flag in memory.flags):
         return None
     named = [*(flag.field for flag in memory.flags), *memory.proposal.changed_parts]

@@ -9,8 +9,6 @@ class DeskPart:
 
     @property
     def _call(self) -> Transport:
-        """The transport, once the steps that integrations have handed over are stored: `why` must
-        see them.
-        """
+        """The transport, once integrations' waiting steps are stored, since `why` must see them."""
         _backlog.wait()
         return self._transport

@@ -29,9 +29,7 @@ def working(store: Store, tenant: str | None = None) -> Iterator[None]:
 
 
 class _Worker(Thread):
-    """Takes a job of each tenant in turn. A call that is under way when it stops is given up, and
-    made again.
-    """
+    """Takes a job of each tenant in turn. A call that a stop interrupts is made again later."""
 
     def __init__(self, store: Store, tenant: str | None) -> None:
         super().__init__(name="model worker", daemon=True)

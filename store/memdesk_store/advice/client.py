@@ -31,9 +31,7 @@ Message = dict[str, str]
 
 
 class ModelError(InputError):
-    """A call failed. The message may quote the endpoint's, so only `failure` is fit to be stored or
-    logged.
-    """
+    """A call failed. The message may quote the endpoint's, so only `failure` may be stored or logged."""
 
     def __init__(self, failure: ModelFailure, message: str) -> None:
         super().__init__(message)
@@ -213,9 +211,7 @@ def is_set() -> bool:
 
 
 def configured() -> Model:
-    """Return the model that the environment names. Raises InputError, saying what to set, if there
-    is none.
-    """
+    """Return the model that the environment names. If there is none, InputError says what to set."""
     if not is_set():
         raise InputError(NOT_SET)
     name, url = os.environ[NAME].strip(), os.environ.get(URL, "").strip()

@@ -1,6 +1,4 @@
-"""Having the model merge memories that overlap, or shorten a long one, as one change for a person
-to review.
-"""
+"""Having the model merge overlapping memories, or shorten a long one, as one change to review."""
 
 import re
 from collections import defaultdict

@@ -82,8 +82,9 @@ class _Finding:
 
 
 def extract(sitting: Sitting, job: ModelJobRow) -> None:
-    """Read the next stretch of a run, and propose what is new in it. Raises RefusedError if nothing
-    may be.
+    """Read the next stretch of a run, and propose what is new in it.
+
+    Raises RefusedError if the run may not propose anything.
     """
     sitting.check = lambda tx: check_may_extract(tx, tx.get(RunRow, job.id))
     with sitting.caller.store.reading(sitting.caller.tenant) as tx:

@@ -132,9 +132,7 @@ def _see_to(caller: Caller, run: str, position: int, problems: list[str]) -> Non
 
 
 def not_yet_kept(tx: ReadTransaction, run: RunRow, said: list[Said]) -> list[Said]:
-    """Leave out the messages that the run ends with already: agents often pass the whole
-    conversation anew.
-    """
+    """Leave out the messages that the run already ends with: agents often pass them all again."""
 
     def is_talk(message: tuple[str | None, str | None]) -> bool:
         return message[0] in ("user", "assistant") and bool(message[1])

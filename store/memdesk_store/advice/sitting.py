@@ -42,8 +42,9 @@ class OverCapError(Exception):
 
 
 class Sitting:
-    """Raises ConflictError once something that it has read is erased or rewritten, or its job is
-    another's.
+    """One piece of work with the model.
+
+    It raises ConflictError once something that it has read is erased or rewritten, or its job is another's.
     """
 
     def __init__(self, caller: Caller, model: Model, stopping: Event, job: ModelJobRow | None = None) -> None:
@@ -116,9 +117,7 @@ class Sitting:
                 model_queue.keep(tx, day)
 
     def _await(self, request: Request) -> Answer:
-        """The call has a thread of its own, so that the claim can be renewed and the store closed
-        meanwhile.
-        """
+        """The call has its own thread, so that meanwhile the claim can be renewed and the store closed."""
         answer = Future[Answer]()
 
         def call() -> None:

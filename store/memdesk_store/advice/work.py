@@ -49,9 +49,7 @@ class Advance:
 
 
 def advance(caller: Caller, task: ModelTask, only: list[str] | None = None) -> Advance:
-    """Do the next job of a kind, for a command that shows its progress. `only` are ids of runs or
-    versions.
-    """
+    """Do the next job of a kind, for a command with a progress bar. `only` are run or version ids."""
     caller.require("reviewer")
     stopping = caller.store.errands.stopping
     done = next_job(caller, stopping, inputs.choice(task, "task", MODEL_TASKS), only)

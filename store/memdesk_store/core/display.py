@@ -128,9 +128,7 @@ def as_plain(value: object) -> object:
 
 
 def diff_lines(diff: str) -> list[tuple[str, str]]:
-    """Return the lines of one file's unified diff, each with its kind: file, place, removed, added
-    or same.
-    """
+    """Return the lines of a file's unified diff, each with its kind: file, place, removed, added or same."""
     kinds = {"@": "place", "\\": "place", "-": "removed", "+": "added"}
     lines = (line.removesuffix("\r") for line in diff.removesuffix("\n").split("\n"))
     return [

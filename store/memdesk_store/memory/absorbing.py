@@ -21,9 +21,7 @@ def sources(tx: ReadTransaction, memory: MemoryRow) -> list[str]:
 
 
 def unchanged_sources(tx: ReadTransaction, memory: MemoryRow) -> list[VersionRow]:
-    """Return those versions. Raises ConflictError if one is no longer active: the merge would bring
-    it back.
-    """
+    """Return those versions. Raises ConflictError if one is no longer active: a merge would revive it."""
     found = [tx.get(VersionRow, source) for source in sources(tx, memory)]
     for version in found:
         if (state := versions.state_of(tx, tx.get(MemoryRow, version.memory), version)) != "active":

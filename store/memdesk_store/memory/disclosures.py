@@ -17,8 +17,6 @@ def record(tx: WriteTransaction, records: Iterable[str], recipient: Actor) -> No
 
 
 def recipients(tx: ReadTransaction, records: Iterable[str]) -> dict[str, list[str]]:
-    """Return the models that were sent any of these records, as an entry for a list of recipients, if any
-    was.
-    """
+    """Return an entry for a list of recipients that names the models sent any of these records, if any."""
     names = {tx.actor(row.recipient).name for row in tx.having_any(DisclosureRow, "record", records)}
     return {"models": sorted(names)} if names else {}

@@ -98,9 +98,7 @@ def conditions(
 def period(
     since: datetime | str | None, until: datetime | str | None, now: datetime
 ) -> tuple[datetime | None, datetime | None]:
-    """Return when a period begins and ends. Raises InputError if a time is unreadable, or they are
-    swapped.
-    """
+    """Return when a period begins and ends. Raises InputError for unreadable or swapped times."""
     start = None if since is None else inputs.period_start(since, now)
     end = None if until is None else inputs.period_end(until, now)
     if start and end and start >= end:

@@ -55,9 +55,7 @@ def standing(tx: ReadTransaction, version: VersionRow) -> dict[Part, str]:
 
 
 def diffs(tx: ReadTransaction, old: VersionRow, new: VersionRow) -> dict[Aspect, list[Change]]:
-    """Return a word diff of each part that `new` changes, and of the metadata and tags if it
-    changes those.
-    """
+    """Return a word diff of each part that `new` changes, its metadata and tags included."""
     before, after = tx.read(MemoryContent, old.id), tx.read(MemoryContent, new.id)
     if not (before and after):
         return {}

@@ -96,9 +96,7 @@ def _by_scope(tx: ReadTransaction) -> Iterator[tuple[str, int, int]]:
 
 
 def _scopes(tx: ReadTransaction, which: sa.ColumnElement[bool]) -> Iterator[tuple[str, str, int, int]]:
-    """Each scope that names a project: its hash, that name, and how many memories it has and how
-    many wait.
-    """
+    """Each scope that names a project: its hash, that name, its memories and how many of them wait."""
     query = _counts(tx, col(MemoryRow.scope), sa.func.min(MemoryRow.id)).where(which)
     for batch in batches(tx.connection.execute(query.group_by(col(MemoryRow.scope))).all()):
         firsts = {record.id: record for record in tx.peek(SealedRow, (version_id(r[1], 1) for r in batch))}

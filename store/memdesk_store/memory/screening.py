@@ -204,9 +204,7 @@ def _may_be_approved(tx: ReadTransaction, content: MemoryContent, run: str | Non
 def _differs_in_parts(
     tx: ReadTransaction, memory_id: str, content: MemoryContent, other: SimilarMemory
 ) -> bool:
-    """Whether a version only gives its memory another description, hint or the like, and so repeats
-    nothing.
-    """
+    """Whether a version only changes its memory's description, hint or the like, and so is no repeat."""
     earlier = tx.read(MemoryContent, other.version.id) if other.memory.id == memory_id else None
     if earlier is None or earlier.text != content.text:
         return False

@@ -57,9 +57,7 @@ def doubt(tx: ReadTransaction, memory: MemoryColumns, version: VersionColumns) -
 def _written(
     tx: ReadTransaction, memory: MemoryColumns, version: VersionColumns, content: MemoryContent
 ) -> Iterator[datetime]:
-    """An import may not know when a text was written. Its file's time, and the last day that it
-    names, hint.
-    """
+    """An import may not know when a text was written. Its file's time and its last date are hints."""
     if content.source is None or tx.actor(version.author).kind != "import":
         return
     for day in sorted(_DAY.findall(content.text))[-1:]:

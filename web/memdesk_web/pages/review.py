@@ -196,9 +196,7 @@ def undo(
     origin: Origin = "memory",
     memory: Field = "",
 ) -> Response:
-    """The reviewer's own last decision, or anyone's last on `memory`. `decision` is the one that the page
-    named.
-    """
+    """The reviewer's own last decision, or anyone's last on `memory`. The page named `decision`."""
     last = undoing.last(visit.caller, given(memory))
     restored = undoing.undo(visit.caller, given(memory), decision=given(decision))
     first, done = restored[0].id if restored else "", "undone_in_part" if last and last.changed else "undone"

@@ -147,9 +147,7 @@ class Records:
 
 
 def _whose(record: Mapping[str, object], unread: list[str]) -> str | None:
-    """The first field that was left out, or is only metadata, although it seems to name a person or
-    a scope.
-    """
+    """The first field that seems to name a person or a scope, but was left out or is only metadata."""
     values = [(name, record[name]) for name in unread]
     inner = [(f"{name}.{key}", each) for name, value in values for key, each in as_object(value).items()]
     given = (name for name, value in (*values, *inner) if value and not is_missing(value))

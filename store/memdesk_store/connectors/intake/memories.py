@@ -165,9 +165,7 @@ class Memories:
         return record if scratch.get("first project", *key, record.project) else record.apart()
 
     def _approves(self, record: SourceMemory) -> bool:
-        """Whether to approve a record. One that may be narrower or unused at its source is left to
-        a person.
-        """
+        """Whether to approve a record. One that its source may limit or not use is left to a person."""
         doubt = record.doubt or (None if record.subject or self._job.project else record.unplaced)
         if doubt:
             self._job.tally.remark(f"{doubt} They were not approved." if self._job.approve else doubt)
@@ -178,9 +176,7 @@ class Memories:
         return any(self._suppression.covers_locator(self._hash(locator)) for locator in others)
 
     def _was_erased_as_another(self, record: SourceMemory) -> bool:
-        """Whether each memory that was formerly made of the record is still here or erased, and one is
-        erased.
-        """
+        """Whether one memory that was made of the record is erased, and each other is here or erased too."""
         kept = [
             each for each in record.formerly if not self._suppression.covers_locator(self._hash(each.locator))
         ]

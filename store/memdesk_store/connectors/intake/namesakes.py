@@ -81,9 +81,7 @@ def _sample(file: File, format: Format) -> list[SourceMemory]:
 def _compare(
     tx: ReadTransaction, erased: Suppression, sample: list[SourceMemory], name: Path, other: Path
 ) -> _Verdict:
-    """It is the same file if a third of the shared ids have kept their text, or each of a few
-    resembles it.
-    """
+    """It is the same file if a third of the shared ids kept their text, or each of a few resembles it."""
     locators = [moves.locator_hash(tx, under(record.locator, name, other)) for record in sample]
     stored: dict[str | None, list[str]] = {}
     for row in tx.having_any(MemoryRow, "locator", locators):

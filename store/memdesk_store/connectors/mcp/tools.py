@@ -1,6 +1,4 @@
-"""The agent's tools as an MCP server, for both transports. Importing this loads `mcp`, so do it only to
-serve.
-"""
+"""The agent's tools as an MCP server, on either transport. This loads `mcp`, so import it only to serve."""
 
 from collections.abc import Callable
 from dataclasses import replace

@@ -1,6 +1,4 @@
-"""mem0's `update`, `delete` and `delete_all`. An agent proposes each change, and the policy or a person
-decides.
-"""
+"""mem0's `update`, `delete` and `delete_all`. An agent proposes each, and a rule or a person decides."""
 
 from dataclasses import dataclass, replace
 from types import EllipsisType
@@ -70,9 +68,7 @@ def delete(caller: Caller, memory_id: str, idempotency_key: str | None = None) -
 
 
 def delete_all(caller: Caller, ids: Ids) -> Shape:
-    """For a user_id alone, ask for their erasure and hold their memories back. Otherwise `delete`
-    each match.
-    """
+    """For a user_id alone, ask for their erasure and hold their memories back. Else `delete` each match."""
     caller.require("agent")
     ids = ids.checked()
     if ids.user_id and not (ids.agent_id or ids.run_id):

@@ -165,9 +165,7 @@ def _newest_steps(tx: ReadTransaction, run: RunRow, most: int) -> list[StepRow]:
 
 
 def _is_over(tx: ReadTransaction, run: RunRow) -> bool:
-    """A run with a run_id waits for any length of time. A long one does not end between a read and its
-    answer.
-    """
+    """A run with a run_id waits for any time. A long one does not end between a read and its answer."""
     for last in _newest_steps(tx, run, 1):
         has_paused = tx.now - last.at > PAUSE
         if has_paused and run.label is None:

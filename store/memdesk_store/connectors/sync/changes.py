@@ -192,9 +192,7 @@ def _is_copy(tx: ReadTransaction, version: VersionRow, of: MemoryRow) -> bool:
 def _change(
     tx: ReadTransaction, in_source: VersionRow, record: SourceMemory, locator: str
 ) -> SourceChange | None:
-    """A record that nobody has decided on stays, and so does one that its tool took back to an old
-    wording.
-    """
+    """A record that nobody has decided on stays, as does one that its tool took back to an old wording."""
     memory = tx.get(MemoryRow, in_source.memory)
     cause = cause_for(tx, memory, in_source)
     if cause is None or (record.expires_at and record.expires_at <= tx.now):

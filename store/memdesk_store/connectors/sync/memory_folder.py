@@ -15,8 +15,9 @@ from memdesk_store.text.whitespace import tidy
 def change_topic(
     edits: Edits, folder: Path, name: str, old: str, new: str | None, parts: Mapping[Part, str]
 ) -> None:
-    """Reword or remove a topic that still reads as `old`. Of its description and index line,
-    `parts` change.
+    """Reword or remove a topic that still reads as `old`.
+
+    Of its description and its line in the index, only those in `parts` change.
     """
     # The index is opened, and so saved, first: a line left without its topic would be imported as a new fact.
     index, topic = edits[folder / INDEX], edits[folder / name]

@@ -55,8 +55,9 @@ class Step:
 
 
 class Plan:
-    """The steps of one sync, with the files as they will then be. Raises InputError for an
-    unreadable source.
+    """The steps of one sync, with the files as they will then be.
+
+    Raises InputError for a source that cannot be read.
     """
 
     def __init__(self, caller: Caller, root: Root, options: Options) -> None:

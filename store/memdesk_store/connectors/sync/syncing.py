@@ -209,9 +209,7 @@ class _Pass:
 
 
 def _save(plan: Plan) -> None:
-    """Save each file once. One that cannot be saved fails its steps, and their later files stay as
-    they are.
-    """
+    """Save each file once. If one cannot be saved, its steps fail and their later files stay as they are."""
     for file in plan.edits.changed():
         steps = [step for step in plan.steps if file.path in step.files]
         try:

@@ -165,9 +165,7 @@ class Edits:
 
     @contextmanager
     def attempt(self) -> Iterator[set[Path]]:
-        """Keep the edits of the block only if it succeeds. Yields a set that then has the files that it
-        changed.
-        """
+        """Keep the block's edits only if it succeeds. Yields a set that then has the changed files."""
         self._trying, touched = {}, set[Path]()
         yield touched
         for file in self._trying.values():

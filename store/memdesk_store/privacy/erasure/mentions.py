@@ -91,9 +91,7 @@ def search(cascade: Cascade, matcher: MentionMatcher, quoted: Collection[str]) -
 
 
 def add_paraphrases(cascade: Cascade, findings: Findings) -> None:
-    """Add the records that a local embedder, if one is set, takes for paraphrases of the cascade's
-    versions.
-    """
+    """Add the records that a local embedder, if set, takes for paraphrases of the cascade's versions."""
     found = paraphrases.search(cascade, listed=findings.candidates)
     findings.warnings += found.warnings
     for record, passages in found.by_record.items():
