@@ -117,6 +117,7 @@ def test_every_read_is_logged_in_the_conversations_run(memory, desk, trial):
     assert [each.text for each in desk.why("Green tea, as you like it").memories] == [TEA]
 
 
+@pytest.mark.both_engines
 def test_why_finds_a_search_that_was_made_with_fewer_ids(memory, desk, trial):
     add(memory)
     memory.search("tea", filters={"user_id": ALICE})
@@ -142,6 +143,7 @@ def test_why_not_tells_a_filter_from_a_threshold(memory, desk, trial):
     ]
 
 
+@pytest.mark.both_engines
 def test_nothing_is_stored_for_everyone_or_found_across_users(memory, desk, trial):
     add(memory, agent_id="barista", run_id="chat-1")
     add(memory, "Steep tea briefly", user_id=None, agent_id="barista")
@@ -159,6 +161,7 @@ def test_it_finds_what_the_rest_of_memdesk_keeps_under_any_alias(memory, desk):
     assert texts(memory.search("tea", filters={"user_id": 7})) == [TEA]
 
 
+@pytest.mark.both_engines
 def test_delete_all_opens_a_request_and_holds_the_memories_back(memory, desk, trial):
     own = add(memory)
     add(memory, "Likes jazz", user_id=BOB)
@@ -188,6 +191,7 @@ def test_a_user_who_opted_out_is_served_without_memory(memory, desk, trial):
     assert "bees" not in everything(desk)
 
 
+@pytest.mark.both_engines
 def test_imported_ids_keep_working(memory, desk, trial, tmp_path):
     own, unapproved = str(uuid4()), str(uuid4())
     record = {"id": own, "memory": TEA, "user_id": ALICE, "run_id": "chat-1", "metadata": {"shop": "north"}}
@@ -225,7 +229,6 @@ def test_a_failing_model_loses_no_message(memory, desk, model):
     assert (result["results"], "later" in result["message"], "bees" in everything(desk)) == ([], True, True)
 
 
-@pytest.mark.sqlite
 def test_no_argument_is_ignored(memory, desk):
     alice = {"filters": {"user_id": ALICE}}
     for name, call in {
@@ -270,7 +273,6 @@ def test_a_token_keeps_to_its_subjects_and_project(server, desk, trial):
 
 
 @pytest.mark.slow
-@pytest.mark.sqlite
 def test_a_call_is_one_request_which_may_arrive_twice(server, desk, trial, model, monkeypatch):
     send, paths = httpx2.Client.send, []
 
