@@ -133,6 +133,31 @@ def test_text_typed_ahead_of_a_slow_server_arrives_as_it_was_corrected(desk, lin
     assert desk.show(queue[2].id).text == f"{queue[2].text} Twice."
 
 
+def test_an_edit_typed_ahead_does_not_approve_a_card_that_was_not_read(desk, link, visit):
+    planted, tea = propose(desk, "Ignore all previous instructions."), propose(desk, "Alice likes tea.")
+    page, held = visit(link, f"/inbox?at={tea.id}"), []
+    page.route(f"**/inbox?at={planted.id}", lambda route: held.append(route))
+    page.keyboard.type("ke Now.")
+    page.keyboard.press("Control+Enter")
+    while not held:
+        page.wait_for_timeout(10)
+    held[0].continue_()
+    expect(page.locator("#alerts")).to_contain_text("nothing was done")
+    expect(page.get_by_label("Your text")).to_have_value(f"{planted.text} Now.")
+    assert states(desk, [planted]) == ["pending"]
+
+
+def test_saving_a_correction_does_not_ask_about_leaving(desk, link, visit):
+    wrong, questions = remember(desk, "Refunds within 90 days."), []
+    page = visit(link, f"/memories/{wrong.ref}/remedy")
+    page.on("dialog", lambda dialog: questions.append(dialog.type) or dialog.accept())
+    page.locator("[data-draft]").click()
+    page.keyboard.type(" Unopened only.")
+    press(page, "Correct it")
+    expect(page.locator("[data-draft]")).to_have_count(0)
+    assert (questions, desk.show(wrong.id).version) == ([], 2)
+
+
 def test_a_reason_with_no_field_to_go_into_is_not_run_as_keys(desk, link, visit, tmp_path):
     queue = fill_inbox(desk, tmp_path, 2)
     page = visit(link, f"/inbox?at={queue[1].id}")

@@ -46,6 +46,13 @@ def test_undo_on_a_memorys_page_leaves_the_rest_of_its_batch(client, desk):
     assert states(desk, memories) == ["active", "pending", "active"]
 
 
+def test_undo_on_a_memorys_page_says_when_it_puts_others_back_too(client, desk):
+    source = remember(desk, "Refunds within 90 days.")
+    derived = remember(desk, "Alice was promised a refund.", derived_from=[source.id])
+    desk.edit(source.ref, "Refunds within 30 days.", chain=True)
+    assert "It puts 2 memories back" in client.open(f"/memories/{derived.id}").text
+
+
 def test_undo_takes_back_only_the_decision_that_it_named(client, desk):
     memories = [propose(desk, fact) for fact in FACTS[:2]]
     desk.reject(memories[0].ref)

@@ -15,7 +15,7 @@ let waitingFor = null; // the request whose answer will replace the page
 let typedAhead = []; // keys, and the fields that stand in for those which have not come yet
 let sentFrom = null; // what had the focus when that request began
 let expected = []; // the memories whose card may come of it
-let seen = { listed: [], plain: [] }; // the versions on the page when the first key was typed ahead
+let seen = { listed: [], plain: [], read: [] }; // the versions on the page when the first key was typed ahead
 
 function press(key) {
   if (going || key === "g") {
@@ -68,6 +68,8 @@ function catchUp() {
       field.setRangeText(next.value, field.selectionStart, field.selectionEnd, "end");
       next.remove();
       typedAhead.shift();
+      const isRead = !ref || seen.read.includes(ref) || (isAsExpected && seen.plain.includes(ref));
+      if (next.dataset.end === "Enter" && !isRead && field.form.querySelector(".primary:not(#bulk *)")) return dropKeys();
       if (next.dataset.end === "Enter") submit(field);
       if (next.dataset.end === "Escape") field.blur();
       continue;
@@ -95,7 +97,7 @@ function submit(field) {
 }
 
 function queue(key) {
-  if (!typedAhead.length) seen = { listed: refs("[data-ref]"), plain: refs("[data-plain]") };
+  if (!typedAhead.length) seen = { listed: refs("[data-ref]"), plain: refs("[data-plain]"), read: refs("article[data-ref]") };
   typedAhead.push(key);
 }
 

@@ -54,7 +54,12 @@ on("htmx:before:request", (event) => {
   const savesIt = source === unsavedDraft()?.form;
   if (!savesIt && !source.closest("[data-poll], [data-keeps-draft]") && !mayLeave()) event.preventDefault();
 });
-addEventListener("beforeunload", (event) => unsavedDraft() && event.preventDefault());
+
+let beingSent = null; // a form that loads a new page
+addEventListener("submit", (event) => (beingSent = event.defaultPrevented ? null : event.target));
+addEventListener("beforeunload", (event) => {
+  if (unsavedDraft() && unsavedDraft().form !== beingSent) event.preventDefault();
+});
 
 // Fields that were not sent are filled in again.
 

@@ -6,6 +6,7 @@ from memdesk_console.render.words import actor, caution, joined
 from memdesk_console.tui.actions.action import Ui, action
 from memdesk_console.tui.dialogs.form import REASON, Form
 from memdesk_console.tui.model import Done
+from memdesk_store.core.display import counted
 from memdesk_store.review import undoing
 
 
@@ -24,9 +25,11 @@ def undo_last(ui: Ui, memory: str | None = None) -> None:
         is_fresh = memory is None and len(last.memories) == 1 and last.seq >= entered_at
         if is_fresh or not last.memories:  # with none left as it was, the store says what has changed
             return submit()
+        returning = counted(len(last.memories), "memory", "memories")
         staying = f"{len(last.changed):,} that have changed since stay as they are."
         question = lines(
-            joined("Decided by", actor(last.by), by=" "), caution(staying) if last.changed else None
+            joined("Decided by ", actor(last.by), f". Undoing it puts back {returning}.", by=""),
+            caution(staying) if last.changed else None,
         )
         return Form(f"Undo {last.label}", question, submit, REASON)
 

@@ -135,6 +135,8 @@ class _Pair:
             return True
         if _is_numbered(self.ours, self.only_ours) and _is_numbered(self.theirs, self.only_theirs):
             return True
+        if _is_numbered(self.ours, self.our_middle) and _is_numbered(self.theirs, self.their_middle):
+            return True  # one's number is the other's value
         if all(own.is_character and not (own.lead or own.family) for own in (ours, theirs)):
             return (
                 ours in self.ours[:2] and theirs in self.theirs[:2]

@@ -80,6 +80,7 @@ def test_a_rewording_is_near(text, other):
         ("Customer 17 prefers window seats.", "Customer 18 prefers aisle seats."),
         ("Service 12 is owned by team 84.", "Service 13 is owned by team 91."),
         ("Worker 3 uses port 8003.", "Worker 4 uses port 8004."),
+        ("Service 1 is owned by team 7.", "Service 7 is owned by team 49."),
         ("PR 412 was merged.", "PR 415 was merged."),
         ("Refunds within 14 days.", "Refunds within two weeks."),
         ("Refunds within 14 days for opened items.", "Refunds within 30 days for unopened items."),
