@@ -21,9 +21,7 @@ from memdesk_store.core.errors import InputError, NotFoundError
 from memdesk_store.privacy.exports.spreadsheet import impact_lines, people_lines
 from memdesk_store.text.models import ModelWarning
 from memdesk_store.tracing.replay.removal import DEFAULT_CALLS
-from memdesk_store.tracing.run_search import RunFilters
 from memdesk_store.tracing.views import RunSummary
-from memdesk_store.tracing.why_not import candidates
 
 if TYPE_CHECKING:
     from memdesk_store.tracing.replay.agents import Agent, Replay
@@ -64,6 +62,8 @@ def runs(
     as_json: Json = False,
 ) -> None:
     """List runs, newest first, or show one with its steps."""
+    from memdesk_store.tracing.run_search import RunFilters
+
     with opened() as desk:
         if run is None:
             where = RunFilters(query=search, agent=agent, subject=subject, project=project)
@@ -115,6 +115,8 @@ def why_not(
         try:
             answer = desk.why_not(asked.id, memory)
         except (InputError, NotFoundError):
+            from memdesk_store.tracing.why_not import candidates
+
             found = candidates(desk.search, memory, asked.subject)
             if not found:
                 raise

@@ -21,7 +21,7 @@ from memdesk_store.core import labels
 from memdesk_store.core.display import counted
 from memdesk_store.core.views import Memory
 from memdesk_store.recall.views import Expansion, Hit, LeftOut, Reason, Rehearsal, WhyNot
-from memdesk_store.tracing.compare import abridged
+from memdesk_store.text.diff import abridged
 from memdesk_store.tracing.views import Comparison, Difference, Rewording, Side
 
 

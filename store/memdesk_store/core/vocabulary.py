@@ -52,6 +52,9 @@ Shown = Literal["returned", "placed", "expanded", "loaded", "read", "draft", "ci
 Withheld = Literal["pending", "expired", "quarantined", "overridden", "over_budget", "below_limit"]
 UseKind = Shown | Withheld | Literal["wrote"]
 
+# Which run was given a memory, as seen from the run that it reached. The most direct comes first.
+Route = Literal["same_run", "child_run", "earlier_turn", "parent_run"]
+
 ModelTask = Literal["extract", "check"]
 # The first four are the endpoint's, whatever it is asked. The last two may be the fault of one text.
 ModelFailure = Literal["unreachable", "slow", "busy", "refused", "rejected", "nonsense"]
@@ -65,6 +68,7 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 SENSITIVITIES: tuple[Sensitivity, ...] = get_args(Sensitivity)
 EVIDENCE_SOURCES: tuple[EvidenceSource, ...] = get_args(EvidenceSource)
 REPORTS: tuple[Report, ...] = get_args(Report)
+ROUTES: tuple[Route, ...] = get_args(Route)
 MODEL_TASKS: tuple[ModelTask, ...] = get_args(ModelTask)
 SHOWN: tuple[Shown, ...] = get_args(Shown)
 WITHHELD: tuple[Withheld, ...] = get_args(Withheld)

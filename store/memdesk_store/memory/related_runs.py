@@ -8,19 +8,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import pairwise
-from typing import Literal, NamedTuple, get_args
+from typing import NamedTuple
 
 from sqlmodel import col
 
+from memdesk_store.core.vocabulary import ROUTES, Route
 from memdesk_store.memory import run_history
 from memdesk_store.storage.db.rows import batches
 from memdesk_store.storage.db.tables import MemoryUseRow, RunRow, StepRow
 from memdesk_store.storage.transaction import ReadTransaction
-
-Route = Literal["same_run", "child_run", "earlier_turn", "parent_run"]
-"""Which run was given a memory, as seen from the run that it reached. The most direct comes first."""
-
-ROUTES: tuple[Route, ...] = get_args(Route)
 
 
 class Arrival(NamedTuple):

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import groupby
 from operator import attrgetter
@@ -14,6 +14,7 @@ from memdesk_store.core.views import Change
 _PIECE = re.compile(r"\d+(?:[.,:]\d+)+|[^\W\u2e80-\U0010ffff]+(?:['’][a-z]+)?|\s+|.", re.DOTALL)
 _CLOSE_WORK = 2_000_000  # steps for difflib, which is cubic at worst
 _SPLITS = 4  # how often a long stretch is cut at its anchors before it is shown as replaced
+_AROUND = 80  # characters that an abridged diff keeps on each side of a change
 
 
 def word_diff(old: str, new: str) -> list[Change]:
@@ -100,3 +101,16 @@ def _phrases(changes: list[Change]) -> Iterator[Change]:
             yield Change("removed", removed)
         if added := "".join(change.text for change in run if change.kind != "removed"):
             yield Change("added", added)
+
+
+def abridged(changes: Sequence[Change]) -> list[Change]:
+    """Return a diff with only a few words around each change, so that one late in a long text is in view."""
+
+    def shortened(place: int, text: str) -> str:
+        head, tail = text[:_AROUND] * (place > 0), text[-_AROUND:] * (place < len(changes) - 1)
+        return f"{head}…{tail}" if len(text) > 3 * _AROUND and len(changes) > 1 else text
+
+    return [
+        Change("same", shortened(place, change.text)) if change.kind == "same" else change
+        for place, change in enumerate(changes)
+    ]

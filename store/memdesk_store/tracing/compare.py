@@ -1,11 +1,9 @@
 """What two runs were given, side by side."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from itertools import pairwise
 from typing import Literal
 
-from memdesk_store.core.views import Change
 from memdesk_store.memory import run_history, runs, sealed
 from memdesk_store.memory.mappers import version_ref
 from memdesk_store.storage.db.tables import MemoryRow, RunRow
@@ -15,8 +13,6 @@ from memdesk_store.text.diff import word_diff
 from memdesk_store.tracing.run_summaries import run_views
 from memdesk_store.tracing.views import Comparison, Difference, Rewording, Seen, Side
 from memdesk_store.tracing.why_not import reasons
-
-_AROUND = 80  # characters
 
 
 def compare(caller: Caller, first: str, second: str) -> Comparison:
@@ -32,19 +28,6 @@ def compare(caller: Caller, first: str, second: str) -> Comparison:
         ]
         one, other = run_views(tx, [a, b])
         return Comparison(one, other, sorted(found, key=lambda row: row.kind == "same"))
-
-
-def abridged(changes: Sequence[Change]) -> list[Change]:
-    """Return a diff with only a few words around each change, so that one late in a long text is in view."""
-
-    def shortened(place: int, text: str) -> str:
-        head, tail = text[:_AROUND] * (place > 0), text[-_AROUND:] * (place < len(changes) - 1)
-        return f"{head}…{tail}" if len(text) > 3 * _AROUND and len(changes) > 1 else text
-
-    return [
-        Change("same", shortened(place, change.text)) if change.kind == "same" else change
-        for place, change in enumerate(changes)
-    ]
 
 
 def _seen(tx: ReadTransaction, run: RunRow) -> dict[str, list[Seen]]:

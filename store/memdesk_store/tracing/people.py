@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, get_args
 
+from memdesk_store.core.vocabulary import ROUTES
 from memdesk_store.memory import related_runs, run_history, sealed, subjects
 from memdesk_store.memory.mappers import version_ref
-from memdesk_store.memory.related_runs import ROUTES, Arrival
+from memdesk_store.memory.related_runs import Arrival
 from memdesk_store.storage.db.tables import RunRow, SealedRow, StepRow
 from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text import support

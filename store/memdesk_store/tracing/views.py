@@ -8,8 +8,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from memdesk_store.core.views import Actor, Change, Memory, Source, Span, VersionRef
-from memdesk_store.core.vocabulary import Shown, State, StepKind, UseKind
-from memdesk_store.memory.related_runs import Route
+from memdesk_store.core.vocabulary import Route, Shown, State, StepKind, UseKind
 from memdesk_store.recall.views import Reason, Score
 
 EvidenceKind = Shown | Literal["supports", "changed"]

@@ -11,6 +11,7 @@ from memdesk_store.core.errors import InputError, NotFoundError
 from memdesk_store.privacy.exports import spreadsheet
 from memdesk_store.recall.search import search
 from memdesk_store.review import quarantine
+from memdesk_store.text.diff import abridged
 from memdesk_store.tracing import browse_runs, compare, run_search
 from memdesk_store.tracing.run_search import RunFilters
 from memdesk_store.tracing.views import RunSummary
@@ -111,7 +112,7 @@ def compare_with(visit: CurrentVisit, run: str, other: str, page: PageNumber = 1
     return visit.page(
         "compare.html",
         comparison=found,
-        abridged=compare.abridged,
+        abridged=abridged,
         page=paging.by_number(found.memories, page),
     )
 
