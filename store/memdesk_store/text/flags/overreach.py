@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from itertools import islice
+from itertools import islice, pairwise
 
 from memdesk_store.core.views import Flag, Span
 from memdesk_store.text.flags.evidence import substance
@@ -46,6 +46,24 @@ _EVENT = re.compile(
     r"(?:\w{2,20}[^e]ed|was|had|took|went|got|made|met|saw|bought|chose|ran|won|lost|found|gave|sent)\b"
 )
 _SENTENCE_END = re.compile(r"[.!?;](?=\s)|[\n。!?;]")
+_CLAUSE_END = re.compile(
+    r",(?!\d)|[—–]| - |\b(?:but|so(?! (?:much|many|very)\b)|because|although|though)\b|但是|所以|因为"
+    r"|\band(?= (?:i|we|my|it|you|am|is|are|have|need|want|would|will|can|could|please)\b)"
+)
+_BARE = re.compile(
+    r"(?:\W|\b(?:but|so|and|just|only|for|please|though)\b|[就只仅先吧]|但是)*"
+)  # around a remark
+_SPEAKER = re.compile(r"\b(?:i|my|we|our)\b|我")
+_REQUEST = re.compile(
+    r"^(?:so|and|所以)|\b(?:please|need|want|(?:can|could|will|would) (?:you|i|we))\b|[请吗]"
+)
+_ONSET = re.compile(
+    r"\b(?:diagnosed|started|began|became|moved (?:to|house)|got (?:married|engaged)|retired|graduated|quit"
+    r"|adopted|gave up|found out)\b|确诊|查出|搬到|搬家|退休"
+)
+_DATE = re.compile(
+    r"(?<!for )(?<!only )(?<!just )(?:today|this (?:morning|afternoon|week|month)|今天|今早|这周)"
+)
 _MAX_REMARKS = 50
 _LONGEST = 300  # characters. In a longer text, a remark bears on one sentence among many
 _QUOTED = re.compile(r'"[^"\n]*"|“[^”\n]*”|`[^`\n]*`|「[^」\n]*」')
@@ -89,14 +107,37 @@ def one_off(text: Passage, evidence: Passage | None, claimed: list[Word], said: 
         if word.key in keys:
             support[bisect_left(ends, word.start)].add(word.key)
     most = max(map(len, support))
-    for sentence, remark in {bisect_left(ends, remark.start()): remark for remark in remarks}.items():
+    shared = [word for word in said if word.key in keys]
+    for remark in remarks:
         # The remark must be in the sentence that the memory rests on, or stand alone beside it.
+        sentence = bisect_left(ends, remark.start())
         start, end = bounds[sentence : sentence + 2]
         alone = end - start <= len(remark[0]) + 12 and remark[0] not in ("today", "今天")
-        if (len(support[sentence]) == most or alone) and not _LASTING.search(evidence.plain, start, end):
+        limits = len(support[sentence]) == most and _limits(remark, evidence.plain, start, end, shared)
+        if (limits or alone) and not _LASTING.search(evidence.plain, start, end):
             reason = "The evidence is about one occasion, but the memory is worded to last."
             return Flag("one_off", reason, Span(*remark.span()), "evidence")
     return None
+
+
+def _limits(remark: re.Match[str], plain: str, start: int, end: int, shared: list[Word]) -> bool:
+    """Whether a remark bears on the clause of its sentence that has the most of the memory's words."""
+    cuts = [match.start() for match in _CLAUSE_END.finditer(plain, start, end)]
+    clauses = list(pairwise([start, *cuts, end]))
+    support: list[set[str]] = [set() for _ in clauses]
+    for word in shared:
+        if start <= word.start < end:
+            support[bisect_left(cuts, word.start)].add(word.key)
+    most = max(map(len, support))
+    rested_on = [clause for clause, keys in zip(clauses, support, strict=True) if len(keys) == most]
+    if _DATE.match(plain, remark.start()) and any(_ONSET.search(plain, *clause) for clause in rested_on):
+        return False  # it only says when something lasting began
+    own = clauses[bisect_left(cuts, remark.start())]
+    if own in rested_on or _BARE.fullmatch(plain[own[0] : remark.start()] + plain[remark.end() : own[1]]):
+        return True
+    # What is left is a passing reason for a passing wish: "A taxi, the trains are on strike today."
+    is_request = _REQUEST.search(plain[slice(*own)].strip(", ")) or plain[own[1] : own[1] + 1] == "?"
+    return not (is_request or all(_SPEAKER.search(plain, *clause) for clause in rested_on))
 
 
 def _remarks(passage: Passage) -> list[re.Match[str]]:
