@@ -7,6 +7,7 @@ Whether it is known, changed or passing is asked afterwards, with Yes or No.
 import json
 from collections import Counter
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Literal
 
 from memdesk_store.advice import questions, transcript
@@ -28,10 +29,9 @@ from memdesk_store.memory import (
 )
 from memdesk_store.memory.policy.current import in_force
 from memdesk_store.storage import model_queue
-from memdesk_store.storage.db.tables import MemoryRow, ModelJobRow, RunRow, VersionRow
+from memdesk_store.storage.db.tables import EventRow, MemoryRow, ModelJobRow, RunRow, StepRow, VersionRow
 from memdesk_store.storage.records import MemoryContent
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
-from memdesk_store.text.flags.examine import Claim, examine
 from memdesk_store.text.flags.likeness import wording
 from memdesk_store.text.masking import MASK
 from memdesk_store.text.support import share
@@ -64,7 +64,7 @@ _EXAMPLES = [
 _FIELDS = {"quote": {"type": "string"}, "text": {"type": "string"}, "kind": {"type": "string", "enum": KINDS}}
 _SCHEMA = questions.json_object(memories={"type": "array", "items": questions.json_object(**_FIELDS)})
 
-Dropped = Literal["unfounded", "recalled", "passing", "known"]
+Dropped = Literal["unfounded", "recalled", "passing", "known", "outdated"]
 
 
 @dataclass(frozen=True)
@@ -165,8 +165,6 @@ def _judge(
         return "unfounded"
     if any(_only_repeats(evidence, fact.quote, text) for text in recalled):
         return "recalled"
-    if any(flag.kind == "one_off" for flag in examine(Claim(fact.text, evidence.text, bound_to_user=True))):
-        return "passing"
     near = nearest(sitting, scope, fact.text, waiting_too=True)
     with sitting.caller.store.reading(sitting.caller.tenant) as tx:
         near = [other for other in near if _is_filed_alike(tx, other.version, evidence.turn)]
@@ -201,16 +199,24 @@ def _propose(tx: WriteTransaction, run: RunRow, finding: _Finding) -> VersionRow
         if versions.state_of(tx, other.memory, other.version) in ("active", "pending")
         and _is_filed_alike(tx, other.version.id, evidence.turn)
     ]
+    heard = evidence.turn.step
     if any(
-        other.likeness.relation != "contradicts" and _is_newest(other.memory, other.version)
+        other.likeness.relation != "contradicts"
+        and (_is_newest(other.memory, other.version) or _was_said_since(tx, other.memory.id, heard))
         for other in alike
     ):
         return "known"
+    by_words = [other.version for other in alike if other.likeness.relation == "contradicts"]
+    by_model = [tx.get(VersionRow, version) for version in finding.contradicts]
+    opposed = [version for version in (*by_words, *by_model) if _may_change(tx, version, labels)]
+    # Older words replace nothing. Either judge can be wrong, so it takes both to drop them.
+    newer = [version for version in opposed if _was_said_since(tx, version.memory, heard)]
+    if any(version in by_words and version in by_model for version in newer):
+        return "outdated"
     # A new version takes the place of one that waits, and the model's word alone is not enough for that.
-    by_model = (tx.get(VersionRow, version) for version in finding.contradicts)
-    changed = [other.version for other in alike if other.likeness.relation == "contradicts"]
-    changed += [version for version in by_model if tx.get(MemoryRow, version.memory).pending is None]
-    target = next((version for version in changed if _may_change(tx, version, labels)), None)
+    changed = [v for v in opposed if v in by_words or tx.get(MemoryRow, v.memory).pending is None]
+    changed.sort(key=lambda version: tx.get(MemoryRow, version.memory).live is None)
+    target = None if newer else next(iter(changed), None)
 
     content = MemoryContent(
         fact.text,
@@ -258,6 +264,23 @@ def _is_filed_alike(tx: ReadTransaction, version: str, turn: Turn) -> bool:
 def _is_newest(memory: MemoryRow, version: VersionRow) -> bool:
     """Going back to a live text is news, if a change to it waits."""
     return version.number == (memory.pending or memory.live)
+
+
+def _was_said_since(tx: ReadTransaction, memory_id: str, step: StepRow) -> bool:
+    """Whether the memory's live or waiting text is newer than a step."""
+    memory = tx.get(MemoryRow, memory_id)
+    in_use = (versions.get(tx, memory, number) for number in (memory.live, memory.pending) if number)
+    return any(_when_said(tx, version) > (step.at, step.created_seq) for version in in_use)
+
+
+def _when_said(tx: ReadTransaction, version: VersionRow) -> tuple[datetime, int]:
+    """An extracted version is as old as the step that it quotes, however late that was read."""
+    own = EventRow.memory == version.memory, EventRow.version == version.number
+    events = tx.where(EventRow, *own, order=[EventRow.seq], limit=1)
+    if events and (quoted := json.loads(events[0].detail or "{}").get("quotes")):
+        step = tx.get(StepRow, quoted)
+        return step.at, step.created_seq
+    return version.created_at, events[0].seq if events else 0
 
 
 def _may_change(tx: ReadTransaction, version: VersionRow, labels: scopes.Labels) -> bool:

@@ -137,6 +137,60 @@ class TestAChangedFact:
 
 
 @pytest.mark.sqlite
+@pytest.mark.parametrize(
+    ("said", "fact", "is_flagged"),
+    [
+        ("I am allergic to nuts, is the cake safe today?", "Is allergic to nuts.", False),
+        ("I am allergic to nuts and need it by tomorrow.", "Is allergic to nuts.", False),
+        ("I am allergic to nuts, so leave them out this time.", "Is allergic to nuts.", False),
+        ("Today I was diagnosed with coeliac disease", "Has coeliac disease.", False),
+        ("I just started insulin this week", "Takes insulin.", False),
+        ("我对花生过敏，今天的蛋糕能吃吗？", "对花生过敏。", False),
+        ("Tom is allergic to nuts, is the cake safe today?", "Tom is allergic to nuts.", False),
+        ("The shop shuts early today, and I am vegan.", "Is vegan.", False),
+        ("A taxi, the trains are on strike today.", "Prefers taxis.", True),
+        ("I want tea and cake today.", "Likes tea.", True),
+        ("I want the aisle seat, but just this once.", "Prefers the aisle seat.", True),
+        ("I moved to a hotel for this week.", "Lives in a hotel.", True),
+    ],
+)
+def test_a_time_word_loses_no_fact_and_flags_only_its_own_clause(desk, model, said, fact, is_flagged):
+    model.facts = {said: fact}
+    [proposal] = told(desk, said)
+    assert ("one_off" in [flag.kind for flag in desk.show(proposal.ref).flags]) == is_flagged
+
+
+@pytest.mark.sqlite
+class TestAnOlderConversation:
+    @pytest.fixture(autouse=True)
+    def _unread(self, desk, model):
+        model.facts = {f"moved to {town}": f"Lives in {town}." for town in ("Porto", "Oslo", "Leeds")}
+        with desk.run("old", subject=ALICE) as run:
+            run.message("I moved to Porto.")
+
+    def test_displaces_no_newer_proposal(self, desk):
+        remember(desk, "Lives in Leeds.")
+        [oslo] = told(desk, "I moved to Oslo.")
+        [porto] = desk.extract(["old"]).proposals
+        assert (porto.version, porto.flags[0].kind) == (1, "conflict")
+        assert {memory.ref for memory in desk.inbox()} == {oslo.ref, porto.ref}
+
+    def test_becomes_nothing_if_the_model_too_finds_it_overtaken(self, desk, model):
+        remember(desk, "Lives in Leeds.")
+        model.doubts(questions.CONTRADICTS, "Porto", "Leeds")
+        assert desk.extract(["old"]).proposals == []
+        assert desk.log(action="run.extracted")[0].detail["dropped"] == {"outdated": 1}
+
+    def test_is_changed_by_a_later_one_that_was_also_read_late(self, desk, clock):
+        clock.advance(days=1)
+        with desk.run("later", subject=ALICE) as run:
+            run.message("I moved to Oslo.")
+        clock.advance(days=1)
+        porto = desk.approve(desk.extract(["old"]).proposals[0].ref)
+        assert [memory.ref for memory in desk.extract(["later"]).proposals] == [f"{porto.id}@2"]
+
+
+@pytest.mark.sqlite
 class TestMessages:
     def test_a_tools_result_in_a_users_message_is_the_tools(self, desk, model):
         result = {"type": "tool_result", "content": [{"type": "text", "text": "I am allergic to nuts"}]}
