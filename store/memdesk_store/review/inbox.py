@@ -24,6 +24,8 @@ from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import Condition, ReadTransaction
 from memdesk_store.text.tokenizer import fold, query_terms, terms
 
+_SHORTEST_ID = 4
+
 Grouping = Literal["duplicate", "run", "subject", "source"]
 GROUPINGS: tuple[Grouping, ...] = get_args(Grouping)
 FLAG_KINDS: tuple[FlagKind, ...] = get_args(FlagKind)
@@ -201,9 +203,11 @@ def _has_words(tx: ReadTransaction, memory: MemoryColumns, query: str) -> bool:
     if (content := tx.read(MemoryContent, ref)) is None:
         return False
     about = subjects.display_name(tx, memory.subject)
-    parts = (ref, about, content.text, content.evidence, *(content.details or {}).values())
+    parts = (about, content.text, content.evidence, *(content.details or {}).values())
     text = fold("\n".join(filter(None, parts)))
-    missing = " ".join(word for word in fold(query).split() if word not in text)
+    # Only a good part of an id counts, since a short word or number turns up in one by chance.
+    in_id = {word for word in fold(query).split() if len(word) >= _SHORTEST_ID and ref.startswith(word)}
+    missing = " ".join(word for word in fold(query).split() if word not in text and word not in in_id)
     if not missing:
         return True
     stems = query_terms(missing)  # "allergies" finds "allergy"
