@@ -64,6 +64,7 @@ promises: install
 KILLS ?= 1000
 soak: promises
 	$(BIN)/pytest tests/store/privacy/erasure/model/known_faults.py -rP
+	REVIEW_SEEDS='$(SEEDS)' $(BIN)/pytest tests/web/test_review_walk.py tests/console/tui/test_review_walk.py
 	$(BIN)/pytest tests --every-stop -rP
 	$(BIN)/python -m tests.store.storage.faults.soak --kills $(KILLS)
 
