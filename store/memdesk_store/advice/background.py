@@ -11,6 +11,7 @@ from memdesk_store.core.errors import MemdeskError
 from memdesk_store.storage.store import DEFAULT_TENANT, SYSTEM, Caller, Store
 
 EVERY_SECONDS = 1.0
+LONGEST_SEARCH_GAP_SECONDS = 5.0
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 5.0, 300.0  # while no job can be done
 
 
@@ -59,14 +60,19 @@ class _Worker(Thread):
         return "done" in results or "failed" in results
 
     def _look_for_work(self) -> None:
-        """A search reads the whole inbox, so it gets no more than a twentieth of the time."""
+        """A search reads the whole inbox, so it gets about a twentieth of the time.
+
+        The gap has a limit, since a search may have been slow only because it waited for a lock.
+        """
         with self._store.reading(DEFAULT_TENANT) as tx:
             position = tx.position()
         if position != self._position and (began := time.monotonic()) >= self._search_at:
             self._tenants = self._store.tenants() if self._serves_all else self._tenants
             for tenant in self._tenants:
                 backlog.queue_waiting(Caller(self._store, SYSTEM, tenant))
-            self._position, self._search_at = position, began + 20 * (time.monotonic() - began)
+            ended = time.monotonic()
+            self._position = position
+            self._search_at = ended + min(19 * (ended - began), LONGEST_SEARCH_GAP_SECONDS)
 
     def _next_job(self, tenant: str) -> work.Result:
         until, pause = self._pauses.get(tenant, (0, 0))

@@ -2,6 +2,7 @@ import json
 from contextlib import closing
 from queue import SimpleQueue
 from threading import Event
+from types import SimpleNamespace
 
 import pytest
 
@@ -87,6 +88,24 @@ def test_a_long_call_keeps_its_claim(desk, clock, model, monkeypatch):
 
     once(model, slowly)
     assert (len(desk.extract().proposals), others) == (1, ["elsewhere"])
+
+
+@pytest.mark.sqlite
+def test_one_slow_search_for_work_does_not_put_off_the_next_for_long(desk, store, model, monkeypatch):
+    time, search = SimpleNamespace(now=0, monotonic=lambda: time.now), backlog.queue_waiting
+
+    def held_up(caller):
+        time.now += 3
+        search(caller)
+
+    monkeypatch.setattr(background, "time", time)
+    monkeypatch.setattr(backlog, "queue_waiting", held_up)
+    worker = background._Worker(store, None)
+    worker._round()
+    memory = propose(desk, "Likes jazz.")
+    time.now += 5
+    worker._round()
+    assert desk.show(memory.id).proposal.checked
 
 
 def test_the_daily_cap_holds_until_the_next_day(desk, clock, model):
