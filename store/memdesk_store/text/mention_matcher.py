@@ -74,12 +74,24 @@ class MentionMatcher:
     """Matching ignores case and accents; for quotations also punctuation, spacing and line breaks."""
 
     def __init__(
-        self, names: Iterable[str] = (), texts: Iterable[str] = (), unless_in: Iterable[str] = ()
+        self,
+        names: Iterable[str] = (),
+        texts: Iterable[str] = (),
+        unless_in: Iterable[str] = (),
+        *,
+        merged: Iterable[str] = (),
+        other_sources: Iterable[str] = (),
     ) -> None:
-        """Wording that `unless_in` shares with `texts` is no quotation, except for codes and long numbers."""
+        """Wording that `unless_in` shares with `texts` is no quotation, except for codes and long numbers.
+
+        The `merged` texts are sought too, but not for what they have from `other_sources`.
+        """
         names, texts = list(names), list(texts)
         shared = {phrase for text in unless_in for phrase in _passages(text)}
         self._phrases = {p for text in texts for p in (*(_passages(text) - shared), *_codes(text))}
+        theirs = "\n".join(f" {' '.join(_words(text))} " for text in other_sources)
+        mixed = {p for text in merged for p in (*(_passages(text) - shared), *_codes(text))}
+        self._phrases |= {phrase for phrase in mixed if f" {' '.join(phrase)} " not in theirs}
         self._lengths: dict[str, set[int]] = defaultdict(set)
         for phrase in self._phrases:
             self._lengths[phrase[0]].add(len(phrase))

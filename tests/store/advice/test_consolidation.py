@@ -61,6 +61,50 @@ def test_erasing_a_source_leaves_no_merged_text(desk, model, teas, when):
     assert "quokka" not in everything(desk)
 
 
+class TestErasingOneSource:
+    ALL = "Is allergic to nuts. Parcels: back door, by a zebra."
+
+    @pytest.fixture
+    def sources(self, desk, model):
+        model.rewrite = self.ALL
+        texts = "Wants parcels at the back door.", "Has a zebra statue.", "Is allergic to nuts."
+        return [remember(desk, text, label=f"chat-{n}", evidence=text) for n, text in enumerate(texts)]
+
+    @pytest.mark.parametrize("how", ["model", "model, edited", "person", "person, twice"])
+    def test_sends_the_others_to_the_inbox_as_the_preview_says(self, desk, sources, how):
+        door, zebra, nuts = ids = [source.id for source in sources]
+        if how == "person, twice":
+            desk.merge([nuts, zebra], text="Is allergic to nuts. Owns a zebra.")
+            desk.merge([door, nuts], text=self.ALL)
+        elif how == "person":
+            desk.merge(ids, text=self.ALL)
+        elif how == "model":
+            desk.approve(desk.consolidate(ids).proposals[0].ref)
+        else:
+            desk.edit(desk.consolidate(ids).proposals[0].ref, f"{self.ALL} Knock.", approve=True)
+        preview, others = desk.erase(memory=zebra, dry_run=True), {f"{door}@1", f"{nuts}@1"}
+        assert ({memory.ref for memory in preview.reopened}, preview.mentions) == (others, [])
+        assert desk.erase(memory=zebra, confirm=preview.confirm).status == "complete"
+        assert {memory.ref for memory in desk.inbox()} == others
+        for ref in others:
+            desk.approve(ref)
+        assert set(recalled(desk, "nuts parcels")) == {sources[0].text, sources[2].text}
+        assert "zebra" not in everything(desk)
+        desk.verify()
+
+    def test_does_so_for_the_first_source_too(self, desk, sources):
+        desk.approve(desk.consolidate([source.id for source in sources]).proposals[0].ref)
+        desk.erase(memory=sources[0].id)
+        assert {memory.id for memory in desk.inbox()} == {source.id for source in sources[1:]}
+
+    @pytest.mark.parametrize("then", ["undo", "expire"])
+    def test_revives_nothing_for_a_merge_that_is_out_of_use(self, desk, sources, then):
+        merge = desk.merge([source.id for source in sources], text=self.ALL)
+        desk.undo() if then == "undo" else desk.expire(merge.ref)
+        desk.erase(memory=sources[1].id)
+        assert desk.inbox() == []
+
+
 @pytest.mark.sqlite
 @pytest.mark.parametrize(
     ("reply", "error"),

@@ -11,7 +11,7 @@ from memdesk_store.core.vocabulary import SHOWN
 from memdesk_store.memory import moves, projects, runs, subjects, versions
 from memdesk_store.memory.lineage import descendants
 from memdesk_store.memory.source_files import root_records
-from memdesk_store.privacy.erasure import ownership
+from memdesk_store.privacy.erasure import merges, ownership
 from memdesk_store.storage.db.tables import (
     EventRow,
     HoldRow,
@@ -160,12 +160,27 @@ class Cascade:
     def matcher(self, version_ids: Collection[str], names: Sequence[str] = ()) -> MentionMatcher:
         """Return what finds these names, and quotations of these versions, in other texts.
 
-        Wording that a memory keeps in another version is not sought, unless that is the very same text.
+        Wording that a memory keeps in another version is not sought, unless that is the very same text. Nor
+        is what a derived merge has from its other sources.
         """
         texts = dict.fromkeys(text for version in version_ids for text in self.quotable(version))
         survivors = self.surviving_versions(Ref.parse(version).id for version in version_ids)
         kept = (self._read(row.id).text for row in survivors)
-        return MentionMatcher(names, texts, (text for text in kept if text not in texts))
+        derived = [version for version in version_ids if version in self.derived]
+        merged = merges.sources(self.tx, derived)
+        sources = (
+            self._read(row.id) for rows in merged.values() for row in rows if row.id not in self.content
+        )
+        memories = {Ref.parse(merge).id for merge in merged}
+        mixed = {version for version in derived if Ref.parse(version).id in memories}
+        own = {text for version in version_ids if version not in mixed for text in self.quotable(version)}
+        return MentionMatcher(
+            names,
+            own,
+            (text for text in kept if text not in texts),
+            merged=texts.keys() - own,
+            other_sources=(text for source in sources for text in (source.text, source.evidence) if text),
+        )
 
     def _add_target(self) -> None:
         tx, target = self.tx, self.target

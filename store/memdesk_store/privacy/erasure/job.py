@@ -21,6 +21,7 @@ from memdesk_store.privacy.erasure import (
     counts,
     hiding,
     interruptions,
+    merges,
     positions,
     progress,
     receipts,
@@ -170,6 +171,7 @@ def _start(
     for snapshot in counts.snapshots_with(tx, [*plan.erase, *plan.redact]):
         with suppress(OSError):  # it dies with the keys in any case
             snapshot.unlink()
+    reopened = plan.reopen
     _redact(tx, plan)
     hiding.hide(tx, plan.erase, closing_runs=plan.cause == "request")
     hiding.cut_off(tx, pseudonyms)
@@ -183,6 +185,7 @@ def _start(
         note=note,
         **_about(tx, plan),
     )
+    merges.send_back(tx, reopened)
     return erasure.id
 
 

@@ -20,7 +20,16 @@ from memdesk_store.core.vocabulary import ErasureCause
 from memdesk_store.memory import subjects
 from memdesk_store.memory.mappers import memory_views
 from memdesk_store.privacy import holds
-from memdesk_store.privacy.erasure import counts, earlier, mentions, ownership, progress, redaction, requests
+from memdesk_store.privacy.erasure import (
+    counts,
+    earlier,
+    mentions,
+    merges,
+    ownership,
+    progress,
+    redaction,
+    requests,
+)
 from memdesk_store.privacy.erasure.cascade import Cascade
 from memdesk_store.privacy.erasure.decisions import REDACTIONS, Decided, Decision, Decisions
 from memdesk_store.privacy.erasure.held import Held
@@ -70,6 +79,11 @@ class Plan:
     def redact(self) -> list[str]:
         """The records that are sealed anew, under new keys."""
         return list(self.rewritten)
+
+    @property
+    def reopen(self) -> list[str]:
+        """The other sources of the merged texts that are erased, which go back to the inbox."""
+        return merges.survivors(self.cascade.tx, set(self.erase)) if self.cause == "request" else []
 
     @property
     def redacted_mentions(self) -> int:
@@ -123,6 +137,7 @@ class Plan:
             residue=residue,
             lacks_further_names=not self.also and bool(earlier.with_further_names(tx, cascade.subject)),
             warnings=list(self.warnings),
+            reopened=memory_views(tx, self.reopen),
         )
 
     def _view(self, candidate: Candidate, decision: Decision, hold: HoldRow | None = None) -> Mention:
