@@ -14,7 +14,7 @@ from tests.support import ALICE, BOB, propose, python, remember, ticket
 
 def test_a_rule_that_waits_and_a_models_flag_are_marked(client, desk, model):
     desk.apply_policy('[[rule]]\nname = "read"\naction = "approve"\nchecked = true')
-    memory = propose(desk, "Is in a hurry.")
+    memory = propose(desk, "Is in a hurry.", evidence="I am in a hurry.", evidence_from="user")
     for shown in (client.open("/inbox").text, says("show", memory.id)):
         assert "The rule read will decide once the model has checked this" in shown
     model.doubts(questions.PASSING, "hurry")

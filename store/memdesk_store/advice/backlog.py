@@ -12,7 +12,7 @@ from memdesk_store.core import inputs, labels
 from memdesk_store.core.display import counted
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.vocabulary import ModelFailure, ModelTask
-from memdesk_store.memory import filters, runs
+from memdesk_store.memory import disclosures, filters, runs
 from memdesk_store.memory.policy.current import in_force
 from memdesk_store.storage import model_queue
 from memdesk_store.storage.db.rows import batches
@@ -186,12 +186,12 @@ def _unread_runs(tx: ReadTransaction) -> sa.Select[str]:
 
 
 def _unqueued(tx: ReadTransaction) -> sa.Select[str]:
-    """The versions that the model has not read, and is not about to."""
+    """The versions that the model may read, has not read, and is not about to."""
     return (
         sa.select(col(VersionRow.id))
         .join_from(MemoryRow, VersionRow, col(VersionRow.memory) == MemoryRow.id)
         .where(col(MemoryRow.tenant) == tx.tenant, col(VersionRow.checked).is_(None))
-        .where(~sa.exists().where(JOBS.c.id == VersionRow.id))
+        .where(~sa.exists().where(JOBS.c.id == VersionRow.id), ~disclosures.withheld())
     )
 
 

@@ -14,7 +14,7 @@ from memdesk_store.core.errors import ConflictError
 from memdesk_store.core.ids import Ref
 from memdesk_store.core.views import Flag
 from memdesk_store.core.vocabulary import FlagKind
-from memdesk_store.memory import apply_policy, filters
+from memdesk_store.memory import apply_policy, disclosures, filters
 from memdesk_store.memory.mappers import version_ref
 from memdesk_store.storage import model_queue
 from memdesk_store.storage.db.tables import MemoryRow, VersionRow
@@ -35,7 +35,8 @@ def check(sitting: Sitting, version_id: str) -> None:
         memory, position = tx.get(MemoryRow, version.memory), tx.position()
         is_pending = version.number == memory.pending
         is_wanted = not version.checked and version.decision in ("pending", "approved", "rejected")
-        sitting.note_read(tx, [version_id] if content else [])
+        is_wanted = is_wanted and not disclosures.is_withheld(tx, version_id)
+        sitting.note_read(tx, [version_id] if content and is_wanted else [])
         sitting.links = {"subject": memory.subject}
     own = {memory.id, *(Ref.parse(source).id for source in (content and content.absorbs) or ())}
 

@@ -14,7 +14,7 @@ from memdesk_store.core import inputs, labels
 from memdesk_store.core.errors import ConflictError, InputError
 from memdesk_store.core.views import Memory
 from memdesk_store.core.vocabulary import SENSITIVITIES
-from memdesk_store.memory import filters, scopes, versions
+from memdesk_store.memory import disclosures, filters, scopes, versions
 from memdesk_store.memory.mappers import memory_view
 from memdesk_store.memory.policy.facts import demand_two
 from memdesk_store.review import merging, preconditions
@@ -162,6 +162,8 @@ def _obstacle(tx: ReadTransaction, version: VersionRow) -> str | None:
         return f"is {state}"
     if memory.pending:
         return "has a version that waits for review"
+    if disclosures.is_withheld(tx, version.id):
+        return "comes from a subject who is set to 'do not remember'"
     content = versions.readable(tx, version)
     if memory.layer != "long_term" or content.frame or content.key:
         return "is a note, an external fact, or kept under a program's key"

@@ -1,7 +1,7 @@
 """Choosing the few memories that the model compares a text with."""
 
 from collections.abc import Callable
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 from sqlmodel import col
@@ -10,7 +10,7 @@ from memdesk_store.advice.questions import MOST_CHARACTERS
 from memdesk_store.advice.sitting import Sitting
 from memdesk_store.core.ids import version_id
 from memdesk_store.core.vocabulary import REVIEWED_LAYERS
-from memdesk_store.memory import scopes, versions
+from memdesk_store.memory import disclosures, scopes, versions
 from memdesk_store.memory.policy.current import in_force
 from memdesk_store.recall import matching
 from memdesk_store.storage.db.tables import MemoryRow, VersionRow
@@ -63,6 +63,7 @@ def nearest(
                 (near if memory.scope == own else wider).append(Neighbour(version.id, content.text))
         places = in_force(tx).model.compare_with
         first = max(places - 1, 1)
-        chosen = [*near[:first], *wider[:1], *near[first:], *wider[1:]][:places]
+        in_order = *near[:first], *wider[:1], *near[first:], *wider[1:]
+        chosen = list(islice((n for n in in_order if not disclosures.is_withheld(tx, n.version)), places))
         sitting.note_read(tx, (neighbour.version for neighbour in chosen))
         return chosen

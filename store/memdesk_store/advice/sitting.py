@@ -153,6 +153,8 @@ class Sitting:
         intact = {row.id: row.updated_seq for row in tx.peek(SealedRow, self._sources) if not row.erased}
         if intact != self._sources:
             raise ConflictError("A text was erased while the model read it, so nothing was saved.")
+        if disclosures.is_withheld(tx, *self._sources):
+            raise ConflictError("A subject was set to 'do not remember' meanwhile, so nothing was saved.")
         self.check(tx)
 
 

@@ -148,6 +148,8 @@ class Rule(_Section):
         """Return whether the model's flags let this rule approve, or None while it must wait for them."""
         if not self.checked:
             return True
+        if "unsupported" in self.checked and not (facts.content.evidence or "").strip():
+            return False  # there is nothing to check its support against
         return (
             None
             if facts.model_flags is None
