@@ -83,7 +83,7 @@ class _Watcher:
             unresolved = _problems(report) + [
                 write_back(one, dry_run=False) for one in report.written if one.outcome == "requested"
             ]
-            is_done = any(one.outcome in ("rewritten", "removed") for one in report.written)
+            is_done = report.remarks or any(one.outcome in ("rewritten", "removed") for one in report.written)
             if not (is_done or _imported_count(report) or unresolved != self._unresolved.get(report.path)):
                 continue
             self._unresolved[report.path] = unresolved
@@ -101,8 +101,9 @@ def _summary(report: "SyncReport") -> str:
         lines.append(
             f"{'Would import' if report.dry_run else 'Imported'} {counted(imported, 'change')} for review."
         )
+    lines += report.remarks
     if report.imported and report.imported.suppressed and not (report.dry_run or report.written):
-        lines += report.imported.remarks
+        lines += (remark for remark in report.imported.remarks if remark not in report.remarks)
     if any(one.outcome == "requested" for one in report.written):
         lines.append("Codex acts on a request later, and may not. Until then it goes on using the memory.")
     for cause, count in Counter(one.cause for one in report.offered).items():

@@ -24,7 +24,7 @@ def summary(report: ImportReport) -> str:
         )
     if report.projects:
         lines.append(f"Only runs of the same project recall them: {', '.join(report.projects)}")
-    lines += report.remarks
+    lines += [*report.overtaken, *report.remarks]
     return "\n".join(lines)
 
 

@@ -86,6 +86,7 @@ FLAG: dict[FlagKind, str] = {
     "rejected_before": "rejected before",
     "outdated": "outdated",
     "broken_link": "broken link",
+    "overtaken": "undoes a decision",
 }
 
 EVIDENCE_SOURCE: dict[EvidenceSource, str] = {

@@ -16,8 +16,8 @@ Sensitivity = Literal["normal", "personal", "sensitive"]
 EvidenceSource = Literal["user", "staff", "tool", "web"]
 Report = Literal["wrong", "confirmed"]
 
-# The first seven are raised by a proposal's own words, the next four by comparing it with other memories, and
-# the last two by checking it against files.
+# The first seven are raised by a proposal's own words, the next four by comparing it with other memories, the
+# next two by checking it against files, and the last by an import.
 FlagKind = Literal[
     "secret",
     "personal",
@@ -32,6 +32,7 @@ FlagKind = Literal[
     "rejected_before",
     "outdated",
     "broken_link",
+    "overtaken",
 ]
 
 Decision = Literal[

@@ -40,6 +40,7 @@ from memdesk_store.text.flags.parts import examine_metadata, examine_part
 RISK: dict[FlagKind, int] = {
     "secret": 100,
     "instruction": 90,
+    "overtaken": 65,
     "conflict": 60,
     "wide_scope": 50,
     "unsupported": 50,
@@ -155,7 +156,13 @@ def flags_of(tx: ReadTransaction, version: VersionRow) -> list[Flag]:
     if by_model := _model_flags(tx, version):
         raised = {(flag.kind, flag.other) for flag in flags}
         flags = weighed([*flags, *(f for f in by_model if (f.kind, f.other) not in raised)], None).flags
-    return [flag for flag in flags if _still_applies(tx, flag)]
+    is_decided = version.decision != "pending"
+    return [f for f in flags if _still_applies(tx, f) and not (is_decided and f.kind == "overtaken")]
+
+
+def overtaken(tx: ReadTransaction, version: VersionRow) -> list[Flag]:
+    """Return the flags which say that approving a version would undo a decision."""
+    return [flag for flag in stored_flags(tx, version) if flag.kind == "overtaken"]
 
 
 def stored_flags(tx: ReadTransaction, version: VersionRow) -> list[Flag]:

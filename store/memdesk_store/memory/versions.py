@@ -15,7 +15,7 @@ from sqlmodel import col
 from memdesk_store.core.canonical import timestamp
 from memdesk_store.core.errors import NotFoundError, RefusedError
 from memdesk_store.core.ids import Ref, new_id, version_id
-from memdesk_store.core.views import Actor
+from memdesk_store.core.views import Actor, Flag
 from memdesk_store.core.vocabulary import REVIEWED_LAYERS, Decision, EvidenceSource, Kind, Layer, State
 from memdesk_store.memory import scopes, screening, sealed
 from memdesk_store.memory.policy import facts
@@ -40,6 +40,7 @@ class Draft:
     run: str | None = None
     parents: Sequence[str] = ()  # the versions that it was derived from
     created_at: datetime | None = None
+    overtakes: Sequence[Flag] = ()  # for a later version, the decisions that approving it would undo
 
 
 class MemoryState(TypedDict):
@@ -115,6 +116,10 @@ def append(tx: WriteTransaction, memory: MemoryRow, draft: Draft) -> VersionRow:
     found = screening.screen(
         tx, memory.id, memory.layer, content, draft.run, draft.author, memory.expires_at, draft.parents
     )
+    # Until somebody decides, each text that takes the place of such a version would undo the same.
+    inherited = screening.overtaken(tx, get(tx, memory, memory.pending)) if memory.pending else []
+    if undone := list(dict.fromkeys([*inherited, *draft.overtakes])):
+        found = screening.weighed([*found.flags, *undone], found.twin_of)
     # Neither rewriting a memory nor rejecting it first is a way around two reviewers, or out of quarantine.
     earlier = [get(tx, memory, n) for n in (memory.live, memory.pending) if n]
     needs_two = any(row.needs_two for row in (*earlier, get(tx, memory, memory.latest)))

@@ -69,7 +69,9 @@ def _screen(tx: WriteTransaction, memory: MemoryRow, version: VersionRow) -> boo
     if content is None:
         return False
     found, stored = screening.screen_again(tx, memory, version, content), screening.stored_flags(tx, version)
-    found = screening.weighed([*found.flags, *(f for f in stored if f.kind in CHECKED_FLAGS)], found.twin_of)
+    found = screening.weighed(
+        [*found.flags, *(f for f in stored if f.kind in (*CHECKED_FLAGS, "overtaken"))], found.twin_of
+    )
     if found.flags == stored:
         return False
     screening.record(tx, version, found)

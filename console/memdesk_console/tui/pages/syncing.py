@@ -64,6 +64,8 @@ def _entries(report: SyncReport) -> Iterator[Entry]:
     stuck = [write_back(one, dry_run=True) for one in report.written if one.problem]
     for number, problem in enumerate(filter(None, (report.problem, *stuck))):
         yield Entry(f"{report.path}!{number}", row("problem", line(problem)), partial(plain, problem))
+    for number, remark in enumerate(report.remarks):
+        yield Entry(f"{report.path}?{number}", row("note", line(remark)), partial(plain, remark))
     for cause, key in _KEYS.items():
         if offered := [line(write_back(one, dry_run=True)) for one in report.offered if one.cause == cause]:
             words = f"{labels.SYNC_OFFER[cause]}: {len(offered):,}"

@@ -1,9 +1,9 @@
 """Storing imported memories."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from memdesk_store.connectors.intake import namesakes, rebinding, roots
+from memdesk_store.connectors.intake import namesakes, overtaking, rebinding, roots
 from memdesk_store.connectors.intake.comparing import is_written_back, says_the_same
 from memdesk_store.connectors.intake.job import Job
 from memdesk_store.connectors.intake.known import Known, imported_versions
@@ -14,9 +14,9 @@ from memdesk_store.connectors.parsing import namespaces
 from memdesk_store.connectors.source_records import Deleted, Locator, Problem, SourceMemory, SourceUse
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
-from memdesk_store.core.views import Actor
+from memdesk_store.core.views import Actor, Flag
 from memdesk_store.core.vocabulary import REVIEWED_LAYERS
-from memdesk_store.memory import approval, moves, scopes, subjects, versions
+from memdesk_store.memory import approval, moves, scopes, screening, subjects, versions
 from memdesk_store.memory.propose import default_expiry
 from memdesk_store.memory.runs import MemoryUse
 from memdesk_store.storage.db.tables import MemoryRow, RunRow, VersionRow
@@ -33,6 +33,7 @@ _IN_A_NAMESAKE = (
     "{} was left out, as a memory was erased from its place in an upload of much the same name. If it is "
     "another, rename the file."
 )
+_OVERTAKEN = "{} has changed, which overtakes a decision on {}: {}. The change is flagged for review."
 _SAME_LENGTH = (
     "{} was left out, as it has the length of a memory that was erased from that file. If it is another, "
     "make it longer or shorter."
@@ -139,10 +140,14 @@ class Memories:
         run = self._runs.ensure(record.run) if record.run else None
         if not known and (project := self._job.project or record.project):
             self._job.tally.projects.add(project)
+        standing = overtaking.against(tx, known, record) if known else overtaking.Standing()
+        if known and standing.overtaken:
+            self._job.tally.overtaken.append(_OVERTAKEN.format(record.path, known.id, standing.overtaken))
         if isinstance(tx, WriteTransaction):
             self._keep_root(tx, record)
             if known:
-                version = self._append(tx, known, record, run)
+                version = self._append(tx, known, record, run, standing.flags)
+                version = overtaking.keep_edit(tx, version, standing)
             else:
                 version = self._create(tx, record, locator, run, only_in)
             if wider:
@@ -251,9 +256,14 @@ class Memories:
         return version
 
     def _append(
-        self, tx: WriteTransaction, memory: MemoryRow, record: SourceMemory, run: RunRow | None
+        self,
+        tx: WriteTransaction,
+        memory: MemoryRow,
+        record: SourceMemory,
+        run: RunRow | None,
+        overtakes: Sequence[Flag] = (),
     ) -> VersionRow:
-        version = versions.append(tx, memory, self._draft(record, run))
+        version = versions.append(tx, memory, replace(self._draft(record, run), overtakes=overtakes))
         if record.expires_at and memory.live is None:  # once it is live, only a reviewer changes that
             versions.update_memory(tx, memory, expires_at=record.expires_at)
         versions.log(tx, "memory.imported", version)
@@ -303,5 +313,5 @@ def _check(record: SourceMemory) -> None:
 
 def _approve(tx: WriteTransaction, version: VersionRow) -> None:
     memory = tx.get(MemoryRow, version.memory)
-    if memory.pending == version.number:
+    if memory.pending == version.number and not screening.overtaken(tx, version):
         approval.approve_on_import(tx, memory)

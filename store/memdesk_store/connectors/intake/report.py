@@ -38,6 +38,7 @@ class ImportReport:
     problems: list[Problem]  # the first thousand of the failed
     leftovers: list[Leftover]  # the first thousand of the deleted
     remarks: list[str]
+    overtaken: list[str] = field(default_factory=list)  # a sentence on each decision that a change would undo
 
 
 @dataclass
@@ -46,6 +47,7 @@ class Tally:
 
     counts: Counter[str] = field(default_factory=Counter)
     projects: set[str] = field(default_factory=set)
+    overtaken: list[str] = field(default_factory=list)
     _problems: list[Problem] = field(default_factory=list)
     _leftovers: list[Leftover] = field(default_factory=list)
     _remarks: list[str] = field(default_factory=list)
@@ -74,4 +76,5 @@ class Tally:
             problems=self._problems,
             leftovers=self._leftovers,
             remarks=self._remarks,
+            overtaken=self.overtaken[:MAX_LISTED],
         )

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from memdesk_store.connectors.importers.claude_code.transcripts import AGENT
 from memdesk_store.connectors.intake.comparing import agrees, covers
+from memdesk_store.connectors.intake.overtaking import last_in_source
 from memdesk_store.connectors.source_records import SourceMemory
 from memdesk_store.core.ids import version_id
 from memdesk_store.core.vocabulary import Part
@@ -139,6 +140,8 @@ def decided(
                 yield change
             if record.locator[0] == AGENT and links_in(record.text + record.details.get("index", "")):
                 yield Linking(record, locator, in_source.memory)
+        elif memories and (change := _beside_a_new_text(tx, memories[0], record, locator)):
+            yield change
 
 
 def cause_for(tx: ReadTransaction, memory: MemoryRow, in_source: VersionRow) -> SyncCause | None:
@@ -148,7 +151,10 @@ def cause_for(tx: ReadTransaction, memory: MemoryRow, in_source: VersionRow) -> 
     if versions.has_expired(tx, memory):
         is_unreviewed = memory.live is None and versions.get(tx, memory, memory.latest).decision == "lapsed"
         return None if is_unreviewed else "expired"
-    if in_source.number == memory.pending:
+    is_being_edited = (
+        memory.pending and in_source.decision == "replaced" and in_source.number > (memory.live or 0)
+    )
+    if in_source.number == memory.pending or is_being_edited:
         return None
     if _live(tx, memory):
         return "rejected" if in_source.decision == "rejected" else "edited"
@@ -208,6 +214,25 @@ def _change(
         return SourceChange(record, locator, cause, text, live.id, wordings, parts=new_parts)
     if memory.locator != locator and in_source.id == live.id:
         return SourceChange(record, locator, "edited", record.text, live.id, is_made=True)
+    return None
+
+
+def _beside_a_new_text(
+    tx: ReadTransaction, memory: MemoryRow, record: SourceMemory, locator: str
+) -> SourceChange | None:
+    """An edit of only the description or hint is written although the tool has changed the text."""
+    if not (record.has_id and record.locator[0] == AGENT) or versions.has_expired(tx, memory):
+        return None
+    live, base = _live(tx, memory), last_in_source(tx, memory)
+    if not (live and base and live.number > base.number):
+        return None
+    was, wanted = parts.standing(tx, base), parts.standing(tx, live)
+    edited = {
+        name: wanted[name] for name in _WRITTEN_PARTS if name in wanted and wanted[name] != was.get(name, "")
+    }
+    is_clear = all(agrees(name, was.get(name, ""), record) for name in edited)
+    if edited and is_clear and sealed.memory_text(tx, live.id) == sealed.memory_text(tx, base.id):
+        return SourceChange(record, locator, "edited", record.text, live.id, parts=edited)
     return None
 
 

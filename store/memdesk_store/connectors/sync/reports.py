@@ -14,6 +14,8 @@ from memdesk_store.core.ids import Ref
 
 SyncOutcome = Literal["rewritten", "removed", "requested", "conflict", "failed"]
 
+_REMARKS_SAID = 3
+
 
 @dataclass(frozen=True)
 class WriteBack:
@@ -45,6 +47,7 @@ class SyncReport:
     offered: list[WriteBack] = field(default_factory=list)  # what `remove_merged` and `mend_links` would add
     diffs: dict[str, str] = field(default_factory=dict)  # in a dry run, the unified diff of each file
     plan: str | None = None  # in a dry run, a token for `plans`, to write exactly that or nothing
+    remarks: list[str] = field(default_factory=list)  # on folders that have moved, and overtaken decisions
 
     @property
     def ok(self) -> bool:
@@ -62,6 +65,9 @@ def summary(reports: Sequence[SyncReport]) -> str:
         for outcome, n in done.items()
     ]
     said += [f"Imported {counted(imported, 'change')} for review."] if imported else []
+    remarks = [remark for report in reports for remark in report.remarks]
+    said += remarks[:_REMARKS_SAID]
+    said += [f"And {len(remarks) - _REMARKS_SAID:,} more like these."] if remarks[_REMARKS_SAID:] else []
     problems = [f"{report.path}: {report.problem}" for report in reports if report.problem]
     problems += (f"{one.path}: {one.problem}" for one in written if one.problem)
     problems += (str(problem) for each in reports if each.imported for problem in each.imported.problems)

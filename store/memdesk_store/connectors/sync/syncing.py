@@ -33,6 +33,7 @@ POLL_SECONDS = 2.0
 _PASS_AT_LEAST_EVERY = 60.0  # seconds; a memory can expire while nothing else happens
 _WATCHED = (".md", ".mdc", ".markdown", "", ".txt", ".json", ".jsonl", ".db", ".sqlite")
 _STALE = "Its files or the decisions have changed since the diff was shown, so nothing was written."
+_UNMATCHED = "The decision on {} was not written, as its words are now part of another passage."
 _MENDED = "A memory that it linked to was removed."
 
 
@@ -89,6 +90,7 @@ class _Pass:
 
     def __init__(self, caller: Caller, root: Root, options: Options, dry_run: bool) -> None:
         self._caller, self._root, self._options, self._dry_run = caller, root, options, dry_run
+        self._unmatched: list[str] = []
 
     def run(self, plans: Collection[str] | None) -> SyncReport:
         root = self._root
@@ -109,7 +111,10 @@ class _Pass:
                 imported.remarks[:0] = moved
         except (InputError, OSError) as error:
             return replace(report, problem=message(error))
-        return replace(report, imported=imported)
+        overtaken = imported.overtaken if imported else []
+        unmatched = (each for each in self._unmatched if not any(each in said for said in overtaken))
+        remarks = [*moved, *overtaken, *map(_UNMATCHED.format, unmatched)]
+        return replace(report, imported=imported, remarks=remarks)
 
     def _remove_drafts(self) -> None:
         if not self._dry_run and (left := drafts.left_in(self._root.path, self._root.format)):
@@ -131,7 +136,7 @@ class _Pass:
         self._mark_erasures(plan)
         if plan.has_read_all:
             named = {one.memory_id for one in (*plan.written(), *plan.offered)}
-            waiting.give_up_on(self._caller, self._root.path, besides=named)
+            self._unmatched = waiting.give_up_on(self._caller, self._root.path, besides=named)
 
     def _change_store(self, step: Step) -> None:
         client = self._options.client

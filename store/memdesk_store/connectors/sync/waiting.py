@@ -10,7 +10,7 @@ from sqlmodel import col
 from memdesk_store.connectors.intake import roots
 from memdesk_store.connectors.sync import changes
 from memdesk_store.connectors.sync.changes import Erased
-from memdesk_store.core.ids import receipt_id, version_id
+from memdesk_store.core.ids import Ref, receipt_id, version_id
 from memdesk_store.core.labels import MOST_UNSYNCED
 from memdesk_store.core.views import Actor
 from memdesk_store.memory import filters, moves, parts, sealed, source_files, versions
@@ -41,10 +41,11 @@ def count(caller: Caller) -> int:
         return waiting
 
 
-def give_up_on(caller: Caller, root: Path, besides: Container[str | None]) -> None:
+def give_up_on(caller: Caller, root: Path, besides: Container[str | None]) -> list[str]:
     """Log the decisions that seem to wait for a source, but for which its sync found nothing to write.
 
     Their words are then part of some other passage, which has come for review. They are no longer counted.
+    Returns the ids of their memories.
     """
     with caller.reading() as tx:
         waiting = ((memory, _waits_for(tx, memory)) for memory in _decided(tx) if memory.id not in besides)
@@ -53,6 +54,7 @@ def give_up_on(caller: Caller, root: Path, besides: Container[str | None]) -> No
         with caller.deciding() as tx:
             for version in filter(tx.is_readable, left):
                 versions.log(tx, "memory.unmatched", tx.get(VersionRow, version))
+    return [Ref.parse(version).id for version in left]
 
 
 def _erasures(tx: ReadTransaction, root: Path) -> list[str]:
