@@ -7,7 +7,7 @@ import pytest
 
 from tests import refunds
 from tests.refunds import PROMISE, RIGHT, WRONG
-from tests.support import ALICE, remember, sql, unguard
+from tests.support import ALICE, propose, remember, sql, unguard
 
 
 def link(page, pattern):
@@ -127,3 +127,32 @@ def test_an_altered_event_is_no_fault_of_the_server(desk, client, home, change):
     sql(home, f"UPDATE events SET {change} WHERE seq = {event.seq}")
     assert "altered" in client.open("/log").text
     assert client.open(f"/log/events/{event.seq}").status == 409
+
+
+def test_a_later_turn_leads_to_the_customers_of_both_versions(desk, client):
+    story = refunds.play(desk)
+    with desk.run("t-2", subject="fay@example.com") as run:
+        run.output("As I said, refunds are accepted for 90 days.")
+    desk.edit(story.rule.id, WRONG.replace("90", "60"))
+    with desk.run(subject=ALICE) as run:
+        run.recall("refunds")
+        run.output("Refunds are accepted within 60 days.")
+    why = client.submit("/why", {"output": "As I said, refunds"})
+    assert all(words in why.text for words in ("Given in an earlier turn", "It is in the handbook"))
+    assert not any(words in why.text for words in ("incomplete", "Related runs had", "No memory supports"))
+    assert "only version 1: 1 more person got other versions" in client.open(link(why, "/people$")).text
+
+    form = client.open(link(why, "/remedy$")).form("/remedy")
+    people = client.fill(form, text=RIGHT, chain=[story.derived.ref], reason="Legal says 30")
+    assert all(words in people.text for words in ("Versions 1 and 2", "5 people", ALICE))
+    assert ALICE in client.get(link(people, "people.csv")).text
+    for page in (client.open("/inbox"), client.open(f"/memories/{story.derived.id}")):
+        assert f"who corrected its source {story.rule.id}. “Legal says 30”" in page.text
+
+
+def test_a_memory_names_the_runs_that_get_a_replacement_instead(desk, client):
+    old = remember(desk, WRONG, None)
+    copy = desk.approve(propose(desk, RIGHT, replaces=old.id).ref, scope=["user"])
+    assert re.search(
+        f"An exception: runs of user {ALICE} ?, which get {copy.id}", client.open(f"/memories/{old.id}").text
+    )

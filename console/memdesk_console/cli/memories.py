@@ -60,6 +60,7 @@ def flags(memory: Memory) -> Text:
         kinds = [
             word
             for word in (
+                proposal.sent_back and f"sent back by {one_line(proposal.sent_back.by.name, 20)}",
                 proposal.retraction and "retraction",
                 bool(proposal.absorbs) and "merge",
                 referral,

@@ -21,7 +21,7 @@ from memdesk_store.core.errors import InputError, NotFoundError
 from memdesk_store.privacy.exports.spreadsheet import impact_lines, people_lines
 from memdesk_store.text.models import ModelWarning
 from memdesk_store.tracing.replay.removal import DEFAULT_CALLS
-from memdesk_store.tracing.views import RunSummary
+from memdesk_store.tracing.views import RunSummary, left_out
 
 if TYPE_CHECKING:
     from memdesk_store.tracing.replay.agents import Agent, Replay
@@ -132,6 +132,9 @@ def impact(
     memory: MemoryId,
     format: Annotated[Literal["csv"] | None, typer.Option(help="One row for each output or person.")] = None,
     people: Annotated[bool, typer.Option("--people", help="List who got it, likeliest first.")] = False,
+    through: Annotated[
+        int | None, typer.Option(metavar="N", help="From ID@VERSION, cover up to version N.")
+    ] = None,
     limit: Limit = None,
     as_json: Json = False,
 ) -> None:
@@ -139,9 +142,11 @@ def impact(
     if format and as_json:
         raise InputError("Give --format or --json, not both.")
     with opened() as desk:
-        found = desk.impact(memory, limit=limit, people=people or not format)
+        found = desk.impact(memory, limit=limit, people=people or not format, through=through)
     if format and found.capped:
         complain("It was given too often to follow with a limit, so rows may be missing.", "warning")
+    if format and (more := left_out(found)):
+        complain(more, "warning")
     if format:
         sys.stdout.writelines(people_lines(found.people) if people else impact_lines(found.outputs))
     else:

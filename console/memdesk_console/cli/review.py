@@ -371,7 +371,8 @@ def _in_bulk(
 ) -> None:
     from memdesk_store.review import bulk
 
-    careful = action == "approve" and not include_flagged and any(memory.flags for memory in memories)
+    is_flagged = any(each.flags or (each.proposal and each.proposal.sent_back) for each in memories)
+    careful = action == "approve" and not include_flagged and is_flagged
     _confirm("Approve the unflagged among" if careful else action.capitalize(), memories, yes)
     batch = desk.decide(
         action, [memory.ref for memory in memories], include_flagged=include_flagged, reason=reason

@@ -194,7 +194,12 @@ def _metadata(memory: Memory) -> Block:
 def _proposal(proposal: Proposal) -> Block:
     rule = proposal.referred_by and line(proposal.referred_by)
     first = joined("; the first was", line(proposal.endorsed_by), by=" ") if proposal.endorsed_by else None
+    back = proposal.sent_back
     notes = [
+        back
+        and joined(
+            caution(line(back.label).plain), back.reason and f"“{line(back.reason, 400).plain}”", by=" "
+        ),
         caution("A retraction: approving it takes the memory out of recall.")
         if proposal.retraction
         else None,

@@ -35,24 +35,32 @@ from memdesk_store.tracing.views import (
     Step,
     Tested,
     Why,
+    left_out,
+    other_gaps,
+    supporting,
+    within_reach,
 )
 
 _LONGEST_MARKED, _MOST_SENTENCES = 1_000, 40
 
 
 def why(answer: Why) -> RenderableType:
-    memories = listed(answer.memories, lambda memory: influence_card(memory, brief=True), arrange=paragraphs)
+    memories = listed(
+        within_reach(answer), lambda memory: influence_card(memory, brief=True), arrange=paragraphs
+    )
     return paragraphs(
         lines(_output_heading(answer.output), sentences(answer)) if memories else output_card(answer.output),
         Text(answer.label),
         section("Memories, strongest first", memories),
         section("Removal test", removal_card(answer.test) if answer.test else None),
-        section("Gaps in the trace", listed(answer.gaps, lambda gap: bullet(caution(gap)))),
+        section("Gaps in the trace", listed(other_gaps(answer), lambda gap: bullet(caution(gap)))),
         section(
             "Held back from the run", listed(answer.withheld, lambda use: use_card(use, brief=True), limit=5)
         ),
         section("Other outputs that you may mean", listed(answer.others, _output_heading)),
-        dim(f"{labels.NOT_A_CAUSE} `memdesk why --test` can.") if memories and not answer.test else None,
+        dim(f"{labels.NOT_A_CAUSE} `memdesk why --test` can.")
+        if answer.memories and not answer.test
+        else None,
     )
 
 
@@ -77,6 +85,7 @@ def impact(found: Impact) -> RenderableType:
             "Also written by those runs, and not followed", listed(found.alongside, memory_brief, limit=5)
         ),
         section("Loops", listed(found.loops, loop_line)),
+        _left_out(found),
         section("People who got it, likeliest first", listed(found.people, _person_line)),
         section(title.capitalize(), outputs) or Text("No output came from a run that had been given it."),
         section(
@@ -93,6 +102,7 @@ def people(found: Impact) -> RenderableType:
     )
     return paragraphs(
         memory_brief(found.memory),
+        _left_out(found),
         section(f"{count}, likeliest first", cards)
         or Text("No output came from a run that had been given it."),
         dim(labels.NOT_A_CAUSE) if cards else None,
@@ -127,12 +137,12 @@ def sentences(answer: Why) -> Block:
         sentence = answer.sentences[number]
         spans = [
             Span(span.start - sentence.start, span.end - sentence.start)
-            for memory in answer.memories
+            for memory in within_reach(answer)
             for support in memory.support
             if support.sentence == number
             for span in support.in_output
         ]
-        sources = joined(*(ident(memory.ref) for memory in sentence.memories), by=" ")
+        sources = joined(*(ident(memory.ref) for memory in supporting(answer, number)), by=" ")
         verdict = (
             joined(dim("supported by"), sources, by=" ") if sources else caution("no memory supports this")
         )
@@ -154,6 +164,7 @@ def influence_card(memory: Influence, *, brief: bool = False) -> RenderableType:
         joined(ident(memory.ref), joined(dim("now"), state_label(memory.state), by=" ")),
         quoted(memory.text, brief=True) if is_long else quoted_marked(text),
         fields(
+            ("How", memory.given_in and joined(labels.ROUTE[memory.route], ident(memory.given_in), by=", ")),
             ("Evidence", listed(_first_and_last(memory.evidence), _evidence)),
             ("Matching", line(" … ".join(shared), 200) if shared else None),
             ("Written", joined("by", actor(memory.author), run, by=" ")),
@@ -216,6 +227,11 @@ def loop_line(loop: Loop) -> Text:
         recalled,
         by=" ",
     )
+
+
+def _left_out(found: Impact) -> Text | None:
+    more = left_out(found)
+    return caution(f"{more} `memdesk impact {found.memory.id} --people` lists everyone.") if more else None
 
 
 def _who(person: AffectedPerson) -> Text:

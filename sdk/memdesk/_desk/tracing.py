@@ -90,13 +90,20 @@ class Tracing(DeskPart):
         )
 
     def impact(
-        self, memory: str, *, limit: int | None = None, after: str | None = None, people: bool = True
+        self,
+        memory: str,
+        *,
+        limit: int | None = None,
+        after: str | None = None,
+        people: bool = True,
+        through: int | None = None,
     ) -> Impact:
         """What was made from a memory, the outputs that either reached, and the people who got those.
 
         Without `people` that list is left empty, which saves reading the outputs of other pages.
+        With `ID@VERSION`, `through` is the number of another version; both are covered, with any in between.
         """
-        return self._call(impact.impact, memory, limit=limit, after=after, people=people)
+        return self._call(impact.impact, memory, limit=limit, after=after, people=people, through=through)
 
     def lineage(self, memory: str, *, limit: int = 200, grouped: bool = False) -> Lineage:
         """Where a memory came from and where it went, as at most `limit` nodes and their edges.

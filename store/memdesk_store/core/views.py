@@ -124,6 +124,17 @@ class External:
 
 
 @dataclass(frozen=True)
+class SentBack:
+    """Why a version that had been approved waits for review again."""
+
+    by: Actor
+    at: datetime
+    label: str
+    reason: str | None
+    corrected: VersionRef | None  # the source whose correction sent it back
+
+
+@dataclass(frozen=True)
 class Proposal:
     """What the decision on a pending version needs, besides the version itself."""
 
@@ -142,6 +153,7 @@ class Proposal:
     awaited_by: str | None = None  # the rule that will decide once a model has
     absorbs: list[VersionRef] = field(default_factory=list)  # other memories, which approving it supersedes
     changed_parts: dict[Aspect, list[Change]] = field(default_factory=dict)  # against its own live version
+    sent_back: SentBack | None = None
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from memdesk_store.core import inputs
 from memdesk_store.core.ids import Ref, note_id, version_id
 from memdesk_store.core.views import Event, Memory, MemoryHistory, Version
 from memdesk_store.core.vocabulary import State
-from memdesk_store.memory import json_filters, parts, past, sealed, versions
+from memdesk_store.memory import json_filters, overrides, parts, past, sealed, versions
 from memdesk_store.memory.filters import Where, conditions, listed, state_in
 from memdesk_store.memory.json_filters import Filter
 from memdesk_store.memory.mappers import event_views, memory_view, memory_views, version_ref
@@ -75,6 +75,13 @@ def show(
     with caller.reading() as tx:
         bound = None if before is None else inputs.count(before, "version")
         return history(tx, find(tx, memory), Ref.parse(memory).version, inputs.limit(limit), bound)
+
+
+def exceptions(caller: Caller, memory: str) -> list[Memory]:
+    """Return the replacements that the runs of a narrower scope are given instead of a memory."""
+    with caller.reading() as tx:
+        narrower = overrides.in_force(tx, find(tx, memory))
+        return memory_views(tx, [version_id(each.id, each.current) for each in narrower])
 
 
 def history(

@@ -17,6 +17,7 @@ from memdesk_store.memory import (
     parts,
     screening,
     sealed,
+    sending_back,
     source_files,
     subjects,
     versions,
@@ -108,7 +109,7 @@ def agents_view(tx: ReadTransaction, version: VersionRow) -> Memory:
     """
     memory = memory_view(tx, version)
     proposal = memory.proposal and replace(
-        memory.proposal, diff=[], changed_parts={}, against=None, repeats=None
+        memory.proposal, diff=[], changed_parts={}, against=None, repeats=None, sent_back=None
     )
     return replace(memory, replaces=None, proposal=proposal)
 
@@ -189,6 +190,7 @@ def _proposal(
         undecided_by=rule if is_undecided else None,
         repeats=next(_repeated(tx, memory, flags), None),
         changed_parts=parts.diffs(tx, live, version) if live and live.memory == memory.id else {},
+        sent_back=sending_back.of(tx, version),
     )
 
 

@@ -36,6 +36,11 @@ def applies(tx: ReadTransaction, memory: MemoryRow, scope_ids: Sequence[str]) ->
     return any(each.scope in scope_ids and _is_active(tx, each) for each in of(tx, memory))
 
 
+def in_force(tx: ReadTransaction, memory: MemoryRow) -> list[MemoryRow]:
+    """Return the narrower memories that some runs are now given instead of this one."""
+    return [each for each in of(tx, memory) if _is_active(tx, each)]
+
+
 def proposal_behind(tx: ReadTransaction, copy: MemoryRow) -> VersionRow | None:
     """Return the proposal that became this memory by being approved with limits, if one did."""
     first = versions.get(tx, copy, 1)

@@ -116,16 +116,19 @@ class Reach:
                 self._arrivals[run][version, route] = Arrival(version, route, step)
 
 
-def sources(tx: ReadTransaction, run: RunRow, most: int) -> list[RunRow]:
-    """Return the runs whose memories are within this one's reach, newest first. `Reach` is the other way."""
+def sources(tx: ReadTransaction, run: RunRow, most: int) -> dict[str, Route]:
+    """Return the ids of the runs whose memories are within this one's reach. `Reach` is the other way."""
     same = [RunRow.label == run.label, RunRow.subject == run.subject, RunRow.started_at <= run.started_at]
     newest = [col(RunRow.started_at).desc(), col(RunRow.created_seq).desc()]
     turns = tx.where(RunRow, *same, order=newest, limit=most + 1) if run.label else []
-    found = level = [turn for turn in turns if _turn_order(turn) < _turn_order(run)] + [run]
-    while level := tx.where(RunRow, col(RunRow.parent).in_([r.id for r in level]), order=newest, limit=most):
-        found = found + level
-    others = {row.id: row for row in (*found, *ancestors(tx, run)) if row.id != run.id}
-    return sorted(others.values(), key=_turn_order, reverse=True)
+    level: dict[str, Route] = {t.id: "earlier_turn" for t in turns if _turn_order(t) < _turn_order(run)}
+    found: dict[str, Route] = {above.id: "parent_run" for above in ancestors(tx, run)}
+    found |= level
+    level[run.id] = "child_run"
+    while children := tx.where(RunRow, col(RunRow.parent).in_(list(level)), order=newest, limit=most):
+        level = {child.id: level[str(child.parent)] for child in children if child.id != run.id}
+        found |= level
+    return found
 
 
 def ancestors(tx: ReadTransaction, run: RunRow) -> Iterator[RunRow]:

@@ -141,7 +141,7 @@ def edit(
         edited = replace(edited, kind=new_kind or content.kind)
         derived = lineage.chain(tx, row, chain)
         version = _rewrite(review, "memory.edited", row, base, edited, goes_live=approve or now == "active")
-        _reconsider(review, derived, f"It was derived from {row.id}, which was corrected.")
+        _reconsider(review, derived, base)
         return version
 
     given = () if description is None and hint is None else (description, hint)
@@ -292,14 +292,16 @@ def _rewrite(
     return version
 
 
-def _reconsider(review: ReviewAction, derived: list[VersionRow], why: str) -> None:
-    tx = review.tx
+def _reconsider(review: ReviewAction, derived: list[VersionRow], corrected: VersionRow) -> None:
+    tx, why = review.tx, f"It was derived from {corrected.memory}, which was corrected."
     for version in derived:
         memory = tx.get(MemoryRow, version.memory)
         if versions.state_of(tx, memory, version) != "active":
             continue
         if memory.layer in REVIEWED_LAYERS:
-            review.log("memory.reopened", versions.reopen(tx, memory), reason=why)
+            review.log(
+                "memory.reopened", versions.reopen(tx, memory), detail={"corrected": corrected.id}, reason=why
+            )
         else:
             versions.update_memory(tx, memory, expires_at=tx.now)
             review.log("memory.expired", version, reason=why)

@@ -22,7 +22,7 @@ from memdesk_store.storage.db.tables import MemoryColumns, MemoryRow, SealedRow,
 from memdesk_store.storage.records import MemoryContent
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import Condition, ReadTransaction
-from memdesk_store.text.tokenizer import fold, query_terms, terms
+from memdesk_store.text.tokenizer import query_terms, searchable, terms
 
 _SHORTEST_ID = 4
 
@@ -204,10 +204,11 @@ def _has_words(tx: ReadTransaction, memory: MemoryColumns, query: str) -> bool:
         return False
     about = subjects.display_name(tx, memory.subject)
     parts = (about, content.text, content.evidence, *(content.details or {}).values())
-    text = fold("\n".join(filter(None, parts)))
+    text = searchable("\n".join(filter(None, parts)))
+    sought = searchable(query).split()
     # Only a good part of an id counts, since a short word or number turns up in one by chance.
-    in_id = {word for word in fold(query).split() if len(word) >= _SHORTEST_ID and ref.startswith(word)}
-    missing = " ".join(word for word in fold(query).split() if word not in text and word not in in_id)
+    in_id = {word for word in sought if len(word) >= _SHORTEST_ID and ref.startswith(word)}
+    missing = " ".join(word for word in sought if word not in text and word not in in_id)
     if not missing:
         return True
     stems = query_terms(missing)  # "allergies" finds "allergy"
@@ -231,4 +232,8 @@ def _label(grouping: Grouping, first: Memory) -> str | None:
 
 def is_read_at_a_glance(memory: Memory, width: int) -> bool:
     """Whether a row with `width` characters of a proposal's text shows all that a reviewer has to read."""
-    return not (memory.flags or memory.live_version or memory.details) and len(memory.text or "") <= width
+    sent_back = memory.proposal and memory.proposal.sent_back
+    return (
+        not (sent_back or memory.flags or memory.live_version or memory.details)
+        and len(memory.text or "") <= width
+    )

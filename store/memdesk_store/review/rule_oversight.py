@@ -126,7 +126,10 @@ def revoke(caller: Caller, rule: str, *, reason: str | None = None) -> list[Memo
                     back_to = None
                 version = versions.reopen(tx, memory, back_to=back_to)
                 review.log(
-                    "memory.reopened", version, reason=review.reason or f"The rule {rule} was revoked."
+                    "memory.reopened",
+                    version,
+                    detail={"rule": actor},
+                    reason=review.reason or f"The rule {rule} was revoked.",
                 )
                 reopened.append(version.id)
         if approvals:

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
+from memdesk_store.text.flags.words import read
 from memdesk_store.text.models import Embedder
 from memdesk_store.text.tokenizer import Token, is_cjk, query_terms, terms, words
 
@@ -29,6 +30,9 @@ _MAX_SKIMMED = 10_000
 _AS_INDEXED = re.compile(r"[-.@/]")
 _END = re.compile(r"""[。！？；]+[”’」』）]*|(?<![.!?])[.!?]++["')\]”’]*+(?=\s|$)|\n""")
 _ABBREVIATION = re.compile(r"(?:\b(?:mrs?|ms|dr|prof|st|no|vs|approx|e\.g|i\.e)|^\s*\d+)$", re.IGNORECASE)
+_BOUND = re.compile(
+    r"\b(?:after|before|beyond|past|over|outside|than|unless|until|without|except)\b", re.IGNORECASE
+)
 
 Range = tuple[int, int]
 
@@ -51,6 +55,7 @@ class Backing(NamedTuple):
 class BackedSentence(NamedTuple):
     sentence: Range
     backings: list[Backing]  # strongest first; none where no source supports it
+    opposed: list[int]  # the sources that have its words, and say the opposite
 
 
 class TextComparison(NamedTuple):
@@ -119,17 +124,22 @@ def compare(output: str, sources: Sequence[MemoryText], embedder: Embedder | Non
             by_run[memory.run].update(common if memory.run else ())
         closest = meanings.closest(sentence)
         topic = next((term for term in sentence.terms if term in topics), None)
-        backings = []
+        backings, opposed = [], []
         for number, (memory, common) in enumerate(zip(memories, shared, strict=True)):
             similarity, passage = closest.get(number, (0.0, None))
             wording = _wording(sentence, memory, common, by_run[memory.run], topic) if common else 0.0
             strength = round(wording + _MEANING * similarity, 4)
             strengths[number] = max(strengths[number], strength)
-            if quoted := _quoted(sentence, memory, common):
+            quoted = _quoted(sentence, memory, common)
+            if quoted and _is_opposed(sentence, memory, common):
+                opposed.append(number)
+            elif quoted:
                 backings.append(Backing(number, "words", strength, *quoted))
             elif passage and similarity >= MIN_PARAPHRASE:
                 backings.append(Backing(number, "paraphrase", strength, [sentence.span], [passage.span]))
-        claims.append(BackedSentence(sentence.span, sorted(backings, key=lambda backing: -backing.strength)))
+        claims.append(
+            BackedSentence(sentence.span, sorted(backings, key=lambda backing: -backing.strength), opposed)
+        )
     return TextComparison(claims, strengths)
 
 
@@ -193,6 +203,26 @@ def _quoted(
             in_source += _stretches(passage.words, found)
             left -= found
     return _stretches(sentence.words, set(shared)), sorted(in_source)
+
+
+def _is_opposed(sentence: _Passage, memory: _Memory, shared: dict[str, str]) -> bool:
+    """Whether one denies words that the other affirms. "Not after 90 days" agrees with "within 90 days"."""
+    counts = [len(set(shared.values()).intersection(passage.terms)) for passage in memory.passages]
+    most = max(counts)
+
+    def opposes(passage: _Passage) -> bool:
+        texts = [each.text[:_MAX_SKIMMED] for each in (sentence, passage)]
+        ours, theirs = map(read, texts)
+        if any(
+            _BOUND.search(text) and any(w.denial for w in own)
+            for text, own in zip(texts, (ours, theirs), strict=True)
+        ):
+            return False
+        common = {word.key for word in ours} & {word.key for word in theirs}
+        we_deny, they_deny = (common - {w.key for w in own if not w.denial} for own in (ours, theirs))
+        return bool(we_deny) != bool(they_deny)
+
+    return all(opposes(each) for each, count in zip(memory.passages, counts, strict=True) if count == most)
 
 
 def _stretches(text: list[Token], terms: set[str]) -> list[Range]:

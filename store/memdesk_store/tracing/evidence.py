@@ -5,14 +5,12 @@ from collections.abc import Iterator, Sequence
 from memdesk_store.core import inputs, labels
 from memdesk_store.core.display import counted, one_line
 from memdesk_store.core.vocabulary import SHOWN
-from memdesk_store.memory import related_runs, run_history, sealed
+from memdesk_store.memory import run_history, sealed
 from memdesk_store.recall import scores
 from memdesk_store.recall.recall import MAX_QUERY
 from memdesk_store.storage.db.tables import MemoryUseRow, RunRow, SealedRow, StepRow
 from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.tracing.views import Evidence, Removal, Support
-
-_RELATED_RUNS = 20
 
 
 def of_use(tx: ReadTransaction, use: MemoryUseRow) -> Evidence:
@@ -51,11 +49,16 @@ def of_removal(removal: Removal, version: str, output: str) -> Evidence:
 
 
 def gaps(
-    tx: ReadTransaction, run: RunRow, steps: Sequence[StepRow], uses: Sequence[MemoryUseRow]
+    tx: ReadTransaction,
+    run: RunRow,
+    steps: Sequence[StepRow],
+    uses: Sequence[MemoryUseRow],
+    related: Sequence[MemoryUseRow],
 ) -> Iterator[str]:
     """Yield a sentence for each thing that the trace cannot show.
 
-    `steps` end with the output, and `uses` are the memories that those steps were shown.
+    `steps` end with the output, and `uses` are the memories that those steps were shown. `related` are
+    the other memories that related runs had been given.
     """
     given = {use.version for use in uses if run_history.is_given(use)}
     tx.preload(SealedRow, (step.id for step in steps))
@@ -71,19 +74,7 @@ def gaps(
         yield "A memory that the run had been given has been erased."
     if not all(use.exact for use in uses):
         yield "The run saw a memory with a text that no stored version has."
-    for version in sorted({use.version for use in uses} - given):
+    for version in sorted({use.version for use in uses} - given - {use.version for use in related}):
         yield f"The agent cited {version}, but nothing shows how it got it."
-    if others := _related_with_memory(tx, run, steps[-1], given):
-        yield (
-            f"Related runs had been given other memories, which may have been passed on: {', '.join(others)}."
-        )
-
-
-def _related_with_memory(tx: ReadTransaction, run: RunRow, output: StepRow, given: set[str]) -> list[str]:
-    """The runs that may have passed a memory on to this one, such as its children and earlier turns."""
-    related = (row.id for row in related_runs.sources(tx, run, _RELATED_RUNS))
-    steps = [
-        s for s in tx.having_any(StepRow, "run", related) if run_history.age(s) < run_history.age(output)
-    ]
-    others = (use for use in run_history.given_in(tx, steps) if use.version not in given)
-    return list(dict.fromkeys(tx.get(StepRow, use.step).run for use in others))
+    if others := dict.fromkeys(tx.get(StepRow, use.step).run for use in related):
+        yield f"{labels.RELATED_RUNS_HAD}: {', '.join(others)}."

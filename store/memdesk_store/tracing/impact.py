@@ -4,14 +4,14 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
-from memdesk_store.core.ids import Ref
+from memdesk_store.core.ids import Ref, version_id
 from memdesk_store.memory import lineage, run_history, sealed, subjects, versions
 from memdesk_store.memory.mappers import memory_view, memory_views, version_ref
 from memdesk_store.memory.related_runs import Arrival, Reach
 from memdesk_store.storage.db.tables import RunRow, SealedRow, StepRow, VersionRow
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction
-from memdesk_store.tracing.people import LaterOutput, Weighed, affected, weigh
+from memdesk_store.tracing.people import LaterOutput, Weighed, affected, recipient, weigh
 from memdesk_store.tracing.views import AffectedOutput, Impact, Loop
 
 MOST_ALONGSIDE = 100
@@ -19,18 +19,27 @@ MOST_FOLLOWED = 2_000  # how many uses of a memory are followed for a page or a 
 
 
 def impact(
-    caller: Caller, memory: str, *, limit: int | None = None, after: str | None = None, people: bool = True
+    caller: Caller,
+    memory: str,
+    *,
+    limit: int | None = None,
+    after: str | None = None,
+    people: bool = True,
+    through: int | None = None,
 ) -> Impact:
     """Return the memories that were derived from a memory, the outputs that any reached, and who got those.
 
-    An id without a version covers all of the memory's versions. `limit` and `after` page through the outputs.
+    An id without a version covers all of the memory's versions. With one, `through` is the number of another,
+    and both are covered with those in between.
+
+    `limit` and `after` page through the outputs.
     With a limit, only 2,000 of the times that runs were given it are followed, and `capped` says so. Without
     `people`, that list is left empty, which saves reading the outputs of other pages.
     """
     limit = inputs.limit(limit)
     most = limit and max(limit, MOST_FOLLOWED)
     with caller.reading() as tx:
-        version, roots = starting_from(tx, memory)
+        version, roots = starting_from(tx, memory, through)
         spread = lineage.spread(tx, roots, most)
         chain = [*roots, *(row.id for row in spread.versions)]
         newest = {
@@ -45,6 +54,7 @@ def impact(
         compared = everything if people else page
         tx.preload(SealedRow, (found.output.id for found in compared))
         weighed = {found.output.id: weigh(tx, found) for found in compared}
+        others, others_capped = _others(tx, version, roots, everything, most) if people else (0, False)
         about = {tx.get(RunRow, found.output.run).subject for found in everything}
         tx.preload(SealedRow, about)
         names = {*(subjects.display_name(tx, subject) for subject in about), *(m.subject for m in derived)}
@@ -57,17 +67,44 @@ def impact(
             loops=_loops(tx, chain, most),
             subjects=sorted(filter(None, names)),
             total_outputs=len(everything),
-            capped=capped or (most is not None and len(lineage.times_shown(tx, chain, most + 1)) > most),
+            capped=capped
+            or others_capped
+            or (most is not None and len(lineage.times_shown(tx, chain, most + 1)) > most),
             people=affected(tx, weighed.values()) if people else [],
             in_use=memory_views(tx, [row.id for row in spread.versions if lineage.is_in_use(tx, row)]),
+            versions=sorted(version_ref(root).version for root in roots),
+            other_people=others,
         )
 
 
-def starting_from(tx: ReadTransaction, memory: str) -> tuple[VersionRow, list[str]]:
+def starting_from(
+    tx: ReadTransaction, memory: str, through: int | None = None
+) -> tuple[VersionRow, list[str]]:
     """Return the version that an id names, and those to follow: that one, or all for a bare id."""
     version = versions.resolve(tx, memory)
-    roots = [version] if Ref.parse(memory).version else tx.having(VersionRow, "memory", version.memory)
-    return version, [row.id for row in roots]
+    if not Ref.parse(memory).version:
+        if through is not None:
+            raise InputError("Name the version to start from, as ID@VERSION. A bare id covers them all.")
+        return version, [row.id for row in tx.having(VersionRow, "memory", version.memory)]
+    last = version
+    if through is not None:
+        last = versions.resolve(tx, version_id(version.memory, inputs.count(through, "version")))
+    low, high = sorted((version.number, last.number))
+    return version, [version_id(version.memory, number) for number in range(low, high + 1)]
+
+
+def _others(
+    tx: ReadTransaction, version: VersionRow, roots: list[str], listed: list[LaterOutput], most: int | None
+) -> tuple[int, bool]:
+    """How many more people the memory's other versions reached, and whether there may be yet more."""
+    rest = [row.id for row in tx.having(VersionRow, "memory", version.memory) if row.id not in roots]
+    if not rest:
+        return 0, False
+    chain = [*rest, *(row.id for row in lineage.spread(tx, rest, most).versions)]
+    found, capped = reached(tx, chain, most)
+    capped |= most is not None and len(lineage.times_shown(tx, chain, most + 1)) > most
+    theirs, ours = ({recipient(tx, each.output) for each in outputs} for outputs in (found, listed))
+    return len(theirs - ours), capped
 
 
 def outputs_after(tx: ReadTransaction, version_ids: Iterable[str]) -> list[AffectedOutput]:

@@ -42,12 +42,13 @@ def weigh(tx: ReadTransaction, found: LaterOutput) -> Weighed:
         without_citations(sealed.step(tx, found.output.id).text or ""), sources
     )
     backing = {each.source for claim in claims for each in claim.backings}
+    opposed = {source for claim in claims for source in claim.opposed} - backing
     candidates = [
         Weighed(
             found.output,
             arrival,
             "cited" if version in found.cited else "supported" if number in backing else "given",
-            strengths[number],
+            0.0 if number in opposed else strengths[number],
             bool(backing),
         )
         for number, (version, arrival) in enumerate(found.via.items())
@@ -60,7 +61,7 @@ def affected(tx: ReadTransaction, outputs: Iterable[Weighed]) -> list[AffectedPe
     theirs = defaultdict(list)
     for each in outputs:
         ticket = _ticket(tx, tx.get(RunRow, each.output.run))
-        theirs[ticket.subject or ticket.label or ticket.id].append((each, ticket))
+        theirs[recipient(tx, each.output)].append((each, ticket))
 
     def closest(pair: tuple[Weighed, RunRow]) -> tuple[object, ...]:
         """A child run speaks to its parent, so the person is likelier to have read the parent's answer."""
@@ -92,6 +93,12 @@ def affected(tx: ReadTransaction, outputs: Iterable[Weighed]) -> list[AffectedPe
         )
         for each, ticket, count in best
     ]
+
+
+def recipient(tx: ReadTransaction, output: StepRow) -> str:
+    """Return what tells the person who got an output from the others."""
+    ticket = _ticket(tx, tx.get(RunRow, output.run))
+    return ticket.subject or ticket.label or ticket.id
 
 
 def _likeliest_first(each: Weighed) -> tuple[object, ...]:

@@ -15,7 +15,7 @@ from memdesk_store.memory import past, sealed, subjects
 from memdesk_store.storage.db.tables import RunRow, SealedRow, StepRow, VersionRow
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import Condition, ReadTransaction
-from memdesk_store.text.tokenizer import fold
+from memdesk_store.text.tokenizer import searchable
 from memdesk_store.tracing.outputs import contents
 from memdesk_store.tracing.run_summaries import BY_AN_AGENT, run_views
 from memdesk_store.tracing.views import RunSummary
@@ -97,7 +97,7 @@ def _older(
 
 def _with_words(tx: ReadTransaction, runs: list[RunRow], query: str) -> list[RunRow]:
     def plain(text: str | None) -> str:
-        return " ".join(fold(text or "").split())
+        return " ".join(searchable(text or "").split())
 
     wanted = plain(query)
     names = {subject: subjects.names(tx, subject) for subject in {run.subject for run in runs} if subject}

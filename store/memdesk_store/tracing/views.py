@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
+from memdesk_store.core.display import counted
+from memdesk_store.core.labels import RELATED_RUNS_HAD
 from memdesk_store.core.views import Actor, Change, Memory, Source, Span, VersionRef
 from memdesk_store.core.vocabulary import Route, Shown, State, StepKind, UseKind
 from memdesk_store.recall.views import Reason, Score
@@ -122,6 +124,8 @@ class Influence(VersionRef):
     approved_by: Actor | None  # a person, a rule or an import; None for a note, or if nobody has approved it
     approved_at: datetime | None  # after the output, where the run read a draft or its tool's own file
     approval_reason: str | None
+    route: Route = field(default="same_run", kw_only=True)
+    given_in: str | None = field(default=None, kw_only=True)  # the related run's id, for any other route
 
 
 @dataclass(frozen=True)
@@ -162,6 +166,26 @@ class Why:
     test: Tested | None  # the newest removal test
     others: list[Step]  # older outputs that have the same words, or other subjects' under the same label
     warnings: list[str]
+    passed_on: list[Influence] = field(default_factory=list, kw_only=True)  # given only to related runs
+
+
+def within_reach(answer: Why) -> list[Influence]:
+    """Return a run's own memories and its related runs'. Those with a tie to the output come first."""
+    ties = {"changed", "cited", "supports"}
+    return sorted(
+        (*answer.memories, *answer.passed_on), key=lambda m: ties.isdisjoint(e.kind for e in m.evidence)
+    )
+
+
+def supporting(answer: Why, sentence: int) -> list[VersionRef]:
+    """Return the memories that support a sentence, with those that may have been passed on."""
+    passed_on = (m for m in answer.passed_on if any(each.sentence == sentence for each in m.support))
+    return [*answer.sentences[sentence].memories, *passed_on]
+
+
+def other_gaps(answer: Why) -> list[str]:
+    """Return the gaps that `passed_on` does not already show."""
+    return [gap for gap in answer.gaps if not gap.startswith(RELATED_RUNS_HAD)]
 
 
 @dataclass(frozen=True)
@@ -220,9 +244,21 @@ class Impact:
     total_outputs: int
     capped: bool  # it was given more often than a call with a limit follows, so there may be more of each
     people: list[AffectedPerson]  # likeliest first; of all the outputs, not only this page's
-    in_use: list[
-        Memory
-    ]  # the versions of `derived` that are active or pending, and so still to be dealt with
+    in_use: list[Memory]  # the versions of `derived` that are active or pending
+    versions: list[int] = field(default_factory=list, kw_only=True)  # the numbers of those that are covered
+    other_people: int = field(default=0, kw_only=True)  # not in `people`, but reached by another version
+
+
+def covered(found: Impact) -> str:
+    """Return which versions a report covers, as in "versions 1 and 2"."""
+    first, *rest = found.versions
+    return f"versions {first} {'to' if rest[1:] else 'and'} {rest[-1]}" if rest else f"version {first}"
+
+
+def left_out(found: Impact) -> str | None:
+    """Return a sentence on the people who got only other versions, if there are any."""
+    more = "at least " * found.capped + counted(found.other_people, "more person", "more people")
+    return f"This covers only {covered(found)}: {more} got other versions." if found.other_people else None
 
 
 @dataclass(frozen=True)

@@ -256,7 +256,8 @@ def _inferred(
         label = f"{_NOT_RECORDED}, so it was given no memory about a person."
         return replace(outside, version=number, label=label if is_personal else outside.label)
     if (state := _state_then(tx, step, memory, number, then)) != "active":
-        return _reason(state, number)
+        narrowed = _after_narrowing(tx, run, step, memory, number) if state == "superseded" else None
+        return narrowed or _reason(state, number)
     if _was_overridden(tx, run, step, memory):
         return _reason("overridden", number)
     return _ranked(tx, step, version_id(memory.id, number)) or _by_wording(tx, run, step, memory, number)
@@ -273,6 +274,20 @@ def _before_narrowing(tx: ReadTransaction, step: StepRow, copy: MemoryRow) -> Re
     state = _state_then(tx, step, origin, number, then)
     reason = _reason("pending" if state == "active" else state, number)
     return replace(reason, label=f"{reason.label} It was approved with limits later.", memory_id=origin.id)
+
+
+def _after_narrowing(
+    tx: ReadTransaction, run: RunRow, step: StepRow, memory: MemoryRow, number: int
+) -> Reason | None:
+    """Once a proposal has been approved with limits, what matters is how its copy fared."""
+    proposal = version_id(memory.id, number)
+    for copy in overrides.made_from(tx, memory, [proposal]):
+        if overrides.proposal_behind(tx, copy) and past.state_at(tx, copy, step.created_seq):
+            uses = [use for use in run_history.uses_in(tx, [step]) if Ref.parse(use.version).id == copy.id]
+            fared = _at_step(tx, run, step, copy, None, uses)[0].label
+            label = f"It had been approved with limits, as {copy.id}. As for that memory: {fared}"
+            return Reason("superseded", label, number)
+    return None
 
 
 def _state_then(

@@ -92,3 +92,16 @@ def test_impact_lists_the_people_and_why_not_takes_words(desk):
     assert "It had not been written yet." in says("why-not", "t-2", "old orders")
     assert story.rule.id in refusal("why-not", "t-2", "orders refunds")
     assert [each["label"] for each in as_json("runs", "--no-recalls", "--no-writes")] == ["t-4"]
+
+
+def test_an_incident_is_followed_from_a_child_run_to_the_inbox(desk):
+    story = refunds.play(desk)
+    assert "given to a child run" in says("why", "it is not too late")
+    desk.edit(story.rule.id, refunds.RIGHT, chain=True, reason="Legal says 30")
+    with desk.run(subject=ALICE) as agent:
+        agent.recall("refunds")
+        agent.output("You have a month.")
+    assert "1 more person got other versions" in says("impact", story.rule.ref, "--people")
+    assert ALICE in says("impact", story.rule.ref, "--through", "2", "--people", "--format", "csv")
+    assert "sent back by" in says("inbox")
+    assert "“Legal says 30”" in says("show", story.derived.id)

@@ -99,3 +99,21 @@ async def test_a_recall_is_tried_again_and_a_missing_memory_found_by_its_words(d
         await me.answer("likes tea")
         await me.press("enter")
         assert "It was waiting for review." in me.reads
+
+
+async def test_a_child_runs_memory_is_corrected_with_a_reason_for_both_versions(desk):
+    story = refunds.play(desk)
+    desk.edit(story.rule.id, refunds.RIGHT)
+    with desk.run(subject="ed@example.com") as run:
+        run.recall("refunds")
+        run.output("You have a month.")
+    async with opened(desk) as me:
+        await me.press("4", "/")
+        await me.answer("It is not too late")
+        await me.press("enter")
+        assert "given to a child run" in me.reads
+        await me.press("c")
+        await me.press("c", "x", "tab", *"Legal", "ctrl+s")
+        assert "5 people got versions 1 and 2" in me.reads
+        await me.press("1")
+        assert all(words in me.reads for words in ("sent back", "“Legal”"))

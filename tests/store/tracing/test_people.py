@@ -92,3 +92,78 @@ def test_many_uses_are_drawn_as_one_group(desk):
         ("memory", rule.text),
         ("group", "5 runs"),
     ]
+
+
+@pytest.mark.parametrize("route", ["earlier_turn", "child_run", "parent_run"])
+def test_why_shows_what_a_related_run_was_given(desk, route):
+    rule = remember(desk, refunds.WRONG, None)
+    first = desk.run("chat", subject=ALICE)
+    second = desk.run("chat", subject=ALICE) if route == "earlier_turn" else desk.run("look", parent=first.id)
+    given, answering = (second, first) if route == "child_run" else (first, second)
+    given.recall("refunds")
+    output = answering.output(PROMISE)
+    desk.edit(rule.id, RIGHT)
+    given.recall("refunds")
+
+    answer = desk.why(output.id)
+    assert (answer.memories, answer.verdict) == ([], "incomplete")
+    [memory] = answer.passed_on
+    assert (memory.ref, memory.route, memory.given_in) == (rule.ref, route, given.id)
+    assert [each.kind for each in memory.evidence] == ["returned", "supports"]
+    assert memory.approved_by == desk.show(rule.id).versions[0].decided_by
+
+
+def test_a_list_of_some_versions_counts_the_people_of_the_others(desk):
+    old = remember(desk, refunds.WRONG, None)
+    answered(desk, "t-1")
+    desk.edit(old.id, RIGHT)
+    answered(desk, "t-2")
+    answered(desk, "t-3", BOB)
+    reports = desk.impact(old.ref), desk.impact(old.ref, through=2), desk.impact(old.id)
+    assert [(each.versions, len(each.people), each.other_people) for each in reports] == [
+        ([1], 1, 1),
+        ([1, 2], 2, 0),
+        ([1, 2], 2, 0),
+    ]
+
+
+def test_a_refusal_ranks_below_a_promise_in_other_words(desk):
+    rule = remember(desk, "Opened items can get a full refund within 90 days.", None)
+    refusal = answered(desk, "no", text="Sorry, opened items cannot get a refund.")
+    answered(desk, "yes", BOB, text="You have three months to send the item back, used or unused.")
+    answered(desk, "limit", "cy@example.com", text="Opened items cannot get a refund after 90 days.")
+    people = desk.impact(rule.id).people
+    assert [(each.run, each.tie) for each in people] == [
+        ("limit", "supported"),
+        ("yes", "given"),
+        ("no", "given"),
+    ]
+    assert desk.why(refusal.id).memories[0].support == []
+
+
+def test_what_a_correction_sent_back_says_why_and_is_not_approved_in_bulk(desk, colleague):
+    story = refunds.play(desk)
+    colleague.edit(story.rule.ref, RIGHT, chain=True, reason="Legal says 30")
+    [waiting] = desk.inbox()
+    back = waiting.proposal.sent_back
+    assert (back.by.name, back.reason, back.corrected.ref) == ("colleague", "Legal says 30", story.rule.ref)
+    assert [each.ref for each in desk.decide("approve", [waiting.ref]).skipped] == [waiting.ref]
+    assert desk.decide("approve", [waiting.ref], include_flagged=True).done[0].state == "active"
+    desk.undo()
+    assert desk.inbox()[0].proposal.sent_back == back
+
+
+def test_what_a_revoked_rule_had_approved_says_why(desk):
+    desk.apply_policy(APPROVE_ALL)
+    propose(desk, "Refunds take a week.")
+    [waiting] = desk.revoke_rule("everything", reason="Too wide")
+    assert "revoked the rule everything" in waiting.proposal.sent_back.label
+    assert waiting.proposal.sent_back.reason == "Too wide"
+    assert desk.decide("approve", [waiting.ref]).done == []
+
+
+def test_runs_and_proposals_are_found_without_accents(desk):
+    output = answered(desk, "t-1", "José Núñez")
+    waiting = propose(desk, "Has a café")
+    assert [run.id for run in desk.runs(query="jose nunez")] == [output.run_id]
+    assert [memory.id for memory in desk.inbox(query="caf afe")] == [waiting.id]

@@ -160,3 +160,16 @@ def test_a_recall_that_is_tried_again_is_the_same_recall(desk, options, memory):
     again = desk.rehearse(**same_recall(trace, trace.steps[0]))
     assert [(hit.ref, hit.text) for hit in again.hits] == [(hit.ref, hit.text) for hit in hits]
     assert bool(hits) == memory
+
+
+def test_a_proposal_that_was_approved_with_limits_says_how_its_copy_fared(desk):
+    proposal = propose(desk, "Likes tea", None)
+    narrowed = propose(desk, "Tea is at four", replaces=desk.approve(proposal.ref).id)
+    own = propose(desk, "Takes tea black")
+    for asked_for, scope, fared in (
+        (narrowed.ref, ["user"], "was returned"),
+        (own.id, ["agent"], "is out of scope"),
+    ):
+        copy = desk.approve(asked_for, scope=scope)
+        [reason] = desk.why_not(asked(desk), asked_for).reasons
+        assert f"with limits, as {copy.id}. As for that memory: It {fared}" in reason.label

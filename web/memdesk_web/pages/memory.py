@@ -67,6 +67,7 @@ def render(
         impact=whole,
         effects=effects,
         followed=followed,
+        exceptions=browse.exceptions(visit.caller, memory.id),
         drawing=lineage.draw(graph.lineage(visit.caller, followed, limit=lineage.MOST_DRAWN, grouped=True)),
         versions=paging.filled(numbers, versions),
         diffs={version.version: _diff(window, version) for version in versions},

@@ -5,6 +5,7 @@ from functools import partial
 from fastapi import APIRouter, Response
 
 from memdesk_store.core.errors import InputError, NotFoundError
+from memdesk_store.tracing.views import other_gaps, supporting, within_reach
 from memdesk_store.tracing.why import why
 from memdesk_web import paging
 from memdesk_web.errors import status_of
@@ -32,11 +33,17 @@ def _explain(visit: Visit, sought: str, page: int) -> Response:
         answer = why(visit.caller, sought.strip()) if given(sought) else None
     except (InputError, NotFoundError) as error:
         return visit.page("why.html", status_of(error), sought=sought, answer=None, error=error)
+    memories = within_reach(answer) if answer else []
     return visit.page(
         "why.html",
         here=partial(url, "why", output=answer and answer.output.id),
         sought=sought,
         answer=answer,
         error=None,
-        page=paging.by_number(answer.memories if answer else [], page),
+        page=paging.by_number(memories, page),
+        memories=memories,
+        gaps=other_gaps(answer) if answer else [],
+        unsupported=[each for n, each in enumerate(answer.sentences) if not supporting(answer, n)]
+        if answer
+        else [],
     )

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Literal
 
 from rich.console import RenderableType
+from rich.text import Text
 
 from memdesk import Memory
 from memdesk_console.render.layout import cut, lines, listed, quoted
@@ -69,7 +70,7 @@ def _decide(
     approves=True,
 )
 def approve_one(ui: Ui, duplicates: Duplicates) -> None:
-    if (kept := duplicates.kept) is None or _warnings(kept):
+    if (kept := duplicates.kept) is None or _warnings(kept) or _sent_back(kept):
         merge(ui, duplicates)
         return
     refs = list(dict.fromkeys([kept.ref, *duplicates.refs]))
@@ -97,7 +98,9 @@ def reject(ui: Ui, selection: Selection) -> None:
 def merge(ui: Ui, selection: Selection) -> None:
     def describe(kept: Memory) -> RenderableType:
         verb = "Approve" if kept.proposal else "Keep the live memory"
-        heading = joined(joined(verb, ident(kept.ref), by=" "), *map(flag_label, _warnings(kept)))
+        heading = joined(
+            joined(verb, ident(kept.ref), by=" "), _sent_back(kept), *map(flag_label, _warnings(kept))
+        )
         return lines(heading, quoted(kept.text, brief=True), "and drop the other words of", covered)
 
     def submit(kept: Memory, reason: str, text: str, flagged_too: str) -> str:
@@ -115,6 +118,10 @@ def merge(ui: Ui, selection: Selection) -> None:
 def _warnings(kept: Memory) -> list[Flag]:
     """The flags of a text that a merge would make live."""
     return [flag for flag in kept.flags if kept.proposal and flag.kind not in REPEAT_FLAGS]
+
+
+def _sent_back(kept: Memory) -> Text | None:
+    return caution("sent back") if kept.proposal and kept.proposal.sent_back else None
 
 
 def _merged(planned: Memory, kept: Memory, others: int) -> str:

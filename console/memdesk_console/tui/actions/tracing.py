@@ -8,7 +8,7 @@ from memdesk_console.render.layout import listed
 from memdesk_console.render.memories import memory_brief
 from memdesk_console.tui.actions.action import Ui, action
 from memdesk_console.tui.actions.files import save_as
-from memdesk_console.tui.dialogs.editor import Editor
+from memdesk_console.tui.dialogs.editor import CorrectionEditor
 from memdesk_console.tui.dialogs.form import REASON, Field, Form
 from memdesk_console.tui.model import Page
 from memdesk_console.tui.pages.lineage import ImpactPage
@@ -21,7 +21,6 @@ from memdesk_console.tui.pages.why import (
     RehearsalPage,
     WhyNotPage,
 )
-from memdesk_console.tui.widgets.bars import Hint
 from memdesk_store.core.display import counted
 from memdesk_store.privacy.exports.spreadsheet import people_lines
 from memdesk_store.tracing.views import Influence
@@ -76,15 +75,19 @@ def remedy(ui: Ui, memory: Influence) -> None:
 
 @action("c", "Correct", "Correct it, and send its chain back to review", Remedy, lambda shown: shown.is_open)
 def correct(ui: Ui, shown: Remedy) -> None:
-    def save(text: str) -> Page:
+    def save(text: str, reason: str) -> Page:
         chain = [memory.ref for memory in shown.chain]
-        new = ui.desk.edit(shown.newest.ref, text, approve=True, state=shown.newest.state, chain=chain)
-        return PeoplePage(ui.desk, shown.given, f"Saved {new.ref}, which is {new.state}.")
+        new = ui.desk.edit(
+            shown.newest.ref, text, approve=True, state=shown.newest.state, chain=chain, reason=reason or None
+        )
+        return PeoplePage(
+            ui.desk, shown.given, f"Saved {new.ref}, which is {new.state}.", shown.newest.version
+        )
 
     title = (
         f"Correct {shown.newest.ref}, with {counted(len(shown.chain), 'derived memory', 'derived memories')}"
     )
-    ui.ask(Editor(title, shown.newest.text or "", save, [Hint("ctrl+s", "^s", "Save, live at once")]))
+    ui.ask(CorrectionEditor(title, shown.newest.text or "", save))
 
 
 @action("Q", "Quarantine", "Quarantine it with its chain", Remedy, lambda shown: shown.is_open)
@@ -94,7 +97,8 @@ def quarantine(ui: Ui, shown: Remedy) -> None:
         held = {
             each.id for each in ui.desk.quarantine(shown.standing.ref, chain=chain, reason=reason or None)
         }
-        return PeoplePage(ui.desk, shown.given, f"Quarantined {counted(len(held), 'memory', 'memories')}.")
+        done = f"Quarantined {counted(len(held), 'memory', 'memories')}."
+        return PeoplePage(ui.desk, shown.given, done, shown.newest.version)
 
     memories = [shown.standing, *shown.chain]
     title = f"Quarantine {counted(len({memory.id for memory in memories}), 'memory', 'memories')}"
@@ -120,6 +124,6 @@ def people_of_impact(ui: Ui, page: ImpactPage) -> None:
 def save_people(ui: Ui, page: PeoplePage) -> None:
     def write(file: TextIO, _: bool) -> None:
         # Without the byte order mark, Excel reads the file in the machine's old code page.
-        file.writelines(["\ufeff", *people_lines(ui.desk.impact(page.memory).people)])
+        file.writelines(["\ufeff", *people_lines(ui.desk.impact(page.memory, through=page.through).people)])
 
     save_as(ui, "Save the people", "No erasure reaches the file.", "people.csv", write)

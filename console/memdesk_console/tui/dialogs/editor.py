@@ -85,6 +85,23 @@ class Editor(Dialog):
         return [area.text for area in (self._draft, *self._others.values())]
 
 
+class CorrectionEditor(Editor):
+    """`correct` gets the text and the reason, which is "" if it was left blank."""
+
+    def __init__(self, title: str, text: str, correct: Callable[[str, str], Outcome]) -> None:
+        hints = [Hint("ctrl+s", "^s", "Save, live at once"), Hint("tab", "tab", "Next field")]
+        self._reason = TextArea(compact=True, highlight_cursor_line=False, classes="-part")
+        super().__init__(title, text, lambda new: correct(new, self._reason.text.strip()), hints)
+
+    def compose_body(self) -> ComposeResult:
+        yield self._draft
+        yield Label("Reason (optional)")
+        yield self._reason
+
+    def _typed(self) -> list[str]:
+        return [self._draft.text, self._reason.text]
+
+
 class MemoryEditor(Editor):
     # Not Ctrl+A, which people press to reach the start of a line.
     BINDINGS = [("ctrl+g", "approve"), ("ctrl+r", "correct")]  # noqa: RUF012

@@ -139,6 +139,8 @@ class InboxPage(Page):
 
 
 def _label(memory: Memory) -> Text:
+    if memory.proposal and memory.proposal.sent_back and not memory.flags:
+        return caution("sent back")
     if memory.proposal and memory.proposal.endorsed_by and not memory.flags:
         return Text("endorsed")
     if memory.flags:

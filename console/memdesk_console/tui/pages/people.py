@@ -16,6 +16,7 @@ from memdesk_console.tui.model import Entry, Link, Listing, Page
 from memdesk_console.tui.pages.entries import ago, aside, memory_entry, row
 from memdesk_console.tui.query import Query
 from memdesk_store.core.display import counted
+from memdesk_store.tracing.views import covered, left_out
 
 _HOW = (
     "c corrects it, and sends the derived memories that are listed here back to review. "
@@ -44,10 +45,10 @@ class RemedyPage(Page):
     memory: str
 
     def fetch(self, query: Query) -> Listing:
-        found = self.desk.impact(self.memory, limit=1, people=False)
-        standing = self.desk.show(found.memory.id, limit=1)
+        standing = self.desk.show(self.memory.partition("@")[0], limit=1)
         waiting = standing.pending_version
         newest = self.desk.show(f"{standing.id}@{waiting}", limit=1) if waiting else standing
+        found = self.desk.impact(self.memory, limit=1, people=False, through=newest.version)
         remedy = Remedy(found.memory.ref, standing, newest, found.in_use)
         own = {memory.ref: memory for memory in (found.memory, standing, newest)}
         entries = [_entry(memory, None, remedy) for memory in own.values()]
@@ -71,9 +72,11 @@ class PeoplePage(Page):
 
     memory: str
     done: str = ""  # what has just been done about it
+    through: int | None = None  # the version that it was done to
 
     def fetch(self, query: Query) -> Listing:
-        found = self.desk.impact(self.memory, limit=1)
+        found = self.desk.impact(self.memory, limit=1, through=self.through)
+        now = _standing(found, self.desk.show(found.memory.id, limit=1), self.done)
         entries = [
             Entry(
                 person.output,
@@ -91,17 +94,28 @@ class PeoplePage(Page):
             for person in found.people
         ]
         count = f"{'at least ' * found.capped}{counted(len(entries), 'person', 'people')}"
-        title = f"{count} got {self.memory}, likeliest first".capitalize()
-        outcome = Entry(
-            "outcome", row("now", _standing(found, self.done)), partial(_standing, found, self.done)
-        )
-        return Listing(title, [outcome, *entries], start=entries[0].key if entries else None)
+        what = f"{covered(found)} of {found.memory.id}" if "@" in self.memory else self.memory
+        title = f"{count} got {what}, likeliest first".capitalize()
+        notes = [Entry("outcome", row("now", now), lambda: now)]
+        if more := left_out(found):
+            card, everyone = (
+                partial(caution, f"{more} Enter lists everyone."),
+                PeoplePage(self.desk, found.memory.id),
+            )
+            notes.append(Entry("others", row("not listed", caution(more)), card, link=everyone))
+        return Listing(title, [*notes, *entries], start=entries[0].key if entries else None)
 
 
-def _standing(found: Impact, done: str) -> Text:
+def _standing(found: Impact, standing: Memory, done: str) -> Text:
     active = sum(memory.state == "active" for memory in found.in_use)
     derived = counted(active, "derived memory", "derived memories")
-    if found.memory.state == "active" or active:
-        still = ["It"] * (found.memory.state == "active") + [derived] * bool(active)
+    is_live = standing.state == "active" and standing.version in found.versions
+    if is_live or active:
+        still = [f"Version {standing.version}"] * is_live + [derived] * bool(active)
         return caution(f"{done} {' and '.join(still)} can still be recalled.".strip())
-    return Text(f"{done} Neither this version nor anything derived from it can be recalled.".strip(), GOOD)
+    what = (
+        "these versions nor anything derived from them"
+        if found.versions[1:]
+        else "this version nor anything derived from it"
+    )
+    return Text(f"{done} Neither {what} can be recalled.".strip(), GOOD)

@@ -21,7 +21,7 @@ from memdesk_console.tui.query import Query
 from memdesk_store.core import labels
 from memdesk_store.core.views import Memory
 from memdesk_store.recall.views import Hit, Reason, Rehearsal
-from memdesk_store.tracing.views import Influence
+from memdesk_store.tracing.views import Influence, within_reach
 from memdesk_store.tracing.why_not import candidates, same_recall
 
 _LONGEST_MARKED = 10_000
@@ -62,6 +62,7 @@ class WhyPage(Page):
 
     def fetch(self, query: Query) -> Listing:
         why = self.desk.why(self.output)
+        memories = within_reach(why)
         output, run = why.output, Link("run", why.output.run_id)
         entries = [
             Entry(
@@ -82,9 +83,13 @@ class WhyPage(Page):
                 partial(_influence, why, memory),
                 memory,
                 link=Link("memory", memory.ref),
-                aside=f"from {line(memory.run, 20)}" if memory.run else "",
+                aside=labels.ROUTE[memory.route]
+                if memory.given_in
+                else f"from {line(memory.run, 20)}"
+                if memory.run
+                else "",
             )
-            for memory in why.memories
+            for memory in memories
         ]
         entries += [
             Entry(
@@ -98,7 +103,7 @@ class WhyPage(Page):
         ]
         # On the first memory, so that Enter goes on towards the origin, unless there is something to read
         # first.
-        start = "warning/0" if why.warnings else why.memories[0].ref if why.memories else None
+        start = "warning/0" if why.warnings else memories[0].ref if memories else None
         entries += [
             Entry(
                 f"other/{other.id}",
