@@ -11,7 +11,6 @@ from memdesk_store.core import labels, vocabulary
 from memdesk_store.core.display import (
     age,
     counted,
-    diff_lines,
     highlighted,
     is_long,
     json_pairs,
@@ -25,6 +24,7 @@ from memdesk_store.core.display import (
 from memdesk_store.core.errors import ConflictError
 from memdesk_store.memory import parts
 from memdesk_store.review.inbox import is_read_at_a_glance
+from memdesk_store.text.line_diff import diff_lines
 from memdesk_web import wording
 from memdesk_web.forms import pack
 from memdesk_web.links import url

@@ -81,7 +81,9 @@ class _Watcher:
     def print_news(self, reports: list["SyncReport"]) -> None:
         for report in reports:
             unresolved = _problems(report) + [
-                write_back(one, dry_run=False) for one in report.written if one.outcome == "requested"
+                f"{one.memory_id} {one.cause} {one.path}:{one.line}"
+                for one in report.written
+                if one.outcome == "requested"
             ]
             is_done = report.remarks or any(one.outcome in ("rewritten", "removed") for one in report.written)
             if not (is_done or _imported_count(report) or unresolved != self._unresolved.get(report.path)):
@@ -104,7 +106,7 @@ def _summary(report: "SyncReport") -> str:
     lines += report.remarks
     if report.imported and report.imported.suppressed and not (report.dry_run or report.written):
         lines += (remark for remark in report.imported.remarks if remark not in report.remarks)
-    if any(one.outcome == "requested" for one in report.written):
+    if any(one.outcome == "requested" and not one.asked_before for one in report.written):
         lines.append("Codex acts on a request later, and may not. Until then it goes on using the memory.")
     for cause, count in Counter(one.cause for one in report.offered).items():
         lines.append(f"{labels.SYNC_OFFER[cause]}: {count:,}. Add {_OPTIONS[cause]}.")

@@ -127,15 +127,6 @@ def as_plain(value: object) -> object:
     raise TypeError(f"{type(value).__name__} has no JSON form")
 
 
-def diff_lines(diff: str) -> list[tuple[str, str]]:
-    """Return the lines of a file's unified diff, each with its kind: file, place, removed, added or same."""
-    kinds = {"@": "place", "\\": "place", "-": "removed", "+": "added"}
-    lines = (line.removesuffix("\r") for line in diff.removesuffix("\n").split("\n"))
-    return [
-        ("file" if number < 2 else kinds.get(line[:1], "same"), line) for number, line in enumerate(lines)
-    ]
-
-
 def entry_key(path: str) -> str:
     """Return an entry's key to be read, without the escapes of a percent sign or of LangGraph's dots."""
     namespace, between, key = path.partition(": ")

@@ -479,6 +479,7 @@ SYNC_OUTCOME = {
     "removed": ("Removed", "Would remove"),
     "requested": ("Asked Codex to change", "Would ask Codex to change"),
 }
+SYNC_ASKED_BEFORE = "Still waiting for Codex to change"
 MOST_UNSYNCED = 1_000  # the count stops there
 SYNC_OFFER = {
     "merged": "Memories that were merged away can be removed",

@@ -80,7 +80,10 @@ class Client:
             session=session_id,
         )
         for memory in [*due.remove, *(memory for memory in due.write if memory in held)]:
-            remove_copy(folder, copy_name(memory), held.pop(memory))
+            try:
+                remove_copy(folder, copy_name(memory), held.pop(memory))
+            except ConflictError as error:
+                self.problems.append(f"{folder / copy_name(memory)}: {error}")
         texts = held | due.write
         # Moving one copy's line to the top of a full index may push another's past the load limit, so repeat
         # until the index stops changing.

@@ -12,7 +12,7 @@ from memdesk_store.connectors.importers import (
     own_export,
 )
 from memdesk_store.connectors.importers.registry import format_of
-from memdesk_store.connectors.intake import namesakes, take
+from memdesk_store.connectors.intake import namesakes, roots, take
 from memdesk_store.connectors.intake.job import Job
 from memdesk_store.connectors.intake.report import ImportReport
 from memdesk_store.connectors.parsing import namespaces
@@ -63,12 +63,14 @@ def import_path(
         upload = namesakes.Upload(file)
         if file.data is not None and chosen not in (own_export.FORMAT, otlp.FORMAT):
             upload = namesakes.identify(caller, file, chosen)
+        elif chosen not in (own_export.FORMAT, otlp.FORMAT) and chosen.name not in roots.WRITABLE:
+            upload = namesakes.identify_on_disk(caller, file, chosen)  # sync must tell its files apart
         file, rebinds = upload.file, chosen is not otlp.FORMAT  # a trace names its subject in its own way
         job = Job(chosen.name, file, subject, project, namespace, approve, rebinds, upload.namesakes)
         moved = following.follow(caller, job.root, file, dry_run=dry_run)
         records = chosen.read(file, progress or (lambda _done, _total: None))
         with closing(job.scratch):
-            for batch in batches(records, _RECORDS_AT_ONCE):
+            for batch in batches(namesakes.as_of_original(records, upload), _RECORDS_AT_ONCE):
                 with caller.reading() if dry_run else caller.deciding() as tx:
                     take(job, tx, batch)
     except OSError as error:

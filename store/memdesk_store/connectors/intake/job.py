@@ -57,7 +57,7 @@ class Job:
     namespace: str | None = None
     approve: bool = False
     rebinds: bool = False  # whether a record may find its memory under another subject; see `rebinding`
-    namesakes: tuple[Path, ...] = ()  # for an upload, the others whose erasures apply to it
+    namesakes: tuple[Path, ...] = ()  # the files of much the same name whose erasures apply to it
     tally: Tally = field(default_factory=Tally)
     scratch: Scratch = field(default_factory=Scratch)
     left_out: set[str] = field(default_factory=set)  # this and the next are for `ExportLines`

@@ -30,7 +30,7 @@ _NO_SUBJECT = (
 )
 _ERASED_BEFORE = "{}:{} was left out, as it seems to hold the words of an erased memory. Remove them by hand."
 _IN_A_NAMESAKE = (
-    "{} was left out, as a memory was erased from its place in an upload of much the same name. If it is "
+    "{} was left out, as a memory was erased from its place in a file of much the same name. If it is "
     "another, rename the file."
 )
 _OVERTAKEN = "{} has changed, which overtakes a decision on {}: {}. The change is flagged for review."

@@ -2,9 +2,11 @@
 
 Many files are called Sheet1.csv, and a browser saves one file again as "memories (1).csv". So the records
 decide: an upload continues the one of its name, or of that name without a copy's mark, that it agrees with.
+A file on this machine is known by its path, unless it is new and such a copy of one in its folder.
 """
 
 import re
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from difflib import SequenceMatcher
@@ -14,7 +16,7 @@ from typing import Literal, NamedTuple
 
 from memdesk_store.connectors.intake.suppression import Suppression
 from memdesk_store.connectors.parsing.files import File
-from memdesk_store.connectors.source_records import Format, Locator, SourceMemory
+from memdesk_store.connectors.source_records import Deleted, Format, Locator, SourceMemory, SourceRecord
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.ids import version_id
 from memdesk_store.memory import moves, sealed
@@ -37,14 +39,14 @@ class Upload(NamedTuple):
     file: File  # under the name by which its records are known
     namesakes: tuple[Path, ...] = ()  # other uploads that it may be, and whose erasures so apply to it
     remarks: tuple[str, ...] = ()
+    copy_of: Path | None = None  # for a file on this machine, the one by whose path its records are known
 
 
 def identify(caller: Caller, file: File, format: Format) -> Upload:
     if not (sample := _sample(file, format)):
         return Upload(file)
-    original = Path(_COPY.sub("", str(file.path)))
     given = [file.path, *(_marked(file.path, f" #{number}") for number in range(2, MOST + 1))]
-    copies = [original, *(_marked(original, f" ({number})") for number in range(1, _COPIES + 1))]
+    copies = _copies(file.path)
     with caller.reading() as tx:
         erased = Suppression(tx)
         verdicts = {name: _compare(tx, erased, sample, file.path, name) for name in (*given, *copies)}
@@ -64,6 +66,31 @@ def identify(caller: Caller, file: File, format: Format) -> Upload:
         f"An earlier {file.name} has other texts under these ids, so this is kept apart as {renamed.name}."
     )
     return Upload(renamed, namesakes, (remark,))
+
+
+def identify_on_disk(caller: Caller, file: File, format: Format) -> Upload:
+    """Find the imported file in the same folder of which this one is a copy, if there is one."""
+    others = [name for name in _copies(file.path) if name != file.path]
+    may_be_copy = file.path.is_file() and (_COPY.search(file.name) or any(map(Path.is_file, others)))
+    if not (may_be_copy and (sample := _sample(file, format))):
+        return Upload(file)
+    with caller.reading() as tx:
+        erased = Suppression(tx)
+        if _compare(tx, erased, sample, file.path, file.path) != "unknown":
+            return Upload(file)
+        verdicts = {name: _compare(tx, erased, sample, file.path, name) for name in others}
+    same = next((name for name, verdict in verdicts.items() if verdict == "same"), None)
+    if same is None:
+        return Upload(file, tuple(name for name, verdict in verdicts.items() if verdict == "erased"))
+    return Upload(file, (), (f"It agrees with {same.name}, and is taken for that.",), same)
+
+
+def as_of_original(records: Iterable[SourceRecord], upload: Upload) -> Iterator[SourceRecord]:
+    """Give the records of a copy the locators that they have in its original."""
+    for record in records:
+        if upload.copy_of and isinstance(record, SourceMemory | Deleted):
+            record = replace(record, locator=under(record.locator, upload.file.path, upload.copy_of))
+        yield record
 
 
 def under(locator: Locator, name: Path, other: Path) -> Locator:
@@ -102,6 +129,11 @@ def _compare(
 def _resembles(text: str, other: str) -> bool:
     one, two = (re.findall(r"\w+", each.lower())[:_WORDS_COMPARED] for each in (text, other))
     return SequenceMatcher(None, one, two).ratio() >= 0.5
+
+
+def _copies(name: Path) -> list[Path]:
+    original = Path(_COPY.sub("", str(name)))
+    return [original, *(_marked(original, f" ({number})") for number in range(1, _COPIES + 1))]
 
 
 def _marked(name: Path, mark: str) -> Path:

@@ -22,6 +22,10 @@ from memdesk_store.text.memory_index import IndexLink, links_in
 from memdesk_store.text.whitespace import tidy
 
 _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*+`", re.DOTALL)
+_UNDECIDED = (
+    "Its links to a removed file were not mended, as a change to {} waits for review. Decide on that, and "
+    "mend the links again."
+)
 _Topic = tuple[Path, Path, str | None]  # its folder, its file and its title
 
 
@@ -36,7 +40,8 @@ def mendings(
 ) -> Iterator[SourceChange]:
     """Yield a change for each memory that links to a removed topic, once the planned changes are made.
 
-    A link to a merged topic goes to the one that was kept. Of any other, only the words stay.
+    A link to a merged topic goes to the one that was kept. Of any other, only the words stay. The change
+    has a `doubt` if the file does not read as the newest version, since mending it would need two versions.
     """
     gone = _gone(tx, planned) if linking else {}
     changing = {(change.locator, change.record.text): change for change in planned}
@@ -50,16 +55,20 @@ def mendings(
         base = versions.get(tx, memory, memory.pending or memory.current)
         content = tx.read(MemoryContent, base.id)
         is_in_use = versions.state_of(tx, memory, base) in ("active", "pending")
-        if not (content and is_in_use) or content.retraction or tidy(content.text) != tidy(record.text):
+        if not (content and is_in_use):
             continue
-        folder = Path(str(record.locator[1]))
-        text, mended = _mended(content.text, record.path, folder, gone), dict[Part, str]()
-        index = record.details.get("index", "")
-        if agrees("index", parts.standing(tx, base).get("index", ""), record):
-            line = _mended(index, folder / "MEMORY.md", folder, gone, own=record.path)
-            mended = {"index": line} if line != index else {}
-        if mended or text != content.text:
-            yield SourceChange(record, locator, "relinked", text, base.id, parts=mended)
+        folder, index = Path(str(record.locator[1])), record.details.get("index", "")
+        has_text = not content.retraction and tidy(content.text) == tidy(record.text)
+        has_line = agrees("index", parts.standing(tx, base).get("index", ""), record)
+        old = content.text if has_text else record.text
+        text = _mended(old, record.path, folder, gone)
+        line = _mended(index, folder / "MEMORY.md", folder, gone, own=record.path)
+        if (text, line) == (old, index):
+            continue
+        mended: dict[Part, str] = {"index": line} if line != index else {}
+        is_mendable = has_text and (has_line or not mended)
+        doubt = None if is_mendable else _UNDECIDED.format(memory.id)
+        yield SourceChange(record, locator, "relinked", text, base.id, doubt=doubt, parts=mended)
 
 
 def _mended(

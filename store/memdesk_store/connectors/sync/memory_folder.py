@@ -5,7 +5,7 @@ from pathlib import Path
 
 from memdesk_store.connectors.importers.claude_code.memory_files import INDEX, parse_index, parse_topic
 from memdesk_store.connectors.sync import documents, index_file
-from memdesk_store.connectors.sync.text_file import Edits, TextFile, changed_meanwhile
+from memdesk_store.connectors.sync.text_file import Edits, TextFile, changed_meanwhile, check_writable
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.vocabulary import Part
 from memdesk_store.text.memory_index import lines_by_file, opening, pointing_at, with_hint
@@ -50,6 +50,9 @@ def write_topic(folder: Path, name: str, text: str, *, type: str = "project") ->
         documents.reword(topic, old, text, opening(text))
     line = lines_by_file(parse_index(index.text)).get(name, "")
     index_file.repoint(index, name, [with_hint(name, line, opening(text))])
+    for file in (topic, index):
+        if file.is_changed:
+            check_writable(file.path)
     topic.save()
     index.save()
     return index_file.is_loaded(index, name)

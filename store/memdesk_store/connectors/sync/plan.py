@@ -17,7 +17,7 @@ from memdesk_store.connectors.source_records import Problem, SourceMemory
 from memdesk_store.connectors.sync import changes, folders, hermes_file, links, stores
 from memdesk_store.connectors.sync.changes import Erased, Linking, Reworded, SourceChange
 from memdesk_store.connectors.sync.reports import SyncOutcome, WriteBack, message
-from memdesk_store.connectors.sync.text_file import Edits
+from memdesk_store.connectors.sync.text_file import Edits, check_writable
 from memdesk_store.core.errors import ConflictError, InputError
 from memdesk_store.storage.db.rows import batches
 from memdesk_store.storage.db.tables import VersionRow
@@ -82,7 +82,16 @@ class Plan:
             _check_recognised(root)
 
     def written(self) -> list[WriteBack]:
-        return [WriteBack.of(step.change, step.outcome, step.problem) for step in self.steps if step.outcome]
+        return [
+            WriteBack.of(
+                step.change,
+                step.outcome,
+                step.problem,
+                asked_before=step.outcome == "requested" and not step.files,
+            )
+            for step in self.steps
+            if step.outcome
+        ]
 
     def diffs(self) -> dict[str, str]:
         """Return all that will be written, as a unified diff of each file or record."""
@@ -146,6 +155,8 @@ class Plan:
         elif format == "mem0":
             step.outcome = step.outcome if stores.mem0(change, client, dry_run=True) else None
         elif format == "langgraph":
+            if client is None:
+                check_writable(change.record.path)
             stores.langgraph(change, client, dry_run=True)
         elif not change.is_made:
             folders.edit(self.edits, change)

@@ -27,11 +27,21 @@ class WriteBack:
     path: str
     line: int | None
     problem: str | None
+    asked_before: bool = False  # it was `requested` by an earlier sync, and this one wrote nothing
 
     @classmethod
-    def of(cls, change: SourceChange, outcome: SyncOutcome, problem: str | None = None) -> "WriteBack":
+    def of(
+        cls,
+        change: SourceChange,
+        outcome: SyncOutcome,
+        problem: str | None = None,
+        *,
+        asked_before: bool = False,
+    ) -> "WriteBack":
         memory = Ref.parse(change.version).id if change.version else None
-        return cls(memory, change.cause, outcome, str(change.record.path), change.record.line, problem)
+        return cls(
+            memory, change.cause, outcome, str(change.record.path), change.record.line, problem, asked_before
+        )
 
 
 @dataclass(frozen=True)
@@ -58,12 +68,14 @@ class SyncReport:
 def summary(reports: Sequence[SyncReport]) -> str:
     """Return what syncs did in a sentence or two, with the first thing that went wrong."""
     written = [one for report in reports for one in report.written]
-    done = Counter(one.outcome for one in written if not one.problem)
+    done = Counter(one.outcome for one in written if not (one.problem or one.asked_before))
     imported = sum(each.imported.new + each.imported.changed for each in reports if each.imported)
     said = [
         f"{labels.SYNC_OUTCOME[outcome][0]} {counted(n, 'memory', 'memories')}."
         for outcome, n in done.items()
     ]
+    asked = sum(one.asked_before for one in written)
+    said += [f"{labels.SYNC_ASKED_BEFORE} {counted(asked, 'memory', 'memories')}."] if asked else []
     said += [f"Imported {counted(imported, 'change')} for review."] if imported else []
     remarks = [remark for report in reports for remark in report.remarks]
     said += remarks[:_REMARKS_SAID]

@@ -135,8 +135,10 @@ class _Pass:
                 self._record(plan, step)
         self._mark_erasures(plan)
         if plan.has_read_all:
-            named = {one.memory_id for one in (*plan.written(), *plan.offered)}
-            self._unmatched = waiting.give_up_on(self._caller, self._root.path, besides=named)
+            declined = {one.memory_id for one in plan.offered if one.cause == "merged"}
+            named = {one.memory_id for one in (*plan.written(), *plan.offered)} - declined
+            left = waiting.give_up_on(self._caller, self._root.path, besides=named)
+            self._unmatched = [memory for memory in left if memory not in declined]
 
     def _change_store(self, step: Step) -> None:
         client = self._options.client

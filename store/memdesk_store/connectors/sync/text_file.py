@@ -16,6 +16,7 @@ from memdesk_store.storage.host.files import overwrite_private, replacing, sync_
 from memdesk_store.text import decoding
 
 _NO_END = "\n\\ No newline at end of file"
+_WRITE_BITS = 0o222
 _MAX = 64 * 2**20
 _LINE = re.compile(r"([^\r\n]*+)(\r\n|\r|\n|\Z)")
 # These leave a byte-order mark in the text, so that it is written back as it was.
@@ -173,6 +174,7 @@ class Edits:
         for key, file in self._trying.items():
             before = self._files.get(key)
             if file.is_removed or (file.lines != before.lines if before else file.is_changed):
+                check_writable(file.path)
                 touched.add(file.path)
         self._files |= self._trying
 
@@ -184,6 +186,17 @@ class Edits:
     def changed(self) -> list[TextFile]:
         """Return the files to save, in the order in which they were first opened."""
         return [file for file in self._files.values() if file.is_changed]
+
+
+def check_writable(path: Path) -> None:
+    """Raise ConflictError for a read-only file. The system would let it be replaced or deleted all
+    the same.
+    """
+    for each in (path, path.parent):
+        if each.exists() and not each.stat().st_mode & _WRITE_BITS:
+            raise ConflictError(
+                f"{each.name} is read-only, so it was left as it is. Make it writable to sync it."
+            )
 
 
 def changed_meanwhile(path: Path) -> ConflictError:

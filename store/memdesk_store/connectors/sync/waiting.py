@@ -44,8 +44,8 @@ def count(caller: Caller) -> int:
 def give_up_on(caller: Caller, root: Path, besides: Container[str | None]) -> list[str]:
     """Log the decisions that seem to wait for a source, but for which its sync found nothing to write.
 
-    Their words are then part of some other passage, which has come for review. They are no longer counted.
-    Returns the ids of their memories.
+    Their words are then part of some other passage, which has come for review, or they were merged away and
+    the offer to remove them was not taken. They are no longer counted. Returns the ids of their memories.
     """
     with caller.reading() as tx:
         waiting = ((memory, _waits_for(tx, memory)) for memory in _decided(tx) if memory.id not in besides)

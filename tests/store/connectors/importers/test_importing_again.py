@@ -92,3 +92,15 @@ def test_a_new_row_as_long_as_an_erased_one_is_named(desk, tmp_path):
     desk.erase(memory=desk.list()[0].id)
     report = desk.import_(write(tmp_path / "a.csv", "text\nCycles daily.\nLikes jam.\n"))
     assert (report.new, any("a.csv:3 was left out" in remark for remark in report.remarks)) == (1, True)
+
+
+@pytest.mark.parametrize("text", [WITH_IDS, WITHOUT])
+@pytest.mark.parametrize("names", [("m.csv", "m (1).csv"), ("m (1).csv", "m.csv")])
+def test_a_copy_on_this_machine_doubles_nothing_and_brings_nothing_back(desk, tmp_path, text, names):
+    first, copy = (write(tmp_path / name, text) for name in names)
+    desk.import_(first)
+    assert desk.import_(copy).unchanged == 2
+    assert desk.import_(write(tmp_path / "m (2).csv", OTHER)).new == 2
+    for memory in desk.list():
+        desk.erase(memory=memory.id)
+        assert desk.import_(copy).new == 0

@@ -1,10 +1,12 @@
 """A sync shows its diff, writes exactly that, and only offers what nobody has decided."""
 
+import re
 from dataclasses import replace
 
 import pytest
 
 from memdesk._syncing import unsynced
+from memdesk_console.render.syncing import unified
 from tests.console.cli.harness import says
 from tests.console.tui.harness import opened
 from tests.store.connectors.samples import by_text, write, write_tree
@@ -63,7 +65,7 @@ def test_a_merge_removes_its_file_only_when_asked_and_links_follow_it(desk, fold
     merge(desk)
     before = files(folder)
     assert "Add --remove-merged" in says("sync")
-    assert files(folder) == before
+    assert (files(folder), unsynced(desk), desk.sync()[0].remarks) == (before, 0, [])
     says("sync", "--remove-merged", "--mend-links")
     assert {path.name: data.decode() for path, data in files(folder).items()} == {
         "cast.md": TREE["cast.md"],
@@ -164,3 +166,56 @@ async def test_the_terminal_edits_a_hint_takes_an_offer_and_syncs(desk, folder):
         await me.sees("to be synced", there=False)
     assert (folder / "MEMORY.md").read_text().endswith("(moulds.md) dry\n")
     assert not (folder / "slip.md").exists()
+
+
+def test_links_that_a_pending_edit_keeps_from_being_mended_are_reported(desk, folder):
+    merge(desk)
+    draft = desk.edit(ref(desk, LINKS), f"{LINKS} Dry them.")
+    [report] = desk.sync(remove_merged=True, mend_links=True)
+    [stuck] = [one for one in report.written if one.problem]
+    assert (report.ok, stuck.memory_id, "waits for review" in stuck.problem) == (False, draft.id, True)
+    assert (folder / "moulds.md").read_text() == TREE["moulds.md"]
+    desk.approve(draft.ref)
+    desk.sync(mend_links=True)
+    assert (
+        folder / "moulds.md"
+    ).read_text() == "See [the slip](cast.md), [[cast]] and `[[slip]]`. Dry them.\n"
+    check_in_step(desk, folder)
+
+
+@pytest.mark.parametrize("name", ["slip.md", "MEMORY.md", "."])
+@pytest.mark.parametrize("cause", ["edited", "rejected"])
+def test_a_read_only_file_is_left_until_it_is_writable(desk, folder, name, cause):
+    if cause == "edited":
+        desk.edit(ref(desk, "Pour the slip."), "Pour it.", hint="slowly", approve=True)
+    else:
+        desk.reject(ref(desk, "Pour the slip."))
+    before, mode = files(folder), (folder / name).stat().st_mode
+    (folder / name).chmod(mode & ~0o222)
+    for dry_run in (True, False):
+        [one] = desk.sync(dry_run=dry_run)[0].written
+        assert (one.outcome, "is read-only" in one.problem) == ("conflict", True)
+    assert (files(folder), unsynced(desk)) == (before, 1)
+    (folder / name).chmod(mode)
+    assert outcomes(desk) == [(cause, "rewritten" if cause == "edited" else "removed")]
+
+
+def test_both_consoles_mark_the_changed_words_of_a_passage_that_is_wrapped_anew(desk, tmp_path, client):  # noqa: F811
+    old = "The glaze recipes are in\nthe folder <shelf>, and the\nkiln log lies beside them."
+    desk.import_(write(tmp_path / "a.md", old.replace("\n", "\r\n")))
+    new = "The glaze recipes are in the\nfolder <attic>, and the kiln\nlog lies beside them."
+    desk.edit(desk.inbox()[0].id, new, approve=True)
+    [diff] = desk.sync(dry_run=True)[0].diffs.values()
+    shown = unified(diff)
+    assert shown.plain == diff.replace("\r", "").rstrip("\n")
+    assert [shown.plain[s.start : s.end] for s in shown.spans if "reverse" in s.style] == ["shelf", "attic"]
+    page = client.open("/sync")
+    assert "+folder <attic>, and the kiln" in page.text
+    assert re.findall(r"<(del|ins)>(.*?)</", page.html) == [("del", "shelf"), ("ins", "attic")]
+
+
+def test_a_sync_says_once_that_a_folder_has_moved(desk, tmp_path):
+    project = write_tree(tmp_path / ".claude/projects/-home-ada-shop/memory", TREE).parent
+    desk.import_(tmp_path / ".claude")
+    project.rename(project.with_name("-home-ada-store"))
+    assert ["has moved to" in says("sync", *more) for more in (["--dry-run"], [], [])] == [True, True, False]

@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 from memdesk_console.cli.app import app
 from memdesk_store.connectors.sync import syncing
 from memdesk_store.core.errors import InputError
+from tests.console.cli.harness import says
 from tests.store.connectors import samples
 from tests.store.connectors.importers import test_codex
 from tests.store.connectors.samples import ADA, TEA, by_text, write, write_tree
@@ -324,7 +325,10 @@ def test_the_agents_sdk_keeps_tags_and_its_joined_file_in_step(desk, tmp_path):
 def test_codex_is_asked_once_and_its_files_are_left_alone(desk, tmp_path):
     desk.import_(test_codex.home(tmp_path))
     before, memory = files(tmp_path), desk.edit(ref(desk, TEA), "Ada prefers cocoa.", approve=True)
-    assert outcomes(desk) == outcomes(desk) == [("edited", "requested")]
+    asked = [(one.outcome, one.asked_before) for _ in range(2) for one in desk.sync()[0].written]
+    assert asked == [("requested", False), ("requested", True)]
+    assert "Asked Codex" not in (said := says("sync"))
+    assert "Still waiting for Codex" in said
     [(path, note)] = files(tmp_path).items() - before.items()
     assert (path.parent, TEA in note.decode(), b"cocoa" in note) == (
         tmp_path / "memories/extensions/ad_hoc/notes",
