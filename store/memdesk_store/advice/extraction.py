@@ -6,9 +6,12 @@ Whether it is known, changed or passing is asked afterwards, with Yes or No.
 
 import json
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
+
+from pydantic_core import from_json
 
 from memdesk_store.advice import questions, transcript
 from memdesk_store.advice.client import Answer, ModelError, Request
@@ -141,7 +144,7 @@ def _request(turns: list[Turn], purpose: str | None) -> Request:
 
 
 def _read(answer: Answer) -> list[_Fact]:
-    listed = questions.json_in(answer).get("memories")
+    listed = _before_the_loop(answer) or questions.json_in(answer).get("memories")
     if not isinstance(listed, list):
         raise ModelError("nonsense", "The model's answer has no list of memories.")
     facts: dict[str, _Fact] = {}
@@ -155,6 +158,15 @@ def _read(answer: Answer) -> list[_Fact]:
         kind = next((kind for kind in KINDS if kind == each.get("kind")), None)
         facts.setdefault(wording(each["text"]), _Fact(" ".join(each["text"].split()), each["quote"], kind))
     return list(facts.values())[:MOST_FACTS]
+
+
+def _before_the_loop(answer: Answer) -> list[object] | None:
+    """A small model may repeat itself until it is cut off. It had then said all that it was going to."""
+    with suppress(ValueError, LookupError, TypeError):
+        whole: list[object] = from_json(answer.text, allow_partial=True)["memories"][:-1]
+        if answer.is_cut_off and whole[-1] in whole[:-1]:
+            return whole
+    return None
 
 
 def _judge(

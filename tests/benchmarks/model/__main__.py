@@ -1,7 +1,7 @@
 """How well the model that the environment names checks and extracts.
 
     python -m tests.benchmarks.model calibrate | pairs | day  [--answers FILE]
-    python -m tests.benchmarks.model conflicts | extraction  --locomo locomo10.json [--size N]
+    python -m tests.benchmarks.model conflicts | extraction  --locomo locomo10.json [--size N] [--turns N]
 
 The pairs' calibration half set the thresholds in `advice/questions.py`, and `pairs` reports on the other
 half.
@@ -159,7 +159,7 @@ def extraction(options):
     """
     totals = Counter()
     for sample in json.loads(options.locomo.read_text(encoding="utf-8"))[: options.size]:
-        turns = sample["conversation"]["session_1"]
+        turns = sample["conversation"]["session_1"][: options.turns]
         with new_desk() as desk, desk.run(subject=sample["sample_id"]) as run:
             messages = [{"role": "user", "name": turn["speaker"], "content": turn["text"]} for turn in turns]
             made = run.remember(messages, wait=0)
@@ -175,7 +175,7 @@ def extraction(options):
                 totals["proposals"] += 1
                 print(f"  {memory.text} | {memory.evidence}")
         for said in sample["observation"]["session_1_observation"].values():
-            totals["observations"] += len(said)
+            totals["observations"] += sum(bool(labelled(ids, evidence)) for _, evidence in said)
             totals["covered"] += sum(bool(labelled(ids, evidence) & quoted) for _, evidence in said)
         print(dict(totals), flush=True)
 
@@ -212,6 +212,7 @@ def main():
     parser.add_argument("--answers", type=Path, help="a file in which to keep the model's answers")
     parser.add_argument("--locomo", type=Path)
     parser.add_argument("--size", type=int, help="how many couples of pairs, observations or conversations")
+    parser.add_argument("--turns", type=int, help="how many of each conversation's to extract from")
     parser.add_argument("--check", action="append", choices=QUESTIONS, help="only the pairs of this one")
     options = parser.parse_args()
     with kept_in(options.answers) if options.answers else nullcontext():

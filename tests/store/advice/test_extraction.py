@@ -5,6 +5,7 @@ import pytest
 from memdesk import Desk, InputError, RefusedError
 from memdesk_store.advice import questions, transcript
 from memdesk_store.core import labels
+from tests.scripted_model import completion
 from tests.support import ALICE, APPROVE_ALL, BOB, propose, remember, said_in, write_jsonl
 
 NUTS = [
@@ -69,6 +70,15 @@ def test_with_no_model_the_messages_are_kept_for_later(desk, model, monkeypatch)
         0,
         [(1, 1)],
     )
+
+
+@pytest.mark.sqlite
+@pytest.mark.parametrize(("times", "proposals"), [(1, 0), (3, 1)])
+def test_an_answer_that_is_cut_off_counts_only_if_it_was_repeating_itself(desk, model, times, proposals):
+    fact = '{"quote": "allergic to nuts", "text": "Is allergic to nuts."}, '
+    model.replies = [(200, completion('{"memories": [' + fact * times + '{"quote": "al', "length"))]
+    made = told(desk, NUTS)
+    assert (len(made), made.finished) == (proposals, bool(proposals))
 
 
 def test_an_erased_run_is_no_backlog(desk):
