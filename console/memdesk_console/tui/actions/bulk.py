@@ -54,7 +54,8 @@ def _decide(
             reason=given["Reason"] or None,
         )
         examples = (f" {skipped.ref}: {skipped.reason}" for skipped in batch.skipped)
-        return bulk.summary(decision, batch) + next(examples, "")
+        unused = f" Not recorded for those: “{given['Reason']}”" if batch.skipped and given["Reason"] else ""
+        return bulk.summary(decision, batch) + unused + next(examples, "")
 
     fields = (REASON, *more)
     title = f"{decision.capitalize()} {counted(len(selection.refs), 'proposal')}"
