@@ -225,3 +225,17 @@ async def test_the_manuals_example_over_stdio_with_an_erasure_from_the_command_l
 def test_the_server_and_the_commands_start_without_mcp():
     code = "import sys, memdesk, memdesk_console.cli.app, memdesk_web.server; sys.exit('mcp' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+async def test_over_http_nothing_personal_is_kept_for_everyone(desk, server):
+    token, personal = server.token("agent"), "Vera has diabetes."
+    async with over_http(server.url, token, project="shop") as client:
+        assert "Memdesk-Subject" in await refusal(client, "propose", text=personal)
+        assert "Memdesk-Subject" in await refusal(client, "note", text=personal, layer="task")
+        await call(client, "propose", text="Prefers tabs in Makefiles.", kind="preference")
+    async with over_http(server.url, token, subject=ALICE) as client:
+        await call(client, "propose", text=personal)
+    assert {each.text: each.subject for each in desk.list()} == {
+        "Prefers tabs in Makefiles.": None,
+        personal: ALICE,
+    }

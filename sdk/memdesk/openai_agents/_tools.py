@@ -13,13 +13,10 @@ from memdesk.openai_agents._recording import About, Conversation
 from memdesk_store.connectors import agent_tools
 from memdesk_store.connectors.agent_tools import Recalled, Recorded, Saved, Tool
 from memdesk_store.core.display import to_json
-from memdesk_store.core.errors import MemdeskError, RefusedError
+from memdesk_store.core.errors import MemdeskError
+from memdesk_store.memory import unnamed
 
-_NO_SUBJECT = (
-    "Nothing was saved. The application has not said whose conversation this is (the trace's metadata "
-    "`subject`), so this would be recalled for everyone. Nothing about a person can be kept. If it is about "
-    "no person, give its kind: fact, decision, lesson or procedure."
-)
+_SUBJECT = "the trace's metadata `subject`"
 
 
 def offered(current: Callable[[], Conversation]) -> list[agents.Tool]:
@@ -51,8 +48,8 @@ def _nullable(argument: Parameter) -> Parameter:
 
 
 def _carry_out(tool: Tool, given: dict[str, Any], about: About, run: Run) -> str:
-    if tool is agent_tools.propose and not about.subject and agent_tools.may_be_personal(**given):
-        raise RefusedError(_NO_SUBJECT)
+    if tool is agent_tools.propose and not about.subject:
+        unnamed.check_statement(given["text"], given.get("evidence"), given.get("kind"), where=_SUBJECT)
     match result := tool(run._call, run.id, **given):
         case Recalled(memories, notices):
             refs = [f"{memory.id}@{memory.version}" for memory in memories]

@@ -20,7 +20,6 @@ from memdesk_store.recall import disclosure
 from memdesk_store.recall.recall import recall as find
 from memdesk_store.recall.views import Depth, Said
 from memdesk_store.storage.transport import Transport
-from memdesk_store.text.flags.examine import Claim, examine
 from memdesk_store.tracing import record_steps
 
 Tool = Callable[..., Any]
@@ -184,14 +183,6 @@ def described(handler: Tool, tool: Tool, context: object, given: Sequence[Parame
     handler.__annotations__ = {each.name: each.annotation for each in parameters} | {"return": result}
     vars(handler)["__signature__"] = Signature(parameters, return_annotation=result)
     return handler
-
-
-def may_be_personal(text: str, kind: Kind | None = None, evidence: str | None = None, **_: object) -> bool:
-    """Return False only for a proposal that its kind, and the flags on its words, show to be about nobody."""
-    if kind in (None, "preference"):
-        return True
-    flags = examine(Claim(text, evidence, kind=kind, run_has_subject=True))
-    return any(flag.kind in ("personal", "wide_scope") for flag in flags)
 
 
 def _saved(memory: Memory) -> Saved:

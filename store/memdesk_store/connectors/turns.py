@@ -2,13 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError, MemdeskError, RefusedError
 from memdesk_store.core.views import Memory
 from memdesk_store.core.vocabulary import REVIEWED_LAYERS, Layer
-from memdesk_store.memory import json_filters, propose, restrictions, run_history, runs, scopes, subjects
+from memdesk_store.memory import (
+    json_filters,
+    propose,
+    restrictions,
+    run_history,
+    runs,
+    scopes,
+    subjects,
+    unnamed,
+)
 from memdesk_store.memory.json_filters import Filter
 from memdesk_store.memory.mappers import agents_view
 from memdesk_store.memory.propose import NewMemory, NewNote
@@ -25,12 +34,14 @@ from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.tracing import record_steps
 
 MOST_PROPOSALS = 100
+_SUBJECT = 'the turn\'s "subject", or "subject": null in a proposal that is about nobody'
 
 
 @dataclass(frozen=True, kw_only=True)
 class TurnProposal(Statement, NewNote):
     """A proposal about the run's own subject."""
 
+    subject: Literal[""] | None = ""  # the run's, or None for nobody
     scope: Sequence[str] | None = None
     replaces: str | None = None
 
@@ -120,6 +131,8 @@ def end(
             with runs.recording(together, row.id):
                 step = record_steps.add_output(tx, row, output, cites, idempotency).id
         warnings = _why_none_is_saved(row) if checked else []
+        if not (warnings or row.subject or earlier):
+            _check_about_nobody([new for new, _ in checked])
         made = [
             propose.write(tx, row, new, layer, key_of_part(idempotency_key, number))
             for number, (new, layer) in enumerate([] if warnings else checked)
@@ -151,11 +164,20 @@ def _with_models(caller: Caller, new: NewRun, query: str, limit: int, wanted: Fi
 
 def _checked(number: int, proposal: TurnProposal) -> tuple[NewMemory, Layer]:
     try:
-        new = NewMemory(**vars(proposal))
+        new = NewMemory(**vars(proposal) | {"subject": None if proposal.subject is None else ...})
         new.content()
         return new, inputs.choice(new.layer or "long_term", "proposal's layer", REVIEWED_LAYERS)
     except MemdeskError as error:
         raise InputError(f"Proposal {number}: {error}") from None
+
+
+def _check_about_nobody(proposals: list[NewMemory]) -> None:
+    for number, new in enumerate(proposals, 1):
+        if new.subject is ... and "conversation" not in (new.scope or ()):
+            try:
+                unnamed.check_statement(new.text, new.evidence, new.kind, new.sensitivity, where=_SUBJECT)
+            except RefusedError as refusal:
+                raise RefusedError(f"Proposal {number}: {refusal}") from None
 
 
 def _earlier_output(tx: ReadTransaction, run: RunRow, idempotency: IdempotencyKey) -> str | None:

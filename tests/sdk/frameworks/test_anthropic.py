@@ -184,3 +184,12 @@ async def test_edits_that_are_made_side_by_side_are_all_kept(desk, store):
         insert = {"command": "insert", "path": FILE, "insert_line": 0}
         await asyncio.gather(*(tool.call(insert | {"insert_text": text}) for text in "abc"))
     assert [memory.text for memory in desk.inbox()] == [f"c\nb\na\n{SEAT}\n"]
+
+
+def test_without_a_subject_no_file_gains_anything_personal(desk):
+    tool, personal = tool_in(desk, "monday", subject=None), "Vera has diabetes."
+    tool.call(CREATE | {"file_text": "Run make test first."})
+    with pytest.raises(ToolError, match="recalled for everyone"):
+        tool.call({"command": "insert", "path": FILE, "insert_line": 1, "insert_text": personal})
+    assert [each.text for each in desk.inbox()] == ["Run make test first."]
+    assert "Created" in tool_in(desk, "tuesday").call(CREATE | {"path": "/memories/a", "file_text": personal})

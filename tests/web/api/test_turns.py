@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import ALICE, BOB, NO_SUCH_MEMORY, everything, remember
+from tests.support import ALICE, APPROVE_ALL, BOB, NO_SUCH_MEMORY, everything, remember
 
 ASKED = {"label": "friday", "subject": ALICE, "message": "Some tea, please. I also cycle."}
 CYCLES = {"text": "Cycles", "evidence": "I also cycle.", "evidence_from": "user"}
@@ -82,3 +82,20 @@ def test_someone_who_opted_out_is_still_answered(desk, post):
     assert (ended["proposals"], "do not remember" in ended["warnings"][0]) == ([], True)
     assert post(end, ANSWERED, "b") == ended
     assert "tea" not in everything(desk)
+
+
+def test_a_turn_without_a_subject_keeps_only_what_is_about_nobody(desk, post):
+    desk.apply_policy(APPROVE_ALL)
+    end = f"/turns/{post('/turns', {'message': 'I am Vera, and I have diabetes.'})['run']}/end"
+    for personal in (
+        {"text": "Vera has diabetes.", "kind": "preference"},
+        {"text": "Vera has diabetes.", "kind": "fact"},
+        {"text": "Vera cycles."},
+        {"text": "Vera cycles.", "kind": "fact", "sensitivity": "personal"},
+    ):
+        refusal = post(end, {"output": "Noted.", "proposals": [personal]}, status=403)["detail"]
+        assert refusal.startswith("Proposal 1: Nothing was saved")
+    assert desk.list() == []
+    general = [{"text": "The shop opens at nine.", "kind": "fact"}, {"text": "Tea is free.", "subject": None}]
+    ended = post(end, {"output": "Noted.", "proposals": general})
+    assert [(each["state"], each["subject"]) for each in ended["proposals"]] == [("active", None)] * 2

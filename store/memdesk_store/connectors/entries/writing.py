@@ -9,7 +9,7 @@ from memdesk_store.connectors.entries import evidence, paths
 from memdesk_store.connectors.entries.visibility import ENTRY_LAYERS, EntryLayer, Visibility, VisibleEntry
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError, RefusedError
-from memdesk_store.memory import json_values, propose, restrictions, runs, subjects, versions
+from memdesk_store.memory import json_values, propose, restrictions, runs, subjects, unnamed, versions
 from memdesk_store.memory.mappers import version_of
 from memdesk_store.storage.db.tables import EventRow, MemoryRow, RunRow, VersionRow
 from memdesk_store.storage.idempotency import IdempotencyKey, key_of_part
@@ -66,6 +66,13 @@ def _outcome(version: VersionRow) -> WriteOutcome:
     )
 
 
+def _check_about_nobody(value: MemoryContent, live: MemoryContent | None) -> None:
+    """Lines that were approved already do not stand in the way of an edit."""
+    approved = set(live.text.splitlines() if live else ())
+    added = "\n".join(line for line in value.text.splitlines() if line not in approved)
+    unnamed.check_words(added, where="the run's `subject`")
+
+
 class _Write:
     def __init__(
         self, tx: WriteTransaction, run: RunRow, change: EntryChange, idempotency: IdempotencyKey
@@ -94,6 +101,8 @@ class _Write:
         content = value or (live and replace(live, retraction=True))
         if content is None or content == live:
             return self._withdraw_draft()
+        if value and self.subject is None and not self.change.shared:
+            _check_about_nobody(value, live)
         return "waiting" if content == self._value(self.draft) else self._store(content)
 
     def outcome_of(self, event: EventRow | None) -> WriteOutcome:

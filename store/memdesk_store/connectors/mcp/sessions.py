@@ -31,6 +31,7 @@ class Turn(NamedTuple):
     call: Transport
     run: str
     interrupted: bool  # the run before this one was closed, and the model has not been told
+    for_anyone: bool = False  # a shared server was not told whom the client is serving
 
 
 @dataclass
@@ -82,11 +83,11 @@ def shared(caller: Caller, labels: NewRun, session: str | None) -> Turn:
             is_over = last is not None and not (labels.label or session) and _is_idle(tx, last)
             interrupted = not is_over if last else _was_erased(tx, labels.subject)
         if last and not (is_over or last.closed):
-            return Turn(call, runs.resume(caller, last.id), False)
+            return Turn(call, runs.resume(caller, last.id), False, not labels.subject)
         if last and not last.closed:
             runs.end(caller, last.id)
         run = runs.start(caller, _completed(labels, caller.actor.name, session), f"{name} {count}")
-        return Turn(call, run, interrupted)
+        return Turn(call, run, interrupted, not labels.subject)
 
 
 def _completed(labels: NewRun, holder: str, conversation: str | None) -> NewRun:

@@ -16,6 +16,7 @@ from memdesk_store.connectors.agent_tools import READS, TOOLS, Tool
 from memdesk_store.connectors.mcp.sessions import Turn
 from memdesk_store.core.display import visible
 from memdesk_store.core.errors import MemdeskError
+from memdesk_store.memory import unnamed
 
 _INSTRUCTIONS = (
     "Memdesk is your reviewed memory. Call `recall` before work that earlier sessions may bear on, and "
@@ -50,6 +51,8 @@ def _served(tool: Tool, turn_of: Callable[[Any], Turn]) -> Tool:
             if turn.interrupted and tool not in READS:  # the model has not been told, and may repeat the text
                 raise ToolError(f"Nothing was saved. {_ERASED} If this holds none of it, call again.")
             notices += [_ERASED] * turn.interrupted
+            if turn.for_anyone and (tool is agent_tools.propose or given.get("layer") == "task"):
+                unnamed.check_words(given["text"], given.get("evidence"), where="the header Memdesk-Subject")
             result = tool(turn.call, turn.run, **given)
         except MemdeskError as error:
             raise ToolError(visible(" ".join([str(error), *notices]))) from None
