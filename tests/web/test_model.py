@@ -8,6 +8,7 @@ import pytest
 
 from memdesk_store.advice import questions
 from memdesk_store.advice.work import advance
+from memdesk_store.core import labels
 from tests.console.cli.harness import as_json, refusal, run, says
 from tests.support import ALICE, BOB, propose, python, remember, ticket
 
@@ -23,6 +24,7 @@ def test_a_rule_that_waits_and_a_models_flag_are_marked(client, desk, model):
         assert "one-off (model) the model finds that it will not stay true" in " ".join(
             shown.lower().replace("·", "").split()
         )
+        assert labels.CHECKED not in shown
     desk.reject(memory.ref)
     trial = client.submit("/policy", {"text": desk.policy().text})
     for shown in (trial.text, says("policy", "try")):
@@ -55,6 +57,14 @@ def test_a_merge_names_what_it_supersedes(client, desk, model):
     for shown in (client.open("/inbox").text, says("show", f"{first.id}@2")):
         assert f"Approving it also supersedes {second.ref}" in shown
     assert "waits for review" in refusal("consolidate", first.id)
+    assert f"Merge{BOB}" in client.open("/inbox").text.replace(" ", "")
+    desk.approve(f"{first.id}@2")
+    client.open("/erase")
+    previews = (
+        says("erase", "--memory", second.id, "--dry-run"),
+        client.submit("/erase/preview", {"kind": "memory", "name": second.id}).text,
+    )
+    assert all(labels.REOPENED_BY_ERASURE in shown for shown in previews)
 
 
 @pytest.mark.slow

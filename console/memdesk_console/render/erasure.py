@@ -76,6 +76,7 @@ def preview(plan: Preview, *, with_mentions: bool = True) -> RenderableType:
         section("Legal holds, which keep what they cover", listed(plan.holds, hold_card)),
         section("Memories", listed(plan.memories, memory_brief)),
         section("Derived from them, and erased too", listed(plan.derived, memory_brief)),
+        section(labels.REOPENED_BY_ERASURE, listed(plan.reopened, memory_brief)),
         section(
             "Their steps that quote it, and are erased too", listed(plan.quoting, mention_card, limit=None)
         ),

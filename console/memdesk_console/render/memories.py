@@ -147,7 +147,7 @@ def _facts(memory: Memory) -> Block:
     return fields(
         *(() if is_long(memory.text) else _parts(memory)),
         ("Flags", None if is_long(memory.text) else listed(memory.flags, _flag)),
-        ("Proposal", _proposal(memory.proposal) if memory.proposal else None),
+        ("Proposal", _proposal(memory.proposal, memory.flags) if memory.proposal else None),
         ("Change", _change(memory, memory.proposal) if memory.proposal else None),
         ("Waiting", caution(f"version {memory.pending_version} waits for review") if waiting else None),
         ("Evidence", _evidence(memory)),
@@ -191,7 +191,7 @@ def _metadata(memory: Memory) -> Block:
     return lines(*pairs) if memory.metadata else None
 
 
-def _proposal(proposal: Proposal) -> Block:
+def _proposal(proposal: Proposal, flags: list[Flag]) -> Block:
     rule = proposal.referred_by and line(proposal.referred_by)
     first = joined("; the first was", line(proposal.endorsed_by), by=" ") if proposal.endorsed_by else None
     back = proposal.sent_back
@@ -216,7 +216,7 @@ def _proposal(proposal: Proposal) -> Block:
         joined(caution(labels.ABSORBS), *(ident(each.ref) for each in proposal.absorbs), by=" ")
         if proposal.absorbs
         else None,
-        labels.CHECKED if proposal.checked else None,
+        labels.CHECKED if proposal.checked and not any(flag.by_model for flag in flags) else None,
         f"{counted(proposal.wanted, 'recall')} would have matched it" if proposal.wanted else None,
         f"Snoozed until {when(proposal.snoozed_until)}" if proposal.snoozed_until else None,
     ]
@@ -249,10 +249,10 @@ def _question(question: "Question") -> RenderableType:
 def _change(memory: Memory, proposal: Proposal) -> Block:
     if not (proposal.diff and proposal.against) or proposal.retraction:
         return None
-    note = "stays live until this is decided" if memory.replaces else None
+    note = ", which stays live until this is decided" if memory.replaces else None
     return lines(
         difference(proposal.diff),
-        joined(dim("against"), ident(proposal.against.ref), note and dim(note), by=" "),
+        joined(dim("against "), ident(proposal.against.ref), note and dim(note), by=""),
     )
 
 

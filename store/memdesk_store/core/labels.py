@@ -128,7 +128,8 @@ MODEL_CAPPED = (
 
 AWAITS_CHECK = "will decide once the model has checked this."  # follows a rule's name
 ABSORBS = "Approving it also supersedes"  # the ids of a merge's other sources follow
-CHECKED = "The model has checked this."
+CHECKED = "The model checked this and raised no flag."
+REOPENED_BY_ERASURE = "Merged into an erased text, and sent back to the inbox"
 
 # Follows a rule's name, on a card and in the log.
 COULD_NOT_DECIDE = (

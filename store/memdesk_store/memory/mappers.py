@@ -13,6 +13,7 @@ from memdesk_store.memory import (
     absorbing,
     checked_flags,
     competing_proposals,
+    disclosures,
     moves,
     parts,
     screening,
@@ -171,7 +172,7 @@ def _proposal(
         old = "\n".join(filter(None, [old, *(sealed.memory_text(tx, source) for source in absorbed)]))
     new = "" if retraction else content.text
     rule = tx.actor(version.referred_by).name if version.referred_by else None
-    is_undecided = was_undecided(tx, version)
+    is_undecided, awaited_by = was_undecided(tx, version), version.awaited_by
     return Proposal(
         diff=word_diff(old, new) if old is not None and old != new else [],
         against=against,
@@ -185,7 +186,9 @@ def _proposal(
         needs_two=bool(version.needs_two),
         endorsed_by=tx.actor(version.endorsed_by).name if version.endorsed_by else None,
         checked=version.checked is not None,
-        awaited_by=tx.actor(version.awaited_by).name if version.awaited_by else None,
+        awaited_by=tx.actor(awaited_by).name
+        if awaited_by and not disclosures.is_withheld(tx, version.id)
+        else None,
         absorbs=list(map(version_ref, absorbed)),
         undecided_by=rule if is_undecided else None,
         repeats=next(_repeated(tx, memory, flags), None),

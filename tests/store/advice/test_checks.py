@@ -154,7 +154,7 @@ class TestDoNotRemember:
         with pytest.raises(InputError, match="do not remember"):
             desk.consolidate([live.id])
         assert [word in model.sent() for word in ("jazz", "oolong", "quokka")] == [True, False, False]
-        assert desk.show(waiting.id).state == "pending"
+        assert desk.show(waiting.id).proposal.awaited_by is None
 
     def test_stops_a_check_that_has_begun(self, desk, model):
         memory = propose(desk, "Drinks oolong.", **SAID)

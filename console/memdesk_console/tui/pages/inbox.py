@@ -147,6 +147,8 @@ def _label(memory: Memory) -> Text:
         return flag_label(memory.flags[0], narrow=True)
     if memory.proposal and memory.proposal.retraction:
         return caution("retraction")
+    if memory.proposal and memory.proposal.absorbs:
+        return Text("merge")
     return Text("edit") if memory.replaces else dim("new")
 
 
