@@ -1,6 +1,6 @@
 """`Memory` and `AsyncMemory`, which take mem0's calls and return its shapes. mem0 itself is not needed."""
 
-from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime
 from functools import wraps
@@ -91,7 +91,7 @@ class Memory:
                 as_messages(messages),
                 metadata=metadata,
                 expiration_date=_day(expiration_date),
-                infer=infer,
+                infer=_flag(infer, "infer"),
             )
 
     def search(
@@ -110,7 +110,12 @@ class Memory:
         least = reading.THRESHOLD if threshold is None else threshold
         with _as_mem0():
             return self._desk._call(
-                reading.search, query, filters=_filters(filters), top_k=top_k, threshold=least, rerank=rerank
+                reading.search,
+                query,
+                filters=_filters(filters),
+                top_k=top_k,
+                threshold=least,
+                rerank=_flag(rerank, "rerank"),
             )
 
     def get(self, memory_id: str) -> dict[str, Any] | None:
@@ -131,7 +136,10 @@ class Memory:
         _refuse(others)
         with _as_mem0():
             return self._desk._call(
-                reading.get_all, filters=_filters(filters), top_k=top_k, show_expired=show_expired
+                reading.get_all,
+                filters=_filters(filters),
+                top_k=top_k,
+                show_expired=_flag(show_expired, "show_expired"),
             )
 
     def update(
@@ -195,6 +203,10 @@ class AsyncMemory:
         """Refuses each of mem0's settings, and says what takes its place."""
         return cls(config_dict)
 
+    def __await__(self) -> Generator[Any, None, Self]:
+        """Programs for older versions of mem0 await `from_config`."""
+        return self.__aenter__().__await__()
+
     async def __aenter__(self) -> Self:
         return self
 
@@ -244,6 +256,12 @@ def _refuse(given: Mapping[str, object], **defaults: object) -> None:
 def _ids(*given: object) -> Ids:
     """An id may be a number or a UUID."""
     return Ids(*(None if each is None else str(each) for each in given))
+
+
+def _flag(given: object, name: str) -> bool:
+    if given not in (True, False):
+        raise _BadArgumentError(f"{name} must be True or False, not {given!r}.")
+    return bool(given)
 
 
 def _filters(given: Any) -> Any:

@@ -12,11 +12,11 @@ from memdesk_store.core.vocabulary import ModelTask, Role
 from memdesk_store.memory import runs, sealed
 from memdesk_store.memory.mappers import agents_view
 from memdesk_store.storage import model_queue
-from memdesk_store.storage.db.tables import RunRow, VersionRow
+from memdesk_store.storage.db.tables import ModelJobRow, RunRow, VersionRow
 from memdesk_store.storage.idempotency import IdempotencyKey
 from memdesk_store.storage.records import EventNote, StepContent
 from memdesk_store.storage.store import Caller
-from memdesk_store.storage.transaction import ReadTransaction
+from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 
 WAIT_SECONDS, LONGEST_WAIT_SECONDS = 10.0, 600
 MOST_MESSAGES = 1_000
@@ -65,14 +65,18 @@ def remember(
     """
     if isinstance(wait, bool) or not isinstance(wait, int | float) or not 0 <= wait <= LONGEST_WAIT_SECONDS:
         raise InputError(f"The wait must be from 0 to {LONGEST_WAIT_SECONDS} seconds, not {wait!r}.")
-    run_id, position = _keep(caller, run, list(said_in(messages)), idempotency_key)
+    run_id, position = keep(caller, run, list(said_in(messages)), idempotency_key)
     try:
         client.configured()
     except InputError as error:
         raise InputError(f"{error} The messages are kept, and `memdesk extract` will read them.") from None
+    return have_read(caller, run_id, position, wait)
+
+
+def have_read(caller: Caller, run_id: str, position: int, wait: float) -> Remembered:
+    """Have the model read what `keep` queued, and return what it has proposed within `wait` seconds."""
     problems: list[str] = []
-    if errand := caller.store.errands.start(lambda: _see_to(caller, run_id, position, problems)):
-        errand.join(wait)
+    caller.store.errands.start(lambda: _see_to(caller, run_id, position, problems)).wait(wait)
     with caller.store.reading(caller.tenant) as tx:
         job = model_queue.job(tx, run_id)
         made = (tx.get(VersionRow, version) for version in work.proposed_since(tx, run_id, position))
@@ -86,7 +90,7 @@ def remember(
         return Remembered(proposals, not (job and job.place), problem)
 
 
-def _keep(caller: Caller, run: str, said: list[Said], key: str | None) -> tuple[str, int]:
+def keep(caller: Caller, run: str, said: list[Said], key: str | None) -> tuple[str, int]:
     """Store the messages and queue the run, in one commit. Returns its id, and the event that queued it."""
     with runs.recording(caller, run) as (tx, row):
         extraction.check_may_extract(tx, row)
@@ -104,6 +108,12 @@ def _keep(caller: Caller, run: str, said: list[Said], key: str | None) -> tuple[
             owner=row.owner,
             idempotency_key=idempotency.key,
         )
+
+
+def pass_over(tx: WriteTransaction, job: ModelJobRow) -> None:
+    """Count all of a run's messages as read. What the model is making of them just now is dropped."""
+    read = {"steps_read": len(transcript.spoken(tx, job.id)), "characters_read": 0}
+    model_queue.update(tx, job.id, **read, place=None, busy_until=None, turn=job.turn + 1)
 
 
 def _see_to(caller: Caller, run: str, position: int, problems: list[str]) -> None:
@@ -131,14 +141,18 @@ def _see_to(caller: Caller, run: str, position: int, problems: list[str]) -> Non
         problems.append(str(error))
 
 
-def not_yet_kept(tx: ReadTransaction, run: RunRow, said: list[Said]) -> list[Said]:
-    """Leave out the messages that the run already ends with: agents often pass them all again."""
+def not_yet_kept(tx: ReadTransaction, run: RunRow, said: list[Said], *, verbatim: bool = False) -> list[Said]:
+    """Leave out the messages that the run already ends with: agents often pass them all again.
+
+    Those that were kept word for word count only with `verbatim`, since the model does not read them.
+    """
 
     def is_talk(message: tuple[str | None, str | None]) -> bool:
         return message[0] in ("user", "assistant") and bool(message[1])
 
     steps = [step for step in transcript.spoken(tx, run.id) if step.kind != "tool_call"][-MOST_MESSAGES:]
     contents = ((step, sealed.step(tx, step.id)) for step in steps)
+    contents = ((step, content) for step, content in contents if verbatim or not content.verbatim)
     known = list(
         filter(is_talk, (("assistant" if s.kind == "output" else c.name, c.text) for s, c in contents))
     )

@@ -109,11 +109,22 @@ def to_json(value: object, *, indent: int | None = 2) -> str:
 
 
 def json_pairs(value: Mapping[str, object]) -> list[tuple[str, str]]:
-    """The keys of a JSON object, each with its value as a person reads it: a text as it is, else as JSON."""
+    """The keys of a JSON object, each with its value as JSON. A text has quotes only if it needs them."""
     return [
-        (key, inner if isinstance(inner, str) else to_json(inner, indent=None))
+        (
+            key,
+            inner if isinstance(inner, str) and not _passes_for_json(inner) else to_json(inner, indent=None),
+        )
         for key, inner in value.items()
     ]
+
+
+def _passes_for_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return not text.strip()
+    return True
 
 
 def as_plain(value: object) -> object:

@@ -5,11 +5,11 @@ A check returns the value or raises InputError. `what` is the name by which the 
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import Any, TypeVar
 
-from memdesk_store.core import zones
+from memdesk_store.core import display, zones
 from memdesk_store.core.errors import InputError
 
 MAX_NAME = 1_000
@@ -87,12 +87,12 @@ def nests_deeper(value: object, limit: int = MAX_NESTING, *, widest: int | None 
     return False
 
 
-def json_text(value: object, what: str) -> str:
+def json_text(value: object, what: str, default: Callable[[object], object] | None = None) -> str:
     """Return a value as the JSON that is stored for it."""
     if nests_deeper(value, widest=MAX_MEMORY):
         raise InputError(f"The {what} is nested more than {MAX_NESTING} deep, or contains itself.")
     try:
-        return text(json.dumps(value, ensure_ascii=False, allow_nan=False), what)
+        return text(json.dumps(value, ensure_ascii=False, allow_nan=False, default=default), what)
     except (TypeError, ValueError) as error:
         raise InputError(f"The {what} cannot be stored as JSON: {error}.") from None
 
@@ -103,7 +103,12 @@ def json_object(value: object, what: str) -> dict[str, Any]:
         raise InputError(f"The {what} must be a JSON object, not {type(value).__name__}.")
     if nests_deeper(value, MAX_METADATA_NESTING, widest=MAX_MEMORY):
         raise InputError(f"The {what} is nested more than {MAX_METADATA_NESTING} deep, or contains itself.")
-    return dict(json.loads(json_text(value, what)))
+    return dict(json.loads(json_text(value, what, as_json)))
+
+
+def as_json(value: object) -> object:
+    """The `default` for `json.dumps` of what a caller gave. Refuses a time that has no zone."""
+    return display.as_plain(moment(value, value) if isinstance(value, datetime) else value)
 
 
 def typed_object(typed: str | None, what: str) -> dict[str, Any] | None:

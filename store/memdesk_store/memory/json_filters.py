@@ -21,6 +21,8 @@ from memdesk_store.storage.transaction import ReadTransaction
 RESERVED = ("kind", "since", "until", "metadata")
 """Any other name is a key of the metadata. These too can be, within "metadata"."""
 
+_JOINERS = {"AND": '{"$and": [...]}', "OR": '{"$or": [...]}', "NOT": '{"$not": {"$or": [...]}}'}
+
 
 @dataclass(frozen=True)
 class Filter:
@@ -46,6 +48,7 @@ def parse(filters: object, now: datetime) -> Filter | None:
     """Check a caller's filter. Returns None for one that sets no condition."""
     if filters is None or not (given := inputs.json_object(_with_times_as_text(filters), "filter")):
         return None
+    _check_spelling(given)
     logged, tested = _settled(given, now)
     return Filter(logged, conditions.parse(tested, conditions.OPERATORS))
 
@@ -58,6 +61,23 @@ def _with_times_as_text(value: object, depth: int = inputs.MAX_METADATA_NESTING)
     if isinstance(value, list | tuple) and depth:
         return [_with_times_as_text(inner, depth - 1) for inner in value]
     return value
+
+
+def _check_spelling(given: dict[str, Any]) -> None:
+    """Refuse mem0's operators, which have no "$". They would be taken for keys, and match nothing."""
+    for name, value in given.items():
+        inner = [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, dict)]
+        if name in _JOINERS and inner:
+            raise InputError(f"A filter has no {name}. Write {_JOINERS[name]}.")
+        is_key = not name.startswith("$")
+        if is_key and name != "metadata" and isinstance(value, dict):
+            for bare in (key for key in value if f"${key}" in conditions.OPERATORS):
+                raise InputError(
+                    f'Write "${bare}" for the operator "{bare}", or "{name}.{bare}" for a key of that name.'
+                )
+        if name in ("$and", "$or", "$not") or (is_key and isinstance(value, dict)):
+            for each in inner:
+                _check_spelling(each)
 
 
 def _settled(given: object, now: datetime) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -62,14 +62,28 @@ def diffs(tx: ReadTransaction, old: VersionRow, new: VersionRow) -> dict[Aspect,
     now = stated(tx, new)
     was = standing(tx, old) if now else {}
     pairs: dict[Aspect, tuple[str, str]] = {name: (was.get(name, ""), now[name]) for name in now}
-    pairs["metadata"] = _filed_under(before), _filed_under(after)
-    return {name: word_diff(*pair) for name, pair in pairs.items() if pair[0] != pair[1]}
+    found = {name: word_diff(*pair) for name, pair in pairs.items() if pair[0] != pair[1]}
+    old_lines, new_lines = _filed_under(before), _filed_under(after)
+    if old_lines != new_lines:
+        found["metadata"] = _line_diff(old_lines, new_lines)
+    return found
 
 
-def _filed_under(content: MemoryContent) -> str:
-    """A line for each key. Values stay JSON, so that a change from 4 to "4" shows."""
-    pairs = [*sorted((content.metadata or {}).items()), *sorted(content.tags.items())]
-    return "\n".join(f"{key}: {to_json(value, indent=None)}" for key, value in pairs)
+def _filed_under(content: MemoryContent) -> dict[tuple[bool, str], str]:
+    """A line for each key, and then each tag. Values stay JSON, so that a change from 4 to "4" shows."""
+    return {
+        (is_tag, key): f"{key}: {to_json(value, indent=None)}"
+        for is_tag, pairs in ((False, content.metadata or {}), (True, content.tags))
+        for key, value in pairs.items()
+    }
+
+
+def _line_diff(old: dict[tuple[bool, str], str], new: dict[tuple[bool, str], str]) -> list[Change]:
+    """Compare each key's line with its own, so that no change runs on into the next line."""
+    changes: list[Change] = []
+    for key in sorted(old.keys() | new.keys()):
+        changes += [Change("same", "\n"), *word_diff(old.get(key, ""), new.get(key, ""))]
+    return changes[1:]
 
 
 def edited(

@@ -1,32 +1,55 @@
 """Work that goes on after the call which began it has returned."""
 
 import threading
+from collections import deque
 from collections.abc import Callable
 
 MOST_AT_ONCE = 16
 
 
 class Errands:
-    """Daemon threads that end when their store is closed. Each must heed `stopping`."""
+    """Work for daemon threads that end when their store is closed. Each piece must heed `stopping`."""
 
     def __init__(self) -> None:
         self.stopping = threading.Event()
         self._guard = threading.Lock()
         self._threads: list[threading.Thread] = []
+        self._waiting: deque[tuple[Callable[[], object], threading.Event]] = deque()
 
-    def start(self, work: Callable[[], object]) -> threading.Thread | None:
-        """Begin `work` and return its thread, or None if too many are under way."""
+    def start(self, work: Callable[[], object]) -> threading.Event:
+        """Do `work` now, or in its turn. Returns what is set once it is over, or will never begin."""
+        over = threading.Event()
         with self._guard:
-            self._threads = [thread for thread in self._threads if thread.is_alive()]
-            if len(self._threads) >= MOST_AT_ONCE or self.stopping.is_set():
-                return None
-            self._threads.append(thread := threading.Thread(target=work, name="errand", daemon=True))
-            thread.start()
-            return thread
+            if self.stopping.is_set():
+                over.set()
+            else:
+                self._waiting.append((work, over))
+                self._begin_next()
+        return over
 
     def stop(self) -> None:
         """Tell them all to stop, and wait until they have."""
         with self._guard:
             self.stopping.set()
-        for thread in self._threads:
+            while self._waiting:
+                self._waiting.popleft()[1].set()
+            under_way = list(self._threads)
+        for thread in under_way:
             thread.join()
+
+    def _begin_next(self) -> None:
+        if self._waiting and len(self._threads) < MOST_AT_ONCE:
+            thread = threading.Thread(
+                target=self._do, args=self._waiting.popleft(), name="errand", daemon=True
+            )
+            thread.start()
+            self._threads.append(thread)
+
+    def _do(self, work: Callable[[], object], over: threading.Event) -> None:
+        try:
+            work()
+        finally:
+            over.set()
+            with self._guard:
+                self._threads.remove(threading.current_thread())
+                self._begin_next()

@@ -3,14 +3,19 @@
 import asyncio
 import inspect
 import json
-from datetime import date
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, date, datetime
+from threading import Event
 from uuid import uuid4
 
 import httpx2
 import pytest
 
-from memdesk import AsyncDesk, RefusedError
+from memdesk import AsyncDesk, InputError, RefusedError
 from memdesk.mem0 import AsyncMemory, Memory
+from memdesk_store.connectors.mem0 import adding
+from memdesk_store.core.display import json_pairs
+from memdesk_store.storage import errands
 from tests.support import ALICE, APPROVE_ALL, BOB, everything, remember
 
 TEA = "Likes green tea"
@@ -229,6 +234,113 @@ def test_a_failing_model_loses_no_message(memory, desk, model):
     assert (result["results"], "later" in result["message"], "bees" in everything(desk)) == ([], True, True)
 
 
+def test_adds_wait_their_turn_and_each_returns_its_own(memory, trial, model, monkeypatch):
+    monkeypatch.setattr(errands, "MOST_AT_ONCE", 1)
+    things = ("stamps", "coins", "vases")
+    model.facts = {f"I collect {thing}": f"Collects {thing}." for thing in things}
+    with ThreadPoolExecutor() as pool:
+        added = list(pool.map(lambda said: memory.add(said, user_id=ALICE), model.facts))
+    assert [texts(each) for each in added] == [[fact] for fact in model.facts.values()]
+
+
+def test_what_an_add_did_not_wait_for_is_read_while_the_store_is_open(
+    memory, store, trial, model, monkeypatch
+):
+    monkeypatch.setattr(errands, "MOST_AT_ONCE", 1)
+    monkeypatch.setattr(adding, "WAIT_SECONDS", 0)
+    model.meanwhile = (may_answer := Event()).wait
+    added = [memory.add("I keep bees", user_id=user) for user in (ALICE, BOB)]
+    may_answer.set()
+    store.errands.start(lambda: None).wait()
+    assert [texts(each) for each in added] == [[], []]
+    assert held(memory) == held(memory, user_id=BOB) == ["Keeps bees."]
+
+
+def test_an_update_cancels_no_deletion(memory, desk):
+    desk.approve(own := add(memory))
+    memory.delete(own)
+    with pytest.raises(ValueError, match="waits for review"):
+        memory.update(own, metadata={"seen": 1})
+    assert [each.proposal.retraction for each in desk.inbox()] == [True]
+
+
+@pytest.mark.both_engines
+@pytest.mark.parametrize(
+    "deleted", [{"user_id": ALICE, "agent_id": "a"}, {"run_id": "1"}, {"user_id": ALICE}]
+)
+def test_delete_all_covers_the_messages_that_are_unread(memory, desk, trial, model, deleted):
+    both = [{"user_id": ALICE, "agent_id": "a", "run_id": "1"}, {"user_id": BOB, "agent_id": "a"}]
+    model.replies = [(401, {})] * 2
+    assert [texts(memory.add("I keep bees", **ids)) for ids in both] == [[], []]
+    memory.delete_all(**deleted)
+    assert [texts(memory.add("Hello", **ids)) for ids in both] == [[], []]
+    assert [(each.subject, each.text) for each in desk.list()] == [(BOB, "Keeps bees.")]
+    desk.verify()
+
+
+def test_delete_all_drops_what_the_model_is_reading(memory, desk, trial, model):
+    model.meanwhile = lambda: memory.delete_all(agent_id="a")
+    assert (memory.add("I keep bees", agent_id="a"), desk.list()) == ({"results": []}, [])
+
+
+def test_a_message_that_is_sent_again_is_read_again(memory, trial, model):
+    memory.add(TURN, user_id=ALICE, infer=False)
+    model.facts = {"I keep bees": "Is a beekeeper."}
+    for _ in range(2):
+        [added] = memory.add(TURN, user_id=ALICE)["results"]
+        memory.delete(added["id"])
+    assert texts(memory.add([*TURN, {"role": "user", "content": "Thanks"}], user_id=ALICE)) == []
+
+
+def test_a_run_id_that_a_user_and_an_agent_share_needs_one_of_them(memory, trial):
+    add(memory, run_id="1"), add(memory, "Steep tea briefly", user_id=None, agent_id="barista", run_id="1")
+    for call in (lambda: memory.delete_all(run_id="1"), lambda: held(memory, run_id="1")):
+        with pytest.raises(ValueError, match="user_id or the agent_id"):
+            call()
+    memory.delete_all(agent_id="barista", run_id="1")
+    assert (held(memory, agent_id="barista"), held(memory)) == ([], [TEA])
+
+
+@pytest.mark.both_engines
+def test_two_searches_serve_two_answers_and_no_third(memory, desk, trial):
+    add(memory)
+    chats = ("chat-1", "chat-2", "chat-3")
+    for query in ("tea", "green tea"):
+        memory.search(query, filters={"user_id": ALICE})
+    for chat in chats:
+        memory.add(TURN[2:], user_id=ALICE, run_id=chat, infer=False)
+    assert [[each.text for each in desk.why(chat).memories] for chat in chats] == [[TEA], [TEA], []]
+
+
+def test_a_time_in_metadata_is_kept_as_text(memory, trial):
+    own = add(memory, metadata={"at": (at := datetime(2031, 1, 31, 9, tzinfo=UTC)), "on": at.date()})
+    kept = memory.get(own)["metadata"]
+    assert (datetime.fromisoformat(kept["at"]), kept["on"]) == (at, "2031-01-31")
+
+
+def test_a_card_tells_a_text_from_a_number_and_keeps_a_change_to_its_line(memory, desk):
+    assert json_pairs({"a": "5", "b": 5, "c": "five"}) == [("a", '"5"'), ("b", "5"), ("c", "five")]
+    desk.approve(own := add(memory))
+    memory.update(own, metadata={"seen": 1})
+    changes = desk.inbox()[0].proposal.changed_parts["metadata"]
+    assert [change.text for change in changes if change.kind != "same"] == ["seen: 1"]
+
+
+@pytest.mark.parametrize(
+    ("filters", "spelling"),
+    [({"n": {"gte": 1}}, "gte"), ({"AND": [{"n": 1}]}, "and"), ({"$or": [{"n": {"in": [1]}}]}, "in")],
+)
+def test_a_recall_names_its_own_spelling_of_an_operator(desk, filters, spelling):
+    with pytest.raises(InputError, match=rf'"\${spelling}"'):
+        desk.run().recall("tea", filters=filters)
+
+
+async def test_from_config_may_be_awaited():
+    memory = AsyncMemory.from_config({})
+    assert await memory is memory
+    memory.close()
+
+
 def test_no_argument_is_ignored(memory, desk):
     alice = {"filters": {"user_id": ALICE}}
     for name, call in {
@@ -237,6 +349,8 @@ def test_no_argument_is_ignored(memory, desk):
         ),
         "llm": lambda: AsyncMemory.from_config({"llm": {}}),
         "infer": lambda: memory.add(TEA, user_id=ALICE),
+        "True or False": lambda: add(memory, infer="false"),
+        "time zone": lambda: add(memory, metadata={"at": datetime.fromisoformat("2031-01-31")}),
         "prompt": lambda: add(memory, prompt="Keep it short"),
         "memory_type": lambda: add(memory, memory_type="procedural_memory"),
         "timestamp": lambda: add(memory, timestamp=1),

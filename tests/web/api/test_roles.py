@@ -25,7 +25,7 @@ def test_every_route_against_every_role(server, desk, http, receiver, model, rol
     records = furnish(desk, Desk(server.url, token=token) if role == "agent" else desk, receiver)
     client, wrong = http(role, token), {}
     # After these, the others would be refused for another reason.
-    last = ("/turns/{run}/end", "/runs/{run}/end", "/erasures")
+    last = ("/turns/{run}/end", "/runs/{run}/end", "/do-not-remember", "/erasures")
     for route in sorted(
         ROUTES.values(), key=lambda route: last.index(route.path) if route.path in last else -1
     ):

@@ -1,5 +1,6 @@
 """mem0's `add`: messages become proposals, word for word or by way of the model."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -12,9 +13,9 @@ from memdesk_store.connectors.mem0.items import Shape
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.vocabulary import EVIDENCE_SOURCES
-from memdesk_store.memory import propose, runs, scopes, versions
-from memdesk_store.storage.db.tables import MemoryRow, RunRow, VersionRow
-from memdesk_store.storage.idempotency import key_of_part
+from memdesk_store.memory import propose, runs, scopes, sealed, versions
+from memdesk_store.storage.db.tables import EventRow, MemoryRow, RunRow, VersionRow
+from memdesk_store.storage.idempotency import IdempotencyKey, key_of_part
 from memdesk_store.storage.records import MemoryContent, StepContent
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.together import Together
@@ -57,17 +58,24 @@ def add(
             return {"results": [], "message": _OPTED_OUT}
         if not infer:
             if any(role == "assistant" for role, _ in said):
-                _record(together, run, said, StepContent(verbatim=True))
+                new = remembering.not_yet_kept(together.tx, run, said, verbatim=True)
+                _record(together, run, new, StepContent(verbatim=True))
             return {
                 "results": [
                     _propose(together, run, each, own, tags, key_of_part(idempotency_key, number))
                     for number, each in enumerate(_verbatim(messages))
                 ]
             }
-        _record(together, run, said, StepContent(metadata=own or None, tags=tags))
-    made = remembering.remember(caller, run.id, wait=WAIT_SECONDS, idempotency_key=idempotency_key)
+        if not IdempotencyKey.of(together.tx, idempotency_key).event(together.tx):
+            # A call that has nothing new says it all again, perhaps because the memory was deleted.
+            new = remembering.not_yet_kept(together.tx, run, said) or said
+            _record(together, run, new, StepContent(metadata=own or None, tags=tags))
+        run_id, position = remembering.keep(together, run.id, [], idempotency_key)
+    made = remembering.have_read(caller, run_id, position, WAIT_SECONDS)
     with caller.store.reading(caller.tenant) as tx:
-        results = [_result(tx, tx.get(VersionRow, each.ref)) for each in made if tx.is_readable(each.ref)]
+        readable = (tx.get(VersionRow, each.ref) for each in made if tx.is_readable(each.ref))
+        texts = {text for _, text in said}  # other calls may be adding to the same run
+        results = [_result(tx, version) for version in readable if _quoted(tx, version) in texts]
     unfinished = {} if made.finished else {"message": " ".join(filter(None, [made.problem, _LATER]))}
     return {"results": results, **unfinished}
 
@@ -81,9 +89,9 @@ def _check_model() -> None:
         ) from None
 
 
-def _record(caller: Together, run: RunRow, said: list[Said], filed: StepContent) -> None:
+def _record(caller: Together, run: RunRow, new: list[Said], filed: StepContent) -> None:
     """The assistant's messages are outputs, which `why` explains."""
-    tx, new = caller.tx, remembering.not_yet_kept(caller.tx, run, said)
+    tx = caller.tx
     if any(role == "assistant" for role, _ in new):
         conversations.carry_over(caller, run)
     for role, text in new:
@@ -91,6 +99,13 @@ def _record(caller: Together, run: RunRow, said: list[Said], filed: StepContent)
         runs.log_step(
             tx, run, runs.add_step(tx, run, "output" if role == "assistant" else "message", content)
         )
+
+
+def _quoted(tx: ReadTransaction, version: VersionRow) -> str | None:
+    """Return the message in which the model found a version."""
+    own = EventRow.memory == version.memory, EventRow.version == version.number
+    [proposed] = tx.where(EventRow, *own, order=[EventRow.seq], limit=1)
+    return sealed.step(tx, json.loads(proposed.detail or "{}")["quotes"]).text
 
 
 def _verbatim(messages: Sequence[Mapping[str, Any]]) -> Iterator[_Verbatim]:

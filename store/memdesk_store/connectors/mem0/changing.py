@@ -14,6 +14,7 @@ from memdesk_store.memory.mappers import version_of
 from memdesk_store.privacy.erasure import requests
 from memdesk_store.privacy.erasure.views import Request
 from memdesk_store.recall.recall import visible_scopes
+from memdesk_store.storage import model_queue
 from memdesk_store.storage.db.tables import MemoryRow, RunRow, VersionRow
 from memdesk_store.storage.idempotency import NO_KEY, IdempotencyKey
 from memdesk_store.storage.records import MemoryContent
@@ -44,6 +45,8 @@ def update(caller: Caller, memory_id: str, change: Update, idempotency_key: str 
         idempotency = IdempotencyKey.of(tx, idempotency_key, "mem0 update", memory.id, repr(change))
         if earlier := idempotency.earlier(tx):
             return _outcome(version_of(tx, earlier), "Memory updated successfully!", "The update")
+        if _pending_retraction(tx, memory) and _live(tx, run, memory):
+            raise InputError(f"The deletion of memory {memory_id} waits for review, so it cannot be updated.")
         base = _own_proposal(tx, run, memory) or _live(tx, run, memory)
         if base is None:
             raise _not_found(memory_id)
@@ -76,6 +79,9 @@ def delete_all(caller: Caller, ids: Ids) -> Shape:
         return {"message": _ALL_DELETED}
     with caller.store.reading(caller.tenant) as snapshot:
         whose, wanted = conversations.completed(snapshot, ids), reading.filter_for(snapshot, ids, {})
+    conversations.drop_unread(
+        caller, whose, ids
+    )  # first, so that no memory arrives after the others have gone
     with conversations.joining(caller, whose) as (together, run):
         tx = together.tx
         matches = [memory for memory in reading.passing(tx, run, wanted) if memory.layer == "long_term"]
@@ -88,7 +94,7 @@ def delete_all(caller: Caller, ids: Ids) -> Shape:
 
 
 def _request_erasure(caller: Caller, user: str) -> None:
-    with caller.recording() as tx:
+    with model_queue.changing(caller) as tx:
         restrictions.check_name(tx, caller.restrictions, user)
         if (subject := subjects.find(tx, user)) is None:
             return
@@ -107,6 +113,11 @@ def _request_erasure(caller: Caller, user: str) -> None:
 def _live(tx: ReadTransaction, run: RunRow, memory: MemoryRow) -> VersionRow | None:
     version = items.readable(tx, memory, visible_scopes(tx, run), expired=True)
     return tx.get(VersionRow, version) if version else None
+
+
+def _pending_retraction(tx: ReadTransaction, memory: MemoryRow) -> VersionRow | None:
+    pending = versions.get(tx, memory, memory.pending) if memory.pending else None
+    return pending if pending and sealed.is_retraction(tx, pending.id) else None
 
 
 def _own_proposal(tx: ReadTransaction, run: RunRow, memory: MemoryRow) -> VersionRow | None:
@@ -144,8 +155,7 @@ def _retract(
 ) -> VersionRow | None:
     """Return the retraction or the withdrawn proposal. None if the caller has nothing to delete."""
     if live := _live(tx, run, memory):
-        pending = versions.get(tx, memory, memory.pending) if memory.pending else None
-        if pending and sealed.is_retraction(tx, pending.id):
+        if pending := _pending_retraction(tx, memory):
             return pending
         old = versions.readable(tx, live)
         retraction = MemoryContent(old.text, evidence=_WHY_DELETED, retraction=True).following(old)

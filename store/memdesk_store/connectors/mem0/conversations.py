@@ -8,12 +8,14 @@ from itertools import takewhile
 
 from sqlmodel import col
 
+from memdesk_store.advice import backlog, remembering
 from memdesk_store.connectors.mem0 import items
 from memdesk_store.connectors.mem0.arguments import Ids
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.views import Actor
 from memdesk_store.memory import restrictions, run_history, runs, scopes, sealed, subjects, versions
-from memdesk_store.storage.db.tables import MemoryRow, RunRow, StepRow, VersionRow
+from memdesk_store.storage import model_queue
+from memdesk_store.storage.db.tables import MemoryRow, ModelJobRow, RunRow, StepRow, VersionRow
 from memdesk_store.storage.records import StepContent
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.together import Together, recording_together
@@ -23,6 +25,7 @@ TASK = "mem0"  # marks the runs that are made here
 PAUSE = timedelta(minutes=30)  # ends a conversation that has no run_id
 MOST_STEPS = 1_000  # a longer conversation goes on in a new run
 _RECENT = 20
+_CARRIED = "carried over"
 
 
 @contextmanager
@@ -52,13 +55,18 @@ def completed(tx: ReadTransaction, ids: Ids) -> Ids:
     users = {subjects.display_name(tx, run.subject) for run in known} - {None}
     if len(users) > 1:
         raise InputError("Several users have had a conversation with this run_id. Give the user_id too.")
-    if users or ids.agent_id:
+    if ids.agent_id:
         return replace(ids, user_id=next(iter(users), None))
-    written = tx.having_any(VersionRow, "run", (run.id for run in known))
+    written = tx.having_any(VersionRow, "run", (run.id for run in known if run.locator or not run.subject))
     agents = {sealed.scope(tx, version.id).get("agent") for version in written} - {None}
+    if users and agents:
+        raise InputError(
+            "A user has had a conversation with this run_id, and so has an agent with no user. "
+            "Give the user_id or the agent_id too."
+        )
     if len(agents) > 1:
         raise InputError("Several agents have had a conversation with this run_id. Give the agent_id too.")
-    return replace(ids, agent_id=next(iter(agents), None))
+    return replace(ids, user_id=next(iter(users), None), agent_id=next(iter(agents), None))
 
 
 def carry_over(caller: Together, run: RunRow) -> None:
@@ -68,26 +76,56 @@ def carry_over(caller: Together, run: RunRow) -> None:
     """
     tx, unnamed = caller.tx, _agent(caller, None) if len(caller.restrictions.agents) < 2 else None
     user = subjects.display_name(tx, run.subject)
-    for other in _open_runs(caller, user, RunRow.id != run.id) if user else ():
+    is_recent = col(RunRow.ended_at).is_(None) | (col(RunRow.ended_at) >= tx.now - PAUSE)
+    others = _runs(caller, user, RunRow.id != run.id, is_recent) if user else []
+    for other in sorted(others, key=lambda other: other.ended_at is not None):
         same_agent = other.agent == run.agent or unnamed in (other.agent, run.agent)
         same_chat = other.label == run.label or None in (other.label, run.label)
         if not (same_agent and same_chat and (reads := _unanswered(tx, other))):
             continue
+        if other.ended_at and not _has_reads_to_spare(tx, reads, run, others):
+            return
         given = [runs.MemoryUse(use.version, use.how, use.score) for use in run_history.given_in(tx, reads)]
         if uses := [
             use for use in {use.version: use for use in given}.values() if tx.is_readable(use.version)
         ]:
-            runs.log_step(tx, run, runs.add_step(tx, run, "recall", StepContent(name="carried over"), uses))
+            runs.log_step(tx, run, runs.add_step(tx, run, "recall", StepContent(name=_CARRIED), uses))
         runs.end(caller, other.id)
         return
 
 
+def drop_unread(caller: Caller, whose: Ids, ids: Ids) -> None:
+    """Keep the model from reading the messages that a deletion by `ids` covers. `whose` completes those."""
+    with joining(caller, whose) as (together, run):
+        project = sealed.run_labels(together.tx, run.id).project
+        if not run.recorded:  # its subject has opted out, and so none of their messages is read
+            return
+    with model_queue.changing(caller) as tx:
+        for job, other in _unread(tx):
+            if (
+                (other.subject == run.subject or not (other.subject or ids.user_id))
+                and (not ids.agent_id or other.agent == run.agent)
+                and (not ids.run_id or other.label == run.label)
+                and sealed.run_labels(tx, other.id).project in (None, project)
+            ):
+                remembering.pass_over(tx, job)
+
+
 def close_all(tx: WriteTransaction, subject: str) -> None:
     """End a user's conversations for good, so that the model makes no more memories of them."""
+    for job, run in _unread(tx):
+        if run.subject == subject:
+            remembering.pass_over(tx, job)
     for run in tx.where(RunRow, RunRow.subject == subject, col(RunRow.ended_at).is_(None)):
         if _is_ours(tx, run):
             tx.update(run, ended_at=tx.now, closed=True)
             tx.log("run.ended", run=run.id, subject=subject)
+
+
+def _unread(tx: ReadTransaction) -> list[tuple[ModelJobRow, RunRow]]:
+    """The conversations that the model has yet to finish, each with its job."""
+    jobs = {job.id: job for job in tx.where(ModelJobRow, *backlog.queued(tx, "extract"))}
+    return [(jobs[run.id], run) for run in tx.having_any(RunRow, "id", jobs) if _is_ours(tx, run)]
 
 
 @contextmanager
@@ -137,6 +175,10 @@ def _agent(caller: Together, agent_id: str | None) -> str:
 
 def _open_runs(caller: Together, user: str | None, *also: Condition) -> list[RunRow]:
     """The caller's newest runs for a user, or for nobody, that can still be added to."""
+    return _runs(caller, user, col(RunRow.ended_at).is_(None), *also)
+
+
+def _runs(caller: Together, user: str | None, *also: Condition) -> list[RunRow]:
     tx = caller.tx
     theirs = subjects.is_about(tx, col(RunRow.subject), user) if user else col(RunRow.subject).is_(None)
     found = tx.where(
@@ -144,7 +186,6 @@ def _open_runs(caller: Together, user: str | None, *also: Condition) -> list[Run
         tx.in_tenant(RunRow, by_index=False),
         theirs,
         RunRow.writer == tx.actor_id(caller.actor),
-        col(RunRow.ended_at).is_(None),
         *also,
         order=[col(RunRow.created_seq).desc()],
         limit=_RECENT,
@@ -179,3 +220,11 @@ def _unanswered(tx: ReadTransaction, run: RunRow) -> list[StepRow]:
     """The reads that a run has just made, and nothing after them."""
     newest = _newest_steps(tx, run, _RECENT)
     return list(takewhile(lambda step: step.kind == "recall" and tx.now - step.at <= PAUSE, newest))
+
+
+def _has_reads_to_spare(tx: ReadTransaction, reads: list[StepRow], run: RunRow, others: list[RunRow]) -> bool:
+    """Several reads in a row may be for as many conversations. Nothing tells which, so each gets them all."""
+    since = StepRow.kind == "recall", StepRow.created_seq > reads[0].created_seq
+    later = tx.where(StepRow, col(StepRow.run).in_([each.id for each in (run, *others)]), *since)
+    served = {step.run for step in later if sealed.step(tx, step.id).name == _CARRIED}
+    return len(served) < len(reads) and all(step.run != run.id for step in later)

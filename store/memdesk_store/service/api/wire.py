@@ -1,14 +1,12 @@
 """The JSON of requests and responses, and errors as RFC 9457 problems."""
 
 import json
-from datetime import datetime
 from functools import cache
 from typing import Any
 
 from pydantic import TypeAdapter
 
 from memdesk_store.core import inputs
-from memdesk_store.core.display import as_plain
 from memdesk_store.core.errors import (
     ConflictError,
     InputError,
@@ -45,7 +43,7 @@ _TOO_DEEP = f"The JSON is nested more than {inputs.MAX_NESTING} deep."
 
 def dumps(value: object) -> bytes:
     """Return a value as JSON. It is ASCII, so that even a lone surrogate can be sent."""
-    return json.dumps(value, default=_plain, allow_nan=False, separators=(",", ":")).encode()
+    return json.dumps(value, default=inputs.as_json, allow_nan=False, separators=(",", ":")).encode()
 
 
 def loads(body: bytes) -> Any:
@@ -69,7 +67,3 @@ def adapter(annotation: Any) -> TypeAdapter[Any]:
 
 def _refuse(constant: str) -> None:
     raise ValueError(f"{constant} is not a number")
-
-
-def _plain(value: object) -> object:
-    return as_plain(inputs.moment(value, value) if isinstance(value, datetime) else value)
