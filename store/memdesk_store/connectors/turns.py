@@ -1,7 +1,7 @@
 """One turn of a conversation in two operations, for an agent that pays a round trip for each."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from memdesk_store.core import inputs
@@ -164,7 +164,7 @@ def _with_models(caller: Caller, new: NewRun, query: str, limit: int, wanted: Fi
 
 def _checked(number: int, proposal: TurnProposal) -> tuple[NewMemory, Layer]:
     try:
-        new = NewMemory(**vars(proposal) | {"subject": None if proposal.subject is None else ...})
+        new = replace(NewMemory(**vars(proposal)), subject=None if proposal.subject is None else ...)
         new.content()
         return new, inputs.choice(new.layer or "long_term", "proposal's layer", REVIEWED_LAYERS)
     except MemdeskError as error:
