@@ -43,6 +43,7 @@ def test_a_failing_model_shows_wherever_health_does(client, desk, model):
     for shown in (run("status").out, client.open("/").text):
         assert "refused the key" in shown
         assert model.label in shown
+    assert "`" not in client.open("/").text
     assert "Read 1 run, and made 1 proposal" in says("extract")
     assert as_json("status")["model"]["input_tokens"] == 200
     receipt = desk.erase(subject=ALICE)

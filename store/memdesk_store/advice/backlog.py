@@ -151,11 +151,11 @@ def troubles(tx: ReadTransaction, now: ModelStatus | None) -> Iterator[str]:
     if not (client.is_set() or now.calls):
         yield f"Work waits for a model. {client.NOT_SET}"
     if now.failure:
-        yield f"{labels.MODEL_FAILURE[now.failure]} Its work waits. `memdesk doctor` tries it."
+        yield f"{labels.MODEL_FAILURE[now.failure]} Its work waits. The doctor command tests it."
     if now.given_up:
         yield (
-            f"The model failed {MOST_TRIES} times on {counted(now.given_up, 'job')}. `memdesk extract` and "
-            "`memdesk scan` try again."
+            f"The model failed {MOST_TRIES} times on {counted(now.given_up, 'job')}. The extract and scan "
+            "commands try again."
         )
     if model_queue.today(tx).stopped_at == now.daily_calls:
         yield labels.MODEL_CAPPED

@@ -69,7 +69,7 @@ def remember(
     try:
         client.configured()
     except InputError as error:
-        raise InputError(f"{error} The messages are kept, and `memdesk extract` will read them.") from None
+        raise InputError(f"{error} The messages are kept, and the extract command will read them.") from None
     return have_read(caller, run_id, position, wait)
 
 
