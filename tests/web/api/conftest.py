@@ -9,7 +9,9 @@ def http(server):
 
     def client(role="admin", token=None, **options):
         headers = {"Authorization": f"Bearer {token or server.token(role, **options)}"} if role else {}
-        clients.append(httpx2.Client(base_url=f"{server.url}/api/v1", headers=headers, trust_env=False))
+        clients.append(
+            httpx2.Client(base_url=f"{server.url}/api/v1", headers=headers, trust_env=False, timeout=60)
+        )
         return clients[-1]
 
     yield client
