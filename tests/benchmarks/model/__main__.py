@@ -116,9 +116,7 @@ def report(options):
 
 
 def conflicts(options):
-    """Random observations, each proposed when all earlier ones about its speaker are active. None
-    conflicts.
-    """
+    """Random observations, each proposed when its speaker's earlier ones are active. None conflicts."""
     samples = json.loads(options.locomo.read_text(encoding="utf-8"))
     people = {}
     for sample in samples:
@@ -154,9 +152,7 @@ def conflicts(options):
 
 
 def extraction(options):
-    """The first part of each conversation. An observation is covered if a proposal quotes its
-    labelled turn.
-    """
+    """The start of each conversation. An observation is covered if a proposal quotes its labelled turn."""
     totals = Counter()
     for sample in json.loads(options.locomo.read_text(encoding="utf-8"))[: options.size]:
         turns = sample["conversation"]["session_1"][: options.turns]

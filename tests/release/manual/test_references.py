@@ -82,7 +82,8 @@ def test_every_method_in_the_text_exists(page):
 def test_every_test_benchmark_and_make_target_exists(page):
     text, makefile = read(page), (ROOT / "Makefile").read_text(encoding="utf-8")
     files = re.findall(r"`(tests/[\w/.-]+)`", text)
-    files += [f"{module.replace('.', '/')}.py" for module in re.findall(r"python -m (tests[\w.]+)", text)]
+    modules = [module.replace(".", "/") for module in re.findall(r"python -m (tests[\w.]+)", text)]
+    files += [f"{module}/__main__.py" if (ROOT / module).is_dir() else f"{module}.py" for module in modules]
     assert [file for file in files if not (ROOT / file).exists()] == []
     targets = re.findall(r"`make (\w+)", text)
     assert [target for target in targets if f"\n{target}:" not in makefile] == []

@@ -9,7 +9,7 @@ from memdesk_store.connectors.importers.claude_code import reader
 from tests.console.cli.harness import says
 from tests.store.connectors.samples import by_text, write, write_tree
 from tests.store.connectors.sync.test_sync import check_in_step, files, outcomes, ref
-from tests.support import everything, recalled
+from tests.support import ALICE, everything, propose, recalled
 
 KILN = "Let the kiln cool overnight."
 TOPIC = f"---\nname: kiln\ndescription: Never open it hot\ntype: feedback\n---\n\n{KILN}\n"
@@ -114,6 +114,15 @@ def test_a_tool_that_goes_back_to_an_earlier_text_is_reviewed_and_not_overruled(
     desk.import_(write(folder / "glaze.md", "Dip once.\n").parent, approve=True)
     write(folder / "glaze.md", "Dip twice.\n")
     assert (outcomes(desk), [memory.text for memory in desk.inbox()]) == ([], ["Dip twice."])
+
+
+def test_a_reviewers_description_and_hint_are_searched_and_erased(desk, tmp_path):
+    index_of(desk, tmp_path, "- [A](a.md) — a hint\n", "a")
+    propose(desk, "Alice likes tea.")
+    memory = desk.edit(ref(desk, "Of a."), description=f"By {ALICE}", hint=f"ask {ALICE} first", approve=True)
+    assert memory.ref in {mention.id for mention in desk.erase(subject=ALICE, dry_run=True).mentions}
+    desk.erase(subject=ALICE, decisions={"all": "redact"})
+    assert ALICE not in everything(desk)
 
 
 def test_erasing_the_version_with_a_secret_hint_takes_it_from_the_index(desk, tmp_path):

@@ -37,7 +37,8 @@ _FIXED_WORDS = "format kind layer Desk.log.action " + " ".join(
     f"Desk.{method}.state" for method in ("edit", "inbox", "groups", "list", "search")
 )
 _NOT_STORED = "Desk.why.test Desk.export.to Desk.erase.scan Desk.scan.repo Desk.import_.repo"
-NOT_TEXT = {*_IDS.split(), *_TIMES.split(), *_FIXED_WORDS.split(), *_NOT_STORED.split()}
+_ONLY_OF_TOPIC_FILES = "Desk.edit.description Desk.edit.hint"  # tested in connectors/sync/test_parts.py
+NOT_TEXT = set(" ".join([_IDS, _TIMES, _FIXED_WORDS, _NOT_STORED, _ONLY_OF_TOPIC_FILES]).split())
 
 
 def methods():
