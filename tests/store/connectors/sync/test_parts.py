@@ -120,7 +120,7 @@ def test_a_reviewers_description_and_hint_are_searched_and_erased(desk, tmp_path
     index_of(desk, tmp_path, "- [A](a.md) — a hint\n", "a")
     propose(desk, "Alice likes tea.")
     memory = desk.edit(ref(desk, "Of a."), description=f"By {ALICE}", hint=f"ask {ALICE} first", approve=True)
-    assert memory.ref in {mention.id for mention in desk.erase(subject=ALICE, dry_run=True).mentions}
+    assert memory.id in {mention.id for mention in desk.erase(subject=ALICE, dry_run=True).mentions}
     desk.erase(subject=ALICE, decisions={"all": "redact"})
     assert ALICE not in everything(desk)
 
