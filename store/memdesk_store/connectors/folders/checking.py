@@ -101,7 +101,7 @@ def check(caller: Caller, *, within: Path | None = None, repository: Path | None
         if groups and not chosen:
             raise InputError(
                 f"The memories are of several projects, and none is named after {repository}. "
-                "Import that project's memory folder with --repo."
+                "Import that project's memory folder together with its repository."
             )
         groups = [replace(g, repository=repository) if id(g) in chosen else g for g in groups]
     found: _Found = defaultdict(dict)
