@@ -12,6 +12,7 @@ from memdesk_store.core.display import visible
 from memdesk_store.privacy.erasure.verifier import verify_receipt
 from memdesk_store.storage.store import Caller
 from tests.pausing import paused_search
+from tests.store.connectors.folders.places import by_file, memory_folder, shop
 from tests.support import ALICE, BOB, HOSTILE, propose, recalled, remember, said_in, ticket, write_jsonl
 from tests.web.client import Client, crawl
 from tests.web.harness import address_of, browser_page, running_site
@@ -471,3 +472,38 @@ def test_axe_finds_nothing_serious_on_any_page_in_light_or_dark(visit):
             page.wait_for_load_state()
             examine()
     assert findings == []
+
+
+def test_on_a_folders_page_keys_decide_only_on_the_highlighted_finding(desk, link, visit, tmp_path):
+    topics = {f"t{n:02}": f"Step {n} reads `src/coupons.py`." for n in range(23)}
+    folder = memory_folder(tmp_path / "memory", ship="Ship on Mondays.", **topics)
+    desk.import_(folder, repo=shop(tmp_path / "shop").path)
+    view = desk.folder(desk.folders()[0].id)
+    refs = [finding.memory.ref for finding in view.findings]
+    page = visit(link, f"/folders/{view.id}")
+    highlighted = page.locator("article:focus-within")
+
+    def press(keys, highlights):
+        page.keyboard.type(keys)
+        expect(highlighted).to_have_attribute("data-ref", refs[highlights])
+        expect(highlighted).to_be_in_viewport()
+        expect(page.locator(".htmx-request")).to_have_count(0)
+
+    expect(card(page)).to_have_count(20)
+    press("a", highlights=0)
+    press("jjjjjjk", highlights=5)
+    page.evaluate("scrollTo(0, 0)")
+    press("a", highlights=5)
+    assert desk.list(state="active") == []
+    press("a", highlights=6)
+    press("jrGone\n", highlights=8)
+    decided = {memory.ref: memory.state for memory in desk.list() if memory.state != "pending"}
+    assert decided == {refs[5]: "active", refs[7]: "rejected"}
+
+    press("j" * 13, highlights=21)
+    with page.expect_navigation():
+        page.keyboard.type("j")
+    press("j", highlights=22)
+    page.keyboard.type("jaA")  # a row of the rest has no key of its own
+    expect(page.locator(".toast")).to_contain_text("Approved")
+    assert {memory.ref for memory in desk.list(state="active")} == {refs[5], by_file(desk)["ship"].ref}

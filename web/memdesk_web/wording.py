@@ -67,6 +67,7 @@ DECIDED = {
     "merged": "Merged",
     "saved": "Saved as a new version",
     "corrected": "Corrected, as a new version",
+    "corrected_and_waiting": "Corrected. It still waits for a decision",
     "rolled_back": "Rolled back, as a new version",
     "revived": "Rolled back, as a new version. Its expiry is removed",
     "expired": "Expired",

@@ -1,12 +1,17 @@
-// The keyboard. A key presses whichever visible control names it in `data-key`.
+// The keyboard. A key presses the visible control that names it in `data-key`. One that lies in a stop of
+// "j" and "k" counts only while that stop is highlighted.
 
 import { keepText, mayLeave, standIn } from "./typing.js";
 
 const all = (selector) => [...document.querySelectorAll(selector)];
 const isField = (element) => element.matches("textarea, select, input:not([type=checkbox], [type=radio])");
 const currentEntry = () => document.querySelector("#entries [aria-current]");
-const controlFor = (key) => all("[data-key]").find((each) => each.dataset.key === key && each.checkVisibility());
+const stopOf = (element) => element.closest("[data-stop]");
+const highlighted = () => stopOf(document.activeElement);
+const controlsFor = (key) => all("[data-key]").filter((each) => each.dataset.key === key && each.checkVisibility());
+const controlFor = (key) => controlsFor(key).find((each) => [null, highlighted()].includes(stopOf(each)));
 const STEPS = { j: 1, k: -1, ArrowDown: 1, ArrowUp: -1 };
+const GLIMPSE = 60; // pixels of a card, which do not yet count as seeing it
 const MAKES_LIVE = ["a", "m", "F"];
 const BEGINS_TEXT = ["r", "e", "A", "S", "R", "/"];
 
@@ -26,10 +31,24 @@ function press(key) {
   if (key in STEPS) return move(STEPS[key], key.length === 1);
   const mark = key === " " && currentEntry()?.closest("li").querySelector("input");
   const control = mark || controlFor(key);
+  if (!control && !highlighted() && controlsFor(key).length) move(1);
+  if (control && hadToShow(control) && !isField(control) && key !== "e") return true;
   if (control && isField(control)) control.focus();
   else control?.click();
   if (control || !BEGINS_TEXT.includes(key) || !document.querySelector(".triage, article[data-ref]")) return Boolean(control);
   keepText(`There is nothing here for “${key}” to do, so nothing is done with what you type.`, "", true);
+  return true;
+}
+
+// Brings what a control decides on before the reader, if it is out of sight or another row is highlighted.
+function hadToShow(control) {
+  const subject = control.closest("article[data-ref], [data-decided-as-one]");
+  if (!subject) return false;
+  const { top, bottom } = subject.getBoundingClientRect();
+  const isElsewhere = highlighted() && !subject.contains(highlighted());
+  if (!isElsewhere && top < innerHeight - GLIMPSE && bottom > GLIMPSE) return false;
+  if (isElsewhere) document.activeElement.blur();
+  subject.scrollIntoView();
   return true;
 }
 
@@ -38,10 +57,12 @@ function move(by, passesColleagues) {
   const isStop = (link) => !passesColleagues || link === currentEntry() || !link.closest("[data-taken]");
   const entries = all("#entries .row-link").filter(isStop);
   const stops = entries.length ? entries : all("[data-stop]");
-  const from = stops.indexOf(entries.length ? currentEntry() : document.activeElement.closest("[data-stop]"));
+  const from = stops.indexOf(entries.length ? currentEntry() : highlighted());
   const next = stops[from < 0 ? 0 : from + by];
-  if (!next) {
-    document.querySelector(`.pager [rel=${by > 0 ? "next" : "prev"}]`)?.click();
+  const section = stops[from]?.closest("section");
+  const turn = `.pager [rel=${by > 0 ? "next" : "prev"}]`;
+  if (!next || (section?.querySelector(turn) && !section.contains(next))) {
+    (section?.querySelector(turn) ?? document.querySelector(turn))?.click();
   } else if (entries.length) {
     currentEntry()?.removeAttribute("aria-current");
     next.ariaCurrent = "true";
@@ -49,6 +70,7 @@ function move(by, passesColleagues) {
     next.click();
   } else {
     next.focus();
+    if (next.matches("article")) next.scrollIntoView();
   }
   return stops.length > 0;
 }
@@ -56,7 +78,7 @@ function move(by, passesColleagues) {
 // Keys that were typed during a request are played afterwards, but only on the card that was to come, and never
 // past a warning. They approve only what could be read whole in the list.
 function catchUp() {
-  const ref = document.querySelector("article[data-ref]")?.dataset.ref;
+  const ref = (document.activeElement.closest("article") ?? document.querySelector("article[data-ref]"))?.dataset.ref;
   const isWarned = document.querySelector("main .notice[role=alert], #alerts *");
   const isAsExpected = !isWarned && (!ref || (seen.listed.includes(ref) && expected.includes(idOf(ref))));
   while (typedAhead.length && !waitingFor) {
@@ -96,8 +118,13 @@ function submit(field) {
   buttons.find((button) => !field.form.querySelector("textarea") || button.matches(".primary"))?.click();
 }
 
+function leave(field) {
+  field.blur();
+  stopOf(field)?.focus();
+}
+
 function queue(key) {
-  if (!typedAhead.length) seen = { listed: refs("[data-ref]"), plain: refs("[data-plain]"), read: refs("article[data-ref]") };
+  if (!typedAhead.length) seen = { listed: refs("[data-ref]"), plain: refs("[data-plain]"), read: refs("article[data-ref]:not([data-stop])") };
   typedAhead.push(key);
 }
 
@@ -139,7 +166,7 @@ document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || key === "Shift") return;
   if (document.querySelector(".dialog:popover-open") && !(waitingFor && target === sentFrom)) return;
   if (key === "Enter" && isMarkOrTick && target.form?.id === "bulk") return event.preventDefault(); // it would reject
-  if (isField(target) && !(waitingFor && target === sentFrom)) return void (key === "Escape" && target.blur());
+  if (isField(target) && !(waitingFor && target === sentFrom)) return void (key === "Escape" && leave(target));
   if (["Enter", " "].includes(key) && target.matches("a:not(#entries a), button, summary, input") && !waitingFor) return;
   if (key.startsWith("Arrow") && (!currentEntry() || target.closest(".reading-pane"))) return;
 

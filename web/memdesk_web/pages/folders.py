@@ -1,7 +1,8 @@
 """Projects and memory folders, and working through one folder's findings."""
 
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from fastapi import APIRouter, Form, Response
 
@@ -12,13 +13,23 @@ from memdesk_store.review import bulk, corrections, decisions, undoing
 from memdesk_web import paging
 from memdesk_web.errors import status_of
 from memdesk_web.forms import ExactRef, Field, Several, given
+from memdesk_web.links import url
 from memdesk_web.pages.review import Sent
 from memdesk_web.paging import PageNumber
 from memdesk_web.visit import CurrentVisit, Visit, redirect
 
 router = APIRouter()
 
+_FINDINGS_A_PAGE = 20
+
 Choice = Annotated[Literal["corrected", "approved", "rejected", "confirmed", "expired"], Form()]
+
+
+class Outcome(NamedTuple):
+    """What to say of a bulk decision that left some alone."""
+
+    summary: str
+    skipped: list[bulk.Skipped]
 
 
 @router.get("/projects")
@@ -28,12 +39,17 @@ def listing(visit: CurrentVisit, page: PageNumber = 1) -> Response:
 
 
 @router.get("/folders/{folder}")
-def show(visit: CurrentVisit, folder: str) -> Response:
-    return _page(visit, folder)
+def show(
+    visit: CurrentVisit, folder: str, at: str = "", page: PageNumber | None = None, rest: PageNumber = 1
+) -> Response:
+    """`at` is the finding to highlight. Its page is shown, unless another is asked for."""
+    return _page(visit, folder, at=at, page=page, rest=rest)
 
 
 @router.post("/folders/{folder}/findings/{ref}")
-def decide(visit: CurrentVisit, folder: str, ref: ExactRef, choice: Choice, reason: Field = "") -> Response:
+def decide(
+    visit: CurrentVisit, folder: str, ref: ExactRef, choice: Choice, reason: Field = "", onward: Field = ""
+) -> Response:
     visit.caller.require("reviewer")
     change = {
         "corrected": corrections.correct,
@@ -43,12 +59,13 @@ def decide(visit: CurrentVisit, folder: str, ref: ExactRef, choice: Choice, reas
         "expired": decisions.expire,
     }[choice]
     try:
-        state = change(visit.caller, ref, reason=reason).state
+        memory = change(visit.caller, ref, reason=reason)
     except (ConflictError, RefusedError) as error:
         return _page(visit, folder, error)
-    return redirect(
-        "folders", folder, done="endorsed" if (choice, state) == ("approved", "pending") else choice
-    )
+    if memory.state == "pending" and choice == "corrected":
+        return redirect("folders", folder, done="corrected_and_waiting", at=memory.id)
+    done = "endorsed" if (choice, memory.state) == ("approved", "pending") else choice
+    return redirect("folders", folder, done=done, at=onward)
 
 
 @router.post("/memories/{ref}/correct")
@@ -64,7 +81,7 @@ def accept_the_rest(visit: CurrentVisit, folder: str, refs: Several) -> Response
         raise InputError("There is nothing to accept.")
     batch = bulk.decide(visit.caller, "approve", versions)
     if batch.skipped:
-        return _page(visit, folder, batch=batch)
+        return _page(visit, folder, outcome=Outcome(bulk.summary("approve", batch), batch.skipped))
     done = "approved" if any(memory.state != "pending" for memory in batch.done) else "endorsed"
     return redirect("folders", folder, done=done, count=len(batch.done))
 
@@ -85,6 +102,28 @@ def check_again(visit: CurrentVisit, folder: str) -> Response:
     return redirect("folders", folder, done="checked")
 
 
-def _page(visit: Visit, folder: str, error: MemdeskError | None = None, **outcome: object) -> Response:
+def _page(
+    visit: Visit,
+    folder: str,
+    error: MemdeskError | None = None,
+    *,
+    at: str = "",
+    page: int | None = None,
+    rest: int = 1,
+    outcome: Outcome | None = None,
+) -> Response:
     shown = overview.show(visit.caller, folder)
-    return visit.page("folder.html", status_of(error) if error else 200, folder=shown, error=error, **outcome)
+    ids = [finding.memory.id for finding in shown.findings]
+    number = page or (ids.index(at) // _FINDINGS_A_PAGE + 1 if at in ids else 1)
+    return visit.page(
+        "folder.html",
+        status_of(error) if error else 200,
+        folder=shown,
+        findings=paging.by_number(shown.findings, number, size=_FINDINGS_A_PAGE),
+        rest=paging.by_number(shown.rest, rest, "rest"),
+        here=partial(url, "folders", folder, page=number, rest=rest),  # also in the answer to a form
+        at=at,
+        onward_from=dict(zip(ids, [*ids[1:], *(ids[-2:-1] or [""])], strict=False)),  # the last leads back
+        error=error,
+        outcome=outcome,
+    )
