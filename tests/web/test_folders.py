@@ -74,3 +74,10 @@ def test_a_pending_stale_note_is_rejected_from_upkeep(desk, client, tmp_path):
     [note] = desk.inbox()
     client.fill(client.open("/upkeep").form(note.ref), keep="false")
     assert desk.show(note.id).state == "rejected"
+
+
+def test_findings_are_corrected_and_rejected_in_bulk(desk, client, folder):
+    client.fill(client.open(folder).form("/decide"))
+    client.submit(f"{folder}/decide", {"decision": "reject", "refs": by_file(desk)["rate"].ref})
+    states = {name: memory.state for name, memory in by_file(desk).items()}
+    assert states == {"pay": "active", "rate": "rejected", "ship": "pending"}

@@ -69,6 +69,9 @@ def approve(
     folder: Annotated[
         str | None, typer.Option(metavar="PATH", help="A memory folder's proposals that have no finding.")
     ] = None,
+    corrected: Annotated[
+        bool, typer.Option("--corrected", help="With --folder: take every correction instead.")
+    ] = False,
     everything: Everything = False,
     include_flagged: IncludeFlagged = False,
     yes: Yes = False,
@@ -80,6 +83,8 @@ def approve(
     labels = [inputs.choice(label, "scope", SCOPE_LABELS) for label in scope] if scope else None
     if (scope or expires or supersedes) and not memories:
         raise InputError("--scope, --expires and --supersedes go with ids, not with a bulk approval.")
+    if corrected and not folder:
+        raise InputError("--corrected goes with --folder. For one memory, use `memdesk edit ID --corrected`.")
     if flag and not include_flagged:
         raise InputError("A bulk approval leaves out flagged proposals. Add --include-flagged to mean it.")
     with opened() as desk:
@@ -97,9 +102,12 @@ def approve(
         if folder:
             if any((memories, group, run, subject, source, flag, everything, project, include_flagged)):
                 raise InputError("--folder selects the proposals by itself. Leave out the other ways.")
-            if not (rest := folder_at(desk, folder).rest):
+            if corrected:
+                _correct(desk, folder, yes, reason, as_json)
+            elif rest := folder_at(desk, folder).rest:
+                _in_bulk(desk, "approve", rest, yes, reason, as_json)
+            else:
                 raise NotFoundError("The folder has no proposal without a finding.")
-            _in_bulk(desk, "approve", rest, yes, reason, as_json)
         elif chosen := _chosen(desk, memories, group, run, subject, source, flag, everything, project):
             _in_bulk(desk, "approve", chosen, yes, reason, as_json, include_flagged=include_flagged)
         else:
@@ -359,9 +367,18 @@ def _confirm(verb: str, memories: list[Memory], yes: bool) -> None:
         typer.confirm(f"{verb} these {len(memories):,}?", abort=True, err=True)
 
 
+def _correct(desk: "Desk", folder: str, yes: bool, reason: str | None, as_json: bool) -> None:
+    from memdesk_console.render.folders import replacements
+
+    if not (found := [each.memory for each in folder_at(desk, folder).findings if each.memory.corrected]):
+        raise NotFoundError("No finding of the folder has a correction.")
+    show(replacements(found) or "", stderr=True)
+    _in_bulk(desk, "correct", found, yes, reason, as_json)
+
+
 def _in_bulk(
     desk: "Desk",
-    action: Literal["approve", "reject"],
+    action: Literal["approve", "reject", "correct"],
     memories: list[Memory],
     yes: bool,
     reason: str | None,

@@ -18,7 +18,9 @@ from memdesk_store.connectors.folders.index import IndexHealth, IndexLine
 from memdesk_store.connectors.folders.overview import Folder, FolderFinding, FolderReview
 from memdesk_store.core import labels
 from memdesk_store.core.display import counted
+from memdesk_store.core.views import Memory
 from memdesk_store.memory.projects import Project
+from memdesk_store.review import corrections
 
 IN_BRIEF = 3  # entries of each list
 
@@ -71,6 +73,16 @@ def card(folder: Folder, limit: int | None) -> RenderableType:
 
 def review(folder: FolderReview) -> RenderableType:
     return paragraphs(card(folder, None), section("Findings", listed(folder.findings, _finding, limit=None)))
+
+
+def replacements(memories: list[Memory]) -> Block:
+    """What taking their corrections would change."""
+    return lines(
+        *(
+            joined(joined(line(old), dim("→"), line(new), by=" "), dim(f"in {count:,}"))
+            for old, new, count in corrections.replacements(memories)
+        )
+    )
 
 
 def to_look_at(folder: Folder) -> Text:

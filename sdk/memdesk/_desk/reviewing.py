@@ -158,7 +158,7 @@ class Reviewing(DeskPart):
 
     def decide(
         self,
-        action: Literal["approve", "reject", "snooze"],
+        action: Literal["approve", "reject", "snooze", "correct"],
         memories: Sequence[str],
         *,
         include_flagged: bool = False,

@@ -165,7 +165,7 @@ document.addEventListener("keydown", (event) => {
   }
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || key === "Shift") return;
   if (document.querySelector(".dialog:popover-open") && !(waitingFor && target === sentFrom)) return;
-  if (key === "Enter" && isMarkOrTick && target.form?.id === "bulk") return event.preventDefault(); // it would reject
+  if (key === "Enter" && isMarkOrTick && target.form?.matches("#bulk, #marked-findings")) return event.preventDefault(); // it would reject
   if (isField(target) && !(waitingFor && target === sentFrom)) return void (key === "Escape" && leave(target));
   if (["Enter", " "].includes(key) && target.matches("a:not(#entries a), button, summary, input") && !waitingFor) return;
   if (key.startsWith("Arrow") && (!currentEntry() || target.closest(".reading-pane"))) return;

@@ -65,7 +65,11 @@ def corrected(old: Wordings, flags: list[Flag]) -> Wordings:
     ]
     new = {}
     for name, text in old.items():
-        offered = {(s.start, s.end): to for flag, to in offers for s in _places(flag, old[flag.field], text)}
+        offered = {
+            (s.start, s.end): to.rstrip("/") + "/" * text.endswith("/", 0, s.end)
+            for flag, to in offers
+            for s in _places(flag, old[flag.field], text)
+        }
         pieces, done = [], 0
         for (start, end), replacement in sorted(offered.items()):
             if start >= done:
@@ -92,6 +96,8 @@ def _places(flag: Flag, flagged: str, text: str) -> Iterator[Span]:
     elif words.isidentifier():
         pattern = rf"(?<![\w/\\-]){words}(?![\w/\\-]|\.[a-z]{{1,4}}\b(?!\())"  # not in a file's name
     else:
+        if "/" in words.rstrip("/"):  # a folder is written with and without its last slash
+            words = words.rstrip("/") + "/?"
         pattern = rf"(?<![\w./\\-]){words}(?![\w/\\-]|\.\w)"
     yield from (Span(*match.span()) for match in re.finditer(pattern, text, re.ASCII))
 

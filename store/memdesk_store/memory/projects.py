@@ -1,7 +1,8 @@
 """Projects: which memories and runs are one's, and which there are.
 
 A memory is a project's if its scope names it. One with no project and no subject is that of the run which
-wrote it. Names are sealed, so one memory of each scope is opened to learn the scope's project.
+wrote it, and an imported one with no project is also its folder's. Names are sealed, so one memory
+of each scope is opened to learn the scope's project.
 """
 
 from collections import Counter
@@ -14,7 +15,7 @@ from sqlmodel import col
 
 from memdesk_store.core import inputs
 from memdesk_store.core.ids import version_id
-from memdesk_store.memory import moves
+from memdesk_store.memory import folder_projects, moves
 from memdesk_store.storage.db.rows import batches
 from memdesk_store.storage.db.tables import MemoryRow, RunRow, SealedRow, VersionRow
 from memdesk_store.storage.records import MemoryContent, RunContent
@@ -36,7 +37,8 @@ def listing(caller: Caller) -> list[Project]:
     """List the projects that have memories, by name."""
     memories, pending = Counter[str](), Counter[str]()
     with caller.reading() as tx:
-        for name, total, waiting in (*_by_scope(tx), *_by_writer(tx)):
+        named = [*_by_scope(tx), *_by_writer(tx)]
+        for name, total, waiting in (*named, *_by_folder(tx, [name for name, *_ in named])):
             memories[moves.project_today(tx, name)] += total
             pending[moves.project_today(tx, name)] += waiting
         return [
@@ -55,8 +57,13 @@ def has_memory(tx: ReadTransaction, project: str) -> sa.ColumnElement[bool]:
         col(VersionRow.number) == 1,
         col(VersionRow.run).in_(sa.select(col(RunRow.id)).where(col(RunRow.owner).in_(owners))),
     )
+    spellings = {*names, *map(folder_projects.as_folder_name, names)}
+    in_folders = [row.id for row, own in folder_projects.placed(tx) if not spellings.isdisjoint(own)]
     return (
         col(MemoryRow.owner).in_(owners)
+        | col(MemoryRow.id).in_(
+            sa.bindparam(None, in_folders, sa.String, expanding=True, literal_execute=True)
+        )
         # Written into the statement, as there may be more of these hashes than it can have parameters.
         | col(MemoryRow.scope).in_(
             sa.bindparam(None, scopes, sa.String, expanding=True, literal_execute=True)
@@ -110,6 +117,20 @@ def _scopes(tx: ReadTransaction, which: sa.ColumnElement[bool]) -> Iterator[tupl
 def _any_version(tx: ReadTransaction, memory: str) -> MemoryContent | None:
     contents = (tx.read(MemoryContent, version.id) for version in tx.having(VersionRow, "memory", memory))
     return next(filter(None, contents), None)
+
+
+def _by_folder(tx: ReadTransaction, known: list[str]) -> Iterator[tuple[str, int, int]]:
+    """Those that `_by_writer` leaves. A folder that is named after a known project is that one's."""
+    paths = {folder_projects.as_folder_name(name): name for name in known}
+    has_writer = sa.exists().where(
+        col(VersionRow.memory) == MemoryRow.id,
+        col(VersionRow.number) == 1,
+        col(VersionRow.run) == RunRow.id,
+        col(RunRow.subject).is_(None),
+        col(RunRow.owner) != tx.lookup("owner", None),
+    )
+    for row, names in folder_projects.placed(tx, ~(_is_unbound(tx) & has_writer)):
+        yield paths.get(names[0], names[0]), 1, int(bool(row.waiting) and row.state != "expired")
 
 
 def _by_writer(tx: ReadTransaction) -> Iterator[tuple[str, int, int]]:

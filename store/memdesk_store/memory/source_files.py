@@ -21,7 +21,7 @@ from memdesk_store.text import memory_index
 from memdesk_store.text.decoding import decode
 
 _MAX_FILE = 64 * 2**20
-_MARKDOWN = ("claude-code", "cline", "codex", "hermes", "markdown", "openai-agents", "openclaw")
+MARKDOWN = ("claude-code", "cline", "codex", "hermes", "markdown", "openai-agents", "openclaw")
 _SQLITE = b"SQLite format 3\0"
 # What a file puts around a memory's words: a list marker, a front matter field's name, a fact's tags.
 _BEFORE = re.compile(r"^(?:(?:[-*+]|\d++[.)]|description:|summary:)\s++)++")
@@ -93,7 +93,7 @@ def vacated(tx: ReadTransaction, record_ids: Iterable[str]) -> list[str]:
 def _has_left(tx: ReadTransaction, version: VersionRow, memory: MemoryRow) -> bool:
     try:
         content = tx.read(MemoryContent, version.id)
-        if not (content and (source := content.source) and source.line and source.format in _MARKDOWN):
+        if not (content and (source := content.source) and source.line and source.format in MARKDOWN):
             return False
         source = moves.today(tx, source, memory.created_seq)
         texts = (sealed.memory_text(tx, version_id(memory.id, n + 1)) for n in range(memory.latest))

@@ -9,7 +9,7 @@ from memdesk_store.core.errors import ConflictError, InputError, NotFoundError, 
 from memdesk_store.core.ids import Ref
 from memdesk_store.core.views import Memory
 from memdesk_store.memory.mappers import memory_views
-from memdesk_store.review import decisions, merging, preconditions
+from memdesk_store.review import corrections, decisions, merging, preconditions
 from memdesk_store.review.actions import ReviewAction, acting
 from memdesk_store.storage.db.tables import MemoryRow, VersionRow
 from memdesk_store.storage.store import Caller
@@ -40,7 +40,7 @@ def decide(
     until: datetime | str = "1d",
     reason: str | None = None,
 ) -> Batch:
-    """Approve, reject or snooze each `ID@VERSION`. One that has changed is skipped, and the rest proceed."""
+    """Approve, reject, snooze or correct each `ID@VERSION`. One that has changed is skipped."""
 
     def approve(review: ReviewAction, memory: MemoryRow, seen: int | None) -> VersionRow:
         version = preconditions.approvable(review.tx, memory, seen)
@@ -48,7 +48,12 @@ def decide(
             preconditions.check_unflagged(review.tx, version)
         return review.approve(memory)
 
-    changes = {"approve": approve, "reject": decisions.turn_down, "snooze": decisions.snoozing(until)}
+    changes = {
+        "approve": approve,
+        "reject": decisions.turn_down,
+        "snooze": decisions.snoozing(until),
+        "correct": corrections.take,
+    }
     change = changes[inputs.choice(action, "action", list(changes))]
     refs = dict.fromkeys(merging.several(memories))
     if bare := [ref for ref in refs if Ref.parse(ref).version is None]:
@@ -72,9 +77,11 @@ def summary(action: str, batch: Batch) -> str:
     """Return what a bulk decision did, as sentences. An approval that only endorsed is counted apart."""
     waiting = endorsed(action, batch)
     decided, verb = len(batch.done) - waiting, action.capitalize().removesuffix("e") + "ed"
+    undecided = sum(memory.state == "pending" for memory in batch.done) if action == "correct" else 0
     sentences = {
         f"{verb} {decided:,}.": decided or not waiting,
         f"Endorsed {waiting:,}, which a second reviewer must approve.": waiting,
+        f"Still waiting for a decision: {undecided:,}.": undecided,
         f"Skipped {len(batch.skipped):,}.": batch.skipped,
     }
     return " ".join(sentence for sentence, applies in sentences.items() if applies)

@@ -121,6 +121,24 @@ def edit(
     `state`, nothing is done unless the memory is still in that state. `chain` sends what was derived from the
     memory back to review or, as a list, exactly those versions of its chain.
     """
+    change = editing(text, description, hint, approve=approve, kind=kind, state=state, chain=chain)
+    given = () if description is None and hint is None else (description, hint)
+    return _decide(
+        caller, memory, change, reason, idempotency_key, "edit", text, approve, kind, chain, *given
+    )
+
+
+def editing(
+    text: str | None,
+    description: str | None,
+    hint: str | None,
+    *,
+    approve: bool,
+    kind: str | None = None,
+    state: str | None = None,
+    chain: bool | Sequence[str] = False,
+) -> _Change:
+    """Return the change that `edit` makes."""
     if text is not None:
         inputs.text(text, "memory")
     new_kind = inputs.optional_choice(kind, "kind", KINDS)
@@ -144,10 +162,7 @@ def edit(
         _reconsider(review, derived, base)
         return version
 
-    given = () if description is None and hint is None else (description, hint)
-    return _decide(
-        caller, memory, change, reason, idempotency_key, "edit", text, approve, kind, chain, *given
-    )
+    return change
 
 
 def rollback(

@@ -24,3 +24,15 @@ async def test_a_folder_is_worked_through_and_synced(desk, tmp_path):
         await person.sees("Ship on Mondays")
     assert "src/payments.py" in (folder / "pay.md").read_text()
     assert not (folder / "rate.md").exists()
+
+
+async def test_marked_findings_are_corrected_after_a_preview(desk, tmp_path):
+    folder = memory_folder(tmp_path / "memory", pay="Read `src/billing.py`.", tax="Tax: `src/billing.py`.")
+    desk.import_(folder, repo=shop(tmp_path / "shop").path)
+    async with opened(desk) as person:
+        await person.press("8", "enter")
+        await person.sees("2 to look at")
+        await person.press("j", "asterisk", "F")
+        await person.sees("src/billing.py → src/payments.py")
+        await person.answer()
+        await person.sees("Corrected 2.")

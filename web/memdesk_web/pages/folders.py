@@ -86,6 +86,24 @@ def accept_the_rest(visit: CurrentVisit, folder: str, refs: Several) -> Response
     return redirect("folders", folder, done=done, count=len(batch.done))
 
 
+@router.post("/folders/{folder}/decide")
+def decide_several(
+    visit: CurrentVisit,
+    folder: str,
+    decision: Annotated[Literal["correct", "reject"], Form()],
+    refs: Several,
+    reason: Field = "",
+) -> Response:
+    """`refs` are the versions that the page showed. One field may hold many, separated by spaces."""
+    visit.caller.require("reviewer")
+    if not (versions := " ".join(refs).split()):
+        raise InputError("Mark at least one finding first.")
+    batch = bulk.decide(visit.caller, decision, versions, reason=reason)
+    if batch.skipped:
+        return _page(visit, folder, outcome=Outcome(bulk.summary(decision, batch), batch.skipped))
+    return redirect("folders", folder, done=f"{decision}ed", count=len(batch.done))
+
+
 @router.post("/folders/{folder}/undo")
 def undo(visit: CurrentVisit, folder: str, decision: Field = "") -> Response:
     visit.caller.require("reviewer")
@@ -123,6 +141,7 @@ def _page(
         rest=paging.by_number(shown.rest, rest, "rest"),
         here=partial(url, "folders", folder, page=number, rest=rest),  # also in the answer to a form
         at=at,
+        replacements=corrections.replacements(finding.memory for finding in shown.findings),
         onward_from=dict(zip(ids, [*ids[1:], *(ids[-2:-1] or [""])], strict=False)),  # the last leads back
         error=error,
         outcome=outcome,

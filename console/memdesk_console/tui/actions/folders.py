@@ -1,14 +1,19 @@
 """Corrections, and the keys of projects and folders."""
 
+from rich.console import RenderableType
+
 from memdesk import Memory
+from memdesk_console.render import folders
 from memdesk_console.tui.actions.action import Ui, action
+from memdesk_console.tui.dialogs.form import REASON, PlannedForm
 from memdesk_console.tui.pages.erasure import PreviewPage
 from memdesk_console.tui.pages.folders import FolderPage, Rest
-from memdesk_console.tui.pages.inbox import InboxPage
+from memdesk_console.tui.pages.inbox import InboxPage, Selection
 from memdesk_console.tui.pages.memories import MemoriesPage
 from memdesk_console.tui.pages.syncing import SyncPage
 from memdesk_console.tui.query import term
 from memdesk_store.connectors.folders.overview import FolderReview
+from memdesk_store.core.display import counted
 from memdesk_store.core.views import Target
 from memdesk_store.memory.projects import Project
 from memdesk_store.review import bulk
@@ -24,6 +29,21 @@ def correct(ui: Ui, memory: Memory) -> None:
         return f"Corrected as {new.ref}{waits}"
 
     ui.change(carry_out)
+
+
+@action("F", "Fix all", "Take the corrections that their flags offer", Selection)
+def correct_all(ui: Ui, selection: Selection) -> None:
+    def plan() -> list[Memory]:
+        return [ui.desk.show(ref) for ref in selection.refs]
+
+    def describe(memories: list[Memory]) -> RenderableType:
+        return folders.replacements(memories) or "None of these has a correction."
+
+    def submit(_: list[Memory], reason: str) -> str:
+        return bulk.summary("correct", ui.desk.decide("correct", selection.refs, reason=reason or None))
+
+    title = f"Correct {counted(len(selection.refs), 'memory', 'memories')}"
+    ui.ask(PlannedForm(title, plan, describe, submit, REASON))
 
 
 @action("enter", "Memories", "List the project's memories", Project, needs="auditor")

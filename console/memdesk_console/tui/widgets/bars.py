@@ -61,7 +61,14 @@ class Hints(Widget):
         for hint in reversed(self._hints):
             if not hint.essential and overflows():
                 hints.remove(hint)
-        return [(hint, hint.content(tight=overflows())) for hint in hints]
+        tight = overflows()
+        for place, hint in enumerate(hints):  # shorten the first ones, which are the best known
+            if (
+                sum(each.content(tight=True).cell_length for each in hints) > self.size.width
+                and not hint.current
+            ):
+                hints[place] = hint._replace(label=hint.label[:3])
+        return [(hint, hint.content(tight=tight)) for hint in hints]
 
 
 class TopBar(VerticalGroup):

@@ -123,7 +123,8 @@ def check(caller: Caller, *, within: Path | None = None, repository: Path | None
 def targets_of(folder: StoredFolder) -> Targets:
     """Return what a link in a folder can lead to."""
     titles = [(t, each.file) for each in folder.memories if (t := (each.content.details or {}).get("title"))]
-    return Targets(folder.path, (file.path for file in files_under(folder.path, ".md")), titles)
+    files = (file.path for file in files_under(folder.path, ".md"))
+    return Targets(folder.path, files, titles, has_index=folder.root.format == stored.CLAUDE_CODE)
 
 
 def _against(top: Path, groups: list[Group], texts: dict[str, Wordings], found: _Found) -> str:

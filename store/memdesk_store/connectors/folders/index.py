@@ -50,7 +50,8 @@ class IndexHealth:
             yield f"has {lost} past the load limit, from line {self.past_limit[0].line:,} on"
         if self.dead_links:
             missing = list(dict.fromkeys(link.text for link in self.dead_links))
-            yield f"links to {counted(len(missing), 'missing file')} ({_some(missing)})"
+            links = f"has {len(self.dead_links):,} links" if self.dead_links[len(missing) :] else "links"
+            yield f"{links} to {counted(len(missing), 'missing file')} ({_some(missing)})"
         if self.unlisted:
             yield f"does not list {counted(len(self.unlisted), 'file')} ({_some(self.unlisted)})"
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from pathlib import Path, PurePosixPath
 
+from memdesk_store.connectors.folders.stored import INDEX
 from memdesk_store.core.views import Flag
 from memdesk_store.text.flags.references import Link, links_in
 
@@ -16,8 +17,10 @@ _TYPE = re.compile(r"^(?:user|feedback|project|reference)-")
 class Targets:
     """What a link can lead to in one folder: a file, by its name or by the name in its front matter."""
 
-    def __init__(self, folder: Path, files: Iterable[Path], titles: Iterable[tuple[str, Path]]) -> None:
-        self._folder = folder
+    def __init__(
+        self, folder: Path, files: Iterable[Path], titles: Iterable[tuple[str, Path]], *, has_index: bool
+    ) -> None:
+        self._folder, self._has_index = folder, has_index
         self._files = {_key(file.name): file for file in files}
         self._titles = {_key(title) for title, file in titles if file.is_file()}
 
@@ -41,6 +44,8 @@ class Targets:
             return False
         if link.is_wiki:
             return _key(link.target) not in self._files and _key(link.target) not in self._titles
+        if self._has_index and file == self._folder / INDEX and not link.target.startswith(("/", "~")):
+            return True  # wherever an index points, it sends its agent there
         # Agents also write links from the top of the repository, which `outdated` covers.
         return path.is_relative_to(self._folder) and os.path.lexists(path.parent)
 

@@ -46,6 +46,9 @@ def flags(repository: Repository, notes: Mapping[_Key, Note]) -> dict[_Key, list
     gone_too = repository.lacking({word for word in successors if word.isidentifier()})
 
     def finding(reference: Reference, note: Note) -> _Finding | None:
+        if reference.kind == "words":
+            it = _of_path(repository, reference, note) if reference.name in repository.past.folders else None
+            return it if it and it.replacement else None
         if reference.kind == "path":
             return _of_path(repository, reference, note)
         change = removals.get(reference.name)
@@ -118,7 +121,9 @@ def _of_path(repository: Repository, reference: Reference, note: Note) -> _Findi
     is_beside = note.file and (
         note.file.as_posix().endswith(f"/{path}") or os.path.lexists(note.file.parent / written)
     )
-    if is_beside or repository.has(path) or repository.present.ending(path):
+    if is_beside or repository.has(path):
+        return None
+    if (alike := repository.present.ending(path)) and not _has_moved(repository, path, alike):
         return None
     past = repository.past.ending(path)
     if not past:
@@ -137,6 +142,15 @@ def _of_path(repository: Repository, reference: Reference, note: Note) -> _Findi
         return _Finding(f"{old} was deleted {_when(change)}.", path=asked)
     new = _as_written(reference.name, path, old, change.successor) if len(renamed) == 1 else None
     return _Finding(f"{old} was renamed to {change.successor} {_when(change)}.", new, asked)
+
+
+def _has_moved(repository: Repository, path: str, alike: list[str]) -> bool:
+    """Whether a path that today's paths end in was once a whole one, and so is not just short for them."""
+    if "/" not in path or len(alike) > 1 or repository.past.ending(path) != [path]:
+        return False
+    if change := repository.fate_of(path):
+        return change.successor in alike
+    return bool((change := repository.fate_of_folder(path)) and change.successor)
 
 
 def _is_source_file(reference: Reference, text: str) -> bool:

@@ -116,6 +116,8 @@ class Memories:
                 known = None if self._rebinding.is_replaceable(wider, locator) else wider
         if known and wider:
             self._rebinding.keep(known, record)
+            if isinstance(tx, WriteTransaction):
+                self._keep_root(tx, record)  # which makes it the project's all the same
             approves, wider = False, None
         last = imported_versions(tx, known)[-1:] if known else []
         if last and (is_repeat or says_the_same(tx, last[0], record)):

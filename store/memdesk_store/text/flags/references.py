@@ -61,7 +61,7 @@ _ELSEWHERE = re.compile(
 class Reference(NamedTuple):
     """Something that a text names."""
 
-    kind: Literal["path", "symbol", "script"]
+    kind: Literal["path", "words", "symbol", "script"]  # words with a slash between them may be a folder
     name: str
     span: Span
     runner: str = ""  # of a script: "package", "make" or "just"
@@ -100,8 +100,9 @@ def references_in(text: str) -> Iterator[Reference]:
         if token.startswith("**"):
             token, start = _PLACE_IN_FILE.sub("", token.strip("*:")), start + 2
         is_folder = "/" in token and (token.endswith("/") or start in in_code)
-        if _PATH.fullmatch(token) and (_SUFFIX.search(token) or is_folder):
-            yield Reference("path", token, Span(start, start + len(token)))
+        is_path = _SUFFIX.search(token) or is_folder
+        if _PATH.fullmatch(token) and (is_path or "/" in token):
+            yield Reference("path" if is_path else "words", token, Span(start, start + len(token)))
     for start, end in code:
         symbol = _SYMBOL.fullmatch(text, start, end)
         if symbol and (symbol[2] or _COMPOUND.search(symbol[1])):

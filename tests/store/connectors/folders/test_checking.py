@@ -207,3 +207,53 @@ def test_old_notes_about_unfinished_work_are_stale_also_while_pending(desk, tmp_
     assert [list(offer.reasons) for offer in desk.stale()] == [["unfinished"]]
     clock.offset = timedelta(days=31)
     assert found["fresh"].id in [offer.memory.id for offer in desk.stale()]
+
+
+def test_a_path_that_moved_under_a_folder_is_corrected_in_every_spelling(desk, tmp_path):
+    repo, files = Repo(tmp_path / "game"), {"src/ui/host.tsx": "host\n", "src/ui/debug/menu.tsx": "menu\n"}
+    repo.commit(files)
+    (repo.path / "apps/web").mkdir(parents=True)
+    repo.git("mv", "src", "apps/web")
+    repo.commit({})
+    topics = {
+        "host": "See `src/ui/host.tsx`.",
+        "menu": "It is in `src/ui/debug/`.",
+        "short": "See `ui/host.tsx`.",
+    }
+    folder = memory_folder(tmp_path / "memory", bare="The menu (src/ui/debug) is on/off.", **topics)
+    (folder / "MEMORY.md").write_text("- [Menu](menu.md) — lives in src/ui/debug\n")
+    desk.import_(folder, repo=repo.path)
+    assert {name: memory.corrected for name, memory in by_file(desk).items()} == {
+        "host": "See `apps/web/src/ui/host.tsx`.",
+        "menu": "It is in `apps/web/src/ui/debug/`.",
+        "bare": "The menu (apps/web/src/ui/debug) is on/off.",
+        "short": None,
+    }
+    desk.correct(by_file(desk)["menu"].ref)
+    desk.sync()
+    assert "— lives in apps/web/src/ui/debug\n" in (folder / "MEMORY.md").read_text()
+
+
+def test_an_index_line_that_leads_out_of_the_folder_to_nothing_is_a_finding(desk, tmp_path):
+    folder = memory_folder(tmp_path / "memory")
+    (folder / "MEMORY.md").write_text(
+        "- [Plan](../plans/a.md) — the move\n- [Steps](../plans/a.md) — in order\n"
+    )
+    desk.import_(folder)
+    [view] = desk.folders()
+    assert (view.to_look_at, view.to_accept) == (2, 0)
+    assert next(view.index.problems()).startswith("has 2 links to 1 missing file")
+
+
+def test_corrections_are_taken_in_bulk_and_undone_as_one(desk, tmp_path, repo):
+    topics = {
+        "pay": "Read `src/billing.py`.",
+        "both": "`src/billing.py` uses `src/coupons.py`.",
+        "ok": "Ship.",
+    }
+    found = imported(desk, tmp_path, repo, **topics)
+    batch = desk.decide("correct", [found[name].ref for name in topics])
+    assert [(m.state, "payments" in m.text) for m in batch.done] == [("active", True), ("pending", True)]
+    assert [skipped.ref for skipped in batch.skipped] == [found["ok"].ref]
+    desk.undo()
+    assert {name: memory.text for name, memory in by_file(desk).items()} == topics

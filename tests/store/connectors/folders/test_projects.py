@@ -127,3 +127,28 @@ def test_a_period_is_read_in_the_readers_zone_and_includes_its_last_day(desk, tm
         zones.READER.reset(token)
     with pytest.raises(InputError, match="ends before it begins"):
         desk.list(since="2020-03-02", until="2020-02-01")
+
+
+@pytest.mark.parametrize("name", [SHOP, "/home/robin/shop"])
+def test_a_lone_folder_without_transcripts_is_its_projects(desk, tmp_path, name):
+    folder = memory_folder(
+        tmp_path / ".claude/projects" / SHOP / "memory", tabs="Use spaces.", db="Port 5544."
+    )
+    desk.import_(tmp_path / ".claude", approve=True)
+    assert [(p.name, p.memories) for p in desk.projects()] == [(SHOP, 2)]
+    assert (len(desk.list(project=name)), desk.list(project="-home-robin")) == (2, [])
+    assert recalled(desk, "spaces") == ["Use spaces."]
+    desk.erase(project=name)
+    desk.sync()
+    assert [file.name for file in folder.glob("*.md")] == ["MEMORY.md"]
+
+
+def test_a_project_that_is_named_later_has_the_edited_memories_too(desk, tmp_path):
+    folder = memory_folder(tmp_path / "memory", tabs="Use spaces.", db="Port 5544.")
+    desk.import_(folder, approve=True)
+    desk.edit(by_file(desk)["db"].ref, "Port 5545.")
+    desk.import_(folder, project="shop")
+    assert [(p.name, p.memories) for p in desk.projects()] == [("shop", 2)]
+    desk.erase(project="shop")
+    desk.sync()
+    assert [file.name for file in folder.glob("*.md")] == ["MEMORY.md"]
