@@ -34,6 +34,7 @@ LABELLED = {
     "USE": vocabulary.UseKind,
     "TARGET": vocabulary.TargetKind,
     "ACCESS": vocabulary.Access,
+    "ROUTE": vocabulary.Route,
     "RULE_OUTCOME": apply_policy.RuleVerdict,
     "EVIDENCE": EvidenceKind,
     "WHY_NOT": WhyNotKind,
