@@ -81,3 +81,10 @@ def test_findings_are_corrected_and_rejected_in_bulk(desk, client, folder):
     client.submit(f"{folder}/decide", {"decision": "reject", "refs": by_file(desk)["rate"].ref})
     states = {name: memory.state for name, memory in by_file(desk).items()}
     assert states == {"pay": "active", "rate": "rejected", "ship": "pending"}
+
+
+def test_the_inbox_corrects_the_marked_after_a_preview(desk, client, folder):
+    page = client.submit("/inbox/decide", {"decision": "correct", "refs": by_file(desk)["pay"].ref})
+    assert ("src/payments.py" in page.text, desk.list(state="active")) == (True, [])
+    client.fill(page.form("/decide"))
+    assert [memory.text for memory in desk.list(state="active")] == ["Read `src/payments.py`."]

@@ -10,8 +10,9 @@ from memdesk_store.core.display import from_editor
 from memdesk_store.core.errors import ConflictError, InputError, MemdeskError, RefusedError
 from memdesk_store.core.views import Memory
 from memdesk_store.memory import browse
-from memdesk_store.review import bulk, decisions, merging, undoing
+from memdesk_store.review import bulk, corrections, decisions, merging, undoing
 from memdesk_web.forms import ExactRef, Field, Several, Tick, given
+from memdesk_web.links import url
 from memdesk_web.pages import inbox
 from memdesk_web.pages import memory as memory_page
 from memdesk_web.pages.card import Attempt, current, ending
@@ -22,7 +23,7 @@ router = APIRouter()
 
 Origin = Annotated[Literal["inbox", "memory"], Form()]
 
-_DONE = {"approve": "approved", "reject": "rejected", "snooze": "snoozed"}
+_DONE = {"approve": "approved", "reject": "rejected", "snooze": "snoozed", "correct": "corrected"}
 
 
 @dataclass(frozen=True)
@@ -151,9 +152,10 @@ def edit(
 def decide_several(
     visit: CurrentVisit,
     view: CurrentView,
-    decision: Annotated[Literal["approve", "reject", "snooze", "merge"], Form()],
+    decision: Annotated[Literal["approve", "reject", "snooze", "merge", "correct"], Form()],
     refs: Several,
     kept: Field = "",
+    previewed: Tick = False,
     include_flagged: Tick = False,
     onward: Field = "",
     reason: Field = "",
@@ -173,6 +175,11 @@ def decide_several(
         merged = list(dict.fromkeys([kept, *versions]))
         merging.merge(caller, merged, include_flagged=include_flagged, reason=reason)
         return view.back("merged", count=len(merged), moving_on=view.at in " ".join(merged))
+    if decision == "correct" and not previewed:
+        if not (found := corrections.replacements(browse.show(caller, ref, limit=1) for ref in versions)):
+            raise InputError("None of the marked proposals has a correction.")
+        links = {"action": url("inbox", "decide", **view.query()), "cancel": view.link()}
+        return visit.page("corrections.html", replacements=found, refs=versions, reason=reason, **links)
     batch = bulk.decide(caller, decision, versions, include_flagged=include_flagged, reason=reason)
     decided = {memory.id for memory in batch.done}
     following = replace(view, at=next((each for each in (view.at, onward) if each not in decided), ""))
