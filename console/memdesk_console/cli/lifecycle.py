@@ -61,7 +61,7 @@ def status(
         raise typer.Exit(NEEDS_ATTENTION)
 
 
-@commands.add("scan --repo ~/src/shop")
+@commands.add("scan")
 def scan(repo: Repo = None, as_json: Json = False) -> None:
     """Flag active and imported memories. If a model is set, run its outstanding checks."""
     with opened() as desk, counting("Scanning") as progress:

@@ -100,7 +100,7 @@ class Browser(Screen[None], inherit_bindings=False):
     async def run_key(self, event: events.Key) -> bool:
         """Run the action for a key, if one applies. Returns whether the key was handled."""
         key = event.key
-        if self.filter.has_focus:
+        if self.focused is self.filter:  # its `has_focus` lags behind a burst of keys
             if key == "escape":
                 self.end_filter()
             elif key in ("up", "down"):

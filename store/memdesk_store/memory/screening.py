@@ -107,7 +107,7 @@ def screen(
         )
         if other.version.id not in absorbed
         and (other.memory.id != memory_id or other.version.number != other.memory.pending)
-        and not _differs_in_parts(tx, memory_id, content, other)
+        and not _is_a_change(tx, memory_id, content, other)
     ]
     by_run = run if author.kind == "agent" else None
     scope = scopes.scope_id(tx, content.scope) if near else ""
@@ -131,7 +131,7 @@ def screen_again(
             return False
         if other.memory.id == memory.id:
             is_edit = version.number == memory.pending != other.version.number
-            return is_edit and not _differs_in_parts(tx, memory.id, content, other)
+            return is_edit and not _is_a_change(tx, memory.id, content, other)
         if _state(tx, other) != "pending":
             return (
                 other.likeness.relation == "contradicts"
@@ -208,13 +208,13 @@ def _may_be_approved(tx: ReadTransaction, content: MemoryContent, run: str | Non
     return rule is not None and rule.action == "approve"
 
 
-def _differs_in_parts(
-    tx: ReadTransaction, memory_id: str, content: MemoryContent, other: SimilarMemory
-) -> bool:
-    """Whether a version only changes its memory's description, hint or the like, and so is no repeat."""
+def _is_a_change(tx: ReadTransaction, memory_id: str, content: MemoryContent, other: SimilarMemory) -> bool:
+    """Whether a version is no repeat of its own memory: it changes a part, or a few words of a file."""
     earlier = tx.read(MemoryContent, other.version.id) if other.memory.id == memory_id else None
-    if earlier is None or earlier.text != content.text:
+    if earlier is None:
         return False
+    if earlier.text != content.text:
+        return other.likeness.relation != "contradicts" and not content.evidence and bool(earlier.details)
     return earlier.metadata != content.metadata or bool(
         content.details and earlier.details != content.details
     )

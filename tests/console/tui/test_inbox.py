@@ -263,3 +263,12 @@ async def test_approving_a_repeat_of_a_live_memory_asks_first(desk):
         assert "as a second copy" in me.reads
         await me.press("escape", "m")
     assert (desk.inbox(), [memory.id for memory in desk.list(state="active")]) == ([], [live.id])
+
+
+async def test_a_filter_typed_in_one_burst_decides_nothing(desk):
+    memories = [propose(desk, fact) for fact in ("Alice likes apples.", FACTS[1])]
+    async with opened(desk) as me:
+        me.send("/", *"apple", "enter")
+        await me.sees("1 of 1")
+        assert me.browser.filter.value == "apple"
+    assert states(desk, memories) == ["pending", "pending"]

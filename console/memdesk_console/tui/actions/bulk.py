@@ -102,7 +102,7 @@ def merge(ui: Ui, selection: Selection) -> None:
         heading = joined(
             joined(verb, ident(kept.ref), by=" "), _sent_back(kept), *map(flag_label, _warnings(kept))
         )
-        return lines(heading, quoted(kept.text, brief=True), "and drop the other words of", covered)
+        return lines(heading, quoted(kept.text, brief=True), "as the one text for", covered)
 
     def submit(kept: Memory, reason: str, text: str, flagged_too: str) -> str:
         refs = list(dict.fromkeys([kept.ref, *selection.refs]))

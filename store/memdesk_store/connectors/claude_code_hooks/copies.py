@@ -106,7 +106,8 @@ def _propose(caller: Caller, run: str, memory: str, text: str) -> None:
 def _due(tx: ReadTransaction, scope_ids: list[str], folder: Path) -> dict[str, str]:
     """Return the versions to copy, by memory id: pinned ones first, then the newest.
 
-    Memories that were imported from this folder are left out, since it has them already.
+    Memories that were imported from this folder are left out, since it has them already. So are those of
+    another project's folder.
     """
     candidates = tx.stream(
         MemoryRow,
@@ -115,19 +116,21 @@ def _due(tx: ReadTransaction, scope_ids: list[str], folder: Path) -> dict[str, s
         filters.in_state(tx, "active"),
         order=[col(MemoryRow.pinned).is_(None), col(MemoryRow.created_seq).desc()],
     )
-    live = ((row.id, version_id(row.id, row.current)) for row in candidates if not _is_from(tx, row, folder))
+    live = (
+        (row.id, version_id(row.id, row.current)) for row in candidates if not _stays_put(tx, row, folder)
+    )
     return dict(islice((pair for pair in live if recallable_text(tx, pair[1], scope_ids)), MOST_COPIES))
 
 
-def _is_from(tx: ReadTransaction, memory: MemoryColumns, folder: Path) -> bool:
-    """Whether Claude Code loads it anyway: from this folder, or from its CLAUDE.md or rules."""
+def _stays_put(tx: ReadTransaction, memory: MemoryColumns, folder: Path) -> bool:
+    """Whether it is from this folder, or is one of Claude Code's own and not bound to this project."""
     for number in range(memory.latest):
         content = tx.read(MemoryContent, version_id(memory.id, number + 1))
         if content and (source := content.source):
-            is_an_instruction = source.format == AGENT and content.locator and content.locator[0] != AGENT
-            if is_an_instruction or Path(moves.today(tx, source, memory.created_seq).path).is_relative_to(
-                folder
-            ):
+            is_an_instruction = content.locator and content.locator[0] != AGENT  # which is always loaded
+            if source.format == AGENT and (is_an_instruction or "project" not in content.scope):
+                return True
+            if Path(moves.today(tx, source, memory.created_seq).path).is_relative_to(folder):
                 return True
     return False
 

@@ -88,6 +88,13 @@ def test_links_to_a_removed_memory_can_be_mended_later(desk, folder):
     assert desk.sync()[0].offered == []
 
 
+def test_a_small_edit_of_a_file_is_no_duplicate_of_the_file(desk, tmp_path):
+    words = "Dry the moulds in the shed for three days before you pour the slip"
+    topic = f"---\nname: dry\ndescription: Drying\n---\n{words}, see [[slip]].\n"
+    desk.import_(write(tmp_path / "memory/dry.md", topic).parent, approve=True)
+    assert desk.edit(desk.list()[0].ref, f"{words}, see slip.").flags == []
+
+
 def test_an_original_stays_when_a_narrowed_copy_takes_its_place(desk, tmp_path):
     topic = "---\nname: a\ntype: user\noriginSessionId: s1\n---\nLikes tea.\n"
     desk.import_(write(tmp_path / "memory/a.md", topic).parent)
