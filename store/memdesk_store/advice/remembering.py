@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, overload
 
+from sqlmodel import col
+
 from memdesk_store.advice import client, extraction, transcript, work
 from memdesk_store.core import inputs, labels
 from memdesk_store.core.errors import InputError, MemdeskError
@@ -12,7 +14,7 @@ from memdesk_store.core.vocabulary import ModelTask, Role
 from memdesk_store.memory import runs, sealed
 from memdesk_store.memory.mappers import agents_view
 from memdesk_store.storage import model_queue
-from memdesk_store.storage.db.tables import ModelJobRow, RunRow, VersionRow
+from memdesk_store.storage.db.tables import ModelJobRow, RunRow, StepRow, VersionRow
 from memdesk_store.storage.idempotency import IdempotencyKey
 from memdesk_store.storage.records import EventNote, StepContent
 from memdesk_store.storage.store import Caller
@@ -20,6 +22,7 @@ from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 
 WAIT_SECONDS, LONGEST_WAIT_SECONDS = 10.0, 600
 MOST_MESSAGES = 1_000
+_MOST_COMPARED = 2 * MOST_MESSAGES  # other conversations may have come between
 _GLANCE_SECONDS = 0.1
 
 _ROLES: dict[str, Role] = {
@@ -141,25 +144,57 @@ def _see_to(caller: Caller, run: str, position: int, problems: list[str]) -> Non
         problems.append(str(error))
 
 
-def not_yet_kept(tx: ReadTransaction, run: RunRow, said: list[Said], *, verbatim: bool = False) -> list[Said]:
-    """Leave out the messages that the run already ends with: agents often pass them all again.
+def not_yet_kept(
+    tx: ReadTransaction,
+    run: RunRow,
+    said: list[Said],
+    others: Sequence[RunRow] = (),
+    *,
+    verbatim: bool = False,
+) -> list[Said]:
+    """Leave out the leading messages that the run and `others` hold in that order: agents pass them again.
 
-    Those that were kept word for word count only with `verbatim`, since the model does not read them.
+    One statement alone may well be said anew, so it is left out only if the run ends with it.
+    Messages that were kept word for word count only with `verbatim`, since the model does not read them.
     """
-
-    def is_talk(message: tuple[str | None, str | None]) -> bool:
-        return message[0] in ("user", "assistant") and bool(message[1])
-
-    steps = [step for step in transcript.spoken(tx, run.id) if step.kind != "tool_call"][-MOST_MESSAGES:]
-    contents = ((step, sealed.step(tx, step.id)) for step in steps)
-    contents = ((step, content) for step, content in contents if verbatim or not content.verbatim)
-    known = list(
-        filter(is_talk, (("assistant" if s.kind == "output" else c.name, c.text) for s, c in contents))
-    )
-    places = [place for place, message in enumerate(said) if is_talk(message)]
+    places = [place for place, message in enumerate(said) if _is_talk(message)]
     talk = [said[place] for place in places]
-    repeated = next((n for n in range(min(len(known), len(talk)), 0, -1) if known[-n:] == talk[:n]), 0)
+    if not talk:
+        return said
+    if is_one_statement(said):
+        known = _talk_in(tx, [run], verbatim)
+        repeated = next((n for n in range(min(len(known), len(talk)), 0, -1) if known[-n:] == talk[:n]), 0)
+    else:
+        rest = iter(_talk_in(tx, [run, *others], verbatim))  # each search goes on where the last one ended
+        repeated = next((n for n, message in enumerate(talk) if message not in rest), len(talk))
     return said[places[repeated - 1] + 1 :] if repeated else said
+
+
+def is_one_statement(said: list[Said]) -> bool:
+    """Return whether the user speaks at most once in these messages."""
+    return sum(role == "user" for role, _ in said) < 2
+
+
+def _is_talk(message: tuple[str | None, str | None]) -> bool:
+    return message[0] in ("user", "assistant") and bool(message[1])
+
+
+def _talk_in(
+    tx: ReadTransaction, held_by: list[RunRow], verbatim: bool
+) -> list[tuple[str | None, str | None]]:
+    """The latest messages of the user and the assistant in these runs, oldest first."""
+    steps = tx.where(
+        StepRow,
+        col(StepRow.run).in_([run.id for run in held_by]),
+        col(StepRow.kind).in_(["message", "output"]),
+        order=[col(StepRow.created_seq).desc()],
+        limit=_MOST_COMPARED,
+    )
+    contents = ((step, sealed.step(tx, step.id)) for step in sorted(steps, key=transcript.place_of))
+    contents = ((step, content) for step, content in contents if verbatim or not content.verbatim)
+    return list(
+        filter(_is_talk, (("assistant" if s.kind == "output" else c.name, c.text) for s, c in contents))
+    )
 
 
 def said_in(messages: Sequence[Mapping[str, Any]]) -> Iterator[Said]:

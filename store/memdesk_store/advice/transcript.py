@@ -49,7 +49,12 @@ class Quotation(NamedTuple):
 def spoken(tx: ReadTransaction, run: str) -> list[StepRow]:
     """Return a run's messages, tool calls and outputs, in an order that later steps only add to."""
     steps = (step for step in tx.having(StepRow, "run", run) if step.kind not in ("recall", "write"))
-    return sorted(steps, key=lambda step: (step.created_seq, step.mark or 0, step.id))
+    return sorted(steps, key=place_of)
+
+
+def place_of(step: StepRow) -> tuple[int, int, str]:
+    """Return what puts steps in the order in which they were recorded."""
+    return step.created_seq, step.mark or 0, step.id
 
 
 def stretch(tx: ReadTransaction, steps: list[StepRow], start: Position) -> tuple[list[Turn], Position]:

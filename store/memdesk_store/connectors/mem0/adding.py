@@ -58,7 +58,7 @@ def add(
             return {"results": [], "message": _OPTED_OUT}
         if not infer:
             if any(role == "assistant" for role, _ in said):
-                new = remembering.not_yet_kept(together.tx, run, said, verbatim=True)
+                new = conversations.news(together, run, said, verbatim=True)
                 _record(together, run, new, StepContent(verbatim=True))
             return {
                 "results": [
@@ -67,8 +67,9 @@ def add(
                 ]
             }
         if not IdempotencyKey.of(together.tx, idempotency_key).event(together.tx):
-            # A call that has nothing new says it all again, perhaps because the memory was deleted.
-            new = remembering.not_yet_kept(together.tx, run, said) or said
+            new = conversations.news(together, run, said)
+            if not new and remembering.is_one_statement(said):
+                new = said  # it is said again, perhaps because its memory was deleted
             _record(together, run, new, StepContent(metadata=own or None, tags=tags))
         run_id, position = remembering.keep(together, run.id, [], idempotency_key)
     made = remembering.have_read(caller, run_id, position, WAIT_SECONDS)

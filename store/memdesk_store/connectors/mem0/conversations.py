@@ -9,6 +9,7 @@ from itertools import takewhile
 from sqlmodel import col
 
 from memdesk_store.advice import backlog, remembering
+from memdesk_store.advice.remembering import Said
 from memdesk_store.connectors.mem0 import items
 from memdesk_store.connectors.mem0.arguments import Ids
 from memdesk_store.core.errors import InputError
@@ -25,6 +26,7 @@ TASK = "mem0"  # marks the runs that are made here
 PAUSE = timedelta(minutes=30)  # ends a conversation that has no run_id
 MOST_STEPS = 1_000  # a longer conversation goes on in a new run
 _RECENT = 20
+_MOST_WITH_HISTORY = 100  # runs
 _CARRIED = "carried over"
 
 
@@ -67,6 +69,23 @@ def completed(tx: ReadTransaction, ids: Ids) -> Ids:
     if len(agents) > 1:
         raise InputError("Several agents have had a conversation with this run_id. Give the agent_id too.")
     return replace(ids, user_id=next(iter(users), None), agent_id=next(iter(agents), None))
+
+
+def news(caller: Together, run: RunRow, said: list[Said], *, verbatim: bool = False) -> list[Said]:
+    """Leave out a call's history. A pause, a `delete_all` or other ids may have put that in other runs."""
+    tx = caller.tx
+    if remembering.is_one_statement(said):
+        return remembering.not_yet_kept(tx, run, said, verbatim=verbatim)
+    user = subjects.display_name(tx, run.subject)
+    same = RunRow.label == run.label, RunRow.agent == run.agent
+    own = _latest_runs(caller, user, *same, most=_MOST_WITH_HISTORY)
+    new = remembering.not_yet_kept(tx, run, said, own, verbatim=verbatim)
+    if not user or remembering.is_one_statement(new):
+        return new
+    theirs = [*own, *_latest_runs(caller, user, most=_MOST_WITH_HISTORY)]
+    fewer = remembering.not_yet_kept(tx, run, said, theirs, verbatim=verbatim)
+    # Under other ids, a call that only begins alike is another conversation, and a whole copy is filed anew.
+    return fewer if 0 < len(fewer) < min(len(new), len(said) - 1) else new
 
 
 def carry_over(caller: Together, run: RunRow) -> None:
@@ -179,6 +198,10 @@ def _open_runs(caller: Together, user: str | None, *also: Condition) -> list[Run
 
 
 def _runs(caller: Together, user: str | None, *also: Condition) -> list[RunRow]:
+    return [run for run in _latest_runs(caller, user, *also, most=_RECENT) if not run.closed]
+
+
+def _latest_runs(caller: Together, user: str | None, *also: Condition, most: int) -> list[RunRow]:
     tx = caller.tx
     theirs = subjects.is_about(tx, col(RunRow.subject), user) if user else col(RunRow.subject).is_(None)
     found = tx.where(
@@ -188,9 +211,9 @@ def _runs(caller: Together, user: str | None, *also: Condition) -> list[RunRow]:
         RunRow.writer == tx.actor_id(caller.actor),
         *also,
         order=[col(RunRow.created_seq).desc()],
-        limit=_RECENT,
+        limit=most,
     )
-    return [run for run in found if _is_ours(tx, run) and run.recorded and not run.closed]
+    return [run for run in found if _is_ours(tx, run) and run.recorded]
 
 
 def _can_see(tx: ReadTransaction, run: RunRow, memory: MemoryRow) -> bool:
