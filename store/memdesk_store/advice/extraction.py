@@ -227,6 +227,7 @@ def _propose(tx: WriteTransaction, run: RunRow, finding: _Finding) -> VersionRow
         return "outdated"
     # A new version takes the place of one that waits, and the model's word alone is not enough for that.
     changed = [v for v in opposed if v in by_words or tx.get(MemoryRow, v.memory).pending is None]
+    changed = [v for v in changed if not _would_discard(tx, run, tx.get(MemoryRow, v.memory))]
     changed.sort(key=lambda version: tx.get(MemoryRow, version.memory).live is None)
     target = None if newer else next(iter(changed), None)
 
@@ -240,14 +241,8 @@ def _propose(tx: WriteTransaction, run: RunRow, finding: _Finding) -> VersionRow
     )
     draft = versions.Draft(content, tx.acting, run.id)
     if target:
-        old = versions.readable(tx, target)
-        merged = replace(
-            content,
-            metadata=(old.metadata or {}) | (said.metadata or {}) or None,
-            details=old.tags | content.tags,
-        )
-        draft = replace(draft, content=merged.following(old))
-        version = versions.append(tx, tx.get(MemoryRow, target.memory), draft)
+        memory = tx.get(MemoryRow, target.memory)
+        version = versions.append(tx, memory, replace(draft, content=_as_next_version(tx, memory, content)))
     else:
         version = versions.create(tx, draft, layer="long_term", subject=run.subject, labels=labels)
     uses = [runs.MemoryUse(version.id, "wrote")]
@@ -255,6 +250,41 @@ def _propose(tx: WriteTransaction, run: RunRow, finding: _Finding) -> VersionRow
     versions.log(tx, "memory.proposed", version, step=step.id, detail={"quotes": evidence.turn.step.id})
     apply_policy.decide(tx, version)
     return version
+
+
+def _would_discard(tx: ReadTransaction, run: RunRow, memory: MemoryRow) -> bool:
+    """Whether a deletion waits, or another writer's metadata or tags, which no rule may approve as ours."""
+    if not (memory.live and memory.pending):
+        return False
+    waiting = versions.get(tx, memory, memory.pending)
+    old, new = (
+        versions.readable(tx, versions.get(tx, memory, memory.live)),
+        tx.read(MemoryContent, waiting.id),
+    )
+    if new is None or new.retraction:
+        return True
+    is_own = (
+        memory.waiting
+        and waiting.run
+        and tx.actor(waiting.author).kind != "person"
+        and tx.get(RunRow, waiting.run).writer == run.writer
+    )
+    return not is_own and (new.metadata, new.tags) != (old.metadata, old.tags)
+
+
+def _as_next_version(tx: ReadTransaction, memory: MemoryRow, content: MemoryContent) -> MemoryContent:
+    """Build on the newest version, even if it waits. The old fact's expiry does not pass to the new one."""
+    newest = versions.get(tx, memory, memory.pending or memory.current)
+    old, shown = (
+        versions.readable(tx, newest),
+        versions.readable(tx, versions.get(tx, memory, memory.current)),
+    )
+    tags = old.tags
+    is_asked_for = tags.get("expiration_date") != shown.tags.get("expiration_date")
+    if not (is_asked_for and tx.actor(newest.author).kind == "agent"):
+        tags.pop("expiration_date", None)
+    metadata = (old.metadata or {}) | (content.metadata or {})
+    return replace(content.following(old), metadata=metadata or None, details=tags | content.tags or None)
 
 
 def _scope(tx: ReadTransaction, run: RunRow, turns: list[Turn]) -> scopes.Labels:

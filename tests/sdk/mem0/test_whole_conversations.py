@@ -117,3 +117,45 @@ def test_a_withdrawal_does_not_bring_back_what_was_unread(memory, desk, trial, m
 def test_facts_under_different_run_ids_do_not_update_each_other(memory, trial):
     Chat(memory, run_id="chat-1").say("I live in Oslo"), Chat(memory, run_id="chat-2").say("I live in Bergen")
     assert held(memory) == [BERGEN, OSLO]
+
+
+def test_a_changed_fact_keeps_the_update_that_waits(memory, desk):
+    chat = Chat(memory)
+    desk.approve(own := chat.say("I live in Oslo"))
+    memory.update(own, metadata={"vip": 1}, expiration_date="2999-01-31")
+    chat.say("I live in Bergen", metadata={"turn": 2})
+    [waiting] = desk.inbox()
+    desk.approve(waiting.ref)
+    expected = {"memory": BERGEN, "metadata": {"vip": 1, "turn": 2}, "expiration_date": "2999-01-31"}
+    assert memory.get(own).items() >= expected.items()
+
+
+def test_a_changed_fact_leaves_a_deletion_in_the_inbox(memory, desk):
+    chat = Chat(memory)
+    desk.approve(own := chat.say("I live in Oslo"))
+    memory.delete(own)
+    chat.say("I live in Bergen")
+    waiting = desk.inbox()
+    assert {each.text: bool(each.proposal.retraction) for each in waiting} == {OSLO: True, BERGEN: False}
+    for each in waiting:
+        desk.approve(each.ref)
+    assert held(memory) == [BERGEN]
+
+
+@pytest.mark.parametrize("day", [None, "2999-01-31"])
+def test_a_changed_fact_has_the_expiry_of_its_own_call(memory, trial, day):
+    chat = Chat(memory)
+    own = chat.say("I live in Oslo", expiration_date="2998-01-31")
+    assert chat.say("I live in Bergen", expiration_date=day) == own
+    assert memory.get(own).get("expiration_date") == day
+
+
+def test_arguments_that_a_known_fact_did_not_get_are_named(memory, trial):
+    chat = Chat(memory)
+    chat.say("I keep bees", metadata={"topic": "a"})
+    assert "message" not in chat.result
+    chat.say("Yes, I keep bees", metadata={"topic": "b"}, expiration_date="2999-01-31")
+    assert "call's metadata and expiration_date." in chat.result["message"]
+    assert "call's metadata." in memory.add(chat.messages, user_id=ALICE, metadata={"topic": "c"})["message"]
+    chat.say("I keep bees, as I said")
+    assert chat.result == {"results": []}

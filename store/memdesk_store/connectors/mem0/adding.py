@@ -25,6 +25,7 @@ WAIT_SECONDS = 20  # for the model; less than a remote Desk waits for its answer
 
 _OPTED_OUT = "This user is set to 'do not remember', so nothing was saved."
 _LATER = "The messages are kept, and the model will read the rest of them later."
+_NOT_APPLIED = "What was already known did not get this call's {}. Use update to change a memory."
 
 
 class _Verbatim(NamedTuple):
@@ -66,10 +67,12 @@ def add(
                     for number, each in enumerate(_verbatim(messages))
                 ]
             }
+        is_all_history = False
         if not IdempotencyKey.of(together.tx, idempotency_key).event(together.tx):
             new = conversations.news(together, run, said)
             if not new and remembering.is_one_statement(said):
                 new = said  # it is said again, perhaps because its memory was deleted
+            is_all_history = bool(said) and not new
             _record(together, run, new, StepContent(metadata=own or None, tags=tags))
         run_id, position = remembering.keep(together, run.id, [], idempotency_key)
     made = remembering.have_read(caller, run_id, position, WAIT_SECONDS)
@@ -77,8 +80,20 @@ def add(
         readable = (tx.get(VersionRow, each.ref) for each in made if tx.is_readable(each.ref))
         texts = {text for _, text in said}  # other calls may be adding to the same run
         results = [_result(tx, version) for version in readable if _quoted(tx, version) in texts]
-    unfinished = {} if made.finished else {"message": " ".join(filter(None, [made.problem, _LATER]))}
-    return {"results": results, **unfinished}
+        has_repeats = is_all_history or _found_known(tx, run_id, position)
+    notes = [] if made.finished else [made.problem, _LATER]
+    if has_repeats and (
+        unused := [name for name, value in (("metadata", own), ("expiration_date", day)) if value]
+    ):
+        notes.append(_NOT_APPLIED.format(" and ".join(unused)))
+    return {"results": results, **({"message": " ".join(filter(None, notes))} if notes else {})}
+
+
+def _found_known(tx: ReadTransaction, run: str, position: int) -> bool:
+    """Return whether, after an event, the model found a fact in a run that a memory already holds."""
+    later = EventRow.run == run, EventRow.seq > position, EventRow.action == "run.extracted"
+    dropped = (json.loads(event.detail or "{}")["dropped"] for event in tx.where(EventRow, *later))
+    return any(reasons.keys() & {"known", "recalled"} for reasons in dropped)
 
 
 def _check_model() -> None:
