@@ -159,3 +159,13 @@ def test_arguments_that_a_known_fact_did_not_get_are_named(memory, trial):
     assert "call's metadata." in memory.add(chat.messages, user_id=ALICE, metadata={"topic": "c"})["message"]
     chat.say("I keep bees, as I said")
     assert chat.result == {"results": []}
+
+
+@pytest.mark.slow
+def test_a_changed_fact_leaves_another_writers_update_in_the_inbox(memory, desk, server):
+    with server.desk("agent", "shop-bot") as shop, server.desk("agent", "help-bot") as other:
+        chat = Chat(Memory(desk=shop))
+        desk.approve(own := chat.say("I live in Oslo"))
+        Memory(desk=other).update(own, metadata={"vip": 1})
+        chat.say("I live in Bergen")
+    assert {each.text: each.metadata or None for each in desk.inbox()} == {OSLO: {"vip": 1}, BERGEN: None}
