@@ -225,7 +225,8 @@ class Promises(RuleBasedStateMachine):
     @rule(number=PICK, days=st.sampled_from([0, 1]))
     def expire(self, number, days):
         if memory := self.pick(number, lambda memory: memory.live):
-            self.logged("memory.expired", lambda: self.desk.expire(memory.id, at=f"{days}d"))
+            action = "memory.expiry_set" if days else "memory.expired"
+            self.logged(action, lambda: self.desk.expire(memory.id, at=f"{days}d"))
             memory.expires_in = days
 
     @rule(number=PICK)
@@ -274,8 +275,14 @@ class Promises(RuleBasedStateMachine):
         self.desk.sweep()
         self.forget({m.id for m in self.memories.values() if m.is_session and m.expired})
 
+    def with_derived(self, ids):
+        while more := {m.id for m in self.memories.values() if m.parents & ids} - ids:
+            ids = ids | more
+        return ids
+
     def forget(self, reached):
-        gone = [self.memories.pop(found) for found in reached if not self.memories[found].held]
+        held = self.with_derived({memory.id for memory in self.memories.values() if memory.held})
+        gone = [self.memories.pop(found) for found in reached - held]
         for survivor in self.memories.values():  # provenance runs on through what was erased
             survivor.parents |= {p for m in gone if m.id in survivor.parents for p in m.parents}
         self.erased |= {text for m in gone for text in m.texts}
@@ -329,8 +336,7 @@ class Promises(RuleBasedStateMachine):
             for m in self.memories.values()
             if m is memory or (whole_subject and m.subject == memory.subject)
         }
-        while more := {m.id for m in self.memories.values() if m.parents & reached} - reached:
-            reached |= more
+        reached = self.with_derived(reached)
         gone = self.forget(reached)
         assert verify_receipt(receipt.to_json(), self.desk.pubkey())["counts"]["memories"]["erased"] == len(
             gone
