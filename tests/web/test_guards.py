@@ -4,7 +4,7 @@ import pytest
 
 from memdesk_store.core.errors import StorageError
 from memdesk_store.service import health
-from memdesk_store.tracing import browse_runs
+from memdesk_store.tracing import run_search
 from memdesk_web.app import ROUTERS
 from memdesk_web.guards import MAX_BODY
 from tests.support import NO_SUCH_MEMORY, propose
@@ -106,8 +106,8 @@ def test_a_broken_store_shows_as_an_error_not_as_an_empty_one(client, monkeypatc
 
 
 def test_a_fault_shows_a_page_without_its_details(caller, monkeypatch):
-    monkeypatch.delattr(browse_runs, "listing")
+    monkeypatch.delattr(run_search, "search")
     page = Client(caller, raise_server_exceptions=False).sign_in().open("/runs")
     assert page.status == 500
-    assert "listing" not in page.text
+    assert "run_search" not in page.text
     assert page.response.headers["cache-control"] == "no-store"
