@@ -43,7 +43,10 @@ def memory_view(tx: ReadTransaction, version: VersionRow) -> Memory:
     content = readable or _ERASED
     is_pending = readable is not None and version.number == memory.pending
     flags, state = screening.flags_of(tx, version), versions.state_of(tx, memory, version)
-    is_open_to_correction = version.number == memory.current and state in ("pending", "active")
+    is_open_to_correction = version.number == (memory.pending or memory.current) and state in (
+        "pending",
+        "active",
+    )
     return Memory(
         id=memory.id,
         version=version.number,

@@ -122,6 +122,16 @@ def test_a_correction_is_an_edit_that_sync_writes(desk, tmp_path, repo):
         desk.correct(found["fine"].ref)
 
 
+def test_a_correction_that_the_agent_overtook_can_be_taken_again(desk, tmp_path, repo):
+    desk.correct(imported(desk, tmp_path, repo, pay="Charges are in `src/billing.py`.")["pay"].ref)
+    topic = tmp_path / "memory/pay.md"
+    topic.write_text(topic.read_text() + "Refunds too.\n")
+    desk.import_(topic.parent, repo=repo.path)
+    [waiting] = desk.inbox()
+    again = desk.correct(waiting.ref)
+    assert (again.state, again.text) == ("pending", "Charges are in `src/payments.py`.\nRefunds too.")
+
+
 def test_a_description_and_a_hint_are_checked_and_corrected_too(desk, tmp_path, repo):
     folder = memory_folder(tmp_path / "memory")
     (folder / "pay.md").write_text("---\nname: pay\ndescription: On src/billing.py\n---\n\nCharge late.\n")
