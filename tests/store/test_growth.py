@@ -58,7 +58,7 @@ def small_pages(monkeypatch):
 @pytest.fixture(autouse=True)
 def _seeded_ids(monkeypatch):
     """The steps that a query takes vary a little with the order of the ids."""
-    monkeypatch.setattr(ids, "secrets", SimpleNamespace(randbits=Random(0).getrandbits))
+    monkeypatch.setattr(ids, "secrets", SimpleNamespace(randbelow=Random(0).randrange))
 
 
 def serve(desk, customers):

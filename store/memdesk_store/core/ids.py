@@ -1,6 +1,7 @@
 """Ids that are short enough to type: a letter for the kind of record, then 55 random bits."""
 
 import secrets
+from base64 import b32encode
 from typing import NamedTuple
 
 from memdesk_store.core.errors import InputError
@@ -8,11 +9,33 @@ from memdesk_store.core.errors import InputError
 ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
 LENGTH = 12
 
+_IDS = 32 ** (LENGTH - 1)  # of each kind
+_FROM_BASE32 = bytes.maketrans(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", ALPHABET.encode())
+_NEIGHBOURS = 2_000
+
 
 def new_id(kind: str) -> str:
     """Return a random id that begins with the letter `kind`."""
-    bits = secrets.randbits(5 * (LENGTH - 1))
-    return kind + "".join(ALPHABET[bits >> 5 * digit & 31] for digit in range(LENGTH - 1))
+    return _spelt(kind, secrets.randbelow(_IDS))
+
+
+class Nearby:
+    """Random ids that lie together in an index, so that inserting many of them changes few of its pages.
+
+    They come from a stretch in a random place, wide enough to hold a few thousand of the ids that exist. Ids
+    in order of time would lie together too, but then a few letters would no longer tell two apart.
+    """
+
+    def __init__(self, existing: int) -> None:
+        self._first, self._width = secrets.randbelow(_IDS), _IDS // (1 + existing // _NEIGHBOURS)
+
+    def new(self, kind: str) -> str:
+        """Return an id that begins with the letter `kind`."""
+        return _spelt(kind, (self._first + secrets.randbelow(self._width)) % _IDS)
+
+
+def _spelt(kind: str, number: int) -> str:
+    return kind + b32encode(number.to_bytes(10)).translate(_FROM_BASE32)[1 - LENGTH :].decode()
 
 
 def version_id(memory: str, number: int) -> str:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError, NotFoundError, RefusedError
-from memdesk_store.core.ids import new_id
 from memdesk_store.core.views import Actor
 from memdesk_store.core.vocabulary import ScopeLabel, StepKind, UseKind
 from memdesk_store.memory import moves, restrictions, sealed, subjects
@@ -109,7 +108,7 @@ def create(
     subject = subjects.ensure(tx, new.subject) if new.subject else None
     run = tx.insert(
         RunRow,
-        id=new_id("r"),
+        id=tx.new_id("r"),
         label=label_hash(tx, new.label) if new.label else None,
         agent=tx.enrol(agent),
         writer=tx.enrol(writer or tx.acting),
@@ -194,7 +193,7 @@ def add_step(
     mark: int | None = None,
 ) -> StepRow:
     """Write a step, and return it. The caller logs it. Of a run that is not recorded, no words are kept."""
-    step = tx.insert(StepRow, id=new_id("s"), run=run.id, kind=kind, at=at or tx.now, mark=mark)
+    step = tx.insert(StepRow, id=tx.new_id("s"), run=run.id, kind=kind, at=at or tx.now, mark=mark)
     tx.seal(step.id, content if content and run.recorded else StepContent(), run.owner)
     add_uses(tx, step, uses)
     return step

@@ -14,7 +14,7 @@ from sqlmodel import col
 
 from memdesk_store.core.canonical import timestamp
 from memdesk_store.core.errors import NotFoundError, RefusedError
-from memdesk_store.core.ids import Ref, new_id, version_id
+from memdesk_store.core.ids import Ref, version_id
 from memdesk_store.core.views import Actor, Flag
 from memdesk_store.core.vocabulary import REVIEWED_LAYERS, Decision, EvidenceSource, Kind, Layer, State
 from memdesk_store.memory import scopes, screening, sealed
@@ -83,7 +83,7 @@ def create(
     expires_at: datetime | None = None,
 ) -> VersionRow:
     """Add a memory, and return its first version. A note is live at once; any other waits for review."""
-    memory_id, is_reviewed = new_id("m"), layer in REVIEWED_LAYERS
+    memory_id, is_reviewed = tx.new_id("m"), layer in REVIEWED_LAYERS
     content = replace(draft.content, scope=labels)
     found = screening.screen(
         tx, memory_id, layer, content, draft.run, draft.author, expires_at, draft.parents

@@ -4,11 +4,12 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import sqlalchemy as sa
 
 from memdesk_store.core.errors import StorageError
+from memdesk_store.storage.db.prepared import driver_of
 from memdesk_store.storage.host.address import Address
 
 REVISION = "0002"
@@ -68,8 +69,7 @@ def transaction(engine: sa.Engine, *, write: bool) -> Iterator[sa.Connection]:
         if is_sqlite(connection):
             # Straight to the driver, since SQLAlchemy would take longer over it than SQLite does.
             connection.begin()
-            driver = cast(sqlite3.Connection, connection.connection.driver_connection)
-            driver.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            driver_of(connection).execute("BEGIN IMMEDIATE" if write else "BEGIN")
         elif write:
             from memdesk_store.storage.db import postgresql
 

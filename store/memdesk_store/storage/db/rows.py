@@ -39,9 +39,11 @@ def logged_models(base: type[Logged] = Logged) -> Iterator[type[Logged]]:
 
 def make_row(model: type[Row], values: Mapping[str, Any]) -> Row:
     """Return a row with these values and the model's defaults. A wrong or missing column raises TypeError."""
-    row = _row_type(model)(**{**_defaults(model), **values})
-    if vars(row).keys() != _columns(model).keys():
-        wrong = min(vars(row).keys() ^ _columns(model).keys())
+    row = _row_type(model)()
+    columns = vars(row)
+    columns.update(_defaults(model), **values)
+    if columns.keys() != _columns(model).keys():
+        wrong = min(columns.keys() ^ _columns(model).keys())
         raise TypeError(
             f"A {model.__name__} {'has no' if wrong in values else 'needs the'} column {wrong!r}."
         )
@@ -101,7 +103,13 @@ def matching(connection: sa.Connection, model: type[Row], column: str, values: S
 
 def insert(connection: sa.Connection, row: Table) -> None:
     """Add a row that `make_row` made to its table."""
-    _insert(model_of(row)).run(connection, vars(row))
+    insert_all(connection, model_of(row), [row])
+
+
+def insert_all(connection: sa.Connection, model: type[Table], rows: Iterable[Table]) -> None:
+    """Add rows that `make_row` made to one table."""
+    if values := list(map(vars, rows)):
+        _insert(model).run_each(connection, values)
 
 
 def update(connection: sa.Connection, model: type[Table], row_id: object, values: Mapping[str, Any]) -> None:
