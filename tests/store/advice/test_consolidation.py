@@ -84,13 +84,22 @@ class TestErasingOneSource:
             desk.edit(desk.consolidate(ids).proposals[0].ref, f"{self.ALL} Knock.", approve=True)
         preview, others = desk.erase(memory=zebra, dry_run=True), {f"{door}@1", f"{nuts}@1"}
         assert ({memory.ref for memory in preview.reopened}, preview.mentions) == (others, [])
-        assert desk.erase(memory=zebra, confirm=preview.confirm).status == "complete"
+        receipt = desk.erase(memory=zebra, confirm=preview.confirm)
+        assert receipt.status == "complete"
+        assert receipt.not_covered[-1].endswith(f"inbox for review: {', '.join(sorted(others))}.")
         assert {memory.ref for memory in desk.inbox()} == others
         for ref in others:
             desk.approve(ref)
         assert set(recalled(desk, "nuts parcels")) == {sources[0].text, sources[2].text}
         assert "zebra" not in everything(desk)
         desk.verify()
+
+    def test_does_nothing_if_others_would_return_than_were_shown(self, desk, sources):
+        merge = desk.merge([source.id for source in sources], text=self.ALL)
+        preview = desk.erase(memory=sources[1].id, dry_run=True)
+        desk.expire(merge.ref)
+        with pytest.raises(ConflictError, match="changed since the preview"):
+            desk.erase(memory=sources[1].id, confirm=preview.confirm)
 
     def test_does_so_for_the_first_source_too(self, desk, sources):
         desk.approve(desk.consolidate([source.id for source in sources]).proposals[0].ref)

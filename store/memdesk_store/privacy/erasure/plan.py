@@ -97,7 +97,8 @@ class Plan:
         """A digest of all that the plan does. It is derived from content, so it is never stored."""
         decided = sorted((each.candidate.id, each.decision.verdict or "") for each in self.mentions)
         rewritten = {record: to_stored(content) for record, content in self.rewritten.items()}
-        return sha256(canonical([sorted(self.erase), sorted(self.held), decided, rewritten])).hexdigest()[:16]
+        whole = [sorted(self.erase), sorted(self.held), decided, rewritten, self.reopen]
+        return sha256(canonical(whole)).hexdigest()[:16]
 
     def counts(self) -> dict[str, Count]:
         return counts.of(self.cascade, self.held, self.redact)

@@ -52,6 +52,9 @@ UNTIL_ROTATION = (
     "destroyed ones, wrapped under the master key {}. With that key they can recover these records, until it "
     "has been rotated and every copy of it destroyed."
 )
+REOPENED = (
+    "These other sources of an erased merge were not erased, and went back to the inbox for review: {}."
+)
 AFTER_A_RESTORE = (
     "This store was once restored from a backup. Records that exist only in the data which that replaced "
     "are unknown to it, and stay readable until that data is deleted."
@@ -103,6 +106,7 @@ def draft(
         suppression=suppression,
         not_covered=NOT_COVERED
         + _on_further_names(tx, plan)
+        + ([REOPENED.format(", ".join(reopened))] if (reopened := plan.reopen) else [])
         + ([AFTER_A_RESTORE] if _was_restored(tx) else []),
     )
 
