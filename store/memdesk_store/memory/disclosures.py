@@ -38,3 +38,10 @@ def withheld() -> sa.Exists:
 def is_withheld(tx: ReadTransaction, *version_ids: str) -> bool:
     """Return whether any of these is a version that no model may be sent."""
     return bool(tx.count(VersionRow, col(VersionRow.id).in_(version_ids), withheld()))
+
+
+def is_run_withheld(tx: ReadTransaction, run: RunRow) -> bool:
+    """Return whether a run's subject is set to "do not remember", so that no model may be sent its steps."""
+    return run.subject is not None and any(
+        name.do_not_remember for name in tx.having(NameRow, "subject", run.subject)
+    )

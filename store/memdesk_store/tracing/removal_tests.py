@@ -48,8 +48,8 @@ class Material:
 def material(caller: Caller, output: str) -> Material:
     """Return an output with the messages and memories that came before it.
 
-    This is logged, because the texts are about to be sent to a model. Refuses an output that was erased, or
-    that no readable memory came before.
+    This is logged, because the texts are about to be sent to a model. Refuses an output that was erased, one
+    that no readable memory came before, and one with text of a subject who is set to "do not remember".
     """
     with caller.deciding() as tx:
         step, before = _output(tx, output)
@@ -63,18 +63,20 @@ def material(caller: Caller, output: str) -> Material:
             raise InputError(
                 f"No readable memory reached the run before {step.id}, so there is nothing to remove."
             )
-        messages = list(filter(None, (said_in(tx, earlier) for earlier in before)))
-        if not any(message.role == "user" for message in messages):
-            queries = [sealed.step(tx, earlier.id).text for earlier in before if earlier.kind == "recall"]
-            messages += [Said("user", query) for query in queries if query][-1:]
-        disclosures.record(tx, [*records, *(each.id for each in before if said_in(tx, each))], _REPLAY)
+        if disclosures.is_run_withheld(tx, run) or disclosures.is_withheld(tx, *records):
+            raise RefusedError(
+                f"Output {step.id} is not replayed: its run, or a memory that it was given, comes from a "
+                "subject who is set to 'do not remember'."
+            )
+        messages = _conversation(tx, before)
+        disclosures.record(tx, [*records, *messages], _REPLAY)
         tx.log(
             "run.replayed", run=run.id, step=step.id, subject=run.subject, detail={"memories": list(records)}
         )
         given = [
             Given(**vars(version_ref(v)), text=record.text, note=record.note) for v, record in records.items()
         ]
-        return Material(said, messages, given, sealed.run_labels(tx, run.id).model)
+        return Material(said, list(messages.values()), given, sealed.run_labels(tx, run.id).model)
 
 
 def keep(caller: Caller, output: str, test: RemovalTest) -> None:
@@ -128,6 +130,15 @@ def _output(tx: ReadTransaction, output: str) -> tuple[StepRow, list[StepRow]]:
         for s in run_history.steps_of(tx, step.run)
         if run_history.step_order(s) < run_history.step_order(step)
     ]
+
+
+def _conversation(tx: ReadTransaction, steps: list[StepRow]) -> dict[str, Said]:
+    """What was said, by step. If the user said nothing, the last recall's query stands in."""
+    messages = {step.id: said for step in steps if (said := said_in(tx, step))}
+    if not any(message.role == "user" for message in messages.values()):
+        queries = [(step.id, sealed.step(tx, step.id).text) for step in steps if step.kind == "recall"]
+        messages.update([(step, Said("user", query)) for step, query in queries if query][-1:])
+    return messages
 
 
 def _in_prompt(given: list[MemoryUseRow]) -> list[str]:

@@ -154,3 +154,24 @@ def test_outputs_are_listed_newest_first_by_run_or_words_and_paged(desk):
     assert (found(), found(limit=1, after=third)) == ([third, second, first], [second])
     assert (found("a"), found(second), found("no such words")) == ([second, first], [second], [])
     assert (found("tea is served", limit=1), found("tea is served", after=third)) == ([third], [first])
+
+
+@pytest.mark.parametrize("whose", ["the run", "a memory"])
+def test_nothing_of_a_subject_who_opted_out_is_replayed(desk, whose):
+    with desk.run("ticket-1", subject=BOB) as run:
+        desk.approve(run.propose("Window seats sell out first", scope=[]).ref)
+    output, replays = said(desk, "Booked a window seat."), []
+    desk.do_not_remember(ALICE if whose == "the run" else BOB)
+    with pytest.raises(RefusedError, match="do not remember"):
+        desk.why(output.id, test=replays.append)
+    assert (replays, desk.log(action="run.replayed")) == ([], [])
+
+
+def test_a_query_that_stands_in_for_the_users_message_is_a_disclosure(desk):
+    with desk.run("ticket-1") as run:
+        desk.approve(run.propose("Window seats sell out first", scope=[]).ref)
+    with desk.run("ticket-2", subject=ALICE) as run:
+        run.recall("seat")
+        output = run.output("Booked a window seat.")
+    desk.why(output.id, test=seat_agent)
+    assert desk.erase(subject=ALICE).recipients["models"] == ["the model of a removal test"]

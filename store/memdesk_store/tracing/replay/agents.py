@@ -11,6 +11,7 @@ from pathlib import Path
 from memdesk_store.advice import client
 from memdesk_store.core import commands, inputs
 from memdesk_store.core.errors import InputError
+from memdesk_store.text.masking import masked
 
 TIMEOUT_SECONDS = 300
 KEY_VARIABLE = "MEMDESK_REPLAY_KEY"
@@ -79,7 +80,8 @@ def from_endpoint(url: str, model: str | None = None) -> Agent:
         if not (name := model or replay.model):
             raise InputError("The run did not record its model. Name the one to replay with.")
         system = [{"role": "system", "content": replay.prompt}] if replay.prompt else []
-        answer = client.at(url, name, KEY_VARIABLE).ask(client.Request(system + replay.messages))
+        messages = [each | {"content": masked(each["content"])} for each in (*system, *replay.messages)]
+        answer = client.at(url, name, KEY_VARIABLE).ask(client.Request(messages))
         if answer.is_cut_off:  # it would count as an answer that the removal had changed
             raise InputError(f"{url} cut its answer off. Raise its limit on output, or on the context.")
         return answer.text
