@@ -257,7 +257,6 @@ ROUTE = {
     "parent_run": "given to the parent run",
 }
 
-RELATED_RUNS_HAD = "Related runs had been given other memories, which may have been passed on"
 MAY_BE_PASSED_ON = "Memdesk does not see what one run tells another, so it may have been passed on."
 
 # Why a past recall did or did not return a memory. Part of JSON results, as `Reason.label`.

@@ -10,7 +10,7 @@ from memdesk_store.recall import scores
 from memdesk_store.recall.recall import MAX_QUERY
 from memdesk_store.storage.db.tables import MemoryUseRow, RunRow, SealedRow, StepRow
 from memdesk_store.storage.transaction import ReadTransaction
-from memdesk_store.tracing.views import Evidence, Removal, Support
+from memdesk_store.tracing.views import Evidence, GapKind, Removal, Support
 
 
 def of_use(tx: ReadTransaction, use: MemoryUseRow) -> Evidence:
@@ -54,8 +54,8 @@ def gaps(
     steps: Sequence[StepRow],
     uses: Sequence[MemoryUseRow],
     related: Sequence[MemoryUseRow],
-) -> Iterator[str]:
-    """Yield a sentence for each thing that the trace cannot show.
+) -> Iterator[tuple[GapKind, str]]:
+    """Yield a kind and a sentence for each thing that the trace cannot show.
 
     `steps` end with the output, and `uses` are the memories that those steps were shown. `related` are
     the other memories that related runs had been given.
@@ -63,18 +63,25 @@ def gaps(
     given = {use.version for use in uses if run_history.is_given(use)}
     tx.preload(SealedRow, (step.id for step in steps))
     if not run.recorded:
-        yield "The run's subject is set to “do not remember”, so none of its words were kept."
+        yield "not_kept", "The run's subject is set to “do not remember”, so none of its words were kept."
     if not run.has_transcript:
-        yield "The run's transcript is gone."
+        yield "no_transcript", "The run's transcript is gone."
     elif run.locator and not given:
-        yield "The run was imported, and its source may not record what memory it loaded."
+        yield "imported", "The run was imported, and its source may not record what memory it loaded."
     if erased := sum(tx.get(SealedRow, step.id).erased for step in steps):
-        yield f"{counted(erased, 'step')} of the run {'has' if erased == 1 else 'have'} been erased."
+        yield (
+            "erased",
+            f"{counted(erased, 'step')} of the run {'has' if erased == 1 else 'have'} been erased.",
+        )
     if any(not tx.is_readable(use.version) for use in uses):
-        yield "A memory that the run had been given has been erased."
+        yield "erased", "A memory that the run had been given has been erased."
     if not all(use.exact for use in uses):
-        yield "The run saw a memory with a text that no stored version has."
+        yield "inexact", "The run saw a memory with a text that no stored version has."
     for version in sorted({use.version for use in uses} - given - {use.version for use in related}):
-        yield f"The agent cited {version}, but nothing shows how it got it."
+        yield "cited_only", f"The agent cited {version}, but nothing shows how it got it."
     if others := dict.fromkeys(tx.get(StepRow, use.step).run for use in related):
-        yield f"{labels.RELATED_RUNS_HAD}: {', '.join(others)}."
+        runs = ", ".join(others)
+        yield (
+            "related_runs",
+            f"Related runs had been given other memories, which may have been passed on: {runs}.",
+        )

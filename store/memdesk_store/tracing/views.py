@@ -5,10 +5,10 @@ A text is None once it has been erased. A `label` says in plain words what the f
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import zip_longest
 from typing import Any, Literal
 
 from memdesk_store.core.display import counted
-from memdesk_store.core.labels import RELATED_RUNS_HAD
 from memdesk_store.core.views import Actor, Change, Memory, Source, Span, VersionRef
 from memdesk_store.core.vocabulary import Route, Shown, State, StepKind, UseKind
 from memdesk_store.recall.views import Reason, Score
@@ -154,6 +154,9 @@ class Tested(RemovalTest):
     label: str
 
 
+GapKind = Literal["not_kept", "no_transcript", "imported", "erased", "inexact", "cited_only", "related_runs"]
+
+
 @dataclass(frozen=True)
 class Why:
     output: Step
@@ -167,6 +170,7 @@ class Why:
     others: list[Step]  # older outputs that have the same words, or other subjects' under the same label
     warnings: list[str]
     passed_on: list[Influence] = field(default_factory=list, kw_only=True)  # given only to related runs
+    gap_kinds: list[GapKind] = field(default_factory=list, kw_only=True)  # one for each of `gaps`
 
 
 def within_reach(answer: Why) -> list[Influence]:
@@ -185,7 +189,7 @@ def supporting(answer: Why, sentence: int) -> list[VersionRef]:
 
 def other_gaps(answer: Why) -> list[str]:
     """Return the gaps that `passed_on` does not already show."""
-    return [gap for gap in answer.gaps if not gap.startswith(RELATED_RUNS_HAD)]
+    return [gap for gap, kind in zip_longest(answer.gaps, answer.gap_kinds) if kind != "related_runs"]
 
 
 @dataclass(frozen=True)

@@ -110,7 +110,9 @@ def _recorded(tx: ReadTransaction, output: StepRow) -> Why:
         label += f" {counted(len(passed_on), 'memory', 'memories')} may have been passed on by related runs."
     many = f"Only the nearest {_RELATED_RUNS} earlier turns, and as many child runs, were looked at."
     test, warnings = removal_tests.newest(tx, output), [many] * (len(routes) >= _RELATED_RUNS)
-    return Why(shown, memories, verdict, label, gaps, [], withheld, test, [], warnings, passed_on=passed_on)
+    kinds, said = [kind for kind, _ in gaps], [sentence for _, sentence in gaps]
+    answer = Why(shown, memories, verdict, label, said, [], withheld, test, [], warnings)
+    return replace(answer, passed_on=passed_on, gap_kinds=kinds)
 
 
 def _given_to_others(
