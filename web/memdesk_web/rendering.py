@@ -23,6 +23,7 @@ from memdesk_store.core.display import (
 )
 from memdesk_store.core.errors import ConflictError
 from memdesk_store.memory import parts
+from memdesk_store.review import merging
 from memdesk_store.review.inbox import is_read_at_a_glance
 from memdesk_store.text.line_diff import diff_lines
 from memdesk_web import wording
@@ -68,6 +69,7 @@ _templates.filters.update(
     json_line=partial(to_json, indent=None),
     json_pairs=json_pairs,
     local_time=local_time,
+    merge_warnings=merging.warnings,
     moment=datetime.fromisoformat,
     number="{:,}".format,
     one_line=one_line,

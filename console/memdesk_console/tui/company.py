@@ -4,6 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from memdesk import Desk, MemdeskError
+from memdesk_store.review import presence
 
 EVERY = 3  # seconds between two signs of life
 
@@ -23,8 +24,8 @@ class Company:
     async def exchange(self) -> None:
         """Say which memory is open here, and learn which are open elsewhere."""
         async with self._in_turn:
-            self._told, taken = self.open_here, dict[str, list[str]]()
+            self._told, viewers = self.open_here, list[presence.Viewer]()
             with suppress(MemdeskError):  # it is only advice, and reading the rows reports the failure
-                for viewer in await asyncio.to_thread(self._desk.look_at, self._told):
-                    taken.setdefault(viewer.memory_id, []).append(viewer.name)
+                viewers = await asyncio.to_thread(self._desk.look_at, self._told)
+            taken = presence.by_memory(viewers)
             self.taken = {memory: ", ".join(names) for memory, names in taken.items()}

@@ -1,12 +1,13 @@
 """Decisions that involve more than one memory: merging, superseding and narrowing."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
 from memdesk_store.core import inputs
-from memdesk_store.core.errors import ConflictError, InputError, RefusedError
-from memdesk_store.core.views import Memory
+from memdesk_store.core.errors import ConflictError, InputError, MemdeskError, RefusedError
+from memdesk_store.core.views import Flag, Memory
 from memdesk_store.core.vocabulary import REPEAT_FLAGS, REVIEWED_LAYERS
 from memdesk_store.memory import (
     competing_proposals,
@@ -78,6 +79,21 @@ def merge(
             elif memory.live:  # otherwise it was a competing proposal, which the approval has superseded
                 supersede(review, [memory], version)
         return memory_view(tx, version)
+
+
+def would_keep(merge: Callable[..., Memory], refs: Sequence[str]) -> Memory | None:
+    """Return the memory that a merge would keep, or None if it would be refused, and so is not to be offered.
+
+    `merge` is the operation as a console reaches it, here or through a server.
+    """
+    with suppress(MemdeskError):
+        return merge(refs, dry_run=True)
+    return None
+
+
+def warnings(kept: Memory) -> list[Flag]:
+    """Return the flags of a text that a merge would make live, less those to which a merge is the answer."""
+    return [flag for flag in kept.flags if kept.proposal and flag.kind not in REPEAT_FLAGS]
 
 
 def _plan(

@@ -58,6 +58,14 @@ def look_at(caller: Caller, memory: str | None = None) -> list[Viewer]:
     return others(caller)
 
 
+def by_memory(viewers: list[Viewer]) -> dict[str, list[str]]:
+    """Return the viewers' names under the id of the memory that they have open."""
+    names: dict[str, list[str]] = {}
+    for viewer in viewers:
+        names.setdefault(viewer.memory_id, []).append(viewer.name)
+    return names
+
+
 def _file(caller: Caller, tx: ReadTransaction) -> Path:
     return caller.store.home.data / "reviewers" / tx.actor_id(caller.actor)
 

@@ -1,14 +1,12 @@
 """What waits for review: a list, and the card of one entry."""
 
-from collections import defaultdict
 from collections.abc import Container
-from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query, Response
 
-from memdesk_store.core.errors import MemdeskError
 from memdesk_store.core.ids import Ref
 from memdesk_store.core.views import Memory
 from memdesk_store.core.vocabulary import FlagKind
@@ -16,7 +14,6 @@ from memdesk_store.memory import browse
 from memdesk_store.memory.filters import Where
 from memdesk_store.review import inbox, merging, presence
 from memdesk_store.review.inbox import Group, Grouping
-from memdesk_store.review.presence import Viewer
 from memdesk_store.service import health
 from memdesk_store.storage.store import Caller
 from memdesk_web import paging
@@ -83,7 +80,7 @@ def show(visit: CurrentVisit, view: CurrentView, edit: bool = False, moving_on: 
 @router.get("/news")
 def news(visit: CurrentVisit, view: CurrentView, seen: int, busy: str = "") -> Response:
     """The page polls this. It renews the list but not the card, which someone may be reading or editing."""
-    viewers = _by_memory(presence.look_at(visit.caller, given(view.at)))
+    viewers = presence.by_memory(presence.look_at(visit.caller, given(view.at)))
     if health.queue_stats(visit.caller).events == seen and " ".join(viewers) == busy:
         return Response(status_code=204)
     if not view.at:
@@ -105,7 +102,7 @@ def render(
     page = _entries(caller, view)
     if not page.rows and not page.is_first:
         page = _entries(caller, view := replace(view, page=1, after=""))
-    viewers = _by_memory(presence.others(caller))
+    viewers = presence.by_memory(presence.others(caller))
     if attempt.error and view.at:
         memory: Memory | None = current(caller, view.at)
     else:
@@ -114,6 +111,7 @@ def render(
     ids = [entry.first.id for entry in page.rows]
     row = ids.index(memory.id) if memory and memory.id in ids else None
     members = _members(caller, view, page.rows[row]) if row is not None else []
+    alike = [member.ref for member in members] if view.by == "duplicate" else []
     # After a decision, the card shows the group's next member, or else the entry below.
     following = [*members[1:], *(entry.first for entry in page.rows[row + 1 :])] if row is not None else []
     return visit.page(
@@ -125,26 +123,12 @@ def render(
         page=page,
         memory=memory,
         members=members,
-        kept=_kept_by_merging(caller, members) if view.by == "duplicate" else None,
+        kept=merging.would_keep(partial(merging.merge, caller), alike) if alike else None,
         viewers=viewers,
         attempt=attempt,
         has_memories=bool(memory or browse.listing(caller, limit=1)),
         **context,
     )
-
-
-def _by_memory(viewers: list[Viewer]) -> dict[str, list[str]]:
-    names = defaultdict(list)
-    for viewer in viewers:
-        names[viewer.memory_id].append(viewer.name)
-    return dict(names)
-
-
-def _kept_by_merging(caller: Caller, members: list[Memory]) -> Memory | None:
-    """None where the store would refuse the merge, so that none is offered."""
-    with suppress(MemdeskError):
-        return merging.merge(caller, [member.ref for member in members], dry_run=True) if members else None
-    return None
 
 
 def _entries(caller: Caller, view: InboxView) -> Page[Group]:

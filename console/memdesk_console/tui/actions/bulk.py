@@ -17,9 +17,7 @@ from memdesk_console.tui.dialogs.form import REASON, Field, Form, PlannedForm, i
 from memdesk_console.tui.model import Entry
 from memdesk_console.tui.pages.inbox import GROUPINGS, Duplicates, InboxPage, Selection
 from memdesk_store.core.display import counted
-from memdesk_store.core.views import Flag
-from memdesk_store.core.vocabulary import REPEAT_FLAGS
-from memdesk_store.review import bulk
+from memdesk_store.review import bulk, merging
 
 _FLAGGED_TOO = Field("Flagged too", "yes or no", "no")
 _MOST_LISTED = 6
@@ -71,7 +69,7 @@ def _decide(
     approves=True,
 )
 def approve_one(ui: Ui, duplicates: Duplicates) -> None:
-    if (kept := duplicates.kept) is None or _warnings(kept) or _sent_back(kept):
+    if (kept := duplicates.kept) is None or merging.warnings(kept) or _sent_back(kept):
         merge(ui, duplicates)
         return
     refs = list(dict.fromkeys([kept.ref, *duplicates.refs]))
@@ -100,7 +98,7 @@ def merge(ui: Ui, selection: Selection) -> None:
     def describe(kept: Memory) -> RenderableType:
         verb = "Approve" if kept.proposal else "Keep the live memory"
         heading = joined(
-            joined(verb, ident(kept.ref), by=" "), _sent_back(kept), *map(flag_label, _warnings(kept))
+            joined(verb, ident(kept.ref), by=" "), _sent_back(kept), *map(flag_label, merging.warnings(kept))
         )
         return lines(heading, quoted(kept.text, brief=True), "as the one text for", covered)
 
@@ -114,11 +112,6 @@ def merge(ui: Ui, selection: Selection) -> None:
     covered, fields = _covered(ui, selection), (REASON, Field("New text"), _FLAGGED_TOO)
     plan = partial(ui.desk.merge, selection.refs, dry_run=True)
     ui.ask(PlannedForm(f"Merge {len(selection.refs):,} memories", plan, describe, submit, *fields))
-
-
-def _warnings(kept: Memory) -> list[Flag]:
-    """The flags of a text that a merge would make live."""
-    return [flag for flag in kept.flags if kept.proposal and flag.kind not in REPEAT_FLAGS]
 
 
 def _sent_back(kept: Memory) -> Text | None:

@@ -1,6 +1,5 @@
 """The versions that wait for review, in groups that fold."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import get_args
@@ -8,7 +7,7 @@ from typing import get_args
 from rich.console import RenderableType
 from rich.text import Text
 
-from memdesk import MemdeskError, Memory
+from memdesk import Memory
 from memdesk_console.render import memory_card
 from memdesk_console.render.layout import lines, listed, paragraphs, section
 from memdesk_console.render.memories import flag_label, memory_brief
@@ -20,6 +19,7 @@ from memdesk_console.tui.pages.memories import WHERE
 from memdesk_console.tui.query import YES_NO, Query
 from memdesk_store.core.display import counted
 from memdesk_store.core.vocabulary import FlagKind
+from memdesk_store.review import merging
 from memdesk_store.review.inbox import Group, Grouping, is_read_at_a_glance
 
 GROUPINGS: tuple[Grouping | None, ...] = ("duplicate", "run", "subject", "source", None)
@@ -106,7 +106,7 @@ class InboxPage(Page):
         def whole(found: list[Memory]) -> Entry:
             refs = [memory.ref for memory in found]
             is_alike = self.by == "duplicate"
-            kept = self._kept_by_merging(refs) if is_alike else None
+            kept = merging.would_keep(self.desk.merge, refs) if is_alike else None
             card = partial(_group_card, group, found or [group.first], kept, alike=is_alike)
             return replace(
                 header,
@@ -121,11 +121,6 @@ class InboxPage(Page):
         found = members()
         *rest, last = whole(found), *(self._waiting(memory, inside=True) for memory in found)
         return [*rest, replace(last, cursor=number)]
-
-    def _kept_by_merging(self, refs: list[str]) -> Memory | None:
-        with suppress(MemdeskError):
-            return self.desk.merge(refs, dry_run=True)
-        return None
 
     def _waiting(self, memory: Memory, *, inside: bool = False) -> Entry:
         entry = memory_entry(memory, _label(memory))
