@@ -68,12 +68,11 @@ soak: promises
 	$(BIN)/pytest tests --every-stop -rP
 	$(BIN)/python -m tests.store.storage.faults.soak --kills $(KILLS)
 
-# Ratios against SqliteStore and mem0, which cannot live with our pins. A million memories take well over an hour.
-LARGE ?= 1000000
-bench:
-	$(PYTHON) -m venv .venv/bench
-	.venv/bench/bin/pip install --quiet --disable-pip-version-check --editable '.[langgraph,mem0]'
-	.venv/bench/bin/python -m tests.benchmarks.scale --large $(LARGE)
+# Ratios against SqliteStore, mem0 and the first release. A million memories take hours, and QUICK=1 five minutes.
+# Single rows and other sizes: make bench ROWS='proposal turn' LARGE=100000
+bench: .venv/mem0/installed
+	$(BIN)/python -m tests.programs
+	$(BIN)/python -m tests.benchmarks.scale $(ROWS) $(if $(QUICK),--quick) $(if $(LARGE),--large $(LARGE))
 
 # Builds the wheel, installs it outside the checkout and uses it there.
 wheel: install

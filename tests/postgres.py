@@ -20,7 +20,6 @@ from tests import programs
 
 # Defaults that the store must not depend on, and settings for speed.
 SETTINGS = """
-listen_addresses = ''
 timezone = 'Pacific/Kiritimati'
 datestyle = 'German'
 synchronous_commit = off
@@ -54,19 +53,22 @@ class Postgres:
     A third database, `tables`, is the template for `data`.
     """
 
-    def __init__(self, within=None):
+    def __init__(self, within=None, *, as_it_comes=False):
+        """`as_it_comes` keeps PostgreSQL's own settings, for a benchmark."""
         self._programs = Path(programs.require("initdb")).resolve().parent
         self._user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
         self.folder = Path(tempfile.mkdtemp(prefix="memdesk-pg-", dir=within or "/tmp"))
         if self._user:
             shutil.chown(self.folder, self._user)
         self.files = self.folder / "cluster"
-        self._shape, self._is_durable = None, False
+        self._shape, self._is_durable = None, as_it_comes
         self._sessions = {}
-        danish = ("--locale-provider=icu", "--icu-locale=da", "--locale=C", "--encoding=UTF8")
-        self.run("initdb", self.files, "-U", "admin", "-A", "trust", "--no-sync", "--wal-segsize=1", *danish)
+        danish = ("--locale-provider=icu", "--icu-locale=da")
+        options = ("--locale=C", "--encoding=UTF8", *(() if as_it_comes else (*danish, "--wal-segsize=1")))
+        self.run("initdb", self.files, "-U", "admin", "-A", "trust", "--no-sync", *options)
         with (self.files / "postgresql.conf").open("a") as settings:
-            settings.write(f"{SETTINGS}unix_socket_directories = '{self.folder}'\n")
+            settings.write("" if as_it_comes else SETTINGS)
+            settings.write(f"listen_addresses = ''\nunix_socket_directories = '{self.folder}'\n")
         self.start()
         self.sql("postgres", f"CREATE ROLE memdesk LOGIN PASSWORD '{PASSWORD}'")
         self.create("data", "keys", "tables")

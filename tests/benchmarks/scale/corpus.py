@@ -28,6 +28,11 @@ def memories(count, per_subject=PER_SUBJECT):
     return ((number, subject(number // per_subject), text(number)) for number in range(count))
 
 
+def item(number, about, words):
+    """A memory as LangGraph's namespace, key and value."""
+    return ("memories", about.replace(".", "_")), str(number), {"text": words}
+
+
 def write(path, count, per_subject=PER_SUBJECT):
     with path.open("w", encoding="utf-8") as file:
         for number, about, words in memories(count, per_subject):

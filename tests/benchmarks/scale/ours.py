@@ -1,49 +1,88 @@
-"""Memdesk's side. Each function runs in a process of its own; times are in seconds."""
+"""Memdesk's side, through its public API, so that the release can run it too.
+
+Each function runs in a process of its own, on the store that the environment names. Times are in seconds.
+"""
 
 from random import Random
 from statistics import mean, median
-from unittest.mock import patch
 
 from memdesk import Desk
-from memdesk_store.privacy.erasure import mentions
-from memdesk_store.service.opening import open_store
-from memdesk_store.storage.host.home import Home
-from memdesk_store.storage.store import Caller
 from tests.benchmarks.scale import corpus
 from tests.benchmarks.scale.timing import p95, timed
 
-SAMPLED = 100
+SAMPLED = 100  # subjects
+IN_A_CALL = 100  # proposals
+TURNS_EACH = 5  # for a subject
 
 
-def fill(home, count, per_subject=corpus.PER_SUBJECT):
-    file = corpus.write(home.with_suffix(".jsonl"), count, per_subject)
-    with Desk(home) as desk:
-        seconds = timed(desk.import_, file, approve=True)
-    file.unlink()
-    stored = sum(path.stat().st_size for path in home.rglob("*") if path.is_file())
-    return {"import": seconds / count, "bytes": stored / count}
+def open_and_close():
+    return timed(lambda: Desk().close())
 
 
-def verify(home, count):
-    with Desk(home) as desk:
-        return timed(desk.verify) / count
+def import_(path, count, approve=True):
+    reports = []
+    with Desk() as desk:
+        seconds = timed(lambda: reports.append(desk.import_(path, approve=approve)))
+    assert (reports[0].new, reports[0].failed) == (count, 0), reports[0]
+    return seconds
 
 
-def propose(home):
+def verify():
+    with Desk() as desk:
+        return timed(desk.verify)
+
+
+def propose(count):
+    """Ten to a subject. The first subject's load the code, and are left out."""
     seconds = []
-    with Desk(home) as desk:
-        for subject in range(50):
+    with Desk() as desk:
+        for subject in range(count // 10 + 1):
             with desk.run(subject=corpus.subject(subject)) as run:
                 seconds += [timed(run.propose, corpus.text(-subject * 10 - n - 1)) for n in range(10)]
-    return mean(seconds)
+    return mean(seconds[10:])
 
 
-def recall(home, count):
+def propose_in_calls(count):
+    """The time of a `MemdeskStore.batch` of long-term puts about one subject. The first is left out."""
+    from langgraph.store.base import PutOp
+
+    from memdesk.langgraph import MemdeskStore
+
+    puts = [PutOp(*corpus.item(*memory)) for memory in corpus.memories(count + IN_A_CALL, IN_A_CALL)]
+    with Desk() as desk:
+        store = MemdeskStore(desk, {"memories/{subject}": "long_term"})
+        seconds = [timed(store.batch, puts[n : n + IN_A_CALL]) for n in range(0, len(puts), IN_A_CALL)]
+        assert desk.pulse().pending == len(puts)
+    return mean(seconds[1:])
+
+
+def turn(count):
+    """Five for each subject, who has a hundred memories. The first subject's are left out."""
+
+    def take(subject, number):
+        with desk.run(subject=corpus.subject(subject)) as run:
+            run.message(corpus.query(number))
+            hits = run.recall(corpus.query(number))
+            assert hits
+            run.prompt(hits)
+            run.output(corpus.text(number))
+            run.propose(corpus.text(-number - 1))
+
+    with Desk() as desk:
+        seconds = [
+            timed(take, subject, subject * corpus.PER_SUBJECT + n)
+            for subject in range(count // TURNS_EACH + 1)
+            for n in range(TURNS_EACH)
+        ]
+    return mean(seconds[TURNS_EACH:])
+
+
+def recall(count):
     """A subject's first recall in a process builds their index. It is timed apart from the next four."""
     first, later = [], []
-    with Desk(home) as desk:
+    with Desk() as desk:
         for subject in _subjects(count):
-            with desk.run(f"ticket-{subject}", subject=corpus.subject(subject)) as run:
+            with desk.run(subject=corpus.subject(subject)) as run:
                 numbers = range(subject * corpus.PER_SUBJECT, subject * corpus.PER_SUBJECT + 5)
                 seconds = [timed(run.recall, corpus.query(number)) for number in numbers]
                 run.output(corpus.text(numbers[0]))
@@ -58,68 +97,40 @@ def recall(home, count):
     }
 
 
-def browse(home, count):
-    """After `recall`, whose runs it looks at. A screen is timed by the calls that fill it."""
-    from tests.web.client import Client
+def preview(subject):
+    """Opening the store counts. Starting Python and importing the SDK do not."""
 
-    store = open_store(Home.within(home))
-    desk, browser = Desk(store), Client(Caller.person(store)).sign_in()
+    def open_and_preview():
+        with Desk() as desk:
+            desk.erase(subject=corpus.subject(subject), dry_run=True)
 
-    def page(path, **query):
-        browser.get(path, params=query).raise_for_status()
-
-    runs = desk.runs(limit=40)
-    memories = [desk.why(run.id).memories[0].id for run in runs]
-    views = {
-        "inbox page": [(page, "/inbox")] * len(runs),
-        "memory page": [(page, f"/memories/{memory}") for memory in memories],
-        "run page": [(page, f"/runs/{run.id}") for run in runs],
-        "why page": [(lambda run: page("/why", output=run), run.id) for run in runs],
-        "inbox screen": [(lambda _: (desk.pulse(), desk.groups(limit=100)), None)] * len(runs),
-        "memory screen": [(desk.show, memory) for memory in memories],
-        "run screen": [(desk.runs, run.id) for run in runs],
-        "why screen": [(desk.why, run.id) for run in runs],
-    }
-    for calls in views.values():
-        timed(*calls[0])  # templates and statements are compiled on first use
-    return {name: p95([timed(*call) for call in calls]) for name, calls in views.items()}
+    return timed(open_and_preview)
 
 
-def search_and_erase(home, count):
-    def search():
-        return median(timed(desk.search, corpus.query(n), limit=20) for n in range(0, count, count // 10))
-
-    def timed_search(*args):
-        result = []
-        searching.append(timed(lambda: result.append(search_for_mentions(*args))))
-        return result[0]
-
-    search_for_mentions, erasures, searching, after = mentions.search, [], [], []
-    with Desk(home) as desk, patch.object(mentions, "search", timed_search):
-        times = {"first search": timed(desk.search, corpus.query(0), limit=20), "search": search()}
-        erased = _subjects(count)[: 4 if count > 100_000 else corpus.ERASED]  # each reads the whole store
-        for subject in erased:
-            if subject == erased[-1]:
-                desk.erase(subject=corpus.subject(subject), dry_run=True)
-            whole = timed(desk.erase, subject=corpus.subject(subject))
-            erasures.append(whole - searching[-1])
+def search_and_erase(count):
+    erasures, after = [], []
+    with Desk() as desk:
+        first = timed(desk.search, corpus.query(0), limit=20)
+        searches = [timed(desk.search, corpus.query(n), limit=20) for n in range(0, count, count // 10)]
+        for subject in _subjects(count)[: corpus.ERASED]:
+            erasures.append(timed(desk.erase, subject=corpus.subject(subject)))
             after.append(timed(desk.search, corpus.query(subject), limit=20))
-    return times | {
+    return {
+        "first search": first,
+        "search": median(searches),
         "erase": median(erasures),
-        "mentions": median(searching[:-1]),
-        "after a preview": whole,
         "search after an erasure": median(after),
     }
 
 
-def one_large_subject(home):
-    with Desk(home) as desk, desk.run(subject=corpus.subject(0)) as run:
+def one_large_subject():
+    with Desk() as desk, desk.run(subject=corpus.subject(0)) as run:
         seconds = [timed(run.recall, corpus.query(number)) for number in range(21)]
     return {"first": seconds[0], "later": median(seconds[1:])}
 
 
-def one_long_run(home, steps):
-    with Desk(home) as desk:
+def one_long_run(steps):
+    with Desk() as desk:
         with desk.run(subject=corpus.subject(0)) as run:
             seconds = [timed(run.message, corpus.text(number)) for number in range(steps - 1)]
             answer = run.output(corpus.text(0))

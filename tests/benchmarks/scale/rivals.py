@@ -17,14 +17,10 @@ def _langgraph(file):
     return SqliteStore.from_conn_string(str(file))
 
 
-def _item(number, about, words):
-    return ("memories", about.replace(".", "_")), str(number), {"text": words}
-
-
-def langgraph_put(folder):
+def langgraph_put(folder, count):
     with _langgraph(folder / "langgraph-new.db") as store:
         store.setup()
-        return mean(timed(store.put, *_item(*memory)) for memory in corpus.memories(500))
+        return mean(timed(store.put, *corpus.item(*memory)) for memory in corpus.memories(count))
 
 
 def langgraph(folder, count):
@@ -33,7 +29,7 @@ def langgraph(folder, count):
     with _langgraph(folder / "langgraph.db") as store:
         store.setup()
         remaining, batched = corpus.memories(count), 0
-        while batch := [PutOp(*_item(*memory)) for memory in islice(remaining, 1_000)]:
+        while batch := [PutOp(*corpus.item(*memory)) for memory in islice(remaining, 1_000)]:
             batched += timed(store.batch, batch)
         wanted = ({"text": corpus.text(number)} for number in range(0, count, count // 10))
         filters = [timed(store.search, ("memories",), filter=each) for each in wanted]
@@ -76,5 +72,8 @@ def mem0(folder, count):
         )
         for n in range(0, count, count // 20)
     ]
-    deletes = [timed(store.delete_all, user_id=corpus.subject(number)) for number in range(corpus.ERASED)]
+    deletes = [
+        timed(store.delete_all, user_id=corpus.subject(number))
+        for number in range(min(corpus.ERASED, count // corpus.PER_SUBJECT))
+    ]
     return {"search": median(searches), "delete_all": median(deletes)}
