@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from memdesk_store.storage.db.tables import ActorRow, Logged, NameRow, OwnerRow, RunRow, StepRow
+from memdesk_store.storage.log.merkle import Frontier
 from memdesk_store.storage.records import Move, NameContent, Record, RunContent
 from memdesk_store.text.flags.similarity_index import SimilarityIndex
 from memdesk_store.text.search_index import SearchIndexCache
@@ -35,11 +36,11 @@ class TransactionCache:
 class WriteCache:
     """What a write leaves for the process's next one, which uses it only if the log has not moved since."""
 
-    checkpoint: str  # the log's, after that write
+    log: Frontier  # as that write left it
     cache: TransactionCache
 
     @classmethod
-    def after(cls, checkpoint: str, used: TransactionCache) -> "WriteCache | None":
+    def after(cls, log: Frontier, used: TransactionCache) -> "WriteCache | None":
         """Keep the run, subject, actor and policy. A memory's text is never kept, but unsealed afresh."""
         if len(used.rows) + len(used.hashes) >= _MOST_KEPT:
             return None
@@ -50,7 +51,7 @@ class WriteCache:
             if isinstance(record, NameContent)
             or (isinstance(record, RunContent) and (RunRow, record_id) in rows)
         }
-        return cls(checkpoint, TransactionCache(rows, records, used.hashes, used.policies))
+        return cls(log, TransactionCache(rows, records, used.hashes, used.policies))
 
 
 @dataclass
@@ -91,8 +92,12 @@ class Caches:
     scope_texts: OrderedDict[str, ScopeTexts] = field(default_factory=OrderedDict)  # least recent first
     scope_text_count: int = 0  # the memories in them all
 
+    def forget_from(self, seq: int) -> None:
+        """Forget whatever reflects this event or a later one, which a failed write never logged."""
+        self.clear()
+
     def clear(self) -> None:
-        """Forget everything, as after a failed write or a restore."""
+        """Forget everything, as after a restore."""
         self.indexes.clear()
         self.shards.clear()
         self.scans = {}

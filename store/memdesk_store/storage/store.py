@@ -19,6 +19,7 @@ from memdesk_store.core.views import Actor, TokenRestrictions
 from memdesk_store.core.vocabulary import Access
 from memdesk_store.storage import standing_orders
 from memdesk_store.storage.caches import Caches
+from memdesk_store.storage.commit import Commit
 from memdesk_store.storage.db import engine, rows
 from memdesk_store.storage.db.tables import ErasureRow, HeadRow, OwnerRow
 from memdesk_store.storage.errands import Errands
@@ -64,6 +65,7 @@ class _Handles:
         self.caches = Caches(home.indexes)
         self.retry = Retry()
         self.errands = Errands()
+        self.open_commit: Commit | None = None  # while other writes may join it
 
 
 class Store:
@@ -135,32 +137,28 @@ class Store:
 
     @contextmanager
     def writing(
-        self, tenant: str, actor: Actor, *, new_origin: str | None = None
+        self, tenant: str, actor: Actor, *, new_origin: str | None = None, shared: bool = False
     ) -> Iterator[WriteTransaction]:
         """Commit rows, events and a signed checkpoint together, or none of them.
 
+        A `shared` write may go into one commit with other threads' writes, unless its caller holds the lock.
         `new_origin` starts a log, or carries one on under another name after a restore.
         """
-        with self.locked(), engine.transaction(self.engine, write=True) as connection:
-            reading = self._snapshot(connection, tenant)
-            head = self._checked_head(reading)
-            if new_origin is None and (head is None or self._is_behind(reading, head)):
-                raise StorageError(self.warning or BEHIND)
-            start = head or _Head("", "", Frontier())
-            writing = WriteTransaction(reading, actor, start.frontier.copy(), start.note)
-            if new_origin or (self._head and self._head.origin != start.origin):
-                writing.caches.clear()  # after a restore, positions mean other events
+        own = self._own()
+        threads, joined = own.key_backend.lock.threads, None
+        shared = shared and not threads.is_mine
+        with storage_errors(self.home):
             try:
-                yield writing
-                if writing.unlogged:
-                    raise AssertionError(f"Rows were written without an event: {list(writing.unlogged)}")
-                if writing.seq > start.frontier.size:
-                    with standing_orders.recorded_with_commit(writing):
-                        self._commit(writing, new_origin or start.origin, first=head is None)
-            except BaseException:
-                if writing.seq > start.frontier.size:
-                    writing.caches.clear()  # they may reflect events that never came to be
-                raise
+                with threads.turn(may_join=shared):
+                    if shared and (joined := own.open_commit):
+                        write = joined.joining(self._snapshot(joined.connection, tenant), actor)
+                    else:
+                        write = self._leading(tenant, actor, new_origin, shared)
+                    with write as tx:
+                        yield tx
+            finally:
+                if joined:  # even a refusal may rest on what the others wrote
+                    joined.wait()
 
     def tenants(self) -> list[str]:
         """Return the name of every tenant that has data."""
@@ -193,6 +191,32 @@ class Store:
                 return True
         return False
 
+    @contextmanager
+    def _leading(
+        self, tenant: str, actor: Actor, new_origin: str | None, shared: bool
+    ) -> Iterator[WriteTransaction]:
+        """Take the lock and open a commit for a write. Afterwards let others join it, and make it."""
+        own = self._own()
+        with own.key_backend.lock.held(), engine.transaction(own.engine, write=True) as connection:
+            reading = self._snapshot(connection, tenant)
+            head = self._checked_head(reading)
+            if new_origin is None and (head is None or self._is_behind(reading, head)):
+                raise StorageError(self.warning or BEHIND)
+            start = head or _Head("", "", Frontier())
+            if new_origin or (self._head and self._head.origin != start.origin):
+                own.caches.clear()  # after a restore, positions mean other events
+            with Commit(connection, own.caches, start.frontier) as commit:
+                with commit.adding(reading, actor) as tx:
+                    yield tx
+                if commit.last and shared:
+                    try:
+                        own.open_commit = commit
+                        commit.gather(own.key_backend.lock.threads)
+                    finally:
+                        own.open_commit = None
+                if commit.last:
+                    self._commit(commit.last, new_origin or start.origin, first=head is None)
+
     def _commit(self, tx: WriteTransaction, origin: str, *, first: bool) -> None:
         note = self.signer.sign(Checkpoint(origin, tx.frontier.size, tx.frontier.root()))
         values = {"checkpoint": note, "slots": self.keys.size()}
@@ -202,7 +226,6 @@ class Store:
             rows.update(tx.connection, HeadRow, HEAD_ID, values)
         tx.connection.commit()
         self._head = _Head(note, origin, tx.frontier)
-        tx.keep_cache(note)
         with suppress(OSError, StorageError):  # the write is durable, and an older checkpoint is still true
             self.keys.keep_checkpoint(note)
 
@@ -300,21 +323,21 @@ class Caller:
     def recording(self) -> AbstractContextManager[WriteTransaction]:
         """Open a write for an agent."""
         self.require("agent")
-        return self.writing()
+        return self.writing(shared=True)
 
     def deciding(self) -> AbstractContextManager[WriteTransaction]:
         """Open a write for a reviewer."""
         self.require("reviewer")
-        return self.writing()
+        return self.writing(shared=True)
 
     def administering(self) -> AbstractContextManager[WriteTransaction]:
         """Open a write for an admin: one that erases, hands data out or changes the rules."""
         self.require()
         return self.writing()
 
-    def writing(self) -> AbstractContextManager[WriteTransaction]:
+    def writing(self, *, shared: bool = False) -> AbstractContextManager[WriteTransaction]:
         """Open a write with no check of the role, to finish work that was already allowed."""
-        return self.store.writing(self.tenant, self.actor)
+        return self.store.writing(self.tenant, self.actor, shared=shared)
 
 
 @contextmanager

@@ -14,7 +14,7 @@ class Together(Caller):
 
     tx: WriteTransaction
 
-    def writing(self) -> AbstractContextManager[WriteTransaction]:
+    def writing(self, *, shared: bool = False) -> AbstractContextManager[WriteTransaction]:
         """Join the open write, which commits when its own block ends."""
         return nullcontext(self.tx)
 

@@ -67,9 +67,8 @@ def transaction(engine: sa.Engine, *, write: bool) -> Iterator[sa.Connection]:
     """One consistent view of the data. It is rolled back unless it is committed."""
     with engine.connect() as connection:
         if is_sqlite(connection):
-            # Straight to the driver, since SQLAlchemy would take longer over it than SQLite does.
             connection.begin()
-            driver_of(connection).execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            _run(connection, "BEGIN IMMEDIATE" if write else "BEGIN")
         elif write:
             from memdesk_store.storage.db import postgresql
 
@@ -78,8 +77,33 @@ def transaction(engine: sa.Engine, *, write: bool) -> Iterator[sa.Connection]:
         try:
             yield connection
         finally:
-            while scans:  # closed any later, a scan would disturb the connection's next user
-                scans.pop().close()
+            _close(scans)
+
+
+def set_savepoint(connection: sa.Connection) -> None:
+    """Mark a point in the transaction that `end_savepoint` can go back to."""
+    _run(connection, "SAVEPOINT one_write")
+
+
+def end_savepoint(connection: sa.Connection, *, keep: bool) -> None:
+    """Keep or undo what was written since the savepoint."""
+    _close(connection.info["scans"])
+    if not keep:
+        _run(connection, "ROLLBACK TO one_write")
+    _run(connection, "RELEASE one_write")
+
+
+def _run(connection: sa.Connection, sql: str) -> None:
+    if is_sqlite(connection):  # straight to the driver, since SQLAlchemy would take longer than SQLite does
+        driver_of(connection).execute(sql)
+    else:
+        connection.exec_driver_sql(sql)
+
+
+def _close(scans: set[sa.CursorResult[Any]]) -> None:
+    """Closed any later, a scan would disturb the connection's next user."""
+    while scans:
+        scans.pop().close()
 
 
 @contextmanager

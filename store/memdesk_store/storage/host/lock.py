@@ -2,9 +2,12 @@
 
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from io import FileIO
+from itertools import islice, takewhile
 from pathlib import Path
 
 import portalocker
@@ -18,36 +21,79 @@ _POLL_SECONDS = 0.001
 _TRY = portalocker.LockFlags.EXCLUSIVE | portalocker.LockFlags.NON_BLOCKING
 
 
+@dataclass(eq=False)
+class _Place:
+    """One thread's place in the queue."""
+
+    thread: int
+    deadline: float
+    may_join: bool
+    is_first: threading.Event = field(default_factory=threading.Event)
+
+
 class ThreadQueue:
-    """A re-entrant lock for a process's threads, so that one at a time asks for the write lock."""
+    """A re-entrant lock for a process's threads, granted in the order of asking.
+
+    Only the thread that has its turn asks for the write lock.
+    """
 
     def __init__(self) -> None:
-        self._lock = threading.RLock()
-        self._waiting: set[int] = set()
+        self._guard = threading.Lock()
+        self._places: deque[_Place] = deque()  # the first has its turn
 
     @property
     def waiting(self) -> int:
         """How many threads wait for their turn."""
-        return len(self._waiting)
+        return max(0, len(self._places) - 1)
+
+    @property
+    def is_mine(self) -> bool:
+        """Whether it is the calling thread's turn."""
+        with self._guard:
+            return bool(self._places) and self._places[0].thread == threading.get_ident()
 
     @contextmanager
-    def turn(self) -> Iterator[float]:
-        """Hold the lock for the block, and yield the monotonic time at which this thread's patience ends."""
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        self._waiting.add(threading.get_ident())
-        try:
-            if not self._lock.acquire(timeout=PATIENCE_SECONDS):
-                raise waited_too_long()
-        finally:
-            self._waiting.discard(threading.get_ident())
-        try:
-            yield deadline
-        finally:
-            self._lock.release()
+    def turn(self, *, may_join: bool = False, gives_up: bool = True) -> Iterator[float]:
+        """Hold the lock for the block, and yield the monotonic time at which this thread's patience ends.
 
-    def idle(self) -> AbstractContextManager[bool]:
-        """Hold the lock for the block, however long another thread keeps it first."""
-        return self._lock
+        A thread that `may_join` can get its turn in the middle of another's; see `let_others_join`.
+        """
+        if self.is_mine:
+            yield self._places[0].deadline
+            return
+        own = _Place(threading.get_ident(), time.monotonic() + PATIENCE_SECONDS, may_join)
+        try:
+            with self._guard:
+                self._places.append(own)
+                must_wait = len(self._places) > 1
+            if must_wait and not own.is_first.wait(PATIENCE_SECONDS if gives_up else None):
+                raise waited_too_long()
+            yield own.deadline
+        finally:
+            self._leave(own)
+
+    def let_others_join(self, most: int) -> int:
+        """Lend the turn to the threads next in line that may join. Returns how many, once they are done."""
+        with self._guard:
+            own, *next_in_line = islice(self._places, most + 1)
+            count = len(list(takewhile(lambda place: place.may_join, next_in_line)))
+            if not count:
+                return 0
+            own.is_first.clear()
+            self._places.insert(count, self._places.popleft())
+            self._places[0].is_first.set()
+        try:
+            own.is_first.wait()
+        finally:
+            own.is_first.wait()  # after Ctrl+C too, or the caller would clean up under another's hands
+        return count
+
+    def _leave(self, place: _Place) -> None:
+        with self._guard:
+            if place in self._places:
+                self._places.remove(place)
+            if self._places:
+                self._places[0].is_first.set()
 
 
 class WriteLock:
@@ -82,7 +128,7 @@ class WriteLock:
 
     def close(self) -> None:
         """Close the lock files. They are opened again if the lock is taken later."""
-        with self.threads.idle():
+        with self.threads.turn(gives_up=False):
             while self._gates:
                 self._gates.popitem()[1].close()
 

@@ -1,6 +1,5 @@
 """Connecting to PostgreSQL, for the data and the keys alike. Only stores that live there import this."""
 
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -102,21 +101,21 @@ class AdvisoryLock:
         self._address = address
         self.threads = lock.ThreadQueue()
         self._connection: Connection | None = None
-        self._holder: int | None = None
+        self._held = False
         self._refused_a_write = False
 
     @property
     def is_mine(self) -> bool:
         """Whether the calling thread holds the lock."""
-        return self._holder == threading.get_ident()
+        return self.threads.is_mine and self._held
 
     @contextmanager
     def held(self) -> Iterator[Connection]:
         """Hold the lock for the block, and yield the connection that holds it."""
         with self.threads.turn() as deadline:
-            outer = self._connection if self.is_mine else None
+            outer = self._connection if self._held else None
             connection = outer or self._acquire(deadline)
-            self._holder = threading.get_ident()
+            self._held = True
             try:
                 yield connection
             except ReadOnlyError:
@@ -124,12 +123,12 @@ class AdvisoryLock:
                 raise
             finally:
                 if outer is None:
-                    self._holder = None
+                    self._held = False
                     self._release(connection)
 
     def close(self) -> None:
         """Close the lock's connection. Another is opened if the lock is taken later."""
-        with self.threads.idle():
+        with self.threads.turn(gives_up=False):
             if self._connection:
                 self._connection.close()
             self._connection, self._refused_a_write = None, False

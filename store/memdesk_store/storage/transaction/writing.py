@@ -79,7 +79,7 @@ class WriteTransaction(ReadTransaction):
     by its id needs no query, and so sends none.
     """
 
-    def __init__(self, reading: ReadTransaction, acting: Actor, frontier: Frontier, checkpoint: str) -> None:
+    def __init__(self, reading: ReadTransaction, acting: Actor, frontier: Frontier) -> None:
         super().__init__(reading.connection, reading.keys, reading.caches, reading.tenant, reading.now)
         self.acting = acting
         self.frontier = frontier
@@ -93,12 +93,15 @@ class WriteTransaction(ReadTransaction):
         self._new_ids = ids.Nearby(frontier.size)
         # Taken, not shared: if this transaction fails, it may have changed the rows in it.
         left, self.caches.last_write = self.caches.last_write, None
-        if left and left.checkpoint == checkpoint:
+        if left and left.log == frontier:
             self.cache = left.cache
 
-    def keep_cache(self, checkpoint: str) -> None:
-        """After the commit that signed `checkpoint`, leave the next write what most writes look up."""
-        self.caches.last_write = WriteCache.after(checkpoint, self.cache)
+    def finish(self) -> None:
+        """Send the last rows, and leave the next write what most writes look up."""
+        if self.unlogged:
+            raise AssertionError(f"Rows were written without an event: {list(self.unlogged)}")
+        self._unsent.send()
+        self.caches.last_write = WriteCache.after(self.frontier, self.cache)
 
     @property
     def seq(self) -> int:
