@@ -1,5 +1,7 @@
 """What an agent does during one run."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from types import EllipsisType, TracebackType
@@ -8,18 +10,15 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel
 
 from memdesk_store.advice import remembering
-from memdesk_store.advice.remembering import Remembered
+from memdesk_store.core import inputs
 from memdesk_store.core.views import Memory
 from memdesk_store.core.vocabulary import EvidenceSource, Kind, Report, Role, ScopeLabel, Sensitivity
 from memdesk_store.memory import fact_checks, propose, runs, tasks
-from memdesk_store.memory.propose import NewMemory, NewNote
-from memdesk_store.memory.tasks import TaskState
-from memdesk_store.recall import disclosure
-from memdesk_store.recall.recall import recall
-from memdesk_store.recall.views import Depth, Expansion, Hit, Recall, Summary
+from memdesk_store.recall import disclosure, recall
+from memdesk_store.recall import views as recalls
 from memdesk_store.storage.transport import Transport
 from memdesk_store.tracing import record_steps
-from memdesk_store.tracing.views import Step
+from memdesk_store.tracing import views as traces
 
 
 class Run:
@@ -54,14 +53,14 @@ class Run:
         index: bool = False,
         filters: dict[str, Any] | None = None,
         idempotency_key: str | None = None,
-    ) -> Recall:
+    ) -> recalls.Recall:
         """The pinned memories and the best `limit` matches in this run's scope, within `budget` tokens.
 
         With `index`, each text is cut to its opening words; `expand` gives the rest. `filters` has
         the metadata that a memory must have, and may name its `kind` and the period `since` and `until`.
         """
         return self._call(
-            recall,
+            recall.recall,
             self.id,
             query,
             limit=limit,
@@ -71,29 +70,31 @@ class Run:
             idempotency_key=idempotency_key,
         )
 
-    def prompt(self, memories: Sequence[Hit | str], *, index: bool = False) -> str:
+    def prompt(self, memories: Sequence[recalls.Hit | str], *, index: bool = False) -> str:
         """A block that marks these hits or ids as data to cite. They are logged as placed in the prompt."""
-        named = [memories] if isinstance(memories, str | Hit) else memories
-        refs = [memory.ref if isinstance(memory, Hit) else memory for memory in named]
+        named = [memories] if isinstance(memories, str | recalls.Hit) else memories
+        refs = [memory.ref if isinstance(memory, recalls.Hit) else memory for memory in named]
         return self._call(disclosure.prompt, self.id, refs, index=index)
 
-    def summary(self) -> Summary:
+    def summary(self) -> recalls.Summary:
         """How many memories this run could recall, by layer and kind."""
         return self._call(disclosure.summary, self.id)
 
-    def expand(self, memory: str, *, to: Depth = "text") -> Expansion:
+    def expand(self, memory: str, *, to: recalls.Depth = "text") -> recalls.Expansion:
         """One memory in full; with its "evidence"; or with that and the "trace" that led up to it."""
         return self._call(disclosure.expand, self.id, memory, to=to)
 
-    def message(self, text: str, *, role: Role = "user", idempotency_key: str | None = None) -> Step:
+    def message(self, text: str, *, role: Role = "user", idempotency_key: str | None = None) -> traces.Step:
         """Record something that the agent was told."""
         return self._call(record_steps.message, self.id, text, role=role, idempotency_key=idempotency_key)
 
-    def tool_call(self, name: str, text: str = "", *, idempotency_key: str | None = None) -> Step:
+    def tool_call(self, name: str, text: str = "", *, idempotency_key: str | None = None) -> traces.Step:
         """Record the use of a tool, with as much of its input and result as is worth keeping."""
         return self._call(record_steps.tool_call, self.id, name, text, idempotency_key=idempotency_key)
 
-    def output(self, text: str, *, cites: Sequence[str] = (), idempotency_key: str | None = None) -> Step:
+    def output(
+        self, text: str, *, cites: Sequence[str] = (), idempotency_key: str | None = None
+    ) -> traces.Step:
         """Record something that the agent said or did. `Desk.why` takes the result's id."""
         return self._call(record_steps.output, self.id, text, cites=cites, idempotency_key=idempotency_key)
 
@@ -110,7 +111,7 @@ class Run:
         idempotency_key: str | None = None,
     ) -> Memory:
         """Keep something for this conversation or task, without review. The same `key` overwrites it."""
-        new = NewNote(
+        new = propose.NewNote(
             text,
             layer=layer,
             evidence=evidence,
@@ -147,7 +148,7 @@ class Run:
         the labels that a later run must share with this one; the default is user and project. With
         `replaces`, or a `key` used before, it is a new version, and the approved one stays live meanwhile.
         """
-        new = NewMemory(
+        new = propose.NewMemory(
             text,
             layer=layer,
             evidence=evidence,
@@ -170,9 +171,9 @@ class Run:
         self,
         messages: str | Mapping[str, Any] | Sequence[Any] = (),
         *,
-        wait: float = remembering.WAIT_SECONDS,
+        wait: float = inputs.MODEL_WAIT_SECONDS,
         idempotency_key: str | None = None,
-    ) -> Remembered:
+    ) -> remembering.Remembered:
         """Record chat messages, and have the model propose what is worth keeping from the run so far.
 
         It returns within `wait` seconds with the proposals made by then; a slow or failing model reads the
@@ -213,7 +214,7 @@ class Run:
         """Save where the task stands, as any JSON value."""
         return self._call(tasks.checkpoint, self.id, state, idempotency_key)
 
-    def resume(self) -> TaskState:
+    def resume(self) -> tasks.TaskState:
         """The last checkpoint and the notes that earlier runs of this task left."""
         return self._call(tasks.resume, self.id)
 

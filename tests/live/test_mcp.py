@@ -223,7 +223,8 @@ async def test_the_manuals_example_over_stdio_with_an_erasure_from_the_command_l
 
 @pytest.mark.slow
 def test_the_server_and_the_commands_start_without_mcp():
-    code = "import sys, memdesk, memdesk_console.cli.app, memdesk_web.server; sys.exit('mcp' in sys.modules)"
+    code = "import sys, memdesk_console.cli.app as cli, memdesk_web.server; cli.application()\n"
+    code += "sys.exit('mcp' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

@@ -21,7 +21,7 @@ def test_the_recorded_surface_is_kept_and_nothing_else_is_public():
 
 def test_the_package_has_no_other_name_without_an_underscore():
     modules = {module.__name__.removeprefix("memdesk.") for module in public_modules()[1:]}
-    assert {name for name in vars(memdesk) if not name.startswith("_")} == {*memdesk.__all__, *modules}
+    assert {name for name in dir(memdesk) if not name.startswith("_")} == {*memdesk.__all__, *modules}
     for module in public_modules()[1:]:
         own = {name for name, value in vars(module).items() if inspect.getmodule(value) is module}
         assert {name for name in own if not name.startswith("_")} <= set(module.__all__)

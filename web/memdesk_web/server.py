@@ -13,6 +13,7 @@ import anyio.to_thread
 import uvicorn
 
 from memdesk_store.advice import background
+from memdesk_store.core import lazy
 from memdesk_store.core.errors import InputError
 from memdesk_store.storage.store import Caller
 from memdesk_web.access import Authenticator
@@ -36,6 +37,7 @@ def serve(
             stack.callback(sweeper.stop)
             stack.enter_context(background.working(caller.store))
         server = Server(caller, listener, on_ready, settings)
+        lazy.load_all()
         (notifier := Notifier(caller.store, server.address)).start()
         stack.callback(notifier.stop)
         server.run([listener])

@@ -2,6 +2,8 @@
 
 import sys
 
+from memdesk_console import collector
+
 
 def main() -> None:
     arguments = sys.argv[1:]
@@ -11,6 +13,7 @@ def main() -> None:
 
         sys.exit(hook.main(arguments[1:]))
 
+    collector.hold_back()
     from memdesk_console.cli.running import run
 
     run()

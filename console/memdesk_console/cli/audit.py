@@ -22,7 +22,8 @@ from memdesk_console.cli.common import (
     read_file,
     reading,
 )
-from memdesk_console.cli.output import emit, emit_listing, show, table, working
+from memdesk_console.cli.output import emit, emit_listing, show, table
+from memdesk_console.cli.progress import working
 from memdesk_store.core import inputs, labels
 from memdesk_store.core.display import counted, local_time, to_json
 from memdesk_store.core.errors import InputError

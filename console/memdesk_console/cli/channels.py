@@ -6,7 +6,8 @@ import typer
 from rich.console import RenderableType
 
 from memdesk_console.cli.common import Commands, Json, opened, text_or_stdin
-from memdesk_console.cli.output import complain, emit, show, table, working
+from memdesk_console.cli.output import complain, emit, show, table
+from memdesk_console.cli.progress import working
 from memdesk_store.core import labels
 from memdesk_store.core.display import local_time
 

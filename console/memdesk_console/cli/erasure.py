@@ -23,8 +23,9 @@ from memdesk_console.cli.common import (
     text_or_stdin,
 )
 from memdesk_console.cli.erasure_questions import Questions
-from memdesk_console.cli.output import complain, emit, erasure_progress, show, table, working
+from memdesk_console.cli.output import complain, emit, show, table
 from memdesk_console.cli.privacy import AuthorisedBy, Due, Ground, Received, Reference
+from memdesk_console.cli.progress import erasure_progress, working
 from memdesk_console.render.words import when
 from memdesk_store.core.errors import ConflictError, InputError, VerificationError
 from memdesk_store.privacy.erasure.views import Preview, Receipt, Request

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from memdesk_console.cli.common import Commands, Json, Repo, opened
-from memdesk_console.cli.output import complain, emit, progress_bar
+from memdesk_console.cli.output import complain, emit
+from memdesk_console.cli.progress import progress_bar
 
 commands = Commands("Data")
 

@@ -19,7 +19,8 @@ from memdesk_console.cli.common import (
     opened,
 )
 from memdesk_console.cli.memories import memory_table, outcome
-from memdesk_console.cli.output import complain, counting, emit, show, working
+from memdesk_console.cli.output import complain, emit, show
+from memdesk_console.cli.progress import counting, working
 from memdesk_console.render.layout import indented, lines, paragraphs
 from memdesk_console.render.memories import memory_brief
 from memdesk_console.render.words import caution

@@ -1,32 +1,15 @@
 """Printing. Results go to standard output, and everything else to standard error."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
-from rich.progress import (
-    BarColumn,
-    DownloadColumn,
-    Progress,
-    ProgressColumn,
-    SpinnerColumn,
-    TaskProgressColumn,
-    TextColumn,
-    TimeElapsedColumn,
-    TimeRemainingColumn,
-)
 from rich.segment import Segment
 from rich.text import Text
 
-from memdesk_console import following
-from memdesk_store.core import labels
 from memdesk_store.core.display import one_line, to_json, visible
-
-if TYPE_CHECKING:
-    from memdesk import Desk
 
 _Result = TypeVar("_Result")
 _PIPE_WIDTH, _ON_SCREEN = 200, 100
@@ -76,51 +59,6 @@ def show(renderable: RenderableType, *, stderr: bool = False) -> None:
 
 def complain(message: str, level: str = "error") -> None:
     print(f"memdesk: {'' if level == 'error' else level + ': '}{visible(message)}", file=sys.stderr)
-
-
-@contextmanager
-def working(description: str) -> Iterator[None]:
-    """Show that work of unknown length goes on, and for how long it has."""
-    with _progress(SpinnerColumn(), TextColumn(description), TimeElapsedColumn()) as bar:
-        bar.add_task(description, total=None)
-        yield
-
-
-@contextmanager
-def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
-    with _progress(TextColumn(description), BarColumn(), DownloadColumn(), TimeRemainingColumn()) as bar:
-        task = bar.add_task(description, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
-
-
-@contextmanager
-def counting(description: str) -> Iterator[Callable[[int, int], None]]:
-    """Show how many of some jobs are done. Until it is told, the bar only shows that work goes on."""
-    with _progress(TextColumn(description), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()) as bar:
-        task = bar.add_task(description, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
-
-
-@contextmanager
-def erasure_progress(desk: "Desk") -> Iterator[None]:
-    """Show how far a preview or an erasure has got. Without a terminal, the store is not asked."""
-    if not sys.stderr.isatty():
-        yield
-        return
-    with _progress(TextColumn("{task.description}"), BarColumn(20), TimeElapsedColumn()) as bar:
-        task = bar.add_task(labels.ERASURE_STAGE["gathering"], total=None)
-
-        def update(now: following.Progress) -> None:
-            bar.tasks[0].total = now.total or None  # `update` cannot take a total back
-            bar.update(task, description=now.words, completed=now.done)
-
-        with following.following(desk, update):
-            yield
-
-
-def _progress(*columns: ProgressColumn) -> Progress:
-    console, is_seen = Console(stderr=True), sys.stderr.isatty()
-    return Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=not is_seen)
 
 
 def table(

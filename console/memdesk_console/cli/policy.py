@@ -7,7 +7,8 @@ import typer
 
 from memdesk_console.cli.common import Commands, Json, Reason, opened, read_file
 from memdesk_console.cli.memories import outcomes
-from memdesk_console.cli.output import complain, emit, show, working
+from memdesk_console.cli.output import complain, emit, show
+from memdesk_console.cli.progress import working
 from memdesk_store.core.display import counted, local_time
 from memdesk_store.core.errors import ConflictError
 

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from memdesk_console.cli.app import app
+from memdesk_console.cli.app import application
 from memdesk_console.cli.output import complain
 from memdesk_store.core.errors import MemdeskError
 
@@ -14,6 +14,7 @@ from memdesk_store.core.errors import MemdeskError
 def run() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8")  # pipes and files get UTF-8, whatever the locale
+    app = application(*sys.argv[1:2])
     try:
         sys.exit(app(prog_name="memdesk", standalone_mode=False))
     except typer.TyperException as error:

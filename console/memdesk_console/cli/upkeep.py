@@ -11,7 +11,8 @@ from rich.table import Table
 from rich.text import Text
 
 from memdesk_console.cli.common import Commands, Json, Subject, opened, require_own_store
-from memdesk_console.cli.output import emit, show, working
+from memdesk_console.cli.output import emit, show
+from memdesk_console.cli.progress import working
 from memdesk_store.core.display import counted, visible
 from memdesk_store.core.errors import StorageError
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import portalocker
 
+from memdesk_console import collector
 from memdesk_console.connect import codex_worker, places
 from memdesk_console.connect.progress import CLOCK_SLACK, LOCK_TIMEOUT, SERVER_TIMEOUT, failure_of, save
 
@@ -92,6 +93,7 @@ def _carry_out(job: Job, project: places.Project, since: float) -> list[str]:
 
 
 if __name__ == "__main__":
+    collector.hold_back()
     request = sys.stdin.buffer.read()
     if sys.platform != "win32":
         os.nice(5)

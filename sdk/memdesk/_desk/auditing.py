@@ -1,14 +1,15 @@
 """Reading and checking the log."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from datetime import datetime
 
 from memdesk._desk.part import DeskPart
 from memdesk_store.core.views import Event
 from memdesk_store.privacy.report import signing
-from memdesk_store.tracing.audit import proofs, trail, verify
-from memdesk_store.tracing.audit.proofs import Inclusion
-from memdesk_store.tracing.audit.verify import Verification
+from memdesk_store.tracing.audit import proofs, trail
+from memdesk_store.tracing.audit import verify as verify_
 
 
 class Auditing(DeskPart):
@@ -43,7 +44,7 @@ class Auditing(DeskPart):
         """The whole log as it is hashed, in JSON Lines without content, for `verify_log` to check."""
         return self._call(trail.leaves)
 
-    def proof(self, seq: int) -> Inclusion:
+    def proof(self, seq: int) -> proofs.Inclusion:
         """The proof that one event is in the signed log."""
         return self._call(proofs.inclusion, seq)
 
@@ -61,9 +62,9 @@ class Auditing(DeskPart):
         """One signed, printable HTML document about a period. A day given as `until` is included."""
         return self._call(signing.report, since=since, until=until)
 
-    def verify(self, *, checkpoint: str | None = None) -> Verification:
+    def verify(self, *, checkpoint: str | None = None) -> verify_.Verification:
         """Check every event and row, and that the log extends a `checkpoint` that was kept elsewhere.
 
         Raises VerificationError at the first thing that is not as it was signed.
         """
-        return self._call(verify.verify, checkpoint=checkpoint)
+        return self._call(verify_.verify, checkpoint=checkpoint)

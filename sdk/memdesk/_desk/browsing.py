@@ -1,5 +1,7 @@
 """Reading memories as a reviewer. No agent is shown anything, so nothing is logged."""
 
+from __future__ import annotations
+
 import builtins
 from datetime import datetime
 from typing import Any, Unpack
@@ -7,12 +9,10 @@ from typing import Any, Unpack
 from memdesk._desk.part import DeskPart
 from memdesk_store.core.views import Memory, MemoryHistory
 from memdesk_store.core.vocabulary import FlagKind
-from memdesk_store.memory import browse
-from memdesk_store.memory.filters import Where
+from memdesk_store.memory import browse, filters
 from memdesk_store.recall import search
-from memdesk_store.review import inbox
-from memdesk_store.review.inbox import Group, Grouping
-from memdesk_store.tracing.context import Context, context
+from memdesk_store.review import inbox as inbox_
+from memdesk_store.tracing import context as context_
 
 
 class Browsing(DeskPart):
@@ -31,14 +31,14 @@ class Browsing(DeskPart):
         snoozed: bool = False,
         limit: int | None = None,
         after: str | None = None,
-        **where: Unpack[Where],
+        **where: Unpack[filters.Where],
     ) -> builtins.list[Memory]:
         """The versions that wait for review, riskiest first. `after` is the last id on the previous page.
 
         `query` keeps those that have each of its words.
         """
         return self._call(
-            inbox.inbox,
+            inbox_.inbox,
             group=group,
             flag=flag,
             query=query,
@@ -50,15 +50,15 @@ class Browsing(DeskPart):
 
     def groups(
         self,
-        by: Grouping = "duplicate",
+        by: inbox_.Grouping = "duplicate",
         *,
         snoozed: bool = False,
         limit: int | None = None,
         offset: int = 0,
-        **where: Unpack[Where],
-    ) -> builtins.list[Group]:
+        **where: Unpack[filters.Where],
+    ) -> builtins.list[inbox_.Group]:
         """The inbox in groups. `inbox(group=...)` lists the members of one."""
-        return self._call(inbox.groups, by, snoozed=snoozed, limit=limit, offset=offset, **where)
+        return self._call(inbox_.groups, by, snoozed=snoozed, limit=limit, offset=offset, **where)
 
     def list(
         self,
@@ -67,7 +67,7 @@ class Browsing(DeskPart):
         limit: int | None = None,
         after: str | None = None,
         filters: dict[str, Any] | None = None,
-        **where: Unpack[Where],
+        **where: Unpack[filters.Where],
     ) -> builtins.list[Memory]:
         """Memories, newest first, now or as they stood `at` a time. Erased ones only if `state` asks."""
         return self._call(browse.listing, at=at, limit=limit, after=after, filters=filters, **where)
@@ -79,7 +79,7 @@ class Browsing(DeskPart):
         limit: int | None = None,
         offset: int = 0,
         filters: dict[str, Any] | None = None,
-        **where: Unpack[Where],
+        **where: Unpack[filters.Where],
     ) -> builtins.list[Memory]:
         """Memories in any state and scope, best match first."""
         return self._call(search.search, query, limit=limit, offset=offset, filters=filters, **where)
@@ -88,6 +88,6 @@ class Browsing(DeskPart):
         """A memory with its versions and events, or only the newest `limit`, `before` a version."""
         return self._call(browse.show, memory, limit=limit, before=before)
 
-    def context(self, memory: str) -> Context:
+    def context(self, memory: str) -> context_.Context:
         """A memory's evidence in its conversation, and the recent questions that would recall it."""
-        return self._call(context, memory)
+        return self._call(context_.context, memory)

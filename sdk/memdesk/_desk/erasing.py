@@ -1,5 +1,7 @@
 """Erasure and its receipts, erasure requests, legal holds, and subjects."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Literal, overload
@@ -8,12 +10,8 @@ from memdesk._desk.part import DeskPart
 from memdesk_store.core.views import Hold, Target
 from memdesk_store.memory import subjects
 from memdesk_store.privacy import holds, opt_outs, subject_list, subject_merging
-from memdesk_store.privacy.erasure import job, progress, receipts, requests
-from memdesk_store.privacy.erasure.progress import ErasureProgress
-from memdesk_store.privacy.erasure.residue import Paths
-from memdesk_store.privacy.erasure.views import OpenRequest, Preview, Receipt, Request, Residue
-from memdesk_store.privacy.subject_list import Profile, Subject
-from memdesk_store.privacy.subject_merging import SubjectMerge
+from memdesk_store.privacy.erasure import job, progress, receipts, requests, views
+from memdesk_store.privacy.erasure import residue as residue_
 
 
 class Erasing(DeskPart):
@@ -28,9 +26,9 @@ class Erasing(DeskPart):
         project: str | None = None,
         decisions: Mapping[str, str] | None = None,
         also: Sequence[str] = (),
-        scan: Paths = (),
+        scan: residue_.Paths = (),
         dry_run: Literal[True],
-    ) -> Preview: ...
+    ) -> views.Preview: ...
     @overload
     def erase(
         self,
@@ -42,12 +40,12 @@ class Erasing(DeskPart):
         project: str | None = None,
         decisions: Mapping[str, str] | None = None,
         also: Sequence[str] = (),
-        scan: Paths = (),
-        request: Request | None = None,
+        scan: residue_.Paths = (),
+        request: views.Request | None = None,
         confirm: str | None = None,
         idempotency_key: str | None = None,
         dry_run: Literal[False] = False,
-    ) -> Receipt: ...
+    ) -> views.Receipt: ...
     def erase(
         self,
         *,
@@ -58,12 +56,12 @@ class Erasing(DeskPart):
         project: str | None = None,
         decisions: Mapping[str, str] | None = None,
         also: Sequence[str] = (),
-        scan: Paths = (),
-        request: Request | None = None,
+        scan: residue_.Paths = (),
+        request: views.Request | None = None,
         confirm: str | None = None,
         idempotency_key: str | None = None,
         dry_run: bool = False,
-    ) -> Preview | Receipt:
+    ) -> views.Preview | views.Receipt:
         """Erase one target with what derives from it, for good. `dry_run` returns a preview instead.
 
         `decisions` maps the id of a mention or a group in the preview, or "all", to "erase",
@@ -85,31 +83,33 @@ class Erasing(DeskPart):
             idempotency_key=idempotency_key,
         )
 
-    def erasure_progress(self) -> ErasureProgress | None:
+    def erasure_progress(self) -> progress.ErasureProgress | None:
         """How far your own preview or erasure has got. Ask from another thread while it runs."""
         return self._call(progress.of)
 
-    def residue(self, paths: Paths = (), *, subject: str | None = None, memory: str | None = None) -> Residue:
+    def residue(
+        self, paths: residue_.Paths = (), *, subject: str | None = None, memory: str | None = None
+    ) -> views.Residue:
         """Find copies in other tools' files, by default the sources of imports. Run it before erasing."""
         return job.find_residue(
             self._call.local("Searching files"), Target.one_of(subject=subject, memory=memory), paths
         )
 
-    def receipt(self, receipt: str) -> Receipt:
+    def receipt(self, receipt: str) -> views.Receipt:
         """An earlier receipt, by its id."""
         return self._call(receipts.by_id, receipt)
 
     def receipts(
         self, *, subject: str | None = None, limit: int | None = None, after: str | None = None
-    ) -> list[Receipt]:
+    ) -> list[views.Receipt]:
         """Receipts, newest first. An erased subject's are still found by their id or any alias."""
         return self._call(receipts.listing, subject=subject, limit=limit, after=after)
 
-    def open_request(self, subject: str, request: Request | None = None) -> OpenRequest:
+    def open_request(self, subject: str, request: views.Request | None = None) -> views.OpenRequest:
         """Record that a subject has asked to be erased. Erasing them later answers it."""
-        return self._call(requests.receive, subject, request or Request())
+        return self._call(requests.receive, subject, request or views.Request())
 
-    def requests(self) -> list[OpenRequest]:
+    def requests(self) -> list[views.OpenRequest]:
         """Open erasure requests, the most urgent first."""
         return self._call(requests.listing)
 
@@ -139,11 +139,11 @@ class Erasing(DeskPart):
 
     def subjects(
         self, *, containing: str | None = None, limit: int | None = None, after: str | None = None
-    ) -> list[Subject]:
+    ) -> list[subject_list.Subject]:
         """The store's subjects, newest first. `after` is the last `id` on the previous page."""
         return self._call(subject_list.listing, containing=containing, limit=limit, after=after)
 
-    def subject(self, subject: str) -> Profile:
+    def subject(self, subject: str) -> subject_list.Profile:
         """A subject's aliases, counts, holds and open request."""
         return self._call(subject_list.profile, subject)
 
@@ -157,7 +157,7 @@ class Erasing(DeskPart):
 
     def merge_subjects(
         self, keep: str, other: str, *, confirm: str | None = None, dry_run: bool = False
-    ) -> SubjectMerge:
+    ) -> subject_merging.SubjectMerge:
         """Make two subjects one, for good: `keep` gets the records and the ids of `other`.
 
         Returns what was done or, with `dry_run`, what would be. With that preview's `confirm`, nothing is

@@ -1,5 +1,7 @@
 """Reading other tools' files."""
 
+from __future__ import annotations
+
 import base64
 import os
 from collections.abc import Callable, Sequence
@@ -7,11 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from memdesk._desk.part import DeskPart
-from memdesk_store.connectors.intake.importing import import_path
-from memdesk_store.connectors.intake.report import ImportReport
-from memdesk_store.connectors.sync import syncing
-from memdesk_store.connectors.sync.plan import Options
-from memdesk_store.connectors.sync.reports import SyncReport
+from memdesk_store.connectors import intake
+from memdesk_store.connectors.sync import plan, reports, syncing
 from memdesk_store.core.errors import InputError
 from memdesk_store.service.api import uploads
 from memdesk_store.storage.transport import LocalTransport
@@ -30,13 +29,15 @@ class Importing(DeskPart):
         approve: bool = False,
         dry_run: bool = False,
         progress: Callable[[int, int], None] | None = None,
-    ) -> ImportReport:
+    ) -> intake.report.ImportReport:
         """Read another tool's files. `progress` is called with the bytes read and the bytes in all.
 
         `namespace` says where a LangGraph or AgentCore namespace holds the subject: "memories.{subject}".
         `repo` is the repository to check the memories against, now and later.
         A server is sent one file, of up to 23 MB.
         """
+        from memdesk_store.connectors.intake import importing
+
         options: dict[str, Any] = {
             "format": format,
             "subject": subject,
@@ -47,9 +48,11 @@ class Importing(DeskPart):
         file = Path(path).expanduser()
         if repo is not None:
             caller = self._call.local("Checking against a repository")
-            return import_path(caller, path, repo=repo, progress=progress, **options)
+            return importing.import_path(caller, path, repo=repo, progress=progress, **options)
         if isinstance(self._call, LocalTransport) or file.is_dir():
-            return import_path(self._call.local("Importing a folder"), path, progress=progress, **options)
+            return importing.import_path(
+                self._call.local("Importing a folder"), path, progress=progress, **options
+            )
         return self._call(uploads.import_file, file.name, _encoded(file), **options)
 
     def sync(
@@ -60,8 +63,8 @@ class Importing(DeskPart):
         mend_links: bool = False,
         plans: Sequence[str] | None = None,
         client: object = None,
-        watch: Callable[[list[SyncReport]], None] | None = None,
-    ) -> list[SyncReport]:
+        watch: Callable[[list[reports.SyncReport]], None] | None = None,
+    ) -> list[reports.SyncReport]:
         """Write decisions back to the sources of imports, by default all, and import what has changed there.
 
         `remove_merged` also removes what was merged into another memory, and `mend_links` mends the links to
@@ -72,7 +75,7 @@ class Importing(DeskPart):
         caller = self._call.local("Syncing")
         if watch and dry_run:
             raise InputError("A dry run cannot be watched. Choose one of the two.")
-        options = Options(client, remove_merged, mend_links)
+        options = plan.Options(client, remove_merged, mend_links)
         if watch:
             syncing.watch(caller, paths, watch, options)
         return syncing.sync(caller, paths, options, dry_run=dry_run, plans=plans)

@@ -1,5 +1,7 @@
 """Keeping memory clean: its health, the policy, and the chores that follow from it."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,36 +9,29 @@ from datetime import datetime
 
 from memdesk._desk.part import DeskPart
 from memdesk._model_work import Extraction, Progress, Worked, work_through
-from memdesk_store.advice import backlog
-from memdesk_store.advice.consolidation import Consolidation
+from memdesk_store.advice import backlog, consolidation
 from memdesk_store.connectors.folders import checking, crowding, overview
-from memdesk_store.connectors.folders.overview import Folder, FolderReview
 from memdesk_store.core.display import counted
 from memdesk_store.core.views import Memory
-from memdesk_store.memory import projects
+from memdesk_store.memory import projects as projects_
 from memdesk_store.memory.policy import current
-from memdesk_store.memory.policy.current import PolicyText
-from memdesk_store.memory.projects import Project
 from memdesk_store.privacy import retention
 from memdesk_store.privacy.exports import lessons
-from memdesk_store.privacy.retention import Sweep
-from memdesk_store.review import rule_oversight, stale
-from memdesk_store.review.rule_oversight import Trial
-from memdesk_store.review.scan import Scan
-from memdesk_store.review.stale import Offer
+from memdesk_store.review import rule_oversight
+from memdesk_store.review import scan as scan_
+from memdesk_store.review import stale as stale_
 from memdesk_store.service import health
-from memdesk_store.service.health import Pulse, Status
 
 
 class Lifecycle(DeskPart):
-    def status(self, *, days: int = 30, with_folders: bool = False) -> Status:
+    def status(self, *, days: int = 30, with_folders: bool = False) -> health.Status:
         """The queue, what needs attention, and the rates: overall, for each agent and for each day.
 
         `with_folders` adds what `projects` and `folders` return.
         """
         return self._call(health.status, days=days, with_folders=with_folders)
 
-    def pulse(self) -> Pulse:
+    def pulse(self) -> health.Pulse:
         """The size and age of the review queue, and the number of events. Cheap enough to poll."""
         return self._call(health.queue_stats)
 
@@ -46,7 +41,7 @@ class Lifecycle(DeskPart):
         repo: str | os.PathLike[str] | None = None,
         wait: bool = True,
         progress: Progress | None = None,
-    ) -> Scan:
+    ) -> scan_.Scan:
         """Flag active and pending memories against the store as it is now, and against their files.
 
         `repo` is a repository to check them against, besides those that are known. If a model is set, its
@@ -76,7 +71,9 @@ class Lifecycle(DeskPart):
         worked = work_through(self._call, "extract", queued if runs else None, progress)
         return Extraction(len(queued), worked.proposals, worked.left, worked.problem)
 
-    def consolidate(self, memories: Sequence[str] = (), *, subject: str | None = None) -> Consolidation:
+    def consolidate(
+        self, memories: Sequence[str] = (), *, subject: str | None = None
+    ) -> consolidation.Consolidation:
         """Have the model propose one text in place of these active memories, or a shorter one for a single
         one.
 
@@ -84,23 +81,23 @@ class Lifecycle(DeskPart):
         """
         return self._call(crowding.consolidate, memories, subject=subject)
 
-    def projects(self) -> list[Project]:
+    def projects(self) -> list[projects_.Project]:
         """The projects that have memories, by name."""
-        return self._call(projects.listing)
+        return self._call(projects_.listing)
 
-    def folders(self) -> list[Folder]:
+    def folders(self) -> list[overview.Folder]:
         """The memory folders that were imported on the store's machine, each with its health."""
         return self._call(overview.listing)
 
-    def folder(self, folder: str) -> FolderReview:
+    def folder(self, folder: str) -> overview.FolderReview:
         """One folder, by its id, with its findings and the rest of its pending versions."""
         return self._call(overview.show, folder)
 
-    def stale(self, *, limit: int | None = None, after: str | None = None) -> list[Offer]:
+    def stale(self, *, limit: int | None = None, after: str | None = None) -> list[stale_.Offer]:
         """Memories that may be out of date, each with its reasons. `expire` or `confirm` them."""
-        return self._call(stale.listing, limit=limit, after=after)
+        return self._call(stale_.listing, limit=limit, after=after)
 
-    def sweep(self, *, dry_run: bool = False) -> Sweep:
+    def sweep(self, *, dry_run: bool = False) -> retention.Sweep:
         """Let overdue proposals lapse, and erase for good what is past its retention."""
         return self._call(retention.sweep, dry_run=dry_run)
 
@@ -110,17 +107,19 @@ class Lifecycle(DeskPart):
         """Approved memories as a Markdown state file or, given a `skill`'s name, as its SKILL.md."""
         return self._call(lessons.lessons, skill=skill, project=project, subject=subject)
 
-    def policy(self) -> PolicyText:
+    def policy(self) -> current.PolicyText:
         """The policy in force, as TOML."""
         return self._call(current.show)
 
-    def try_policy(self, text: str | None = None, *, since: datetime | str | None = None) -> Trial:
+    def try_policy(
+        self, text: str | None = None, *, since: datetime | str | None = None
+    ) -> rule_oversight.Trial:
         """What a policy would have done with past proposals, beside what people did."""
         return self._call(rule_oversight.dry_run, text, since=since)
 
     def apply_policy(
         self, text: str, *, reason: str | None = None, replaces: int | None = None
-    ) -> PolicyText:
+    ) -> current.PolicyText:
         """Put a policy in force for all later proposals; with `replaces`, only if that version still is."""
         return self._call(current.apply, text, reason=reason, replaces=replaces)
 

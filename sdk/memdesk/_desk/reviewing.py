@@ -1,5 +1,7 @@
 """A reviewer's decisions. Each raises ConflictError if the memory is no longer the version that was named."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
@@ -8,9 +10,6 @@ from memdesk._desk.part import DeskPart
 from memdesk_store.core.views import Memory
 from memdesk_store.core.vocabulary import Kind, ScopeLabel
 from memdesk_store.review import bulk, corrections, decisions, merging, presence, quarantine, undoing
-from memdesk_store.review.bulk import Batch
-from memdesk_store.review.presence import Viewer
-from memdesk_store.review.undoing import LastDecision
 
 
 class Reviewing(DeskPart):
@@ -164,7 +163,7 @@ class Reviewing(DeskPart):
         include_flagged: bool = False,
         until: datetime | str = "1d",
         reason: str | None = None,
-    ) -> Batch:
+    ) -> bulk.Batch:
         """One decision on many `ID@VERSION`s. It skips changed ones, and approves no flagged one."""
         return self._call(
             bulk.decide, action, memories, include_flagged=include_flagged, until=until, reason=reason
@@ -204,10 +203,10 @@ class Reviewing(DeskPart):
         """
         return self._call(undoing.undo, memory, decision=decision, reason=reason)
 
-    def last_decision(self, memory: str | None = None) -> LastDecision | None:
+    def last_decision(self, memory: str | None = None) -> undoing.LastDecision | None:
         """What `undo` would take back, if anything."""
         return self._call(undoing.last, memory)
 
-    def look_at(self, memory: str | None = None) -> list[Viewer]:
+    def look_at(self, memory: str | None = None) -> list[presence.Viewer]:
         """Tell other reviewers which memory you have open, for 30 seconds. Returns what they have open."""
         return self._call(presence.look_at, memory)

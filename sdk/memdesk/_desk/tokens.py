@@ -1,16 +1,17 @@
 """The tokens that let people and agents use the server."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from datetime import datetime
 
 from memdesk._desk.part import DeskPart
 from memdesk_store.core.vocabulary import Access
 from memdesk_store.memory import credentials
-from memdesk_store.memory.credentials import Identity, NewToken, Token
 
 
 class Tokens(DeskPart):
-    def whoami(self) -> Identity:
+    def whoami(self) -> credentials.Identity:
         """The name, role and tenant under which this Desk acts."""
         return self._call(credentials.whoami)
 
@@ -23,7 +24,7 @@ class Tokens(DeskPart):
         projects: Sequence[str] = (),
         subjects: Sequence[str] = (),
         expires_at: datetime | str = "90d",
-    ) -> NewToken:
+    ) -> credentials.NewToken:
         """Create a token. Only this result has its secret, in `token`.
 
         `agents`, `projects` and `subjects` restrict an agent's token to runs with those labels.
@@ -38,10 +39,10 @@ class Tokens(DeskPart):
             expires_at=expires_at,
         )
 
-    def tokens(self, *, limit: int | None = None, after: str | None = None) -> list[Token]:
+    def tokens(self, *, limit: int | None = None, after: str | None = None) -> list[credentials.Token]:
         """All tokens, newest first, including those that have expired or were revoked."""
         return self._call(credentials.listing, limit=limit, after=after)
 
-    def revoke_token(self, token: str) -> Token:
+    def revoke_token(self, token: str) -> credentials.Token:
         """Stop a token from working, at once. `token` is its name or id."""
         return self._call(credentials.revoke, token)

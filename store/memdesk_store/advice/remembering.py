@@ -20,7 +20,7 @@ from memdesk_store.storage.records import EventNote, StepContent
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 
-WAIT_SECONDS, LONGEST_WAIT_SECONDS = 10.0, 600
+LONGEST_WAIT_SECONDS = 600
 MOST_MESSAGES = 1_000
 _MOST_COMPARED = 2 * MOST_MESSAGES  # other conversations may have come between
 _GLANCE_SECONDS = 0.1
@@ -59,7 +59,7 @@ def remember(
     run: str,
     messages: Sequence[Mapping[str, Any]] = (),
     *,
-    wait: float = WAIT_SECONDS,
+    wait: float = inputs.MODEL_WAIT_SECONDS,
     idempotency_key: str | None = None,
 ) -> Remembered:
     """Record the messages, and give the model up to `wait` seconds to propose what is worth keeping.

@@ -18,6 +18,7 @@ MAX_STEP = 1_000_000
 MAX_NESTING = 100
 MAX_METADATA_NESTING = 20
 MAX_NUMBER = 2**31 - 1
+MODEL_WAIT_SECONDS = 10.0  # how long `remember` waits, unless it is told
 
 _Word = TypeVar("_Word", bound=str)
 _SPAN = re.compile(r"(\d{1,6}) ?([mhdw])")

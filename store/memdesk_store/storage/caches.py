@@ -11,7 +11,7 @@ from pathlib import Path
 from memdesk_store.storage.db.tables import ActorRow, Logged, NameRow, OwnerRow, RunRow, StepRow
 from memdesk_store.storage.log.merkle import Frontier
 from memdesk_store.storage.records import Move, NameContent, Record, RunContent
-from memdesk_store.text.flags.similarity_index import SimilarityIndex
+from memdesk_store.text.flags import similarity_index
 from memdesk_store.text.search_index import SearchIndexCache
 
 RowKey = tuple[type[Logged], str]
@@ -58,7 +58,9 @@ class WriteCache:
 class ScopeTexts:
     """The texts of one scope, for finding those that a new one repeats or contradicts."""
 
-    index: SimilarityIndex = field(default_factory=SimilarityIndex)
+    index: "similarity_index.SimilarityIndex" = field(
+        default_factory=lambda: similarity_index.SimilarityIndex()
+    )
     versions: dict[str, list[str]] = field(default_factory=dict)  # those that are indexed, by memory
     position: int = -1  # the last event that the index reflects
     unread: int | None = None  # memories that were last written up to this event are not in it yet

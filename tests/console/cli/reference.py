@@ -2,7 +2,7 @@
 
 from typer.main import get_command
 
-from memdesk_console.cli.app import app
+from memdesk_console.cli.app import application
 from memdesk_console.cli.help import children, sections, usage
 from tests.support import ROOT
 
@@ -12,7 +12,7 @@ MARK = "<!-- `python -m tests.console.cli.reference` writes the rest of this pag
 
 def leaves(command=None, path="memdesk"):
     """Each command that does something, with its path and its heading in the help."""
-    for name, inner in children(command or get_command(app)).items():
+    for name, inner in children(command or get_command(application())).items():
         found = leaves(inner, f"{path} {name}") if children(inner) else [(f"{path} {name}", inner, None)]
         yield from ((whole, leaf, inner.rich_help_panel) for whole, leaf, _ in found)
 

@@ -6,7 +6,7 @@ import pytest
 from rich.console import Console
 from typer.main import get_command
 
-from memdesk_console.cli.app import app
+from memdesk_console.cli.app import application
 from memdesk_console.cli.output import emit_listing, table
 from tests.console.cli import reference
 from tests.console.cli.harness import run, says
@@ -19,7 +19,7 @@ def test_the_manual_is_up_to_date():
 
 
 def test_every_command_has_a_heading_and_an_example_that_parses():
-    root = get_command(app).make_context("memdesk", [])
+    root = get_command(application()).make_context("memdesk", [])
     for path, command, heading in reference.leaves():
         example = f"memdesk {command.epilog}"
         assert heading, path

@@ -7,12 +7,12 @@ import pytest
 from typer.main import get_command
 
 import memdesk
-from memdesk_console.cli.app import app
+from memdesk_console.cli.app import application
 from memdesk_console.cli.help import children
 from tests.manual import FENCED, PAGES, read
 from tests.support import ROOT
 
-MEMDESK = get_command(app)
+MEMDESK = get_command(application())
 each_page = pytest.mark.parametrize("page", PAGES)
 
 

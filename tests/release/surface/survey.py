@@ -13,7 +13,7 @@ from typer.main import get_command
 
 import memdesk
 from memdesk.openai_agents import MemdeskProcessor
-from memdesk_console.cli.app import app
+from memdesk_console.cli.app import application
 from memdesk_store.connectors.mcp import tools
 from memdesk_store.privacy.exports import format as export
 from memdesk_store.service.api import wire
@@ -30,7 +30,7 @@ _CONSTRUCTED = ("Desk", "Request", "Replay")  # the package's other classes are 
 def survey():
     """It runs commands, so MEMDESK_HOME must name an empty store."""
     types = Types()
-    commands = dict(_commands(get_command(app), "memdesk"))
+    commands = dict(_commands(get_command(application()), "memdesk"))
     facts = [
         *_python(types),
         *(each for path, command in commands.items() for each in _command(path, command)),

@@ -1,1 +1,5 @@
 """Erasing by destroying keys, and proving it."""
+
+from memdesk_store.core.lazy import load_on_use
+
+load_on_use(__name__)

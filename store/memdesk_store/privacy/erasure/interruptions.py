@@ -4,6 +4,8 @@ After a kill, the next process to open the store finishes the erasure. A process
 what a killed one left, keeps trying for as long as it has the store open.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -11,8 +13,7 @@ from functools import partial
 from sqlmodel import col
 
 from memdesk_store.core.errors import MemdeskError, StorageError
-from memdesk_store.privacy.erasure import finishing, receipts
-from memdesk_store.privacy.erasure.views import Receipt
+from memdesk_store.privacy.erasure import finishing, receipts, views
 from memdesk_store.storage.db.tables import ErasureRow, EventRow
 from memdesk_store.storage.store import DEFAULT_TENANT, SYSTEM, Caller, Store, storage_errors
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
@@ -45,7 +46,7 @@ def starting(caller: Caller) -> Iterator[WriteTransaction]:
         raise
 
 
-def finish(caller: Caller, erasure_id: str) -> Receipt:
+def finish(caller: Caller, erasure_id: str) -> views.Receipt:
     """Finish an erasure that the caller has just started, under the write lock, and return its receipt."""
     with _retried(caller.store, f"Erasure {erasure_id}"):
         receipt = finishing.finish(caller, erasure_id)

@@ -53,7 +53,8 @@ def _stored(attribute: str) -> dict[str, str]:
 
 
 def _partial_index(name: str, *columns: Any, where: str, unique: bool = False) -> Index:
-    return Index(name, *columns, unique=unique, sqlite_where=text(where), postgresql_where=text(where))
+    """The migrations make it on both engines. Naming PostgreSQL here would load its dialect at each start."""
+    return Index(name, *columns, unique=unique, sqlite_where=text(where))
 
 
 class Table(SQLModel):
@@ -61,6 +62,8 @@ class Table(SQLModel):
 
     # Not SQLModel's shared metadata: the application that imports us may have tables of its own.
     metadata = MetaData()
+    # Rows are never validated, so the validators, which would slow every start, are never built.
+    model_config = {"defer_build": True}
 
 
 class Logged(Table):

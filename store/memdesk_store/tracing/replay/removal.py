@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from memdesk_store.text.tokenizer import terms
+from memdesk_store.text import tokenizer
 
 DEFAULT_CALLS, MIN_CALLS, MAX_CALLS = 60, 8, 1_000
 
@@ -72,7 +72,7 @@ def examine(
 
 def overlap(first: str, second: str) -> float:
     """Return the share of their terms that two answers have in common."""
-    a, b = set(terms(first)), set(terms(second))
+    a, b = set(tokenizer.terms(first)), set(tokenizer.terms(second))
     return len(a & b) / len(a | b) if a | b else 1.0
 
 
@@ -86,7 +86,7 @@ class _Experiment:
         self._repeats = _NOISY_REPEATS if noisy else _REPEATS
         pairs = [overlap(a, b) for n, a in enumerate(answers) for b in answers[:n]]
         self.baseline, self.noise = answers[0], round(1 - sum(pairs) / len(pairs), 4)
-        self._controls = [set(terms(answer)) for answer in answers]
+        self._controls = [set(tokenizer.terms(answer)) for answer in answers]
         self._usual, self._seen = self._habits()
         self._trials: list[_Trial] = []
 
@@ -95,7 +95,7 @@ class _Experiment:
         if trial.changed:
             self._trials.append(trial)
         else:  # these answers show more of the model's habits
-            self._controls += [set(terms(answer)) for answer in trial.answers]
+            self._controls += [set(tokenizer.terms(answer)) for answer in trial.answers]
             self._usual, self._seen = self._habits()
 
     def find_groups(self, order: list[int]) -> None:
@@ -105,7 +105,9 @@ class _Experiment:
         while unexplained:
             removed, lost = set(order), unexplained
             for memory in order:
-                if len(removed) > 2 and (still := lost - set(terms(self._answer(removed - {memory})))):
+                if len(removed) > 2 and (
+                    still := lost - set(tokenizer.terms(self._answer(removed - {memory})))
+                ):
                     removed.remove(memory)
                     lost = still
             trial = self._confirm(frozenset(removed), unexplained)
@@ -133,7 +135,7 @@ class _Experiment:
         return _Trial(removed, changed, answers)
 
     def _changed(self, answer: str) -> set[str]:
-        said = set(terms(answer))
+        said = set(tokenizer.terms(answer))
         return (self._usual - said) | (said - self._seen)
 
     def _habits(self) -> tuple[set[str], set[str]]:

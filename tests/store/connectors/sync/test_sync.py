@@ -4,7 +4,7 @@ import os
 import pytest
 from typer.testing import CliRunner
 
-from memdesk_console.cli.app import app
+from memdesk_console.cli.app import application
 from memdesk_store.connectors.sync import syncing
 from memdesk_store.core.errors import InputError
 from tests.console.cli.harness import says
@@ -198,7 +198,7 @@ def test_a_later_bullet_of_an_erased_ones_length_is_not_removed(desk, notes, by_
     desk.sync()
     write(notes, "- Rum is dark\n")
     assert (outcomes(desk), notes.read_text()) == ([], "- Rum is dark\n")
-    assert f"{notes}:1 was left out" in CliRunner().invoke(app, ["sync"]).stdout
+    assert f"{notes}:1 was left out" in CliRunner().invoke(application(), ["sync"]).stdout
 
 
 @pytest.mark.both_engines
@@ -364,11 +364,11 @@ def test_the_command_says_what_it_would_do_and_fails_on_a_conflict(desk, notes):
     memory = desk.reject(ref(desk, "We open at nine."))
     assert (
         f"Would remove {memory.id} (rejected) in {notes}:8"
-        in CliRunner().invoke(app, ["sync", "--dry-run"]).stdout
+        in CliRunner().invoke(application(), ["sync", "--dry-run"]).stdout
     )
     desk.erase(memory=ref(desk, "Gin is cold"))
     write(notes, "- Rum is dark\n\n" + NOTES)
-    result = CliRunner().invoke(app, ["sync", str(notes), "--json"])
+    result = CliRunner().invoke(application(), ["sync", str(notes), "--json"])
     assert (result.exit_code, "by hand" in result.stderr) == (1, True)
     assert [one["outcome"] for one in json.loads(result.stdout)[0]["written"]] == [
         "conflict",
