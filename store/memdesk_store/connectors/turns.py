@@ -78,7 +78,7 @@ def start(
     inputs.text(message, "message", inputs.MAX_STEP, may_be_blank=True)
     query = message if query is None else query
     asked, wanted = recall.checked(query, limit, budget), json_filters.parse(filters, caller.store.clock())
-    found = _with_models(caller, new, asked, limit, wanted) if wanted or matching.uses_models() else None
+    found = _ranked(caller, new, asked, limit, wanted)
     with recording_together(caller) as together:
         idempotency = IdempotencyKey.of(
             together.tx,
@@ -142,8 +142,8 @@ def end(
         return EndedTurn(step, [agents_view(tx, version) for version in made], warnings)
 
 
-def _with_models(caller: Caller, new: NewRun, query: str, limit: int, wanted: Filter | None) -> Matches:
-    """Rank for a run that is yet to start, since the models may not run under the write lock."""
+def _ranked(caller: Caller, new: NewRun, query: str, limit: int, wanted: Filter | None) -> Matches:
+    """Rank for a run that is yet to start, before the write lock is taken."""
     caller.require("agent")
     allowed = caller.restrictions
     own_name = caller.actor.name if caller.access == "agent" else "agent"

@@ -160,12 +160,22 @@ def finish(tx: WriteTransaction, run: RunRow, at: datetime) -> None:
 
 
 @contextmanager
+def reading(caller: Caller, run_id: str) -> Iterator[tuple[ReadTransaction, RunRow]]:
+    """Open a snapshot in which to prepare a step without the write lock. It refuses what `recording` does."""
+    caller.require("agent")
+    with caller.store.reading(caller.tenant) as tx:
+        tx.start_from_last_write()
+        run = tx.find(RunRow, run_id, "run")
+        _check_own(tx, caller, run)
+        _check_running(run)
+        yield tx, run
+
+
+@contextmanager
 def recording(caller: Caller, run_id: str) -> Iterator[tuple[WriteTransaction, RunRow]]:
     """Open a write in which the caller may add steps to this run. Refuses one that has ended or is closed."""
     with own_run(caller, run_id) as (tx, run):
-        check_open(run)
-        if run.ended_at:
-            raise RefusedError(f"Run {run.id} has ended. Resume it by its id, or start a new run.")
+        _check_running(run)
         yield tx, run
 
 
@@ -287,6 +297,12 @@ def _reopen(tx: WriteTransaction, run: RunRow) -> None:
     if run.ended_at:
         tx.update(run, ended_at=None)
         tx.log("run.resumed", run=run.id, subject=run.subject)
+
+
+def _check_running(run: RunRow) -> None:
+    check_open(run)
+    if run.ended_at:
+        raise RefusedError(f"Run {run.id} has ended. Resume it by its id, or start a new run.")
 
 
 def check_open(run: RunRow) -> None:

@@ -76,12 +76,15 @@ def visible_to(tx: ReadTransaction, labels: Mapping[ScopeLabel, str | None]) -> 
     A project that was renamed keeps the memories from under its former names.
     """
     given = [(label, value) for label, value in labels.items() if value]
-    subsets = [dict(some) for size in range(len(given) + 1) for some in combinations(given, size)]
     former = moves.project_names(tx, project)[1:] if (project := labels.get("project")) else []
-    renamed: list[Labels] = [
-        {**some, "project": name} for name in former for some in subsets if "project" in some
-    ]
-    return [scope_id(tx, some) for some in (*subsets[:-1], *renamed, subsets[-1])]
+    key, known = (scope_id(tx, dict(given)), *former), tx.cache.hashes.visible
+    if (visible := known.get(key)) is None:
+        subsets = [dict(some) for size in range(len(given) + 1) for some in combinations(given, size)]
+        renamed: list[Labels] = [
+            {**some, "project": name} for name in former for some in subsets if "project" in some
+        ]
+        visible = known[key] = [scope_id(tx, some) for some in (*subsets[:-1], *renamed, subsets[-1])]
+    return visible.copy()
 
 
 def are_alike(memory: MemoryColumns, other: MemoryColumns) -> bool:

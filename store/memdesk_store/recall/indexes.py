@@ -1,7 +1,7 @@
 """Keeping the in-memory search indexes up to date with the log."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
@@ -14,12 +14,13 @@ from memdesk_store.core.ids import version_id
 from memdesk_store.core.vocabulary import TAGS
 from memdesk_store.memory import scopes
 from memdesk_store.recall import snapshots
+from memdesk_store.storage.db.newest import newest_writes
 from memdesk_store.storage.db.prepared import Prepared
 from memdesk_store.storage.db.rows import Among, batches
 from memdesk_store.storage.db.tables import MemoryColumns, MemoryRow, SealedColumns, SealedRow, VersionRow
 from memdesk_store.storage.log.tree import Tree
 from memdesk_store.storage.records import MemoryContent
-from memdesk_store.storage.transaction import ReadTransaction
+from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 from memdesk_store.text.search_index import Document, SearchIndex
 
 IndexedBy = Literal["scope", "subject", "shard"]
@@ -47,40 +48,65 @@ class _Text(NamedTuple):
     run: str | None
 
 
+def newest(tx: ReadTransaction, grouping: IndexedBy, groups: Iterable[str]) -> dict[str, int]:
+    """Return the last event that may have changed each group, for those groups that have any memories.
+
+    A run sees a scope for each combination of its labels, and most of them are empty.
+    """
+    if grouping != "scope":
+        return newest_writes(tx.connection_for(MemoryRow), grouping, groups)
+    found = newest_writes(tx.connection_for(MemoryRow), grouping, [*groups, scopes.ERASED])
+    erased = found.pop(scopes.ERASED, -1)  # from some scope or other
+    return {scope: max(seq, erased) for scope, seq in found.items()}
+
+
 @contextmanager
 def current(
-    tx: ReadTransaction, grouping: IndexedBy, groups: Sequence[str], selections: Sequence[Selection]
+    tx: ReadTransaction,
+    grouping: IndexedBy,
+    groups: Sequence[str],
+    selections: Sequence[Selection],
+    written: Mapping[str, int] | None = None,
 ) -> Iterator[dict[Selection, list[SearchIndex]]]:
-    """Lend out an index for each selection and group, up to date with this transaction."""
-    origin = Tree(tx.connection).origin()
-    names = {
-        (group, selection): _name(tx, grouping, group, selection)
-        for selection in selections
-        for group in groups
-    }
-    cache = tx.caches.shards if grouping == "shard" else tx.caches.indexes
-    with cache.borrow([(origin, name) for name in names.values()]) as borrowed:
-        indexes, head = dict(zip(names, borrowed, strict=True)), tx.position()
+    """Lend out an index for each selection and each group with memories, up to date with this transaction.
+
+    `written` is what `newest` gives, for a caller that has it already.
+    """
+    written = newest(tx, grouping, groups) if written is None else written
+    with _borrowed(tx, grouping, written, selections) as indexes:
         for key, index in indexes.items():
             if index.position < 0:
-                snapshots.load(tx, names[key], index)
+                snapshots.load(tx, _name(tx, grouping, *key), index)
         behind: dict[int, list[str]] = defaultdict(list)
-        for group in groups:
+        for group, seq in written.items():
             position = min(indexes[group, selection].position for selection in selections)
-            if position < head:
+            if position < seq:
                 behind[position].append(group)
         for position, stale in behind.items():
-            if grouping == "scope":
-                _drop_erased(tx, (indexes[key] for key in product(stale, selections)), position)
-            for some, changed in _changed(tx, grouping, stale, position):
-                for batch in batches((row for row in changed if row.tenant == tx.tenant), _BATCH_SIZE):
-                    _index_memories(tx, grouping, selections, indexes, batch)
-                for group, selection in product(some, selections):
-                    indexes[group, selection].advance(head)
-                    # An erased group is not saved again.
-                    if any(indexes[group, each].documents for each in selections):
-                        snapshots.save_if_worth_it(tx, names[group, selection], indexes[group, selection])
-        yield {selection: [indexes[group, selection] for group in groups] for selection in selections}
+            _catch_up(tx, grouping, stale, selections, indexes, position)
+        yield {selection: [indexes[group, selection] for group in written] for selection in selections}
+
+
+def holding(
+    tx: ReadTransaction,
+    grouping: IndexedBy,
+    memories: Sequence[MemoryColumns],
+    selections: Sequence[Selection],
+) -> set[str]:
+    """Bring the indexes up to date with just these memories, and return which of their versions they hold.
+
+    Where this process has no index, one is made of these memories alone, so the cost is theirs at any size.
+    """
+    groups = {getattr(memory, grouping) for memory in memories}
+    with _borrowed(tx, grouping, groups, selections) as kept:
+        indexes = {key: index if index.position >= 0 else SearchIndex() for key, index in kept.items()}
+        for batch in batches(memories, _BATCH_SIZE):
+            _index_memories(tx, grouping, selections, indexes, batch)
+        return {
+            document.version
+            for memory, selection in product(memories, selections)
+            for document in indexes[getattr(memory, grouping), selection].documents_of(memory.created_seq)
+        }
 
 
 def snapshots_with(tx: ReadTransaction, memories: Iterable[MemoryColumns]) -> list[Path]:
@@ -100,6 +126,40 @@ def indexed_text(content: MemoryContent) -> str:
 
 def _name(tx: ReadTransaction, grouping: IndexedBy, group: str, selection: Selection) -> str:
     return f"{tx.tenant}.{grouping}.{group}.{selection}"
+
+
+@contextmanager
+def _borrowed(
+    tx: ReadTransaction, grouping: IndexedBy, groups: Iterable[str], selections: Sequence[Selection]
+) -> Iterator[dict[tuple[str, Selection], SearchIndex]]:
+    origin, keys = Tree(tx.connection).origin(), list(product(groups, selections))
+    cache = tx.caches.shards if grouping == "shard" else tx.caches.indexes
+    with cache.borrow([f"{origin} {_name(tx, grouping, *key)}" for key in keys]) as indexes:
+        yield dict(zip(keys, indexes, strict=True))
+
+
+def _catch_up(
+    tx: ReadTransaction,
+    grouping: IndexedBy,
+    groups: list[str],
+    selections: Sequence[Selection],
+    indexes: dict[tuple[str, Selection], SearchIndex],
+    since: int,
+) -> None:
+    head = tx.position()
+    if grouping == "scope":
+        _drop_erased(tx, (indexes[key] for key in product(groups, selections)), since)
+    for some, changed in _changed(tx, grouping, groups, since):
+        for batch in batches((row for row in changed if row.tenant == tx.tenant), _BATCH_SIZE):
+            _index_memories(tx, grouping, selections, indexes, batch)
+        for group, selection in product(some, selections):
+            indexes[group, selection].advance(head)
+            # Not an erased group, and not while the write lock is held.
+            is_filled = any(indexes[group, each].documents for each in selections)
+            if is_filled and not isinstance(tx, WriteTransaction):
+                snapshots.save_if_worth_it(
+                    tx, _name(tx, grouping, group, selection), indexes[group, selection]
+                )
 
 
 def _drop_erased(tx: ReadTransaction, indexes: Iterable[SearchIndex], since: int) -> None:

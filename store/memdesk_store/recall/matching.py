@@ -29,6 +29,7 @@ class Matches:
     made: dict[embeddings.EmbeddingId, bytes] = field(default_factory=dict)  # vectors that are not stored yet
     warnings: list[str] = field(default_factory=list)
     wanted: Filter | None = None  # which they have all passed
+    written: dict[str, int] = field(default_factory=dict)  # the last event in each scope that was ranked
 
 
 def uses_models() -> bool:
@@ -47,19 +48,31 @@ def by_keywords(
     """Rank the versions in these scopes by the query's words, and by `similarities` if they are given."""
     words, now = query_terms(query), tx.now.timestamp()
     sieve = partial(wanted.keeps, tx) if wanted else None
-    with indexes.current(tx, "scope", scope_ids, ["approved", "waiting"]) as found:
+    written = indexes.newest(tx, "scope", scope_ids)
+    with indexes.current(tx, "scope", scope_ids, ["approved", "waiting"], written) as found:
         approved = best_matches(found["approved"], words, now, limit, similarities=similarities, sieve=sieve)
         waiting = best_matches(found["waiting"], words, now, 1, sieve=sieve)
-    return Matches(approved, [match for match in waiting if not match.lapsed], wanted=wanted)
+    return Matches(approved, [match for match in waiting if not match.lapsed], wanted=wanted, written=written)
+
+
+def as_of_now(
+    tx: ReadTransaction, found: Matches, scope_ids: Sequence[str], query: str, limit: int
+) -> Matches:
+    """Return an earlier ranking if its scopes are as they were. Otherwise rank again, with what has changed.
+
+    Models are slow, and so is a filter that few memories pass, so their ranking stands. Whichever is
+    returned, each match must be checked with `packing.recallable_text`.
+    """
+    if found.wanted or uses_models() or found.written == indexes.newest(tx, "scope", scope_ids):
+        return found
+    return by_keywords(tx, scope_ids, query, limit)
 
 
 def with_models(
     caller: Caller, scope_ids: Sequence[str], query: str, limit: int, wanted: Filter | None = None
 ) -> Matches:
-    """Rank by keywords, embeddings and the reranker. Call it outside any transaction.
-
-    Models are slow, and so is a filter that few memories pass. The store may change meanwhile, so each match
-    must still be checked with `packing.recallable_text`.
+    """Rank by keywords, and by the embeddings and the reranker that are on. Call it outside any
+    transaction.
     """
     found = Matches(wanted=wanted)
     similarities = EMBEDDER.attempt(partial(_similarities, caller, scope_ids, query, found), found.warnings)
@@ -72,6 +85,7 @@ def with_models(
     bonus = RERANKER.attempt(partial(_relevance, query, texts), found.warnings) or {}
     reranked = (match._replace(reranker=bonus.get(match.version, 0.0)) for match in ranked.approved)
     found.approved, found.waiting = sorted(reranked, key=lambda match: -match.score), ranked.waiting
+    found.written = ranked.written
     return found
 
 

@@ -87,7 +87,9 @@ def pack(
         if version := tx.maybe(VersionRow, match.version):
             expired = versions.has_expired(tx, tx.get(MemoryRow, version.memory))
             packed.withheld.append(Omitted(match, "expired" if expired else "quarantined"))
-    packed.withheld += [Omitted(match, "pending") for match in found.waiting]
+    packed.withheld += [
+        Omitted(match, "pending") for match in found.waiting if tx.maybe(VersionRow, match.version)
+    ]
     packed.returned.sort(key=lambda match: memory_of(tx, match.version).layer != "external")
     return packed
 

@@ -42,7 +42,7 @@ def recall(
     logged as a step of the run.
     """
     asked, wanted = checked(query, limit, budget), json_filters.parse(filters, caller.store.clock())
-    found = with_models(caller, run, asked, limit, wanted) if wanted or matching.uses_models() else None
+    found = rank(caller, run, asked, limit, wanted)
     with runs.recording(caller, run) as (tx, row):
         request = query, limit, budget, index, *([wanted.logged] if wanted else [])
         idempotency = IdempotencyKey.of(tx, idempotency_key, "recall", row.id, *request)
@@ -53,18 +53,18 @@ def give(
     tx: WriteTransaction,
     run: RunRow,
     query: str,
-    found: Matches | None,
+    found: Matches,
     idempotency: IdempotencyKey,
     *,
     limit: int,
     budget: int | None,
     index: bool = False,
 ) -> Recall:
-    """Make a checked recall and log it. `found` is the ranking, if models or a filter had a part in it."""
+    """Make a checked recall and log it. `found` is the ranking, from before the write lock was taken."""
     asked, scope_ids = query[:MAX_QUERY], visible_scopes(tx, run)
     if earlier := idempotency.earlier(tx):
         return _repeat(tx, tx.get(StepRow, str(earlier.step)), scope_ids, asked, index)
-    found = found or matching.by_keywords(tx, scope_ids, asked, limit)
+    found = matching.as_of_now(tx, found, scope_ids, asked, limit)
     embeddings.keep(tx, found.made)
     packed = packing.pack(tx, scope_ids, found, limit, budget, index=index)
     hits, reported = packing.hits(tx, packed.returned, asked, index=index), list(_first_few(packed.withheld))
@@ -103,10 +103,12 @@ def visible_scopes(tx: ReadTransaction, run: RunRow) -> list[str]:
     return scopes.visible_to(tx, runs.labels(tx, run)) if run.memory else []
 
 
-def with_models(caller: Caller, run: str, query: str, limit: int, wanted: Filter | None = None) -> Matches:
-    """Rank a run's memories with the local models. Call it outside any transaction."""
-    with runs.recording(caller, run) as (tx, row):  # refuses before any work is done
+def rank(caller: Caller, run: str, query: str, limit: int, wanted: Filter | None = None) -> Matches:
+    """Rank a run's memories without the write lock."""
+    with runs.reading(caller, run) as (tx, row):  # refuses before any work is done
         scope_ids = visible_scopes(tx, row)
+        if not matching.uses_models():
+            return matching.by_keywords(tx, scope_ids, query, limit, wanted=wanted)
     return matching.with_models(caller, scope_ids, query, limit, wanted)
 
 

@@ -28,9 +28,8 @@ _UNUSABLE = (OSError, MemdeskError, struct.error, sqlite3.Error, ValueError, Ove
 
 def find(tx: ReadTransaction, name: str) -> Path | None:
     """Return the path of an index's snapshot, or None if it has none."""
-    # A recall calls this for each of many small indexes, and making a Path each time would be slow.
-    is_there = os.access(f"{tx.caches.folder}/{name}", os.F_OK)
-    return tx.caches.folder / name if is_there else None
+    path = tx.caches.folder / name
+    return path if os.access(path, os.F_OK) else None
 
 
 def load(tx: ReadTransaction, name: str, index: search_index.SearchIndex) -> None:

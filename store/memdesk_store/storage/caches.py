@@ -7,17 +7,36 @@ from collections import OrderedDict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from memdesk_store.storage.db.tables import ActorRow, Logged, NameRow, OwnerRow, RunRow, StepRow
+from memdesk_store.storage.index_cache import IndexCache
 from memdesk_store.storage.log.merkle import Frontier
-from memdesk_store.storage.records import Move, NameContent, Record, RunContent
+from memdesk_store.storage.records import Move, NameContent, Record
 from memdesk_store.text.flags import similarity_index
-from memdesk_store.text.search_index import SearchIndexCache
+from memdesk_store.text.search_index import SearchIndex
 
 RowKey = tuple[type[Logged], str]
 """A row's table and id."""
 
-_MOST_KEPT = 200  # rows and hashes; a write that read more is no ordinary one, and leaves nothing
+MOST_INDEXES = 2_000  # of each kind
+_MOST_ROWS, _MOST_HASHES = 200, 10_000  # that one write leaves to the next
+_LASTING = (ActorRow, NameRow, OwnerRow, RunRow)
+
+
+@dataclass
+class Hashes:
+    """Keyed hashes, by what they are of. They never go out of date, but an erasure drops them for their
+    names.
+    """
+
+    lookups: dict[str, str] = field(default_factory=dict)
+    visible: dict[tuple[str, ...], list[str]] = field(default_factory=dict)  # see `scopes.visible_to`
+
+    def clear(self) -> None:
+        """Forget them all."""
+        self.lookups.clear()
+        self.visible.clear()
 
 
 @dataclass
@@ -26,32 +45,39 @@ class TransactionCache:
 
     rows: dict[RowKey, Logged] = field(default_factory=dict)
     records: dict[str, Record | None] = field(default_factory=dict)  # by id; None if it is erased
-    hashes: dict[str, str] = field(default_factory=dict)  # the results of `lookup`
+    hashes: Hashes = field(default_factory=Hashes)
+    owners: dict[str, str] = field(default_factory=dict)  # the hash of each one's key
     policies: dict[str, str] = field(default_factory=dict)  # the text of the one in force, by tenant
-    steps: dict[str, list[StepRow]] = field(default_factory=dict)  # in order, by run
     moves: dict[str, list[Move]] = field(default_factory=dict)  # of folders, by tenant
+    steps: dict[str, list[StepRow]] = field(default_factory=dict)  # in order, by run
 
-
-@dataclass(frozen=True)
-class WriteCache:
-    """What a write leaves for the process's next one, which uses it only if the log has not moved since."""
-
-    log: Frontier  # as that write left it
-    cache: TransactionCache
-
-    @classmethod
-    def after(cls, log: Frontier, used: TransactionCache) -> "WriteCache | None":
-        """Keep the run, subject, actor and policy. A memory's text is never kept, but unsealed afresh."""
-        if len(used.rows) + len(used.hashes) >= _MOST_KEPT:
-            return None
-        rows = {key: row for key, row in used.rows.items() if key[0] in (ActorRow, NameRow, OwnerRow, RunRow)}
+    def lasting(self) -> "TransactionCache":
+        """Return a copy with the runs, subjects, actors and policy. A memory's text is always unsealed
+        afresh.
+        """
+        rows = {key: row for key, row in self.rows.items() if key[0] in _LASTING}
+        if len(rows) > _MOST_ROWS or len(self.hashes.lookups) > _MOST_HASHES:
+            return TransactionCache()
         records: dict[str, Record | None] = {
             record_id: record
-            for record_id, record in used.records.items()
-            if isinstance(record, NameContent)
-            or (isinstance(record, RunContent) and (RunRow, record_id) in rows)
+            for record_id, record in self.records.items()
+            if type(record) is NameContent or (RunRow, record_id) in rows
         }
-        return cls(log, TransactionCache(rows, records, used.hashes, used.policies))
+        return TransactionCache(rows, records, self.hashes, self.owners, self.policies, self.moves)
+
+    def copy(self) -> "TransactionCache":
+        """Return a cache that starts with the same. Only the hashes, which any thread may add to,
+        are shared.
+        """
+        parts = {name: part.copy() for name, part in vars(self).items() if name != "hashes"}
+        return TransactionCache(**parts, hashes=self.hashes)
+
+
+class LastWrite(NamedTuple):
+    """What a write leaves for the process's next one, which uses it only if the log has not moved since."""
+
+    log: Frontier
+    cache: TransactionCache
 
 
 @dataclass
@@ -81,22 +107,32 @@ class Caches:
     """What a process keeps of one store."""
 
     folder: Path  # where large search indexes are kept between processes, sealed
-    indexes: SearchIndexCache = field(default_factory=SearchIndexCache)  # for recall
+    indexes: IndexCache[SearchIndex] = field(  # for recall
+        default_factory=lambda: IndexCache(SearchIndex, most=MOST_INDEXES, most_weight=200_000)
+    )
     # For the reviewers' search. Apart, so that it holds up no recall; and larger, as it needs them all.
-    shards: SearchIndexCache = field(default_factory=lambda: SearchIndexCache(most=2_000_000))
+    shards: IndexCache[SearchIndex] = field(
+        default_factory=lambda: IndexCache(SearchIndex, most=MOST_INDEXES, most_weight=2_000_000)
+    )
     # Threads share this dictionary, so it is replaced and never changed.
     scans: dict[Hashable, MentionScan] = field(default_factory=dict)
     # Likewise. By model, the vector of each passage that the last search for paraphrases compared.
     passage_vectors: dict[str, dict[str, bytes]] = field(default_factory=dict)
 
+    last_write: LastWrite | None = None
+
     # These are used only under the write lock.
-    last_write: WriteCache | None = None
     scope_texts: OrderedDict[str, ScopeTexts] = field(default_factory=OrderedDict)  # least recent first
     scope_text_count: int = 0  # the memories in them all
 
     def forget_from(self, seq: int) -> None:
         """Forget whatever reflects this event or a later one, which a failed write never logged."""
-        self.clear()
+        self.indexes.discard_from(seq)
+        self.shards.discard_from(seq)
+        self.scans = {}
+        self.last_write = None
+        self.scope_texts.clear()
+        self.scope_text_count = 0
 
     def clear(self) -> None:
         """Forget everything, as after a restore."""

@@ -65,6 +65,7 @@ class Commit:
                 self._orders.enter_context(standing_orders.recorded_with_commit(tx))
                 self.last = tx
         except BaseException:
+            self._caches.last_write = None  # it shares the rows that this write has changed
             if tx.seq > before.size:
                 self._caches.forget_from(before.size)
             raise

@@ -1,12 +1,9 @@
 """Full-text indexes in memory."""
 
 import sqlite3
-import threading
 import unicodedata
 from bisect import bisect_left, insort
-from collections import OrderedDict
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import Stemmer
@@ -16,8 +13,6 @@ from memdesk_store.text.tokenizer import terms
 FORMAT = f"2 {Stemmer.version()} {unicodedata.unidata_version}"
 """The version of a serialized index. Raise it with any change to the schema or to how text is split."""
 
-MAX_INDEXES = 8_192  # most are empty: a run searches one index for each combination of its labels
-MAX_DOCUMENTS = 200_000
 _OVERHEAD = 300  # the fixed cost of an index that is not empty, counted in documents
 
 _SCHEMA = """
@@ -62,19 +57,24 @@ class SearchIndex:
         self.length = 0
         self.vectors: dict[str, bytes] = {}  # by version, all from `model`
         self.model: str | None = None
-        self._db: sqlite3.Connection | None = None  # most indexes that are asked for stay empty
+        self._db: sqlite3.Connection | None = None  # until it has a document
         self._last_row = -1
         self._has_leftovers = False  # FTS5 keeps the words of a deleted document
         # These two are worked out when they are needed: for a million documents they would double the size.
         self._rows: dict[str, int] | None = None
         self._runs: dict[str, list[int]] | None = None
 
+    @property
+    def weight(self) -> int:
+        """How much memory it takes, counted in documents."""
+        return self.documents and self.documents + _OVERHEAD
+
     def replace(self, memories: Mapping[int, Sequence[Document]]) -> None:
         """Replace the documents of these memories. The keys are the events that created the memories."""
         self.unsaved += len(memories)
-        known = (memory * 2 for memory in memories if memory * 2 <= self._last_row)
-        for old in self.entries((row + which for row in known for which in (0, 1)), 0):
-            self._remove(old)
+        for memory in memories:
+            for old in self.documents_of(memory):
+                self._remove(old)
         added = []
         for memory in sorted(memories):
             for row, document in enumerate(memories[memory], memory * 2):
@@ -91,6 +91,10 @@ class SearchIndex:
             self.documents += len(added)
             self._last_row, self._rows = max(self._last_row, added[-1][0]), None
 
+    def documents_of(self, memory: int) -> list[IndexedDocument]:
+        """The documents of the memory that this event created."""
+        return self.entries((memory * 2, memory * 2 + 1), 0) if memory * 2 <= self._last_row else []
+
     def _remove(self, old: IndexedDocument) -> None:
         self._query("DELETE FROM docs WHERE rowid = :row", row=old.row)
         self.documents -= 1
@@ -103,7 +107,7 @@ class SearchIndex:
     def advance(self, position: int) -> None:
         if self._db:
             self._db.commit()
-        self.position = position
+        self.position = max(self.position, position)  # a newer snapshot may have had it first
 
     def slots(self) -> set[int]:
         """The slots of all the keys that the indexed texts are sealed under."""
@@ -131,9 +135,6 @@ class SearchIndex:
         database.executescript("PRAGMA temp_store = MEMORY; PRAGMA cache_size = 64")
         self.documents, self.length, self._last_row = database.execute("SELECT * FROM totals").fetchone()
         self._db, self.position = database, position
-
-    def versions(self) -> set[str]:
-        return {version for (version,) in self._query("SELECT version FROM docs")}
 
     @property
     def rows(self) -> Mapping[str, int]:
@@ -177,36 +178,6 @@ class SearchIndex:
 
     def _query(self, sql: str, **values: object) -> Iterable[Any]:
         return self._db.execute(sql, values) if self._db else ()
-
-
-class SearchIndexCache:
-    """Keeps the search indexes that were used last, and as many earlier ones as fit a fixed size."""
-
-    def __init__(self, most: float = MAX_DOCUMENTS) -> None:
-        self._most = most
-        self._lock = threading.RLock()
-        self._indexes: OrderedDict[Hashable, SearchIndex] = OrderedDict()
-        self._weight = 0
-
-    @contextmanager
-    def borrow(self, keys: Sequence[Hashable]) -> Iterator[list[SearchIndex]]:
-        with self._lock:
-            indexes = [self._indexes.pop(key) if key in self._indexes else SearchIndex() for key in keys]
-            self._weight -= sum(map(_weight, indexes))
-            yield indexes  # after a failure they may be half updated, so they are not put back
-            while self._indexes and (len(self._indexes) > MAX_INDEXES or self._weight > self._most):
-                self._weight -= _weight(self._indexes.popitem(last=False)[1])
-            self._indexes.update(zip(keys, indexes, strict=True))
-            self._weight += sum(map(_weight, indexes))
-
-    def clear(self) -> None:
-        with self._lock:
-            self._indexes.clear()
-            self._weight = 0
-
-
-def _weight(index: SearchIndex) -> int:
-    return index.documents and index.documents + _OVERHEAD
 
 
 def _empty() -> sqlite3.Connection:

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memdesk import Desk, NotFoundError, RefusedError
-from memdesk_store.text import search_index
+from memdesk_store.storage import caches
 from tests.support import ALICE, BOB, HOSTILE, propose, recalled, remember
 
 pytestmark = pytest.mark.contract
@@ -174,7 +174,7 @@ def test_search_sees_every_state_and_subject_and_leaves_no_event(desk):
 
 
 def test_an_index_that_was_evicted_is_built_again(monkeypatch):
-    monkeypatch.setattr(search_index, "MAX_INDEXES", 1)
+    monkeypatch.setattr(caches, "MOST_INDEXES", 0)
     with Desk() as desk:
         for subject in (ALICE, BOB):
             remember(desk, f"Tea for {subject}", subject)

@@ -90,7 +90,7 @@ def test_an_erasure_makes_every_copy_of_a_snapshot_unreadable(desk, drinks, home
     receipt = desk.erase(**wanted)
     assert receipt.counts["index_snapshots"] == {"found": 3, "erased": 3, "remaining": 0}
     assert b"oolong" not in opened(copy) + opened(home / "data" / "indexes")
-    assert bool(list((home / "data" / "indexes").iterdir())) == (target == "memory")
+    assert list((home / "data" / "indexes").iterdir()) == []
     shutil.copytree(copy, home / "data" / "indexes", dirs_exist_ok=True)
     with Desk() as later:
         assert found(later) == ([] if target == "subject" else sorted(DRINKS[1:]))

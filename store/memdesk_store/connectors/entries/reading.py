@@ -92,14 +92,14 @@ def search(
     """Return the entries in and below a namespace: matches for the query, best first, then the newest."""
     within, passes = paths.of_namespace(namespace), conditions.parse(where)
     asked, start = recall.checked(query or "", limit, None), inputs.offset(offset)
-    ranked = recall.with_models(caller, run, asked, MOST_RANKED) if asked and matching.uses_models() else None
+    ranked = recall.rank(caller, run, asked, MOST_RANKED) if asked else None
     with runs.recording(caller, run) as (tx, row):
         visibility = Visibility(tx, row, shared)
         groups = visibility.under_prefix(layer, inputs.several(namespace))
         found = [s for s in _visible(visibility, groups) if not where or passes(_value(tx, s))]
         matches: dict[str, Match] = {}
-        if asked:
-            ranked = ranked or matching.by_keywords(tx, recall.visible_scopes(tx, row), asked, MOST_RANKED)
+        if ranked:
+            ranked = matching.as_of_now(tx, ranked, recall.visible_scopes(tx, row), asked, MOST_RANKED)
             embeddings.keep(tx, ranked.made)
             matches = {match.version: match for match in (*ranked.approved, *ranked.waiting)}
             found.sort(key=lambda seen: -(_score(matches, seen) or 0))

@@ -20,9 +20,9 @@ def after(tx: ReadTransaction, record_ids: Sequence[str], slots: Sequence[int]) 
     sealed = tx.having_any(SealedRow, "id", record_ids)
     erased = [record for record in record_ids if RecordKind.of(record) is RecordKind.VERSION]
     memories = tx.having_any(MemoryRow, "id", (Ref.parse(version).id for version in erased))
-    recallable = _indexed(tx, "scope", {memory.scope for memory in memories}, ["approved", "waiting"])
-    searchable = _indexed(tx, "subject", {memory.subject for memory in memories if memory.subject}, ["all"])
-    searchable |= _indexed(tx, "shard", {memory.shard for memory in memories if not memory.subject}, ["all"])
+    recallable = indexes.holding(tx, "scope", memories, ["approved", "waiting"])
+    searchable = indexes.holding(tx, "shard", memories, ["all"])
+    searchable |= indexes.holding(tx, "subject", [memory for memory in memories if memory.subject], ["all"])
     return [
         tally("key_destroyed", (tx.keys.key(slot) is None for slot in slots)),
         tally("unreadable_after", (tx.open(Record, record) is None for record in sealed)),
@@ -30,13 +30,6 @@ def after(tx: ReadTransaction, record_ids: Sequence[str], slots: Sequence[int]) 
         tally("absent_from_recall", (version not in recallable for version in erased)),
         tally("absent_from_export", _absent_from_export(tx, record_ids, memories)),
     ]
-
-
-def _indexed(
-    tx: ReadTransaction, grouping: indexes.IndexedBy, groups: set[str], holdings: list[indexes.Selection]
-) -> set[str]:
-    with indexes.current(tx, grouping, sorted(groups), holdings) as found:
-        return {version for held in found.values() for index in held for version in index.versions()}
 
 
 def _absent_from_export(

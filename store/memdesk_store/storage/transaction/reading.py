@@ -194,11 +194,21 @@ class ReadTransaction:
         """Start from the rows that a finished transaction read at the same position of the log."""
         self.cache.rows = earlier.cache.rows | self.cache.rows
 
+    def start_from_last_write(self) -> None:
+        """Start from what this process's last write knew, in order to prepare the next.
+
+        A write that is under way may be changing those rows, so the next must check all that it is given.
+        """
+        if left := self.caches.last_write:
+            is_latest = left.log.size > self.position()
+            self.cache = left.cache.copy() if is_latest else TransactionCache(hashes=left.cache.hashes)
+
     def forget(self) -> None:
         """Drop what has been read, so that a long scan does not hold the whole store."""
         self.cache.rows.clear()
         self.cache.records.clear()
         self.cache.hashes.clear()
+        self.cache.owners.clear()
 
     # Sealed records
 
@@ -240,19 +250,17 @@ class ReadTransaction:
 
     def lookup(self, *parts: object) -> str:
         """Return the keyed hash by which this tenant finds a row without the database seeing its name."""
-        key = repr((self.tenant, parts))
-        if key not in self.cache.hashes:
-            self.cache.hashes[key] = sealing.lookup_hash(self.keys, self.tenant, *parts)
-        return self.cache.hashes[key]
+        key, known = repr((self.tenant, parts)), self.cache.hashes.lookups
+        return known.get(key) or known.setdefault(key, sealing.lookup_hash(self.keys, self.tenant, *parts))
 
     def lookup_for(self, subject: str | None, *parts: object) -> str:
         """Return a keyed hash that nobody can compute once this subject's key has been destroyed."""
         owner = self.get(OwnerRow, subject) if subject else None
         if not (owner and owner.keys_hashes):
             return self.lookup(*parts)
-        if owner.id not in self.cache.hashes:
-            self.cache.hashes[owner.id] = sealing.lookup_hash(self.keys, "owner", self.keys.key(owner.slot))
-        return self.lookup(*parts, self.cache.hashes[owner.id])
+        if owner.id not in self.cache.owners:
+            self.cache.owners[owner.id] = sealing.lookup_hash(self.keys, "owner", self.keys.key(owner.slot))
+        return self.lookup(*parts, self.cache.owners[owner.id])
 
     def actor_id(self, actor: Actor) -> str:
         """Return the id that an actor has, or would have, in the table of actors."""

@@ -11,7 +11,7 @@ from typing_extensions import override
 from memdesk_store.core import ids
 from memdesk_store.core.canonical import canonical
 from memdesk_store.core.views import Actor, TokenRestrictions
-from memdesk_store.storage.caches import RowKey, WriteCache
+from memdesk_store.storage.caches import LastWrite, RowKey
 from memdesk_store.storage.db import changes as changeable
 from memdesk_store.storage.db import rows
 from memdesk_store.storage.db.changes import (
@@ -91,17 +91,15 @@ class WriteTransaction(ReadTransaction):
         self._digests: dict[RowKey, str] = {}  # as this transaction last logged them
         self._unsent = Unsent(self._connection)
         self._new_ids = ids.Nearby(frontier.size)
-        # Taken, not shared: if this transaction fails, it may have changed the rows in it.
-        left, self.caches.last_write = self.caches.last_write, None
-        if left and left.log == frontier:
-            self.cache = left.cache
+        if (left := self.caches.last_write) and left.log == frontier:
+            self.cache = left.cache.copy()
 
     def finish(self) -> None:
         """Send the last rows, and leave the next write what most writes look up."""
         if self.unlogged:
             raise AssertionError(f"Rows were written without an event: {list(self.unlogged)}")
         self._unsent.send()
-        self.caches.last_write = WriteCache.after(self.frontier, self.cache)
+        self.caches.last_write = LastWrite(self.frontier, self.cache.lasting())
 
     @property
     def seq(self) -> int:
@@ -196,6 +194,8 @@ class WriteTransaction(ReadTransaction):
         if model is SealedRow:  # an erasure, so forget the names that were looked up too
             self.cache.records.pop(row.id, None)
             self.cache.hashes.clear()
+            self.cache.owners.clear()
+            self.cache.moves.clear()
 
     def seal(self, record_id: str, record: Record | None, owner: str) -> None:
         """Store a record under a row's id, guarded by the key of an owner. None stores it as erased."""
