@@ -13,11 +13,10 @@ import sqlalchemy as sa
 from sqlmodel import col
 
 from memdesk_store.core.ids import version_id
-from memdesk_store.core.views import Actor
 from memdesk_store.memory import moves
-from memdesk_store.memory.source_files import MARKDOWN, root_id
+from memdesk_store.memory.source_files import MARKDOWN, imported_by, root_id
 from memdesk_store.storage.db.rows import batches
-from memdesk_store.storage.db.tables import MemoryRow, SealedRow, VersionRow
+from memdesk_store.storage.db.tables import MemoryRow, SealedRow
 from memdesk_store.storage.records import ImportRoot, MemoryContent
 from memdesk_store.storage.transaction import ReadTransaction
 
@@ -28,16 +27,9 @@ _IN_A_HOME = re.compile(
 
 def placed(tx: ReadTransaction, *which: sa.ColumnElement[bool]) -> Iterator[tuple[MemoryRow, list[str]]]:
     """Yield each such memory with the names of its folder's project, the best first."""
-    importers = [tx.actor_id(Actor("import", format)) for format in MARKDOWN]
-    if not tx.having_any(SealedRow, "id", importers):
-        return
-    is_imported = sa.exists().where(
-        col(VersionRow.memory) == MemoryRow.id, col(VersionRow.author).in_(importers)
-    )
     may_lack = (col(MemoryRow.owner) == tx.lookup("owner", None)) | col(MemoryRow.subject).is_not(None)
-    wanted = MemoryRow.tenant == tx.tenant, MemoryRow.state != "erased", col(MemoryRow.locator).is_not(None)
     imports_of = cache(partial(_imports, tx))
-    for batch in batches(tx.where(MemoryRow, *wanted, may_lack, is_imported, *which)):
+    for batch in batches(tx.where(MemoryRow, *imported_by(tx, MARKDOWN), may_lack, *which)):
         tx.preload(SealedRow, (version_id(row.id, 1) for row in batch))
         for row in batch:
             contents = (tx.read(MemoryContent, version_id(row.id, n + 1)) for n in range(row.latest))

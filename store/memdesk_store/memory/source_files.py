@@ -9,12 +9,14 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
+import sqlalchemy as sa
 from sqlmodel import col
 
 from memdesk_store.core.errors import StorageError
 from memdesk_store.core.ids import version_id
+from memdesk_store.core.views import Actor
 from memdesk_store.memory import moves, sealed
-from memdesk_store.storage.db.tables import MemoryRow, SealedRow, VersionRow
+from memdesk_store.storage.db.tables import IS_NOT_AN_AGENTS, MemoryRow, SealedRow, VersionRow
 from memdesk_store.storage.records import MemoryContent, Origin
 from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text import memory_index
@@ -38,6 +40,20 @@ _TEXT_COLUMNS = {
 def root_id(tx: ReadTransaction, root: str) -> str:
     """Return the id of the record which says that this store imported from a path."""
     return "o" + tx.lookup("source root", root)
+
+
+def imported_by(tx: ReadTransaction, formats: Iterable[str]) -> list[sa.ColumnElement[bool]]:
+    """Return the conditions for the memories that an import in one of these formats wrote, and can find."""
+    importers = [tx.actor_id(Actor("import", format)) for format in formats]
+    written = sa.select(col(VersionRow.memory)).where(
+        col(VersionRow.author).in_(importers), sa.text(IS_NOT_AN_AGENTS)
+    )
+    return [
+        tx.in_tenant(MemoryRow, by_index=False),
+        col(MemoryRow.id).in_(written.correlate(None)),
+        col(MemoryRow.state) != "erased",
+        col(MemoryRow.locator).is_not(None),
+    ]
 
 
 def root_records(tx: ReadTransaction) -> list[SealedRow]:

@@ -11,8 +11,10 @@ from sqlmodel import col
 
 from memdesk_store.core.vocabulary import SHOWN
 from memdesk_store.review import stale
+from memdesk_store.storage.db import engine
 from memdesk_store.storage.db.rows import table_of
 from memdesk_store.storage.db.tables import (
+    IS_MEASURED,
     ActorRow,
     EventRow,
     MemoryRow,
@@ -71,10 +73,10 @@ class Period(NamedTuple):
         log, tree = range(tx.position() + 1), Tree(tx.connection)
         return cls(start, bisect_left(log, start, key=lambda seq: tree.event(seq).at))
 
-    def events(self, tx: ReadTransaction) -> list[sa.ColumnElement[bool]]:
-        """Return the SQL conditions for the tenant's events in this period."""
+    def events(self, tx: ReadTransaction) -> list[sa.ColumnElement[bool] | sa.TextClause]:
+        """Return the SQL conditions for the tenant's events in this period that bear on its health."""
         within = col(EventRow.seq) >= self.first_event, col(EventRow.at) >= self.start
-        return [col(EventRow.tenant) == tx.tenant, *within]
+        return [col(EventRow.tenant) == tx.tenant, sa.text(IS_MEASURED), *within]
 
 
 def tallies(tx: ReadTransaction, period: Period) -> Iterator[DayCount]:
@@ -137,8 +139,14 @@ def _cases(tx: ReadTransaction, period: Period) -> dict[str, sa.Select[Any]]:
         _VERSIONS.c.run.is_not(None),
     )
     doubted = sa.or_(*(condition for condition, _ in stale.doubts(tx).values()))
+    # Each engine walks the ids and stops at the sample's end, SQLite only if it can use no index on the
+    # tenant, and PostgreSQL only if it can tell how many memories are the tenant's.
     active = stale.in_use(
-        tx, _VERSIONS.c.agent, _VERSIONS.c.created_at, doubted.label("passes"), by_tenant=False
+        tx,
+        _VERSIONS.c.agent,
+        _VERSIONS.c.created_at,
+        doubted.label("passes"),
+        by_tenant=not engine.is_sqlite(tx.connection),
     )
     return {
         "long_term_hits": steps("recall", hit.exists()),

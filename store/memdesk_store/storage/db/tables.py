@@ -35,8 +35,17 @@ from memdesk_store.core.vocabulary import (
 # On SQLite only INTEGER makes a primary key the rowid; it is 64 bits wide there anyway.
 _Big: Any = BigInteger().with_variant(Integer(), "sqlite")
 
+# The conditions of partial indexes. A query uses such an index only if it spells the condition the same way.
 IS_EXPORT = "action IN ('export.store', 'export.subject')"
-"""A query uses the partial index only if it spells its condition the same way."""
+# The events that health is measured by: what an agent or a reviewer did to a memory, and no plain import.
+IS_MEASURED = "memory IS NOT NULL AND (run IS NOT NULL OR act IS NOT NULL OR action = 'memory.proposed')"
+# The memories that may no longer be as their source has them.
+MAY_DIFFER = (
+    "locator IS NOT NULL AND "
+    "(state IN ('rejected', 'superseded', 'expired') OR latest > 1 OR expires_at IS NOT NULL)"
+)
+# The versions that an import or a person wrote.
+IS_NOT_AN_AGENTS = "(agent IS NULL OR author != agent)"
 
 STORED_NAMES = {
     "created_seq": "born",
@@ -230,6 +239,7 @@ class MemoryRow(MemoryColumns, table=True):
         ),
         _partial_index("ix_memories_pinned", "scope", where="pinned IS NOT NULL"),
         _partial_index("ix_memories_twin_of", "twin_of", where="twin_of IS NOT NULL"),
+        _partial_index("ix_memories_differing", "tenant", where=MAY_DIFFER),
         Index("ix_memories_scope", "scope", "updated_seq"),
         Index("ix_memories_subject", "subject", "updated_seq"),
         Index("ix_memories_shard", "shard", "updated_seq"),
@@ -269,6 +279,7 @@ class VersionRow(VersionColumns, table=True):
     """A version that its transaction tracks."""
 
     __tablename__ = "versions"
+    __table_args__ = (_partial_index("ix_versions_author", "author", where=IS_NOT_AN_AGENTS),)
 
 
 class ReviewActionRow(Listed, table=True):
@@ -416,6 +427,7 @@ class EventRow(Table, table=True):
         _partial_index("ix_events_act", "review_action", where="act IS NOT NULL"),
         _partial_index("ix_events_once", "idempotency_key", where="once IS NOT NULL", unique=True),
         _partial_index("ix_events_exports", "tenant", "seq", where=IS_EXPORT),
+        _partial_index("ix_events_measured", "tenant", "seq", where=IS_MEASURED),
     )
 
     seq: int = Field(sa_type=_Big, primary_key=True, sa_column_kwargs={"autoincrement": False})

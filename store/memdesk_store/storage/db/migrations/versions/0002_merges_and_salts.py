@@ -66,8 +66,15 @@ def upgrade() -> None:
     op.add_column("sealed", sa.Column("once", sa.String()))
     for table in ("sealed", "runs", "memories", "versions"):
         op.add_column(table, sa.Column("salt", sa.String()))
-    for table, column, unique in (("owners", "merged_into", False), ("sealed", "once", True)):
-        where = sa.text(f"{column} IS NOT NULL")
-        op.create_index(
-            f"ix_{table}_{column}", table, [column], unique=unique, sqlite_where=where, postgresql_where=where
-        )
+    _index("ix_owners_merged_into", "owners", "merged_into", where="merged_into IS NOT NULL")
+    _index("ix_sealed_once", "sealed", "once", where="once IS NOT NULL", unique=True)
+    _index("ix_versions_author", "versions", "author", where="(agent IS NULL OR author != agent)")
+    measured = "memory IS NOT NULL AND (run IS NOT NULL OR act IS NOT NULL OR action = 'memory.proposed')"
+    _index("ix_events_measured", "events", "tenant", "seq", where=measured)
+    changed = "state IN ('rejected', 'superseded', 'expired') OR latest > 1 OR expires_at IS NOT NULL"
+    _index("ix_memories_differing", "memories", "tenant", where=f"locator IS NOT NULL AND ({changed})")
+
+
+def _index(name: str, table: str, *columns: str, where: str, unique: bool = False) -> None:
+    some = sa.text(where)
+    op.create_index(name, table, list(columns), unique=unique, sqlite_where=some, postgresql_where=some)
