@@ -18,7 +18,7 @@ pytestmark = pytest.mark.local
 LIBRARIES = {"alembic", "fastapi", "httpx2", "jinja2", "mcp", "openai", "psycopg", "textual", "yaml"}
 OTHER_JOBS = r"""memdesk_store\.(
     advice\. | connectors\.\w+\. | tracing\.(why|views) | privacy\.(erasure\.(job|views)|exports\.|report\.)
-    | service\.(api\.|maintenance\.|health) | review\.decisions
+    | service\.(api\.uploads|maintenance\.|health) | review\.decisions
 )"""
 SCREENING = r"memdesk_store\.(memory\.screening|text\.flags\.(examine|instructions|lexicon|secrets))"
 
@@ -45,6 +45,14 @@ def test_the_inbox_loads_no_other_command_or_operation_and_nothing_that_screens_
     assert "memdesk_store.review.inbox" in modules
     assert [name for name in MODULES if f"memdesk_console.cli.{name}" in modules] == ["browse"]
     assert not modules & {*LIBRARIES, "rich.progress", "sqlalchemy.dialects.postgresql"}
+    assert not matching(OTHER_JOBS, modules) | matching(SCREENING, modules)
+
+
+def test_through_a_server_it_loads_no_other_operation_either(server, monkeypatch):
+    monkeypatch.setenv("MEMDESK_URL", server.url)
+    monkeypatch.setenv("MEMDESK_TOKEN", server.token("reviewer"))
+    modules = loaded_by("inbox")
+    assert "memdesk_store.service.api.routes" in modules
     assert not matching(OTHER_JOBS, modules) | matching(SCREENING, modules)
 
 

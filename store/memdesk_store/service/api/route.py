@@ -2,8 +2,9 @@
 
 import dataclasses
 import inspect
+import pkgutil
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from types import EllipsisType, UnionType
@@ -50,7 +51,7 @@ class Route:
 
     method: Literal["GET", "POST", "PUT"]
     path: str
-    operation: Callable[..., Any]
+    function: str  # "module:name" within the store. Named, so that a client loads only what it calls
     role: Access | None  # the lowest role allowed; only documentation, since the operation checks it
     summary: str
     paging: Paging | None = None
@@ -60,6 +61,11 @@ class Route:
     reads: bool = False  # a POST that changes nothing, and so can be repeated
     idempotent: bool = False  # a POST that changes nothing more the second time, with no key
     slow: bool = False
+
+    @cached_property
+    def operation(self) -> Callable[..., Any]:
+        found: Callable[..., Any] = pkgutil.resolve_name(f"memdesk_store.{self.function}")
+        return found
 
     @cached_property
     def name(self) -> str:
@@ -134,6 +140,22 @@ class Route:
     @cached_property
     def _spread_type(self) -> Any:
         return get_type_hints(self.operation)[str(self.spread)]
+
+
+class Routes(Mapping[Callable[..., Any], Route]):
+    """Routes by their operations. Looking one up loads no other operation."""
+
+    def __init__(self, routes: Iterable[Route]) -> None:
+        self._by_name = {f"memdesk_store.{route.function}": route for route in routes}
+
+    def __getitem__(self, operation: Callable[..., Any]) -> Route:
+        return self._by_name[f"{operation.__module__}:{operation.__name__}"]
+
+    def __iter__(self) -> Iterator[Callable[..., Any]]:
+        return (route.operation for route in self._by_name.values())
+
+    def __len__(self) -> int:
+        return len(self._by_name)
 
 
 def _same(value: object, default: object) -> bool:
