@@ -21,6 +21,7 @@ class ScriptedModel(ThreadingHTTPServer):
         self.facts = {}  # by quotation: what it extracts from a conversation that has those words
         self.invented = {}  # the same, whatever the conversation
         self.rewrite = "They are one."
+        self.shorten = lambda hint: " ".join(hint.split()[:3])
         self.replies = []  # a status and a body, or a text, for each of the next requests
         self.meanwhile = lambda: None  # runs while the caller waits for its answer
         self.requests, self.headers = [], []
@@ -42,6 +43,8 @@ class ScriptedModel(ThreadingHTTPServer):
         for question in (each for each in QUESTIONS if task.startswith(each.task)):
             doubts = any(q is question and all(word in last for word in words) for q, words in self._doubts)
             return "Yes" if doubts != (question is questions.FOLLOWS) else "No"
+        if "`hints`" in task:
+            return json.dumps({"hints": list(map(self.shorten, json.loads(last)))})
         if "`quote`" not in task:
             return json.dumps({"text": self.rewrite})
         found = {quote: text for quote, text in self.facts.items() if quote in last} | self.invented

@@ -96,7 +96,7 @@ def consolidate(
     subject: Subject = None,
     as_json: Json = False,
 ) -> None:
-    """Have the model propose merging memories that overlap, and shortening long ones."""
+    """Have the model propose merging memories that overlap, and shortening long ones and overfull indexes."""
     with opened() as desk, working("Asking the model"):
         done = desk.consolidate(memories or [], subject=subject)
     emit(done, as_json, _consolidated)

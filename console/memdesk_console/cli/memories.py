@@ -63,6 +63,7 @@ def flags(memory: Memory) -> Text:
                 proposal.sent_back and f"sent back by {one_line(proposal.sent_back.by.name, 20)}",
                 proposal.retraction and "retraction",
                 bool(proposal.absorbs) and "merge",
+                bool(proposal.relists) and "index",
                 referral,
                 *kinds,
             )

@@ -61,8 +61,9 @@ def memory_card(memory: Memory, context: "Context | None" = None) -> RenderableT
     opening = None
     if is_long(memory.text):
         opening = lines(fields(*_parts(memory)), listed(memory.flags, partial(_flag, text=memory.text)))
+    is_index = memory.proposal and memory.proposal.relists and memory.proposal.diff  # which has every line
     return paragraphs(
-        lines(heading, opening, quoted_marked(marked(memory.text, flagged=flagged))),
+        lines(heading, opening, None if is_index else quoted_marked(marked(memory.text, flagged=flagged))),
         _facts(memory),
         _context(context) if context else None,
     )
@@ -216,6 +217,13 @@ def _proposal(proposal: Proposal, flags: list[Flag]) -> Block:
         joined(caution(labels.ABSORBS), *(ident(each.ref) for each in proposal.absorbs), by=" ")
         if proposal.absorbs
         else None,
+        joined(
+            caution(f"A shorter index, for {counted(len(proposal.relists), 'memory', 'memories')}."),
+            labels.RELISTS,
+            by=" ",
+        )
+        if proposal.relists
+        else None,
         labels.CHECKED if proposal.checked and not any(flag.by_model for flag in flags) else None,
         f"{counted(proposal.wanted, 'recall')} would have matched it" if proposal.wanted else None,
         f"Snoozed until {when(proposal.snoozed_until)}" if proposal.snoozed_until else None,
@@ -247,6 +255,8 @@ def _question(question: "Question") -> RenderableType:
 
 
 def _change(memory: Memory, proposal: Proposal) -> Block:
+    if proposal.relists:
+        return lines(difference(proposal.diff), dim("against the index"))
     if not (proposal.diff and proposal.against) or proposal.retraction:
         return None
     note = ", which stays live until this is decided" if memory.replaces else None

@@ -72,14 +72,15 @@ class Lifecycle(DeskPart):
         return Extraction(len(queued), worked.proposals, worked.left, worked.problem)
 
     def consolidate(
-        self, memories: Sequence[str] = (), *, subject: str | None = None
+        self, memories: Sequence[str] = (), *, subject: str | None = None, folder: str | None = None
     ) -> consolidation.Consolidation:
         """Have the model propose one text in place of these active memories, or a shorter one for a single
         one.
 
-        With none named, it looks for memories that overlap or are long. Each change waits in the inbox.
+        `folder` is the id of one whose index is too long to load. With nothing named, it looks for such
+        indexes, and for memories that overlap or are long. Each change waits in the inbox.
         """
-        return self._call(crowding.consolidate, memories, subject=subject)
+        return self._call(crowding.consolidate, memories, subject=subject, folder=folder)
 
     def projects(self) -> list[projects_.Project]:
         """The projects that have memories, by name."""

@@ -48,7 +48,7 @@ _SCHEMA = questions.json_object(text={"type": "string"})
 
 @dataclass(frozen=True)
 class Consolidation:
-    """The changes that the model proposed. Each waits in the inbox, as a new version of its first source."""
+    """The changes that the model proposed. Each waits in the inbox."""
 
     proposals: list[Memory]
     remarks: list[str]  # on what was left as it is
@@ -59,18 +59,26 @@ class _UnfitError(InputError):
 
 
 def consolidate(
-    caller: Caller, memories: Sequence[str] = (), *, subject: str | None = None, crowded: Collection[str] = ()
+    caller: Caller,
+    memories: Sequence[str] = (),
+    *,
+    subject: str | None = None,
+    crowded: Collection[str] = (),
+    only_crowded: bool = False,
 ) -> Consolidation:
     """Propose one text in place of the named memories or, with none, of each group that overlaps or is long.
 
-    `crowded` are memories under an overfull index, which need less in common to be merged.
+    `crowded` are memories under an overfull index, which need less in common to be merged. With
+    `only_crowded`, no others are searched.
     """
     caller.require("reviewer")
     model, done = client.configured(), Consolidation([], [])
     if (named := inputs.several(memories)) and subject is not None:
         raise InputError("Name memories or a subject, not both.")
     with caller.reading() as tx:
-        groups = [_named(tx, named)] if named else list(_found(tx, subject, crowded, done.remarks))
+        groups = (
+            [_named(tx, named)] if named else list(_found(tx, subject, crowded, only_crowded, done.remarks))
+        )
     if len(groups) > MOST_CHANGES:
         done.remarks.append(f"Only {MOST_CHANGES} of {len(groups):,} groups were tried. Ask again for more.")
     for group in groups[:MOST_CHANGES]:
@@ -89,7 +97,7 @@ def consolidate(
 
 def _propose(sitting: Sitting, group: list[str]) -> Memory:
     def check_unchanged(tx: ReadTransaction) -> None:
-        if any(_obstacle(tx, tx.get(VersionRow, version)) for version in group):
+        if any(obstacle(tx, tx.get(VersionRow, version)) for version in group):
             raise ConflictError("A memory changed while the model read it.")
 
     sitting.check = check_unchanged
@@ -147,8 +155,8 @@ def _named(tx: ReadTransaction, refs: Sequence[str]) -> list[str]:
     first = tx.get(MemoryRow, group[0].memory)
     for version in group:
         memory = tx.get(MemoryRow, version.memory)
-        if obstacle := _obstacle(tx, version):
-            raise InputError(f"The model cannot rewrite {version.id}, which {obstacle}.")
+        if why := obstacle(tx, version):
+            raise InputError(f"The model cannot rewrite {version.id}, which {why}.")
         if not scopes.are_alike(memory, first) or memory.expires_at != first.expires_at:
             raise InputError(f"{memory.id} and {first.id} differ in subject, scope or expiry.")
     if (size := sum(len(versions.readable(tx, version).text) for version in group)) > MOST_CHARACTERS:
@@ -156,7 +164,8 @@ def _named(tx: ReadTransaction, refs: Sequence[str]) -> list[str]:
     return [version.id for version in group]
 
 
-def _obstacle(tx: ReadTransaction, version: VersionRow) -> str | None:
+def obstacle(tx: ReadTransaction, version: VersionRow) -> str | None:
+    """Return why the model may not rewrite a version, as the end of a sentence about it, or None."""
     memory = tx.get(MemoryRow, version.memory)
     if (state := versions.state_of(tx, memory, version)) != "active":
         return f"is {state}"
@@ -171,7 +180,7 @@ def _obstacle(tx: ReadTransaction, version: VersionRow) -> str | None:
 
 
 def _found(
-    tx: ReadTransaction, subject: str | None, crowded: Collection[str], remarks: list[str]
+    tx: ReadTransaction, subject: str | None, crowded: Collection[str], only_crowded: bool, remarks: list[str]
 ) -> Iterator[list[str]]:
     """Yield groups that overlap, the oldest of each first, and long memories by themselves."""
     wanted = filters.listed(tx, filters.Where(subject=subject, layer="long_term", state="active"))
@@ -187,12 +196,16 @@ def _found(
         if memory.latest > memory.current:  # a merge that was turned down is not offered again
             later = tx.read(MemoryContent, versions.get(tx, memory, memory.latest).id)
             tried.update((later and later.absorbs) or ())
-        if not _obstacle(tx, version):
+        if not obstacle(tx, version):
             alike[memory.subject, memory.scope, memory.expires_at][version.id] = versions.readable(
                 tx, version
             )
     for contents in alike.values():
-        texts = {v: content.text for v, content in contents.items() if v not in tried}
+        texts = {
+            v: content.text
+            for v, content in contents.items()
+            if v not in tried and (v in crowded or not only_crowded)
+        }
         yield from _groups(texts, crowded)
 
 

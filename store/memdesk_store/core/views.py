@@ -154,6 +154,7 @@ class Proposal:
     absorbs: list[VersionRef] = field(default_factory=list)  # other memories, which approving it supersedes
     changed_parts: dict[Aspect, list[Change]] = field(default_factory=dict)  # against its own live version
     sent_back: SentBack | None = None
+    relists: list[VersionRef] = field(default_factory=list)  # for a shorter index: those whose lines it has
 
 
 @dataclass(frozen=True)

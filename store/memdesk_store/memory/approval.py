@@ -12,6 +12,7 @@ from memdesk_store.memory import (
     competing_proposals,
     expiry_tags,
     overrides,
+    relisting,
     screening,
     sealed,
     similarity,
@@ -42,11 +43,13 @@ def approve(
     """Approve a memory's pending version, log that as `action`, and return the version.
 
     An approved retraction expires the memory. An approved entry supersedes the one that was live under its
-    key, and a narrowed replacement the one before it. A merge supersedes its sources. An approved external
-    fact sends the memories that disagree with it back to review. A reviewer passes a `log` whose events can
-    be undone.
+    key, and a narrowed replacement the one before it. A merge supersedes its sources. A shorter index gives
+    each of its memories a new version. An approved external fact sends the memories that disagree with it
+    back to review. A reviewer passes a `log` whose events can be undone.
     """
     log = log or partial(versions.log, tx)
+    if relisted := relisting.sources(tx, memory):
+        return _relist(tx, memory, relisted, log, action, detail)
     absorbed = absorbing.unchanged_sources(tx, memory)
     version = versions.decide_pending(tx, memory, "approved")
     if sealed.is_retraction(tx, version.id):
@@ -108,3 +111,25 @@ def _reopen_contradicted(tx: WriteTransaction, fact: MemoryRow) -> Iterator[tupl
             versions.update_memory(tx, memory)
             how = "It contradicts" if version in opposed else "It was derived from an earlier value of"
             yield version, f"{how} the external fact {fact.id}@{fact.live}."
+
+
+def _relist(
+    tx: WriteTransaction,
+    index: MemoryRow,
+    sources: list[str],
+    log: Log,
+    action: Action,
+    detail: Detail | None,
+) -> VersionRow:
+    text = versions.readable(tx, versions.get(tx, index, index.current)).text
+    drafts = list(relisting.drafts(tx, sources, text))
+    version = versions.decide_pending(tx, index, "approved")
+    versions.update_memory(tx, index, "superseded", pending=None)
+    log(action, version, detail=detail)
+    for source, content in drafts:
+        memory = tx.get(MemoryRow, source.memory)
+        versions.append(tx, memory, versions.Draft(content, tx.acting, source.run))
+        relisted = versions.decide_pending(tx, memory, "approved")
+        versions.update_memory(tx, memory, live=relisted.number, pending=None)
+        log("memory.edited", relisted, detail={"approved": True, "part_of": version.id})
+    return version

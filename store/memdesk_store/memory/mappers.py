@@ -16,6 +16,7 @@ from memdesk_store.memory import (
     disclosures,
     moves,
     parts,
+    relisting,
     screening,
     sealed,
     sending_back,
@@ -173,6 +174,8 @@ def _proposal(
     old = sealed.memory_text(tx, against.ref) if against else None
     if absorbed := absorbing.sources(tx, memory):
         old = "\n".join(filter(None, [old, *(sealed.memory_text(tx, source) for source in absorbed)]))
+    if relisted := relisting.sources(tx, memory):
+        against, old = None, relisting.lines_before(tx, relisted)
     new = "" if retraction else content.text
     rule = tx.actor(version.referred_by).name if version.referred_by else None
     is_undecided, awaited_by = was_undecided(tx, version), version.awaited_by
@@ -193,6 +196,7 @@ def _proposal(
         if awaited_by and not disclosures.is_withheld(tx, version.id)
         else None,
         absorbs=list(map(version_ref, absorbed)),
+        relists=list(map(version_ref, relisted)),
         undecided_by=rule if is_undecided else None,
         repeats=next(_repeated(tx, memory, flags), None),
         changed_parts=parts.diffs(tx, live, version) if live and live.memory == memory.id else {},

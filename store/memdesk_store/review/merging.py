@@ -13,6 +13,7 @@ from memdesk_store.memory import (
     competing_proposals,
     json_values,
     parts,
+    relisting,
     runs,
     scopes,
     sealed,
@@ -204,6 +205,8 @@ def narrowed(
         return None
     if content.retraction:
         raise InputError("A retraction has no scope of its own to narrow.")
+    if content.is_index:
+        raise InputError("A shorter index has no scope of its own to narrow.")
     subject = labels.get("user", memory.subject)
     if subject and (name := subjects.display_name(tx, subject)):
         subjects.check_may_write(tx, name, since=tx.seq)
@@ -235,6 +238,7 @@ def reworded(content: MemoryContent, text: str) -> MemoryContent:
         evidence=None if content.retraction else content.evidence,
         retraction=None,
         confidence=None,
+        follows=None,
         details=parts.only(content),
     )
 
@@ -245,6 +249,8 @@ def _check_mergeable(tx: ReadTransaction, kept: MemoryRow, version: VersionRow) 
         raise ConflictError(f"Memory {version.id} is {state}, so nothing was merged.")
     if memory.layer not in REVIEWED_LAYERS or sealed.is_retraction(tx, version.id):
         raise InputError(f"{version.id} is a note or a retraction, and those are not merged.")
+    if relisting.sources(tx, memory):
+        raise InputError(f"{version.id} is a shorter index, which is approved or rejected by itself.")
     if not scopes.are_alike(memory, kept):
         raise InputError(
             f"{memory.id} and {kept.id} differ in layer, subject or scope, so they cannot be merged."

@@ -146,7 +146,8 @@ def _decisions(
     for event in events:
         if event.seq in undone or not (event.memory or event.run):
             continue
-        if event.action in _EFFECTS and found and found[-1][0].action in _HAVE_EFFECTS:
+        is_effect = event.action in _EFFECTS or "part_of" in _detail(event)
+        if is_effect and found and found[-1][0].action in _HAVE_EFFECTS:
             decision = found[-1]
         elif (decision := by_memory.get(event.memory, [])) == []:
             found.append(decision)

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 import sqlalchemy as sa
 from sqlmodel import col
 
-from memdesk_store.advice import backlog
+from memdesk_store.advice import backlog, client
 from memdesk_store.advice.backlog import ModelStatus
 from memdesk_store.connectors.folders import overview
 from memdesk_store.connectors.folders.overview import Folder
@@ -37,6 +37,7 @@ class Pulse(Queue):
     capped: bool  # more proposals wait than the ten thousand that were counted
     events: int  # grows with every change
     warning: str | None
+    has_model: bool = False  # a chat model is set where the store is
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,12 @@ def queue_stats(caller: Caller) -> Pulse:
         found = queue.whole(tx, MOST_COUNTED + 1)
         pending = min(found.pending, MOST_COUNTED)
         return Pulse(
-            pending, found.oldest_pending, pending < found.pending, tx.position() + 1, _warning(caller, tx)
+            pending,
+            found.oldest_pending,
+            pending < found.pending,
+            tx.position() + 1,
+            _warning(caller, tx),
+            client.is_set(),
         )
 
 

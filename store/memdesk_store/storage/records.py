@@ -104,6 +104,10 @@ class MemoryContent(Statement, Record):
     locator: Locator | None = None
     # For a model's merge: the live versions whose place it takes if it is approved, its own memory's first.
     absorbs: Annotated[list[str] | None, NotContent(), NotExported()] = None
+    # For a shorter index, which is no memory: its text is the new lines of the versions in `absorbs`.
+    is_index: Annotated[Literal[True] | None, NotExported()] = None
+    # For a version that a shorter index wrote: the memory whose line in the index it is to share.
+    follows: Annotated[str | None, NotContent(), NotExported()] = None
     # The store works out these two. The scope's "user" is a subject's internal id.
     scope: Annotated[dict[ScopeLabel, Content], NotContent("user"), NotExported()] = field(
         default_factory=dict

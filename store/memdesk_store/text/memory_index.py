@@ -15,6 +15,9 @@ LOADED_LINES, LOADED_BYTES = 200, 25_000  # as much of the index as Claude Code 
 GAP = "<!-- -->"
 """What sync leaves in place of a passage whose neighbours would otherwise be read differently."""
 
+BETWEEN = " · "
+"""What parts the pointers that Memdesk puts on one line."""
+
 _LINK = re.compile(
     r"\]\(<?([^)<>#\n]{1,500}\.md)(?:#[^)]{0,500})?>?\)|\[\[([^\[\]|#\n]++)[^\[\]\n]*+\]\]",
     re.IGNORECASE,
@@ -119,6 +122,24 @@ def with_hint(file: str, written: str, hint: str) -> str:
     assert after
     head, dash, tail = own[: after.start(1)], after[1], " |" if own[0] == own[-1] == "|" else ""
     return f"{head}{dash if own[after.end() :] else ' — '}{hint}{tail}" if hint else head + tail
+
+
+def hint_in(pointer: str) -> str:
+    """Return the words after a pointer's link."""
+    after = _AFTER_LINK.match(pointer, links_in(pointer)[0].end)
+    assert after
+    return pointer[after.end() :]
+
+
+def are_neighbours(above: Entry, below: Entry) -> bool:
+    """Return whether two entries are bullets of one line each, the one right under the other."""
+    is_next = (above.line + 1, above.indent, above.section) == (below.line, below.indent, below.section)
+    return is_next and all(entry.is_bullet and not entry.lines[1:] for entry in (above, below))
+
+
+def can_share_a_line(pointer: str) -> bool:
+    """Return whether a pointer reads the same with another before it, and with one after it."""
+    return [piece.text for piece in pieces(f"- {pointer}{BETWEEN}{pointer}")] == [pointer, pointer]
 
 
 def opening(text: str) -> str:

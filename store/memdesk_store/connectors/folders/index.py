@@ -56,9 +56,14 @@ class IndexHealth:
             yield f"does not list {counted(len(self.unlisted), 'file')} ({_some(self.unlisted)})"
 
 
+def read(folder: Path) -> str:
+    """Return the text of a folder's index, which is empty if there is none."""
+    return read_text(folder / INDEX, _MAX_INDEX) if (folder / INDEX).is_file() else ""
+
+
 def health(folder: Path) -> IndexHealth:
     """Read a folder's index, which may be missing. Raises InputError or OSError if it cannot be read."""
-    content = read_text(folder / INDEX, _MAX_INDEX) if (folder / INDEX).is_file() else ""
+    content = read(folder)
     lines = content.rstrip().split("\n") if content.strip() else []
     size, fitting = len(content.encode(errors="replace")), len(loaded(lines))
     numbered = [IndexLine(number, line.rstrip()) for number, line in enumerate(lines, 1) if line.strip()]

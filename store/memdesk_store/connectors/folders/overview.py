@@ -75,10 +75,8 @@ def listing(caller: Caller) -> list[Folder]:
 def show(caller: Caller, folder: str) -> FolderReview:
     """Return the folder with this id, with its findings and the rest of its pending versions."""
     with caller.reading() as tx:
-        folders, wanted = stored.folders(tx), inputs.name(folder, "folder")
-        found = next((each for each in folders if _id(tx, each) == wanted), None)
-        if found is None:
-            raise NotFoundError(f"No folder has the id {wanted!r}.")
+        folders = stored.folders(tx)
+        found = find(tx, folders, folder)
         survey = _Survey(tx, found)
         doubted = sorted(survey.doubted, key=lambda version: -tx.get(VersionRow, version).risk)
         findings = [
@@ -89,6 +87,15 @@ def show(caller: Caller, folder: str) -> FolderReview:
         ]
         summary = survey.summary(_repositories(folders).get(found.path))
         return FolderReview(**vars(summary), findings=findings, rest=memory_views(tx, survey.rest))
+
+
+def find(tx: ReadTransaction, folders: list[StoredFolder], folder: str) -> StoredFolder:
+    """Return the one of these that has this id. Raises NotFoundError."""
+    wanted = inputs.name(folder, "folder")
+    found = next((each for each in folders if _id(tx, each) == wanted), None)
+    if found is None:
+        raise NotFoundError(f"No folder has the id {wanted!r}.")
+    return found
 
 
 def attention(tx: ReadTransaction) -> Iterator[str]:

@@ -16,6 +16,7 @@ from memdesk_store.core.vocabulary import Part
 from memdesk_store.memory import moves, parts, rewordings, sealed, versions
 from memdesk_store.privacy.erasure.finishing import vacated_locators
 from memdesk_store.storage.db.tables import EventRow, LineageRow, MemoryRow, VersionRow
+from memdesk_store.storage.records import MemoryContent
 from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text.memory_index import links_in, opening, with_hint
 from memdesk_store.text.whitespace import tidy
@@ -43,6 +44,7 @@ class SourceChange:
     doubt: str | None = None  # if set, why the change must be left to a person
     is_made: bool = False  # the source has the new text already, but the store has no record of that
     parts: Mapping[Part, str] = field(default_factory=dict)  # a new description or index line; "" removes it
+    follows: str | None = None  # the topic file whose line in the index this one is to share
 
 
 class Linking(NamedTuple):
@@ -190,6 +192,12 @@ def decided_at(tx: ReadTransaction, version: VersionRow) -> datetime:
     return events[0].at if events else version.created_at
 
 
+def was_synced(tx: ReadTransaction, version: VersionRow) -> bool:
+    """Return whether a sync has written this version to its source."""
+    events = tx.having(EventRow, "memory", version.memory)
+    return any((event.action, event.version) == ("memory.synced", version.number) for event in events)
+
+
 def _is_copy(tx: ReadTransaction, version: VersionRow, of: MemoryRow) -> bool:
     parents = (row.parent for row in tx.having(LineageRow, "child", version.id))
     return tx.actor(version.author).kind == "person" and any(p.startswith(f"{of.id}@") for p in parents)
@@ -210,11 +218,19 @@ def _change(
     accepted = (row.number for row in rows if row.decision == "approved" and _is_imported(tx, row))
     recent = rows[max(accepted, default=1) - 1 :]
     text, new_parts = sealed.memory_text(tx, live.id) or "", _new_parts(tx, recent, live, record)
-    if in_source in recent and (new_parts or tidy(text) != tidy(record.text)):
-        return SourceChange(record, locator, cause, text, live.id, wordings, parts=new_parts)
+    follows = _follows(tx, live)
+    if in_source in recent and (new_parts or follows or tidy(text) != tidy(record.text)):
+        return SourceChange(record, locator, cause, text, live.id, wordings, parts=new_parts, follows=follows)
     if memory.locator != locator and in_source.id == live.id:
         return SourceChange(record, locator, "edited", record.text, live.id, is_made=True)
     return None
+
+
+def _follows(tx: ReadTransaction, live: VersionRow) -> str | None:
+    """Lines are joined once. If the tool parts them again, they stay so."""
+    other = versions.readable(tx, live).follows
+    first = tx.read(MemoryContent, version_id(other, 1)) if other and not was_synced(tx, live) else None
+    return parts.topic_file(first) if first else None
 
 
 def _beside_a_new_text(
@@ -249,7 +265,7 @@ def _new_parts(
             is_outdated = was is not None and agrees(name, was, record)
             # The tool may have dropped the line, which is no change to review. An edit of it is written once.
             is_edited = name in own and was != own[name] and not _is_imported(tx, live)
-            if is_outdated or (is_edited and covers(tx, version, name, record) and not _was_synced(tx, live)):
+            if is_outdated or (is_edited and covers(tx, version, name, record) and not was_synced(tx, live)):
                 new[name] = wanted[name]
     return new
 
@@ -314,11 +330,6 @@ def _versions(tx: ReadTransaction, memory: MemoryRow) -> list[VersionRow]:
 
 def _is_imported(tx: ReadTransaction, version: VersionRow) -> bool:
     return tx.actor(version.author).kind == "import"
-
-
-def _was_synced(tx: ReadTransaction, version: VersionRow) -> bool:
-    events = tx.having(EventRow, "memory", version.memory)
-    return any((event.action, event.version) == ("memory.synced", version.number) for event in events)
 
 
 def _written_at(record: SourceMemory) -> datetime:

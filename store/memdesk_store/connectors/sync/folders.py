@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from memdesk_store.connectors.importers import handbook, hermes
+from memdesk_store.connectors.importers.claude_code.memory_files import INDEX
 from memdesk_store.connectors.importers.claude_code.transcripts import AGENT
 from memdesk_store.connectors.sync import documents, hermes_file, index_file, memory_folder, passages
 from memdesk_store.connectors.sync.changes import SourceChange
@@ -21,6 +22,8 @@ def edit(edits: Edits, change: SourceChange) -> None:
     if reader == AGENT and record.has_id:
         _, folder, name = map(str, record.locator)
         memory_folder.change_topic(edits, Path(folder), name, record.text, change.text, change.parts)
+        if change.follows:
+            index_file.join(edits[Path(folder, INDEX)], name, change.follows)
     elif reader == AGENT:
         index_file.change_fact(edits[record.path], record.text, change.text)
     elif reader == hermes.TOOL:

@@ -1,14 +1,21 @@
 """Changing a fact or a pointer in the index of a Claude Code memory folder, and none of its neighbours."""
 
 from collections.abc import Callable, Sequence
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 
 from memdesk_store.connectors.importers.claude_code.memory_files import parse_index
 from memdesk_store.connectors.sync import passages
 from memdesk_store.connectors.sync.passages import Reading
 from memdesk_store.connectors.sync.text_file import TextFile, changed_meanwhile
 from memdesk_store.core.errors import InputError
-from memdesk_store.text.memory_index import LOADED_BYTES, LOADED_LINES, Piece, links_in
+from memdesk_store.text.memory_index import (
+    BETWEEN,
+    LOADED_BYTES,
+    LOADED_LINES,
+    Piece,
+    are_neighbours,
+    links_in,
+)
 from memdesk_store.text.whitespace import tidy
 
 
@@ -41,6 +48,17 @@ def unlist(index: TextFile, name: str, is_topic: Callable[[str], bool]) -> None:
             kept = {link.file: piece.text[link.start : link.end] for link in links}
             listed.update(kept)
             _change(index, place, None, list(kept.values()) if piece.text == piece.entry.text else [])
+
+
+def join(index: TextFile, name: str, follows: str) -> None:
+    """Move a topic file's line to the end of another's, if that is still the line above it."""
+    every = parse_index(index.text)
+    for above, piece in pairwise(every):
+        if (above.file, piece.file) == (follows, name) and are_neighbours(above.entry, piece.entry):
+            joined = f"{index.lines[above.entry.line - 1].rstrip()}{BETWEEN}{piece.entry.text}"
+            index.splice(above.entry.line - 1, piece.entry.line, [joined])
+            passages.check(index, lambda content: _reading(parse_index(content)), _reading(every), None)
+            return
 
 
 def is_loaded(index: TextFile, name: str) -> bool:

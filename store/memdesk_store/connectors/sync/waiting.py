@@ -112,7 +112,8 @@ def _waits_for(tx: ReadTransaction, memory: MemoryRow) -> Origin | None:
     if memory.live and memory.state == "active" and not versions.has_expired(tx, memory):
         live = versions.get(tx, memory, memory.live)
         is_same = tidy(sealed.memory_text(tx, live.id) or "") == tidy(text)
-        if is_same and not parts.diffs(tx, in_source, live):
+        is_to_be_joined = live.id != in_source.id and versions.readable(tx, live).follows
+        if is_same and not (is_to_be_joined or parts.diffs(tx, in_source, live)):
             return None
     source = replace(moves.today(tx, content.source, memory.created_seq), loaded=True)
     return source if source_files.holds(tx, source, content.details or {}, [text]) else None

@@ -152,7 +152,7 @@ class Cascade:
     def quotable(self, version: str) -> list[str]:
         """Return the parts of a version that are its own prose. An id or a path may rightly recur."""
         content = self.content[version]
-        if not isinstance(content, MemoryContent):
+        if not isinstance(content, MemoryContent) or content.is_index:  # those lines are other memories'
             return []
         details, text = content.details or {}, None if content.retraction else content.text
         return list(filter(None, (text, content.evidence, details.get("description"), details.get("index"))))

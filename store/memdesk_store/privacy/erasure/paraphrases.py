@@ -134,6 +134,8 @@ def _about(cascade: Cascade) -> set[str | None]:
 
 
 def _texts(content: Record | None) -> list[str]:
+    if isinstance(content, MemoryContent) and content.is_index:  # its lines are other memories'
+        return []
     texts = [content.text] if isinstance(content, MemoryContent | StepContent) else []
     texts += [content.evidence] if isinstance(content, MemoryContent) else []
     return [text for text in texts if text and not is_small_talk(text)]
