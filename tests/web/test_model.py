@@ -10,6 +10,7 @@ from memdesk_store.advice import questions
 from memdesk_store.advice.work import advance
 from memdesk_store.core import labels
 from tests.console.cli.harness import as_json, refusal, run, says
+from tests.store.advice.test_shorter_index import overfull
 from tests.support import ALICE, BOB, propose, python, remember, ticket
 
 
@@ -83,3 +84,25 @@ def test_a_server_works_in_the_background_and_hands_its_job_back_when_it_stops(d
         answer.set()
     assert desk._call(advance, "check").result == "done"
     assert desk.show(memory.id).proposal.checked
+
+
+def test_a_memorys_page_offers_consolidation_only_with_a_model(client, desk, model, monkeypatch):
+    first, second = remember(desk, "Likes rain.", BOB), remember(desk, "Enjoys drizzle.", BOB)
+    page, action = f"/memories/{first.id}", f"/memories/{first.ref}/consolidate"
+    assert "Shorten or merge" in client.open(page).text
+    model.replies = [(401, {})]
+    assert "Nothing was proposed" in client.submit(action, {"others": second.id}).text
+    assert f"also supersedes {second.ref}" in client.submit(action, {"others": second.id}).text
+    assert "waits for review" in client.submit(action, {"others": second.id}).text
+    assert len(desk.inbox()) == 1
+    monkeypatch.delenv("MEMDESK_MODEL")
+    assert "Shorten or merge" not in client.open(f"/memories/{second.id}").text
+
+
+def test_a_folders_page_offers_a_shorter_index(client, desk, model, tmp_path):
+    overfull(desk, tmp_path)
+    page = f"/folders/{desk.folders()[0].id}"
+    assert "Have the model shorten it" in client.open(page).text
+    for shown in (client.submit(f"{page}/shorten", {}).text, says("show", desk.inbox()[0].id)):
+        assert "A shorter index, for 4 memories" in shown
+    assert "already waits" in client.submit(f"{page}/shorten", {}).text

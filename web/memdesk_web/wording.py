@@ -85,6 +85,7 @@ DONE = DECIDED | {
     "undone": "Undone",
     "undone_in_part": "Undone, but not for those that have changed since",
     "checked": "Checked against the files as they are now",
+    "consolidated": "Proposed. Nothing changes until you approve it",
     "applied": "The policy is in force",
     "requested": "The request is recorded",
     "requested_without_records": "The request is recorded, but nothing is stored under that id",

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from threading import Thread
 
 from rich.console import RenderableType
 from rich.text import Text
@@ -54,6 +55,8 @@ class Browser(Screen[None], inherit_bindings=False):
         self._trail = Label(id="trail")
         self.window = Window(pages.SECTIONS[0](desk))
         self.role: Access = "auditor"  # until the first read gives the real role
+        self.has_model = False
+        self._is_asking = False  # a slow call is under way
         self._listing = Listing("", [])
         self._ready = asyncio.Event()  # set once the rows shown belong to `window`
         self._wanted: str | None = None  # the key of the row to select once they have loaded
@@ -242,6 +245,26 @@ class Browser(Screen[None], inherit_bindings=False):
                 outcome = None
             self._finished(outcome, shown=bool(leaving))
 
+    def _meanwhile(self, call: Callable[[], str]) -> None:
+        """One at a time, and in a thread that does not keep the console from closing."""
+
+        def run() -> None:
+            try:
+                self.call_later(report, call(), problem=False)
+            except Exception as error:
+                self.call_later(report, explain(error), problem=True)
+
+        def report(message: str, *, problem: bool) -> None:
+            self._is_asking = False
+            self.say(message, problem=problem)
+            self.reload()
+
+        if self._is_asking:
+            self.say("The model is still at work on your last request.")
+        else:
+            self._is_asking = True
+            Thread(target=run, name="asking", daemon=True).start()
+
     def _finished(self, outcome: Outcome | None, *, shown: bool = False) -> None:
         if isinstance(outcome, Page):
             if outcome.ENDS_TRAIL:
@@ -252,6 +275,8 @@ class Browser(Screen[None], inherit_bindings=False):
             done = outcome if isinstance(outcome, Done) else Done(outcome)
             self.say(done.message)
             self._wanted = done.select
+            if done.then:
+                self._meanwhile(done.then)
         if expected := outcome is not None and not shown:
             self._attention.is_displaced = False
             self.rows.marked.clear()
@@ -323,6 +348,7 @@ class Browser(Screen[None], inherit_bindings=False):
                 self.role = (await asyncio.to_thread(self.desk.whoami)).role
             stats = await asyncio.to_thread(self.desk.pulse)
             self._top.show_queue_stats(stats)
+            self.has_model = stats.has_model
             self.window, self._listing = await asyncio.to_thread(self.window.holding, {e.key for e in near})
             self._events = stats.events
             self._count_unsynced()

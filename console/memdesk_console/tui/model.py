@@ -64,6 +64,7 @@ class Done:
 
     message: str
     select: str | None = None
+    then: Callable[[], str] | None = None  # a slow call to make next, while the keys go on working
 
 
 @dataclass(eq=False)

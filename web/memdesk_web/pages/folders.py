@@ -6,7 +6,8 @@ from typing import Annotated, Literal, NamedTuple
 
 from fastapi import APIRouter, Form, Response
 
-from memdesk_store.connectors.folders import checking, overview
+from memdesk_store.advice.consolidation import Consolidation
+from memdesk_store.connectors.folders import checking, crowding, overview
 from memdesk_store.core.errors import ConflictError, InputError, MemdeskError, RefusedError
 from memdesk_store.memory import projects
 from memdesk_store.review import bulk, corrections, decisions, undoing
@@ -120,6 +121,17 @@ def check_again(visit: CurrentVisit, folder: str) -> Response:
     return redirect("folders", folder, done="checked")
 
 
+@router.post("/folders/{folder}/shorten")
+def shorten_the_index(visit: CurrentVisit, folder: str) -> Response:
+    try:
+        done = crowding.consolidate(visit.caller, folder=folder)
+    except (ConflictError, InputError) as error:
+        return _page(visit, folder, error)
+    if done.remarks or done.proposals[1:]:
+        return _page(visit, folder, consolidated=done)
+    return redirect("memories", done.proposals[0].ref, done="consolidated")
+
+
 def _page(
     visit: Visit,
     folder: str,
@@ -129,6 +141,7 @@ def _page(
     page: int | None = None,
     rest: int = 1,
     outcome: Outcome | None = None,
+    consolidated: Consolidation | None = None,
 ) -> Response:
     shown = overview.show(visit.caller, folder)
     ids = [finding.memory.id for finding in shown.findings]
@@ -145,4 +158,5 @@ def _page(
         onward_from=dict(zip(ids, [*ids[1:], *(ids[-2:-1] or [""])], strict=False)),  # the last leads back
         error=error,
         outcome=outcome,
+        consolidated=consolidated,
     )

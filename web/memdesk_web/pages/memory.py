@@ -6,6 +6,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Form, Response
 
+from memdesk_store.connectors.folders import crowding
+from memdesk_store.core.errors import ConflictError, InputError, NotFoundError
 from memdesk_store.core.views import Change, MemoryHistory, Version
 from memdesk_store.memory import browse
 from memdesk_store.privacy.exports import spreadsheet
@@ -121,6 +123,16 @@ def pin(visit: CurrentVisit, ref: ExactRef, on: Tick) -> Response:
 @router.post("/promote")
 def promote(visit: CurrentVisit, ref: ExactRef) -> Response:
     return redirect("memories", decisions.promote(visit.caller, ref).id, done="promoted")
+
+
+@router.post("/consolidate")
+def consolidate(visit: CurrentVisit, ref: ExactRef, others: Field = "") -> Response:
+    """`others` are the ids of the memories to merge it with. Without any, the model shortens it."""
+    try:
+        [change] = crowding.consolidate(visit.caller, [ref, *others.replace(",", " ").split()]).proposals
+    except (ConflictError, InputError, NotFoundError) as error:
+        return render(visit, current(visit.caller, ref), Attempt(error=error))
+    return redirect("memories", change.ref, done="consolidated")
 
 
 @router.post("/quarantine")

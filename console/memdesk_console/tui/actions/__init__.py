@@ -2,6 +2,7 @@
 
 from memdesk_console.tui.actions import (
     bulk,
+    consolidation,
     erasure,
     folders,
     navigation,
@@ -18,6 +19,7 @@ __all__ = [
     "BoundAction",
     "available",
     "bulk",
+    "consolidation",
     "erasure",
     "folders",
     "hints",

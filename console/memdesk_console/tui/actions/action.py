@@ -37,6 +37,7 @@ class Action:
     needs: Access
     minor: bool  # the footer drops it first
     approves: bool  # without asking first
+    needs_model: bool
     run: Callable[[Ui, Any], None]
 
     @property
@@ -66,9 +67,12 @@ def action(
     needs: Access = "reviewer",
     minor: bool = False,
     approves: bool = False,
+    needs_model: bool = False,
 ) -> Callable[[Callable[[Ui, Target], None]], Callable[[Ui, Target], None]]:
     def register(run: Callable[[Ui, Target], None]) -> Callable[[Ui, Target], None]:
-        ACTIONS.append(Action(tuple(keys.split()), label, help, on, when, needs, minor, approves, run))
+        ACTIONS.append(
+            Action(tuple(keys.split()), label, help, on, when, needs, minor, approves, needs_model, run)
+        )
         return run
 
     return register
@@ -78,7 +82,7 @@ def available(ui: Ui, *targets: object) -> list[BoundAction]:
     """The actions that apply to `targets`. If two share a key, the earlier target's action gets it."""
     applicable: dict[str, BoundAction] = {}
     for target in targets:
-        for each in ACTIONS:
+        for each in (each for each in ACTIONS if ui.has_model or not each.needs_model):
             if isinstance(target, each.on) and may(ui.role, each.needs) and each.when(target):
                 applicable.setdefault(each.keys[0], BoundAction(each, target, partial(each.run, ui, target)))
     return list(applicable.values())

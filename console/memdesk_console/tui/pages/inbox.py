@@ -144,6 +144,8 @@ def _label(memory: Memory) -> Text:
         return caution("retraction")
     if memory.proposal and memory.proposal.absorbs:
         return Text("merge")
+    if memory.proposal and memory.proposal.relists:
+        return Text("index")
     return Text("edit") if memory.replaces else dim("new")
 
 
