@@ -24,6 +24,12 @@ def test_an_endpoint_is_sent_the_block_the_messages_and_the_key(model, monkeypat
     assert model.headers[0]["Authorization"] == "Bearer made-up"
 
 
+def test_an_endpoint_is_sent_no_secret(model):
+    secret = "ghp_" + "a1B2c3D4e" * 4
+    from_endpoint(model.url)(Replay([{"role": "user", "content": f"My token is {secret}"}], [], "", "tiny"))
+    assert ("My token is" in model.sent(), secret in model.sent()) == (True, False)
+
+
 def test_a_busy_endpoint_is_asked_again_and_parts_are_joined(model):
     parts = [
         {"type": "thinking", "thinking": "Hm"},
