@@ -1,9 +1,12 @@
 """Opening a store: create it if it is new, bring its schema up to date, finish what a crash left."""
 
 from contextlib import closing, suppress
+from datetime import UTC
 
 from memdesk_store.core.errors import StorageError, VerificationError
 from memdesk_store.privacy.erasure.interruptions import finish_on_opening
+from memdesk_store.storage import standing_orders
+from memdesk_store.storage.caches import Caches
 from memdesk_store.storage.db import engine
 from memdesk_store.storage.host.files import make_private_folder, open_private
 from memdesk_store.storage.host.home import Home
@@ -19,6 +22,7 @@ from memdesk_store.storage.store import (
     storage_errors,
     system_clock,
 )
+from memdesk_store.storage.transaction import ReadTransaction
 
 MOVED = (
     "This store has moved to PostgreSQL, or is on its way there, so here it can only be read. Set "
@@ -80,10 +84,7 @@ def _prepare(store: Store) -> None:
     if not (engine.is_current(store.engine) and _checkpoint(store)):
         with store.locked():
             _initialise(store)
-    if f"— {store.signer.public.name} " not in (_checkpoint(store) or ""):
-        raise StorageError(
-            f"The keys in {store.home.key_store} are not those of the data in {store.home.database}."
-        )
+    _check_same_store(store, _checkpoint(store) or "")
     with suppress(VerificationError):  # an altered store still opens, so that `verify` can say where
         if store.is_behind():
             store.warning = MOVED if is_fence(store.keys.newest_checkpoint()) else BEHIND
@@ -92,16 +93,47 @@ def _prepare(store: Store) -> None:
 
 
 def _initialise(store: Store) -> None:
-    if not engine.is_current(store.engine):
+    with store.engine.connect() as connection:
+        found = engine.revision(connection)
+    if found is None:
         engine.migrate(store.engine)
+    elif found != engine.REVISION:
+        _upgrade(store)
     if _checkpoint(store) is None:
         if store.keys.newest_checkpoint():
             raise _data_is_missing(store.home)
         with store.writing(DEFAULT_TENANT, SYSTEM, new_origin=store.signer.public.name) as tx:
             tx.log("log.created", detail={"key": str(store.signer.public)})
-    else:
-        with suppress(VerificationError, StorageError):  # an altered store still opens
-            store.keep_orders()  # an older format kept them only in the data
+
+
+def _upgrade(store: Store) -> None:
+    """Bring an older format up to date, and give the keys the standing orders that it kept only in the data.
+
+    The commit comes last, so that after a crash the next opening does all of it again.
+    """
+    with engine.transaction(store.engine, write=True) as connection:
+        engine.upgrade(connection)
+        if head := Tree(connection).head():
+            _check_same_store(store, head.checkpoint)
+        if head and head.slots <= store.keys.size():  # keys that are too old are refused once it is open
+            tx = ReadTransaction(
+                connection,
+                store.keys,
+                Caches(store.home.indexes),
+                DEFAULT_TENANT,
+                store.clock().astimezone(UTC),
+            )
+            with suppress(VerificationError, StorageError):  # an altered store still opens
+                # If the keys already know of an order, this data is an older copy that was put back.
+                standing_orders.add_missing(tx, is_behind=True)
+        connection.commit()
+
+
+def _check_same_store(store: Store, checkpoint: str) -> None:
+    if f"— {store.signer.public.name} " not in checkpoint:
+        raise StorageError(
+            f"The keys in {store.home.key_store} are not those of the data in {store.home.database}."
+        )
 
 
 def _checkpoint(store: Store) -> str | None:

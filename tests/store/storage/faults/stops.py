@@ -18,6 +18,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import psycopg
+from sqlalchemy.engine.default import DefaultDialect
 
 from memdesk import Desk, MemdeskError
 from tests.store.storage.faults.children import Child
@@ -68,11 +69,14 @@ class Points:
         raise error()
 
     @contextmanager
-    def watching(self):
-        """Put these points in front of the system's and the drivers' own functions."""
+    def watching(self, *, statements=False):
+        """Put these points in front of the system's and the drivers' own functions.
+
+        With `statements`, each statement that SQLAlchemy sends is a point too, unless it only reads.
+        """
         point, fsync, rename = self._pass, os.fsync, os.replace
         commit, execute = psycopg.Connection.commit, psycopg.Connection.execute
-        end_block = psycopg.Transaction.__exit__
+        end_block, send = psycopg.Transaction.__exit__, DefaultDialect.do_execute
         disk_full = partial(OSError, errno.ENOSPC, os.strerror(errno.ENOSPC))
         database_full = partial(sqlite3.OperationalError, "database or disk is full")
 
@@ -104,6 +108,13 @@ class Points:
             act = partial(end_block, block, *raised)
             return act() if raised[0] or block.savepoint_name else on_postgres(block.connection, act)
 
+        def on_statement(dialect, cursor, statement, *rest):
+            act = partial(send, dialect, cursor, statement, *rest)
+            if not statements or re.match(r"\s*(SELECT|PRAGMA|SET|SHOW)", statement, re.IGNORECASE):
+                return act()
+            error = database_full if dialect.name == "sqlite" else psycopg.errors.DiskFull
+            return point(" ".join(statement.split()[:3]), act, error)
+
         def on_fsync(descriptor):
             name = Path(f"/proc/self/fd/{descriptor}").readlink().name
             point(f"fsync {name}", partial(fsync, descriptor), disk_full)
@@ -119,6 +130,7 @@ class Points:
                 (psycopg.Connection, "commit", lambda own: on_postgres(own, partial(commit, own))),
                 (psycopg.Connection, "execute", on_execute),
                 (psycopg.Transaction, "__exit__", on_end_of_block),
+                (DefaultDialect, "do_execute", on_statement),
             ):
                 patches.enter_context(patch.object(owner, name, watched))
             yield self
@@ -130,7 +142,7 @@ class Stops:
     def __init__(self, folders, spare, postgres, *, thorough):
         self._folders, self._spare, self._postgres, self._thorough = folders, spare, postgres, thorough
 
-    def everywhere(self, work, check, *, opened=Desk, while_failing=None, one_in=1):
+    def everywhere(self, work, check, *, opened=Desk, while_failing=None, one_in=1, statements=False):
         """For each stop: put the files and databases back, stop `work(desk)`, and call `check(desk, stop)`.
 
         `opened()` gives the desk. After a kill, `check` gets a new one. After an error it gets the one that
@@ -140,7 +152,7 @@ class Stops:
         """
         self._save()
         failures = []
-        with Points().watching() as points:
+        with Points().watching(statements=statements) as points:
             with opened() as desk, points.armed(None):
                 work(desk)
             stops = self._chosen(points.passed, one_in)
