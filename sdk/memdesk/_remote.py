@@ -49,7 +49,7 @@ class Remote:
             raise InputError("A server needs a token. Pass token=, or set MEMDESK_TOKEN.")
         self._url = url.rstrip("/").removesuffix(wire.PREFIX)
         self._timeout = timeout
-        headers = {"Authorization": f"Bearer {token}"}
+        headers = {"Authorization": f"Bearer {token}", "User-Agent": wire.USER_AGENT}
         with suppress(LookupError, ValueError):  # a zone with no name leaves dates to the server's
             headers[wire.TIME_ZONE] = get_localzone_name() or ""
         self._client = httpx2.Client(

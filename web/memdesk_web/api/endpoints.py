@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
-from memdesk_store.service.api import wire
+from memdesk_store.service.api import first_release, wire
 from memdesk_store.service.api.route import Route
 from memdesk_store.service.api.routes import ROUTES
 from memdesk_web.api import arguments, openapi
@@ -43,9 +43,10 @@ def _answer(route: Route, request: Request, body: bytes) -> Response:
         headers["Link"] = _next(request, route.paging.after(result, given.get(route.paging.argument)))
     if code := getattr(result, "customer_code", None):
         headers[wire.CUSTOMER_CODE] = code
-    return Response(
-        wire.dumps({route.named: result} if route.named else result), 200, headers, "application/json"
-    )
+    answer = {route.named: result} if route.named else result
+    is_old = first_release.is_asking(request.headers.get("user-agent", ""))
+    body = wire.dumps(answer, first_release.as_json) if is_old else wire.dumps(answer)
+    return Response(body, 200, headers, "application/json")
 
 
 def _next(request: Request, cursor: str) -> str:

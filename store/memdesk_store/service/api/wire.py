@@ -1,6 +1,7 @@
 """The JSON of requests and responses, and errors as RFC 9457 problems."""
 
 import json
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -29,6 +30,9 @@ TIME_ZONE = "Memdesk-Time-Zone"
 
 READ_ONLY = "Memdesk-Read-Only"
 
+USER_AGENT = "memdesk/2"
+"""How the SDK names itself. The number is its release's, by which a server can tell what words it knows."""
+
 PROBLEMS: dict[type[MemdeskError], tuple[int, str]] = {
     InputError: (400, "urn:memdesk:input"),
     RefusedError: (403, "urn:memdesk:refused"),
@@ -41,9 +45,9 @@ PROBLEMS: dict[type[MemdeskError], tuple[int, str]] = {
 _TOO_DEEP = f"The JSON is nested more than {inputs.MAX_NESTING} deep."
 
 
-def dumps(value: object) -> bytes:
+def dumps(value: object, as_json: Callable[[object], object] = inputs.as_json) -> bytes:
     """Return a value as JSON. It is ASCII, so that even a lone surrogate can be sent."""
-    return json.dumps(value, default=inputs.as_json, allow_nan=False, separators=(",", ":")).encode()
+    return json.dumps(value, default=as_json, allow_nan=False, separators=(",", ":")).encode()
 
 
 def loads(body: bytes) -> Any:
