@@ -11,7 +11,7 @@ from statistics import mean
 import psycopg
 
 from tests.benchmarks.scale import comparisons, server
-from tests.benchmarks.scale.table import compare, row
+from tests.benchmarks.scale.table import compare, duration, row
 from tests.benchmarks.scale.timing import in_turns
 from tests.postgres import Postgres
 
@@ -56,7 +56,7 @@ def tickets(bench):
             row(
                 f"time with the write lock held / all the time, {name}",
                 held,
-                f"{held / load.rate * 1000:.3g} ms a ticket",
+                f"{duration(held / load.rate)} a ticket",
             )
 
 
