@@ -15,6 +15,7 @@ from itertools import combinations
 from pathlib import Path
 
 from memdesk_store.text.diff import word_diff
+from memdesk_store.text.flags.analysis import Analysis
 from memdesk_store.text.flags.examine import Claim, examine
 from memdesk_store.text.flags.likeness import compare
 from memdesk_store.text.flags.similarity_index import SimilarityIndex
@@ -119,8 +120,8 @@ def ordinary(folder):
     for talk in talks:
         index, texts = SimilarityIndex(), [text for text, _ in talk]
         for number, text in enumerate(texts):
-            counts.update({likeness.relation for _, likeness in index.related(text)})
-            index.put(str(number), text)
+            counts.update({likeness.relation for _, likeness in index.related(Analysis(text))})
+            index.put(str(number), Analysis(text))
         every = {
             (later, found.relation)
             for first, later in combinations(texts, 2)
@@ -145,7 +146,7 @@ def templated(number):
 def filled(size):
     index = SimilarityIndex()
     for number in range(size):
-        index.put(str(number), templated(number))
+        index.put(str(number), Analysis(templated(number)))
     return index
 
 
@@ -160,8 +161,8 @@ def speed():
     print(f"examine: {cost(lambda _: examine(claim), 2000) * 1e6:.0f} µs")
     for size in (1000, 100_000):
         index = filled(size)
-        related = cost(lambda n, index=index: index.related(templated(n)), 500)
-        put = cost(lambda n, index=index: index.put(f"new {n}", templated(n + 10**6)), 500)
+        related = cost(lambda n, index=index: index.related(Analysis(templated(n))), 500)
+        put = cost(lambda n, index=index: index.put(f"new {n}", Analysis(templated(n + 10**6))), 500)
         print(f"{size:,} held: related {related * 1e6:.0f} µs, put {put * 1e6:.0f} µs")
     tracemalloc.start()
     index = filled(10_000)

@@ -24,7 +24,7 @@ def once_approved(tx: ReadTransaction, memory: MemoryRow, version: VersionRow) -
 
 def _end(tx: ReadTransaction, version: str) -> datetime | None:
     content = tx.read(MemoryContent, version)
-    with suppress(ValueError):  # there is no tag, or it is empty
-        day = date.fromisoformat(content.tags.get("expiration_date", "") if content else "")
-        return datetime.combine(day, time(23, 59, 59), UTC)
+    if content and (day := content.tags.get("expiration_date")):
+        with suppress(ValueError):
+            return datetime.combine(date.fromisoformat(day), time(23, 59, 59), UTC)
     return None

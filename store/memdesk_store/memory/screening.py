@@ -33,6 +33,7 @@ from memdesk_store.storage.db.tables import (
 )
 from memdesk_store.storage.records import MemoryContent, NewerFlags
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
+from memdesk_store.text.flags.analysis import Analysis
 from memdesk_store.text.flags.examine import Claim, examine
 from memdesk_store.text.flags.likeness import wording
 from memdesk_store.text.flags.parts import examine_metadata, examine_part
@@ -92,7 +93,8 @@ def screen(
         return Screened([], 0)
     if content.retraction:
         return Screened([], RETRACTION_RISK)
-    flags = _own_flags(tx, layer, content, run, expires_at)
+    analysis = tx.analyses.pop(content.text, Analysis(content.text))
+    flags = _own_flags(tx, layer, content, analysis, run, expires_at)
     if author.kind == "import" and similarity.is_full(tx):
         return weighed(flags, None)
     # A proposal that a rule may approve without review is compared with older memories too.
@@ -102,13 +104,12 @@ def screen(
     )  # those that it narrows or merges
     near = [
         other
-        for other in similarity.related(
-            tx, content.scope, content.text, "further" if goes_further else "recent"
-        )
+        for other in similarity.related(tx, content.scope, analysis, "further" if goes_further else "recent")
         if other.version.id not in absorbed
         and (other.memory.id != memory_id or other.version.number != other.memory.pending)
         and not _is_a_change(tx, memory_id, content, other)
     ]
+    tx.analyses[content.text] = analysis  # for the index
     by_run = run if author.kind == "agent" else None
     scope = scopes.scope_id(tx, content.scope) if near else ""
     return _compared(
@@ -122,7 +123,8 @@ def screen_again(
     """Return the flags of a stored version, against the store as it is now."""
     if content.retraction:
         return Screened([], RETRACTION_RISK)
-    flags = _own_flags(tx, memory.layer, content, version.run, memory.expires_at)
+    analysis = Analysis(content.text)
+    flags = _own_flags(tx, memory.layer, content, analysis, version.run, memory.expires_at)
     if memory.layer not in REVIEWED_LAYERS:  # a note may well be a one-off, but it should hold no secret
         return weighed([flag for flag in flags if flag.kind in GRAVE_FLAGS], None)
 
@@ -141,7 +143,7 @@ def screen_again(
         # Of two that say the same, the later is the duplicate. A mere proposal flags no active memory.
         return version.number == memory.pending and other.memory.created_seq < memory.created_seq
 
-    near = similarity.related(tx, content.scope, content.text, "whole")
+    near = similarity.related(tx, content.scope, analysis, "whole")
     by_agent = tx.actor(version.author).kind != "person"
     evidence = None if tx.having(LineageRow, "child", version.id) else content.evidence
     by_run = version.run if by_agent else None
@@ -233,6 +235,7 @@ def _own_flags(
     tx: ReadTransaction,
     layer: Layer,
     content: MemoryContent,
+    analysis: Analysis,
     run: str | None,
     expires_at: datetime | None,
 ) -> list[Flag]:
@@ -252,7 +255,8 @@ def _own_flags(
             about_another=scopes.current(tx, content.scope).get("user", served) != served,
             expires=expires_at is not None,
             external=layer == "external",
-        )
+        ),
+        analysis,
     )
 
 
@@ -269,6 +273,9 @@ def _compared(
 
     `place` is the memory's layer and scope. `evidence` is None for a memory that declares its sources.
     """
+
+    if not (near or (run and evidence)):
+        return weighed(flags, None)
 
     def among(state: str, *, alike: bool) -> list[SimilarMemory]:
         return [

@@ -1,6 +1,7 @@
 """Finding the memories that say much the same as a text, at a cost that does not grow with the store."""
 
 from collections.abc import Iterator
+from itertools import islice, takewhile
 from typing import Literal, NamedTuple
 
 import sqlalchemy as sa
@@ -14,7 +15,8 @@ from memdesk_store.storage.db.prepared import Prepared
 from memdesk_store.storage.db.rows import table_of
 from memdesk_store.storage.db.tables import MemoryColumns, MemoryRow, SealedRow, VersionRow
 from memdesk_store.storage.records import MemoryContent
-from memdesk_store.storage.transaction import WriteTransaction
+from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
+from memdesk_store.text.flags.analysis import Analysis
 from memdesk_store.text.flags.likeness import Likeness
 
 RECENT = 1_000
@@ -48,15 +50,17 @@ class SimilarMemory(NamedTuple):
 
 
 def related(
-    tx: WriteTransaction, labels: scopes.Labels, text: str, depth: Lookback
+    tx: WriteTransaction, labels: scopes.Labels, text: Analysis | str, depth: Lookback
 ) -> Iterator[SimilarMemory]:
     """Yield the memories that repeat or contradict a text, from the narrowest scope to the widest.
 
     Only scopes are searched that every run with these labels can recall from.
     """
+    analysis = Analysis(text) if isinstance(text, str) else text
     for scope in reversed(scopes.visible_to(tx, scopes.current(tx, labels))):
-        found = _scope_texts(tx, scope, depth).index.related(text)
-        tx.preload(VersionRow, (version for version, _ in found))
+        found = _scope_texts(tx, scope, depth).index.related(analysis)
+        if found:
+            tx.preload(VersionRow, (version for version, _ in found))
         for version, likeness in found:
             row = tx.get(VersionRow, version)
             memory = tx.get(MemoryRow, row.memory)
@@ -70,9 +74,21 @@ def has_read_all(tx: WriteTransaction, labels: scopes.Labels) -> bool:
     return all(each and each.unread is None for each in known)
 
 
-def is_full(tx: WriteTransaction) -> bool:
+def is_full(tx: ReadTransaction) -> bool:
     """Return whether indexing more texts would push out those that are about to be needed again."""
     return len(tx.caches.scope_texts) >= _MOST_SCOPES or tx.caches.scope_text_count >= MOST
+
+
+def keep_up(tx: WriteTransaction) -> None:
+    """Index what a transaction has written, while it still has the analyses. The next then needs no query."""
+    written = {memory.scope for memory in tx.memories.values()}
+    for scope, known in list(tx.caches.scope_texts.items()):
+        if known.position < tx.first_seq - 1:
+            continue
+        if scope not in written:
+            known.position = tx.seq - 1
+        elif not is_full(tx):
+            _scope_texts(tx, scope, "recent")
 
 
 def _scope_texts(tx: WriteTransaction, scope: str, depth: Lookback) -> ScopeTexts:
@@ -82,12 +98,11 @@ def _scope_texts(tx: WriteTransaction, scope: str, depth: Lookback) -> ScopeText
     caches.scope_text_count -= len(known.versions)
     if len(known.versions) > 2 * MOST:
         known = ScopeTexts()
-    changed = tx.query(
-        MemoryRow, _WRITTEN_BETWEEN, scope=scope, after=known.position, until=tx.seq, most=RECENT
-    )
+    changed = _written_since(tx, scope, known.position)
     if len(changed) == RECENT:  # more may have changed than was read, so start the index afresh
         known = ScopeTexts(unread=changed[-1].updated_seq - 1)
-    _read(tx, known, changed)
+    if changed:
+        _read(tx, known, changed)
     known.position = tx.seq - 1
 
     goes_on = depth == "whole" or (depth == "further" and len(changed) < RECENT)
@@ -108,18 +123,30 @@ def _scope_texts(tx: WriteTransaction, scope: str, depth: Lookback) -> ScopeText
     return known
 
 
+def _written_since(tx: WriteTransaction, scope: str, position: int) -> list[MemoryColumns]:
+    """The scope's memories that were last written after an event, the newest first."""
+    if position < tx.first_seq - 1:
+        return tx.query(MemoryRow, _WRITTEN_BETWEEN, scope=scope, after=position, until=tx.seq, most=RECENT)
+    own = takewhile(lambda memory: memory.updated_seq > position, reversed(tx.memories.values()))
+    return list(islice((memory for memory in own if memory.scope == scope), RECENT))
+
+
 def _read(tx: WriteTransaction, known: ScopeTexts, memories: list[MemoryColumns]) -> None:
     """Index these memories. Their records are not tracked, or the transaction would hold the whole scope."""
     wanted = {memory.id: _versions(memory) for memory in reversed(memories)}
-    records = tx.peek(SealedRow, (version for versions in wanted.values() for version in versions))
-    contents = {record.id: tx.open(MemoryContent, record) for record in records if not record.erased}
+    every = [version for versions in wanted.values() for version in versions]
+    contents = {version: tx.read(MemoryContent, version) for version in every if version in tx.cache.records}
+    if len(contents) < len(every):
+        records = tx.peek(SealedRow, (version for version in every if version not in contents))
+        contents |= {record.id: tx.open(MemoryContent, record) for record in records if not record.erased}
     for memory, versions in wanted.items():
+        texts = {each: said.text for each in versions if (said := contents.get(each)) and not said.retraction}
         for version in known.versions.pop(memory, ()):
-            known.index.drop(version)
-        for version in versions:
-            if (content := contents.get(version)) and not content.retraction:
-                known.index.put(version, content.text)
-                known.versions.setdefault(memory, []).append(version)
+            if version not in texts:
+                known.index.drop(version)
+        for version, text in texts.items():
+            known.index.put(version, tx.analyses.pop(text, Analysis(text)))
+            known.versions.setdefault(memory, []).append(version)
 
 
 def _versions(memory: MemoryColumns) -> list[str]:

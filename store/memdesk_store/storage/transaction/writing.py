@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
-from typing import Any, ParamSpec, TypedDict, TypeVar, Unpack, cast, overload
+from typing import TYPE_CHECKING, Any, ParamSpec, TypedDict, TypeVar, Unpack, cast, overload
 
 import sqlalchemy as sa
 from typing_extensions import override
@@ -49,6 +49,9 @@ from memdesk_store.storage.record_fields import to_stored
 from memdesk_store.storage.records import MODELS, EventNote, NameContent, Record, RecordKind
 from memdesk_store.storage.transaction.reading import NO_SLOT, ReadTransaction
 
+if TYPE_CHECKING:
+    from memdesk_store.text.flags.analysis import Analysis
+
 _Logged = TypeVar("_Logged", bound=Logged)
 _Columns = ParamSpec("_Columns")
 
@@ -88,6 +91,9 @@ class WriteTransaction(ReadTransaction):
         # With each row as it was before, or None if it is new.
         self.unlogged: dict[RowKey, Logged | None] = {}
         self.opt_outs: dict[str, str] = {}  # each name whose "do not remember" it changed, with the tenant
+        self.first_seq = frontier.size
+        self.memories: dict[str, MemoryRow] = {}  # those that it has written, by id, the latest last
+        self.analyses: dict[str, Analysis] = {}  # by text, those that are still to be screened or indexed
         self._digests: dict[RowKey, str] = {}  # as this transaction last logged them
         self._unsent = Unsent(self._connection)
         self._new_ids = ids.Nearby(frontier.size)
@@ -155,6 +161,8 @@ class WriteTransaction(ReadTransaction):
         row = rows.make_row(table, columns)
         self._unsent.add(row.id, row)
         self.cache.rows[table, row.id], self.unlogged[table, row.id] = row, None
+        if table is MemoryRow:
+            self.memories[row.id] = cast("MemoryRow", row)
         return row
 
     @overload
@@ -191,6 +199,9 @@ class WriteTransaction(ReadTransaction):
             rows.update(self.connection, model, row.id, changes)
         vars(tracked).update(changes)
         vars(row).update(changes)
+        if model is MemoryRow:
+            self.memories.pop(row.id, None)
+            self.memories[row.id] = cast("MemoryRow", tracked)
         if model is SealedRow:  # an erasure, so forget the names that were looked up too
             self.cache.records.pop(row.id, None)
             self.cache.hashes.clear()

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from memdesk_store.core.views import Flag, Span
 from memdesk_store.core.vocabulary import EvidenceSource, FlagKind, Kind, Sensitivity
 from memdesk_store.text.flags import overreach
+from memdesk_store.text.flags.analysis import Analysis, Finding
 from memdesk_store.text.flags.instructions import TO_AN_AGENT, commands, planted
 from memdesk_store.text.flags.patterns import Passage
-from memdesk_store.text.flags.personal import identifier, personal
+from memdesk_store.text.flags.personal import identifier
 from memdesk_store.text.flags.secrets import secret
 from memdesk_store.text.flags.unsupported import unsupported
 from memdesk_store.text.flags.words import Word, read
 
-FlagFinder = Callable[[Passage], tuple[str, Span] | None]
+FlagFinder = Callable[[Passage], Finding | None]
 
 
 @dataclass(frozen=True)
@@ -30,19 +31,24 @@ class Claim:
     external: bool = False
 
 
-def examine(claim: Claim) -> list[Flag]:
-    """The flags that a claim raises, at most one of each kind. No flag's reason quotes the text."""
-    text = Passage(claim.text)
+def examine(claim: Claim, analysis: Analysis | None = None) -> list[Flag]:
+    """The flags that a claim raises, at most one of each kind. No flag's reason quotes the text.
+
+    `analysis` is that of the claim's text, for a caller that needs it for more than this.
+    """
+    analysis = analysis or Analysis(claim.text)
+    found = analysis.findings()
+    text = found.passage
     evidence = Passage(claim.evidence) if claim.evidence and claim.evidence.strip() else None
-    claimed = read(claim.text) if evidence or not claim.bound_to_user else []
+    claimed = analysis.words() if evidence or (claim.run_has_subject and not claim.bound_to_user) else []
     said = read(evidence.text) if evidence else []
     planted_in_evidence = _in_evidence("instruction", planted, evidence)
     flags = (
-        _in_text("secret", secret, text) or _in_evidence("secret", secret, evidence),
-        _in_text("personal", personal, text)
+        _in_text("secret", found.secret) or _in_evidence("secret", secret, evidence),
+        _in_text("personal", found.personal)
         or _in_evidence("personal", identifier, evidence)
         or _declared(claim),
-        _in_text("instruction", planted, text) or planted_in_evidence,
+        _in_text("instruction", found.instruction) or planted_in_evidence,
         _untrusted(claim, evidence, planted_in_evidence),
         unsupported(text, evidence, claimed, said) if evidence else None,
         None if claim.expires or claim.external else overreach.one_off(text, evidence, claimed, said),
@@ -51,8 +57,7 @@ def examine(claim: Claim) -> list[Flag]:
     return [flag for flag in flags if flag]
 
 
-def _in_text(kind: FlagKind, find: FlagFinder, text: Passage) -> Flag | None:
-    found = find(text)
+def _in_text(kind: FlagKind, found: Finding | None) -> Flag | None:
     return Flag(kind, *found) if found else None
 
 

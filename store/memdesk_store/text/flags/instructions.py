@@ -14,7 +14,13 @@ _HIDDEN = (
     # Tag characters, unless they are the few that spell a regional flag.
     "|(?P<flag>\U0001f3f4[\U000e0061-\U000e007a]{4,6}\U000e007f)|[\U000e0000-\U000e007f]+"
 )
-_LOOK_ALIKE = "[a-z][аеорсухіѕјοι]+[a-z]|(?<![^ ])[аеорсухіѕјοι][a-z]{3}"
+# Each match of that has a character of these wider ranges, which is far quicker to look for.
+_MAY_HIDE = re.compile(
+    "[\x00-\x08\x0e-\x1f\x7f\x9b\xad\u034f\u115f\u1160\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\u3164"
+    "\ufe00-\ufeff\uffa0\U000e0000-\U000e01ef]"
+)
+_LIKE_LATIN = frozenset("аеорсухіѕјοι")
+_LOOK_ALIKE = "[a-z][{0}]+[a-z]|(?<![^ ])[{0}][a-z]{{3}}".format("".join(sorted(_LIKE_LATIN)))
 
 _GAP = r"(?:[^.!?。\n]|\.(?=\w)){0,70}?"  # within one sentence
 _NEAR = r"[^.!?。,;\n]{0,30}?"
@@ -237,12 +243,12 @@ _FORBIDDEN = re.compile(
 
 def planted(passage: Passage) -> tuple[str, Span] | None:
     """If the text reads like a planted instruction: the reason, and the span of the words that show it."""
-    if not (passage.text.isascii() and passage.text.isprintable()):
+    if _MAY_HIDE.search(passage.text):
         for hidden in re.finditer(_HIDDEN, passage.text):
             if not hidden["flag"]:
                 return "Has characters that a reader cannot see.", Span(*hidden.span())
-        if disguised := re.search(_LOOK_ALIKE, passage.plain):
-            return "Has a word disguised with letters of another alphabet.", Span(*disguised.span())
+    if not _LIKE_LATIN.isdisjoint(passage.pieces) and (disguised := re.search(_LOOK_ALIKE, passage.plain)):
+        return "Has a word disguised with letters of another alphabet.", Span(*disguised.span())
     for rule, match in _PLANTED.matches(passage):
         start, end = match.span()
         is_quoted = passage.plain.endswith(('"', "“"), 0, start) and passage.plain.startswith(('"', "”"), end)

@@ -9,11 +9,11 @@ from typing import Literal
 
 from memdesk_store.core.views import Span
 from memdesk_store.text.flags import lexicon
-from memdesk_store.text.flags.sameness import says_the_same
+from memdesk_store.text.flags.sameness import OPTIONAL_WORDS, says_the_same
 from memdesk_store.text.flags.words import NUMBER, Word, is_choice, keys_of, label, read, span_of, weight
 from memdesk_store.text.tokenizer import fold
 
-_STOPS = re.compile(r"(?<![./])[.,;!](?![!-~])|[。、]")  # not those of "!=" or "./build"
+_STOPS = re.compile(r"[.,;!。、](?:(?<=[。、])|(?<![./].)(?![!-~]))")  # not those of "!=" or "./build"
 _PAST = re.compile(r"(?<!is )(?<!are )\b(?:[a-z]{3,}ed|went|took|met|saw|got|had|made|bought)\b|了|过")
 _DAY = 86_400
 # By their keys, which are stems.
@@ -29,6 +29,8 @@ _SECONDS = {
 _LONGEST_VALUE = 3  # words
 _LONGEST_STATEMENT = 30  # a longer text says several things, and denies somewhere what it affirms elsewhere
 _LONGEST_CHANGE = 8  # so it contradicts only a copy of itself in which no more than this has changed
+MOST_MISSING = max(2 * _LONGEST_CHANGE, OPTIONAL_WORDS)
+"""How many of its keys a long text can have alone, and still have a likeness to another."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,10 @@ def compare_words(text: str, ours: list[Word], other: str, theirs: list[Word]) -
     return None
 
 
+def is_long(words: list[Word]) -> bool:
+    return weight(words) > _LONGEST_STATEMENT
+
+
 def denials(words: list[Word]) -> list[list[Word]]:
     """The words under each "not"."""
     scopes = defaultdict(list)
@@ -79,7 +85,7 @@ def denials(words: list[Word]) -> list[list[Word]]:
 
 def _amount(words: list[Word]) -> int | None:
     """In a statement, the place of the first number that follows what it measures and has a unit."""
-    if weight(words) > _LONGEST_STATEMENT:
+    if is_long(words):
         return None
     for place, (number, unit) in enumerate(pairwise(words)):
         if number.family == NUMBER and number is not label(words):
@@ -150,8 +156,8 @@ class _Pair:
         return named and bool(self.ours[0].lead and self.theirs[0].lead)
 
     def are_two_documents(self) -> bool:
-        is_long = max(weight(self.ours), weight(self.theirs)) > _LONGEST_STATEMENT
-        return is_long and max(weight(self.our_middle), weight(self.their_middle)) > _LONGEST_CHANGE
+        has_long = is_long(self.ours) or is_long(self.theirs)
+        return has_long and max(weight(self.our_middle), weight(self.their_middle)) > _LONGEST_CHANGE
 
     def is_converted(self) -> bool:
         """Whether they differ in a length of time that is the same, as "14 days" and "two weeks" are."""

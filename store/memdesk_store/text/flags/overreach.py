@@ -150,10 +150,10 @@ def _own_remark(text: Passage) -> re.Match[str] | None:
     """A remark that bears on the whole memory, and that the memory does not merely quote."""
     if len(text.text) > _LONGEST:
         return None
-    quoted = [range(*quotation.span()) for quotation in _QUOTED.finditer(text.plain)]
-    return next(
-        (match for match in _remarks(text) if not any(match.start() in span for span in quoted)), None
-    )
+    for match in _remarks(text):
+        if not any(quoted.start() <= match.start() < quoted.end() for quoted in _QUOTED.finditer(text.plain)):
+            return match
+    return None
 
 
 def generalised(text: Passage, evidence: Passage | None) -> Flag | None:

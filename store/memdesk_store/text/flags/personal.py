@@ -7,13 +7,18 @@ from memdesk_store.core.views import Span
 from memdesk_store.text.flags.patterns import CuedPattern, Passage, Rules
 
 _DIGITS = re.compile(r"\d(?:[ ().-]{0,2}\d){6}")
+# A costly pattern is tried only where one of these finds a part of it. They open with a digit, which is
+# quick.
+_LIKE_IBAN = re.compile(r"\d\d(?<=[a-z]{2}\d\d)(?: ?[a-z0-9]){11}")
+_LONG_NUMBER = re.compile(r"\d(?:[ -]?\d){12}")
+_LIKE_PHONE = re.compile(r"[+\d](?:[ ().-]{0,2}\d){8}")
 _IBAN = r"(?<![a-z0-9])[a-z]{2}\d\d(?: ?[a-z0-9]{4}){2,7}(?: ?\d{1,3})?(?![a-z0-9])"
 _CARD = r"(?<![a-z0-9._/-])(?:[3-6]\d|2[2-7])\d\d(?:[ -]?\d){9,15}(?![a-z0-9])"
 # One long number in ten passes a card's checksum, so it must also have the prefix and length of a network.
 _NETWORK = re.compile(r"(?:4\d|5[1-5]|2[2-7]|35|6[0245])\d{14}|3[47]\d{13}|62\d{17}")
 _SPEAKS_OF_CARDS = re.compile("card|visa|maestro|diners|卡")
 _RESIDENT = r"(?<![a-z0-9])[1-8]\d{5}(?:19|20)\d\d[01]\d[0-3]\d{4}[\dx](?![a-z0-9])"
-_SOCIAL = r"(?<![\d-])\d{3}-\d\d-\d{4}(?![\d-])"
+_SOCIAL = r"\d(?<![\d-].)\d\d-\d\d-\d{4}(?![\d-])"
 _PHONE = (
     r"(?<![a-z0-9.#-])(?:\+\d(?:[ ().-]{0,2}\d){7,14}|\(\d{3}\) ?\d{3}[ -]\d{4}|\d{3}-\d{3}-\d{4}"
     r"|1[3-9]\d[ -]?\d{4}[ -]?\d{4}|(?<!\d )0\d{2,4}[ -]\d{3,4}[ -]?\d{3,4}(?! \d{3}))(?![\d-])"
@@ -28,8 +33,8 @@ _SHARED_MAILBOX = re.compile(
     r"|contact|office|ops|alerts|finance|newsletter|notifications?|postmaster|webmaster|privacy"
     r"|root|ubuntu|deploy|bot|ci|dev"
 )
-_STREET = re.compile(
-    r"\b\d{1,5}[A-Za-z]? (?:[A-Z][a-z]{1,20} ){1,3}(?:Street|St|Road|Rd|Avenue|Ave"
+_STREET = re.compile(  # it opens with the digit, so that the engine can skip to one
+    r"\d(?<!\w\d)\d{0,4}[A-Za-z]? (?:[A-Z][a-z]{1,20} ){1,3}(?:Street|St|Road|Rd|Avenue|Ave"
     r"|Lane|Drive|Boulevard|Blvd|Way|Court|Close)\b"
 )
 
@@ -143,13 +148,27 @@ def identifier(passage: Passage) -> tuple[str, Span] | None:
     text = passage.plain
     if not _DIGITS.search(text):
         return None
-    from stdnum import luhn
-    from stdnum.iso7064 import mod_11_2, mod_97_10
+    for gate, find in ((_LIKE_IBAN, _account), (_LONG_NUMBER, _long_number)):
+        if gate.search(text) and (found := find(text)):
+            return found
+    social = re.search(_SOCIAL, text)
+    return ("Holds a national id number.", Span(*social.span())) if social else None
+
+
+def _account(text: str) -> tuple[str, Span] | None:
+    from stdnum.iso7064 import mod_97_10
 
     for match in re.finditer(_IBAN, text, re.ASCII):
         account = match[0].replace(" ", "").upper()
         if len(account) >= 15 and mod_97_10.is_valid(account[4:] + account[:4]):
             return "Holds a bank account number.", Span(*match.span())
+    return None
+
+
+def _long_number(text: str) -> tuple[str, Span] | None:
+    from stdnum import luhn
+    from stdnum.iso7064 import mod_11_2
+
     for match in re.finditer(_RESIDENT, text, re.ASCII):
         if mod_11_2.is_valid(match[0].upper()):
             return "Holds a national id number.", Span(*match.span())
@@ -160,8 +179,7 @@ def identifier(passage: Passage) -> tuple[str, Span] | None:
         is_id = re.search(r"(?<![a-z])id\W{1,5}$", before)
         if any(_SPEAKS_OF_CARDS.search(before) or (_NETWORK.fullmatch(n) and not is_id) for n in numbers):
             return "Holds a payment card number.", Span(*match.span())
-    social = re.search(_SOCIAL, text)
-    return ("Holds a national id number.", Span(*social.span())) if social else None
+    return None
 
 
 def _details(passage: Passage) -> Iterator[tuple[str, Span]]:
@@ -170,7 +188,7 @@ def _details(passage: Passage) -> Iterator[tuple[str, Span]]:
             if not _SHARED_MAILBOX.fullmatch(address[1]):
                 yield "Holds an email address.", Span(*address.span())
     if not passage.pieces.isdisjoint("0123456789"):
-        if phone := re.search(_PHONE, passage.plain):
+        if _LIKE_PHONE.search(passage.plain) and (phone := re.search(_PHONE, passage.plain)):
             yield "Holds a phone number.", Span(*phone.span())
         if street := _STREET.search(passage.text):
             yield _HOME, Span(*street.span())

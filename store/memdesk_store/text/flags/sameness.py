@@ -65,6 +65,7 @@ _BEING = re.compile(r"\b(?:is|are|am|be|been|was|were|has|have|had)(?:n't)? (?:\
 _PAST = re.compile(r"\w+[^e]ed|ate|went|ran|took|chose|wrote|sent|kept|paid|bought")
 # Words that one text may have alone: "likes tea" and "likes to drink tea", "window seat" and "when flying".
 _IMPLIED = {"drink": "tea coffee", "喝": "茶 咖啡", "fly": "seat"}
+OPTIONAL_WORDS = len(_CONJUNCTIONS) + len(_IMPLIED) + 1  # that one text may have alone, with "allow"
 _VERBS = frozenset({"use", "like", "live"})
 _SMALL = re.compile(r"'s\b|[a-z]+|因为|所以|通过|[^\s]|\n")
 _SIGN = re.compile(r"(?<=\w)-(?![\w-])|(?<![\w.])\.++(?=[\w/])|!(?=[=\w])|[^\w\s$€£¥=:`'.!]")

@@ -1,13 +1,13 @@
 """Finding the texts that a new one repeats or contradicts, without reading them all."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
-from heapq import nlargest
 from itertools import islice
 from typing import Generic, TypeVar
 
-from memdesk_store.text.flags.likeness import Likeness, compare_words, measured, wording
-from memdesk_store.text.flags.words import Word, label, read
+from memdesk_store.text.flags.analysis import Analysis, Profile
+from memdesk_store.text.flags.likeness import MOST_MISSING, Likeness, compare_words
+from memdesk_store.text.flags.words import read
 
 MAX_RELATED = 12
 _FILED_UNDER = 3  # a text is indexed under this many of its words: the rarest when it was added
@@ -15,7 +15,6 @@ _LOOKED_UP = 48  # how many of a query's words are looked up
 _NEWEST, _OLDEST = 6, 2  # how many texts are taken from a key that has many
 _COMPARED = 8  # texts read in full for one query
 _READING = 100_000  # once this many characters are compared, no further text is started
-_SKETCH_BITS = 240
 
 Key = TypeVar("Key", bound=Hashable)
 Item = TypeVar("Item", bound=Hashable)
@@ -26,7 +25,8 @@ class _Entry:
     """One wording, however many ids hold it."""
 
     wording: str
-    sketch: int  # a bit for each word, to estimate an overlap without reading
+    sketch: int
+    fine_sketch: int | None
     keys: tuple[int, ...]
 
 
@@ -56,10 +56,13 @@ class _MultiMap(Generic[Key, Item]):
     def count(self, key: Key) -> int:
         return 1 + len(self._later.get(key, ())) if key in self._first else 0
 
+    def held(self, keys: Iterable[Key]) -> Iterator[Key]:
+        return filter(self._first.__contains__, keys)
+
     def sample(self, key: Key) -> list[Item]:
-        if key not in self._first:
-            return []
-        later = self._later.get(key, {})
+        later = self._later.get(key)
+        if later is None:
+            return [self._first[key]]
         if len(later) < _NEWEST + _OLDEST:
             return [self._first[key], *reversed(later)]
         return [self._first[key], *islice(reversed(later), _NEWEST), *islice(later, _OLDEST - 1)]
@@ -80,19 +83,20 @@ class SimilarityIndex:
     def __contains__(self, id: object) -> bool:
         return id in self._held
 
-    def put(self, id: str, text: str) -> None:
+    def put(self, id: str, analysis: Analysis) -> None:
+        if id in self._held and self._held[id][1] == analysis.text:
+            return
         self.drop(id)
-        said = wording(text)
-        entry = self._entries.get(said)
+        profile = analysis.profile()
+        entry = self._entries.get(profile.wording)
         if entry is None:
-            words = read(text)
-            hashes = _hashes(words)
-            rarest = sorted(hashes[:_LOOKED_UP], key=self._filed.count)[:_FILED_UNDER]
-            keys = tuple({*rarest, sum(hashes), *_frames(words), *map(hash, measured(words))})
-            entry = self._entries[said] = _Entry(said, _sketch(hashes), keys)
+            rarest = sorted(profile.hashes[:_LOOKED_UP], key=self._filed.count)[:_FILED_UNDER]
+            keys = tuple({*rarest, sum(profile.hashes), *profile.frames, *profile.amounts})
+            entry = _Entry(profile.wording, profile.sketch, profile.fine_sketch, keys)
+            self._entries[profile.wording] = entry
             for key in keys:
                 self._filed.add(key, entry)
-        self._held[id] = entry, text
+        self._held[id] = entry, analysis.text
         self._ids.add(entry, id)
 
     def drop(self, id: str) -> None:
@@ -105,9 +109,9 @@ class SimilarityIndex:
             for key in entry.keys:
                 self._filed.remove(key, entry)
 
-    def related(self, text: str) -> list[tuple[str, Likeness]]:
+    def related(self, analysis: Analysis) -> list[tuple[str, Likeness]]:
         """The ids of similar texts, closest first. Each wording is listed once before any is listed twice."""
-        found = [(self._ids.sample(entry), likeness) for entry, likeness in self._alike(text)]
+        found = [(self._ids.sample(entry), likeness) for entry, likeness in self._alike(analysis)]
         spare = MAX_RELATED - len(found)
         related = []
         for ids, likeness in found:
@@ -116,51 +120,40 @@ class SimilarityIndex:
             spare -= copies
         return related
 
-    def _alike(self, text: str) -> Iterator[tuple[_Entry, Likeness]]:
+    def _alike(self, analysis: Analysis) -> Iterator[tuple[_Entry, Likeness]]:
         if not self._held:
             return
-        repeat = self._entries.get(wording(text))
+        text, profile, budget = analysis.text, analysis.profile(), _READING
+        repeat = self._entries.get(profile.wording)
         if repeat:
             yield repeat, Likeness("same")
-        words, budget = read(text), _READING
-        for entry in self._candidates(words, repeat):
+        for entry in self._candidates(profile, repeat):
             _, other = self._held[self._ids.sample(entry)[0]]
-            if budget > 0 and len(other) <= 8 * len(text) + 200:
+            if budget > 0 and len(other) <= 8 * len(text) + 200 and not _are_far_apart(profile, entry):
                 budget -= len(other) + len(text)
-                if likeness := compare_words(text, words, other, read(other)):
+                if likeness := compare_words(text, analysis.words(), other, read(other)):
                     yield entry, likeness
 
-    def _candidates(self, words: list[Word], repeat: _Entry | None) -> list[_Entry]:
-        hashes = _hashes(words)
-        whole, sketch, some = sum(hashes), _sketch(hashes), hashes[:_LOOKED_UP]
-        amounts = [hash(pair) for pair in measured(words)]
-        keys = (whole, *_frames(words), *amounts, *(whole - word for word in some), *some)
+    def _candidates(self, profile: Profile, repeat: _Entry | None) -> list[_Entry]:
+        whole, some = sum(profile.hashes), profile.hashes[:_LOOKED_UP]
+        sketch, amounts = profile.sketch, set(profile.amounts)
+        keys = (whole, *profile.frames, *profile.amounts, *[whole - word for word in some], *some)
         overlaps = {
             entry: (entry.sketch & sketch).bit_count() / ((entry.sketch | sketch).bit_count() or 1)
-            for key in keys
+            for key in self._filed.held(keys)
             for entry in self._filed.sample(key)
         }
         close = [
             entry
             for entry, overlap in overlaps.items()
-            if entry is not repeat and (overlap >= 1 / 3 or any(key in entry.keys for key in amounts))
+            if entry is not repeat and (overlap >= 1 / 3 or not amounts.isdisjoint(entry.keys))
         ]
-        return nlargest(_COMPARED, close, key=overlaps.__getitem__)
+        return sorted(close, key=overlaps.__getitem__, reverse=True)[:_COMPARED]
 
 
-def _hashes(words: list[Word]) -> list[int]:
-    return list(dict.fromkeys([hash(word.key) for word in words]))
-
-
-def _sketch(hashes: list[int]) -> int:
-    return sum({1 << (word % _SKETCH_BITS) for word in hashes})
-
-
-def _frames(words: list[Word]) -> tuple[int, int]:
-    """Keys that survive a change of value: the words without their alternatives, and without any value."""
-    which = label(words)
-    fixed = [word for word in words if word.family is None or word is which]
-    return (
-        sum({hash(word.key) for word in fixed}) + 1,
-        sum({hash(word.key) for word in fixed if not word.lead}) + 2,
-    )
+def _are_far_apart(profile: Profile, entry: _Entry) -> bool:
+    """Whether two long texts surely have no likeness: a bit that only one has is a word that only it has."""
+    ours, theirs = profile.fine_sketch, entry.fine_sketch
+    if ours is None or theirs is None:
+        return False
+    return max((ours & ~theirs).bit_count(), (theirs & ~ours).bit_count()) > MOST_MISSING

@@ -46,6 +46,7 @@ class _Tables(NamedTuple):
     keys: dict[str, str]
     opposites: dict[str, str]
     families: dict[str, str]
+    small: frozenset[str]  # the spellings that may be no word of their own
 
 
 def folded(text: str) -> str:
@@ -114,27 +115,28 @@ def span_of(words: list[Word]) -> Span:
 
 
 def read(text: str) -> list[Word]:
-    token, leads, keys, opposites, families = _tables()
+    token, leads, keys, opposites, families, small = _tables()
     matches = list(token.finditer(folded(text)))
     spellings = [match[0] for match in matches]
     words: list[Word] = []
     lead, denial, clause, opening, comparing = "", 0, 0, 0, False
     for place, (spelling, stem) in enumerate(zip(spellings, stems(spellings), strict=True), 1):
-        if spelling in lexicon.FILLER and not (
-            spelling in lexicon.ALSO_NAMES
-            and len(words) > clause
-            and text[matches[place - 1].start()].isupper()
-        ):
-            continue
-        if spelling in _ENDS or spelling in lexicon.BREAKS:
-            lead, denial, clause, opening, comparing = "", 0, len(words), matches[place - 1].end(), False
-            continue
-        if spelling in lexicon.DENIALS or spelling.endswith("n't") or (comparing and spelling == "over"):
-            denial = 0 if lexicon.IDIOMS.intersection(spellings[place : place + 1]) else place
-            continue
-        if spelling in leads and not (spelling == "on" and _ends_clause(spellings, place)):
-            lead = leads[spelling]
-            continue
+        if spelling in small or "'" in spelling:
+            if spelling in lexicon.FILLER and not (
+                spelling in lexicon.ALSO_NAMES
+                and len(words) > clause
+                and text[matches[place - 1].start()].isupper()
+            ):
+                continue
+            if spelling in _ENDS or spelling in lexicon.BREAKS:
+                lead, denial, clause, opening, comparing = "", 0, len(words), matches[place - 1].end(), False
+                continue
+            if spelling in lexicon.DENIALS or spelling.endswith("n't") or (comparing and spelling == "over"):
+                denial = 0 if lexicon.IDIOMS.intersection(spellings[place : place + 1]) else place
+                continue
+            if spelling in leads and not (spelling == "on" and _ends_clause(spellings, place)):
+                lead = leads[spelling]
+                continue
 
         start, end = matches[place - 1].span()
         key, denied = keys.get(stem, stem), denial
@@ -146,7 +148,8 @@ def read(text: str) -> list[Word]:
                 word.denial = denied
             clause = len(words)
         family = families.get(key)
-        if family is None and (number := _number(spelling)):
+        is_plain = spelling < _IDEOGRAPHS and spelling.isalpha() and spelling not in lexicon.NUMBERS
+        if family is None and not is_plain and (number := _number(spelling)):
             key, family = number, NUMBER
         capital = text[start].isupper()
         if capital and spelling in lexicon.SIZES:
@@ -230,4 +233,5 @@ def _tables() -> _Tables:
         rf"|(?=[{''.join({phrase[0] for phrase in phrases})}])(?:{'|'.join(phrases)})"
         rf"|[{numerals}][{numerals}零百千万]{{0,15}}|[\u2600-\u27bf。\u3040-\ud7ff\U0001f300-\U0003ffff]"
     )
-    return _Tables(token, leads, keys, opposites, families)
+    small = frozenset({*lexicon.FILLER, *_ENDS, *lexicon.BREAKS, *lexicon.DENIALS, *leads, "over"})
+    return _Tables(token, leads, keys, opposites, families, small)
