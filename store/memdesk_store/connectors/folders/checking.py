@@ -5,7 +5,7 @@ Files and git are read while no transaction is open. A version that has changed 
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -30,7 +30,7 @@ from memdesk_store.memory.checked_flags import Wordings, wordings_of
 from memdesk_store.review import scan as screening_scan
 from memdesk_store.review.scan import Scan
 from memdesk_store.storage.db.rows import batches
-from memdesk_store.storage.db.tables import MemoryRow, VersionRow
+from memdesk_store.storage.db.tables import MemoryRow, SealedRow, VersionRow
 from memdesk_store.storage.records import MemoryContent
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction
@@ -160,15 +160,21 @@ def _links(folder: StoredFolder, texts: dict[str, Wordings], found: _Found) -> i
 
 def _store(caller: Caller, texts: dict[str, Wordings], found: _Found) -> Iterator[str]:
     def is_due(tx: ReadTransaction, version: str) -> bool:
-        return wordings_of(tx, version) == texts[version] and checked_flags.differ(
-            tx, version, found[version]
-        )
+        differs = checked_flags.differ(tx, version, found[version])
+        return differs and wordings_of(tx, version) == texts[version]
+
+    def preload(tx: ReadTransaction, versions: Iterable[str]) -> None:
+        rows = tx.having_any(VersionRow, "id", versions)
+        tx.preload(MemoryRow, (row.memory for row in rows if any(found[row.id].values())))
+        read = (row for row in rows if row.risk or any(found[row.id].values()))
+        tx.preload(SealedRow, (record for row in read for record in (row.id, row.scanned)))
 
     with caller.reading() as reading:
-        reading.preload(VersionRow, found)
+        preload(reading, found)
         due = [version for version in found if is_due(reading, version)]
     for batch in batches(due, _BATCH_SIZE):
         with caller.deciding() as tx:
+            preload(tx, batch)
             for version in filter(lambda each: is_due(tx, each), batch):
                 checked_flags.record(tx, tx.get(VersionRow, version), found[version])
         yield from batch

@@ -2,8 +2,10 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 from memdesk_store.connectors.folders.stored import INDEX
@@ -22,13 +24,22 @@ class Targets:
     ) -> None:
         self._folder, self._has_index = folder, has_index
         self._files = {_key(file.name): file for file in files}
+        self._untyped: dict[str, list[str]] = defaultdict(list)
+        self._numbered: dict[tuple[str, ...], list[str]] = defaultdict(list)
+        for name in self._files:
+            self._untyped[_TYPE.sub("", name)].append(name)
+            self._numbered[_numbers(name)].append(name)
+        self._meant = cache(self._nearest)  # many memories link to one that is gone
         self._titles = {_key(title) for title, file in titles if file.is_file()}
 
     def flags(self, text: str, file: Path) -> Iterator[Flag]:
         """Yield a flag for each broken link in a text of this file."""
         for link in links_in(text):
             if self.is_broken(link, file):
-                reason, meant = f"Links to {link.target}, which is not in the folder.", self._meant(link)
+                reason, meant = (
+                    f"Links to {link.target}, which is not in the folder.",
+                    self._meant(_key(link.target)),
+                )
                 if meant is None:
                     yield Flag("broken_link", reason, link.span)
                 else:
@@ -49,14 +60,16 @@ class Targets:
         # Agents also write links from the top of the repository, which `outdated` covers.
         return path.is_relative_to(self._folder) and os.path.lexists(path.parent)
 
-    def _meant(self, link: Link) -> Path | None:
+    def _nearest(self, key: str) -> Path | None:
         """The one file with nearly that name. Names that differ in a number are different things."""
-        key = _key(link.target)
-        alike = [name for name in self._files if _TYPE.sub("", name) == _TYPE.sub("", key)]
-        numbered = (name for name in self._files if re.findall(r"\d+", name) == re.findall(r"\d+", key))
-        alike = alike or get_close_matches(key, numbered, 2, _ALIKE)
+        alike = self._untyped[_TYPE.sub("", key)]
+        alike = alike or get_close_matches(key, self._numbered[_numbers(key)], 2, _ALIKE)
         return self._files[alike[0]] if len(alike) == 1 else None
 
 
 def _key(name: str) -> str:
     return re.sub(r"[\s_-]+", "-", PurePosixPath(name).name.casefold().removesuffix(".md"))
+
+
+def _numbers(name: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"\d+", name))

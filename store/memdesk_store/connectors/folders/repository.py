@@ -2,11 +2,12 @@
 
 import os
 import re
+import stat
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 from memdesk_store.connectors.folders.git import Git
@@ -80,7 +81,7 @@ class Repository:
 
     def has(self, path: str) -> bool:
         """Return whether a path is on disk, ignored or not."""
-        return os.path.lexists(self.top / path)
+        return os.path.lexists(f"{self.top}/{path}")
 
     def ignored(self, paths: Iterable[str]) -> set[str]:
         """Return those of the paths that git ignores. They reach git as input, never as arguments."""
@@ -211,7 +212,8 @@ class Repository:
         """A text file's bytes. A link is not followed, since it may lead out of the repository."""
         path = self.top / name
         with suppress(OSError):
-            if path.is_file() and not path.is_symlink() and path.stat().st_size <= _LARGEST_FILE:
+            status = path.lstat()
+            if stat.S_ISREG(status.st_mode) and status.st_size <= _LARGEST_FILE:
                 with path.open("rb") as file:
                     return b"" if b"\0" in (start := file.read(4096)) else start + file.read()
         return b""
@@ -222,7 +224,11 @@ class Paths:
 
     def __init__(self, files: Iterable[str]) -> None:
         names = set(files)
-        self.folders = {str(folder) for name in names for folder in PurePosixPath(name).parents[:-1]}
+        self.folders: set[str] = set()
+        for name in names:
+            folder = name.rstrip("/")
+            while (folder := folder.rpartition("/")[0]) and folder not in self.folders:
+                self.folders.add(folder)
         self._by_name: dict[str, list[str]] = defaultdict(list)
         for path in sorted(names | self.folders):
             self._by_name[path.rpartition("/")[2].lower()].append(path)

@@ -59,6 +59,7 @@ def folders(tx: ReadTransaction, formats: Sequence[str] = FORMATS) -> list[Store
     """Return each folder with its memories, by path."""
     found: dict[Path, StoredFolder] = {}
     known: dict[str, Root | None] = {}
+    folder_of: dict[tuple[str, str, Path], Path] = {}
     for memory in _imported(tx, formats):
         contents = (tx.read(MemoryContent, version_id(memory.id, n)) for n in range(memory.latest, 0, -1))
         content = next(filter(None, contents), None)
@@ -69,7 +70,8 @@ def folders(tx: ReadTransaction, formats: Sequence[str] = FORMATS) -> list[Store
             known[source.root] = roots.find(tx, Path(source.root))
         root, file = known[source.root], Path(source.path)
         if root and file.is_relative_to(root.path) and ".." not in file.parts:
-            path = _folder_of(source)
+            place = source.format, source.root, file.parent
+            path = folder_of[place] = folder_of.get(place) or _folder_of(source)
             folder = found.setdefault(path, StoredFolder(path, root))
             folder.root = root if root.repo or not folder.root.repo else folder.root
             folder.memories.append(Stored(memory, content, file))
