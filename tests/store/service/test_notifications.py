@@ -172,6 +172,11 @@ def test_a_stream_that_never_pauses_is_still_reported(desk, hear):
     assert [message.split()[0] for message in heard] == ["15"]
 
 
+def test_a_secret_that_an_import_approves_is_reported(desk, hear, tmp_path):
+    desk.import_(write_jsonl(tmp_path / "notes.jsonl", {"text": PASSWORD}), subject=ALICE, approve=True)
+    assert [message.splitlines()[0] for message in hear()] == ["1 memory was flagged as a secret."]
+
+
 def test_an_import_and_a_scan_are_reported_but_no_flag_twice(desk, hear, tmp_path, monkeypatch):
     desk.import_(write_jsonl(tmp_path / "notes.jsonl", {"text": PASSWORD}), subject=ALICE)
     with desk.run("ticket-1", subject=ALICE) as run:

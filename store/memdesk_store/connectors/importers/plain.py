@@ -37,6 +37,7 @@ from memdesk_store.connectors.source_records import (
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.vocabulary import EVIDENCE_SOURCES, LAYERS, SENSITIVITIES
+from memdesk_store.storage.record_fields import Json
 
 FIELDS = (
     *("text", "subject", "project", "run", "id", "layer", "created_at", "expires_at"),
@@ -93,17 +94,19 @@ class Records:
                 yield Remark(f"The field {name[:100]!r} is not one that Memdesk reads, so it was left out.")
             elif own and not is_missing(value) and fields.setdefault(own, value) != value:
                 raise InputError(f'The record has two values for "{own}".')
-        fields |= {name: dates.settled(fields.get(name)) for name, dates in self._dates.items()}
+        fields |= {name: dates.settled(fields[name]) for name, dates in self._dates.items() if name in fields}
         fields.line = written.line
-        if fields.get("metadata") and not as_metadata(fields["metadata"]):
+        metadata = as_metadata(fields["metadata"]) if "metadata" in fields else None
+        if fields.get("metadata") and not metadata:
             yield Remark('Some "metadata" is not a JSON object within the limits, so it was left out.')
-        yield self._record(
-            fields,
-            standing.of(written),
-            _whose(written | {"metadata": as_metadata(fields.get("metadata"))}, [*unread, "metadata"]),
+        whose = (
+            _whose(written | {"metadata": metadata}, [*unread, "metadata"]) if unread or metadata else None
         )
+        yield self._record(fields, metadata, standing.of(written), whose)
 
-    def _record(self, fields: Fields, status: Standing, whose: str | None) -> SourceRecord:
+    def _record(
+        self, fields: Fields, metadata: Json | None, status: Standing, whose: str | None
+    ) -> SourceRecord:
         path, created_at = self._file.path, fields.time("created_at")
         text = as_text(fields.get("text")) if status.deleted else fields.text("text")
         subject, run, own_id, kind = map(fields.word, ("subject", "run", "id", "kind"))
@@ -135,7 +138,7 @@ class Records:
             evidence_from=_choice(fields, "evidence_from", EVIDENCE_SOURCES),
             owner=fields.word("owner"),
             sensitivity=_choice(fields, "sensitivity", SENSITIVITIES),
-            metadata=as_metadata(fields.get("metadata")),
+            metadata=metadata,
             unplaced=whose and f'The field {whose!r} may say whose a memory is. If so, name it "subject".',
             doubt=status.doubt,
         )
@@ -155,6 +158,8 @@ def _whose(record: Mapping[str, object], unread: list[str]) -> str | None:
 
 
 def _choice(fields: Fields, name: str, options: Sequence[_Word]) -> _Word | None:
+    if name not in fields:
+        return None
     written = "_".join((fields.word(name) or "").lower().replace("-", " ").split())
     return inputs.optional_choice(written or None, f'"{name}"', options)
 

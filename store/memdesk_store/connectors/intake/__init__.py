@@ -19,7 +19,23 @@ from memdesk_store.connectors.source_records import (
     SourceStep,
 )
 from memdesk_store.core.errors import InputError
+from memdesk_store.core.vocabulary import REVIEWED_LAYERS
+from memdesk_store.memory import similarity
 from memdesk_store.storage.transaction import ReadTransaction
+from memdesk_store.text.flags.analysis import Analysis
+
+
+def analyse(job: Job, tx: ReadTransaction, records: Iterable[SourceRecord]) -> dict[str, Analysis]:
+    """Return, by text, the analyses that storing a batch will need. It takes no lock, and stores nothing."""
+    suppression = Suppression(tx)
+    memories = Memories(job, tx, suppression, Runs(job, tx, suppression))
+    new = memories.unknown([record for record in records if isinstance(record, SourceMemory)])
+    analyses = {record.text: Analysis(record.text) for record in new if record.layer in REVIEWED_LAYERS}
+    for analysis in analyses.values():
+        analysis.findings()
+        if not similarity.is_full(tx):
+            analysis.profile()
+    return analyses
 
 
 def take(job: Job, tx: ReadTransaction, records: Iterable[SourceRecord]) -> None:
@@ -31,6 +47,8 @@ def take(job: Job, tx: ReadTransaction, records: Iterable[SourceRecord]) -> None
     runs = Runs(job, tx, suppression)
     memories = Memories(job, tx, suppression, runs)
     export_lines = ExportLines(tx, suppression, job.approve, job.left_out, job.opted_out)
+    if isinstance(records, list):  # what an iterator yields may depend on what has been stored
+        memories.preload([record for record in records if isinstance(record, SourceMemory)])
     for record in records:
         match record:
             case SourceMemory():

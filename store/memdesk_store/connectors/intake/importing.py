@@ -1,6 +1,7 @@
 """Importing a file or folder: an importer reads it into records, and `intake` stores them in batches."""
 
 import os
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 
@@ -12,19 +13,20 @@ from memdesk_store.connectors.importers import (
     own_export,
 )
 from memdesk_store.connectors.importers.registry import format_of
-from memdesk_store.connectors.intake import namesakes, roots, take
+from memdesk_store.connectors.intake import analyse, namesakes, roots, take
 from memdesk_store.connectors.intake.job import Job
 from memdesk_store.connectors.intake.report import ImportReport
 from memdesk_store.connectors.parsing import namespaces
 from memdesk_store.connectors.parsing.files import File
-from memdesk_store.connectors.source_records import Progress
+from memdesk_store.connectors.source_records import Progress, SourceMemory, SourceRecord
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
+from memdesk_store.memory import similarity
 from memdesk_store.privacy.erasure.interruptions import finish_interrupted
-from memdesk_store.storage.db.rows import batches
 from memdesk_store.storage.store import Caller
 
 _RECORDS_AT_ONCE = 200
+_CHARACTERS_AT_ONCE = 500_000  # as the analysis of a text is some fifty times its size
 
 
 def import_path(
@@ -70,9 +72,12 @@ def import_path(
         moved = following.follow(caller, job.root, file, dry_run=dry_run)
         records = chosen.read(file, progress or (lambda _done, _total: None))
         with closing(job.scratch):
-            for batch in batches(namesakes.as_of_original(records, upload), _RECORDS_AT_ONCE):
-                with caller.reading() if dry_run else caller.deciding() as tx:
-                    take(job, tx, batch)
+            for batch in _batches(namesakes.as_of_original(records, upload)):
+                if dry_run:
+                    with caller.reading() as tx:
+                        take(job, tx, batch)
+                else:
+                    _store(caller, job, batch)
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or file.path}: {error.strerror or error}.") from error
     checked = [] if dry_run or file.data is not None else checking.after_import(caller, job.root, repository)
@@ -88,3 +93,27 @@ def resolved(path: str | os.PathLike[str]) -> Path:
         return Path(given).expanduser().resolve()
     except (ValueError, RuntimeError) as error:  # a NUL, an unknown ~user or a loop of links
         raise InputError(f"Cannot read {given}: {error}") from None
+
+
+def _batches(records: Iterable[SourceRecord]) -> Iterator[list[SourceRecord]]:
+    batch, characters = [], 0
+    for record in records:
+        batch.append(record)
+        characters += len(record.text) if isinstance(record, SourceMemory) else 0
+        if len(batch) == _RECORDS_AT_ONCE or characters >= _CHARACTERS_AT_ONCE:
+            yield batch
+            batch, characters = [], 0
+    if batch:
+        yield batch
+
+
+def _store(caller: Caller, job: Job, batch: list[SourceRecord]) -> None:
+    """Read the new texts before taking the lock. What their words alone say holds whatever is written."""
+    caller.require("reviewer")
+    with caller.reading() as reading:
+        analyses = analyse(job, reading, batch)
+    with caller.deciding() as tx:
+        tx.analyses |= analyses
+        tx.cache.hashes.lookups |= reading.cache.hashes.lookups
+        take(job, tx, batch)
+        similarity.keep_up(tx)

@@ -1,17 +1,25 @@
 """Storing imported memories."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from memdesk_store.connectors.intake import namesakes, overtaking, rebinding, roots
 from memdesk_store.connectors.intake.comparing import is_written_back, says_the_same
 from memdesk_store.connectors.intake.job import Job
-from memdesk_store.connectors.intake.known import Known, imported_versions
+from memdesk_store.connectors.intake.known import Known, imported_versions, version_ids
 from memdesk_store.connectors.intake.report import Leftover
 from memdesk_store.connectors.intake.runs import Runs
 from memdesk_store.connectors.intake.suppression import Suppression
 from memdesk_store.connectors.parsing import namespaces
-from memdesk_store.connectors.source_records import Deleted, Locator, Problem, SourceMemory, SourceUse
+from memdesk_store.connectors.source_records import (
+    Deleted,
+    Locator,
+    Problem,
+    SourceMemory,
+    SourceRun,
+    SourceUse,
+)
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.views import Actor, Flag
@@ -19,7 +27,7 @@ from memdesk_store.core.vocabulary import REVIEWED_LAYERS
 from memdesk_store.memory import approval, moves, scopes, screening, subjects, versions
 from memdesk_store.memory.propose import default_expiry
 from memdesk_store.memory.runs import MemoryUse
-from memdesk_store.storage.db.tables import MemoryRow, RunRow, VersionRow
+from memdesk_store.storage.db.tables import MemoryRow, NameRow, OwnerRow, RunRow, SealedRow, VersionRow
 from memdesk_store.storage.records import MemoryContent
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 from memdesk_store.text.whitespace import tidy
@@ -53,6 +61,20 @@ class Memories:
             if earlier and earlier.format != job.format:  # sync must follow, even if no memory is new
                 roots.remember(tx, job.root)
 
+    def preload(self, records: Sequence[SourceMemory]) -> None:
+        """Read what storing these records will ask for, in a few queries."""
+        tx, stored = self._tx, self._look_up(records)
+        memories = tx.having_any(MemoryRow, "id", stored.values())
+        every = [version for memory in memories for version in version_ids(memory)]
+        tx.preload(VersionRow, every)
+        tx.preload(SealedRow, every)
+        self._runs.preload(record.run for record in records if record.run)
+
+    def unknown(self, records: Sequence[SourceMemory]) -> list[SourceMemory]:
+        """Return those of the records of which no import has made a memory."""
+        stored = self._look_up(records)
+        return [record for place, record in enumerate(records) if place not in stored and _is_valid(record)]
+
     def take(self, record: SourceMemory, *, only_in: str | None = None) -> None:
         """Store a record as a new memory or version, or report why not.
 
@@ -83,6 +105,26 @@ class Memories:
                 same = [version for version in shown if self._reads_as(version, use)]
                 yield MemoryUse((same or shown)[-1].id, use.how, use.score, bool(same) and use.exact)
 
+    def _look_up(self, records: Sequence[SourceMemory]) -> dict[int, str]:
+        """The id of each record's memory, by the record's place."""
+        tx, known = self._tx, self._known
+        located = [(record, self._hash(record.locator)) for record in records]
+        known.preload(
+            {locator for record, locator in located if record.has_id},
+            {locator for record, locator in located if not record.has_id},
+        )
+        names = [self._name_in(record) for record in records]
+        pseudonyms = {subjects.pseudonym(tx, name): name for name in set(names) if name}
+        rows = tx.having_any(NameRow, "id", pseudonyms)
+        tx.preload(OwnerRow, (row.subject for row in rows))
+        here = {None, *(pseudonyms[row.id] for row in rows)}
+        found = {
+            place: known.find_id(locator, name, None if record.has_id else record.text)
+            for place, ((record, locator), name) in enumerate(zip(located, names, strict=True))
+            if name in here
+        }
+        return {place: memory for place, memory in found.items() if memory}
+
     def _versions_behind(self, use: SourceUse, name: str | None) -> list[VersionRow]:
         """The versions that the source may have shown to its agent, the likeliest last."""
         tx = self._tx
@@ -103,8 +145,7 @@ class Memories:
             record = self._rebinding.with_earlier_subject(record, locator)
         if self._suppression.covers_subject(record.subject, record.created_at):
             return "suppressed"
-        was_erased = self._suppression.covers_subject(record.subject, None)
-        if was_erased and record.run and self._runs.is_suppressed(record.run):  # it began before the erasure
+        if record.run and self._began_before_an_erasure(record.run, record.subject):
             return "suppressed"
         is_repeat = self._is_repeat(record, locator)
         known = self._known.find(locator, record.subject, None if record.has_id else record.text)
@@ -149,13 +190,9 @@ class Memories:
             self._keep_root(tx, record)
             if known:
                 version = self._append(tx, known, record, run, standing.flags)
-                version = overtaking.keep_edit(tx, version, standing)
             else:
                 version = self._create(tx, record, locator, run, only_in)
-            if wider:
-                rebinding.supersede(tx, wider, version)
-            if approves:
-                _approve(tx, version)
+            _settle(tx, version, standing, wider, approves=approves)
         if wider:
             self._job.tally.remark(
                 "Memories that were imported before are replaced by ones with the narrower scope."
@@ -177,6 +214,9 @@ class Memories:
         if doubt:
             self._job.tally.remark(f"{doubt} They were not approved." if self._job.approve else doubt)
         return self._job.approve and not doubt
+
+    def _began_before_an_erasure(self, run: SourceRun, name: str | None) -> bool:
+        return self._suppression.covers_subject(name, None) and self._runs.is_suppressed(run)
 
     def _was_erased_in_a_namesake(self, record: SourceMemory) -> bool:
         others = (namesakes.under(record.locator, record.path, other) for other in self._job.namesakes)
@@ -208,12 +248,10 @@ class Memories:
         scratch, key = self._job.scratch, (locator, record.subject)
         if not record.has_id:
             return not scratch.is_new("text", *key, record.text)
-        first = scratch.get("line", *key)
-        if first is None:
-            scratch.set("line", *key, to=record.line or 0)
-            scratch.set("text", *key, record.text, to=1)
-        elif not scratch.get("text", *key, record.text):
-            where = f"Line {first}" if first else "An earlier record"
+        digest = scratch.digest(record.text)
+        first = scratch.first("id", *key, offered=f"{digest} {record.line or ''}")
+        if first and not first.startswith(digest):
+            where = f"Line {line}" if (line := first.partition(" ")[2]) else "An earlier record"
             raise InputError(f"{where} has the same id, and another text.")
         return first is not None
 
@@ -225,6 +263,7 @@ class Memories:
         run: RunRow | None,
         only_in: str | None,
     ) -> VersionRow:
+        """Add a memory with each text that its source has had. The caller logs the last."""
         earlier = [
             replace(record, text=text, created_at=at)
             for text, at in record.earlier
@@ -249,12 +288,11 @@ class Memories:
             locator=locator,
             expires_at=record.expires_at or default_expiry(tx, record.layer),
         )
-        versions.log(tx, "memory.imported", version)
         memory = tx.get(MemoryRow, version.memory)
         for state in later:
+            versions.log(tx, "memory.imported", version)
             version = self._append(tx, memory, state, run)
-        if not record.has_id:
-            self._known.add(memory, record.text)
+        self._known.add(memory, None if record.has_id else record.text)
         return version
 
     def _append(
@@ -268,25 +306,24 @@ class Memories:
         version = versions.append(tx, memory, replace(self._draft(record, run), overtakes=overtakes))
         if record.expires_at and memory.live is None:  # once it is live, only a reviewer changes that
             versions.update_memory(tx, memory, expires_at=record.expires_at)
-        versions.log(tx, "memory.imported", version)
         return version
 
     def _draft(self, record: SourceMemory, run: RunRow | None) -> versions.Draft:
-        loaded = record.loaded_by_source and self._job.file.data is None
-        source = replace(self._job.source(record.path), line=record.line, loaded=loaded)
+        source = self._job.source(record.path, record.line, loaded=record.loaded_by_source)
         content = replace(
             record.as_content(), details=record.details or None, source=source, locator=record.locator
         )
         author = Actor("import", self._job.format)
         return versions.Draft(content, author, run.id if run else None, created_at=record.created_at)
 
+    def _name_in(self, record: SourceMemory) -> str | None:
+        labelled = namespaces.subject_in(record.namespace, self._job.namespace) if record.namespace else None
+        return labelled or record.subject or self._job.subject
+
     def _with_subject(self, record: SourceMemory) -> SourceMemory:
-        name = record.subject
-        if record.namespace:
-            name = namespaces.subject_in(record.namespace, self._job.namespace) or name
-            if not (name or self._job.subject):
-                self._job.tally.remark(_NO_SUBJECT)
-        name = name or self._job.subject
+        name = self._name_in(record)
+        if record.namespace and not name:
+            self._job.tally.remark(_NO_SUBJECT)
         if name == record.subject:
             return record
         return replace(record, subject=name, run=record.run and replace(record.run, subject=name))
@@ -311,6 +348,30 @@ def _check(record: SourceMemory) -> None:
         inputs.text(detail, f"record's {name}", inputs.MAX_STEP, may_be_blank=True)
     if record.layer not in REVIEWED_LAYERS and record.run is None:
         raise InputError(f'A {record.layer} note belongs to a run, but the record has no "run".')
+
+
+def _is_valid(record: SourceMemory) -> bool:
+    with suppress(InputError):
+        _check(record)
+        return True
+    return False
+
+
+def _settle(
+    tx: WriteTransaction,
+    version: VersionRow,
+    standing: overtaking.Standing,
+    wider: MemoryRow | None,
+    *,
+    approves: bool,
+) -> None:
+    """Log a version that has just arrived, and do what follows from it."""
+    versions.log(tx, "memory.imported", version)
+    version = overtaking.keep_edit(tx, version, standing)
+    if wider:
+        rebinding.supersede(tx, wider, version)
+    if approves:
+        _approve(tx, version)
 
 
 def _approve(tx: WriteTransaction, version: VersionRow) -> None:

@@ -32,7 +32,7 @@ class Rebinding:
     def with_earlier_subject(self, record: SourceMemory, locator: str) -> SourceMemory:
         """Return a record with the subject that it was imported for before, if it has none now."""
         is_given = record.subject == self._job.subject
-        name = self._earlier_subject(locator) if is_given else None
+        name = self._earlier_subject(record, locator) if is_given else None
         if not name or self._find(record, locator, record.subject):
             return record
         if not ((earlier := self._find(record, locator, name)) and self._is_the_same(earlier, record)):
@@ -98,13 +98,14 @@ class Rebinding:
         texts = (sealed.memory_text(self._tx, version_id(memory.id, n + 1)) for n in range(memory.latest))
         return self._job.format != _CLAUDE_CODE or record.text in texts
 
-    def _earlier_subject(self, locator: str) -> str | None:
-        """Asked once for each locator, since a large file without ids has many records at each."""
-        scratch = self._job.scratch
-        if (subject := scratch.get("subject", locator)) is None:
+    def _earlier_subject(self, record: SourceMemory, locator: str) -> str | None:
+        if record.has_id or self._known.has_read(locator):
+            subject = next((row.subject for row in self._known.at(locator) if row.subject), None)
+        # Asked once for each locator, since a large file without ids has many records at each.
+        elif (subject := self._job.scratch.get("subject", locator)) is None:
             about = MemoryRow.locator == locator, col(MemoryRow.subject).is_not(None)
             subject = next((row.subject for row in self._tx.where(MemoryRow, *about, limit=1)), None)
-            scratch.set("subject", locator, to=subject or "")
+            self._job.scratch.set("subject", locator, to=subject or "")
         return subjects.display_name(self._tx, subject) if subject else None
 
     def _scope(self, memory: MemoryRow) -> scopes.Labels:

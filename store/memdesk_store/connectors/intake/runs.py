@@ -28,6 +28,14 @@ class Runs:
     def __init__(self, job: Job, tx: ReadTransaction, suppression: Suppression) -> None:
         self._job, self._tx, self._suppression = job, tx, suppression
         self._last_marks: dict[str, float] = {}
+        self._at: dict[str, list[str]] = {}  # the ids of the runs at each locator that was looked up
+
+    def preload(self, sources: Iterable[SourceRun]) -> None:
+        """Look up these runs together, so that finding each costs no query."""
+        unread = {self._locator(source) for source in sources} - self._at.keys()
+        self._at |= {locator: [] for locator in unread}
+        for run in self._tx.having_any(RunRow, "locator", unread):
+            self._at[str(run.locator)].append(run.id)
 
     def is_redacted(self, step: StepRow) -> bool:
         """Return whether an erasure has changed a stored step."""
@@ -45,7 +53,9 @@ class Runs:
 
     def at(self, source: SourceRun) -> list[RunRow]:
         """Return the stored runs for a source's run: one for each subject that it was imported for."""
-        return self._tx.having(RunRow, "locator", self._locator(source))
+        if (locator := self._locator(source)) not in self._at:
+            self.preload([source])
+        return [self._tx.get(RunRow, run) for run in self._at[locator]]
 
     def ensure(self, source: SourceRun) -> RunRow | None:
         """Return the run's row, adding it if it is new. None if it is suppressed, or new in a dry run."""
@@ -113,7 +123,9 @@ class Runs:
         )
         transcript = self._job.source(source.transcript) if source.transcript else None
         origin = runs.Imported(source.locator, source.started_at, transcript)
-        return runs.create(tx, new, Actor("agent", source.agent), imported=origin)
+        run = runs.create(tx, new, Actor("agent", source.agent), imported=origin)
+        self._at[self._locator(source)].append(run.id)
+        return run
 
     def _locator(self, source: SourceRun) -> str:
         return moves.locator_hash(self._tx, source.locator)

@@ -136,7 +136,8 @@ def is_missing(value: object) -> bool:
 
 def bare(name: str) -> str:
     """A field's name without its case and punctuation, so that `user_id` and `userId` are one."""
-    return "".join(filter(str.isalnum, name.lower()))
+    lower = name.lower()
+    return lower if lower.isalnum() else "".join(filter(str.isalnum, lower))
 
 
 def spelled(value: object) -> str:

@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 import yaml
+from yaml.composer import Composer
 
 from memdesk_store.core.errors import InputError
 from memdesk_store.text.memory_index import GAP
@@ -47,6 +48,17 @@ class _Block(NamedTuple):
     start: int
     end: int
     title: str = ""
+
+
+class _Loader(Composer, yaml.CBaseLoader):
+    """Keeps every value as written: `name: no` is not False.
+
+    libyaml parses, but Python puts the nodes together, since deep nesting would overflow C's stack.
+    """
+
+    def __init__(self, stream: str) -> None:
+        yaml.CBaseLoader.__init__(self, stream)
+        Composer.__init__(self)
 
 
 def front_matter(content: str) -> tuple[dict[str, str], str]:
@@ -133,8 +145,7 @@ def _parser() -> "MarkdownIt":
 
 def _fields(written: str) -> dict[str, str]:
     try:
-        # BaseLoader keeps every value as written: `name: no` is not False.
-        parsed = yaml.load(written, yaml.BaseLoader) if len(written) <= _MAX_FRONT_MATTER else None
+        parsed = yaml.load(written, _Loader) if len(written) <= _MAX_FRONT_MATTER else None
     except (yaml.YAMLError, RecursionError, ValueError, OverflowError):
         parsed = None
     if not isinstance(parsed, dict):  # often an unquoted ": " in a value
