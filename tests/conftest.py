@@ -10,6 +10,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from memdesk import Desk
+from memdesk_store.core import lazy
 from memdesk_store.service.opening import open_store
 from memdesk_store.storage.db import engine as database
 from memdesk_store.storage.host.home import Home
@@ -242,10 +243,15 @@ def pytest_itemcollected(item):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_collection():
-    """What is imported stays for good, so the garbage collector need not search it again and again."""
+    """What is imported stays for good, so the garbage collector need not search it again and again.
+
+    Nothing is left to load on use, or every forked worker would load it for itself.
+    """
     gc.disable()
     try:
-        return (yield)
+        collected = yield
+        lazy.load_all()
+        return collected
     finally:
         gc.freeze()
         gc.enable()
