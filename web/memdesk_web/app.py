@@ -28,7 +28,8 @@ def create_app(access: Authenticator) -> ASGIApp:
     app.state.health_threads = CapacityLimiter(2)
     for kind in errors.HANDLED:
         app.add_exception_handler(kind, errors.handle)
-    for router in (endpoints.router, mcp.router, otlp.router, metrics.router, sign_in.router):
+    endpoints.add_to(app)
+    for router in (mcp.router, otlp.router, metrics.router, sign_in.router):
         app.include_router(router)
     for router in ROUTERS:
         app.include_router(router, dependencies=[Depends(check_csrf)])

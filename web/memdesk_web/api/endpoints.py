@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from urllib.parse import quote_from_bytes, urlencode
 
-from fastapi import APIRouter, Request, Response
+from fastapi import FastAPI, Request, Response
 from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
@@ -14,10 +14,14 @@ from memdesk_web.api import arguments, openapi
 from memdesk_web.downloads import in_chunks
 from memdesk_web.links import PREFIX
 
-router = APIRouter(prefix=wire.PREFIX)
+
+def add_to(app: FastAPI) -> None:
+    """Add the routes to the app itself. An included router would walk all of them on each request."""
+    app.add_api_route(f"{wire.PREFIX}/openapi.json", description)
+    for route in ROUTES.values():
+        app.add_api_route(wire.PREFIX + route.path, _endpoint(route), methods=[route.method], name=route.name)
 
 
-@router.get("/openapi.json")
 def description() -> Response:
     servers = [{"url": PREFIX.get() or "/"}]
     return Response(wire.dumps(openapi.document() | {"servers": servers}), media_type="application/json")
@@ -55,7 +59,3 @@ def _next(request: Request, cursor: str) -> str:
     ]
     query = quote_from_bytes(b"&".join([*kept, urlencode({"cursor": cursor}).encode()]), safe="&=%+")
     return f'<{PREFIX.get()}{request.scope["path"]}?{query}>; rel="next"'
-
-
-for _route in ROUTES.values():
-    router.add_api_route(_route.path, _endpoint(_route), methods=[_route.method], name=_route.name)
