@@ -9,10 +9,10 @@ from sqlmodel import col
 
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import NotFoundError
-from memdesk_store.core.ids import Ref
+from memdesk_store.core.ids import Ref, version_id
 from memdesk_store.memory import filters, reads, run_history, runs, scopes, sealed, versions
 from memdesk_store.memory.policy.current import in_force
-from memdesk_store.recall.packing import memory_of, recallable_text, record_of
+from memdesk_store.recall.packing import memory_of, preload, recallable_text, record_of
 from memdesk_store.recall.recall import visible_scopes
 from memdesk_store.recall.views import Depth, Expansion, Said, Summary
 from memdesk_store.storage.db.tables import MemoryRow, RunRow, StepRow, VersionRow
@@ -100,6 +100,7 @@ def place(
 ) -> str:
     """Do the work of `prompt`, in a write that is open."""
     scope_ids = visible_scopes(tx, run)
+    _preload_named(tx, refs)
     named = dict.fromkeys(within(tx, ref, scope_ids).id for ref in refs)
     placed = [version for version in named if recallable_text(tx, version, scope_ids)]
     if placed:
@@ -133,6 +134,13 @@ def said_in(tx: ReadTransaction, step: StepRow) -> Said | None:
     if step.kind == "tool_call":
         return Said("tool", f"{name}: {text}")
     return Said("assistant" if step.kind == "output" else name or "user", text)
+
+
+def _preload_named(tx: ReadTransaction, refs: Sequence[str]) -> None:
+    """Read in three queries the memories that are named by their whole ids, as a recall's hits are."""
+    whole = [ref.id for ref in map(Ref.parse, refs) if ref.id.isascii() and ref.id.isalnum()]
+    memories = tx.having_any(MemoryRow, "id", whole)
+    preload(tx, [version_id(memory.id, memory.current) for memory in memories])
 
 
 def _unavailable(ref: str) -> NotFoundError:

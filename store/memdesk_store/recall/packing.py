@@ -63,7 +63,7 @@ def pack(
     pinned = {pin.version for pin in pins}
     matches = [match for match in found.approved if match.version not in pinned]
     live = [match for match in matches if not match.lapsed]
-    _preload(tx, [match.version for match in (*pins, *live[:limit])])
+    preload(tx, [match.version for match in (*pins, *live[:limit])])
 
     for candidates, room in ((pins, MOST_PINS), (live, limit)):
         for rank, match in enumerate(candidates, 1):
@@ -82,7 +82,7 @@ def pack(
                 packed.withheld.append(Omitted(match, "overridden"))
 
     lapsed = [match for match in matches if match.lapsed][:_MOST_LAPSED]
-    _preload(tx, [match.version for match in lapsed])
+    preload(tx, [match.version for match in lapsed])
     for match in lapsed:
         if version := tx.maybe(VersionRow, match.version):
             expired = versions.has_expired(tx, tx.get(MemoryRow, version.memory))
@@ -108,6 +108,12 @@ def recallable_text(tx: ReadTransaction, version: str, scope_ids: Sequence[str])
         tx.read(MemoryContent, version) if passes and not overrides.applies(tx, memory, scope_ids) else None
     )
     return parts.recalled(content) if content else None
+
+
+def preload(tx: ReadTransaction, version_ids: list[str]) -> None:
+    """Read at once the rows that `recallable_text` needs for these versions."""
+    tx.preload(MemoryRow, [row.memory for row in tx.having_any(VersionRow, "id", version_ids)])
+    tx.preload(SealedRow, version_ids)
 
 
 def memory_of(tx: ReadTransaction, version: str) -> MemoryRow:
@@ -164,8 +170,3 @@ def _pins(tx: ReadTransaction, scope_ids: Sequence[str], found: Matches) -> list
     scored = {match.version: match for match in found.approved} if live else {}
     pins = [scored.get(pin, Match(pin, False, 0.0)) for pin in live if recallable_text(tx, pin, scope_ids)]
     return sorted(pins, key=lambda match: -match.score)
-
-
-def _preload(tx: ReadTransaction, version_ids: list[str]) -> None:
-    tx.preload(MemoryRow, [row.memory for row in tx.having_any(VersionRow, "id", version_ids)])
-    tx.preload(SealedRow, version_ids)

@@ -64,7 +64,7 @@ def is_sqlite(user: sa.Engine | sa.Connection) -> bool:
 
 @contextmanager
 def transaction(engine: sa.Engine, *, write: bool) -> Iterator[sa.Connection]:
-    """One consistent view of the data. It is rolled back unless it is committed."""
+    """One consistent view of the data. What is written is rolled back unless it is committed."""
     with engine.connect() as connection:
         if is_sqlite(connection):
             connection.begin()
@@ -78,6 +78,8 @@ def transaction(engine: sa.Engine, *, write: bool) -> Iterator[sa.Connection]:
             yield connection
         finally:
             _close(scans)
+        if not (write or is_sqlite(connection)):
+            connection.exec_driver_sql("COMMIT")  # at a rollback, psycopg drops its prepared statements
 
 
 def set_savepoint(connection: sa.Connection) -> None:
