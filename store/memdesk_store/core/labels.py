@@ -178,7 +178,7 @@ def happened(event: Event) -> str:
     # Format 0001 logged every change of an expiry as "memory.expired".
     if event.action in ("memory.expired", "memory.expiry_set") and not (now and now <= event.at):
         return f"expiry set to {local_time(now)}" if now else "expiry removed"
-    words = spaced(event.action)
+    words = "memory imported and approved" if event.detail.get("imported") else spaced(event.action)
     if "expires_at" not in before or event.action == "memory.expired":
         return words
     if now:

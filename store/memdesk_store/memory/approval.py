@@ -69,12 +69,22 @@ def approve(
     return version
 
 
-def approve_on_import(tx: WriteTransaction, memory: MemoryRow) -> None:
-    """Approve what waits in the inbox, unless it has expired or needs two reviewers."""
+def import_may_approve(tx: WriteTransaction, memory: MemoryRow) -> bool:
+    """Return whether a version waits in the inbox, and has not expired, and does not need two reviewers."""
     if memory.pending is None or not memory.waiting or versions.has_expired(tx, memory):
-        return
-    if not versions.get(tx, memory, memory.pending).needs_two:
+        return False
+    return not versions.get(tx, memory, memory.pending).needs_two
+
+
+def approve_on_import(tx: WriteTransaction, memory: MemoryRow) -> None:
+    """Approve what waits in the inbox, if an import may."""
+    if import_may_approve(tx, memory):
         approve(tx, memory, detail={"on_import": True})
+
+
+def approve_on_arrival(tx: WriteTransaction, memory: MemoryRow) -> None:
+    """Approve a version that an import has just written. The one event stands for both; see `is_import`."""
+    approve(tx, memory, detail={"on_import": True, "imported": True})
 
 
 def _supersede_competitors(tx: WriteTransaction, memory: MemoryRow) -> Iterator[VersionRow]:

@@ -71,9 +71,12 @@ class Statement:
             metadata=None if self.metadata is None else inputs.json_object(self.metadata, "metadata"),
         )
 
-    def as_content(self) -> "MemoryContent":
-        """Return content for a new version, with the fields of `Statement` and none of a subclass's."""
-        return MemoryContent(**{each.name: getattr(self, each.name) for each in fields(Statement)})
+    def as_content(self, **more: Any) -> "MemoryContent":
+        """Return content for a new version: `more`, and the fields of `Statement` but not a subclass's."""
+        return MemoryContent(**{name: getattr(self, name) for name in _STATED}, **more)
+
+
+_STATED = [each.name for each in fields(Statement)]
 
 
 @dataclass(frozen=True, kw_only=True)

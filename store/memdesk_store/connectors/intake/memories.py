@@ -310,9 +310,7 @@ class Memories:
 
     def _draft(self, record: SourceMemory, run: RunRow | None) -> versions.Draft:
         source = self._job.source(record.path, record.line, loaded=record.loaded_by_source)
-        content = replace(
-            record.as_content(), details=record.details or None, source=source, locator=record.locator
-        )
+        content = record.as_content(details=record.details or None, source=source, locator=record.locator)
         author = Actor("import", self._job.format)
         return versions.Draft(content, author, run.id if run else None, created_at=record.created_at)
 
@@ -365,7 +363,11 @@ def _settle(
     *,
     approves: bool,
 ) -> None:
-    """Log a version that has just arrived, and do what follows from it."""
+    """Log a version that has just arrived. Unless something comes between, one event approves it too."""
+    memory = tx.get(MemoryRow, version.memory)
+    if approves and not (wider or standing.keeps_edit) and _may_approve(tx, memory, version):
+        approval.approve_on_arrival(tx, memory)
+        return
     versions.log(tx, "memory.imported", version)
     version = overtaking.keep_edit(tx, version, standing)
     if wider:
@@ -376,5 +378,10 @@ def _settle(
 
 def _approve(tx: WriteTransaction, version: VersionRow) -> None:
     memory = tx.get(MemoryRow, version.memory)
-    if memory.pending == version.number and not screening.overtaken(tx, version):
+    if _may_approve(tx, memory, version):
         approval.approve_on_import(tx, memory)
+
+
+def _may_approve(tx: WriteTransaction, memory: MemoryRow, version: VersionRow) -> bool:
+    is_waiting = memory.pending == version.number and approval.import_may_approve(tx, memory)
+    return is_waiting and not screening.overtaken(tx, version)

@@ -8,6 +8,7 @@ from memdesk_store.core.views import Flag
 from memdesk_store.core.vocabulary import REVIEWED_LAYERS, Part
 from memdesk_store.memory import parts, sealed, versions
 from memdesk_store.storage.db.tables import EventRow, MemoryRow, VersionRow
+from memdesk_store.storage.log.events import is_import
 from memdesk_store.storage.store import SYSTEM
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 from memdesk_store.text.whitespace import tidy
@@ -23,6 +24,10 @@ class Standing:
     overtaken: str | None = None  # the decision that approving the record would undo
     text: str | None = None  # this and the next are a reviewer's, where the source has changed nothing
     parts: dict[Part, str] = field(default_factory=dict)
+
+    @property
+    def keeps_edit(self) -> bool:
+        return self.text is not None or bool(self.parts)
 
     @property
     def flags(self) -> list[Flag]:
@@ -52,8 +57,7 @@ def last_in_source(tx: ReadTransaction, memory: MemoryRow) -> VersionRow | None:
     events = [
         event
         for event in tx.having(EventRow, "memory", memory.id)
-        if event.action == "memory.imported"
-        or (event.action == "memory.synced" and '"rewritten"' in (event.detail or ""))
+        if is_import(event) or (event.action == "memory.synced" and '"rewritten"' in (event.detail or ""))
     ]
     last = max(events, key=lambda event: event.seq, default=None)
     return versions.get(tx, memory, last.version) if last and last.version else None
@@ -61,7 +65,7 @@ def last_in_source(tx: ReadTransaction, memory: MemoryRow) -> VersionRow | None:
 
 def keep_edit(tx: WriteTransaction, imported: VersionRow, standing: Standing) -> VersionRow:
     """Put what survives of an edit on top of a version that was just imported, and return what now waits."""
-    if standing.text is None and not standing.parts:
+    if not standing.keeps_edit:
         return imported
     content = versions.readable(tx, imported)
     details = (parts.only(content) or {}) | {str(name): value for name, value in standing.parts.items()}

@@ -15,6 +15,7 @@ from memdesk_store.core.labels import MOST_UNSYNCED
 from memdesk_store.core.views import Actor
 from memdesk_store.memory import filters, moves, parts, sealed, source_files, versions
 from memdesk_store.storage.db.tables import EventRow, MemoryRow, VersionRow
+from memdesk_store.storage.log.events import is_import
 from memdesk_store.storage.records import MemoryContent, Origin, ReceiptBody
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction
@@ -99,7 +100,7 @@ def _waits_for(tx: ReadTransaction, memory: MemoryRow) -> Origin | None:
     if any(since is None or since <= event.at for event in given_up):
         return None
     last = max(
-        (e for e in events if e.action in ("memory.imported", "memory.synced")),
+        (e for e in events if is_import(e) or e.action == "memory.synced"),
         key=lambda e: e.seq,
         default=None,
     )

@@ -12,6 +12,7 @@ from memdesk_store.memory import source_files
 from memdesk_store.privacy.erasure import ownership
 from memdesk_store.privacy.erasure.views import Copy, Residue
 from memdesk_store.storage.db.tables import EventRow, MemoryUseRow, RunRow, SealedRow, StepRow, VersionRow
+from memdesk_store.storage.log.events import is_import
 from memdesk_store.storage.records import MemoryContent, Origin, RunContent
 from memdesk_store.storage.transaction import ReadTransaction
 
@@ -79,7 +80,7 @@ def _is_still_in(source: Origin, tx: ReadTransaction, version: str, content: Mem
     if any(tx.actor(row.author).kind == "import" for row in later):
         return False
     [stored] = tx.having(EventRow, "seq", tx.get(SealedRow, version).updated_seq)
-    if stored.action != "memory.imported":  # it has been redacted since
+    if not is_import(stored):  # it has been redacted since
         return False
     try:
         return Path(source.path).stat().st_mtime <= stored.at.timestamp()

@@ -22,6 +22,7 @@ from memdesk_store.privacy.erasure import interruptions, requests
 from memdesk_store.review import queue
 from memdesk_store.storage.db.rows import batches
 from memdesk_store.storage.db.tables import ChannelRow, EventRow, MemoryRow, SealedRow, VersionRow
+from memdesk_store.storage.log.events import APPROVED_ON_ARRIVAL
 from memdesk_store.storage.records import (
     ChannelContent,
     MemoryContent,
@@ -148,7 +149,7 @@ def _flagged(tx: ReadTransaction, after: int) -> _Flagged:
         sa.select(col(VersionRow.id), sa.func.min(EventRow.at), is_only_scanned)
         .join_from(EventRow, VersionRow, its_version)
         .where(col(EventRow.seq) > after, col(EventRow.tenant).concat("") == tx.tenant)
-        .where(col(EventRow.action).in_(_FLAGGING))
+        .where(col(EventRow.action).in_(_FLAGGING) | APPROVED_ON_ARRIVAL)
         .where(col(VersionRow.risk) >= min(screening.RISK[kind] for kind in GRAVE_FLAGS))
         .group_by(col(VersionRow.id))
     )

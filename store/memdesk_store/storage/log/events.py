@@ -7,6 +7,8 @@ from contextlib import suppress
 from hashlib import sha256
 from typing import Any, Literal, get_args
 
+from sqlmodel import col
+
 from memdesk_store.core.canonical import canonical, timestamp
 from memdesk_store.storage.db.tables import STORED_NAMES, EventRow, Logged, Table
 from memdesk_store.storage.log.checkpoint import to_base64
@@ -94,6 +96,10 @@ Action = Literal[
 ]
 ACTIONS: tuple[Action, ...] = get_args(Action)
 
+_ON_ARRIVAL = '"imported":true'
+APPROVED_ON_ARRIVAL = (col(EventRow.action) == "memory.approved") & col(EventRow.detail).contains(_ON_ARRIVAL)
+"""The condition for the events that are imports under another action. See `is_import`."""
+
 # Left out of a sealed record's digest, so that it can move under other keys without a new history.
 _KEY_COLUMNS = frozenset({"slot", "owner_slot", "wrap"})
 _UNHASHED_COLUMNS = frozenset({"nodes"})
@@ -106,6 +112,15 @@ def detail_of(event: EventRow) -> dict[str, Any]:
         if isinstance(detail := json.loads(event.detail or "{}"), dict):
             return detail
     return {"damaged": True}
+
+
+def is_import(event: EventRow) -> bool:
+    """Return whether an import wrote a version. If it approved that at once, the approval is its
+    only event.
+    """
+    return event.action == "memory.imported" or (
+        event.action == "memory.approved" and _ON_ARRIVAL in (event.detail or "")
+    )
 
 
 def leaf_of(event: EventRow, parsed: Mapping[str, object] | None = None) -> bytes:

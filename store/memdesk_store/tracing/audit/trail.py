@@ -28,7 +28,7 @@ from memdesk_store.storage.db.tables import (
     VersionRow,
 )
 from memdesk_store.storage.log.checkpoint import to_base64
-from memdesk_store.storage.log.events import ACTIONS, leaf_of
+from memdesk_store.storage.log.events import ACTIONS, APPROVED_ON_ARRIVAL, leaf_of
 from memdesk_store.storage.log.merkle import leaf_hash
 from memdesk_store.storage.log.tree import Tree
 from memdesk_store.storage.store import Caller
@@ -55,7 +55,7 @@ def events(
             of_any_kind = [tx.actor_id(Actor(kind, actor)) for kind in get_args(ActorKind)]
             conditions.append(col(EventRow.actor).in_(of_any_kind))
         if action is not None:
-            conditions.append(col(EventRow.action).in_(_actions(action)))
+            conditions.append(_has_action(action))
         if memory is not None:
             conditions.append(_concerns(tx.find(MemoryRow, Ref.parse(memory).id, "memory")))
         if run is not None:
@@ -138,12 +138,13 @@ def _concerns(memory: MemoryRow) -> Condition:
     return col(EventRow.seq).in_(sa.union_all(own, uses))
 
 
-def _actions(wanted: str) -> list[str]:
-    """The actions that a filter names: `memory.approved` by its full name, or by either half."""
+def _has_action(wanted: str) -> Condition:
+    """The events that a filter names: `memory.approved` by its full name, or by either half."""
     matching: list[str] = [action for action in ACTIONS if wanted in (action, *action.split("."))]
     if not matching:
         raise InputError(f"There is no action {wanted!r}. The actions are: {', '.join(ACTIONS)}.")
-    return matching
+    named = col(EventRow.action).in_(matching)
+    return named | APPROVED_ON_ARRIVAL if "memory.imported" in matching else named
 
 
 def _identities(tx: ReadTransaction, name: str) -> list[str]:

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from memdesk import Desk, StorageError
 from memdesk_store.connectors.intake import importing, job
+from memdesk_store.core import labels
 from memdesk_store.storage.db.prepared import Prepared
 from memdesk_store.text.flags import analysis, similarity_index
 from tests.benchmarks.scale import corpus
@@ -64,6 +65,36 @@ def note(number):
 
 def flags(desk):
     return {memory.text: [flag.kind for flag in memory.flags] for memory in desk.list() if memory.flags}
+
+
+@pytest.mark.both_engines
+def test_a_record_that_is_approved_on_arrival_has_one_event_which_counts_as_both(desk, path):
+    desk.import_(write_jsonl(path, SEATS), approve=True)
+    [memory] = desk.list()
+    [event] = desk.log(memory=memory.id)
+    for action in ("memory.approved", "approved", "memory.imported", "imported", "memory"):
+        assert desk.log(action=action) == [event]
+    assert (event.action, labels.happened(event)) == ("memory.approved", "memory imported and approved")
+    [version] = desk.show(memory.id).versions
+    assert (version.author.kind, version.decision, version.decided_by) == ("import", "approved", event.actor)
+    with desk.run("ticket-1", subject=ALICE) as run:
+        run.recall("window seats")
+        run.output("A window seat, as you prefer.")
+    assert desk.why("ticket-1").memories[0].approved_by == event.actor
+    desk.verify()
+
+
+def test_a_change_that_is_approved_on_arrival_has_one_event_too_and_a_later_approval_is_no_import(desk, path):
+    desk.import_(write_jsonl(path, SEATS))
+    desk.import_(path, approve=True)
+    desk.import_(write_jsonl(path, SEATS | {"text": "Alice prefers aisle seats."}), approve=True)
+    assert [(labels.happened(event), event.version) for event in desk.log(action="memory")] == [
+        ("memory imported and approved", 2),
+        ("memory approved", 1),
+        ("memory imported", 1),
+    ]
+    assert [event.version for event in desk.log(action="imported")] == [2, 1]
+    assert recalled(desk, "seats") == ["Alice prefers aisle seats."]
 
 
 def test_a_change_in_the_source_overtakes_the_expiry_of_what_was_approved_on_arrival(desk, path):
