@@ -50,7 +50,7 @@ IDS_NUMBERS_TIMES_AND_FIXED_WORDS = {
     "disclosures": "written record",
     "model_jobs": "id tenant task place turn busy_until tries retry_at steps_read characters_read",
     "model_days": "id calls failures input_tokens output_tokens failure stopped_at",
-    "head": "id checkpoint slots",
+    "log_head": "id checkpoint slots",
 }
 
 

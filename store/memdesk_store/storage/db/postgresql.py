@@ -67,9 +67,11 @@ def order_text_by_bytes(connection: sa.Connection) -> None:
 
 
 def drop_everything(connection: sa.Connection) -> None:
-    """Drop the store's tables and its trigger function, in the caller's transaction."""
+    """Drop the store's tables and its trigger functions, in the caller's transaction."""
+    is_view = "head" in sa.inspect(connection).get_view_names()  # in format 0001 it is a table
+    connection.exec_driver_sql(f"DROP {'VIEW' if is_view else 'TABLE'} IF EXISTS head")
     connection.exec_driver_sql(f"DROP TABLE IF EXISTS alembic_version, {', '.join(Table.metadata.tables)}")
-    connection.exec_driver_sql("DROP FUNCTION IF EXISTS refuse_change")
+    connection.exec_driver_sql("DROP FUNCTION IF EXISTS refuse_change, refuse_older_writer")
 
 
 def load(connection: sa.Connection, address: Address, table: sa.Table, rows: Iterable[Sequence[Any]]) -> None:

@@ -452,7 +452,7 @@ class EventRow(Table, table=True):
 class HeadRow(Table, table=True):
     """The single row that holds the log's current checkpoint."""
 
-    __tablename__ = "head"
+    __tablename__ = "log_head"  # in any format, it can be read as `head`
 
     id: int = Field(primary_key=True, sa_column_kwargs={"autoincrement": False})
     checkpoint: str

@@ -46,7 +46,7 @@ def test_the_database_refuses_to_change_an_event(busy, home, statement):
             "FROM events ORDER BY seq DESC LIMIT 1",
             "added without a signature",
         ),
-        ("UPDATE head SET checkpoint = replace(checkpoint, 'memdesk/', 'memdesk/0')", "no signature by"),
+        ("UPDATE log_head SET checkpoint = replace(checkpoint, 'memdesk/', 'memdesk/0')", "no signature by"),
         ("UPDATE memories SET state = 'active', live = 1 WHERE state = 'pending'", "of memories was altered"),
         ("UPDATE memories SET live = 1 WHERE live = 2", "of memories was altered"),
         ("UPDATE memories SET expires_at = NULL", "of memories was altered"),

@@ -73,8 +73,34 @@ def upgrade() -> None:
     _index("ix_events_measured", "events", "tenant", "seq", where=measured)
     changed = "state IN ('rejected', 'superseded', 'expired') OR latest > 1 OR expires_at IS NOT NULL"
     _index("ix_memories_differing", "memories", "tenant", where=f"locator IS NOT NULL AND ({changed})")
+    _stop_older_writers()
 
 
 def _index(name: str, table: str, *columns: str, where: str, unique: bool = False) -> None:
     some = sa.text(where)
     op.create_index(name, table, list(columns), unique=unique, sqlite_where=some, postgresql_where=some)
+
+
+def _stop_older_writers() -> None:
+    """A process of format 0001 checks the format only when it starts, but updates `head` in every commit.
+
+    So the table gets another name, and `head` becomes a view of it that refuses updates and says why.
+    """
+    why = (
+        "a newer Memdesk has upgraded this store. Nothing was saved. Upgrade this process too, and restart it"
+    )
+    view = "CREATE VIEW head AS SELECT id, checkpoint, slots FROM log_head"
+    trigger = "CREATE TRIGGER head_has_moved INSTEAD OF UPDATE ON head FOR EACH ROW"
+    op.rename_table("head", "log_head")
+    if op.get_bind().dialect.name == "postgresql":
+        # As for every text column. Once a view uses it, it cannot be changed.
+        op.execute('ALTER TABLE log_head ALTER checkpoint TYPE varchar COLLATE "C"')
+        op.execute(view)
+        op.execute(
+            "CREATE FUNCTION refuse_older_writer() RETURNS trigger LANGUAGE plpgsql AS "
+            f"$$ BEGIN RAISE EXCEPTION '{why}'; END $$"
+        )
+        op.execute(f"{trigger} EXECUTE FUNCTION refuse_older_writer()")
+    else:
+        op.execute(view)
+        op.execute(f"{trigger} BEGIN SELECT RAISE(ABORT, '{why}'); END")
