@@ -20,6 +20,7 @@ from memdesk_store.storage.db.tables import Table
 from memdesk_store.storage.host.home import Home
 from memdesk_store.storage.store import Caller
 from tests.release.freeze import ERASED_WORDS, IMPORTED, MADE_AT, STORES
+from tests.store.privacy.erasure import indexed
 from tests.support import everything, propose, recalled, sql
 
 
@@ -75,6 +76,14 @@ def test_there_is_a_store_of_the_current_format_with_rows_in_every_table(home):
     with ZipFile(STORES / f"{REVISION}.zip") as archive:
         archive.extractall(home)
     assert [table for table in Table.metadata.tables if not sql(home, f"SELECT 1 FROM {table}")] == []
+
+
+def test_its_mentions_are_found_through_an_index(desk, home, monkeypatch):
+    indexed.use_short_spans(monkeypatch)
+    indexed.compare_every_search(monkeypatch)
+    for subject in desk.subjects():
+        desk.erase(subject=subject.subject, also=["the"], dry_run=True)
+    assert indexed.summaries_in(home / "data" / "indexes")
 
 
 def test_it_opens_whole_and_verifies(desk, kept):

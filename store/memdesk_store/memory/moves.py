@@ -49,6 +49,11 @@ def today(tx: ReadTransaction, source: Origin, since: int) -> Origin:
     return source
 
 
+def may_have_moved(tx: ReadTransaction, source: Origin) -> bool:
+    """Return whether `today` can give another place for this file, for some memory or run."""
+    return any(_rebased(source.path, move.old, move.new) for move in every(tx))
+
+
 def as_today(tx: ReadTransaction, content: _Imported, since: int) -> _Imported:
     """Return the content of a memory or run that was made at the event `since`, with the paths of today."""
     if content.source is None or (source := today(tx, content.source, since)) == content.source:

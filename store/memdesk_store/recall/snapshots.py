@@ -9,6 +9,7 @@ import os
 import sqlite3
 import struct
 from array import array
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -32,8 +33,8 @@ def find(tx: ReadTransaction, name: str) -> Path | None:
     return path if os.access(path, os.F_OK) else None
 
 
-def load(tx: ReadTransaction, name: str, index: search_index.SearchIndex) -> None:
-    """Fill an index from its snapshot, if there is a usable one."""
+def read(tx: ReadTransaction, name: str, format: str) -> tuple[bytes, int] | None:
+    """Return what a snapshot holds and the position of the log that it was made at, if it is usable."""
     if path := find(tx, name):
         with suppress(*_UNUSABLE):
             data, slots = memoryview(path.read_bytes()), array("q")
@@ -41,9 +42,31 @@ def load(tx: ReadTransaction, name: str, index: search_index.SearchIndex) -> Non
             end = _HEADER.size + count * slots.itemsize
             slots.frombytes(data[_HEADER.size : end])
             if position <= tx.position() and (
-                plain := sealing.unseal_jointly(tx.keys, slots, data[end:], _binding(tx, name, position))
+                plain := sealing.unseal_jointly(
+                    tx.keys, slots, data[end:], _binding(tx, name, format, position)
+                )
             ):
-                index.deserialize(plain, position)
+                return plain, position
+    return None
+
+
+def write(
+    tx: ReadTransaction, name: str, format: str, position: int, plain: bytes, slots: Iterable[int]
+) -> None:
+    """Save what derives from the records that have these keys. A failure is ignored."""
+    with suppress(*_UNUSABLE):
+        ordered, binding = array("q", sorted(slots)), _binding(tx, name, format, position)
+        if sealed := sealing.seal_jointly(tx.keys, ordered, plain, binding):
+            make_private_folder(tx.caches.folder)
+            header = _HEADER.pack(position, len(ordered))
+            replace_private(tx.caches.folder / name, header + ordered.tobytes() + sealed)
+
+
+def load(tx: ReadTransaction, name: str, index: search_index.SearchIndex) -> None:
+    """Fill an index from its snapshot, if there is a usable one."""
+    if saved := read(tx, name, search_index.FORMAT):
+        with suppress(*_UNUSABLE):
+            index.deserialize(*saved)
 
 
 def save_if_worth_it(tx: ReadTransaction, name: str, index: search_index.SearchIndex) -> None:
@@ -52,17 +75,13 @@ def save_if_worth_it(tx: ReadTransaction, name: str, index: search_index.SearchI
         return
     index.unsaved = 0
     with suppress(*_UNUSABLE):
-        slots, binding = array("q", sorted(index.slots())), _binding(tx, name, index.position)
-        if sealed := sealing.seal_jointly(tx.keys, slots, index.serialize(), binding):
-            make_private_folder(tx.caches.folder)
-            header = _HEADER.pack(index.position, len(slots))
-            replace_private(tx.caches.folder / name, header + slots.tobytes() + sealed)
+        write(tx, name, search_index.FORMAT, index.position, index.serialize(), index.slots())
 
 
-def _binding(tx: ReadTransaction, name: str, position: int) -> bytes:
-    """What a snapshot is sealed to: its name and its position in the log.
+def _binding(tx: ReadTransaction, name: str, format: str, position: int) -> bytes:
+    """What a snapshot is sealed to: its format, its name and its position in the log.
 
     The hash of the event there is included, because a rollback or a restore gives its number to another.
     """
     tree = Tree(tx.connection)
-    return f"{search_index.FORMAT} {name} {tree.origin()} {position} ".encode() + tree.node_at(position, 0)
+    return f"{format} {name} {tree.origin()} {position} ".encode() + tree.node_at(position, 0)

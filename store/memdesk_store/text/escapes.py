@@ -6,8 +6,11 @@ import re
 from bisect import bisect_right
 from typing import NamedTuple
 
-_JSON = r"\\+(u[dD][89abAB][0-9a-fA-F]{2})\\+(u[0-9a-fA-F]{4})|\\+(u[0-9a-fA-F]{4})|\\+[nrt]"
-_ESCAPE = re.compile(rf"{_JSON}|&#?[0-9A-Za-z]{{1,8}};|(?<=\n)(?:> ?)+")
+# Each alternative begins with one plain character, which lets the search skip quickly to the next of those.
+_SLASHES = r"\\\\*"
+_CODE = "(u[0-9a-fA-F]{4})"
+_JSON = rf"{_SLASHES}(?:(u[dD][89abAB][0-9a-fA-F]{{2}}){_SLASHES}{_CODE}|{_CODE}|[nrt])"
+_ESCAPE = re.compile(rf"{_JSON}|&#?[0-9A-Za-z]{{1,8}};|>(?<=\n>) ?(?:> ?)*")
 
 
 class Unescaped(NamedTuple):

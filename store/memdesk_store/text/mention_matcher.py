@@ -38,6 +38,7 @@ _NUMBER = re.compile(rf"\(?\+?[\d(][\d{_SEPARATORS}]{{5,}}\d")
 _GAP = f"[{_SEPARATORS}]{{0,3}}"
 _TELEPHONE_DIGITS = 10
 _LETTER = rf"[^\W_{CJK}]"
+_MARK = f"(?-i:[{MARKS}])"  # with case ignored, one of them would match the Greek letter iota
 _WORD = re.compile(rf"[{CJK}]|{_LETTER}+(?:[{MARKS}]+{_LETTER}*)*")
 _ASCII_WORD = re.compile("[a-z0-9]+")
 _CJK_WORD = re.compile(f"[{CJK}]")
@@ -71,7 +72,10 @@ class Found(NamedTuple):
 
 
 class MentionMatcher:
-    """Matching ignores case and accents; for quotations also punctuation, spacing and line breaks."""
+    """Matching ignores case and accents; for quotations also punctuation, spacing and line breaks.
+
+    `mention_filter` must let through whatever this finds.
+    """
 
     def __init__(
         self,
@@ -88,30 +92,30 @@ class MentionMatcher:
         """
         names, texts = list(names), list(texts)
         shared = {phrase for text in unless_in for phrase in _passages(text)}
-        self._phrases = {p for text in texts for p in (*(_passages(text) - shared), *_codes(text))}
-        theirs = "\n".join(f" {' '.join(_words(text))} " for text in other_sources)
+        self.phrases = {p for text in texts for p in (*(_passages(text) - shared), *_codes(text))}
+        theirs = "\n".join(f" {' '.join(words_of(text))} " for text in other_sources)
         mixed = {p for text in merged for p in (*(_passages(text) - shared), *_codes(text))}
-        self._phrases |= {phrase for phrase in mixed if f" {' '.join(phrase)} " not in theirs}
+        self.phrases |= {phrase for phrase in mixed if f" {' '.join(phrase)} " not in theirs}
         self._lengths: dict[str, set[int]] = defaultdict(set)
-        for phrase in self._phrases:
+        for phrase in self.phrases:
             self._lengths[phrase[0]].add(len(phrase))
-        self._openings = {phrase[:2] for phrase in self._phrases}
-        self._names = _spellings(names)
-        self._name_parts = re.compile("|".join(map(_pattern, self._names)), re.IGNORECASE)
+        self._openings = {phrase[:2] for phrase in self.phrases}
+        self.names = _spellings(names)
+        self._name_parts = re.compile("|".join(map(_pattern, self.names)), re.IGNORECASE)
 
     def __bool__(self) -> bool:
         """Whether there is anything to look for."""
-        return bool(self._names or self._phrases)
+        return bool(self.names or self.phrases)
 
     @cached_property
     def fingerprint(self) -> bytes:
         """A hash of the names and phrases sought. A short text can be guessed from it, so never store it."""
-        return sha256(ascii([self._names, sorted(self._phrases)]).encode()).digest()
+        return sha256(ascii([self.names, sorted(self.phrases)]).encode()).digest()
 
     @cached_property
     def _whole_names(self) -> re.Pattern[str]:
         """A pattern for the names as whole words. It is slow, so it is compiled only when a text needs it."""
-        return re.compile("|".join(map(_whole, self._names)), re.IGNORECASE)
+        return re.compile("|".join(map(_whole, self.names)), re.IGNORECASE)
 
     def find(self, text: str) -> list[Found]:
         """Search the text with its escapes decoded and, since `C:\\new` only looks escaped, as it stands."""
@@ -124,16 +128,16 @@ class MentionMatcher:
 
     def _find_as_written(self, text: str) -> list[Found]:
         found = []
-        if self._names and self._name_parts.search(unaccented(text)):
+        if self.names and self._name_parts.search(unaccented(text)):
             found = [Found(*match.span(), None) for match in self._whole_names.finditer(base_letters(text))]
-        words = _words(text) if self._phrases else ()
+        words = words_of(text) if self.phrases else ()
         if self._openings.isdisjoint(chain(zip(words), pairwise(words))):
             return found
         hits = [
             (first, phrase)
             for first, word in enumerate(words)
             for length in self._lengths.get(word, ())
-            if (phrase := words[first : first + length]) in self._phrases
+            if (phrase := words[first : first + length]) in self.phrases
             and (phrase == words or not _is_one_short_word(phrase))
         ]
         spans = [match.span() for match in _WORD.finditer(text)] if hits else []
@@ -165,7 +169,7 @@ def excerpt(text: str, start: int = 0, end: int = _CONTEXT, context: int = _CONT
 
 def is_small_talk(text: str) -> bool:
     """Return whether a text, such as "No, thanks", says nothing about anybody."""
-    return _is_small_talk(_words(text))
+    return _is_small_talk(words_of(text))
 
 
 def _widened(text: str, spans: list[Range]) -> Iterator[Range]:
@@ -196,14 +200,18 @@ def _spellings(names: Iterable[str]) -> list[str]:
 
 def _with_marks(word: str) -> str:
     """A pattern for a word in which any letter may be followed by its accents."""
-    return "".join(f"{re.escape(letter)}[{MARKS}]*+" for letter in word)
+    return "".join(f"{re.escape(letter)}{_MARK}*+" for letter in word)
+
+
+def digits_of(name: str) -> str:
+    """Return the digits of a name that is a number, and nothing for any other."""
+    return "".join(filter(str.isdigit, name.replace("(0)", ""))) if _NUMBER.fullmatch(name) else ""
 
 
 def _pattern(name: str, spelled: Callable[[str], str] = re.escape) -> str:
     """A number is found however its digits are grouped, and a name across a line break."""
-    if not _NUMBER.fullmatch(name):
+    if not (digits := digits_of(name)):
         return r"\s+".join(map(spelled, name.split()))
-    digits = "".join(filter(str.isdigit, name.replace("(0)", "")))
     if len(digits) < _TELEPHONE_DIGITS or not name.lstrip("(").startswith(("+", "0")):
         return "[+(]?" + _GAP.join(digits)
     # A telephone number has a leading 0 at home, where from abroad it has a country code of up to 3 digits.
@@ -219,14 +227,15 @@ def _pattern(name: str, spelled: Callable[[str], str] = re.escape) -> str:
 
 def _whole(name: str) -> str:
     """`ann@example.com` is not in `joann@example.com`, nor in `ann@example.com.au`. CJK has no word gaps."""
-    before = "" if _CJK_WORD.match(name[0]) else f"(?<!{_LETTER})(?<![{MARKS}])"
+    before = "" if _CJK_WORD.match(name[0]) else f"(?<!{_LETTER})(?<!{_MARK})"
     after = "" if _CJK_WORD.match(name[-1]) else f"(?!{_LETTER})"
     if "@" in name:
         before, after = before + r"(?<![A-Za-z0-9][._+-])", after + r"(?![.-][A-Za-z0-9])"
     return before + _pattern(name, _with_marks) + after
 
 
-def _words(text: str) -> Phrase:
+def words_of(text: str) -> Phrase:
+    """Return the words of a text as quotations are compared."""
     if text.isascii():
         return tuple(_ASCII_WORD.findall(text.lower()))
     return tuple(word.lower() if word.isascii() else searchable(word) for word in _WORD.findall(text))
@@ -238,8 +247,8 @@ def _length(words: Iterable[str]) -> int:
 
 def _passages(text: str) -> set[Phrase]:
     """Each run of words just long enough to be a quotation, each short sentence, and a short whole."""
-    words = _words(text)
-    sentences = (_words(sentence) for part in _prose(text) for sentence in _SENTENCE_END.split(part))
+    words = words_of(text)
+    sentences = (words_of(sentence) for part in _prose(text) for sentence in _SENTENCE_END.split(part))
     passages = {
         sentence
         for sentence in sentences
@@ -278,7 +287,7 @@ def _is_one_short_word(phrase: Phrase) -> bool:
 def _codes(text: str) -> Iterator[Phrase]:
     """Keys, card numbers and the like, which give the text away on their own."""
     for chunk in filterfalse(_is_plain_word, _CHUNK.findall(text)):
-        words = _words(chunk)
+        words = words_of(chunk)
         yield from filter(_is_code, {words, *((word,) for word in words)})
 
 

@@ -21,6 +21,7 @@ from memdesk_store.privacy.erasure import (
     counts,
     hiding,
     interruptions,
+    mention_index,
     merges,
     positions,
     progress,
@@ -94,6 +95,7 @@ def erase(
         first = make_plan(reading, target, decisions or {}, also)
         position = reading.position()
         outside = _outside(caller, first, scan)
+        mention_index.leave_out(reading, [*first.erase, *first.redact])
     with progress.followed(caller), store.locked():
         with interruptions.starting(caller) as tx:
             if tx.position() == position:

@@ -17,7 +17,7 @@ _Worker = tuple[Store, str, Actor]
 
 @dataclass(frozen=True)
 class ErasureProgress:
-    """`done` and `total` count records, or the places searched for copies. A total of 0 is not known."""
+    """`done` and `total` count records or, in the search for mentions, events. A total of 0 is not known."""
 
     stage: Stage
     done: int

@@ -9,6 +9,7 @@ from memdesk_store.core.errors import InputError
 from memdesk_store.privacy.erasure import extraction, git_objects
 from memdesk_store.privacy.erasure.views import Copy, Residue
 from memdesk_store.storage.host.home import Home
+from memdesk_store.text.mention_filter import MentionFilter, fold
 from memdesk_store.text.mention_matcher import MentionMatcher
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
@@ -32,12 +33,13 @@ def scan(roots: Sequence[Path], matcher: MentionMatcher, home: Home) -> Residue:
     copies: list[Copy] = []
     unread: list[str] = []
     seen: set[Path] = set()
+    sought = MentionFilter(matcher)
     for root in dict.fromkeys(roots):
         problems: list[str] = []
         for path in _files(root, roots, home, problems):
             if path not in seen:
                 seen.add(path)
-                if places := _search(path, matcher, problems):
+                if places := _search(path, matcher, sought, problems):
                     copies.append(Copy(str(path), places[:PLACES_SHOWN], len(places)))
         unread += problems[:UNREAD_SHOWN]
         if problems[UNREAD_SHOWN:]:
@@ -45,7 +47,7 @@ def scan(roots: Sequence[Path], matcher: MentionMatcher, home: Home) -> Residue:
     return Residue(copies, [str(root) for root in dict.fromkeys(roots)], list(dict.fromkeys(unread)))
 
 
-def _search(path: Path, matcher: MentionMatcher, problems: list[str]) -> list[str]:
+def _search(path: Path, matcher: MentionMatcher, sought: MentionFilter, problems: list[str]) -> list[str]:
     """Return the places of copies in a file or a git repository. At most one problem is added for it."""
     places: list[str] = []
     gaps: list[extraction.Unread] = []
@@ -53,7 +55,7 @@ def _search(path: Path, matcher: MentionMatcher, problems: list[str]) -> list[st
         for piece in extraction.pieces_in_history(path) if path.is_dir() else extraction.pieces(path):
             if isinstance(piece, extraction.Unread):
                 gaps.append(piece)
-            else:
+            elif sought.passes(fold(piece.text)):
                 places += _places(piece, matcher)
     except extraction.UNREADABLE as error:
         gaps.insert(0, extraction.Unread("", str(getattr(error, "strerror", None) or error)))

@@ -1,25 +1,23 @@
-"""Reading every record of a tenant for some words.
+"""Searching every record of a tenant for some words.
 
-That is slow in a large store, and an erasure does it for its preview, for its plan and again under the write
-lock. So a process remembers where it found something, and next time adds only what was written since.
+The index of mentions rules most records out, and the rest are read. An erasure searches for its preview, for
+its plan and again under the write lock. So a process also remembers where it found something, and next time
+adds only what was written since.
 """
 
-import json
 from collections.abc import Container, Iterator
 from functools import lru_cache
-from itertools import chain
-
-from sqlmodel import col
 
 from memdesk_store.memory import moves
-from memdesk_store.privacy.erasure import outside, ownership, progress
+from memdesk_store.privacy.erasure import mention_index, outside, ownership, progress
+from memdesk_store.privacy.erasure.summaries import Summary
 from memdesk_store.storage.caches import MentionScan
-from memdesk_store.storage.db.rows import batches
-from memdesk_store.storage.db.tables import EventRow, SealedColumns, SealedRow
+from memdesk_store.storage.db.tables import SealedColumns, SealedRow
 from memdesk_store.storage.log.tree import Tree
 from memdesk_store.storage.record_fields import texts_in
-from memdesk_store.storage.records import RecordKind, source_of
+from memdesk_store.storage.records import source_of
 from memdesk_store.storage.transaction import ReadTransaction
+from memdesk_store.text.mention_filter import MentionFilter
 from memdesk_store.text.mention_matcher import Found, MentionMatcher
 
 Hits = dict[str, list[tuple[str, Found]]]
@@ -35,9 +33,7 @@ def scan(
     key = Tree(tx.connection).origin(), tx.tenant, matcher.fingerprint, len(moves.every(tx))
     found, hits = MentionScan(tx.position()), {}
     find = lru_cache(matcher.find)  # paths and labels repeat
-    for record in _to_read(tx, tx.caches.scans.get(key)):
-        if record.erased or not _is_searched(record.id):
-            continue
+    for record in _to_read(tx, MentionFilter(matcher), tx.caches.scans.get(key), found.roots):
         content = ownership.read(tx, record)
         if (source := source_of(content)) and source.on_disk:
             for root in outside.paths_to_search(ownership.source_today(tx, record.id, source)):
@@ -51,28 +47,41 @@ def scan(
     return {record: finds for (_, record), finds in sorted(hits.items())}, set(found.roots)
 
 
-def _is_searched(record_id: str) -> bool:
-    """Another subject's id is their own, however much it looks like this one's. A draft is in its receipt."""
-    wordless = RecordKind.EMBEDDING, RecordKind.REMOVAL_RESULT
-    return RecordKind.of(record_id) not in (RecordKind.SUBJECT_NAME, *wordless) and not record_id.endswith(
-        ".draft"
-    )
+def _to_read(
+    tx: ReadTransaction, sought: MentionFilter, earlier: MentionScan | None, roots: Container[str]
+) -> Iterator[SealedColumns]:
+    """The records that may have what is sought, or a path that is not yet among `roots`, which grow
+    meanwhile.
+    """
+    since, position = 0, tx.position()
+    if earlier and earlier.position <= position and _roots_hold(tx, earlier):
+        since = earlier.position + 1
+        yield from mention_index.unerased(tx, {*earlier.roots.values(), *earlier.records})
+    for events in mention_index.spans(since, position):
+        progress.report("searching", events.start, position + 1)
+        if summary := mention_index.summary(tx, events):
+            yield from mention_index.unerased(tx, summary.may_mention(sought))
+            yield from _with_new_paths(tx, summary, roots)
+        else:
+            records = mention_index.written(tx, events)
+            for done, record in enumerate(mention_index.unerased(tx, records)):
+                progress.report("searching", events[done * len(events) // len(records)], position + 1)
+                yield record
 
 
-def _to_read(tx: ReadTransaction, earlier: MentionScan | None) -> Iterator[SealedColumns]:
-    if earlier is None or earlier.position > tx.position() or not _roots_hold(tx, earlier):
-        readable = SealedRow.tenant == tx.tenant, ~col(SealedRow.erased)
-        return progress.counting("searching", tx.stream(SealedRow, *readable), tx.count(SealedRow, *readable))
-    since = tx.stream(EventRow, EventRow.seq > earlier.position, order=[EventRow.seq])
-    written = chain.from_iterable(json.loads(event.changes).get("sealed", ()) for event in since)
-    return (
-        record
-        for batch in batches(chain(earlier.roots.values(), earlier.records, written))
-        for record in tx.peek(SealedRow, batch)
-        if record.tenant == tx.tenant
-    )
+def _with_new_paths(tx: ReadTransaction, summary: Summary, roots: Container[str]) -> Iterator[SealedColumns]:
+    """One readable record stands for all from its file. After a move, each may have a place of its own."""
+    for source in summary.sources:
+        paths = outside.paths_to_search(source)
+        if moves.may_have_moved(tx, source):
+            yield from mention_index.unerased(tx, summary.by_source[source])
+        elif any(path not in roots for path in paths):
+            for record in summary.by_source[source]:
+                yield from mention_index.unerased(tx, [record])
+                if all(path in roots for path in paths):
+                    break
 
 
 def _roots_hold(tx: ReadTransaction, earlier: MentionScan) -> bool:
-    """Once the record that stood for a path has changed, only reading all tells whether others have it."""
+    """Once the record that stood for a path has changed, only a new search tells whether others have it."""
     return all(row.updated_seq <= earlier.position for row in tx.peek(SealedRow, earlier.roots.values()))

@@ -148,6 +148,11 @@ def test_what_counts_as_a_quotation(erased, text, redacted):
     assert MentionMatcher(texts=[erased]).redact(text) == redacted
 
 
+@pytest.mark.parametrize("name", ["Μαρία", "ΓΙΩΡΓΟΣ", "Δημήτριος"])
+def test_a_greek_name_with_an_iota_is_found(name):
+    assert MentionMatcher([name]).redact(f"Ask {name.title()} today") == "Ask [redacted] today"
+
+
 def test_a_mention_that_a_hold_keeps_from_redaction_makes_the_receipt_partial(desk, mention):
     hold = desk.hold(memory=mention.id, reason="A dispute")
     receipt = desk.erase(subject=ALICE, decisions={"all": "redact"})

@@ -46,6 +46,7 @@ def erase_something(history, copies, kinds=("subject", "subject", "memory", "ver
     decisions |= _one_by_one(history, [each for each in _in_order(preview.mentions) if not each.decision])
     preview = desk.erase(**options, decisions=decisions, dry_run=True)
 
+    copies.copy_indexes()
     facts = {"request": history.maybe(history.request), "idempotency_key": history.key()}
     receipt = desk.erase(**options, decisions=decisions, confirm=preview.confirm, **facts)
     after, ids = Reading.of(history, copies), person.ids if person else []

@@ -88,6 +88,8 @@ class Oracle:
                 assert not unlisted, f"{record} is not listed as kept, and has {unlisted}: {text}"
             allowed |= left
         assert markers_in(self.erasure.routes) & markers <= allowed
+        in_records = markers_in(" ".join(opened.text for opened in copies.readable()))
+        assert markers_in(copies.in_indexes()) <= in_records, "An index has words that no record has"
         assert not markers_in(copies.files().decode("latin-1")), "Text is in a file, unsealed"
 
     # 2. Every other record is as it was, or got exactly the decision on it.

@@ -1,12 +1,16 @@
 """The store as someone sees it who has copies of its database and today's keys."""
 
 import json
+import shutil
+from pathlib import Path
+from tempfile import mkdtemp
 from typing import NamedTuple
 
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.keywrap import aes_key_unwrap
 
 from memdesk_store.storage.keys.sealing import _wrapping_key
+from tests.store.privacy.erasure import indexed
 from tests.support import sql, surviving_keys
 
 
@@ -25,6 +29,7 @@ class Copies:
 
     def __init__(self, home):
         self._home, self._opened, self._keys = home, {}, set()
+        self._indexes = []
 
     def look(self):
         """Take another copy. Returns the content of each record that it gives up, by id."""
@@ -43,6 +48,14 @@ class Copies:
     def readable(self):
         """What all the copies give up to the keys that the last look found."""
         return [opened for opened in self._opened.values() if opened.keys <= self._keys]
+
+    def copy_indexes(self):
+        if (folder := self._home / "data" / "indexes").exists():
+            self._indexes.append(shutil.copytree(folder, Path(mkdtemp(dir=self._home.parent), "indexes")))
+
+    def in_indexes(self):
+        """What today's keys get out of the index of mentions, and out of all the copies of it."""
+        return indexed.opened(self._home / "data" / "indexes", *self._indexes)
 
     def files(self):
         """The bytes of the store's files, as they are."""

@@ -7,6 +7,7 @@ import os
 
 import pytest
 
+from tests.store.privacy.erasure import indexed
 from tests.store.privacy.erasure.model import surface
 from tests.store.privacy.erasure.model.erasing import erase_something
 from tests.store.privacy.erasure.model.history import MOVES, History
@@ -20,6 +21,12 @@ FIRST = int(os.environ.get("PROMISES_SEED", 0)) * 1000
 HISTORIES = int(os.environ.get("ERASURE_HISTORIES", 5))
 
 
+@pytest.fixture(autouse=True)
+def searched_through_the_index(monkeypatch):
+    indexed.use_short_spans(monkeypatch, 16)
+    indexed.compare_every_search(monkeypatch)
+
+
 def play(history, home, stretches=(65, 20, 15)):
     """Each stretch of moves ends with an erasure, after which the last export is imported again."""
     copies, erased = Copies(home), set()
@@ -30,6 +37,7 @@ def play(history, home, stretches=(65, 20, 15)):
         erased |= erasure.markers_gone()
         history.move_on(erased)
         assert not markers_in(str(copies.look())) & (erased | history.unkept)
+    assert markers_in(copies.in_indexes())
 
 
 @pytest.mark.sqlite
