@@ -23,6 +23,7 @@ from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
 from memdesk_store.memory import similarity
 from memdesk_store.privacy.erasure.interruptions import finish_interrupted
+from memdesk_store.privacy.erasure.mention_index import Indexer
 from memdesk_store.storage.store import Caller
 
 _RECORDS_AT_ONCE = 200
@@ -71,13 +72,14 @@ def import_path(
         job = Job(chosen.name, file, subject, project, namespace, approve, rebinds, upload.namesakes)
         moved = following.follow(caller, job.root, file, dry_run=dry_run)
         records = chosen.read(file, progress or (lambda _done, _total: None))
+        indexer = Indexer.from_now(caller.store, caller.tenant)
         with closing(job.scratch):
             for batch in _batches(namesakes.as_of_original(records, upload)):
                 if dry_run:
                     with caller.reading() as tx:
                         take(job, tx, batch)
                 else:
-                    _store(caller, job, batch)
+                    _store(caller, job, batch, indexer)
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or file.path}: {error.strerror or error}.") from error
     checked = [] if dry_run or file.data is not None else checking.after_import(caller, job.root, repository)
@@ -107,7 +109,7 @@ def _batches(records: Iterable[SourceRecord]) -> Iterator[list[SourceRecord]]:
         yield batch
 
 
-def _store(caller: Caller, job: Job, batch: list[SourceRecord]) -> None:
+def _store(caller: Caller, job: Job, batch: list[SourceRecord], indexer: Indexer) -> None:
     """Read the new texts before taking the lock. What their words alone say holds whatever is written."""
     caller.require("reviewer")
     with caller.reading() as reading:
@@ -117,3 +119,4 @@ def _store(caller: Caller, job: Job, batch: list[SourceRecord]) -> None:
         tx.cache.hashes.lookups |= reading.cache.hashes.lookups
         take(job, tx, batch)
         similarity.keep_up(tx)
+    indexer.follow(tx)

@@ -2,6 +2,7 @@
 full scan.
 """
 
+import re
 import shutil
 from contextlib import suppress
 from random import Random
@@ -9,6 +10,7 @@ from random import Random
 import pytest
 
 from memdesk import ConflictError, Desk, InputError, NotFoundError
+from memdesk_store.connectors.intake import importing
 from memdesk_store.privacy.erasure import interruptions, mention_index, ownership, scanning
 from memdesk_store.recall import snapshots
 from memdesk_store.storage.host.home import Home
@@ -37,7 +39,7 @@ def files():
 
 
 @pytest.fixture
-def imported(desk, tmp_path):
+def filled(desk, tmp_path):
     """Alice's two memories and one mention of her lie apart, among others. Returns the mention's id."""
     records = [{"text": f"Collects stamp{number}", "subject": CAROL} for number in range(40)]
     records[3] = {"text": "Keeps telltale bees", "subject": ALICE}
@@ -45,12 +47,6 @@ def imported(desk, tmp_path):
     records[25] = {"text": MENTION, "subject": BOB}
     desk.import_(write_jsonl(tmp_path / "people.jsonl", *records), approve=True)
     return desk.list(subject=BOB)[0].id
-
-
-@pytest.fixture
-def filled(imported, store):
-    index(store)
-    return imported
 
 
 @pytest.fixture
@@ -125,10 +121,18 @@ def test_the_index_finds_exactly_what_the_full_scan_does(desk, store, files, tmp
     assert desk.receipts()
 
 
-def test_a_search_opens_only_what_the_index_cannot_rule_out(filled, read):
+def test_an_import_indexes_what_it_has_at_hand_and_a_search_opens_little_more(read, filled):
+    assert read == []
     assert mentions() == [filled]
     assert MENTION in read
     assert stamps(read) == set()
+
+
+def test_an_import_in_many_batches_opens_none_of_its_records(desk, files, tmp_path, read, monkeypatch):
+    monkeypatch.setattr(importing, "_RECORDS_AT_ONCE", 3)
+    desk.import_(write_jsonl(tmp_path / "rules.jsonl", *({"text": f"Obey rule{n}."} for n in range(30))))
+    assert read == []
+    assert set(re.findall(r"rule\d+", opened(files))) >= {f"rule{n}" for n in range(20)}
 
 
 def test_a_preview_makes_the_summaries_that_are_lacking(filled, files, read):
@@ -276,7 +280,6 @@ def test_a_damaged_index_hides_nothing(filled, files, damage):
 def test_another_stores_index_hides_nothing(filled, files, tmp_path):
     with Desk(tmp_path / "other") as other:
         other.import_(write_jsonl(tmp_path / "other.jsonl", *({"text": f"Rule {n}"} for n in range(90))))
-        index(other._call.caller.store)
     shutil.copytree(tmp_path / "other" / "data" / "indexes", files, dirs_exist_ok=True)
     assert mentions() == [filled]
 
@@ -302,7 +305,7 @@ def test_a_record_whose_key_was_missing_from_a_summary_is_searched_once_it_is_ba
     assert mentions() == [filled]
 
 
-def test_an_index_from_before_a_restore_hides_nothing(desk, imported, store, files, tmp_path):
+def test_an_index_from_before_a_restore_hides_nothing(desk, filled, store, files, tmp_path):
     """The log goes on from the backup, so the same numbers now stand for other events."""
     desk.backup(tmp_path / "backup")
     for number in range(8):
@@ -313,7 +316,7 @@ def test_an_index_from_before_a_restore_hides_nothing(desk, imported, store, fil
     shutil.copytree(stale, files, dirs_exist_ok=True)
     with Desk() as restored:
         late = [remember(restored, f"Lent {ALICE} book{number}", BOB).id for number in range(10)]
-    assert mentions() == [imported, *late]
+    assert mentions() == [filled, *late]
 
 
 def test_copies_are_sought_where_an_indexed_folder_is_today(desk, store, tmp_path):
