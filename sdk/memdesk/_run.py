@@ -219,13 +219,34 @@ class Run:
         return self._call(tasks.resume, self.id)
 
 
+_MESSAGE_FIELDS = {
+    *("role", "type", "name", "content", "text", "output"),
+    *(
+        "tool_calls",
+        "function",
+        "custom",
+        "id",
+        "call_id",
+        "tool_call_id",
+        "tool_use_id",
+    ),  # which tool it was
+}
+
+
 def as_messages(given: object) -> list[Any]:
     """One message or several, as JSON."""
     return list(map(_message, given if isinstance(given, list | tuple) else [given]))
 
 
 def _message(given: Any) -> Any:
-    """A string is the user's. The chat clients' and LangChain's own messages are pydantic models."""
+    """A string is the user's."""
+    return {"role": "user", "content": given} if isinstance(given, str) else _as_json(given)
+
+
+def _as_json(given: Any) -> Any:
+    """The chat clients' and LangChain's own messages are pydantic models, and so are the parts of some."""
     if isinstance(given, BaseModel):
-        return given.model_dump(mode="json", include={"role", "type", "content", "name"})
-    return {"role": "user", "content": given} if isinstance(given, str) else given
+        return given.model_dump(mode="json", include=_MESSAGE_FIELDS)
+    if isinstance(given, Mapping):
+        return {name: _as_json(value) for name, value in given.items()}
+    return list(map(_as_json, given)) if isinstance(given, list) else given

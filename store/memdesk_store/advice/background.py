@@ -57,7 +57,7 @@ class _Worker(Thread):
         """Return whether there may be more to do at once."""
         self._look_for_work()
         results = [self._next_job(tenant) for tenant in self._tenants if not self.stopping.is_set()]
-        return "done" in results or "failed" in results
+        return any(result in ("done", "failed", "set_aside") for result in results)
 
     def _look_for_work(self) -> None:
         """A search reads the whole inbox, so it gets about a twentieth of the time.

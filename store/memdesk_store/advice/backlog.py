@@ -170,7 +170,7 @@ def _label() -> str | None:
 
 def _try_again(caller: Caller, task: ModelTask) -> None:
     with model_queue.changing(caller) as tx:
-        failed = *queued(tx, task), JOBS.c.tries > 0
+        failed = *queued(tx, task), JOBS.c.retry_at.is_not(None)
         tx.connection.execute(sa.update(JOBS).where(*failed).values(tries=0, retry_at=None))
 
 

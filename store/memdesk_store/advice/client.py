@@ -4,12 +4,12 @@ import logging
 import math
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from memdesk_store.core.display import one_line
@@ -28,6 +28,7 @@ _ALTERNATIVES = 10  # for the first token of an answer
 _MOST_ANTHROPIC_TOKENS = 8_192  # its API needs a limit
 
 Message = dict[str, str]
+_Result = TypeVar("_Result")
 
 
 class ModelError(InputError):
@@ -38,6 +39,14 @@ class ModelError(InputError):
         self.failure = failure
 
 
+class ForbiddenError(ModelError):
+    """A 403, which may be about the key, about one of a request's options, or about its text."""
+
+
+class CutOffError(ModelError):
+    """The answer did not fit, though the request set it no limit."""
+
+
 @dataclass(frozen=True)
 class Request:
     """The messages, and how they are best answered."""
@@ -46,6 +55,13 @@ class Request:
     most_tokens: int | None = None  # with it, the model is also asked not to vary
     schema: Mapping[str, object] | None = None  # of the JSON that is wanted
     wants_odds: bool = False
+
+    def forms(self) -> list["Request"]:
+        """Return the request, then the same without a limit if it has a schema, and then the bare
+        messages.
+        """
+        unlimited = [replace(self, most_tokens=None)] if self.schema else []
+        return [self, *unlimited, Request(self.messages)]
 
 
 @dataclass(frozen=True)
@@ -68,7 +84,9 @@ class Model:
     key: str = field(repr=False)
     key_variable: str = KEY
     is_anthropic: bool = False
-    _takes_options: bool = True
+    _forms: dict[bool, int] = field(
+        default_factory=dict
+    )  # which works, for requests with a schema and without
 
     @property
     def label(self) -> str:
@@ -76,28 +94,38 @@ class Model:
         return f"{self.name} at {urlsplit(self.url).netloc}"
 
     def ask(self, request: Request) -> Answer:
-        """Return the model's answer. The client retries what may pass, such as a 429. Raises ModelError.
-
-        Reasoning models refuse a temperature, or spend a short limit on thought, and some endpoints take no
-        schema. Those get the bare messages from then on.
-        """
-        bare = Request(request.messages)
-        if request == bare or not self._takes_options:
-            return self._send(bare)
-        try:
-            answer = self._send(request)
-            if not answer.is_cut_off or answer.text.strip().removeprefix("<think>").strip()[:1]:
-                return answer
-        except ModelError as error:
-            if error.failure != "rejected":
-                raise
-        answer = self._send(bare)
-        self._takes_options = False
-        return answer
-
-    def _send(self, request: Request) -> Answer:
+        """Return the model's answer. The client retries what may pass, such as a 429. Raises ModelError."""
         with self._errors():
             return self._from_anthropic(request) if self.is_anthropic else self._from_openai(request)
+
+    def consult(
+        self,
+        request: Request,
+        read: Callable[[Answer], _Result],
+        ask: Callable[[Request], Answer] | None = None,
+    ) -> _Result:
+        """Return what `read` makes of the answer. While that is refused or unusable, ask more plainly.
+
+        Models refuse options, spend a short limit on thought, or open with other words than were asked for.
+        Later requests begin with the first form that ever worked, so one odd text changes nothing for the
+        rest.
+        """
+        forms = request.forms()
+        number = self._forms.get(bool(request.schema), 0)
+        while True:
+            answer = None
+            try:
+                answer = (ask or self.ask)(forms[number])
+                result = read(answer)
+            except ModelError as error:
+                if answer and answer.is_cut_off and not forms[number].most_tokens:
+                    raise CutOffError("nonsense", "The model's answer was cut off.") from None
+                may_help = error.failure in ("rejected", "nonsense") or isinstance(error, ForbiddenError)
+                if not may_help or (number := number + 1) == len(forms):
+                    raise
+            else:
+                self._forms.setdefault(bool(request.schema), number)
+                return result
 
     def _from_openai(self, request: Request) -> Answer:
         options: dict[str, object] = {}
@@ -199,7 +227,8 @@ class Model:
         said = str(body or "").replace(self.key, "[key]") if self.key else str(body or "")
         message = f"{self.url} answered {status}" + (f": {one_line(said, 300).rstrip('.')}." if said else ".")
         if status in (401, 403):
-            return ModelError("refused", f"{message} Set {self.key_variable} to its key.")
+            kind = ForbiddenError if status == 403 else ModelError
+            return kind("refused", f"{message} Set {self.key_variable} to its key.")
         if status in (400, 413, 422):
             return ModelError("rejected", message)
         return ModelError("busy" if status in (408, 429) or status >= 500 else "refused", message)

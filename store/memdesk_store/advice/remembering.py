@@ -1,16 +1,17 @@
 """An agent's "remember this conversation": keep the messages, and have the model read them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, overload
 
 from sqlmodel import col
 
 from memdesk_store.advice import client, extraction, transcript, work
+from memdesk_store.advice.messages import MOST_MESSAGES, Said, said_in
 from memdesk_store.core import inputs, labels
 from memdesk_store.core.errors import InputError, MemdeskError
 from memdesk_store.core.views import Memory
-from memdesk_store.core.vocabulary import ModelTask, Role
+from memdesk_store.core.vocabulary import ModelTask
 from memdesk_store.memory import runs, sealed
 from memdesk_store.memory.mappers import agents_view
 from memdesk_store.storage import model_queue
@@ -21,18 +22,8 @@ from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 
 LONGEST_WAIT_SECONDS = 600
-MOST_MESSAGES = 1_000
 _MOST_COMPARED = 2 * MOST_MESSAGES  # other conversations may have come between
 _GLANCE_SECONDS = 0.1
-
-_ROLES: dict[str, Role] = {
-    **dict.fromkeys(["user", "human"], "user"),
-    **dict.fromkeys(["assistant", "ai", "model"], "assistant"),
-    **dict.fromkeys(["system", "developer"], "system"),
-    **dict.fromkeys(["tool", "function"], "tool"),
-}
-
-Said = tuple[Role, str]
 
 
 @dataclass(frozen=True)
@@ -100,8 +91,9 @@ def keep(caller: Caller, run: str, said: list[Said], key: str | None) -> tuple[s
         idempotency = IdempotencyKey.of(tx, key, "remember", row.id, said)
         if earlier := idempotency.earlier(tx):
             return row.id, earlier.seq
-        for role, text in not_yet_kept(tx, row, said):
-            runs.log_step(tx, row, runs.add_step(tx, row, "message", StepContent(text=text, name=role)))
+        for role, text, tool in not_yet_kept(tx, row, said):
+            content = StepContent(text=text, name=tool or role)
+            runs.log_step(tx, row, runs.add_step(tx, row, "tool_call" if tool else "message", content))
         model_queue.add(tx, "extract", row.id, tx.seq)
         return row.id, tx.log(
             "model.requested",
@@ -157,8 +149,8 @@ def not_yet_kept(
     One statement alone may well be said anew, so it is left out only if the run ends with it.
     Messages that were kept word for word count only with `verbatim`, since the model does not read them.
     """
-    places = [place for place, message in enumerate(said) if _is_talk(message)]
-    talk = [said[place] for place in places]
+    places = [place for place, message in enumerate(said) if _is_talk(message[:2])]
+    talk = [said[place][:2] for place in places]
     if not talk:
         return said
     if is_one_statement(said):
@@ -172,7 +164,7 @@ def not_yet_kept(
 
 def is_one_statement(said: list[Said]) -> bool:
     """Return whether the user speaks at most once in these messages."""
-    return sum(role == "user" for role, _ in said) < 2
+    return sum(message.role == "user" for message in said) < 2
 
 
 def _is_talk(message: tuple[str | None, str | None]) -> bool:
@@ -195,30 +187,3 @@ def _talk_in(
     return list(
         filter(_is_talk, (("assistant" if s.kind == "output" else c.name, c.text) for s, c in contents))
     )
-
-
-def said_in(messages: Sequence[Mapping[str, Any]]) -> Iterator[Said]:
-    """Read messages as the chat APIs of OpenAI and Anthropic, and LangChain, have them."""
-    if not isinstance(messages, list | tuple):
-        raise InputError(f"The messages must be a list, not {type(messages).__name__}.")
-    if len(messages) > MOST_MESSAGES:
-        raise InputError(f"That is {len(messages):,} messages; the limit for one call is {MOST_MESSAGES:,}.")
-    for number, message in enumerate(messages, 1):
-        if not isinstance(message, Mapping) or not message.keys() & {"content", "tool_calls"}:
-            raise InputError(f"Message {number} must have a role and a content.")
-        role = _ROLES[inputs.choice(message.get("role") or message.get("type"), "role", list(_ROLES))]
-        content, name = message.get("content"), message.get("name")
-        for part in content if isinstance(content, list) else ():
-            # Anthropic puts a tool's result into a message of the user's, who said none of it.
-            if isinstance(part, Mapping) and part.get("type") == "tool_result":
-                yield from (("tool", text) for text in [_text(part.get("content"), number)] if text.strip())
-        if (text := _text(content, number)).strip():
-            yield role, f"{name}: {text}" if role == "user" and name and isinstance(name, str) else text
-
-
-def _text(content: object, number: int) -> str:
-    if isinstance(content, list):
-        texts = (part.get("text") if isinstance(part, Mapping) else part for part in content)
-        content = "\n".join(text for text in texts if isinstance(text, str))
-    given = "" if content is None else content
-    return inputs.text(given, f"content of message {number}", inputs.MAX_STEP, may_be_blank=True)

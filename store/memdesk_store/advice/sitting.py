@@ -26,6 +26,7 @@ from memdesk_store.storage.transaction import EventLinks, ReadTransaction, Write
 
 CLAIM = timedelta(seconds=30)  # unless it is renewed, the process that made it is taken to have died
 _GLANCE_SECONDS = 0.1
+_GREETING = Request([{"role": "user", "content": "Answer with the one word OK."}])
 
 _Result = TypeVar("_Result")
 
@@ -70,18 +71,31 @@ class Sitting:
             return []
         day, sent, answers, results = self._disclose(len(requests)), 0, list[Answer](), list[_Result]()
         failure: ModelFailure | None = None
+
+        def send(request: Request) -> Answer:
+            nonlocal sent
+            self._hold_on()
+            sent = len(results) + 1  # asking again is no further call
+            answers.append(self._await(request))
+            return answers[-1]
+
         try:
             for request, read in requests:
-                self._hold_on()
-                sent += 1
-                answers.append(self._await(request))
-                results.append(read(answers[-1]))
+                results.append(self._model.consult(request, read, send))
         except ModelError as error:
             failure = error.failure
             raise
         finally:
             self._settle(day, len(requests) - sent, answers, failure)
         return results
+
+    def is_model_up(self) -> bool:
+        """Return whether the model answers a request that holds nothing from the store."""
+        try:
+            self._await(_GREETING)
+        except (ModelError, StoppedError, ConflictError):
+            return False
+        return True
 
     @contextmanager
     def concluding(self) -> Iterator[WriteTransaction]:

@@ -11,7 +11,7 @@ from typing import Literal
 import sqlalchemy as sa
 
 from memdesk_store.advice import backlog, checks, client, extraction
-from memdesk_store.advice.client import ModelError
+from memdesk_store.advice.client import ForbiddenError, ModelError
 from memdesk_store.advice.sitting import CLAIM, OverCapError, Sitting, StoppedError, is_still_ours
 from memdesk_store.core import inputs, labels
 from memdesk_store.core.errors import ConflictError, RefusedError, StorageError
@@ -26,12 +26,12 @@ from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction
 
 FIRST_PAUSE = timedelta(minutes=1)  # before a job is tried again; each is four times the one before
-_TEXT_MAY_BE_TO_BLAME = ("rejected", "nonsense")
 _GLANCE_SECONDS = 0.25
 
 Result = Literal[
     "done",
-    "failed",  # this job, though the next may well succeed
+    "failed",  # the model made no sense of this job, though the next may well succeed
+    "set_aside",  # the endpoint fails on this job, and answers other requests
     "stopped",  # no job can be done for now
     "elsewhere",  # other processes have all the jobs that are due
     "idle",
@@ -117,10 +117,14 @@ def _do(sitting: Sitting, job: ModelJobRow) -> tuple[Result, str | None]:
     except StoppedError:
         return "stopped", "The store was closed."
     except ModelError as error:
-        if error.failure not in _TEXT_MAY_BE_TO_BLAME:
+        if error.failure == "refused" and not isinstance(error, ForbiddenError):
             return "stopped", str(error)
-        changes = _after_failure(sitting, job)
-        return "failed", str(error)
+        if error.failure == "nonsense" or sitting.is_model_up():
+            changes = _after_failure(sitting, job)
+            return "failed" if error.failure == "nonsense" else "set_aside", str(error)
+        # It costs no try. Yet the job may be what brought the endpoint down, so the next one goes first.
+        changes = {"retry_at": sitting.caller.store.clock() + FIRST_PAUSE}
+        return "stopped", str(error)
     except Exception:  # or this job would be first in the queue for ever
         changes = _after_failure(sitting, job)
         raise

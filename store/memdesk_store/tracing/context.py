@@ -1,5 +1,6 @@
 """What surrounds a proposal: the conversation that it came from, and the questions that it would answer."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -15,7 +16,7 @@ from memdesk_store.memory import json_filters, run_history, sealed, versions
 from memdesk_store.recall import indexes
 from memdesk_store.recall.disclosure import said_in
 from memdesk_store.recall.recall import MAX_QUERY, visible_scopes
-from memdesk_store.storage.db.tables import MemoryRow, RunRow, SealedRow, StepRow, VersionRow
+from memdesk_store.storage.db.tables import EventRow, MemoryRow, RunRow, SealedRow, StepRow, VersionRow
 from memdesk_store.storage.records import MemoryContent
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import Condition, ReadTransaction
@@ -84,14 +85,28 @@ def _turns(tx: ReadTransaction, version: VersionRow, evidence: str | None) -> li
     # A person's edit was written by no step, and comes after them all.
     written = run_history.steps_before_write(tx, version.id)
     before = len(written) if written or tx.actor(version.author).kind == "agent" else len(steps)
+    # Words such as "Yes" may stand in many turns, and an extraction has logged which one it quotes.
+    quoted = _quoted_step(tx, version)
+    before = next((place for place, step in enumerate(steps, 1) if step.id == quoted), before)
     earlier = _spoken(tx, steps[:before][-_TURNS_SEARCHED:])
     turns = earlier + _spoken(tx, steps[before:][:_TURNS_SEARCHED])
     nearest_first = [*reversed(range(len(earlier))), *range(len(earlier), len(turns))]
     for index in nearest_first if evidence else ():
         if span := _find(evidence or "", turns[index].text):
             around = range(max(0, index - TURNS_AROUND), min(len(turns), index + TURNS_AROUND + 1))
-            return [_cut(turns[each], span if each == index else None) for each in around]
+            return [
+                _ending(turns[each])
+                if each < index and turns[each].role == "assistant"
+                else _cut(turns[each], span if each == index else None)
+                for each in around
+            ]
     return [_cut(turn, None) for turn in earlier[-TURNS_AROUND:]]
+
+
+def _quoted_step(tx: ReadTransaction, version: VersionRow) -> str | None:
+    own = EventRow.memory == version.memory, EventRow.version == version.number
+    first = tx.where(EventRow, *own, order=[EventRow.seq], limit=1)
+    return json.loads(first[0].detail or "{}").get("quotes") if first else None
 
 
 def _spoken(tx: ReadTransaction, steps: list[StepRow]) -> list[Turn]:
@@ -109,6 +124,12 @@ def _find(evidence: str, text: str) -> Span | None:
         if found[start] == sought[0] and found[start : start + len(sought)] == sought:
             return Span(said[start].start, said[start + len(sought) - 1].end)
     return None
+
+
+def _ending(turn: Turn) -> Turn:
+    """The question that the evidence answers stands at the end of the agent's turn."""
+    start = max(0, len(turn.text) - 2 * _SHOWN_AROUND)
+    return Turn(turn.step_id, turn.role, "…" * (start > 0) + turn.text[start:], None)
 
 
 def _cut(turn: Turn, span: Span | None) -> Turn:

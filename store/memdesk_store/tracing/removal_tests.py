@@ -18,6 +18,7 @@ from memdesk_store.storage.db.tables import EventRow, MemoryUseRow, RunRow, Step
 from memdesk_store.storage.records import RemovalResult
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction
+from memdesk_store.text.own_words import FROM_AN_AGENT
 from memdesk_store.tracing.views import Removal, RemovalTest, Tested
 
 _NAME = "removal"
@@ -135,6 +136,9 @@ def _output(tx: ReadTransaction, output: str) -> tuple[StepRow, list[StepRow]]:
 def _conversation(tx: ReadTransaction, steps: list[StepRow]) -> dict[str, Said]:
     """What was said, by step. If the user said nothing, the last recall's query stands in."""
     messages = {step.id: said for step in steps if (said := said_in(tx, step))}
+    messages |= {
+        step: Said("user", said.text) for step, said in messages.items() if said.role == FROM_AN_AGENT
+    }
     if not any(message.role == "user" for message in messages.values()):
         queries = [(step.id, sealed.step(tx, step.id).text) for step in steps if step.kind == "recall"]
         messages.update([(step, Said("user", query)) for step, query in queries if query][-1:])

@@ -11,6 +11,7 @@ from memdesk_store.memory import sealed, subjects
 from memdesk_store.storage.db.rows import batches
 from memdesk_store.storage.db.tables import ActorRow, EventRow, RunRow, SealedRow, StepRow, VersionRow
 from memdesk_store.storage.transaction import ReadTransaction
+from memdesk_store.text.own_words import FROM_AN_AGENT
 from memdesk_store.tracing.views import RunSummary
 
 FIRST_MESSAGE = 200  # characters
@@ -81,6 +82,6 @@ def _first_messages(tx: ReadTransaction, run_ids: list[str]) -> dict[str, str]:
     tx.preload(SealedRow, (step for step, _ in opening))
     found: dict[str, str] = {}
     for step, run in opening:
-        if run not in found and (said := sealed.step(tx, step)).name == "user" and said.text:
+        if run not in found and (said := sealed.step(tx, step)).name in ("user", FROM_AN_AGENT) and said.text:
             found[run] = one_line(said.text, FIRST_MESSAGE)
     return found

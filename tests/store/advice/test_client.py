@@ -12,7 +12,7 @@ ASKED = questions.CONTRADICTS.about("Keeps a quokka.", "Has no pets.")
 
 
 def says_yes():
-    return questions.CONTRADICTS.is_yes(client.configured().ask(ASKED))
+    return client.configured().consult(ASKED, questions.CONTRADICTS.is_yes)
 
 
 def test_the_applications_own_key_is_never_sent(model, monkeypatch):
@@ -74,12 +74,23 @@ def test_the_odds_decide_where_there_are_any(model):
 
 
 @pytest.mark.parametrize(
-    "first", [(400, {"error": {"message": "No logprobs"}}), (200, completion(None, "length"))]
+    "first",
+    [
+        (400, {"error": {"message": "No logprobs"}}),
+        (403, {"error": {"message": "You are not allowed to request logprobs"}}),
+        *((200, completion(token, "length")) for token in (None, "**", "Okay", "<|channel|>", "<think>")),
+    ],
 )
 def test_a_model_that_cannot_answer_within_our_options_gets_the_bare_messages(model, first):
     model.replies = [first]
     assert [says_yes(), says_yes()] == [False, False]
     assert ["max_tokens" in request for request in model.requests] == [True, False, False]
+
+
+def test_one_odd_answer_does_not_cost_later_questions_their_odds(model):
+    model.replies = ["No", "Perhaps"]
+    assert [says_yes(), says_yes(), says_yes()] == [False, False, False]
+    assert ["logprobs" in request for request in model.requests] == [True, True, False, True]
 
 
 @pytest.mark.parametrize(
@@ -88,8 +99,9 @@ def test_a_model_that_cannot_answer_within_our_options_gets_the_bare_messages(mo
         ((429, {}), "busy", 3),
         ((401, {"error": "Wrong key made-up"}), "refused", 1),
         ((302, {}), "refused", 1),
-        ((200, ["odd"]), "nonsense", 1),
-        ("Perhaps", "nonsense", 1),
+        ((200, ["odd"]), "nonsense", 2),
+        ("Perhaps", "nonsense", 2),
+        ((403, {}), "refused", 2),
     ],
 )
 def test_each_failure_is_named_and_shows_no_key(model, monkeypatch, reply, failure, calls):

@@ -124,7 +124,7 @@ class TestErasingOneSource:
     ],
 )
 def test_a_text_that_cannot_be_right_is_not_proposed(desk, model, teas, reply, error):
-    model.replies = [reply]
+    model.replies = [reply] * 3
     with pytest.raises(InputError, match=error):
         desk.consolidate([tea.ref for tea in teas])
     assert desk.inbox() == []

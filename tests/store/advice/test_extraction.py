@@ -76,7 +76,7 @@ def test_with_no_model_the_messages_are_kept_for_later(desk, model, monkeypatch)
 @pytest.mark.parametrize(("times", "proposals"), [(1, 0), (3, 1)])
 def test_an_answer_that_is_cut_off_counts_only_if_it_was_repeating_itself(desk, model, times, proposals):
     fact = '{"quote": "allergic to nuts", "text": "Is allergic to nuts."}, '
-    model.replies = [(200, completion('{"memories": [' + fact * times + '{"quote": "al', "length"))]
+    model.replies = [(200, completion('{"memories": [' + fact * times + '{"quote": "al', "length"))] * 2
     made = told(desk, NUTS)
     assert (len(made), made.finished) == (proposals, bool(proposals))
 

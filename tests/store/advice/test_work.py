@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from memdesk import Desk, verify_receipt
-from memdesk_store.advice import background, backlog, questions, work
+from memdesk_store.advice import background, backlog, client, questions, work
 from memdesk_store.service.opening import open_store
 from memdesk_store.storage.host.home import Home
 from tests.support import ALICE, BOB, everything, propose, python, readable_with_any_key, remember, ticket
@@ -123,10 +123,10 @@ def test_the_daily_cap_holds_until_the_next_day(desk, clock, model):
 
 
 @pytest.mark.sqlite
-def test_a_model_that_is_down_costs_one_call_and_loses_nothing(desk, model):
+def test_a_model_that_is_down_stops_the_work_and_loses_nothing(desk, model):
     for subject in (ALICE, BOB):
         ticket(desk, subject, "I feed my quokka.", subject=subject)
-    model.replies = [(503, {"error": "Still loading quokka"})] * 3
+    model.replies = [(503, {"error": "Still loading quokka"})] * 6
     done, status = desk.extract(), desk.status()
     assert (done.left, status.model.failures, status.model.failure) == (2, 1, "busy")
     assert "Still loading" in done.problem
@@ -137,16 +137,70 @@ def test_a_model_that_is_down_costs_one_call_and_loses_nothing(desk, model):
 @pytest.mark.sqlite
 def test_nonsense_holds_up_no_other_job_and_is_given_up_until_a_person_asks(desk, clock, model):
     first, second = propose(desk, "Likes jazz."), propose(desk, "Likes rain.", BOB)
-    model.replies = ["Bananas"]
+    model.replies = ["Bananas"] * 2
     desk.scan()
     assert [desk.show(memory.id).proposal.checked for memory in (first, second)] == [False, True]
-    model.replies = ["Bananas"] * (backlog.MOST_TRIES - 1)
+    model.replies = ["Bananas"] * 2 * (backlog.MOST_TRIES - 1)
     results = []
     for _ in range(backlog.MOST_TRIES):
         clock.advance(hours=1)
         results.append(desk._call(work.advance, "check").result)
     assert (results, desk.status().model.given_up) == (["failed", "failed", "idle"], 1)
     assert (desk.scan().remarks, desk.show(first.id).proposal.checked) == ([], True)
+
+
+@pytest.mark.sqlite
+class TestAnEndpointThatFails:
+    def fail(self, model, status, word=""):
+        answer = model.answer
+        model.answer = lambda asked: (
+            (status, {}) if word in asked["messages"][-1]["content"] else answer(asked)
+        )
+
+    @pytest.mark.parametrize("status", [500, 400, 403])
+    def test_on_some_conversations_still_reads_the_rest(self, desk, clock, model, status):
+        for number in range(6):
+            ticket(desk, f"odd-{number}", "I have a wombat.", subject=BOB)
+        ticket(desk, "chat-1", "I feed my quokka.")
+        self.fail(model, status, "wombat")
+        done = desk.extract()
+        assert ([memory.text for memory in done.proposals], done.left) == (["Keeps a quokka."], 6)
+        for _ in range(backlog.MOST_TRIES - 1):
+            clock.advance(hours=1)
+            assert desk._call(work.advance, "extract").result == "set_aside"
+        assert desk.status().model.given_up == 1
+
+    def test_to_answer_one_conversation_in_time_still_reads_the_rest(self, desk, model, monkeypatch):
+        ticket(desk, "odd", "I have a wombat.", subject=BOB)
+        ticket(desk, "chat-1", "I feed my quokka.")
+        ask = client.Model.ask
+
+        def slow(self, request):
+            if "wombat" in request.messages[-1]["content"]:
+                raise client.ModelError("slow", "No answer in time.")
+            return ask(self, request)
+
+        monkeypatch.setattr(client.Model, "ask", slow)
+        assert len(desk.extract().proposals) == 1
+
+    @pytest.mark.parametrize("status", [500, 400])
+    def test_for_everyone_costs_no_job_a_try(self, desk, clock, model, status):
+        ticket(desk, "chat-1", "I feed my quokka.")
+        self.fail(model, status)
+        desk.extract()
+        for _ in range(backlog.MOST_TRIES):
+            clock.advance(hours=1)
+            assert desk._call(work.advance, "extract").result == "stopped"
+        del model.answer
+        clock.advance(hours=1)
+        assert len(desk._call(work.advance, "extract").proposals) == 1
+
+    def test_after_one_conversation_takes_another_first(self, desk, model):
+        ticket(desk, "odd", "I have a wombat.", subject=BOB)
+        ticket(desk, "chat-1", "I feed my quokka.")
+        model.replies = [(503, {})] * 6
+        assert desk.extract().proposals == []
+        assert len(desk._call(work.advance, "extract").proposals) == 1
 
 
 class TestErasure:

@@ -6,12 +6,14 @@ from dataclasses import replace
 
 from sqlmodel import col
 
+from memdesk_store.advice.transcript import source_of
 from memdesk_store.core.vocabulary import EvidenceSource
 from memdesk_store.memory import sealed
 from memdesk_store.storage.db.tables import RunRow, StepRow
 from memdesk_store.storage.records import MemoryContent
 from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text.flags.evidence import support, supporting
+from memdesk_store.text.own_words import own_words
 
 _STEPS, _CHARACTERS_READ, _CHARACTERS_QUOTED = 10, 4_000, 1_000
 _LEAST_SUPPORT = 0.25
@@ -37,8 +39,10 @@ def _heard(tx: ReadTransaction, run: RunRow) -> Iterator[tuple[str, EvidenceSour
     for step in tx.where(StepRow, *of_run, order=[col(StepRow.created_seq).desc()], limit=_STEPS):
         said = sealed.step(tx, step.id)
         if said.text and (step.kind == "tool_call" or said.name in ("user", "tool")):
-            is_users = step.kind == "message" and said.name == "user"
-            yield said.text[:_CHARACTERS_READ], "user" if is_users else "tool"
+            if step.kind == "message" and said.name == "user":
+                yield own_words(said.text)[:_CHARACTERS_READ], "user"
+            else:
+                yield said.text[:_CHARACTERS_READ], source_of(said.name or "tool")
 
 
 def _passage(claim: str, text: str) -> str:

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from memdesk_store.advice import client, remembering
-from memdesk_store.advice.remembering import Said
+from memdesk_store.advice import client, remembering, transcript
+from memdesk_store.advice.messages import Said, is_item, said_in
 from memdesk_store.connectors.mem0 import arguments, conversations, items
 from memdesk_store.connectors.mem0.arguments import Ids
 from memdesk_store.connectors.mem0.items import Shape
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
-from memdesk_store.core.vocabulary import EVIDENCE_SOURCES
+from memdesk_store.core.vocabulary import EVIDENCE_SOURCES, EvidenceSource, StepKind
 from memdesk_store.memory import propose, runs, scopes, sealed, versions
 from memdesk_store.storage.db.tables import EventRow, MemoryRow, RunRow, VersionRow
 from memdesk_store.storage.idempotency import IdempotencyKey, key_of_part
@@ -32,6 +32,7 @@ class _Verbatim(NamedTuple):
     text: str
     role: str
     name: str | None
+    source: EvidenceSource | None
 
 
 def add(
@@ -46,7 +47,7 @@ def add(
 ) -> Shape:
     """Record the messages, and propose what the model finds in them or, without `infer`, each as it is."""
     caller.require("agent")
-    ids, said = ids.checked(), [each for each in remembering.said_in(messages) if each[0] != "system"]
+    ids, said = ids.checked(), [each for each in said_in(messages) if each.role != "system"]
     own = arguments.own_metadata(metadata, ids.given())
     in_metadata = own.pop("expiration_date", None)
     tags = {name: value for name, value in ids.given().items() if name != "user_id"}
@@ -58,13 +59,13 @@ def add(
         if not run.recorded:
             return {"results": [], "message": _OPTED_OUT}
         if not infer:
-            if any(role == "assistant" for role, _ in said):
+            if any(each.role == "assistant" for each in said):
                 new = conversations.news(together, run, said, verbatim=True)
                 _record(together, run, new, StepContent(verbatim=True))
             return {
                 "results": [
                     _propose(together, run, each, own, tags, key_of_part(idempotency_key, number))
-                    for number, each in enumerate(_verbatim(messages))
+                    for number, each in enumerate(_verbatim(messages, said))
                 ]
             }
         is_all_history = False
@@ -78,7 +79,7 @@ def add(
     made = remembering.have_read(caller, run_id, position, WAIT_SECONDS)
     with caller.store.reading(caller.tenant) as tx:
         readable = (tx.get(VersionRow, each.ref) for each in made if tx.is_readable(each.ref))
-        texts = {text for _, text in said}  # other calls may be adding to the same run
+        texts = {each.text for each in said}  # other calls may be adding to the same run
         results = [_result(tx, version) for version in readable if _quoted(tx, version) in texts]
         has_repeats = is_all_history or _found_known(tx, run_id, position)
     notes = [] if made.finished else [made.problem, _LATER]
@@ -108,13 +109,12 @@ def _check_model() -> None:
 def _record(caller: Together, run: RunRow, new: list[Said], filed: StepContent) -> None:
     """The assistant's messages are outputs, which `why` explains."""
     tx = caller.tx
-    if any(role == "assistant" for role, _ in new):
+    if any(each.role == "assistant" for each in new):
         conversations.carry_over(caller, run)
-    for role, text in new:
-        content = replace(filed, text=text, name=None if role == "assistant" else role)
-        runs.log_step(
-            tx, run, runs.add_step(tx, run, "output" if role == "assistant" else "message", content)
-        )
+    for role, text, tool in new:
+        kind: StepKind = "output" if role == "assistant" else "tool_call" if tool else "message"
+        content = replace(filed, text=text, name=None if role == "assistant" else tool or role)
+        runs.log_step(tx, run, runs.add_step(tx, run, kind, content))
 
 
 def _quoted(tx: ReadTransaction, version: VersionRow) -> str | None:
@@ -124,17 +124,19 @@ def _quoted(tx: ReadTransaction, version: VersionRow) -> str | None:
     return sealed.step(tx, json.loads(proposed.detail or "{}")["quotes"]).text
 
 
-def _verbatim(messages: Sequence[Mapping[str, Any]]) -> Iterator[_Verbatim]:
+def _verbatim(messages: Sequence[Mapping[str, Any]], said: list[Said]) -> Iterator[_Verbatim]:
     """mem0 makes no memory of a system message, nor of one that has only tool calls or pictures."""
-    for message in messages:
+    tools = {"".join(each.text.split()): each.tool for each in said if each.tool}
+    for message in (each for each in messages if not is_item(each)):
         content, role = message.get("content"), str(message.get("role") or message["type"])
         if isinstance(content, list):
             texts = (part.get("text") if isinstance(part, Mapping) else part for part in content)
             content = " ".join(text for text in texts if isinstance(text, str)) or None
         if content is not None and role not in ("system", "developer"):
-            yield _Verbatim(
-                content, role, inputs.optional_name(message.get("name") or None, "message's name")
-            )
+            name = inputs.optional_name(message.get("name") or None, "message's name")
+            source = next((source for source in EVIDENCE_SOURCES if source == role), None)
+            tool = tools.get("".join(content.split()))
+            yield _Verbatim(content, role, name, transcript.source_of(tool) if tool else source)
 
 
 def _propose(
@@ -148,7 +150,7 @@ def _propose(
     tx = caller.tx
     new = propose.NewMemory(
         message.text,
-        evidence_from=next((source for source in EVIDENCE_SOURCES if source == message.role), None),
+        evidence_from=message.source,
         metadata=metadata or None,
         scope=scopes.for_tags(runs.labels(tx, run), tags),
     )

@@ -9,7 +9,7 @@ from itertools import takewhile
 from sqlmodel import col
 
 from memdesk_store.advice import backlog, remembering
-from memdesk_store.advice.remembering import Said
+from memdesk_store.advice.messages import Said
 from memdesk_store.connectors.mem0 import items
 from memdesk_store.connectors.mem0.arguments import Ids
 from memdesk_store.core.errors import InputError

@@ -103,8 +103,9 @@ def _keys(store: Store) -> str:
 def _model() -> str:
     """It is sent a made-up pair of notes, and nothing from the store."""
     model = client.configured()
-    answer = model.ask(questions.CONTRADICTS.about("Is 31 years old.", "Is 74 years old."))
-    if not questions.CONTRADICTS.is_yes(answer):
+    asked = questions.CONTRADICTS.about("Is 31 years old.", "Is 74 years old.")
+    is_found, answer = model.consult(asked, lambda answer: (questions.CONTRADICTS.is_yes(answer), answer))
+    if not is_found:
         raise InputError(
             f"{model.label} answers, but missed a plain contradiction. Do not rely on its checks."
         )

@@ -31,6 +31,7 @@ from memdesk_store.connectors.source_records import (
 from memdesk_store.core.display import one_line
 from memdesk_store.core.vocabulary import StepKind, UseKind
 from memdesk_store.text.memory_index import lines_by_file
+from memdesk_store.text.own_words import FROM_AN_AGENT
 
 AGENT = "claude-code"
 
@@ -130,7 +131,8 @@ class Transcript:
                 outcome = as_object(line.get("toolUseResult"))
                 yield from (step for block in results if (step := self._result(block, outcome)))
             case "user" if said and not line.get("isMeta") and not line.get("isCompactSummary"):
-                yield _Step("message", said, "user")
+                is_delegated = self.run.parent or line.get("isSidechain")
+                yield _Step("message", said, FROM_AN_AGENT if is_delegated else "user")
 
     def _call(self, block: dict[str, Any]) -> _Step | None:
         """A tool call as one line, without file contents. A call on a memory file awaits its result."""

@@ -15,6 +15,7 @@ from memdesk_store.connectors.parsing.files import Advance, File
 from memdesk_store.connectors.parsing.lines import json_lines
 from memdesk_store.connectors.source_records import Problem, SourceRun, SourceStep, SourceUse
 from memdesk_store.core.vocabulary import StepKind
+from memdesk_store.text.own_words import FROM_AN_AGENT
 
 AGENT = "codex"
 
@@ -73,15 +74,24 @@ def _every_step(
     file: File, run: SourceRun, catalogue: Catalogue, advance: Advance
 ) -> Iterator[tuple[SourceStep | Problem, bool]]:
     """Yields each step with its `is_fallback`."""
+    is_delegated = False
     for item in json_lines(file, advance, growing=True):
         if isinstance(item, Problem):
             yield item, False
             continue
         number, line = item
         at = as_time(line.get("timestamp"))
+        is_delegated = is_delegated or _opens_a_subagent(line)
         for mark, step in enumerate(_steps_of(line, catalogue, at), number * responses.STEPS_PER_LINE):
             uses = tuple(dict.fromkeys(step.uses))
-            yield SourceStep(run, mark, step.kind, at, step.text, step.name, uses), step.is_fallback
+            name = FROM_AN_AGENT if is_delegated and step.kind == "message" else step.name
+            yield SourceStep(run, mark, step.kind, at, step.text, name, uses), step.is_fallback
+
+
+def _opens_a_subagent(line: dict[str, Any]) -> bool:
+    """A thread that a user has forked has a parent too, but only as `forked_from_id`."""
+    meta = as_object(line.get("payload")) if line.get("type") == "session_meta" else {}
+    return bool(meta.get("parent_thread_id")) or "subagent" in as_object(meta.get("source"))
 
 
 def _prompted_once(found: Iterable[tuple[SourceStep | Problem, bool]]) -> Iterator[SourceStep | Problem]:
