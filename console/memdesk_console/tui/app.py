@@ -63,7 +63,7 @@ class Console(App[Literal["demo"]]):
     async def _run_key(self, key: events.Key) -> bool:
         if isinstance(dialog := self.screen, Dialog) and await dialog.run_key(key):
             return True
-        return self.screen is self.browser and await self.browser.run_key(key)
+        return self.screen is self.browser and await self.browser.router.run_key(key)
 
     async def action_quit(self) -> None:
         self.browser.leave()

@@ -1,7 +1,7 @@
 """The one screen: a list, the selected row in full, and the keys that apply."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -9,7 +9,7 @@ from threading import Thread
 
 from rich.console import RenderableType
 from rich.text import Text
-from textual import events, work
+from textual import work
 from textual.app import ComposeResult
 from textual.containers import Container, Horizontal
 from textual.content import Content
@@ -24,8 +24,9 @@ from memdesk_console.tui import actions, company, pages
 from memdesk_console.tui.actions import BoundAction
 from memdesk_console.tui.actions.bulk import Marked
 from memdesk_console.tui.attention import ROW_CHANGED, Attention
-from memdesk_console.tui.dialogs.dialog import KEY_TIMEOUT, Dialog, explain
+from memdesk_console.tui.dialogs.dialog import Dialog, explain
 from memdesk_console.tui.dialogs.form import StrayKeys
+from memdesk_console.tui.key_router import KeyRouter
 from memdesk_console.tui.model import Done, Entry, Link, Listing, Outcome, Page
 from memdesk_console.tui.widgets.bars import Hints, StatusLine, TopBar
 from memdesk_console.tui.widgets.detail import Detail
@@ -37,9 +38,7 @@ from memdesk_store.core.vocabulary import Access
 POLL = 0.4  # seconds, as are the next two
 _TYPING_PAUSE = 0.1
 _PASSING = 0.02  # a row that is selected for less is not read in full
-_KEY_REFUSED = "An earlier key did nothing, so those typed after it were not used."
 _STORE_WAS_SLOW = "Your decision is stored. What you typed while the store was busy with it was not used."
-_STORE_IS_SLOW = "The store has not answered yet, so the rows may be about to change."
 
 
 class Browser(Screen[None], inherit_bindings=False):
@@ -58,18 +57,17 @@ class Browser(Screen[None], inherit_bindings=False):
         self.has_model = False
         self._is_asking = False  # a slow call is under way
         self._listing = Listing("", [])
-        self._ready = asyncio.Event()  # set once the rows shown belong to `window`
+        self.ready = asyncio.Event()  # set once the rows shown belong to `window`
         self._wanted: str | None = None  # the key of the row to select once they have loaded
         self._leaving: set[str] = set()  # rows that are hidden while their decision is being stored
         self._attention = Attention()
-        self._doubt: str | None = None  # while a key runs: why the person may not have meant this row
+        self.router: KeyRouter = KeyRouter(self, self._attention, self._status)
         self._company = company.Company(desk)
         self.entered_at = 0  # the size of the log when the page was opened
-        self._expecting = False  # a change made here is not in the rows yet
+        self.is_expecting = False  # a change made here is not in the rows yet
         self._events: int | None = None
         self._changing = asyncio.Lock()
         self._progress = Label(id="progress")
-        self._opening: Awaitable[object] | None = None
 
     def compose(self) -> ComposeResult:
         yield self._top
@@ -90,76 +88,13 @@ class Browser(Screen[None], inherit_bindings=False):
         self.set_interval(company.EVERY, self._meet_company)
         self.set_interval(60, self._keep_fresh)  # ages, snoozes and expiries move without an event
 
-    # Keys
-
     def available_actions(self) -> list[BoundAction]:
         marked = Marked(list(self.rows.marked)) if self.rows.marked else None
-        entry = self.rows.selected if self._ready.is_set() else None
-        about = self._listing.record if self._ready.is_set() else None
+        entry = self.rows.selected if self.ready.is_set() else None
+        about = self._listing.record if self.ready.is_set() else None
         # While there are marks, a key decides on them or on nothing.
         records = (marked,) if marked else (entry and entry.record, about)
         return actions.available(self, *records, entry, self.page, self.window, self.rows)
-
-    async def run_key(self, event: events.Key) -> bool:
-        """Run the action for a key, if one applies. Returns whether the key was handled."""
-        key = event.key
-        if self.focused is self.filter:  # its `has_focus` lags behind a burst of keys
-            if key == "escape":
-                self.end_filter()
-            elif key in ("up", "down"):
-                self.rows.move(1 if key == "down" else -1)
-            return key in ("escape", "up", "down")
-        is_behind = False
-        if key != "q":
-            try:
-                await asyncio.wait_for(self._caught_up(key), KEY_TIMEOUT)
-            except TimeoutError:
-                is_behind = self._expecting or not self._ready.is_set()
-        await self._dialog_opened()
-        if self.app.screen is not self:  # the change that the key waited for has asked a question
-            return key == "enter"
-        bound = self._action_for(key)
-        may_change = bound.action.needs != "auditor" if bound else key.isalpha() and event.is_printable
-        if self._attention.followed_a_refusal(event.time):
-            stray = _KEY_REFUSED
-        elif may_change and is_behind:
-            stray = _STORE_IS_SLOW
-        else:
-            stray = ROW_CHANGED if may_change and not bound and self._attention.is_displaced else ""
-        if stray:
-            self.ask(StrayKeys(stray))
-        elif bound:
-            self._run(bound, event.time)
-        self._attention.is_displaced = False
-        await self._dialog_opened()
-        return bound is not None and not stray
-
-    def _run(self, bound: BoundAction, typed_at: float) -> None:
-        entry = self.rows.selected
-        if entry and bound.target is entry.record and bound.action.needs != "auditor":
-            ahead = typed_at if self.page.IS_QUEUE else float("inf")
-            self._doubt = self._attention.doubt(entry, ahead, approves=bound.action.approves)
-        self._status.clear()
-        try:
-            bound.run()
-        finally:
-            self._doubt = None
-
-    async def _dialog_opened(self) -> None:
-        """Wait for a dialog that is on its way, so that the next key reaches it."""
-        if opening := self._opening:
-            self._opening = None
-            await opening
-
-    def _action_for(self, key: str) -> BoundAction | None:
-        return next((bound for bound in self.available_actions() if key in bound.action.keys), None)
-
-    async def _caught_up(self, key: str) -> None:
-        await self._ready.wait()
-        while self._expecting or (
-            not self._action_for(key) and self.rows.selected and self.rows.selected.expand
-        ):
-            await asyncio.sleep(0.01)
 
     # What actions do
 
@@ -181,10 +116,10 @@ class Browser(Screen[None], inherit_bindings=False):
             self._enter(window, *window.left_at)
 
     def ask(self, dialog: Dialog) -> None:
-        if self._doubt:
-            dialog.warn(self._doubt)
+        if self.router.doubt:
+            dialog.warn(self.router.doubt)
         dialog.closed = partial(self._dialog_closed, dialog)
-        self._opening = self.app.push_screen(dialog)
+        self.router.opening = self.app.push_screen(dialog)
 
     def _dialog_closed(self, dialog: Dialog, outcome: Outcome | None) -> None:
         self._finished(outcome)
@@ -196,15 +131,15 @@ class Browser(Screen[None], inherit_bindings=False):
 
         With `leaves`, a queue hides the selected row at once, and shows it again if the change fails.
         """
-        if self._doubt:
+        if self.router.doubt:
             self._attention.refuse()
-            self.say(f"Nothing was done. {self._doubt}", problem=True)
+            self.say(f"Nothing was done. {self.router.doubt}", problem=True)
             return
         leaving = self.rows.selected.key if leaves and self.page.IS_QUEUE and self.rows.selected else ""
         if leaving:
             self._leaving.add(leaving)
             self._present()
-        self._expecting |= not leaving
+        self.is_expecting |= not leaving
         self._change(call, leaving)
 
     def leave(self) -> None:
@@ -288,7 +223,7 @@ class Browser(Screen[None], inherit_bindings=False):
         self, window: Window, key: str | None = None, index: int = 0, *, keep_marks: bool = False
     ) -> None:
         self.window, self._wanted, self._attention.is_displaced = window, key, False
-        self._ready.clear()
+        self.ready.clear()
         if not keep_marks:
             self.rows.marked.clear()
         self.filter.reset(window.typed, window.page.FILTERS)
@@ -314,14 +249,14 @@ class Browser(Screen[None], inherit_bindings=False):
             self.reload()
 
     def reload(self, *, expected: bool = False) -> None:
-        self._expecting |= expected
+        self.is_expecting |= expected
         self._load()
 
     @work(exclusive=True, group="rows")
     async def _load(self, *, index: int = 0, after: float = 0) -> None:
         """Read the rows again. The cursor stays on its row or, if that has gone, moves to the next."""
         await asyncio.sleep(after)
-        is_same_page = self._ready.is_set()
+        is_same_page = self.ready.is_set()
         problem = await self._read(self.rows.entries[self.rows.index :] if is_same_page else [])
         before = self.rows.selected if is_same_page else None
         if not is_same_page:
@@ -330,12 +265,12 @@ class Browser(Screen[None], inherit_bindings=False):
         self._present(self._wanted or (None if is_same_page else self._listing.start))
         now = self.rows.selected
         self._wanted = (before.key if before else self._wanted) if problem else None
-        if before and (now and now.key) != before.key and not self._expecting:
+        if before and (now and now.key) != before.key and not self.is_expecting:
             self._attention.is_displaced = True
             if now:
                 self.say(ROW_CHANGED)
-        self._expecting &= self._changing.locked()
-        self._ready.set()
+        self.is_expecting &= self._changing.locked()
+        self.ready.set()
         self._show_trail()
         self._show_keys()
         if isinstance(self.app.screen, Dialog):
@@ -352,7 +287,7 @@ class Browser(Screen[None], inherit_bindings=False):
             self.window, self._listing = await asyncio.to_thread(self.window.holding, {e.key for e in near})
             self._events = stats.events
             self._count_unsynced()
-            if self.page.IS_QUEUE and not self._ready.is_set():  # so as not to start on a colleague's card
+            if self.page.IS_QUEUE and not self.ready.is_set():  # so as not to start on a colleague's card
                 await self._company.exchange()
         except Exception as error:
             # The store's message would repeat the name of a subject who has just been erased.
@@ -451,7 +386,7 @@ class Browser(Screen[None], inherit_bindings=False):
     def on_input_changed(self, event: Input.Changed) -> None:
         if event.value.strip() != self.window.typed:
             self.window = replace(self.window, typed=event.value.strip(), starts=())
-            self._ready.clear()
+            self.ready.clear()
             self._load(after=_TYPING_PAUSE)
 
 
