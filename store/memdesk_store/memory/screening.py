@@ -1,5 +1,7 @@
 """Flagging a version: by its own text, and by comparison with similar memories."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -20,7 +22,6 @@ from memdesk_store.core.vocabulary import (
 from memdesk_store.memory import scopes, sealed, similarity
 from memdesk_store.memory.policy.current import in_force
 from memdesk_store.memory.policy.document import Facts
-from memdesk_store.memory.similarity import SimilarMemory
 from memdesk_store.storage.db.prepared import Prepared
 from memdesk_store.storage.db.tables import (
     LineageRow,
@@ -33,10 +34,8 @@ from memdesk_store.storage.db.tables import (
 )
 from memdesk_store.storage.records import MemoryContent, NewerFlags
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
-from memdesk_store.text.flags.analysis import Analysis
-from memdesk_store.text.flags.examine import Claim, examine
-from memdesk_store.text.flags.likeness import wording
-from memdesk_store.text.flags.parts import examine_metadata, examine_part
+from memdesk_store.text.flags import analysis as analyses
+from memdesk_store.text.flags import examine, likeness, parts
 
 RISK: dict[FlagKind, int] = {
     "secret": 100,
@@ -93,7 +92,7 @@ def screen(
         return Screened([], 0)
     if content.retraction:
         return Screened([], RETRACTION_RISK)
-    analysis = tx.analyses.pop(content.text, Analysis(content.text))
+    analysis = tx.analyses.pop(content.text, analyses.Analysis(content.text))
     flags = _own_flags(tx, layer, content, analysis, run, expires_at)
     if author.kind == "import" and similarity.is_full(tx):
         return weighed(flags, None)
@@ -123,12 +122,12 @@ def screen_again(
     """Return the flags of a stored version, against the store as it is now."""
     if content.retraction:
         return Screened([], RETRACTION_RISK)
-    analysis = Analysis(content.text)
+    analysis = analyses.Analysis(content.text)
     flags = _own_flags(tx, memory.layer, content, analysis, version.run, memory.expires_at)
     if memory.layer not in REVIEWED_LAYERS:  # a note may well be a one-off, but it should hold no secret
         return weighed([flag for flag in flags if flag.kind in GRAVE_FLAGS], None)
 
-    def counts(other: SimilarMemory) -> bool:
+    def counts(other: similarity.SimilarMemory) -> bool:
         if other.version.id in (content.absorbs or ()):
             return False
         if other.memory.id == memory.id:
@@ -210,7 +209,9 @@ def _may_be_approved(tx: ReadTransaction, content: MemoryContent, run: str | Non
     return rule is not None and rule.action == "approve"
 
 
-def _is_a_change(tx: ReadTransaction, memory_id: str, content: MemoryContent, other: SimilarMemory) -> bool:
+def _is_a_change(
+    tx: ReadTransaction, memory_id: str, content: MemoryContent, other: similarity.SimilarMemory
+) -> bool:
     """Whether a version is no repeat of its own memory: it changes a part, or a few words of a file."""
     earlier = tx.read(MemoryContent, other.version.id) if other.memory.id == memory_id else None
     if earlier is None:
@@ -235,16 +236,18 @@ def _own_flags(
     tx: ReadTransaction,
     layer: Layer,
     content: MemoryContent,
-    analysis: Analysis,
+    analysis: analyses.Analysis,
     run: str | None,
     expires_at: datetime | None,
 ) -> list[Flag]:
     served = tx.get(RunRow, run).subject if run else None
     details = content.details or {}
-    in_parts = [flag for name in PARTS if details.get(name) for flag in examine_part(name, details[name])]
-    in_parts += examine_metadata(content.metadata) if content.metadata else []
-    return in_parts + examine(
-        Claim(
+    in_parts = [
+        flag for name in PARTS if details.get(name) for flag in parts.examine_part(name, details[name])
+    ]
+    in_parts += parts.examine_metadata(content.metadata) if content.metadata else []
+    return in_parts + examine.examine(
+        examine.Claim(
             text=content.text,
             evidence=content.evidence,
             evidence_from=content.evidence_from,
@@ -263,7 +266,7 @@ def _own_flags(
 def _compared(
     tx: ReadTransaction,
     flags: list[Flag],
-    near: list[SimilarMemory],
+    near: list[similarity.SimilarMemory],
     memory_id: str,
     place: tuple[Layer, str],
     run: str | None,
@@ -277,7 +280,7 @@ def _compared(
     if not (near or (run and evidence)):
         return weighed(flags, None)
 
-    def among(state: str, *, alike: bool) -> list[SimilarMemory]:
+    def among(state: str, *, alike: bool) -> list[similarity.SimilarMemory]:
         return [
             other
             for other in near
@@ -309,9 +312,9 @@ def _compared(
 def _quoted(tx: ReadTransaction, evidence: str, recalled: set[str], memory_id: str) -> Screened | None:
     """Flag a memory as an echo if its evidence is exactly the text of a memory that its run recalled."""
     tx.preload(SealedRow, recalled)
-    said = wording(evidence) if recalled else None
+    said = likeness.wording(evidence) if recalled else None
     for ref in sorted(recalled):
-        if wording(sealed.memory_text(tx, ref) or "") == said:
+        if likeness.wording(sealed.memory_text(tx, ref) or "") == said:
             version = tx.get(VersionRow, ref)
             memory = tx.get(MemoryRow, version.memory)
             if memory.layer == "long_term" and memory.id != memory_id:
@@ -327,7 +330,7 @@ def _quoted(tx: ReadTransaction, evidence: str, recalled: set[str], memory_id: s
 _NAMES = {"active": "an active memory", "pending": "another proposal"}
 
 
-def _state(tx: ReadTransaction, other: SimilarMemory) -> str:
+def _state(tx: ReadTransaction, other: similarity.SimilarMemory) -> str:
     memory, version = other.memory, other.version
     if version.decision == "rejected":
         return "rejected"
@@ -336,7 +339,7 @@ def _state(tx: ReadTransaction, other: SimilarMemory) -> str:
     return {memory.live: "active", memory.pending: "pending"}.get(version.number, "gone")
 
 
-def _flag(kind: FlagKind, reason: str, other: SimilarMemory) -> Flag:
+def _flag(kind: FlagKind, reason: str, other: similarity.SimilarMemory) -> Flag:
     return Flag(kind, reason, other.likeness.span, other=VersionRef(other.memory.id, other.version.number))
 
 

@@ -11,7 +11,7 @@ import memdesk
 from memdesk import Desk
 from memdesk_console import render
 from memdesk_console.cli.app import MODULES
-from tests.support import python
+from tests.support import propose, python
 
 pytestmark = pytest.mark.local
 
@@ -20,7 +20,7 @@ OTHER_JOBS = r"""memdesk_store\.(
     advice\. | connectors\.\w+\. | tracing\.(why|views) | privacy\.(erasure\.(job|views)|exports\.|report\.)
     | service\.(api\.uploads|maintenance\.|health) | review\.decisions
 )"""
-SCREENING = r"memdesk_store\.(memory\.screening|text\.flags\.(examine|instructions|lexicon|secrets))"
+SCREENING = r"memdesk_store\.text\.flags\.(examine|instructions|lexicon|likeness|personal|secrets)"
 
 
 def loaded(code, *arguments):
@@ -40,7 +40,8 @@ def matching(pattern, modules):
 
 
 def test_the_inbox_loads_no_other_command_or_operation_and_nothing_that_screens_a_text():
-    Desk().close()
+    with Desk() as desk:
+        propose(desk, "Alice likes tea.")
     modules = loaded_by("inbox")
     assert "memdesk_store.review.inbox" in modules
     assert [name for name in MODULES if f"memdesk_console.cli.{name}" in modules] == ["browse"]
