@@ -9,6 +9,8 @@ import pytest
 import sqlalchemy as sa
 
 from memdesk import Desk
+from memdesk._syncing import unsynced
+from memdesk_console.tui.pages.health import HealthPage
 from memdesk_console.tui.pages.inbox import InboxPage
 from memdesk_console.tui.pages.memories import MemoriesPage, MemoryPage
 from memdesk_console.tui.pages.runs import RunPage, RunsPage
@@ -23,7 +25,7 @@ from memdesk_store.storage.store import Caller
 from memdesk_store.tracing import impact
 from memdesk_web import lineage, paging
 from tests.benchmarks.scale import corpus
-from tests.support import ALICE, BOB, propose, remember
+from tests.support import ALICE, BOB, propose, remember, write_jsonl
 from tests.web.client import Client
 
 FEW, MORE = 12, 48  # customers
@@ -153,6 +155,30 @@ def test_the_overview_reads_its_period_and_no_earlier_work(store, clock, steps):
 
     # Finding where the period starts takes a few more probes, and the sample holds other memories.
     assert grown(cost_after(range(FEW)), cost_after(range(FEW, MORE)), slack=250) == {}
+
+
+@pytest.mark.sqlite
+@pytest.mark.usefixtures("small_pages")
+def test_the_overview_and_the_count_to_sync_read_nothing_of_a_recent_import(store, steps, tmp_path):
+    desk, browser = Desk(store), Client(Caller.person(store)).sign_in()
+    (folder := tmp_path / "memory").mkdir()
+    (folder / "MEMORY.md").write_text("- Deploys go out on Tuesdays.\n- The linter is strict.\n")
+    desk.import_(folder, format="claude-code")
+    desk.reject(desk.inbox()[0].ref)
+    serve(desk, range(2))
+    calls = {
+        "overview": lambda: browser.get("/").raise_for_status(),
+        "health": lambda: HealthPage(desk).fetch(Query(limit=4)),
+        "to sync": lambda: unsynced(desk),
+    }
+
+    def cost_after(numbers):
+        records = ({"id": f"r{n}", "text": corpus.text(n), "subject": corpus.subject(n)} for n in numbers)
+        desk.import_(write_jsonl(tmp_path / f"{numbers.start}.jsonl", *records), approve=True)
+        return costs(calls, steps)
+
+    assert grown(cost_after(range(100, 150)), cost_after(range(150, 400)), slack=250) == {}
+    assert (unsynced(desk), desk.status().days[-1].proposed, desk.status().days[-1].decided) == (1, 4, 2)
 
 
 @pytest.mark.parametrize("by", inbox.GROUPINGS)

@@ -23,6 +23,7 @@ from memdesk_store.review.queue import Queue
 from memdesk_store.service.notifications import channels
 from memdesk_store.service.rates import Period, Rates, summed, tallies
 from memdesk_store.storage.db.tables import ActorRow, EventRow, VersionRow
+from memdesk_store.storage.log.events import APPROVED_ON_ARRIVAL
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction
 
@@ -183,6 +184,7 @@ def _decisions() -> list[sa.ColumnElement[bool]]:
         ),
         col(EventRow.actor).not_in(agents),
         col(EventRow.action) != "memory.imported",
+        ~APPROVED_ON_ARRIVAL,
     ]
 
 

@@ -10,14 +10,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-import sqlalchemy as sa
-from sqlmodel import col
-
 from memdesk_store.connectors.intake import roots
 from memdesk_store.connectors.intake.roots import Root
 from memdesk_store.core.ids import version_id
-from memdesk_store.core.views import Actor
-from memdesk_store.memory import moves
+from memdesk_store.memory import moves, source_files
 from memdesk_store.storage.db.rows import batches
 from memdesk_store.storage.db.tables import MemoryRow, SealedRow, VersionRow
 from memdesk_store.storage.records import MemoryContent, Origin
@@ -79,14 +75,7 @@ def folders(tx: ReadTransaction, formats: Sequence[str] = FORMATS) -> list[Store
 
 
 def _imported(tx: ReadTransaction, formats: Sequence[str]) -> list[MemoryRow]:
-    importers = [tx.actor_id(Actor("import", format)) for format in formats]
-    if not tx.having_any(SealedRow, "id", importers):
-        return []
-    is_imported = sa.exists().where(
-        col(VersionRow.memory) == MemoryRow.id, col(VersionRow.author).in_(importers)
-    )
-    wanted = MemoryRow.tenant == tx.tenant, MemoryRow.state != "erased", col(MemoryRow.locator).is_not(None)
-    rows = tx.where(MemoryRow, *wanted, is_imported, order=[MemoryRow.created_seq])
+    rows = tx.where(MemoryRow, *source_files.imported_by(tx, formats), order=[MemoryRow.created_seq])
     for batch in batches(rows):
         newest = [version_id(row.id, row.latest) for row in batch]
         tx.preload(SealedRow, newest)

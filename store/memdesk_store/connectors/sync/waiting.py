@@ -14,7 +14,7 @@ from memdesk_store.core.ids import Ref, receipt_id, version_id
 from memdesk_store.core.labels import MOST_UNSYNCED
 from memdesk_store.core.views import Actor
 from memdesk_store.memory import filters, moves, parts, sealed, source_files, versions
-from memdesk_store.storage.db.tables import EventRow, MemoryRow, VersionRow
+from memdesk_store.storage.db.tables import MAY_DIFFER, EventRow, MemoryRow, VersionRow
 from memdesk_store.storage.log.events import is_import
 from memdesk_store.storage.records import MemoryContent, Origin, ReceiptBody
 from memdesk_store.storage.store import Caller
@@ -86,8 +86,8 @@ def _decided(tx: ReadTransaction) -> list[MemoryRow]:
         sa.or_(col(VersionRow.author).not_in(importers), col(VersionRow.decision) == "rejected"),
     )
     is_changed = sa.or_(is_out, sa.and_(col(MemoryRow.latest) > 1, is_overruled))
-    is_placed = col(MemoryRow.locator).is_not(None)
-    return tx.where(MemoryRow, MemoryRow.tenant == tx.tenant, is_placed, is_changed, is_imported, ~is_synced)
+    candidates = MemoryRow.tenant == tx.tenant, sa.text(MAY_DIFFER)
+    return tx.where(MemoryRow, *candidates, is_changed, is_imported, ~is_synced)
 
 
 def _waits_for(tx: ReadTransaction, memory: MemoryRow) -> Origin | None:
