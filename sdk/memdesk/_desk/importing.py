@@ -36,7 +36,7 @@ class Importing(DeskPart):
         `repo` is the repository to check the memories against, now and later.
         A server is sent one file, of up to 23 MB.
         """
-        from memdesk_store.connectors.intake import importing
+        from memdesk_store.connectors.intake import importing  # here, since that package loads at once
 
         options: dict[str, Any] = {
             "format": format,
