@@ -20,6 +20,7 @@ class ScriptedModel(ThreadingHTTPServer):
         self.label = f"tiny at 127.0.0.1:{self.server_port}"
         self.facts = {}  # by quotation: what it extracts from a conversation that has those words
         self.invented = {}  # the same, whatever the conversation
+        self.possible = []  # words of the contradictions that it takes back when it is asked again
         self.rewrite = "They are one."
         self.shorten = lambda hint: " ".join(hint.split()[:3])
         self.replies = []  # a status and a body, or a text, for each of the next requests
@@ -42,6 +43,8 @@ class ScriptedModel(ThreadingHTTPServer):
         )
         for question in (each for each in QUESTIONS if task.startswith(each.task)):
             doubts = any(q is question and all(word in last for word in words) for q, words in self._doubts)
+            if question is questions.POSSIBLE:
+                return "Yes" if any(word in last for word in self.possible) else "No"
             return "Yes" if doubts != (question is questions.FOLLOWS) else "No"
         if "`hints`" in task:
             return json.dumps({"hints": list(map(self.shorten, json.loads(last)))})

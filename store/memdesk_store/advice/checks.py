@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from memdesk_store.advice import questions
-from memdesk_store.advice.nearest import Neighbour, nearest
+from memdesk_store.advice.nearest import Neighbour, contradicted, nearest, repeats_nearest
 from memdesk_store.advice.sitting import Asked, Sitting
 from memdesk_store.core.errors import ConflictError
 from memdesk_store.core.ids import Ref
@@ -47,18 +47,19 @@ def check(sitting: Sitting, version_id: str) -> None:
     flags = []
     if content and is_wanted and not content.retraction:
         near = nearest(sitting, content.scope, content.text, counts=counts)
-        doubts = [*_of_its_own(content, memory), *_beside(content.text, near)]
-        answers = sitting.answers([doubt.asked for doubt in doubts])
-        flags = [
-            doubt.flag for doubt, answer in zip(doubts, answers, strict=True) if answer == doubt.raised_by
-        ]
+        flags = [*_raised(sitting, list(_of_its_own(content, memory))), *_beside(sitting, content.text, near)]
     with sitting.concluding() as writing:
         model_queue.remove(writing, version_id)
         if content and is_wanted:
             version = writing.get(VersionRow, version_id)
             if version.awaited_by and _has_gained_memories(writing, memory, position):
                 raise ConflictError("A memory was approved meanwhile, which the model has not seen.")
-            apply_policy.after_check(writing, version, _consistent(flags))
+            apply_policy.after_check(writing, version, flags)
+
+
+def _raised(sitting: Sitting, doubts: list[_Doubt]) -> list[Flag]:
+    answers = sitting.answers([doubt.asked for doubt in doubts])
+    return [doubt.flag for doubt, answer in zip(doubts, answers, strict=True) if answer == doubt.raised_by]
 
 
 def _of_its_own(content: MemoryContent, memory: MemoryRow) -> Iterator[_Doubt]:
@@ -79,23 +80,16 @@ def _of_its_own(content: MemoryContent, memory: MemoryRow) -> Iterator[_Doubt]:
         yield _Doubt((questions.PASSING, text, evidence or text), True, _flag("one_off", reason))
 
 
-def _beside(text: str, near: list[Neighbour]) -> Iterator[_Doubt]:
-    for other in near:
-        flag = _flag("conflict", "The model finds that it contradicts an active memory.", other)
-        yield _Doubt((questions.CONTRADICTS, text, other.text), True, flag)
-    for other in near[:1]:
-        flag = _flag("duplicate", "The model finds that it repeats an active memory.", other)
-        yield _Doubt((questions.REPEATS, text, other.text), True, flag)
+def _beside(sitting: Sitting, text: str, near: list[Neighbour]) -> Iterator[Flag]:
+    opposed = contradicted(sitting, text, near)
+    for other in opposed:
+        yield _flag("conflict", "The model finds that it contradicts an active memory.", other)
+    if repeats_nearest(sitting, text, near, opposed):
+        yield _flag("duplicate", "The model finds that it repeats an active memory.", near[0])
 
 
 def _flag(kind: FlagKind, reason: str, other: Neighbour | None = None) -> Flag:
     return Flag(kind, reason, other=version_ref(other.version) if other else None, by_model=True)
-
-
-def _consistent(flags: list[Flag]) -> list[Flag]:
-    """A repeat invites a merge, which would lose a text that in truth contradicts."""
-    opposed = [flag.other for flag in flags if flag.kind == "conflict"]
-    return [flag for flag in flags if flag.kind != "duplicate" or flag.other not in opposed]
 
 
 def _has_gained_memories(tx: ReadTransaction, memory: MemoryRow, position: int) -> bool:

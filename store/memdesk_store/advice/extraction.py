@@ -15,7 +15,7 @@ from pydantic_core import from_json
 
 from memdesk_store.advice import questions, transcript
 from memdesk_store.advice.client import Answer, ModelError, Request
-from memdesk_store.advice.nearest import nearest
+from memdesk_store.advice.nearest import contradicted, nearest, repeats_nearest
 from memdesk_store.advice.sitting import Sitting
 from memdesk_store.advice.transcript import Position, Quotation, Turn
 from memdesk_store.core.vocabulary import KINDS, Kind
@@ -180,19 +180,12 @@ def _judge(
     near = nearest(sitting, scope, fact.text, waiting_too=True)
     with sitting.caller.store.reading(sitting.caller.tenant) as tx:
         near = [other for other in near if _is_filed_alike(tx, other.version, evidence.turn)]
-    is_passing, *answers = sitting.answers(
-        [
-            (questions.PASSING, fact.text, evidence.text),
-            *((questions.CONTRADICTS, fact.text, other.text) for other in near),
-            *((questions.REPEATS, fact.text, other.text) for other in near[:1]),
-        ]
-    )
-    if is_passing:
+    if any(sitting.answers([(questions.PASSING, fact.text, evidence.text)])):
         return "passing"
-    opposed = tuple(other.version for other, is_yes in zip(near, answers, strict=False) if is_yes)
-    if near and answers[-1] and near[0].version not in opposed:
+    opposed = contradicted(sitting, fact.text, near)
+    if repeats_nearest(sitting, fact.text, near, opposed):
         return "known"
-    return _Finding(fact, evidence, opposed)
+    return _Finding(fact, evidence, tuple(other.version for other in opposed))
 
 
 def _only_repeats(evidence: Quotation, quote: str, memory: str) -> bool:

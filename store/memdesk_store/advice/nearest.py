@@ -1,12 +1,12 @@
-"""Choosing the few memories that the model compares a text with."""
+"""Choosing the few memories that the model compares a text with, and asking how the text stands to them."""
 
 from collections.abc import Callable
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from typing import NamedTuple
 
 from sqlmodel import col
 
-from memdesk_store.advice.questions import MOST_CHARACTERS
+from memdesk_store.advice.questions import CONTRADICTS, MOST_CHARACTERS, POSSIBLE, REPEATS
 from memdesk_store.advice.sitting import Sitting
 from memdesk_store.core.ids import version_id
 from memdesk_store.core.vocabulary import REVIEWED_LAYERS
@@ -67,3 +67,21 @@ def nearest(
         chosen = list(islice((n for n in in_order if not disclosures.is_withheld(tx, n.version)), places))
         sitting.note_read(tx, (neighbour.version for neighbour in chosen))
         return chosen
+
+
+def contradicted(sitting: Sitting, text: str, near: list[Neighbour]) -> list[Neighbour]:
+    """Return the neighbours that the model finds a text to contradict, also when it is asked another way.
+
+    False alarms add up over the neighbours, and a small model's two answers are seldom wrong together.
+    """
+    suspects = list(compress(near, sitting.answers([(CONTRADICTS, text, other.text) for other in near])))
+    answers = sitting.answers([(POSSIBLE, text, other.text) for other in suspects])
+    return [other for other, is_possible in zip(suspects, answers, strict=True) if not is_possible]
+
+
+def repeats_nearest(sitting: Sitting, text: str, near: list[Neighbour], opposed: list[Neighbour]) -> bool:
+    """Return whether the model finds that a text repeats its first neighbour, unless that is `opposed`.
+
+    A repeat is dropped or merged, which would lose a text that in truth contradicts.
+    """
+    return any(sitting.answers([(REPEATS, text, other.text) for other in near[:1] if other not in opposed]))

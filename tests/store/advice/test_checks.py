@@ -56,6 +56,20 @@ def test_a_contradiction_needs_no_word_in_common_and_goes_with_its_memory(desk, 
 
 
 @pytest.mark.sqlite
+def test_a_contradiction_is_flagged_only_if_a_second_question_confirms_it(desk, model):
+    old = remember(desk, "Is a vegetarian.")
+    remember(desk, "Keeps a quokka.")
+    remember(desk, "Plays the oboe.")
+    new = propose(desk, "Eats steak on Fridays.")
+    model.doubts(questions.CONTRADICTS, "steak", "vegetarian")
+    model.doubts(questions.CONTRADICTS, "steak", "quokka")
+    model.possible = ["quokka"]
+    desk.scan()
+    assert raised(desk, new) == [("conflict", True, old.id)]
+    assert model.sent().count("Is the claim possible?") == 2
+
+
+@pytest.mark.sqlite
 class TestARuleThatRequiresACheck:
     def test_waits_and_then_approves_only_what_passed(self, desk, model):
         desk.apply_policy(TRUSTING + '[[rule]]\nname = "rest"\naction = "reject"')
