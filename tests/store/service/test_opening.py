@@ -125,7 +125,8 @@ WRITE_WITHOUT_PERMISSION = """
 import os, sys, pathlib
 from memdesk import Desk, StorageError
 home, locked = pathlib.Path(sys.argv[1]), sys.argv[2]
-Desk(home).close()
+with Desk(home) as desk:
+    desk.run("first")  # loads the code, which the other user may be unable to read
 if os.geteuid() == 0:  # permissions do not bind root
     for path in (home, *home.rglob("*")):
         os.chown(path, 65534, 65534)

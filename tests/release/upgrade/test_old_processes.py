@@ -1,0 +1,60 @@
+"""A process of the first release cannot harm a store that today's code has upgraded."""
+
+import pytest
+
+from memdesk import Desk, verify_receipt
+from tests.release.upgrade import old_process
+from tests.release.upgrade.old_process import ADA
+from tests.release.upgrade.worker import OldError
+from tests.support import everything, recalled, sql
+
+pytestmark = [pytest.mark.slow, pytest.mark.both_engines]
+
+FENCED = "a newer Memdesk has upgraded this store"
+
+
+def test_a_new_one_refuses_the_store_and_says_why(old, kept):
+    old(old_process.open_anew)
+    with Desk() as desk:
+        checkpoint = desk.checkpoint()
+    with pytest.raises(OldError, match=r"StorageError: .*from a newer Memdesk\. Upgrade to open it"):
+        old(old_process.open_anew)
+    for command in ("inbox", "verify", "sweep", "restore"):
+        code, _, said = old(old_process.command, command)
+        assert (code, "from a newer Memdesk" in said) == (1, True), said
+    with Desk() as desk:
+        assert desk.checkpoint() == checkpoint
+        desk.verify()
+
+
+def test_one_that_was_running_can_write_nothing_more(old, request, engine, home):
+    if engine == "postgres":
+        request.getfixturevalue("postgres").wipe("data")  # of today's empty tables
+    checkpoint, receipt, key = old(old_process.begin)
+    request.addfinalizer(lambda: old(old_process.close))
+
+    def check_refused():
+        before = desk.checkpoint()
+        told = old(old_process.try_each_write)
+        assert {name: said for name, said in told.items() if FENCED not in (said or "")} == {}
+        assert desk.checkpoint() == before
+        desk.verify(checkpoint=checkpoint)
+
+    assert list(home.rglob("indexes/*"))
+    with Desk() as desk:
+        check_refused()
+        assert recalled(desk, "tea", ADA) == ["Ada likes tea."]
+        check_refused()
+        assert [memory.text for memory in desk.inbox()] == ["Ada owns a kettle."]
+        assert verify_receipt(receipt, key)["status"] == "complete"
+        assert desk.erase(subject=ADA).status == "complete"
+        assert "kettle" not in everything(desk)
+
+
+def test_a_write_in_its_manner_is_refused_by_the_database_itself(kept, home):
+    """This needs none of its code: each of its commits ends with this statement."""
+    commit = "UPDATE head SET checkpoint = checkpoint, slots = slots WHERE id = 1"
+    sql(home, commit)
+    Desk().close()
+    with pytest.raises(Exception, match=FENCED):
+        sql(home, commit)
