@@ -46,3 +46,15 @@ def work_through(
         if done.result in ("stopped", "idle") or not done.left:
             break
     return worked
+
+
+def check_awaited(call: Transport, proposals: list[Memory]) -> Worked:
+    """Run the checks that a rule waits for, until one fails. Returns all the proposals as they then stand."""
+    checked = Worked()
+    for proposal in proposals:
+        now = [proposal]
+        if proposal.proposal and proposal.proposal.awaited_by and not checked.problem:
+            worked = work_through(call, "check", [proposal.ref], None)
+            now, checked.problem = worked.proposals[-1:] or now, worked.problem
+        checked.proposals += now
+    return checked

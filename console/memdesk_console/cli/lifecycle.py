@@ -82,6 +82,9 @@ def extract(
     with opened() as desk, counting("Reading runs") as progress:
         done = desk.extract(runs or [], since=since, progress=progress)
     emit(done, as_json, _extracted)
+    if awaited := sum(bool(each.proposal and each.proposal.awaited_by) for each in done.proposals):
+        waiting = counted(awaited, "proposal awaits", "proposals await")
+        complain(f"{waiting} the model's check, which `memdesk scan` runs. {done.problem or ''}".strip())
     if done.left:
         complain(f"{counted(done.left, 'run is', 'runs are')} still to be read. {done.problem or ''}".strip())
         raise typer.Exit(1)

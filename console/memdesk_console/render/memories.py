@@ -195,7 +195,7 @@ def _metadata(memory: Memory) -> Block:
 def _proposal(proposal: Proposal, flags: list[Flag]) -> Block:
     rule = proposal.referred_by and line(proposal.referred_by)
     first = joined("; the first was", line(proposal.endorsed_by), by=" ") if proposal.endorsed_by else None
-    back = proposal.sent_back
+    back, has_passed = proposal.sent_back, proposal.checked and not any(flag.by_model for flag in flags)
     notes = [
         back
         and joined(
@@ -224,7 +224,8 @@ def _proposal(proposal: Proposal, flags: list[Flag]) -> Block:
         )
         if proposal.relists
         else None,
-        labels.CHECKED if proposal.checked and not any(flag.by_model for flag in flags) else None,
+        labels.BEYOND_CHECKS.format(proposal.beyond_checks) if proposal.beyond_checks else None,
+        labels.CHECKED if has_passed and not proposal.beyond_checks else None,
         f"{counted(proposal.wanted, 'recall')} would have matched it" if proposal.wanted else None,
         f"Snoozed until {when(proposal.snoozed_until)}" if proposal.snoozed_until else None,
     ]

@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from memdesk._desk.part import DeskPart
-from memdesk._model_work import Extraction, Progress, Worked, work_through
+from memdesk._model_work import Extraction, Progress, Worked, check_awaited, work_through
 from memdesk_store.advice import backlog, consolidation
 from memdesk_store.connectors.folders import checking, crowding, overview
 from memdesk_store.core.display import counted
@@ -65,11 +65,13 @@ class Lifecycle(DeskPart):
     ) -> Extraction:
         """Have the model propose memories from these runs, or else from every past and imported one.
 
-        It reads only what it has not read before. `progress` is told how many runs are done, and of how many.
+        It reads only what it has not read before, and then runs the checks that a rule waits for.
+        `progress` is told how many runs are done, and of how many.
         """
         queued = self._call(backlog.request_extraction, runs, since=since)
         worked = work_through(self._call, "extract", queued if runs else None, progress)
-        return Extraction(len(queued), worked.proposals, worked.left, worked.problem)
+        checked = check_awaited(self._call, worked.proposals)
+        return Extraction(len(queued), checked.proposals, worked.left, worked.problem or checked.problem)
 
     def consolidate(
         self, memories: Sequence[str] = (), *, subject: str | None = None, folder: str | None = None

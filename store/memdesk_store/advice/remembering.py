@@ -128,9 +128,7 @@ def _see_to(caller: Caller, run: str, position: int, problems: list[str]) -> Non
         with caller.store.reading(caller.tenant) as tx:
             awaited = [v for v in work.proposed_since(tx, run, position) if tx.get(VersionRow, v).awaited_by]
         if awaited and not stopping.is_set():
-            with model_queue.changing(caller) as writing:
-                for place, version in enumerate(awaited, position):
-                    model_queue.add(writing, "check", version, place)
+            work.queue_checks(caller, awaited)
             finish("check", awaited)
     except MemdeskError as error:
         problems.append(str(error))

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from threading import Event
 from typing import Literal
@@ -17,6 +17,7 @@ from memdesk_store.core import inputs, labels
 from memdesk_store.core.errors import ConflictError, RefusedError, StorageError
 from memdesk_store.core.views import Memory
 from memdesk_store.core.vocabulary import MODEL_TASKS, ModelTask
+from memdesk_store.memory import versions
 from memdesk_store.memory.mappers import memory_views
 from memdesk_store.memory.policy.current import in_force
 from memdesk_store.storage import model_queue
@@ -49,13 +50,28 @@ class Advance:
 
 
 def advance(caller: Caller, task: ModelTask, only: list[str] | None = None) -> Advance:
-    """Do the next job of a kind, for a command with a progress bar. `only` are run or version ids."""
+    """Do the next job of a kind, for a command with a progress bar. `only` are run or version ids.
+
+    The result's proposals are those that were extracted, or else the named versions as they now stand.
+    """
     caller.require("reviewer")
     stopping = caller.store.errands.stopping
     done = next_job(caller, stopping, inputs.choice(task, "task", MODEL_TASKS), only)
     if done.result == "elsewhere":
         stopping.wait(_GLANCE_SECONDS)
-    return done
+    queue_checks(caller, [each.ref for each in done.proposals if each.proposal and each.proposal.awaited_by])
+    if task != "check" or not only:
+        return done
+    with caller.reading() as tx:
+        return replace(done, proposals=memory_views(tx, [versions.resolve(tx, ref).id for ref in only]))
+
+
+def queue_checks(caller: Caller, awaited: list[str]) -> None:
+    """Queue the checks of new proposals, as no background may be there to find them."""
+    if awaited:
+        with model_queue.changing(caller) as tx:
+            for place, version in enumerate(awaited, tx.seq):
+                model_queue.add(tx, "check", version, place)
 
 
 def next_job(

@@ -151,6 +151,7 @@ class Proposal:
     repeats: VersionRef | None = None  # the active memory into which it can be merged
     checked: bool = False  # a model has read it
     awaited_by: str | None = None  # the rule that will decide once a model has
+    beyond_checks: str | None = None  # the part that a model's checks leave out, so that no rule trusts them
     absorbs: list[VersionRef] = field(default_factory=list)  # other memories, which approving it supersedes
     changed_parts: dict[Aspect, list[Change]] = field(default_factory=dict)  # against its own live version
     sent_back: SentBack | None = None

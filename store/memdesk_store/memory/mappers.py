@@ -24,6 +24,7 @@ from memdesk_store.memory import (
     subjects,
     versions,
 )
+from memdesk_store.memory.policy import coverage
 from memdesk_store.memory.policy.current import in_force
 from memdesk_store.memory.policy.referrals import was_undecided
 from memdesk_store.memory.scopes import Labels, are_alike
@@ -179,6 +180,7 @@ def _proposal(
     new = "" if retraction else content.text
     rule = tx.actor(version.referred_by).name if version.referred_by else None
     is_undecided, awaited_by = was_undecided(tx, version), version.awaited_by
+    checks_matter = version.checked or any(each.checked for each in in_force(tx).rule)
     return Proposal(
         diff=word_diff(old, new) if old is not None and old != new else [],
         against=against,
@@ -197,6 +199,7 @@ def _proposal(
         else None,
         absorbs=list(map(version_ref, absorbed)),
         relists=list(map(version_ref, relisted)),
+        beyond_checks=coverage.left_out(content) if checks_matter else None,
         undecided_by=rule if is_undecided else None,
         repeats=next(_repeated(tx, memory, flags), None),
         changed_parts=parts.diffs(tx, live, version) if live and live.memory == memory.id else {},

@@ -13,6 +13,7 @@ from memdesk_store.core.errors import NotFoundError
 from memdesk_store.core.views import Actor, Memory
 from memdesk_store.memory import apply_policy, sealed, versions
 from memdesk_store.memory.mappers import memory_views
+from memdesk_store.memory.policy import coverage
 from memdesk_store.memory.policy.current import in_force
 from memdesk_store.memory.policy.document import ModelCheck, parse
 from memdesk_store.review import revocations
@@ -81,7 +82,11 @@ def dry_run(caller: Caller, text: str | None = None, *, since: datetime | str | 
                 verdict, name = apply_policy.verdict_on(tx, policy, version)
                 outcomes.setdefault(name, Counter())[verdict] += 1
                 would, did = verdict in ("approve", "sample"), _person_approved(tx, version)
-                if did is not None and (check := tx.read(NewerFlags, version.checked)):
+                if (
+                    did is not None
+                    and (check := tx.read(NewerFlags, version.checked))
+                    and not coverage.left_out(versions.readable(tx, version))
+                ):
                     judged.append(({flag.kind for flag in check.flags}, did))
                 if verdict in ("approve", "sample", "reject") and did is not None:
                     if would == did:

@@ -78,7 +78,9 @@ def test_a_tools_result_counts_by_the_tools_name(desk, model, request, way):
 
 
 def test_a_web_page_that_mem0_keeps_word_for_word_is_from_the_web(desk):
-    Memory(desk=desk).add([*responses("lookup")[1:3], *chat_completions("web_fetch")], user_id=ALICE, infer=False)
+    Memory(desk=desk).add(
+        [*responses("lookup")[1:3], *chat_completions("web_fetch")], user_id=ALICE, infer=False
+    )
     assert {memory.text: memory.evidence_from for memory in desk.inbox()} == {"Hello": "user", SAID: "web"}
 
 

@@ -45,11 +45,16 @@ def summary(memory: Memory) -> Text:
     return snippet(part_at_issue(memory) or memory.details.get("description") or memory.text)
 
 
-def memory_entry(memory: Memory, label: Text | str | None = None) -> Entry:
+def memory_entry(memory: Memory, label: Text | str | None = None, mark: str = "") -> Entry:
     layer = dim(labels.LAYER_OF_MEMORY[memory.layer]) if memory.layer != "long_term" else None
     return Entry(
         memory.ref,
-        row(state_label(memory.state) if label is None else label, layer, summary(memory)),
+        row(
+            state_label(memory.state) if label is None else label,
+            dim(mark) if mark else None,
+            layer,
+            summary(memory),
+        ),
         partial(memory_card, memory),
         memory,
         Link("memory", memory.ref),

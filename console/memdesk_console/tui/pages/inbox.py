@@ -123,8 +123,9 @@ class InboxPage(Page):
         return [*rest, replace(last, cursor=number)]
 
     def _waiting(self, memory: Memory, *, inside: bool = False) -> Entry:
-        entry = memory_entry(memory, _label(memory))
-        entry = replace(entry, proposal=memory.id, is_whole=is_read_at_a_glance(memory, _NARROWEST_ROW))
+        mark = "awaits check" if memory.proposal and memory.proposal.awaited_by else ""
+        is_whole = is_read_at_a_glance(memory, _NARROWEST_ROW - len(mark and f"{mark} · "))
+        entry = replace(memory_entry(memory, _label(memory), mark), proposal=memory.id, is_whole=is_whole)
         if inside:
             entry = replace(entry, row=Text.assemble(dim("│ "), entry.row), cursor=None)
         return replace(

@@ -24,6 +24,7 @@ from pydantic_core import ErrorDetails
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.vocabulary import EvidenceSource, FlagKind, Kind, Layer, ScopeLabel
+from memdesk_store.memory.policy import coverage
 from memdesk_store.storage.records import MemoryContent
 from memdesk_store.text.flags.evidence import support
 from memdesk_store.text.flags.words import folded
@@ -150,6 +151,8 @@ class Rule(_Section):
             return True
         if "unsupported" in self.checked and not (facts.content.evidence or "").strip():
             return False  # there is nothing to check its support against
+        if coverage.left_out(facts.content):
+            return False
         return (
             None
             if facts.model_flags is None
