@@ -2,8 +2,10 @@
 
 import json
 from datetime import UTC, datetime
+from functools import lru_cache
 
 
+@lru_cache(maxsize=16)  # a write spells the same time for each of its rows
 def timestamp(moment: datetime) -> str:
     """Return a time as it is hashed and stored in JSON: ISO 8601 in UTC, with microseconds."""
     return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
@@ -17,7 +19,7 @@ def _spell(value: object) -> str:
     raise TypeError(f"{type(value).__name__} has no canonical form")
 
 
-_ENCODER = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=_spell)
+_ENCODER = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=_spell, check_circular=False)
 
 
 def canonical(value: object) -> bytes:

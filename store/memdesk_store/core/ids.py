@@ -1,7 +1,6 @@
 """Ids that are short enough to type: a letter for the kind of record, then 55 random bits."""
 
 import secrets
-from base64 import b32encode
 from typing import NamedTuple
 
 from memdesk_store.core.errors import InputError
@@ -10,7 +9,7 @@ ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
 LENGTH = 12
 
 _IDS = 32 ** (LENGTH - 1)  # of each kind
-_FROM_BASE32 = bytes.maketrans(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", ALPHABET.encode())
+_SHIFTS = range(5 * (LENGTH - 2), -1, -5)
 _NEIGHBOURS = 2_000
 
 
@@ -35,7 +34,7 @@ class Nearby:
 
 
 def _spelt(kind: str, number: int) -> str:
-    return kind + b32encode(number.to_bytes(10)).translate(_FROM_BASE32)[1 - LENGTH :].decode()
+    return kind + "".join([ALPHABET[number >> shift & 31] for shift in _SHIFTS])
 
 
 def version_id(memory: str, number: int) -> str:

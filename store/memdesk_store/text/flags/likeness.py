@@ -71,7 +71,9 @@ def compare_words(text: str, ours: list[Word], other: str, theirs: list[Word]) -
 
 
 def is_long(words: list[Word]) -> bool:
-    return weight(words) > _LONGEST_STATEMENT
+    return (
+        len(words) > _LONGEST_STATEMENT and weight(words[: 2 * _LONGEST_STATEMENT + 1]) > _LONGEST_STATEMENT
+    )
 
 
 def denials(words: list[Word]) -> list[list[Word]]:
