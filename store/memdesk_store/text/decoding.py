@@ -71,6 +71,8 @@ def _is_mostly_utf8(sample: bytes) -> bool:
     The last character may be cut short.
     """
     text, _ = codecs.utf_8_decode(sample, "surrogateescape", False)
+    if not is_undecoded(text):
+        return True
     stretches = _BEYOND_ASCII.findall(text)
     damaged_bytes = len(_UNDECODED.findall(text))
     is_one_slip = damaged_bytes <= 4 and damaged_bytes < sum(map(len, stretches))

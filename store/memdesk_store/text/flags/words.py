@@ -118,9 +118,11 @@ def read(text: str) -> list[Word]:
     token, leads, keys, opposites, families, small = _tables()
     matches = list(token.finditer(folded(text)))
     spellings = [match[0] for match in matches]
+    distinct = list(set(spellings))
+    stem_of = dict(zip(distinct, stems(distinct), strict=True))
     words: list[Word] = []
     lead, denial, clause, opening, comparing = "", 0, 0, 0, False
-    for place, (spelling, stem) in enumerate(zip(spellings, stems(spellings), strict=True), 1):
+    for place, spelling in enumerate(spellings, 1):
         if spelling in small or "'" in spelling:
             if spelling in lexicon.FILLER and not (
                 spelling in lexicon.ALSO_NAMES
@@ -138,7 +140,7 @@ def read(text: str) -> list[Word]:
                 lead = leads[spelling]
                 continue
 
-        start, end = matches[place - 1].span()
+        stem, (start, end) = stem_of[spelling], matches[place - 1].span()
         key, denied = keys.get(stem, stem), denial
         if stem in opposites:
             key, denied = opposites[stem], 0 if denial else place
@@ -225,13 +227,14 @@ def _tables() -> _Tables:
     letter = r"[^\W\u2e80-\U0010ffff]"
     numerals = "一二三四五六七八九两十"
     token = re.compile(
+        r"(?! )(?:"  # which spares each space the alternatives
         r"[a-z]++(?:(?<=n)'t|(?![\w.@/+#-]))|'(?<=\w')(?:[sdm]|re|ve|ll)\b"
         r"|(?:(?<![\w-])-)?\d++(?:[.:/-]\d+|,\d{3}(?!\d))*+(?: ?[ap]m\b|k\b|万|(?:st|nd|rd|th)\b)?+"
         r"(?![a-z]{1,3}\d|[_@])"
         rf"|{letter}+(?:(?:[.@/]|-(?=\d)){letter}+)*(?:\+\+|#)?"
         r"|[.,;!?\n():=<>$€£¥%—]|-(?= )"
         rf"|(?=[{''.join({phrase[0] for phrase in phrases})}])(?:{'|'.join(phrases)})"
-        rf"|[{numerals}][{numerals}零百千万]{{0,15}}|[\u2600-\u27bf。\u3040-\ud7ff\U0001f300-\U0003ffff]"
+        rf"|[{numerals}][{numerals}零百千万]{{0,15}}|[\u2600-\u27bf。\u3040-\ud7ff\U0001f300-\U0003ffff])"
     )
     small = frozenset({*lexicon.FILLER, *_ENDS, *lexicon.BREAKS, *lexicon.DENIALS, *leads, "over"})
     return _Tables(token, leads, keys, opposites, families, small)
