@@ -4,7 +4,7 @@ from memdesk import Desk
 from memdesk_console.tui.pages.health import ScanPage
 from memdesk_console.tui.pages.inbox import InboxPage
 from memdesk_console.tui.query import Query
-from memdesk_store.memory import similarity
+from memdesk_store.memory import scope_texts
 from tests.console.cli.harness import says
 from tests.support import ALICE, APPROVE_ALL, propose, remember, write_jsonl
 
@@ -13,7 +13,7 @@ def test_a_rule_that_could_not_decide_says_so(client, desk, monkeypatch):
     for thing in ("kayak", "violin", "telescope"):
         remember(desk, f"Owns a {thing}.")
     desk.apply_policy(APPROVE_ALL)
-    monkeypatch.setattr(similarity, "RECENT", 2)
+    monkeypatch.setattr(scope_texts, "RECENT", 2)
     with Desk() as fresh:
         memory = propose(fresh, "Speaks Welsh.")
     for shown in (client.open("/inbox").text, says("show", memory.id)):

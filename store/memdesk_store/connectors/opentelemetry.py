@@ -16,7 +16,7 @@ from memdesk_store.connectors.reported_runs import admitted, applying_policy, re
 from memdesk_store.connectors.source_records import PartialRun, SourceRecord
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import RefusedError
-from memdesk_store.memory import restrictions, sealed
+from memdesk_store.memory import restrictions, sealed, similarity
 from memdesk_store.storage.db.rows import batches
 from memdesk_store.storage.db.tables import VersionRow
 from memdesk_store.storage.store import Caller
@@ -62,6 +62,10 @@ def receive(
     with closing(job.scratch):
         records = traces.read(job.file, lambda _done, _total: None, is_file=False)
         for batch in batches(records, _TRACES_AT_ONCE):
+            pieces = (each for each in batch if isinstance(each, PartialRun) and each.memories)
+            if homes := {(piece.run.subject or subject, job.project) for piece in pieces}:
+                with caller.store.reading(caller.tenant) as reading:
+                    similarity.index_ahead(reading, homes)
             with caller.recording() as tx, applying_policy(tx, partial(_was_written, tx)):
                 take(job, tx, allowed(tx, batch))
     report = job.tally.report(job.format, dry_run=False)

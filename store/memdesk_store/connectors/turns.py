@@ -1,6 +1,7 @@
 """One turn of a conversation in two operations, for an agent that pays a round trip for each."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -15,6 +16,7 @@ from memdesk_store.memory import (
     run_history,
     runs,
     scopes,
+    similarity,
     subjects,
     unnamed,
 )
@@ -22,6 +24,7 @@ from memdesk_store.memory.json_filters import Filter
 from memdesk_store.memory.mappers import agents_view
 from memdesk_store.memory.propose import NewMemory, NewNote
 from memdesk_store.memory.runs import NewRun
+from memdesk_store.memory.scope_texts import gives_way
 from memdesk_store.recall import disclosure, matching, recall
 from memdesk_store.recall.matching import Matches
 from memdesk_store.recall.views import Recall
@@ -31,6 +34,7 @@ from memdesk_store.storage.records import Statement
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.together import recording_together
 from memdesk_store.storage.transaction import ReadTransaction
+from memdesk_store.text.flags.analysis import Analysis
 from memdesk_store.tracing import record_steps
 
 MOST_PROPOSALS = 100
@@ -104,6 +108,7 @@ def start(
         return StartedTurn(run, block, recalled)
 
 
+@gives_way
 def end(
     caller: Caller,
     run: str,
@@ -120,8 +125,10 @@ def end(
     if len(proposals) > MOST_PROPOSALS:
         raise InputError(f"That is {len(proposals):,} proposals; the limit for one turn is {MOST_PROPOSALS}.")
     checked = [_checked(number, proposal) for number, proposal in enumerate(proposals, 1)]
+    analyses = _screened(caller, run, checked)
     with recording_together(caller) as together, runs.own_run(together, run) as (tx, row):
         runs.check_open(row)
+        tx.analyses = analyses
         # Each proposal has a key of its own, whose fingerprint is erased with it.
         idempotency = IdempotencyKey.of(
             tx, idempotency_key, "end of turn", row.id, output, cites, len(checked)
@@ -137,6 +144,7 @@ def end(
             propose.write(tx, row, new, layer, key_of_part(idempotency_key, number))
             for number, (new, layer) in enumerate([] if warnings else checked)
         ]
+        similarity.keep_up(tx)
         if earlier is None:
             runs.end(together, row.id)
         return EndedTurn(step, [agents_view(tx, version) for version in made], warnings)
@@ -160,6 +168,16 @@ def _ranked(caller: Caller, new: NewRun, query: str, limit: int, wanted: Filter 
             },
         )
     return matching.with_models(caller, scope_ids if new.memory else [], query, limit, wanted)
+
+
+def _screened(caller: Caller, run: str, proposals: list[tuple[NewMemory, Layer]]) -> dict[str, Analysis]:
+    """Screen the proposals before the write lock is taken."""
+    if proposals:
+        with suppress(RefusedError), runs.reading(caller, run) as (tx, row):  # a repeat finds its run ended
+            for new, layer in proposals:
+                propose.prepare(tx, row, new, layer, new.content())
+            return tx.analyses
+    return {}
 
 
 def _checked(number: int, proposal: TurnProposal) -> tuple[NewMemory, Layer]:

@@ -5,10 +5,14 @@ from datetime import UTC, datetime
 from functools import lru_cache
 
 
-@lru_cache(maxsize=16)  # a write spells the same time for each of its rows
 def timestamp(moment: datetime) -> str:
     """Return a time as it is hashed and stored in JSON: ISO 8601 in UTC, with microseconds."""
-    return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
+    return _in_utc(moment.astimezone(UTC))
+
+
+@lru_cache(maxsize=16)  # a write spells the same time for each of its rows
+def _in_utc(moment: datetime) -> str:
+    return moment.isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
 def _spell(value: object) -> str:

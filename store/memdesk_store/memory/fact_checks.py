@@ -13,6 +13,7 @@ from memdesk_store.core.views import Memory
 from memdesk_store.core.vocabulary import REPORTS, REVIEWED_LAYERS
 from memdesk_store.memory import propose, restrictions, runs, scopes, sealed, subjects, versions
 from memdesk_store.memory.mappers import agents_view, version_of, wordless_view
+from memdesk_store.memory.scope_texts import gives_way
 from memdesk_store.storage.db.tables import MemoryRow, RunRow, VersionRow
 from memdesk_store.storage.idempotency import NO_KEY, IdempotencyKey
 from memdesk_store.storage.records import MemoryContent
@@ -32,6 +33,7 @@ class Observation:
     metadata: dict[str, Any] | None = None
 
 
+@gives_way
 def observe(caller: Caller, run: str, seen: Observation, idempotency_key: str | None = None) -> Memory:
     """Record what a system of record says now. The same value renews the fact; another is a new version."""
     where = [inputs.name(seen.system, "system"), inputs.name(seen.reference, "reference")]

@@ -1,6 +1,7 @@
 """An agent's writes: notes, which are live at once, and proposals, which wait for review."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, replace
 from datetime import datetime
 from types import EllipsisType
@@ -11,9 +12,20 @@ from memdesk_store.core.errors import InputError, NotFoundError, RefusedError
 from memdesk_store.core.ids import Ref, version_id
 from memdesk_store.core.views import Memory
 from memdesk_store.core.vocabulary import NOTE_LAYERS, REVIEWED_LAYERS, Layer
-from memdesk_store.memory import apply_policy, json_values, restrictions, runs, scopes, subjects, versions
+from memdesk_store.memory import (
+    apply_policy,
+    json_values,
+    restrictions,
+    runs,
+    scopes,
+    screening,
+    similarity,
+    subjects,
+    versions,
+)
 from memdesk_store.memory.mappers import agents_view, version_of
 from memdesk_store.memory.policy.current import in_force
+from memdesk_store.memory.scope_texts import gives_way
 from memdesk_store.storage.db.tables import MemoryRow, RunRow, VersionRow
 from memdesk_store.storage.idempotency import IdempotencyKey
 from memdesk_store.storage.record_fields import to_stored
@@ -65,11 +77,30 @@ def note(caller: Caller, run: str, new: NewNote, idempotency_key: str | None = N
         return agents_view(tx, write(tx, row, NewMemory(**vars(new)), layer, idempotency_key))
 
 
+@gives_way
 def propose(caller: Caller, run: str, new: NewMemory, idempotency_key: str | None = None) -> Memory:
     """Propose a long-term memory or an external fact. No run recalls it until it is approved."""
     layer = inputs.choice(new.layer or "long_term", "proposal's layer", REVIEWED_LAYERS)
+    content = new.content()
+    with runs.reading(caller, run) as (reading, row):
+        prepare(reading, row, new, layer, content)
     with runs.recording(caller, run) as (tx, row):
-        return agents_view(tx, write(tx, row, new, layer, idempotency_key))
+        tx.analyses = reading.analyses
+        version = write(tx, row, new, layer, idempotency_key, content)
+        similarity.keep_up(tx)
+        return agents_view(tx, version)
+
+
+def prepare(tx: ReadTransaction, run: RunRow, new: NewMemory, layer: Layer, content: MemoryContent) -> None:
+    """Screen a proposal before its write, in the scope that it is likely to get. The write refuses
+    a bad one.
+    """
+    offered = runs.labels(tx, run)
+    if new.subject is not ...:
+        offered["user"] = subjects.find(tx, new.subject) if new.subject else None
+    with suppress(InputError):
+        scoped = replace(content, scope=scopes.choose(offered, layer, new.scope))
+        screening.prepare(tx, layer, scoped, run.id, new.expires_at is not None)
 
 
 def write(

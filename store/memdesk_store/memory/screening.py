@@ -77,6 +77,18 @@ class Screened:
     twin_of: str | None = None  # the first memory in its layer and scope that said the same
 
 
+def prepare(tx: ReadTransaction, layer: Layer, content: MemoryContent, run: str, expires: bool) -> None:
+    """Do the costly part of `screen` in a snapshot. A write that is given `tx.analyses` uses what still
+    holds.
+    """
+    is_first = not tx.analyses  # each text of a write changes the index that the next is compared with
+    analysis = tx.analyses.setdefault(content.text, analyses.Analysis(content.text))
+    examine.examine(_claim(tx, layer, content, run, expires), analysis)
+    analysis.profile()
+    if is_first:
+        similarity.compare(tx, content.scope, analysis, "recent")
+
+
 def screen(
     tx: WriteTransaction,
     memory_id: str,
@@ -92,7 +104,7 @@ def screen(
         return Screened([], 0)
     if content.retraction:
         return Screened([], RETRACTION_RISK)
-    analysis = tx.analyses.pop(content.text, analyses.Analysis(content.text))
+    analysis = tx.analyses.setdefault(content.text, analyses.Analysis(content.text))
     flags = _own_flags(tx, layer, content, analysis, run, expires_at)
     if author.kind == "import" and similarity.is_full(tx):
         return weighed(flags, None)
@@ -108,7 +120,6 @@ def screen(
         and (other.memory.id != memory_id or other.version.number != other.memory.pending)
         and not _is_a_change(tx, memory_id, content, other)
     ]
-    tx.analyses[content.text] = analysis  # for the index
     by_run = run if author.kind == "agent" else None
     scope = scopes.scope_id(tx, content.scope) if near else ""
     return _compared(
@@ -117,12 +128,12 @@ def screen(
 
 
 def screen_again(
-    tx: WriteTransaction, memory: MemoryRow, version: VersionRow, content: MemoryContent
+    tx: ReadTransaction, memory: MemoryRow, version: VersionRow, content: MemoryContent
 ) -> Screened:
     """Return the flags of a stored version, against the store as it is now."""
     if content.retraction:
         return Screened([], RETRACTION_RISK)
-    analysis = analyses.Analysis(content.text)
+    analysis = tx.analyses.get(content.text) or analyses.Analysis(content.text)
     flags = _own_flags(tx, memory.layer, content, analysis, version.run, memory.expires_at)
     if memory.layer not in REVIEWED_LAYERS:  # a note may well be a one-off, but it should hold no secret
         return weighed([flag for flag in flags if flag.kind in GRAVE_FLAGS], None)
@@ -240,26 +251,29 @@ def _own_flags(
     run: str | None,
     expires_at: datetime | None,
 ) -> list[Flag]:
-    served = tx.get(RunRow, run).subject if run else None
     details = content.details or {}
     in_parts = [
         flag for name in PARTS if details.get(name) for flag in parts.examine_part(name, details[name])
     ]
     in_parts += parts.examine_metadata(content.metadata) if content.metadata else []
-    return in_parts + examine.examine(
-        examine.Claim(
-            text=content.text,
-            evidence=content.evidence,
-            evidence_from=content.evidence_from,
-            kind=content.kind,
-            sensitivity=content.sensitivity,
-            bound_to_user=not content.scope.keys().isdisjoint(("user", "task", "conversation")),
-            run_has_subject=bool(served),
-            about_another=scopes.current(tx, content.scope).get("user", served) != served,
-            expires=expires_at is not None,
-            external=layer == "external",
-        ),
-        analysis,
+    return in_parts + examine.examine(_claim(tx, layer, content, run, expires_at is not None), analysis)
+
+
+def _claim(
+    tx: ReadTransaction, layer: Layer, content: MemoryContent, run: str | None, expires: bool
+) -> examine.Claim:
+    served = tx.get(RunRow, run).subject if run else None
+    return examine.Claim(
+        text=content.text,
+        evidence=content.evidence,
+        evidence_from=content.evidence_from,
+        kind=content.kind,
+        sensitivity=content.sensitivity,
+        bound_to_user=not content.scope.keys().isdisjoint(("user", "task", "conversation")),
+        run_has_subject=bool(served),
+        about_another=scopes.current(tx, content.scope).get("user", served) != served,
+        expires=expires,
+        external=layer == "external",
     )
 
 

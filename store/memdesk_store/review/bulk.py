@@ -9,6 +9,7 @@ from memdesk_store.core.errors import ConflictError, InputError, NotFoundError, 
 from memdesk_store.core.ids import Ref
 from memdesk_store.core.views import Memory
 from memdesk_store.memory.mappers import memory_views
+from memdesk_store.memory.scope_texts import gives_way
 from memdesk_store.review import corrections, decisions, merging, preconditions
 from memdesk_store.review.actions import ReviewAction, acting
 from memdesk_store.storage.db.tables import MemoryRow, VersionRow
@@ -31,6 +32,7 @@ class Batch:
     skipped: list[Skipped]
 
 
+@gives_way
 def decide(
     caller: Caller,
     action: str,

@@ -7,12 +7,14 @@ from memdesk_store.core.errors import ConflictError
 from memdesk_store.core.views import Memory
 from memdesk_store.memory import checked_flags
 from memdesk_store.memory.mappers import memory_view
+from memdesk_store.memory.scope_texts import gives_way
 from memdesk_store.review import decisions, preconditions
 from memdesk_store.review.actions import ReviewAction, acting
 from memdesk_store.storage.db.tables import MemoryRow, VersionRow
 from memdesk_store.storage.store import Caller
 
 
+@gives_way
 def correct(caller: Caller, memory: str, *, reason: str | None = None) -> Memory:
     """Make the replacements that the flags offer, in the text, description and hint, as one edit.
 

@@ -11,6 +11,7 @@ from memdesk_store.core.views import Memory
 from memdesk_store.core.vocabulary import KINDS, NOTE_LAYERS, REVIEWED_LAYERS
 from memdesk_store.memory import checked_flags, lineage, parts, scopes, sealed, subjects, versions
 from memdesk_store.memory.mappers import memory_view
+from memdesk_store.memory.scope_texts import gives_way
 from memdesk_store.review import merging, preconditions
 from memdesk_store.review.actions import ReviewAction, acting
 from memdesk_store.storage.db.tables import MemoryRow, VersionRow
@@ -279,6 +280,7 @@ def promote(
     return _decide(caller, memory, change, reason, idempotency_key, "promote")
 
 
+@gives_way
 def _decide(
     caller: Caller, ref: str, change: _Change, reason: str | None, key: str | None, *request: object
 ) -> Memory:

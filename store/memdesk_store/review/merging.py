@@ -21,6 +21,7 @@ from memdesk_store.memory import (
     versions,
 )
 from memdesk_store.memory.mappers import memory_view
+from memdesk_store.memory.scope_texts import gives_way
 from memdesk_store.review import preconditions
 from memdesk_store.review.actions import ReviewAction, acting
 from memdesk_store.storage.db.tables import MemoryRow, RunRow, VersionRow
@@ -32,6 +33,7 @@ from memdesk_store.text.flags.likeness import compare
 MOST_AT_ONCE = 10_000
 
 
+@gives_way
 def merge(
     caller: Caller,
     memories: Sequence[str],

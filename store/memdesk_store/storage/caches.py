@@ -3,7 +3,6 @@
 All of it can be read or built again from the store.
 """
 
-from collections import OrderedDict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -26,9 +25,7 @@ _LASTING = (ActorRow, NameRow, OwnerRow, RunRow)
 
 @dataclass
 class Hashes:
-    """Keyed hashes, by what they are of. They never go out of date, but an erasure drops them for their
-    names.
-    """
+    """Keyed hashes, by what they are of. They stay true, but that may be a name, so an erasure drops them."""
 
     lookups: dict[str, str] = field(default_factory=dict)
     visible: dict[tuple[str, ...], list[str]] = field(default_factory=dict)  # see `scopes.visible_to`
@@ -52,9 +49,7 @@ class TransactionCache:
     steps: dict[str, list[StepRow]] = field(default_factory=dict)  # in order, by run
 
     def lasting(self) -> "TransactionCache":
-        """Return a copy with the runs, subjects, actors and policy. A memory's text is always unsealed
-        afresh.
-        """
+        """Return a copy with the runs, subjects, actors and policy, and without any memory's text."""
         rows = {key: row for key, row in self.rows.items() if key[0] in _LASTING}
         if len(rows) > _MOST_ROWS or len(self.hashes.lookups) > _MOST_HASHES:
             return TransactionCache()
@@ -66,9 +61,7 @@ class TransactionCache:
         return TransactionCache(rows, records, self.hashes, self.owners, self.policies, self.moves)
 
     def copy(self) -> "TransactionCache":
-        """Return a cache that starts with the same. Only the hashes, which any thread may add to,
-        are shared.
-        """
+        """Return a cache that starts with the same. It shares the hashes, which any thread may add to."""
         parts = {name: part.copy() for name, part in vars(self).items() if name != "hashes"}
         return TransactionCache(**parts, hashes=self.hashes)
 
@@ -89,7 +82,17 @@ class ScopeTexts:
     )
     versions: dict[str, list[str]] = field(default_factory=dict)  # those that are indexed, by memory
     position: int = -1  # the last event that the index reflects
+    newest: int = -1  # the event of its newest row, which a write may have indexed before logging that
     unread: int | None = None  # memories that were last written up to this event are not in it yet
+
+    @property
+    def weight(self) -> int:
+        """How many memories it has."""
+        return len(self.versions)
+
+    def start_afresh(self, unread: int | None = None) -> None:
+        """Empty it."""
+        vars(self).update(vars(ScopeTexts(unread=unread)))
 
 
 @dataclass
@@ -119,20 +122,18 @@ class Caches:
     # Likewise. By model, the vector of each passage that the last search for paraphrases compared.
     passage_vectors: dict[str, dict[str, bytes]] = field(default_factory=dict)
 
+    scope_texts: IndexCache[ScopeTexts] = field(
+        default_factory=lambda: IndexCache(ScopeTexts, most=MOST_INDEXES, most_weight=150_000)
+    )
     last_write: LastWrite | None = None
-
-    # These are used only under the write lock.
-    scope_texts: OrderedDict[str, ScopeTexts] = field(default_factory=OrderedDict)  # least recent first
-    scope_text_count: int = 0  # the memories in them all
 
     def forget_from(self, seq: int) -> None:
         """Forget whatever reflects this event or a later one, which a failed write never logged."""
-        self.indexes.discard_from(seq)
-        self.shards.discard_from(seq)
+        self.indexes.discard(lambda index: index.position >= seq)
+        self.shards.discard(lambda index: index.position >= seq)
+        self.scope_texts.discard(lambda texts: max(texts.position, texts.newest) >= seq)
         self.scans = {}
         self.last_write = None
-        self.scope_texts.clear()
-        self.scope_text_count = 0
 
     def clear(self) -> None:
         """Forget everything, as after a restore."""
@@ -142,4 +143,3 @@ class Caches:
         self.passage_vectors = {}
         self.last_write = None
         self.scope_texts.clear()
-        self.scope_text_count = 0

@@ -66,7 +66,7 @@ class Commit:
                 self.last = tx
         except BaseException:
             self._caches.last_write = None  # it shares the rows that this write has changed
-            if tx.seq > before.size:
+            if tx.seq > before.size or tx.memories:
                 self._caches.forget_from(before.size)
             raise
 

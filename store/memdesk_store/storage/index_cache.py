@@ -11,8 +11,6 @@ from typing import Generic, Protocol, TypeVar
 class Index(Protocol):
     """What the cache needs to know of an index."""
 
-    position: int  # the last event that it reflects
-
     @property
     def weight(self) -> int:
         """How much memory it takes, counted in texts."""
@@ -61,10 +59,15 @@ class IndexCache(Generic[_Index]):
             finally:
                 self._take_back(lent)
 
-    def discard_from(self, seq: int) -> None:
-        """Forget the indexes that reflect this event or a later one. A borrower can go on using one."""
+    def peek(self, name: str) -> _Index | None:
+        """Return an index if it is kept, to look at and not to change."""
+        kept = self._kept.get(name)
+        return kept.index if kept else None
+
+    def discard(self, is_stale: Callable[[_Index], bool]) -> None:
+        """Forget some of the indexes. A thread that has borrowed one can go on using it."""
         with self._guard:
-            for name in [name for name, kept in self._kept.items() if kept.index.position >= seq]:
+            for name in [name for name, kept in self._kept.items() if is_stale(kept.index)]:
                 self.weight -= self._kept.pop(name).weight
 
     def clear(self) -> None:

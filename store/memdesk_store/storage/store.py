@@ -102,6 +102,11 @@ class Store:
         return handles.key_backend.lock.threads.waiting if handles else 0
 
     @property
+    def is_locked_by_me(self) -> bool:
+        """Whether the calling thread holds the write lock."""
+        return self._own().key_backend.lock.threads.is_mine
+
+    @property
     def retry(self) -> Retry:
         """What finishes an interrupted erasure in the background, until the store is closed."""
         return self._own().retry

@@ -43,10 +43,10 @@ def test_one_that_a_failure_left_half_updated_starts_again():
     assert (cache.weight, kept(cache, "a")) == (0, [])
 
 
-def test_those_that_saw_a_failed_write_are_dropped_even_while_they_are_lent_out():
+def test_stale_ones_are_dropped_even_while_they_are_lent_out():
     cache = new_cache()
     fill(cache, "before", position=4)
     fill(cache, "after", position=5)
     with cache.borrow(["after"]):
-        cache.discard_from(5)
+        cache.discard(lambda index: index.position >= 5)
     assert (cache.weight, kept(cache, "before", "after")) == (1, ["before"])

@@ -19,6 +19,7 @@ from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.ids import version_id
 from memdesk_store.memory import moves, restrictions, sealed, subjects
+from memdesk_store.memory.scope_texts import gives_way
 from memdesk_store.storage.db.tables import EventRow, MemoryRow, StepRow, VersionRow
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
@@ -62,6 +63,7 @@ def check_size(caller: Caller, *findings: Sized) -> None:
         raise InputError(f"Send at most {MOST_AT_ONCE} memories, steps and sessions at once.")
 
 
+@gives_way
 def store(
     caller: Caller,
     agent: str,

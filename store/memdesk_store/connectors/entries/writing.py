@@ -11,6 +11,7 @@ from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError, RefusedError
 from memdesk_store.memory import json_values, propose, restrictions, runs, subjects, unnamed, versions
 from memdesk_store.memory.mappers import version_of
+from memdesk_store.memory.scope_texts import gives_way
 from memdesk_store.storage.db.tables import EventRow, MemoryRow, RunRow, VersionRow
 from memdesk_store.storage.idempotency import IdempotencyKey, key_of_part
 from memdesk_store.storage.records import MemoryContent
@@ -35,6 +36,7 @@ class EntryChange:
     derived_from: Sequence[str] = ()
 
 
+@gives_way
 def write(
     caller: Caller, run: str, changes: list[EntryChange], idempotency_key: str | None = None
 ) -> list[WriteOutcome]:

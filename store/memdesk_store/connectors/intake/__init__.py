@@ -35,6 +35,7 @@ def analyse(job: Job, tx: ReadTransaction, records: Iterable[SourceRecord]) -> d
         analysis.findings()
         if not similarity.is_full(tx):
             analysis.profile()
+    similarity.index_ahead(tx, memories.homes_of(record for record in new if record.text in analyses))
     return analyses
 
 

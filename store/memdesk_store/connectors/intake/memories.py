@@ -24,7 +24,14 @@ from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.views import Actor, Flag
 from memdesk_store.core.vocabulary import REVIEWED_LAYERS
-from memdesk_store.memory import approval, moves, scopes, screening, subjects, versions
+from memdesk_store.memory import (
+    approval,
+    moves,
+    scopes,
+    screening,
+    subjects,
+    versions,
+)
 from memdesk_store.memory.propose import default_expiry
 from memdesk_store.memory.runs import MemoryUse
 from memdesk_store.storage.db.tables import MemoryRow, NameRow, OwnerRow, RunRow, SealedRow, VersionRow
@@ -74,6 +81,10 @@ class Memories:
         """Return those of the records of which no import has made a memory."""
         stored = self._look_up(records)
         return [record for place, record in enumerate(records) if place not in stored and _is_valid(record)]
+
+    def homes_of(self, records: Iterable[SourceMemory]) -> set[tuple[str | None, str | None]]:
+        """Return the subjects' names and the projects that these records would be stored under."""
+        return {(self._name_in(record), self._job.project or record.project) for record in records}
 
     def take(self, record: SourceMemory, *, only_in: str | None = None) -> None:
         """Store a record as a new memory or version, or report why not.

@@ -11,6 +11,7 @@ from memdesk_store.core.display import counted
 from memdesk_store.core.errors import InputError, NotFoundError, RefusedError
 from memdesk_store.memory import expiry_tags, json_values, propose, restrictions, sealed, subjects, versions
 from memdesk_store.memory.mappers import version_of
+from memdesk_store.memory.scope_texts import gives_way
 from memdesk_store.privacy.erasure import requests
 from memdesk_store.privacy.erasure.views import Request
 from memdesk_store.recall.recall import visible_scopes
@@ -34,6 +35,7 @@ class Update:
     expiration_date: str | EllipsisType | None = ...  # None takes it away
 
 
+@gives_way
 def update(caller: Caller, memory_id: str, change: Update, idempotency_key: str | None = None) -> Shape:
     """Propose a new version of a memory. The approved one stays live meanwhile."""
     if change == Update():

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import Any, TypedDict, TypeVar, Unpack, cast, overload
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack, cast, overload
 
 import sqlalchemy as sa
 from sqlmodel import col
@@ -35,6 +35,9 @@ from memdesk_store.storage.keys.interface import KeyStore
 from memdesk_store.storage.record_fields import from_stored
 from memdesk_store.storage.records import MODELS, NameContent, Record, RecordKind
 
+if TYPE_CHECKING:
+    from memdesk_store.text.flags.analysis import Analysis
+
 _Logged = TypeVar("_Logged", bound=Logged)
 _Listed = TypeVar("_Listed", bound=Listed)
 _Record = TypeVar("_Record", bound=Record)
@@ -66,6 +69,9 @@ class ReadTransaction:
         self.cache = TransactionCache()
         self.tenant = tenant
         self.now = now
+        self.analyses: dict[str, Analysis] = {}  # by text, those that are still to be screened or indexed
+        self.compared_in: set[str] = set()  # the scopes in which it has looked for similar texts
+        self._position: int | None = None
 
     @property
     def connection(self) -> sa.Connection:
@@ -188,7 +194,9 @@ class ReadTransaction:
 
     def position(self) -> int:
         """Return the number of the newest event in this snapshot."""
-        return int(_NEWEST_EVENT.run(self.connection, {})[0][0] or 0)
+        if self._position is None:
+            self._position = int(_NEWEST_EVENT.run(self.connection, {})[0][0] or 0)
+        return self._position
 
     def adopt(self, earlier: "ReadTransaction") -> None:
         """Start from the rows that a finished transaction read at the same position of the log."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
-from typing import TYPE_CHECKING, Any, ParamSpec, TypedDict, TypeVar, Unpack, cast, overload
+from typing import Any, ParamSpec, TypedDict, TypeVar, Unpack, cast, overload
 
 import sqlalchemy as sa
 from typing_extensions import override
@@ -49,9 +49,6 @@ from memdesk_store.storage.record_fields import to_stored
 from memdesk_store.storage.records import MODELS, EventNote, NameContent, Record, RecordKind
 from memdesk_store.storage.transaction.reading import NO_SLOT, ReadTransaction
 
-if TYPE_CHECKING:
-    from memdesk_store.text.flags.analysis import Analysis
-
 _Logged = TypeVar("_Logged", bound=Logged)
 _Columns = ParamSpec("_Columns")
 
@@ -93,7 +90,6 @@ class WriteTransaction(ReadTransaction):
         self.opt_outs: dict[str, str] = {}  # each name whose "do not remember" it changed, with the tenant
         self.first_seq = frontier.size
         self.memories: dict[str, MemoryRow] = {}  # those that it has written, by id, the latest last
-        self.analyses: dict[str, Analysis] = {}  # by text, those that are still to be screened or indexed
         self._digests: dict[RowKey, str] = {}  # as this transaction last logged them
         self._unsent = Unsent(self._connection)
         self._new_ids = ids.Nearby(frontier.size)

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from memdesk_store.core.views import Span
+from memdesk_store.core.views import Flag, Span
 from memdesk_store.text.flags.instructions import planted
-from memdesk_store.text.flags.likeness import is_long, measured, wording
+from memdesk_store.text.flags.likeness import Likeness, is_long, measured, wording
 from memdesk_store.text.flags.patterns import Passage
 from memdesk_store.text.flags.personal import personal
 from memdesk_store.text.flags.secrets import secret
@@ -40,10 +40,13 @@ class Profile(NamedTuple):
 class Analysis:
     """Each part is worked out once, when it is first needed. It is content: keep it no longer than `text`."""
 
-    __slots__ = ("_findings", "_profile", "_words", "text")
+    __slots__ = ("_findings", "_profile", "_words", "compared", "examined", "text")
 
     def __init__(self, text: str) -> None:
         self.text = text
+        # So that what was worked out before a write is used in it, wherever it still holds.
+        self.examined: dict[object, list[Flag]] = {}  # by claim
+        self.compared: dict[object, list[tuple[str, Likeness]]] = {}  # by the state of an index
         self._words: list[Word] | None = None
         self._findings: Findings | None = None
         self._profile: Profile | None = None

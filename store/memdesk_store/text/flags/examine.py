@@ -37,6 +37,12 @@ def examine(claim: Claim, analysis: Analysis | None = None) -> list[Flag]:
     `analysis` is that of the claim's text, for a caller that needs it for more than this.
     """
     analysis = analysis or Analysis(claim.text)
+    if claim not in analysis.examined:
+        analysis.examined[claim] = _flags(claim, analysis)
+    return analysis.examined[claim].copy()
+
+
+def _flags(claim: Claim, analysis: Analysis) -> list[Flag]:
     found = analysis.findings()
     text = found.passage
     evidence = Passage(claim.evidence) if claim.evidence and claim.evidence.strip() else None

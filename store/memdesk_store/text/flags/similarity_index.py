@@ -76,6 +76,7 @@ class SimilarityIndex:
         self._entries: dict[str, _Entry] = {}
         self._ids: _MultiMap[_Entry, str] = _MultiMap()
         self._filed: _MultiMap[int, _Entry] = _MultiMap()
+        self._state = object()  # another after each change
 
     def __len__(self) -> int:
         return len(self._held)
@@ -87,6 +88,7 @@ class SimilarityIndex:
         if id in self._held and self._held[id][1] == analysis.text:
             return
         self.drop(id)
+        self._state = object()
         profile = analysis.profile()
         entry = self._entries.get(profile.wording)
         if entry is None:
@@ -103,6 +105,7 @@ class SimilarityIndex:
         if id not in self._held:
             return
         entry, _ = self._held.pop(id)
+        self._state = object()
         self._ids.remove(entry, id)
         if not self._ids.count(entry):
             del self._entries[entry.wording]
@@ -111,6 +114,11 @@ class SimilarityIndex:
 
     def related(self, analysis: Analysis) -> list[tuple[str, Likeness]]:
         """The ids of similar texts, closest first. Each wording is listed once before any is listed twice."""
+        if self._state not in analysis.compared:
+            analysis.compared[self._state] = self._related(analysis)
+        return analysis.compared[self._state]
+
+    def _related(self, analysis: Analysis) -> list[tuple[str, Likeness]]:
         found = [(self._ids.sample(entry), likeness) for entry, likeness in self._alike(analysis)]
         spare = MAX_RELATED - len(found)
         related = []

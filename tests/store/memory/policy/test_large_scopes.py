@@ -1,8 +1,8 @@
 from memdesk import Desk
-from memdesk_store.memory import similarity
+from memdesk_store.memory import scope_texts
 from tests.support import propose, remember
 
-THINGS = "kayak violin telescope beehive tandem greenhouse".split()  # noqa: SIM905
+THINGS = "kayak violin telescope beehive tandem greenhouse loom canoe harp".split()  # noqa: SIM905
 
 
 def test_no_write_reads_a_whole_scope_and_no_rule_approves_before_one_has_been_read(desk, monkeypatch):
@@ -10,7 +10,7 @@ def test_no_write_reads_a_whole_scope_and_no_rule_approves_before_one_has_been_r
     for thing in THINGS:
         remember(desk, f"Owns a {thing}.")
     desk.apply_policy('[[rule]]\nname = "all"\naction = "approve"\nsample = 0.0')
-    monkeypatch.setattr(similarity, "RECENT", 3)
+    monkeypatch.setattr(scope_texts, "RECENT", 3)
 
     with Desk() as fresh:
         unchecked = propose(fresh, "Refunds are given within 365 days.")
