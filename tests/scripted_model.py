@@ -50,7 +50,8 @@ class ScriptedModel(ThreadingHTTPServer):
             return json.dumps({"hints": list(map(self.shorten, json.loads(last)))})
         if "`quote`" not in task:
             return json.dumps({"text": self.rewrite})
-        found = {quote: text for quote, text in self.facts.items() if quote in last} | self.invented
+        facts = self.facts | {"allergic to walnuts": "Is allergic to walnuts."}  # what the doctor asks
+        found = {quote: text for quote, text in facts.items() if quote in last} | self.invented
         return json.dumps({"memories": [{"quote": q, "text": t, "kind": "fact"} for q, t in found.items()]})
 
 

@@ -6,15 +6,13 @@ Whether it is known, changed or passing is asked afterwards, with Yes or No.
 
 import json
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
-from pydantic_core import from_json
-
 from memdesk_store.advice import questions, transcript
-from memdesk_store.advice.client import Answer, ModelError, Request
+from memdesk_store.advice.answers import entries
+from memdesk_store.advice.client import Answer, CutOffError, Model, Request
 from memdesk_store.advice.nearest import contradicted, nearest, repeats_nearest
 from memdesk_store.advice.sitting import Sitting
 from memdesk_store.advice.transcript import Position, Quotation, Turn
@@ -41,6 +39,7 @@ from memdesk_store.text.support import share
 
 MOST_FACTS, LONGEST_FACT = 20, 500  # from one stretch
 _MOST_TOKENS = 1_500
+_SHORTEST_STRETCH = 200  # characters
 _ONLY_RECALLED = 0.8  # the share of a quotation's words that a recalled memory has
 
 _TASK = (
@@ -84,7 +83,7 @@ class _Finding:
     contradicts: tuple[str, ...] = ()  # versions, by the model's word
 
 
-def extract(sitting: Sitting, job: ModelJobRow) -> None:
+def extract(sitting: Sitting, job: ModelJobRow, length: int = transcript.STRETCH) -> None:
     """Read the next stretch of a run, and propose what is new in it.
 
     Raises RefusedError if the run may not propose anything.
@@ -94,7 +93,7 @@ def extract(sitting: Sitting, job: ModelJobRow) -> None:
         sitting.check(tx)
         run = tx.get(RunRow, job.id)
         start = Position(job.steps_read, job.characters_read)
-        turns, end = transcript.stretch(tx, transcript.spoken(tx, run.id), start)
+        turns, end = transcript.stretch(tx, transcript.spoken(tx, run.id), start, length)
         labels = runs.labels(tx, run)
         purpose, scope = in_force(tx).purpose.of(labels), _scope(tx, run, turns)
         given = run_history.given_in(tx, run_history.steps_of(tx, run.id))
@@ -103,7 +102,13 @@ def extract(sitting: Sitting, job: ModelJobRow) -> None:
         sitting.links = {"run": run.id, "subject": run.subject}
 
     has_evidence = any(turn.source for turn in turns)
-    [facts] = sitting.ask([(_request(turns, purpose), _read)]) if has_evidence else [[]]
+    try:
+        [facts] = sitting.ask([(_request(transcript.shown(turns), purpose), _read)]) if has_evidence else [[]]
+    except CutOffError:
+        if (half := min(length, sum(len(turn.text) for turn in turns)) // 2) < _SHORTEST_STRETCH:
+            raise
+        extract(sitting, job, half)
+        return
     judged = [_judge(sitting, fact, turns, recalled, scope) for fact in facts]
     with sitting.concluding() as writing:
         run = writing.get(RunRow, job.id)
@@ -131,7 +136,13 @@ def check_may_extract(tx: ReadTransaction, run: RunRow) -> None:
         subjects.check_may_write(tx, name, since=run.created_seq)
 
 
-def _request(turns: list[Turn], purpose: str | None) -> Request:
+def can_extract(model: Model) -> bool:
+    """Return whether a model quotes the plain fact of a made-up conversation. Raises ModelError."""
+    facts = model.consult(_request("user: Good morning. I am allergic to walnuts.", None), _read)
+    return any("walnuts" in fact.quote.casefold() for fact in facts)
+
+
+def _request(conversation: str, purpose: str | None) -> Request:
     task = f"{_TASK}\nKeep only what serves this purpose: {purpose}" if purpose else _TASK
     examples = [
         (
@@ -140,39 +151,21 @@ def _request(turns: list[Turn], purpose: str | None) -> Request:
         )
         for said, found in _EXAMPLES
     ]
-    return Request(questions.conversation(task, examples, transcript.shown(turns)), _MOST_TOKENS, _SCHEMA)
+    return Request(questions.conversation(task, examples, conversation), _MOST_TOKENS, _SCHEMA)
 
 
 def _read(answer: Answer) -> list[_Fact]:
-    listed = _before_the_loop(answer) or questions.json_in(answer).get("memories")
-    if not isinstance(listed, list):
-        raise ModelError("nonsense", "The model's answer has no list of memories.")
     facts: dict[str, _Fact] = {}
-    for each in listed:
-        if not (
-            isinstance(each, dict)
-            and isinstance(each.get("text"), str)
-            and isinstance(each.get("quote"), str)
-        ):
-            raise ModelError("nonsense", "The model gave a memory without a text or a quotation.")
+    for each in entries(answer, "memories", "text", "quote"):
         kind = next((kind for kind in KINDS if kind == each.get("kind")), None)
         facts.setdefault(wording(each["text"]), _Fact(" ".join(each["text"].split()), each["quote"], kind))
     return list(facts.values())[:MOST_FACTS]
 
 
-def _before_the_loop(answer: Answer) -> list[object] | None:
-    """A small model may repeat itself until it is cut off. It had then said all that it was going to."""
-    with suppress(ValueError, LookupError, TypeError):
-        whole: list[object] = from_json(answer.text, allow_partial=True)["memories"][:-1]
-        if answer.is_cut_off and whole[-1] in whole[:-1]:
-            return whole
-    return None
-
-
 def _judge(
     sitting: Sitting, fact: _Fact, turns: list[Turn], recalled: list[str], scope: scopes.Labels
 ) -> _Finding | Dropped:
-    evidence = transcript.find(fact.quote, turns)
+    evidence = transcript.find(fact.quote, turns, fact.text)
     if evidence is None or not 0 < len(fact.text) <= LONGEST_FACT or MASK in fact.text:
         return "unfounded"
     if any(_only_repeats(evidence, fact.quote, text) for text in recalled):
@@ -191,7 +184,8 @@ def _judge(
 def _only_repeats(evidence: Quotation, quote: str, memory: str) -> bool:
     """A user who corrects a memory uses most of its words, so for a user only the very words count."""
     if evidence.turn.source == "user":
-        return wording(evidence.text) in wording(memory)
+        said, recalled = wording(evidence.text), wording(memory)
+        return said == recalled if evidence.is_short_reply else said in recalled
     return share(quote, memory) >= _ONLY_RECALLED
 
 

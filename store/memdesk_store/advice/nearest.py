@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from sqlmodel import col
 
-from memdesk_store.advice.questions import CONTRADICTS, MOST_CHARACTERS, POSSIBLE, REPEATS
+from memdesk_store.advice.questions import CONTRADICTS, POSSIBLE, REPEATS
 from memdesk_store.advice.sitting import Sitting
 from memdesk_store.core.ids import version_id
 from memdesk_store.core.vocabulary import REVIEWED_LAYERS
 from memdesk_store.memory import disclosures, scopes, versions
+from memdesk_store.memory.policy.coverage import MOST_CHARACTERS
 from memdesk_store.memory.policy.current import in_force
 from memdesk_store.recall import matching
 from memdesk_store.storage.db.tables import MemoryRow, VersionRow

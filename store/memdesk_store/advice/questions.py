@@ -7,16 +7,14 @@ that its plain answer and its odds agree.
 
 import json
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from memdesk_store.advice.answers import says_yes, without_thought
 from memdesk_store.advice.client import Answer, Message, ModelError, Request
+from memdesk_store.memory.policy.coverage import MOST_CHARACTERS
 from memdesk_store.text.masking import masked
 
-MOST_CHARACTERS = 4_000  # of each text in a question
-_THOUGHT = re.compile(r"<think>.*?</think>", re.DOTALL)
-_VERDICT = re.compile(r"\W*(yes|no)\b", re.IGNORECASE)
 _SURE = 20.0  # the log odds of an answer that came without any
 
 
@@ -54,11 +52,6 @@ def conversation(task: str, examples: Sequence[tuple[str, str]], last: str) -> l
     return [*messages, {"role": "user", "content": last.encode(errors="replace").decode()}]
 
 
-def without_thought(answer: Answer) -> str:
-    """Return an answer's text, less the reasoning that some endpoints leave in it."""
-    return _THOUGHT.sub("", answer.text).strip()
-
-
 def json_object(**fields: object) -> dict[str, object]:
     """Return the schema of an object with just these fields, in the strict form that endpoints ask for."""
     return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
@@ -80,9 +73,7 @@ def log_odds(answer: Answer) -> float:
     yes, no = answer.odds.get("yes", 0), answer.odds.get("no", 0)
     if yes + no > 0.5:
         return math.log(max(yes, 1e-9) / max(no, 1e-9))
-    if verdict := _VERDICT.match(without_thought(answer)):
-        return _SURE if verdict[1].lower() == "yes" else -_SURE
-    raise ModelError("nonsense", "The model answered neither Yes nor No.")
+    return _SURE if says_yes(answer) else -_SURE
 
 
 FOLLOWS = Question(

@@ -81,6 +81,40 @@ def test_an_answer_that_is_cut_off_counts_only_if_it_was_repeating_itself(desk, 
     assert (len(made), made.finished) == (proposals, bool(proposals))
 
 
+@pytest.mark.sqlite
+def test_an_answer_that_was_cut_off_is_asked_for_with_more_room(desk, model):
+    model.replies = [(200, completion("<think>Let me see. " * 9, "length"))]
+    assert len(told(desk, NUTS)) == 1
+    first, second = model.requests[:2]
+    assert (first["max_tokens"], "max_tokens" in second, "response_format" in second) == (1_500, False, True)
+
+
+@pytest.mark.sqlite
+def test_a_stretch_whose_answer_never_fits_is_read_in_smaller_ones(desk, model):
+    answer, cut = model.answer, (200, completion('{"memories": [{"quote": "The', "length"))
+    model.answer = lambda asked: cut if len(asked["messages"][-1]["content"]) > 700 else answer(asked)
+    made = told(desk, "The weather was dull all week. " * 40 + "I am allergic to nuts.")
+    assert (len(made), made.finished) == (1, True)
+
+
+@pytest.mark.sqlite
+def test_a_yes_is_shown_with_the_question_that_it_answers(desk, model):
+    model.facts = {"Yes": "Is vegan."}
+    memory = remember(desk, "Has green eyes.")
+    prompts = [
+        "Shall we begin?",
+        "We have many cakes. " * 30 + "Yes, all fresh. Are you vegan?",
+        "Is that all?",
+    ]
+    turns = [turn for asked in prompts for turn in ({"role": "assistant", "content": asked}, "Yes")]
+    with desk.run(subject=ALICE) as run:
+        assert [hit.id for hit in run.recall("green eyes")] == [memory.id]
+        [proposal] = run.remember(turns, wait=120)
+    asked, answered = desk.context(proposal.ref).turns[1:3]
+    assert (proposal.evidence, answered.role, bool(answered.evidence)) == ("Yes", "user", True)
+    assert (asked.role, asked.text.endswith("Are you vegan?"), asked.evidence) == ("assistant", True, None)
+
+
 def test_an_erased_run_is_no_backlog(desk):
     with pytest.raises(InputError, match="No model is set"):
         told(desk, NUTS)

@@ -250,5 +250,7 @@ class TestErasure:
 @pytest.mark.sqlite
 def test_the_doctor_tries_the_model(desk, model):
     assert vars(desk.doctor()[-1]).items() >= {"name": "model", "ok": True}.items()
+    model.replies = ["Yes", '{"memories": []}']
+    assert "extracted no memory" in desk.doctor()[-1].detail
     model.replies = [(404, {"error": {"message": "No model is named tiny"}})]
     assert "answered 404: No model is named tiny" in desk.doctor()[-1].detail

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from sqlmodel import col
 
-from memdesk_store.advice import client, questions
+from memdesk_store.advice import client, extraction, questions
 from memdesk_store.core.display import counted
 from memdesk_store.core.errors import InputError, MemdeskError, StorageError
 from memdesk_store.core.views import Target
@@ -101,7 +101,7 @@ def _keys(store: Store) -> str:
 
 
 def _model() -> str:
-    """It is sent a made-up pair of notes, and nothing from the store."""
+    """It is sent made-up notes and a made-up conversation, and nothing from the store."""
     model = client.configured()
     asked = questions.CONTRADICTS.about("Is 31 years old.", "Is 74 years old.")
     is_found, answer = model.consult(asked, lambda answer: (questions.CONTRADICTS.is_yes(answer), answer))
@@ -109,8 +109,13 @@ def _model() -> str:
         raise InputError(
             f"{model.label} answers, but missed a plain contradiction. Do not rely on its checks."
         )
+    if not extraction.can_extract(model):
+        raise InputError(f"{model.label} answers, but extracted no memory from a plain statement.")
     odds = "with" if answer.odds else "without"
-    return f"{model.label} found a planted contradiction. It answers {odds} the odds of Yes against No."
+    return (
+        f"{model.label} found a planted contradiction and extracted a fact. "
+        f"It answers {odds} the odds of Yes against No."
+    )
 
 
 def _files(home: Home) -> list[Path]:
