@@ -22,6 +22,7 @@ MAX_LINES = 50_000
 _FRONT_MATTER = re.compile(r"\A\s*+---[ \t]*+\n(.*?)^---[ \t]*+$", re.DOTALL | re.MULTILINE)
 _FIELD = re.compile(r"^[ \t]*+([\w-]++):(.*)$", re.MULTILINE)
 _MAX_FRONT_MATTER = 10_000
+_DISPUTED = re.compile(r"[\t?]|\\[uU]")  # libyaml reads some uses of these otherwise than PyYAML
 _MARKER = re.compile(r"\s*+(?:[-*+]|\d++[.)])\s{0,4}")
 _NO_BREAK_MARKER = re.compile(r"^[ \xa0]*+(?:[-*+]|\d++[.)]|#++)\xa0", re.MULTILINE)
 _LEAD_IN = re.compile(r"[:：][*_]*$")
@@ -144,8 +145,10 @@ def _parser() -> "MarkdownIt":
 
 
 def _fields(written: str) -> dict[str, str]:
+    # A file must read as it always has, or importing it again would propose a change.
+    loader = yaml.BaseLoader if _DISPUTED.search(written) else _Loader
     try:
-        parsed = yaml.load(written, _Loader) if len(written) <= _MAX_FRONT_MATTER else None
+        parsed = yaml.load(written, loader) if len(written) <= _MAX_FRONT_MATTER else None
     except (yaml.YAMLError, RecursionError, ValueError, OverflowError):
         parsed = None
     if not isinstance(parsed, dict):  # often an unquoted ": " in a value

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from memdesk import Desk, StorageError
 from memdesk_store.connectors.intake import importing, job
+from memdesk_store.connectors.parsing.outline import front_matter
 from memdesk_store.core import labels
 from memdesk_store.storage.db.prepared import Prepared
 from memdesk_store.text.flags import analysis, similarity_index
@@ -194,3 +195,17 @@ def test_an_id_is_still_known_once_it_has_left_memory(desk, path, monkeypatch):
     report = desk.import_(write_jsonl(path, *records, records[0], records[1] | {"text": "Another."}))
     assert (report.new, report.unchanged) == (5, 1)
     assert [problem.message for problem in report.problems] == ["Line 2 has the same id, and another text."]
+
+
+@pytest.mark.parametrize(
+    ("written", "name"),
+    [
+        ("name: no # a comment", "no"),
+        ("name: seats # 1\ntype:\tuser", "seats # 1"),
+        ("name: seats # 1\nsee: [aisle? ]", "seats # 1"),
+        ("name: seats\nsee: " + "[" * 3_000, "seats"),
+    ],
+    ids=["plain", "tab", "question mark", "deep"],
+)
+def test_front_matter_reads_as_in_the_first_release(written, name):
+    assert front_matter(f"---\n{written}\n---\nText.")[0]["name"] == name
