@@ -1,4 +1,4 @@
-"""Checks the model test itself: each fault that release e765d2a had is put back, and must be caught.
+"""Checks the model test itself: each fault of release e765d2a, or of an index, is put in and must be caught.
 
 `make soak` runs this file, and `make test` does not. With `-rP`, it prints what the oracle objected to.
 """
@@ -10,10 +10,12 @@ import pytest
 from memdesk import Desk
 from memdesk_store.connectors.intake.suppression import Suppression
 from memdesk_store.privacy.erasure import cascade, held, mentions, plan
+from memdesk_store.recall import snapshots
 from memdesk_store.service.opening import open_store
 from memdesk_store.storage.host.home import Home
 from memdesk_store.storage.records import RecordKind
 from memdesk_store.text import mention_matcher
+from memdesk_store.text.mention_filter import MentionFilter
 from tests.store.privacy.erasure.model.history import History
 from tests.store.privacy.erasure.model.test_model import play
 
@@ -80,6 +82,15 @@ def a_held_mention_is_shown_as_erased(patch):
     patch.setattr(plan, "_outcome", lambda tx, found, decided, _: plan.Outcome(found, decided.on(found)))
 
 
+def a_summary_outlives_its_records(patch):
+    write = snapshots.write
+    patch.setattr(snapshots, "write", lambda *arguments: write(*arguments[:-1], ()))
+
+
+def the_index_rules_out_quotations(patch):
+    patch.setattr(MentionFilter, "_has_phrase", lambda self, line: False)
+
+
 FAULTS = (
     a_quoting_step_is_erased_whatever_was_decided,
     common_words_count_as_a_quotation,
@@ -90,6 +101,8 @@ FAULTS = (
     a_hold_covers_only_what_its_target_owns,
     a_partial_erasure_loses_the_request,
     a_held_mention_is_shown_as_erased,
+    a_summary_outlives_its_records,
+    the_index_rules_out_quotations,
 )
 
 

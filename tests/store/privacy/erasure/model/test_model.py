@@ -7,7 +7,6 @@ import os
 
 import pytest
 
-from tests.store.privacy.erasure import indexed
 from tests.store.privacy.erasure.model import surface
 from tests.store.privacy.erasure.model.erasing import erase_something
 from tests.store.privacy.erasure.model.history import MOVES, History
@@ -19,12 +18,6 @@ pytestmark = pytest.mark.slow
 
 FIRST = int(os.environ.get("PROMISES_SEED", 0)) * 1000
 HISTORIES = int(os.environ.get("ERASURE_HISTORIES", 5))
-
-
-@pytest.fixture(autouse=True)
-def searched_through_the_index(monkeypatch):
-    indexed.use_short_spans(monkeypatch, 16)
-    indexed.compare_every_search(monkeypatch)
 
 
 def play(history, home, stretches=(65, 20, 15)):
