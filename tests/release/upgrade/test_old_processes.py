@@ -3,6 +3,7 @@
 import pytest
 
 from memdesk import Desk, verify_receipt
+from memdesk_console.demo import story
 from tests.release.upgrade import old_process
 from tests.release.upgrade.old_process import ADA
 from tests.release.upgrade.worker import OldError
@@ -58,3 +59,18 @@ def test_a_write_in_its_manner_is_refused_by_the_database_itself(kept, home):
     Desk().close()
     with pytest.raises(Exception, match=FENCED):
         sql(home, commit)
+
+
+@pytest.mark.sqlite
+def test_it_restores_its_own_backup_elsewhere_without_what_was_erased_since(old, kept, tmp_path, monkeypatch):
+    data, keys, erasures = (str(tmp_path / name) for name in ("data", "keys", "erasures"))
+    assert old(old_process.command, "backup", data, "--keys", keys)[0] == 0
+    with Desk() as desk:
+        desk.erase(subject=story.ADA, decisions={"all": "redact"})
+        desk.backup(erasures=erasures)
+    monkeypatch.setenv("MEMDESK_HOME", str(tmp_path / "earlier"))
+    code, _, said = old(old_process.command, "restore", data, "--keys", keys, "--erasures", erasures)
+    assert code == 0, said
+    _, listed, _ = old(old_process.command, "list", "--json")
+    assert (story.BEN in listed, "bakery" in listed) == (True, False)
+    assert old(old_process.command, "verify")[0] == 0
