@@ -303,11 +303,12 @@ def test_a_row_that_is_only_in_the_write_ahead_log_is_found(tmp_path, copied):
     ],
     ids=["short", "short and loaded", "put together"],
 )
+@pytest.mark.parametrize("approve", [False, True])
 def test_the_imported_file_is_listed_where_a_search_cannot_find_the_text(
-    desk, tmp_path, name, content, without
+    desk, tmp_path, name, content, without, approve
 ):
-    desk.import_(path := samples.write(tmp_path / name, content))
-    [memory] = desk.inbox()
+    desk.import_(path := samples.write(tmp_path / name, content), approve=approve)
+    [memory] = desk.list()
     assert [copy.path for copy in desk.residue(memory=memory.id).copies] == [str(path)]
     os.utime(samples.write(path, without), (3e9, 3e9))
     assert desk.erase(memory=memory.id).copies["remaining"] == []
