@@ -139,7 +139,7 @@ def test_erasure_follows_it_and_takes_no_other_memory(desk, model, index, when):
 
 
 def test_a_model_that_fails_changes_nothing(desk, model, index):
-    model.replies = ['{"hints": []}']
+    model.replies = ['{"hints": []}'] * 3
     with pytest.raises(InputError, match="one hint for each"):
         shorten(desk)
     assert desk.inbox() == []
