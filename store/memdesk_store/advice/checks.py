@@ -48,7 +48,7 @@ def check(sitting: Sitting, version_id: str) -> None:
     if content and is_wanted and not content.retraction:
         near = nearest(sitting, content.scope, content.text, counts=counts)
         flags = [*_raised(sitting, list(_of_its_own(content, memory))), *_beside(sitting, content.text, near)]
-    with sitting.concluding() as writing:
+    with sitting.concluding(content.scope if content and version.awaited_by else None) as writing:
         model_queue.remove(writing, version_id)
         if content and is_wanted:
             version = writing.get(VersionRow, version_id)

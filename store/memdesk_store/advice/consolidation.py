@@ -113,7 +113,7 @@ def _propose(sitting: Sitting, group: list[str]) -> Memory:
     )
     _check_faithful(text, texts)
 
-    with sitting.concluding() as writing:
+    with sitting.concluding(sources[0].scope) as writing:
         rows = [writing.get(VersionRow, version) for version in group]
         sensitivities = (source.sensitivity for source in sources if source.sensitivity)
         content = replace(

@@ -110,7 +110,7 @@ def extract(sitting: Sitting, job: ModelJobRow, length: int = transcript.STRETCH
         extract(sitting, job, half)
         return
     judged = [_judge(sitting, fact, turns, recalled, scope) for fact in facts]
-    with sitting.concluding() as writing:
+    with sitting.concluding(scope if facts else None) as writing:
         run = writing.get(RunRow, job.id)
         outcomes = [each if isinstance(each, str) else _propose(writing, run, each) for each in judged]
         is_finished = end.steps == len(transcript.spoken(writing, run.id))

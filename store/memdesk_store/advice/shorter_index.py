@@ -81,7 +81,7 @@ def propose(caller: Caller, index: Overfull, remarks: list[str]) -> Memory | Non
     with caller.reading() as tx:
         sitting.check(tx)
         first = tx.get(MemoryRow, tx.get(VersionRow, index.open[0].version).memory)
-        sitting.links = {"subject": first.subject}
+        sitting.links, scope = {"subject": first.subject}, versions.labels_of(tx, first)
     rows = _rows(index)
     shorter = _shorter(sitting, index, rows, remarks)
     changed = [row for row in rows if row[1:] or row[0].version in shorter]
@@ -92,7 +92,7 @@ def propose(caller: Caller, index: Overfull, remarks: list[str]) -> Memory | Non
         f"- {BETWEEN.join(shorter.get(line.version, line.text) for line in row)}" for row in changed
     )
 
-    with sitting.concluding() as writing:
+    with sitting.concluding(scope) as writing:
         relisted = [row for row, _ in relisting.drafts(writing, sources, text)]
         saved = len(relisting.lines_before(writing, sources).encode()) - len(text.encode())
         author = writing.acting if shorter else caller.actor

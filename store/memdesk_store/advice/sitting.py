@@ -17,8 +17,9 @@ from memdesk_store.advice.questions import Question
 from memdesk_store.core.errors import ConflictError
 from memdesk_store.core.views import Actor
 from memdesk_store.core.vocabulary import ModelFailure
-from memdesk_store.memory import disclosures
+from memdesk_store.memory import disclosures, scope_texts, scopes
 from memdesk_store.memory.policy.current import in_force
+from memdesk_store.memory.scopes import Labels
 from memdesk_store.storage import model_queue
 from memdesk_store.storage.db.tables import ModelDayRow, ModelJobRow, SealedRow
 from memdesk_store.storage.store import Caller
@@ -98,8 +99,13 @@ class Sitting:
         return True
 
     @contextmanager
-    def concluding(self) -> Iterator[WriteTransaction]:
-        """Open the write that stores the result."""
+    def concluding(self, compared_in: Labels | None = None) -> Iterator[WriteTransaction]:
+        """Open the write that stores the result. First index the scope in which it will compare texts."""
+        if compared_in is not None:
+            with self.caller.store.reading(self.caller.tenant) as reading:
+                scope_texts.build(
+                    reading, scopes.visible_to(reading, scopes.current(reading, compared_in)), "whole"
+                )
         with model_queue.changing(self.caller) as tx:
             self._check_unchanged(tx)
             yield tx

@@ -85,6 +85,7 @@ OTHERS = {
     "entry": in_a_run(
         lambda desk, run: desk._call(writing.write, run.id, [writing.EntryChange(["a"], "b", "c")])
     ),
+    "mem0's add": lambda desk, *_: Memory(desk=desk).add("Likes tea", user_id=ALICE, infer=False),
     "mem0's update": lambda desk, stored, _: Memory(desk=desk).update(stored[0].id, "Likes tea"),
     "import": lambda desk, _, folder: desk.import_(
         write_jsonl(folder / "more.jsonl", {"subject": ALICE, "text": "Likes tea"})

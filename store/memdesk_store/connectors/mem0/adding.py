@@ -14,6 +14,7 @@ from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.vocabulary import EVIDENCE_SOURCES, EvidenceSource, StepKind
 from memdesk_store.memory import propose, runs, scopes, sealed, versions
+from memdesk_store.memory.scope_texts import gives_way
 from memdesk_store.storage.db.tables import EventRow, MemoryRow, RunRow, VersionRow
 from memdesk_store.storage.idempotency import IdempotencyKey, key_of_part
 from memdesk_store.storage.records import MemoryContent, StepContent
@@ -53,21 +54,12 @@ def add(
     tags = {name: value for name, value in ids.given().items() if name != "user_id"}
     if day := arguments.last_day(in_metadata if expiration_date is None else expiration_date):
         tags["expiration_date"] = day
-    if infer:
-        _check_model()
+    if not infer:
+        return _add_verbatim(caller, ids, messages, said, own, tags, idempotency_key)
+    _check_model()
     with conversations.joining(caller, ids) as (together, run):
         if not run.recorded:
             return {"results": [], "message": _OPTED_OUT}
-        if not infer:
-            if any(each.role == "assistant" for each in said):
-                new = conversations.news(together, run, said, verbatim=True)
-                _record(together, run, new, StepContent(verbatim=True))
-            return {
-                "results": [
-                    _propose(together, run, each, own, tags, key_of_part(idempotency_key, number))
-                    for number, each in enumerate(_verbatim(messages, said))
-                ]
-            }
         is_all_history = False
         if not IdempotencyKey.of(together.tx, idempotency_key).event(together.tx):
             new = conversations.news(together, run, said)
@@ -88,6 +80,30 @@ def add(
     ):
         notes.append(_NOT_APPLIED.format(" and ".join(unused)))
     return {"results": results, **({"message": " ".join(filter(None, notes))} if notes else {})}
+
+
+@gives_way
+def _add_verbatim(
+    caller: Caller,
+    ids: Ids,
+    messages: Sequence[Mapping[str, Any]],
+    said: list[Said],
+    metadata: dict[str, Any],
+    tags: dict[str, str],
+    idempotency_key: str | None,
+) -> Shape:
+    with conversations.joining(caller, ids) as (together, run):
+        if not run.recorded:
+            return {"results": [], "message": _OPTED_OUT}
+        if any(each.role == "assistant" for each in said):
+            new = conversations.news(together, run, said, verbatim=True)
+            _record(together, run, new, StepContent(verbatim=True))
+        return {
+            "results": [
+                _propose(together, run, each, metadata, tags, key_of_part(idempotency_key, number))
+                for number, each in enumerate(_verbatim(messages, said))
+            ]
+        }
 
 
 def _found_known(tx: ReadTransaction, run: str, position: int) -> bool:

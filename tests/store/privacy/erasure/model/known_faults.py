@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from memdesk import Desk
+from memdesk import Desk, VerificationError
 from memdesk_store.connectors.intake.suppression import Suppression
 from memdesk_store.privacy.erasure import cascade, held, mentions, plan
 from memdesk_store.recall import snapshots
@@ -113,7 +113,7 @@ def objection(seed, folder, clock, monkeypatch):
     with closing(open_store(Home.locate(), clock)) as store:
         try:
             play(History(Desk(store), seed, folder), folder / "memdesk")
-        except AssertionError as error:
+        except (AssertionError, VerificationError) as error:
             return error
     return None
 
