@@ -10,6 +10,7 @@ from memdesk_store.connectors.entries.writing import EntryChange
 from memdesk_store.core import conditions
 from memdesk_store.memory import json_values
 from memdesk_store.storage.records import MemoryContent
+from tests.benchmarks.scale import corpus
 from tests.support import ALICE, APPROVE_ALL, BOB, HOSTILE, everything, recalled
 
 NOTES = ["notes"]
@@ -307,3 +308,21 @@ def test_filters_take_dotted_names_and_refuse_unknown_operators():
     assert [passes({"trip": trip}) for trip in trips] == [True, False, False, False]
     with pytest.raises(InputError, match=r"'\$in' is not one of"):
         conditions.parse({"day": {"$in": [1]}})
+
+
+def test_forty_more_puts_in_a_call_cost_hardly_a_statement_more(local_desk, statements):
+    def cost(subject, size):
+        statements.clear()
+        changes = [EntryChange(NOTES, f"key{n}", {"text": corpus.text(n)}) for n in range(size)]
+        assert Chat(local_desk, subject, subject).call(writing.write, changes) == ["waiting"] * size
+        return len(statements)
+
+    cost("first", 1)
+    assert cost("many", 50) - cost("few", 10) < 10
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_a_key_that_comes_twice_in_a_call_makes_one_entry(desk, shared):
+    changes = [EntryChange(NOTES, "seat", "window"), EntryChange(NOTES, "seat", "aisle", shared=shared)]
+    Chat(desk, "chat").call(writing.write, changes)
+    assert [(memory.text, memory.version) for memory in desk.inbox()] == [("aisle", 2)]

@@ -1,7 +1,7 @@
 """Finding the words of a run that an entry rests on."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from sqlmodel import col
@@ -21,19 +21,19 @@ _SENTENCE_END = re.compile(r"[.!?](?=\s)|[。！？\n]")
 
 
 def added(
-    tx: ReadTransaction, run: RunRow, content: MemoryContent, live: MemoryContent | None
+    said: Iterable[tuple[str, EvidenceSource]], content: MemoryContent, live: MemoryContent | None
 ) -> MemoryContent:
-    """Return the content with the passage that best supports its new lines, if the run has one."""
+    """Return the content with the passage that best supports its new lines, if a run has `heard` one."""
     approved = set(live.text.splitlines()) if live else set()
     new = "\n".join(line for line in content.text.splitlines() if line not in approved)[:_CHARACTERS_READ]
-    quoted = [(_passage(new, text), source) for text, source in _heard(tx, run)]
+    quoted = [(_passage(new, text), source) for text, source in said]
     best = max(quoted, key=lambda each: (support(new, each[0]), each[1] == "user"), default=None)
     if best is None or support(new, best[0]) < _LEAST_SUPPORT:
         return content
     return replace(content, evidence=best[0], evidence_from=best[1])
 
 
-def _heard(tx: ReadTransaction, run: RunRow) -> Iterator[tuple[str, EvidenceSource]]:
+def heard(tx: ReadTransaction, run: RunRow) -> Iterator[tuple[str, EvidenceSource]]:
     """Yield what the user and the tools said last. The agent's own words are no evidence."""
     of_run = StepRow.run == run.id, col(StepRow.kind).in_(["message", "tool_call"])
     for step in tx.where(StepRow, *of_run, order=[col(StepRow.created_seq).desc()], limit=_STEPS):

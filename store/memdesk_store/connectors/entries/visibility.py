@@ -1,9 +1,9 @@
 """Which entries a run can read, and which version of each it sees."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import combinations
+from itertools import chain, combinations
 from typing import Literal, NamedTuple
 
 from sqlmodel import col
@@ -35,16 +35,24 @@ class Visibility:
     tx: ReadTransaction
     run: RunRow
     shared: bool
+    _free: set[tuple[EntryLayer, str]] = field(default_factory=set, init=False)
 
     def home(self, layer: EntryLayer) -> scopes.Labels:
         """Return the scope of a new entry."""
         return scopes.choose(self._labels, layer, list(self._required))
 
+    def look_up(self, keys: Iterable[tuple[EntryLayer, str]]) -> None:
+        """Find out in one query which of these keys are free, so that `under_key` need not ask for those."""
+        locators = {key: self._locators(*key) for key in keys}
+        taken = {row.locator for row in self.tx.having_any(MemoryRow, "locator", chain(*locators.values()))}
+        self._free = {key for key in locators if taken.isdisjoint(locators[key])}
+
     def under_key(self, layer: EntryLayer, path: str) -> list[MemoryRow]:
         """Return the memories under one key, from every scope that the run can read."""
-        possible = self._scopes.values()
-        locators = (versions.key_locator(self.tx, layer, s.get("user"), s, path) for s in possible)
-        return [row for row in self.tx.having_any(MemoryRow, "locator", locators) if self._path(row)]
+        if (layer, path) in self._free:
+            return []
+        found = self.tx.having_any(MemoryRow, "locator", self._locators(layer, path))
+        return [row for row in found if self._path(row)]
 
     def under_prefix(self, layer: EntryLayer | None, prefix: Sequence[str]) -> list[list[MemoryRow]]:
         """Return the memories in and below a namespace, grouped by key.
@@ -101,6 +109,9 @@ class Visibility:
             key=lambda s: (len(self._scopes[s.memory.scope]), s.is_draft, s.version.decided_by or 0),
             default=None,
         )
+
+    def _locators(self, layer: EntryLayer, path: str) -> list[str]:
+        return [versions.key_locator(self.tx, layer, s.get("user"), s, path) for s in self._scopes.values()]
 
     def _path(self, memory: MemoryRow) -> str | None:
         content = self.tx.read(MemoryContent, version_id(memory.id, memory.current))

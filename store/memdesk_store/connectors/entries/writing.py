@@ -1,15 +1,27 @@
 """Putting and deleting entries. In the long-term layer, both wait for review."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cached_property
 from typing import Any, Literal
 
 from memdesk_store.connectors.entries import evidence, paths
 from memdesk_store.connectors.entries.visibility import ENTRY_LAYERS, EntryLayer, Visibility, VisibleEntry
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError, RefusedError
-from memdesk_store.memory import json_values, propose, restrictions, runs, subjects, unnamed, versions
+from memdesk_store.core.vocabulary import EvidenceSource
+from memdesk_store.memory import (
+    json_values,
+    propose,
+    restrictions,
+    runs,
+    similarity,
+    subjects,
+    unnamed,
+    versions,
+)
 from memdesk_store.memory.mappers import version_of
 from memdesk_store.memory.scope_texts import gives_way
 from memdesk_store.storage.db.tables import EventRow, MemoryRow, RunRow, VersionRow
@@ -47,10 +59,13 @@ def write(
         propose.check_may_write(row)
         keys = [_key(tx, row, change, key_of_part(idempotency_key, n)) for n, change in enumerate(changes)]
         earlier = [key.earlier(tx) for key in keys]
-        writes = (_Write(tx, row, change, key) for change, key in zip(changes, keys, strict=True))
+        call = _Call(tx, row, changes)
+        writes = (_Write(call, change, key) for change, key in zip(changes, keys, strict=True))
         if any(earlier):  # a change that made no difference has no event
             return [each.outcome_of(event) for each, event in zip(writes, earlier, strict=True)]
-        return [each.carry_out() for each in writes]
+        outcomes = [each.carry_out() for each in writes]
+        similarity.keep_up(tx)
+        return outcomes
 
 
 def _key(tx: WriteTransaction, run: RunRow, change: EntryChange, key: str | None) -> IdempotencyKey:
@@ -75,14 +90,36 @@ def _check_about_nobody(value: MemoryContent, live: MemoryContent | None) -> Non
     unnamed.check_words(added, where="the run's `subject`")
 
 
+def _place(change: EntryChange) -> tuple[EntryLayer, str]:
+    return inputs.choice(change.layer, "entry's layer", ENTRY_LAYERS), paths.join(
+        change.namespace, change.key
+    )
+
+
+class _Call:
+    """What the changes of one call have in common. It is read once, so that their rows are inserted
+    together.
+    """
+
+    def __init__(self, tx: WriteTransaction, run: RunRow, changes: list[EntryChange]) -> None:
+        self.tx, self.run = tx, run
+        self.visibility = {shared: Visibility(tx, run, shared) for shared in (False, True)}
+        times = Counter(map(_place, changes))  # a key that comes twice is taken the second time
+        for shared, visibility in self.visibility.items():
+            places = (_place(change) for change in changes if bool(change.shared) == shared)
+            visibility.look_up(place for place in places if times[place] == 1)
+
+    @cached_property
+    def heard(self) -> list[tuple[str, EvidenceSource]]:
+        return list(evidence.heard(self.tx, self.run))
+
+
 class _Write:
-    def __init__(
-        self, tx: WriteTransaction, run: RunRow, change: EntryChange, idempotency: IdempotencyKey
-    ) -> None:
-        self.tx, self.run, self.change, self.idempotency = tx, run, change, idempotency
-        self.layer = inputs.choice(change.layer, "entry's layer", ENTRY_LAYERS)
-        self.path = paths.join(change.namespace, change.key)
-        self.visibility = Visibility(tx, run, change.shared)
+    def __init__(self, call: _Call, change: EntryChange, idempotency: IdempotencyKey) -> None:
+        tx = call.tx
+        self.call, self.tx, self.run, self.change, self.idempotency = call, tx, call.run, change, idempotency
+        self.layer, self.path = _place(change)
+        self.visibility = call.visibility[bool(change.shared)]
         rows = self.visibility.under_key(self.layer, self.path)
         seen = self.visibility.seen(rows)
         self.labels = versions.labels_of(tx, seen.memory) if seen else self.visibility.home(self.layer)
@@ -151,7 +188,7 @@ class _Write:
         is_own = self.subject is not None and self.subject == self.run.subject
         if self.layer != "long_term" or content.retraction or not is_own:
             return content
-        return evidence.added(self.tx, self.run, content, self._value(self.live))
+        return evidence.added(self.call.heard, content, self._value(self.live))
 
     def _target(self) -> MemoryRow | None:
         """The memory that gets the new version. None for a new entry, or for a competing proposal."""

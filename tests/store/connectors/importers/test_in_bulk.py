@@ -5,13 +5,11 @@ from contextlib import contextmanager
 from itertools import count
 
 import pytest
-import sqlalchemy as sa
 
 from memdesk import Desk, StorageError
 from memdesk_store.connectors.intake import importing, job
 from memdesk_store.connectors.parsing.outline import front_matter
 from memdesk_store.core import labels
-from memdesk_store.storage.db.prepared import Prepared
 from memdesk_store.text.flags import analysis, similarity_index
 from tests.benchmarks.scale import corpus
 from tests.support import ALICE, BOB, recalled, remember, write_jsonl
@@ -27,28 +25,6 @@ def path(tmp_path):
 @pytest.fixture
 def small_batches(monkeypatch):
     monkeypatch.setattr(importing, "_RECORDS_AT_ONCE", 4)
-
-
-@pytest.fixture
-def statements(monkeypatch):
-    """Each call of the driver, be it for one row or for many."""
-    sent = []
-
-    def counting(run):
-        def counted(self, connection, values):
-            sent.append(self)
-            return run(self, connection, values)
-
-        return counted
-
-    def executed(_connection, statement, *_):
-        sent.append(statement)
-
-    monkeypatch.setattr(Prepared, "run", counting(Prepared.run))
-    monkeypatch.setattr(Prepared, "run_each", counting(Prepared.run_each))
-    sa.event.listen(sa.Engine, "before_execute", executed)
-    yield sent
-    sa.event.remove(sa.Engine, "before_execute", executed)
 
 
 @pytest.fixture
