@@ -124,6 +124,10 @@ def test_an_erased_run_is_no_backlog(desk):
 
 @pytest.mark.sqlite
 class TestWhatBecomesNothing:
+    def test_a_question_that_the_model_copied(self, desk, model):
+        model.facts |= {"Is the cake safe": "Is the cake safe?"}
+        assert [memory.text for memory in told(desk, NUTS)] == ["Is allergic to nuts."]
+
     def test_a_quotation_that_nobody_said_or_only_the_agent(self, desk, model):
         model.facts = {"love marzipan": "Loves marzipan."}
         model.invented = {
