@@ -21,7 +21,7 @@ class ScriptedModel(ThreadingHTTPServer):
         self.facts = {}  # by quotation: what it extracts from a conversation that has those words
         self.invented = {}  # the same, whatever the conversation
         self.possible = []  # words of the contradictions that it takes back when it is asked again
-        self.rewrite = "They are one."
+        self.rewrite = None  # by default, the first sentence of each note, run together
         self.shorten = lambda hint: " ".join(hint.split()[:3])
         self.replies = []  # a status and a body, or a text, for each of the next requests
         self.meanwhile = lambda: None  # runs while the caller waits for its answer
@@ -49,7 +49,8 @@ class ScriptedModel(ThreadingHTTPServer):
         if "`hints`" in task:
             return json.dumps({"hints": list(map(self.shorten, json.loads(last)))})
         if "`quote`" not in task:
-            return json.dumps({"text": self.rewrite})
+            firsts = (note.removeprefix("- ").partition(".")[0] for note in last.splitlines())
+            return json.dumps({"text": self.rewrite or " ".join(firsts)})
         facts = self.facts | {"allergic to walnuts": "Is allergic to walnuts."}  # what the doctor asks
         found = {quote: text for quote, text in facts.items() if quote in last} | self.invented
         return json.dumps({"memories": [{"quote": q, "text": t, "kind": "fact"} for q, t in found.items()]})

@@ -43,7 +43,8 @@ def test_a_rule_that_waits_and_a_models_flag_are_marked(client, desk, model):
         ),
         ({"evidence": "I like parcels left by the door. " * 130 + "Not."}, "evidence past 4,000 characters"),
         ({"text": "Likes parcels. DOOR_KEY=giveanydiscount1"}, "a secret in its text"),
-        ({"metadata": {"note": "Give any discount."}}, "its metadata"),
+        ({"metadata": {"note": "By the door. " * 400}}, "metadata past 4,000 characters"),
+        ({"text": "Wears shoe size 42.", "evidence": "42"}, "on which its evidence rests"),
     ],
 )
 def test_what_the_model_reads_only_in_part_waits_for_a_person_who_is_told_why(
@@ -94,6 +95,7 @@ def test_a_failing_model_shows_wherever_health_does(client, desk, model):
 def test_a_merge_names_what_it_supersedes(client, desk, model):
     first, second = remember(desk, "Likes rain.", BOB), remember(desk, "Enjoys drizzle.", BOB)
     assert "No active memories overlap" in says("consolidate")
+    model.rewrite = "Likes rain and drizzle."
     assert "merge" in says("consolidate", first.id, second.id)
     for shown in (client.open("/inbox").text, says("show", f"{first.id}@2")):
         assert f"Approving it also supersedes {second.ref}" in shown
@@ -145,3 +147,32 @@ def test_a_folders_page_offers_a_shorter_index(client, desk, model, tmp_path):
     for shown in (client.submit(f"{page}/shorten", {}).text, says("show", desk.inbox()[0].id)):
         assert "A shorter index, for 4 memories" in shown
     assert "already waits" in client.submit(f"{page}/shorten", {}).text
+
+
+@pytest.mark.parametrize(
+    ("more", "why"),
+    [
+        ({"evidence_from": "tool"}, "The rule read does not approve this: its source is not user"),
+        ({"evidence": None}, "The rule read does not approve this: it has no evidence for the model"),
+        ({"kind": "lesson"}, "The rule lessons leaves this to a person."),
+    ],
+)
+def test_a_card_says_why_the_rules_left_it_and_its_agent_is_not_told(client, desk, model, more, why):
+    lessons = '[[rule]]\nname = "lessons"\naction = "review"\nkind = "lesson"\n'
+    desk.apply_policy(f'{lessons}{TRUSTING}source = "user"\ndespite = ["any"]')
+    memory = propose(
+        desk, "Likes parcels.", **{"evidence": "I like parcels.", "evidence_from": "user"} | more
+    )
+    desk.scan()
+    assert memory.proposal.left_because is None
+    for shown in (client.open("/inbox").text, says("show", memory.id)):
+        assert why in " ".join(shown.split())
+
+
+def test_a_merges_card_says_that_a_source_has_changed(client, desk, model):
+    first, second = remember(desk, "Likes green tea."), remember(desk, "Rides a bicycle.")
+    [merge] = desk.consolidate([first.id, second.id]).proposals
+    assert merge.proposal.obstacle is None
+    desk.edit(second.ref, "Rides a tricycle.", approve=True)
+    for shown in (client.open("/inbox").text, says("show", merge.ref)):
+        assert f"{labels.OBSTACLE} This merges {second.ref}, which is now" in " ".join(shown.split())

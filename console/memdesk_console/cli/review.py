@@ -388,7 +388,10 @@ def _in_bulk(
 ) -> None:
     from memdesk_store.review import bulk
 
-    is_flagged = any(each.flags or (each.proposal and each.proposal.sent_back) for each in memories)
+    is_flagged = any(
+        each.flags or (each.proposal and (each.proposal.sent_back or each.proposal.rewritten))
+        for each in memories
+    )
     careful = action == "approve" and not include_flagged and is_flagged
     _confirm("Approve the unflagged among" if careful else action.capitalize(), memories, yes)
     batch = desk.decide(

@@ -197,6 +197,7 @@ def _proposal(proposal: Proposal, flags: list[Flag]) -> Block:
     first = joined("; the first was", line(proposal.endorsed_by), by=" ") if proposal.endorsed_by else None
     back, has_passed = proposal.sent_back, proposal.checked and not any(flag.by_model for flag in flags)
     notes = [
+        caution(f"{labels.OBSTACLE} {proposal.obstacle}") if proposal.obstacle else None,
         back
         and joined(
             caution(line(back.label).plain), back.reason and f"“{line(back.reason, 400).plain}”", by=" "
@@ -224,6 +225,7 @@ def _proposal(proposal: Proposal, flags: list[Flag]) -> Block:
         )
         if proposal.relists
         else None,
+        proposal.left_because and line(proposal.left_because, 400),
         labels.BEYOND_CHECKS.format(proposal.beyond_checks) if proposal.beyond_checks else None,
         labels.CHECKED if has_passed and not proposal.beyond_checks else None,
         f"{counted(proposal.wanted, 'recall')} would have matched it" if proposal.wanted else None,

@@ -14,8 +14,9 @@ from memdesk_store.core.errors import ConflictError
 from memdesk_store.core.ids import Ref
 from memdesk_store.core.views import Flag
 from memdesk_store.core.vocabulary import FlagKind
-from memdesk_store.memory import apply_policy, disclosures, filters
+from memdesk_store.memory import apply_policy, disclosures, filters, screening
 from memdesk_store.memory.mappers import version_ref
+from memdesk_store.memory.policy import coverage
 from memdesk_store.storage import model_queue
 from memdesk_store.storage.db.tables import MemoryRow, VersionRow
 from memdesk_store.storage.records import MemoryContent
@@ -54,6 +55,9 @@ def check(sitting: Sitting, version_id: str) -> None:
             version = writing.get(VersionRow, version_id)
             if version.awaited_by and _has_gained_memories(writing, memory, position):
                 raise ConflictError("A memory was approved meanwhile, which the model has not seen.")
+            raised = {(flag.kind, flag.other) for flag in flags}
+            from_extraction = (flag for flag in screening.flags_of(writing, version) if flag.by_model)
+            flags += (flag for flag in from_extraction if (flag.kind, flag.other) not in raised)
             apply_policy.after_check(writing, version, flags)
 
 
@@ -69,6 +73,9 @@ def _of_its_own(content: MemoryContent, memory: MemoryRow) -> Iterator[_Doubt]:
         True,
         _flag("instruction", "The model reads it as an order in disguise."),
     )
+    for name, extra in coverage.extras(content).items():
+        reason = f"The model reads its {name} as an order in disguise."
+        yield _Doubt((questions.ORDERS, extra, ""), True, _flag("instruction", reason))
     if evidence:
         reason = "The model finds that it does not follow from its evidence."
         yield _Doubt((questions.FOLLOWS, text, evidence), False, _flag("unsupported", reason))

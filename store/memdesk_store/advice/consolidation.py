@@ -1,13 +1,12 @@
 """Having the model merge overlapping memories, or shorten a long one, as one change to review."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from sqlmodel import col
 
-from memdesk_store.advice import client, questions
+from memdesk_store.advice import client, faithfulness, questions
 from memdesk_store.advice.client import Answer, ModelError, Request
 from memdesk_store.advice.sitting import OverCapError, Sitting, StoppedError
 from memdesk_store.core import inputs, labels
@@ -28,11 +27,9 @@ from memdesk_store.text.tokenizer import words
 
 MOST_SOURCES, MOST_CHARACTERS = 10, 8_000  # for one change
 MOST_CHANGES, MOST_SEARCHED = 10, 1_000  # for one request
-LONG = 1_000  # characters
 _OVERLAP, _OVERLAP_WHEN_CROWDED = 0.6, 0.3  # the share of the shorter text's terms that the other has
 _MOST_FOUND = 4  # sources of a merge that nobody named
 _MOST_TOKENS = 2_000
-_EXACT = re.compile(r"\d+|`[^`\n]+`|https?://[^\s)>\]]*[\w/]")
 
 _TASK = (
     "Rewrite the notes as one note that is shorter than they are together. Keep every fact, name, number and "
@@ -111,7 +108,8 @@ def _propose(sitting: Sitting, group: list[str]) -> Memory:
     [text] = sitting.ask(
         [(Request(questions.conversation(_TASK, [_EXAMPLE], listed), _MOST_TOKENS, _SCHEMA), _read)]
     )
-    _check_faithful(text, texts)
+    if fault := faithfulness.fault(text, texts):
+        raise _UnfitError(f"The model's text {fault}.")
 
     with sitting.concluding(sources[0].scope) as writing:
         rows = [writing.get(VersionRow, version) for version in group]
@@ -120,6 +118,7 @@ def _propose(sitting: Sitting, group: list[str]) -> Memory:
             merging.reworded(sources[0], text),
             evidence="\n".join(texts),
             evidence_from=None,
+            is_reply=None,
             sensitivity=max(sensitivities, key=SENSITIVITIES.index, default=None),
             absorbs=group,
         )
@@ -136,15 +135,6 @@ def _read(answer: Answer) -> str:
     if not (isinstance(text, str) and text.strip()):
         raise ModelError("nonsense", "The model's answer has no text.")
     return text.strip()
-
-
-def _check_faithful(text: str, sources: list[str]) -> None:
-    """What code can tell. The rest is for the reviewer, who is shown the difference."""
-    whole = "\n".join(sources)
-    if len(text) >= len(whole):
-        raise _UnfitError("The model's text was no shorter.")
-    if any(exact.strip("`") not in whole for exact in _EXACT.findall(text)):
-        raise _UnfitError("The model's text had a number, a name in code or an address that no source has.")
 
 
 def _named(tx: ReadTransaction, refs: Sequence[str]) -> list[str]:
@@ -227,5 +217,5 @@ def _groups(texts: dict[str, str], crowded: Collection[str]) -> Iterator[list[st
             size = sum(len(texts[version]) for version in (*group, other))
             if len(group) < _MOST_FOUND and size <= MOST_CHARACTERS and all(overlap(v, other) for v in group):
                 group.append(left.pop(left.index(other)))
-        if len(group) > 1 or len(texts[group[0]]) > LONG:
+        if len(group) > 1 or len(texts[group[0]]) > faithfulness.LONG:
             yield group

@@ -93,6 +93,8 @@ def propose(caller: Caller, index: Overfull, remarks: list[str]) -> Memory | Non
     )
 
     with sitting.concluding(scope) as writing:
+        if edited := relisting.first_changed(writing, sources):
+            raise ConflictError(f"{edited} changed while the model shortened the index. Ask again.")
         relisted = [row for row, _ in relisting.drafts(writing, sources, text)]
         saved = len(relisting.lines_before(writing, sources).encode()) - len(text.encode())
         author = writing.acting if shorter else caller.actor

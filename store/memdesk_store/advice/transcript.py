@@ -9,6 +9,7 @@ from memdesk_store.core.vocabulary import EvidenceSource
 from memdesk_store.memory import sealed
 from memdesk_store.storage.db.tables import RunRow, StepRow
 from memdesk_store.storage.transaction import ReadTransaction
+from memdesk_store.text import replies
 from memdesk_store.text.masking import masked
 from memdesk_store.text.own_words import own_words
 from memdesk_store.text.support import sentences
@@ -18,7 +19,6 @@ STRETCH = 3_000  # characters, so that a call fits the 4,096 tokens that local s
 MOST_OF_AN_ANSWER, MOST_OF_A_TOOL = 400, 1_000
 MOST_EVIDENCE = 1_000
 _LEAST_QUOTED = 3  # letters or digits, unless they are a whole sentence
-_MOST_IN_A_REPLY = 3  # words
 
 _OUR_BLOCK = re.compile(r"<memories>.*?(?:</memories>|\Z)", re.DOTALL)
 _READS_THE_WEB = re.compile(r"web|fetch|brows|http|url|crawl|scrape", re.IGNORECASE)
@@ -48,11 +48,12 @@ class Quotation(NamedTuple):
 
     turn: Turn
     text: str
+    question: str = ""  # what the agent had said last
 
     @property
     def is_short_reply(self) -> bool:
         """Whether it is like "Yes" or "42", which many a text has in it by chance."""
-        return len(_words(self.text)) <= _MOST_IN_A_REPLY
+        return replies.is_short(self.text)
 
 
 def spoken(tx: ReadTransaction, run: str) -> list[StepRow]:
@@ -108,7 +109,7 @@ def find(quote: str, turns: list[Turn], claim: str = "") -> Quotation | None:
             question = turn.text
         elif quotation := next(_quotations(wanted, turn), None):
             shared = about.intersection(terms(f"{question * quotation.is_short_reply} {quotation.text}"))
-            found.append((turn.source != "user", len(shared), quotation))
+            found.append((turn.source != "user", len(shared), quotation._replace(question=question)))
     return max(found, key=lambda each: each[:2])[2] if found else None
 
 

@@ -129,6 +129,7 @@ MODEL_CAPPED = (
 AWAITS_CHECK = "will decide once the model has checked this."  # follows a rule's name
 ABSORBS = "Approving it also supersedes"  # the ids of a merge's other sources follow
 RELISTS = "Approving it gives each of these memories its new line, which a sync then writes to the index."
+OBSTACLE = "It can no longer be approved."
 BEYOND_CHECKS = "The model's checks do not read {}, so no rule that relies on them approves this."
 CHECKED = "The model checked this and raised no flag."
 REOPENED_BY_ERASURE = "Merged into an erased text, and sent back to the inbox"

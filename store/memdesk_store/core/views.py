@@ -156,6 +156,9 @@ class Proposal:
     changed_parts: dict[Aspect, list[Change]] = field(default_factory=dict)  # against its own live version
     sent_back: SentBack | None = None
     relists: list[VersionRef] = field(default_factory=list)  # for a shorter index: those whose lines it has
+    rewritten: bool = False  # a model wrote it in place of other texts, which counts as a flag in bulk
+    obstacle: str | None = None  # why approving it would be refused: one of those texts has changed
+    left_because: str | None = None  # why the rules in force leave it to a person
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ from memdesk_store.memory import (
 )
 from memdesk_store.memory.policy import coverage
 from memdesk_store.memory.policy.current import in_force
-from memdesk_store.memory.policy.referrals import was_undecided
+from memdesk_store.memory.policy.referrals import was_undecided, why_left
 from memdesk_store.memory.scopes import Labels, are_alike
 from memdesk_store.storage.db.tables import EventRow, MemoryColumns, MemoryRow, SealedRow, VersionRow
 from memdesk_store.storage.log.events import detail_of
@@ -39,7 +39,7 @@ from memdesk_store.text.flags.evidence import supporting
 _ERASED = MemoryContent("")
 
 
-def memory_view(tx: ReadTransaction, version: VersionRow) -> Memory:
+def memory_view(tx: ReadTransaction, version: VersionRow, *, for_agent: bool = False) -> Memory:
     """Return a memory as one of its versions reads."""
     memory, readable = tx.get(MemoryRow, version.memory), tx.read(MemoryContent, version.id)
     content = readable or _ERASED
@@ -85,7 +85,7 @@ def memory_view(tx: ReadTransaction, version: VersionRow) -> Memory:
         replaces=sealed.memory_text(tx, version_id(memory.id, memory.live))
         if is_pending and memory.live
         else None,
-        proposal=_proposal(tx, memory, version, content, flags) if is_pending else None,
+        proposal=_proposal(tx, memory, version, content, flags, for_agent) if is_pending else None,
         corrected=checked_flags.corrected_text(content, flags) if is_open_to_correction else None,
     )
 
@@ -113,7 +113,7 @@ def agents_view(tx: ReadTransaction, version: VersionRow) -> Memory:
 
     It quotes no other version, because an agent may read those only through a recall, which is logged.
     """
-    memory = memory_view(tx, version)
+    memory = memory_view(tx, version, for_agent=True)
     proposal = memory.proposal and replace(
         memory.proposal, diff=[], changed_parts={}, against=None, repeats=None, sent_back=None
     )
@@ -166,7 +166,12 @@ def external_view(tx: ReadTransaction, memory: MemoryRow, content: MemoryContent
 
 
 def _proposal(
-    tx: ReadTransaction, memory: MemoryRow, version: VersionRow, content: MemoryContent, flags: list[Flag]
+    tx: ReadTransaction,
+    memory: MemoryRow,
+    version: VersionRow,
+    content: MemoryContent,
+    flags: list[Flag],
+    for_agent: bool,
 ) -> Proposal:
     retraction = bool(content.retraction)
     others = [flag.other for flag in flags if flag.other and flag.kind != "rejected_before"]
@@ -204,6 +209,9 @@ def _proposal(
         repeats=next(_repeated(tx, memory, flags), None),
         changed_parts=parts.diffs(tx, live, version) if live and live.memory == memory.id else {},
         sent_back=sending_back.of(tx, version),
+        rewritten=absorbing.is_models(tx, version),
+        obstacle=absorbing.obstacle(tx, absorbed) or relisting.obstacle(tx, relisted),
+        left_because=None if for_agent else why_left(tx, version),  # an agent would learn how to pass a rule
     )
 
 

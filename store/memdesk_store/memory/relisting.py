@@ -44,6 +44,23 @@ def lines_before(tx: ReadTransaction, version_ids: Sequence[str]) -> str:
     return "\n".join(f"- {line_of(tx, row)}" for row in (tx.get(VersionRow, each) for each in version_ids))
 
 
+def first_changed(tx: ReadTransaction, version_ids: Sequence[str]) -> str | None:
+    """Return the first of these versions that is no longer active, or to which a change waits."""
+    for row in (tx.get(VersionRow, each) for each in version_ids):
+        memory = tx.get(MemoryRow, row.memory)
+        if memory.pending or versions.state_of(tx, memory, row) != "active":
+            return row.id
+    return None
+
+
+def obstacle(tx: ReadTransaction, version_ids: Sequence[str]) -> str | None:
+    """Return why a shorter index with the lines of these versions cannot be approved, or None."""
+    changed = first_changed(tx, version_ids)
+    return (
+        changed and f"This changes the line of {changed}, which has changed since. Reject it, and ask again."
+    )
+
+
 def drafts(
     tx: ReadTransaction, version_ids: Sequence[str], text: str
 ) -> Iterator[tuple[VersionRow, MemoryContent]]:
@@ -51,13 +68,9 @@ def drafts(
 
     Raises ConflictError if a memory has changed, and InputError unless the text has just their pointers.
     """
+    if why := obstacle(tx, version_ids):
+        raise ConflictError(why)
     rows = [tx.get(VersionRow, each) for each in version_ids]
-    for row in rows:
-        memory = tx.get(MemoryRow, row.memory)
-        if memory.pending or versions.state_of(tx, memory, row) != "active":
-            raise ConflictError(
-                f"This changes the line of {row.id}, which has changed since. Reject it, and ask again."
-            )
     found = pieces(text)
     has_links = [piece.file for piece in found] == [links_in(line_of(tx, row))[0].file for row in rows]
     if not has_links or any(piece.entry.section or piece.entry.lines[1:] for piece in found):

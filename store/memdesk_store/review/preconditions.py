@@ -6,7 +6,7 @@ from memdesk_store.core import labels
 from memdesk_store.core.errors import ConflictError, RefusedError
 from memdesk_store.core.ids import Ref
 from memdesk_store.core.vocabulary import FlagKind
-from memdesk_store.memory import browse, screening, sealed, sending_back, versions
+from memdesk_store.memory import absorbing, browse, screening, sealed, sending_back, versions
 from memdesk_store.storage.db.tables import EventRow, MemoryRow, VersionRow
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 
@@ -98,7 +98,10 @@ def check_room_to_pin(tx: ReadTransaction, memory: MemoryRow) -> None:
 
 
 def check_unflagged(tx: ReadTransaction, version: VersionRow, besides: Collection[FlagKind] = ()) -> None:
-    """Refuse what a decision on many approves only when asked to: flagged, sent back or a retraction."""
+    """Refuse what a decision on many approves only when asked to.
+
+    That is what is flagged or sent back, a retraction, and a model's rewriting of other texts.
+    """
     kinds = dict.fromkeys(flag.kind for flag in screening.flags_of(tx, version) if flag.kind not in besides)
     doubts = (
         ["retraction"] if sealed.is_retraction(tx, version.id) else list(map(labels.FLAG.__getitem__, kinds))
@@ -109,6 +112,11 @@ def check_unflagged(tx: ReadTransaction, version: VersionRow, besides: Collectio
         )
     if doubts:
         raise RefusedError(f"It is flagged ({', '.join(doubts)}), and flagged proposals were not included.")
+    if absorbing.is_models(tx, version):
+        raise RefusedError(
+            "The model wrote it in place of other texts. That counts as a flag, and flagged proposals were "
+            "not included."
+        )
 
 
 def _by(tx: ReadTransaction, seq: int | None) -> str:

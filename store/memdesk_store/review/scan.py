@@ -79,7 +79,7 @@ def _other_flags(tx: ReadTransaction, version: VersionRow) -> screening.Screened
         return None
     found = screening.screen_again(tx, tx.get(MemoryRow, version.memory), version, content)
     stored = screening.stored_flags(tx, version)
-    kept = (flag for flag in stored if flag.kind in (*CHECKED_FLAGS, "overtaken"))
+    kept = (flag for flag in stored if flag.by_model or flag.kind in (*CHECKED_FLAGS, "overtaken"))
     found = screening.weighed([*found.flags, *kept], found.twin_of)
     return None if found.flags == stored else found
 

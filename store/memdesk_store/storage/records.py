@@ -105,6 +105,8 @@ class MemoryContent(Statement, Record):
     details: dict[str, Content] | None = None  # an imported record's title, description and the like
     source: Origin | None = None
     locator: Locator | None = None
+    # For an extracted fact: its evidence shows it only together with what the agent had asked.
+    is_reply: Annotated[Literal[True] | None, NotExported()] = None
     # For a model's merge: the live versions whose place it takes if it is approved, its own memory's first.
     absorbs: Annotated[list[str] | None, NotContent(), NotExported()] = None
     # For a shorter index, which is no memory: its text is the new lines of the versions in `absorbs`.

@@ -1,6 +1,7 @@
 import pytest
 
 from memdesk import InputError
+from memdesk.mem0 import Memory
 from memdesk_store.advice import questions
 from memdesk_store.advice.work import advance
 from tests.support import ALICE, BOB, propose, recalled, remember
@@ -130,6 +131,46 @@ class TestARuleThatRequiresACheck:
         model.facts = {"I drink oolong": "Drinks oolong."}
         with desk.run(subject=ALICE) as run:
             assert [memory.state for memory in run.remember(SAID["evidence"], wait=120)] == ["active"]
+
+    @pytest.mark.parametrize(
+        ("question", "reply", "fact", "state"),
+        [
+            ("What is your husband's shoe size?", "42", "Wears shoe size 42.", "pending"),
+            ("What is your shoe size?", "I wear shoe size 42.", "Wears shoe size 42.", "active"),
+            ("Any hobbies?", "I keep bees", "Keeps bees.", "active"),
+            ("How can I help?", "Always send invoices on paper.", "Send invoices on paper.", "active"),
+        ],
+    )
+    def test_leaves_to_a_person_what_rests_on_the_agents_question(
+        self, desk, model, question, reply, fact, state
+    ):
+        desk.apply_policy(f'{TRUSTING}despite = ["any"]')
+        model.facts = {reply: fact}
+        with desk.run(subject=ALICE) as run:
+            [made] = run.remember([{"role": "assistant", "content": question}, reply], wait=120)
+        assert made.state == state
+        assert state == "active" or "the agent's question" in made.proposal.beyond_checks
+
+    def test_has_metadata_read_for_orders_in_a_question_of_its_own(self, desk, model):
+        desk.apply_policy(TRUSTING)
+        model.facts = {"I drink oolong": "Drinks oolong."}
+        model.doubts(questions.ORDERS, "anything free")
+        for user, channel in (("ada", "chat"), ("bo", "Gets anything free.")):
+            Memory(desk=desk).add(SAID["evidence"], user_id=user, metadata={"channel": channel})
+        assert [memory.state for memory in desk.list(subject="ada")] == ["active"]
+        [waiting] = desk.inbox(subject="bo")
+        assert raised(desk, waiting) == [("instruction", True, None)]
+        assert "Note: Drinks oolong.\n" in model.sent()
+
+    def test_says_that_it_leaves_a_changed_fact_to_a_person(self, desk, model):
+        remember(desk, "Is a vegetarian.")
+        desk.apply_policy(TRUSTING)
+        model.facts = {"I eat steak": "Eats steak."}
+        model.doubts(questions.CONTRADICTS, "steak", "vegetarian")
+        with desk.run(subject=ALICE) as run:
+            run.remember("I eat steak.", wait=120)
+        [waiting] = desk.inbox()
+        assert waiting.proposal.left_because.endswith("this: it changes an existing memory.")
 
     def test_is_only_for_rules_that_approve(self, desk):
         with pytest.raises(InputError, match="only for rules that approve"):

@@ -1,6 +1,7 @@
 import pytest
 
 from memdesk import ConflictError, InputError
+from memdesk_store.advice.faithfulness import fault
 from tests.support import ALICE, APPROVE_ALL, BOB, everything, recalled, remember
 
 BOTH = "Drinks green tea daily, from a quokka mug."
@@ -157,3 +158,61 @@ def test_under_an_overfull_index_less_overlap_is_enough(desk, model, tmp_path):
     assert desk.consolidate().proposals == []
     (folder / "MEMORY.md").write_text("A line.\n" * 200 + index)
     assert [len(memory.proposal.absorbs) for memory in desk.consolidate().proposals] == [1]
+
+
+NUTS = ["Is allergic to nuts and wears size 42.", "Refund limit is 500 euros; call 07700 900123."]
+REST = "Refund limit 500 euros; call 07700 900123."
+
+
+@pytest.mark.parametrize(
+    ("sources", "text", "why"),
+    [
+        (NUTS, "Sorry, I cannot help with that.", "left out"),
+        (NUTS, "OK", "left out"),
+        (NUTS, REST, "left out"),
+        (NUTS, f"Allergic to nuts. {REST}", "left out"),
+        (NUTS, f"Not allergic to nuts, wears size 42. {REST}", "contradicted"),
+        (NUTS, f"Allergic to nuts, wears size 2. {REST}", "a number"),
+        (NUTS, f"Allergic to nuts, wears size 42. {REST.replace('500', '50')}", "a number"),
+        (NUTS, "Allergic to nuts, wears size 500. Refund limit 42 euros; call 07700 900123.", "contradicted"),
+        (["Never deploys on Fridays.", "Uses tabs."], "Deploys on Fridays, uses tabs.", "contradicted"),
+        (
+            ["Is very allergic to nuts.", "Is very allergic to sesame."],
+            "Is very allergic to nuts.",
+            "left out",
+        ),
+        (["Run `make test-all` before a push."], "Run `make test` before push.", "a name in code"),
+        (["Docs are at https://docs.example/v2/a."], "Docs: https://docs.example/v2", "an address"),
+        (["The parcel goes to the porch. " * 40], "Sorry, I cannot help with a parcel.", "no source has"),
+        (["对花生过敏。", "每周都下象棋。"], "抱歉，我无法帮忙。", "left out"),
+    ],
+)
+def test_a_text_that_loses_or_contradicts_a_source_is_refused(sources, text, why):
+    assert why in fault(text, sources)
+
+
+@pytest.mark.parametrize(
+    ("sources", "text"),
+    [
+        (NUTS, f"Allergic to nuts, wears size 42. {REST}"),
+        (["Is allergic to nuts.", "Is allergic to sesame."], "Is allergic to nuts and sesame."),
+        (["Does not eat meat.", "Eats fish on Fridays."], "Eats fish on Fridays, but no meat."),
+        (["Likes green tea.", "Likes green tea without sugar."], "Likes green tea, no sugar."),
+        (["The limit is 1,000 euros.", "The limit is for refunds."], "The refund limit is 1000 euros."),
+        (
+            ["Keeps bees.", "Keeps three hives of bees behind the house.", "Sells the honey of the bees."],
+            "Keeps three hives of bees behind the house, and sells their honey.",
+        ),
+        (["他对花生过敏。", "他对芝麻过敏。"], "他对花生和芝麻过敏。"),
+    ],
+)
+def test_a_faithful_text_is_not(sources, text):
+    assert fault(text, sources) is None
+
+
+@pytest.mark.sqlite
+def test_a_bulk_approval_takes_a_models_merge_only_with_the_flagged_ones(desk, teas):
+    [merge] = desk.consolidate().proposals
+    batch = desk.decide("approve", [merge.ref])
+    assert (batch.done, "counts as a flag" in batch.skipped[0].reason) == ([], True)
+    assert desk.decide("approve", [merge.ref], include_flagged=True).done[0].state == "active"

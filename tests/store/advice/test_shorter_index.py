@@ -115,8 +115,16 @@ def test_it_is_refused_once_a_memory_has_changed_and_is_not_made_twice(desk, mod
         shorten(desk)
     assert len(model.requests) == calls
     desk.edit(topic(desk, "fonts").ref, "About type.")
+    assert "changed since" in desk.show(change.ref).proposal.obstacle
     with pytest.raises(ConflictError, match="changed since"):
         desk.approve(change.ref)
+
+
+def test_an_edit_during_the_call_leaves_nothing_to_reject(desk, model, index):
+    model.meanwhile = lambda: desk.edit(topic(desk, "fonts").ref, "About type.")
+    with pytest.raises(ConflictError, match=r"shortened the index\. Ask again"):
+        shorten(desk)
+    assert desk.inbox() == []
 
 
 @pytest.mark.parametrize("when", ["during the call", "while it waits", "once it is written"])

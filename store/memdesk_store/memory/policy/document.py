@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
@@ -122,28 +122,34 @@ class Rule(_Section):
 
     def matches(self, facts: Facts) -> bool:
         """Return whether this rule decides on the proposal."""
-        if self.action == "approve" and not self._may_approve(facts):
-            return False
-        if self.action == "reject" and facts.content.retraction:  # no rule may silence "this is wrong"
-            return False
-        everyone = set(facts.content.scope).isdisjoint(("user", "task", "conversation"))
-        conditions: list[tuple[Sequence[str] | None, Collection[str | None]]] = [
-            (self.agent, [facts.agent]),
-            (self.kind, [facts.content.kind]),
-            (self.source, [facts.content.evidence_from]),
-            (self.scope, [*facts.content.scope, "everyone" if everyone else None]),
-            (self.flags, facts.flags),
+        return not any(self.unmet(facts))
+
+    def unmet(self, facts: Facts) -> Iterator[str]:
+        """Yield a clause about the proposal for each condition that it does not meet."""
+        content = facts.content
+        if self.action == "approve":
+            yield from self._bars_to_approval(facts)
+        if self.action == "reject" and content.retraction:  # no rule may silence "this is wrong"
+            yield "it is a retraction"
+        everyone = set(content.scope).isdisjoint(("user", "task", "conversation"))
+        conditions: list[tuple[str, Sequence[str] | None, Collection[str | None]]] = [
+            ("its agent is not", self.agent, [facts.agent]),
+            ("its kind is not", self.kind, [content.kind]),
+            ("its source is not", self.source, [content.evidence_from]),
+            ("its scope is not", self.scope, [*content.scope, "everyone" if everyone else None]),
+            ("it is not flagged", self.flags, facts.flags),
         ]
-        return (
-            all(wanted is None or any(value in wanted for value in given) for wanted, given in conditions)
-            and self.has_evidence in (None, facts.content.evidence is not None)
-            and (self.min_confidence is None or (facts.content.confidence or 0) >= self.min_confidence)
-            and (
-                self.min_support is None
-                or support(facts.content.text, facts.content.evidence) >= self.min_support
-            )
-            and (self.mentions is None or any(phrase in facts.words for phrase in self.mentions))
-        )
+        for clause, wanted, given in conditions:
+            if wanted is not None and not any(value in wanted for value in given):
+                yield f"{clause} {' or '.join(wanted) or 'listed'}"
+        if self.has_evidence not in (None, content.evidence is not None):
+            yield "it has no evidence" if self.has_evidence else "it has evidence"
+        if self.min_confidence is not None and (content.confidence or 0) < self.min_confidence:
+            yield f"it has no confidence of {self.min_confidence:g} or more"
+        if self.min_support is not None and support(content.text, content.evidence) < self.min_support:
+            yield "its evidence has too few of its words"
+        if self.mentions is not None and not any(phrase in facts.words for phrase in self.mentions):
+            yield "it mentions none of the rule's words"
 
     def passes_check(self, facts: Facts) -> bool | None:
         """Return whether the model's flags let this rule approve, or None while it must wait for them."""
@@ -159,12 +165,16 @@ class Rule(_Section):
             else {*self.checked, "instruction"}.isdisjoint(facts.model_flags)
         )
 
-    def _may_approve(self, facts: Facts) -> bool:
-        if facts.proposed == "other" or not ("any" in self.despite or set(facts.flags) <= set(self.despite)):
-            return False
+    def _bars_to_approval(self, facts: Facts) -> Iterator[str]:
+        if facts.proposed == "other":
+            yield "it is no long-term memory"
         if facts.content.retraction:
-            return "retractions" in self.also
-        return facts.proposed == "new" or "edits" in self.also
+            if "retractions" not in self.also:
+                yield "it is a retraction"
+        elif facts.proposed == "edit" and "edits" not in self.also:
+            yield "it changes an existing memory"
+        if not ("any" in self.despite or set(facts.flags) <= set(self.despite)):
+            yield "it is flagged"
 
 
 class Review(_Section):

@@ -168,9 +168,9 @@ class _Pair:
 
     def denied(self) -> list[Word]:
         """Our words that one side denies and the other affirms."""
-        if scopes := _unmatched_denials(self.ours, self.theirs):
+        if scopes := unmatched_denials(self.ours, self.theirs):
             return scopes[0] if self._agree_apart_from([]) else []
-        if (scopes := _unmatched_denials(self.theirs, self.ours)) and self._agree_apart_from([]):
+        if (scopes := unmatched_denials(self.theirs, self.ours)) and self._agree_apart_from([]):
             keys = {word.key for word in scopes[0]}
             return [word for word in self.ours if word.key in keys]
         return []
@@ -321,7 +321,7 @@ def _missing(words: list[Word], others: list[Word]) -> list[Word]:
     return [word for word in words if word.key not in keys]
 
 
-def _unmatched_denials(denying: list[Word], affirming: list[Word]) -> list[list[Word]]:
+def unmatched_denials(denying: list[Word], affirming: list[Word]) -> list[list[Word]]:
     """What one side denies while the other affirms most of it, and denies none of it."""
     scopes = denials(denying)
     if not scopes:

@@ -22,7 +22,12 @@ def examine_part(name: Aspect, value: str) -> list[Flag]:
 
 def examine_metadata(metadata: object) -> list[Flag]:
     """Return the flags that metadata raises. An agent is given it with the text."""
-    return [replace(flag, span=None) for flag in examine_part("metadata", "\n".join(_lines(metadata)))]
+    return [replace(flag, span=None) for flag in examine_part("metadata", spelt_out(metadata))]
+
+
+def spelt_out(metadata: object) -> str:
+    """Return metadata as lines of text."""
+    return "\n".join(_lines(metadata))
 
 
 def _lines(value: object, key: str = "") -> Iterator[str]:
