@@ -1,6 +1,4 @@
-"""Random texts that have a name or a sentence in them, spelled in every way that an erasure must
-see through.
-"""
+"""Random texts with a name or a sentence in them, spelled in every way that an erasure must see through."""
 
 import html
 import json

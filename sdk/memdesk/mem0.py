@@ -43,8 +43,7 @@ class _BadArgumentError(InputError, ValueError):
 
 
 class Memory:
-    """mem0's `Memory`, on the store that `Desk()` opens or on a `desk` of yours. Safe to share between
-    threads.
+    """mem0's `Memory`, on the store that `Desk()` opens or on a `desk` of yours. Threads can share it.
 
     Writes go through review, and reads are logged. An argument that cannot be honoured raises ValueError.
     """

@@ -76,8 +76,7 @@ class Lifecycle(DeskPart):
     def consolidate(
         self, memories: Sequence[str] = (), *, subject: str | None = None, folder: str | None = None
     ) -> consolidation.Consolidation:
-        """Have the model propose one text in place of these active memories, or a shorter one for a single
-        one.
+        """Have the model propose one text in place of these active memories, or a shorter text for one.
 
         `folder` is the id of one whose index is too long to load. With nothing named, it looks for such
         indexes, and for memories that overlap or are long. Each change waits in the inbox.

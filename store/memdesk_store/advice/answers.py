@@ -45,8 +45,7 @@ def says_yes(answer: Answer) -> bool:
 
 
 def entries(answer: Answer, name: str, *texts: str) -> list[dict[str, str]]:
-    """Return the objects in the answer's list `name` that have these texts. Raises ModelError if all lack
-    one.
+    """Return the objects in the answer's list `name` that have these texts. Raises ModelError if none do.
 
     A model without a schema may give the bare list, and among other words.
     """

@@ -57,9 +57,7 @@ class Request:
     wants_odds: bool = False
 
     def forms(self) -> list["Request"]:
-        """Return the request, then the same without a limit if it has a schema, and then the bare
-        messages.
-        """
+        """Return the request, then one with a schema again without its limit, then the bare messages."""
         unlimited = [replace(self, most_tokens=None)] if self.schema else []
         return [self, *unlimited, Request(self.messages)]
 

@@ -30,9 +30,7 @@ class Said(NamedTuple):
 
 
 def said_in(messages: Sequence[Mapping[str, Any]]) -> Iterator[Said]:
-    """Yield all that has words. A result that does not name its tool gets the name of the call with
-    its id.
-    """
+    """Yield all that has words. A result that names no tool gets the name of the call with its id."""
     if not isinstance(messages, list | tuple):
         raise InputError(f"The messages must be a list, not {type(messages).__name__}.")
     if len(messages) > MOST_MESSAGES:

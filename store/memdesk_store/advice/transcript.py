@@ -136,9 +136,7 @@ def _quotations(wanted: list[str], turn: Turn) -> Iterator[Quotation]:
 
 
 def _turn(tx: ReadTransaction, step: StepRow) -> Turn | None:
-    """None for a step that is not sent: a prompt of no user's, a recall by way of a tool, or one without
-    words.
-    """
+    """None for a step that is not sent: a prompt of no user's, a tool's recall, or one without words."""
     content = sealed.step(tx, step.id)
     text, name = _OUR_BLOCK.sub("", content.text or "").strip(), content.name or "user"
     if not text or content.verbatim:

@@ -92,9 +92,7 @@ def propose(caller: Caller, run: str, new: NewMemory, idempotency_key: str | Non
 
 
 def prepare(tx: ReadTransaction, run: RunRow, new: NewMemory, layer: Layer, content: MemoryContent) -> None:
-    """Screen a proposal before its write, in the scope that it is likely to get. The write refuses
-    a bad one.
-    """
+    """Screen a proposal ahead of its write, in its likely scope. Refusing it is left to the write."""
     offered = runs.labels(tx, run)
     if new.subject is not ...:
         offered["user"] = subjects.find(tx, new.subject) if new.subject else None

@@ -18,9 +18,7 @@ from memdesk_store.text.memory_index import links_in, pieces
 
 
 def sources(tx: ReadTransaction, memory: MemoryRow) -> list[str]:
-    """Return the versions whose lines this memory's pending version would change, if it is a
-    shorter index.
-    """
+    """If the pending version is a shorter index, return the versions whose lines it would change."""
     content = tx.read(MemoryContent, version_id(memory.id, memory.pending)) if memory.pending else None
     return list(content.absorbs or ()) if content and content.is_index and not content.retraction else []
 

@@ -62,9 +62,7 @@ class _GiveWayError(Exception):
 def gives_way(
     operation: Callable[Concatenate[Caller, Arguments], Result],
 ) -> Callable[Concatenate[Caller, Arguments], Result]:
-    """Mark an operation that can start again, since it changes nothing before the write in which it
-    compares.
-    """
+    """Mark an operation that can start again: it changes nothing before the write in which it compares."""
 
     @wraps(operation)
     def restarting(caller: Caller, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
@@ -133,9 +131,7 @@ def _catch_up(
 
 
 def _written_since(tx: ReadTransaction, scope: str, position: int) -> tuple[list[MemoryColumns], bool]:
-    """The scope's memories that were last written after an event, newest first, and whether `tx`
-    wrote all.
-    """
+    """The scope's memories that were written after an event, newest first, and whether all by `tx`."""
     if isinstance(tx, WriteTransaction) and position >= tx.first_seq - 1:
         own = takewhile(lambda memory: memory.updated_seq > position, reversed(tx.memories.values()))
         return list(islice((memory for memory in own if memory.scope == scope), RECENT)), True

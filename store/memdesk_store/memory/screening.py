@@ -78,9 +78,7 @@ class Screened:
 
 
 def prepare(tx: ReadTransaction, layer: Layer, content: MemoryContent, run: str, expires: bool) -> None:
-    """Do the costly part of `screen` in a snapshot. A write that is given `tx.analyses` uses what still
-    holds.
-    """
+    """Do the costly part of `screen` in a snapshot, for the write that takes over `tx.analyses`."""
     is_first = not tx.analyses  # each text of a write changes the index that the next is compared with
     analysis = tx.analyses.setdefault(content.text, analyses.Analysis(content.text))
     examine.examine(_claim(tx, layer, content, run, expires), analysis)

@@ -25,9 +25,7 @@ def check_statement(
 
 
 def check_words(text: str, evidence: str | None = None, *, where: str) -> None:
-    """Refuse only personal data. It is for the tools that coding agents use too, whose memories have no
-    subject.
-    """
+    """Refuse only personal data: coding agents use these tools too, and their memories have no subject."""
     _refuse_flagged(Claim(text, evidence), ("personal",), where)
 
 

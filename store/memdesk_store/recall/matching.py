@@ -71,9 +71,7 @@ def as_of_now(
 def with_models(
     caller: Caller, scope_ids: Sequence[str], query: str, limit: int, wanted: Filter | None = None
 ) -> Matches:
-    """Rank by keywords, and by the embeddings and the reranker that are on. Call it outside any
-    transaction.
-    """
+    """Rank by keywords, and by whichever models are on. Call it outside any transaction."""
     found = Matches(wanted=wanted)
     similarities = EMBEDDER.attempt(partial(_similarities, caller, scope_ids, query, found), found.warnings)
     with caller.store.reading(caller.tenant) as tx:

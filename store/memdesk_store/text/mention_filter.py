@@ -30,9 +30,7 @@ _BLANKED = bytes(byte if byte > 127 or chr(byte).isalnum() else ord(" ") for byt
 
 
 def fold(text: str) -> bytes:
-    """Return the line that stands for a text. It has no line break, and shows nearly all that the
-    text says.
-    """
+    """Return the one line that stands for a text. It shows nearly all that the text says."""
     forms = []
     for form in dict.fromkeys((text, unescape(text).text)):
         forms.append(_letters(base_letters(form)))

@@ -1,6 +1,4 @@
-"""Hits and false alarms on the held-out pairs, which must have no part in choosing a prompt or a
-threshold.
-"""
+"""Hits and false alarms on the held-out pairs, which have no part in choosing a prompt or a threshold."""
 
 from memdesk_store.text.flags.examine import Claim, examine
 from memdesk_store.text.flags.likeness import compare

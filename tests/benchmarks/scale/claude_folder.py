@@ -1,6 +1,4 @@
-"""An invented Claude Code memory folder: long notes on one codebase, of which every tenth nearly repeats
-another.
-"""
+"""An invented Claude Code memory folder: long notes on one codebase. Every tenth nearly repeats another."""
 
 import tomllib
 from pathlib import Path

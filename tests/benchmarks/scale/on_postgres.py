@@ -1,6 +1,4 @@
-"""The rows for PostgreSQL. It holds the data and the keys, and runs on this machine with its default
-settings.
-"""
+"""The rows for PostgreSQL, which holds the data and the keys, and runs here with its default settings."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -36,9 +34,7 @@ def writes(bench):
 
 
 def tickets(bench):
-    """All servers write to one log under one lock, so more of them help only while that lock is
-    often free.
-    """
+    """All servers write to one log under one lock, so more of them help only while it is often free."""
     agents, each = bench.sizes.agents, bench.sizes.tickets
     on_sqlite = server.under_load(bench.with_agents_memories(bench.empty()), agents, each)
     row(f"tickets a second under {agents} agents, SQLite with one server", None, on_sqlite)

@@ -17,9 +17,7 @@ from tests.release.upgrade import worker
 
 @pytest.fixture(scope="module")
 def old(tmp_path_factory):
-    """`old(function, *arguments)` runs it in a lasting process of the first release, in the test's
-    environment.
-    """
+    """`old(function, *arguments)` runs it in a lasting process of the first release."""
     try:
         code = released.unpack(tmp_path_factory.getbasetemp() / "release")
     except released.NotInCloneError as error:

@@ -1,6 +1,4 @@
-"""The frozen store of format 0001 becomes one of today's, wherever it is kept and whatever
-interrupts that.
-"""
+"""The frozen store of format 0001 is upgraded, wherever it is kept and whatever interrupts that."""
 
 import json
 import os

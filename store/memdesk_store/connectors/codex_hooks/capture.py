@@ -19,8 +19,7 @@ def capture_codex(
     threads: Sequence[Thread] = (),
     just_written: bool = False,
 ) -> Captured:
-    """Store the memories and steps that a hook found in a folder or a rollout. Sending them again changes
-    nothing.
+    """Store what a hook found in a folder or a rollout. Sending it again changes nothing.
 
     `just_written` says that the agent was seen to write these memories, so the policy's rules decide on them.
     For each of `threads`, the answer says how far its rollout is stored.

@@ -97,9 +97,7 @@ def _place(change: EntryChange) -> tuple[EntryLayer, str]:
 
 
 class _Call:
-    """What the changes of one call have in common. It is read once, so that their rows are inserted
-    together.
-    """
+    """What the changes of one call have in common, read once so that their rows are inserted together."""
 
     def __init__(self, tx: WriteTransaction, run: RunRow, changes: list[EntryChange]) -> None:
         self.tx, self.run = tx, run

@@ -189,9 +189,7 @@ class Edits:
 
 
 def check_writable(path: Path) -> None:
-    """Raise ConflictError for a read-only file. The system would let it be replaced or deleted all
-    the same.
-    """
+    """Raise ConflictError for a read-only file, which the system would let us replace or delete."""
     for each in (path, path.parent):
         if each.exists() and not each.stat().st_mode & _WRITE_BITS:
             raise ConflictError(

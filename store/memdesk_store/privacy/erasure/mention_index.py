@@ -41,9 +41,7 @@ _CHANGES = Prepared(
 
 
 def spans(since: int, position: int) -> Iterator[range]:
-    """Yield the events from `since` to `position`, span by span. The first and the last may be
-    parts of one.
-    """
+    """Yield the events from `since` to `position`, span by span. The first and last may be partial."""
     for start in range(_span_of(since).start, position + 1, SPAN):
         yield range(max(start, since), min(start + SPAN, position + 1))
 
@@ -96,8 +94,7 @@ def leave_out(tx: ReadTransaction, record_ids: Iterable[str]) -> None:
 
 
 class Indexer:
-    """Sees to it that each span has its summary once it is finished, beginning with that of the event
-    `since`.
+    """Gives each span its summary once it is finished, beginning with the span of the event `since`.
 
     Use it outside the write lock.
     """

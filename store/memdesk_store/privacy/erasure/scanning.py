@@ -50,9 +50,7 @@ def scan(
 def _to_read(
     tx: ReadTransaction, sought: MentionFilter, earlier: MentionScan | None, roots: Container[str]
 ) -> Iterator[SealedColumns]:
-    """The records that may have what is sought, or a path that is not yet among `roots`, which grow
-    meanwhile.
-    """
+    """The records that may have what is sought, or a path that the growing `roots` do not have yet."""
     since, position = 0, tx.position()
     if earlier and earlier.position <= position and _roots_hold(tx, earlier):
         since = earlier.position + 1

@@ -31,9 +31,7 @@ Entries = Mapping[str, Entry | None]
 
 
 class Summary:
-    """Two lines of JSON, and then each distinct folded text. The second is parsed only if something
-    is found.
-    """
+    """Two lines of JSON, then each distinct folded text. The second line is parsed only after a find."""
 
     def __init__(self, packed: bytes) -> None:
         head, self._records, *self._lines = packed.split(b"\n")

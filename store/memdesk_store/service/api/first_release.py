@@ -59,9 +59,7 @@ def _reworded(value: object) -> object:
 
 
 def _is_overridden(item: object) -> bool:
-    """A match that was held back for this reason is left out: no older word is near, and it has no
-    sentence.
-    """
+    """A match that was held back for this reason is left out, since no older word is near it."""
     match item:
         case WithheldMatch(reason="overridden") | StepMemory(how="overridden"):
             return True

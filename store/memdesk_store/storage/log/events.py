@@ -115,9 +115,7 @@ def detail_of(event: EventRow) -> dict[str, Any]:
 
 
 def is_import(event: EventRow) -> bool:
-    """Return whether an import wrote a version. If it approved that at once, the approval is its
-    only event.
-    """
+    """Return whether an import wrote a version. For one approved on arrival, the event is the approval."""
     return event.action == "memory.imported" or (
         event.action == "memory.approved" and _ON_ARRIVAL in (event.detail or "")
     )

@@ -1,6 +1,4 @@
-"""What the index of mentions is held to: a search that reads every record, and one who has old
-copies of it.
-"""
+"""What the index of mentions is held to: a search that reads every record, and a reader of old copies."""
 
 from contextlib import closing
 

@@ -1,6 +1,4 @@
-"""The sealed index through which an erasure finds mentions. Every search here is compared with the
-full scan.
-"""
+"""The sealed index through which an erasure finds mentions. Each search is compared with the full scan."""
 
 import re
 import shutil
