@@ -16,6 +16,7 @@ from memdesk_store.advice.client import Answer, CutOffError, Model, Request
 from memdesk_store.advice.nearest import contradicted, nearest, repeats_nearest
 from memdesk_store.advice.sitting import Sitting
 from memdesk_store.advice.transcript import Position, Quotation, Turn
+from memdesk_store.core.views import Flag
 from memdesk_store.core.vocabulary import KINDS, Kind
 from memdesk_store.memory import (
     apply_policy,
@@ -23,16 +24,19 @@ from memdesk_store.memory import (
     run_history,
     runs,
     scopes,
+    screening,
     sealed,
     similarity,
     subjects,
     versions,
 )
+from memdesk_store.memory.mappers import version_ref
 from memdesk_store.memory.policy.current import in_force
 from memdesk_store.storage import model_queue
 from memdesk_store.storage.db.tables import EventRow, MemoryRow, ModelJobRow, RunRow, StepRow, VersionRow
 from memdesk_store.storage.records import MemoryContent
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
+from memdesk_store.text import replies
 from memdesk_store.text.flags.likeness import wording
 from memdesk_store.text.masking import MASK
 from memdesk_store.text.support import share
@@ -231,6 +235,9 @@ def _propose(tx: WriteTransaction, run: RunRow, finding: _Finding) -> VersionRow
     changed.sort(key=lambda version: tx.get(MemoryRow, version.memory).live is None)
     target = None if newer else next(iter(changed), None)
 
+    is_reply = evidence.turn.source == "user" and replies.rests_on(
+        evidence.question, fact.text, evidence.text
+    )
     content = MemoryContent(
         fact.text,
         evidence=evidence.text,
@@ -238,6 +245,7 @@ def _propose(tx: WriteTransaction, run: RunRow, finding: _Finding) -> VersionRow
         kind=fact.kind,
         metadata=said.metadata,
         details=said.tags or None,
+        is_reply=True if is_reply else None,
     )
     draft = versions.Draft(content, tx.acting, run.id)
     if target:
@@ -245,11 +253,24 @@ def _propose(tx: WriteTransaction, run: RunRow, finding: _Finding) -> VersionRow
         version = versions.append(tx, memory, replace(draft, content=_as_next_version(tx, memory, content)))
     else:
         version = versions.create(tx, draft, layer="long_term", subject=run.subject, labels=labels)
+    _flag_conflicts(tx, version, by_model)
     uses = [runs.MemoryUse(version.id, "wrote")]
     step = runs.add_step(tx, run, "write", uses=uses, mark=evidence.turn.step.mark)
     versions.log(tx, "memory.proposed", version, step=step.id, detail={"quotes": evidence.turn.step.id})
     apply_policy.decide(tx, version)
     return version
+
+
+def _flag_conflicts(tx: WriteTransaction, version: VersionRow, opposed: list[VersionRow]) -> None:
+    """Keep what the model found of other memories. Its later check compares with none that still waits."""
+    flags, reason = screening.stored_flags(tx, version), "The model finds that it contradicts another memory."
+    known = {flag.other for flag in flags if flag.kind == "conflict"}
+    others = [version_ref(other.id) for other in opposed if other.memory != version.memory]
+    if new := [
+        Flag("conflict", reason, other=other, by_model=True) for other in others if other not in known
+    ]:
+        screening.record(tx, version, screening.weighed([*flags, *new], None))
+        versions.update_memory(tx, tx.get(MemoryRow, version.memory))
 
 
 def _would_discard(tx: ReadTransaction, run: RunRow, memory: MemoryRow) -> bool:

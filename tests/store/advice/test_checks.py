@@ -136,6 +136,10 @@ class TestARuleThatRequiresACheck:
         ("question", "reply", "fact", "state"),
         [
             ("What is your husband's shoe size?", "42", "Wears shoe size 42.", "pending"),
+            ("Tell me your husband's shoe size.", "I think it is 42 or so.", "Shoe size is 42.", "pending"),
+            ("What is your husband's shoe size?", "Shoe size 42, thank you.", "Shoe size is 42.", "pending"),
+            ("Is your son vegan or vegetarian?", "Vegan", "Is vegan.", "pending"),
+            ("你丈夫有忌口吗？", "吃素", "吃素。", "pending"),
             ("What is your shoe size?", "I wear shoe size 42.", "Wears shoe size 42.", "active"),
             ("Any hobbies?", "I keep bees", "Keeps bees.", "active"),
             ("How can I help?", "Always send invoices on paper.", "Send invoices on paper.", "active"),
@@ -175,6 +179,19 @@ class TestARuleThatRequiresACheck:
     def test_is_only_for_rules_that_approve(self, desk):
         with pytest.raises(InputError, match="only for rules that approve"):
             desk.apply_policy('[[rule]]\nname = "no"\naction = "reject"\nchecked = true')
+
+
+@pytest.mark.contract
+def test_a_contradiction_that_extraction_found_with_a_waiting_memory_stays_a_flag(desk, model):
+    model.facts = {"a vegetarian": "Is a vegetarian.", "I eat steak": "Eats steak."}
+    model.doubts(questions.CONTRADICTS, "steak", "vegetarian")
+    with desk.run(subject=ALICE) as run:
+        [first], [second] = (run.remember(said, wait=120) for said in ("I am a vegetarian.", "I eat steak."))
+    for _ in range(2):
+        assert raised(desk, second) == [("conflict", True, first.id)]
+        desk.scan()
+    assert [memory.id for memory in desk.decide("approve", [first.ref, second.ref]).done] == [first.id]
+    desk.verify()
 
 
 @pytest.mark.contract
