@@ -4,6 +4,7 @@ import random
 import sqlite3
 import time
 from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 
@@ -16,13 +17,14 @@ from memdesk_store.storage.keys.folder import KeyFolder
 from tests.store.storage.faults.children import Child
 from tests.support import remember, write_jsonl
 
-KINDS = ("write", "import", "erase", "backup")
+KINDS = ("write", "shared", "import", "erase", "backup")  # "shared" is writes by several threads at once
+THREADS = 4
 IMPORTED = 8
 FIRST = [
     ("import", "first0x"),
     ("import", "first1x"),
     ("write", "first2x"),
-    ("write", "first3x"),
+    ("shared", "first3x"),
     ("backup", "first"),
     ("erase", "first1x"),
 ]
@@ -59,7 +61,7 @@ class Ordeal:
         return self.totals
 
     def do(self, desk, kind, name):
-        if kind == "write":
+        if kind in ("write", "shared"):
             remember(desk, *facts(kind, name), name)
         elif kind == "import":
             records = ({"text": text, "subject": name} for text in sorted(facts(kind, name)))
@@ -71,17 +73,20 @@ class Ordeal:
             desk.backup(self.folder / name / "data", keys=self.folder / name / "keys")
 
     def work(self, kind, names, say):
-        desk = Desk()
-        for name in names:
+        def one(name):
             say(f"begun {name}")
             self.do(desk, kind, name)
             say(f"done {name}")
+
+        desk = Desk()
+        with ThreadPoolExecutor(THREADS if kind == "shared" else 1) as pool:
+            list(pool.map(one, names))
 
     def kill_one(self, kind):
         if kind == "erase":
             names = sorted((self.done["write"] | self.done["import"]) - self.begun["erase"])
         else:
-            names = [f"{kind}{self.started}n{number}x" for number in range(5)]
+            names = [f"{kind}{self.started}n{number}x" for number in range(3 * THREADS)]
         if not names:
             return
         victim = Child(partial(self.work, kind, names))
@@ -92,9 +97,10 @@ class Ordeal:
         said = [line.split() for line in (first, *rest)]
         for what, name in said:
             getattr(self, what)[kind].add(name)
-        self.spans[kind] *= 0.7 if len(said) > 1 else 1.2
+        counts = Counter(what for what, _ in said)
+        self.spans[kind] *= 0.7 if counts["done"] else 1.2
         self.started += 1
-        if was_killed and said[-1][0] == "begun":
+        if was_killed and counts["begun"] > counts["done"]:
             self.totals.update(["kills", f"kills during {kind}"])
 
     def check(self, desk, keys):
@@ -108,7 +114,7 @@ class Ordeal:
         kept = defaultdict(list)
         for memory in desk.list(state="active"):
             kept[memory.subject].append(memory.text)
-        for kind in ("write", "import"):
+        for kind in ("write", "shared", "import"):
             for name in self.done[kind]:
                 assert sorted(kept[name]) == ([] if name in erased else sorted(facts(kind, name))), name
         assert [name for name in erased if desk.search(f"{name}fact0")] == []
