@@ -176,3 +176,15 @@ def test_a_merges_card_says_that_a_source_has_changed(client, desk, model):
     desk.edit(second.ref, "Rides a tricycle.", approve=True)
     for shown in (client.open("/inbox").text, says("show", merge.ref)):
         assert f"{labels.OBSTACLE} This merges {second.ref}, which is now" in " ".join(shown.split())
+
+
+def test_a_skipped_message_shows_wherever_health_does(client, desk, model):
+    with desk.run(subject=ALICE) as chat:
+        model.replies = ["Bananas"] * 9
+        chat.remember("I keep bees.", wait=120)
+        failed, skipped = run("extract"), run("extract")
+    assert ("No run has" in failed.out, "1 run is still to be read" in failed.err) == (False, True)
+    assert skipped.code == 1
+    for shown in (skipped.err, run("status").out, run("log").out, client.open("/").text):
+        assert "skipped" in shown
+    assert f"memdesk extract {chat.id}" in " ".join(run("status").out.split())

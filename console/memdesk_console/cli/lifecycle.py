@@ -88,6 +88,9 @@ def extract(
     if done.left:
         complain(f"{counted(done.left, 'run is', 'runs are')} still to be read. {done.problem or ''}".strip())
         raise typer.Exit(1)
+    if done.problem and not awaited:
+        complain(done.problem)
+        raise typer.Exit(1)
 
 
 @commands.add("consolidate --subject ada@example.com")
@@ -161,7 +164,7 @@ def _scanned(scan: "Scan") -> RenderableType:
 
 
 def _extracted(done: "Extraction") -> RenderableType:
-    if not (done.runs or done.proposals):
+    if not (done.runs or done.proposals or done.left):
         return "No run has anything that the model has not read."
     read = counted(max(done.runs - done.left, 0), "run")
     summary = Text(f"Read {read}, and made {counted(len(done.proposals), 'proposal')}.")

@@ -1,13 +1,13 @@
 """What waits for the model: putting work into its queue, and saying how that stands."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 import sqlalchemy as sa
 from sqlmodel import col
 
-from memdesk_store.advice import client, extraction
+from memdesk_store.advice import client, extraction, skipping
 from memdesk_store.core import inputs, labels
 from memdesk_store.core.display import counted
 from memdesk_store.core.errors import InputError
@@ -18,6 +18,7 @@ from memdesk_store.storage import model_queue
 from memdesk_store.storage.db.rows import batches
 from memdesk_store.storage.db.tables import (
     ActorRow,
+    EventRow,
     MemoryRow,
     ModelDayRow,
     ModelJobRow,
@@ -26,12 +27,12 @@ from memdesk_store.storage.db.tables import (
     StepRow,
     VersionRow,
 )
-from memdesk_store.storage.model_queue import BEHIND_ALL_NEWS, JOBS
+from memdesk_store.storage.model_queue import BEHIND_ALL_NEWS, JOBS, MOST_TRIES
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction
 
-MOST_TRIES = 3  # after which a job waits for a person to ask again
 MOST_PAST = 200  # decided versions that one scan has checked
+_MOST_NAMED = 3  # runs with a skipped message
 
 
 @dataclass(frozen=True)
@@ -49,12 +50,18 @@ class ModelStatus:
     failures: int
     input_tokens: int
     output_tokens: int
+    skipped: list[str] = field(
+        default_factory=list
+    )  # runs with a message that was skipped, and is still unread
 
 
 def request_extraction(
     caller: Caller, only: Sequence[str] = (), *, since: datetime | str | None = None
 ) -> list[str]:
-    """Queue the named runs, or else every past or imported one with something unread. Returns their ids."""
+    """Queue the named runs, or else every past or imported one with something unread. Returns their ids.
+
+    A message that was skipped counts as unread. Unless runs are named, so does all that was queued before.
+    """
     caller.require("reviewer")
     client.configured()
     with caller.reading() as tx:
@@ -63,12 +70,16 @@ def request_extraction(
             extraction.check_may_extract(tx, run)
         recent = [] if since is None else [col(RunRow.started_at) >= inputs.moment(since, tx.now, past=True)]
         is_past = col(RunRow.ended_at).is_not(None) | col(RunRow.locator).is_not(None)
-        which = col(RunRow.id).in_([run.id for run in named]) if named else is_past
+        was_begun = sa.exists().where(
+            JOBS.c.id == RunRow.id, JOBS.c.place.is_not(None) | JOBS.c.skipped.is_not(None)
+        )
+        which = col(RunRow.id).in_([run.id for run in named]) if named else is_past | was_begun
         unread = list(tx.connection.scalars(_unread_runs(tx).where(which, *recent)))
         first = tx.position() + (0 if named else BEHIND_ALL_NEWS)
     for batch in batches(enumerate(unread, first)):  # the oldest first, so that a later fact is the change
         with model_queue.changing(caller) as writing:
             for place, run_id in batch:
+                skipping.go_back(writing, run_id)
                 model_queue.add(writing, "extract", run_id, place)
             writing.log("model.requested", detail={"runs": len(batch)})
     _try_again(caller, "extract")
@@ -136,6 +147,7 @@ def status(tx: ReadTransaction, since: datetime) -> ModelStatus | None:
         failures=sum(day.failures for day in days),
         input_tokens=sum(day.input_tokens for day in days),
         output_tokens=sum(day.output_tokens for day in days),
+        skipped=_with_skipped(tx, since),
     )
 
 
@@ -146,6 +158,11 @@ def troubles(tx: ReadTransaction, now: ModelStatus | None) -> Iterator[str]:
             client.configured()
         except InputError as error:
             yield str(error)
+    if now and now.skipped:
+        yield from map(skipping.notice, now.skipped[:_MOST_NAMED])
+        if others := now.skipped[_MOST_NAMED:]:
+            more = counted(len(others), "more run has", "more runs have")
+            yield f"{more} a skipped message. The extract command tries them all."
     if now is None or not (now.to_extract or now.to_check):
         return
     if not (client.is_set() or now.calls):
@@ -161,6 +178,16 @@ def troubles(tx: ReadTransaction, now: ModelStatus | None) -> Iterator[str]:
         yield labels.MODEL_CAPPED
 
 
+def _with_skipped(tx: ReadTransaction, since: datetime) -> list[str]:
+    logged = col(EventRow.run) == JOBS.c.id, col(EventRow.action) == "run.message_skipped"
+    is_recent = sa.exists().where(*logged, col(EventRow.at) >= since)
+    is_open = sa.exists().where(col(RunRow.id) == JOBS.c.id, ~col(RunRow.closed))
+    found = sa.select(JOBS.c.id).where(
+        JOBS.c.tenant == tx.tenant, JOBS.c.skipped.is_not(None), is_recent, is_open
+    )
+    return list(tx.connection.scalars(found.order_by(JOBS.c.id)))
+
+
 def _label() -> str | None:
     try:
         return client.configured().label
@@ -171,7 +198,9 @@ def _label() -> str | None:
 def _try_again(caller: Caller, task: ModelTask) -> None:
     with model_queue.changing(caller) as tx:
         failed = *queued(tx, task), JOBS.c.retry_at.is_not(None)
-        tx.connection.execute(sa.update(JOBS).where(*failed).values(tries=0, retry_at=None))
+        tx.connection.execute(
+            sa.update(JOBS).where(*failed).values(tries=JOBS.c.tries % MOST_TRIES, retry_at=None)
+        )
 
 
 def _unread_runs(tx: ReadTransaction) -> sa.Select[str]:
@@ -181,7 +210,8 @@ def _unread_runs(tx: ReadTransaction) -> sa.Select[str]:
     read = sa.select(JOBS.c.steps_read).where(JOBS.c.id == RunRow.id)
     may_write = col(RunRow.memory) & col(RunRow.recorded) & ~col(RunRow.closed)
     has_more = spoken.scalar_subquery() > sa.func.coalesce(read.scalar_subquery(), 0)
-    own = sa.select(col(RunRow.id)).where(col(RunRow.tenant) == tx.tenant, may_write, has_more)
+    has_skipped = sa.exists().where(JOBS.c.id == RunRow.id, JOBS.c.skipped.is_not(None))
+    own = sa.select(col(RunRow.id)).where(col(RunRow.tenant) == tx.tenant, may_write, has_more | has_skipped)
     return own.order_by(col(RunRow.started_at), col(RunRow.created_seq))
 
 

@@ -6,7 +6,7 @@ from typing import Any, overload
 
 from sqlmodel import col
 
-from memdesk_store.advice import client, extraction, transcript, work
+from memdesk_store.advice import client, extraction, skipping, transcript, work
 from memdesk_store.advice.messages import MOST_MESSAGES, Said, said_in
 from memdesk_store.core import inputs, labels
 from memdesk_store.core.errors import InputError, MemdeskError
@@ -75,8 +75,8 @@ def have_read(caller: Caller, run_id: str, position: int, wait: float) -> Rememb
         job = model_queue.job(tx, run_id)
         made = (tx.get(VersionRow, version) for version in work.proposed_since(tx, run_id, position))
         proposals = [agents_view(tx, version) for version in made if tx.is_readable(version.id)]
-        problem, failure = next(iter(problems), None), model_queue.today(tx).failure
-        if problem and caller.token and problem != labels.MODEL_CAPPED:
+        problem, failure = problems[-1] if problems else None, model_queue.today(tx).failure
+        if problem and caller.token and problem not in (labels.MODEL_CAPPED, skipping.notice(run_id)):
             # An endpoint's own words may name a private address, or quote a memory.
             problem = (
                 labels.MODEL_FAILURE[failure] if failure else "The server could not do the model's work."
@@ -107,7 +107,12 @@ def keep(caller: Caller, run: str, said: list[Said], key: str | None) -> tuple[s
 
 def pass_over(tx: WriteTransaction, job: ModelJobRow) -> None:
     """Count all of a run's messages as read. What the model is making of them just now is dropped."""
-    read = {"steps_read": len(transcript.spoken(tx, job.id)), "characters_read": 0}
+    read = {
+        "steps_read": len(transcript.spoken(tx, job.id)),
+        "characters_read": 0,
+        "singly": None,
+        "skipped": None,
+    }
     model_queue.update(tx, job.id, **read, place=None, busy_until=None, turn=job.turn + 1)
 
 
@@ -116,7 +121,7 @@ def _see_to(caller: Caller, run: str, position: int, problems: list[str]) -> Non
     stopping = caller.store.errands.stopping
 
     def finish(task: ModelTask, only: list[str]) -> None:
-        while not (problems or stopping.is_set()):
+        while set(problems) <= {skipping.notice(run)} and not stopping.is_set():
             done = work.next_job(caller, stopping, task, only)
             problems.extend(filter(None, [done.problem]))
             if done.result == "idle" or not done.left:

@@ -10,7 +10,7 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from memdesk_store.advice import backlog, checks, client, extraction
+from memdesk_store.advice import backlog, checks, client, extraction, skipping
 from memdesk_store.advice.client import ForbiddenError, ModelError
 from memdesk_store.advice.sitting import CLAIM, OverCapError, Sitting, StoppedError, is_still_ours
 from memdesk_store.core import inputs, labels
@@ -22,7 +22,7 @@ from memdesk_store.memory.mappers import memory_views
 from memdesk_store.memory.policy.current import in_force
 from memdesk_store.storage import model_queue
 from memdesk_store.storage.db.tables import EventRow, ModelJobRow
-from memdesk_store.storage.model_queue import JOBS
+from memdesk_store.storage.model_queue import JOBS, MOST_TRIES
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction
 
@@ -30,7 +30,7 @@ FIRST_PAUSE = timedelta(minutes=1)  # before a job is tried again; each is four 
 _GLANCE_SECONDS = 0.25
 
 Result = Literal[
-    "done",
+    "done",  # with a problem, if a message was skipped
     "failed",  # the model made no sense of this job, though the next may well succeed
     "set_aside",  # the endpoint fails on this job, and answers other requests
     "stopped",  # no job can be done for now
@@ -112,7 +112,7 @@ def proposed_since(tx: ReadTransaction, run: str, position: int) -> list[str]:
 
 def _first_due(tx: ReadTransaction, wanted: list[sa.ColumnElement[bool]]) -> ModelJobRow | None:
     is_free = (time.is_(None) | (time <= tx.now) for time in (JOBS.c.busy_until, JOBS.c.retry_at))
-    due = *wanted, *is_free, JOBS.c.tries < backlog.MOST_TRIES
+    due = *wanted, *is_free, JOBS.c.tries < MOST_TRIES
     return next(iter(tx.where(ModelJobRow, *due, order=[JOBS.c.place], limit=1)), None)
 
 
@@ -120,7 +120,9 @@ def _do(sitting: Sitting, job: ModelJobRow) -> tuple[Result, str | None]:
     changes: dict[str, object] | None = {}
     try:
         if job.task == "extract":
-            extraction.extract(sitting, job)
+            with sitting.caller.store.reading(sitting.caller.tenant) as tx:
+                length = skipping.next_part(tx, job)
+            extraction.extract(sitting, job, length)
         else:
             checks.check(sitting, job.id)
         changes = None
@@ -136,6 +138,8 @@ def _do(sitting: Sitting, job: ModelJobRow) -> tuple[Result, str | None]:
         if error.failure == "refused" and not isinstance(error, ForbiddenError):
             return "stopped", str(error)
         if error.failure == "nonsense" or sitting.is_model_up():
+            if job.task == "extract" and (job.tries + 1 >= MOST_TRIES or skipping.is_read_singly(job)):
+                return "done", _get_past(sitting.caller, job)
             changes = _after_failure(sitting, job)
             return "failed" if error.failure == "nonsense" else "set_aside", str(error)
         # It costs no try. Yet the job may be what brought the endpoint down, so the next one goes first.
@@ -148,6 +152,11 @@ def _do(sitting: Sitting, job: ModelJobRow) -> tuple[Result, str | None]:
         if changes is not None:
             _release(sitting.caller, job, changes)
     return "done", None
+
+
+def _get_past(caller: Caller, job: ModelJobRow) -> str | None:
+    with model_queue.changing(caller) as tx:
+        return skipping.notice(job.id) if is_still_ours(tx, job) and skipping.get_past(tx, job) else None
 
 
 def _after_failure(sitting: Sitting, job: ModelJobRow) -> dict[str, object]:

@@ -12,6 +12,7 @@ from memdesk_store.storage.store import Caller
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 
 JOBS = rows.table_of(ModelJobRow)
+MOST_TRIES = 3  # after which a run's bad message is skipped, and another job waits for a person to ask again
 BEHIND_ALL_NEWS = 2**40  # added to the place of work on what is past, which nobody is waiting for
 
 
@@ -31,9 +32,15 @@ def job(tx: ReadTransaction, target: str) -> ModelJobRow | None:
 
 
 def add(tx: WriteTransaction, task: ModelTask, target: str, place: int) -> None:
-    """Queue a job. One that is there already keeps the earlier place, and is due again at once."""
+    """Queue a job. One that is there already keeps the earlier place, and is due again at once.
+
+    It keeps the count of its tries too, unless it was given up, or a run that goes on would never use them
+    up.
+    """
     if known := job(tx, target):
-        update(tx, target, place=min(place, known.place or place), tries=0, retry_at=None)
+        update(
+            tx, target, place=min(place, known.place or place), tries=known.tries % MOST_TRIES, retry_at=None
+        )
     else:
         columns = {"id": target, "tenant": tx.tenant, "task": task, "place": place}
         rows.insert(tx.connection, rows.make_row(ModelJobRow, columns))

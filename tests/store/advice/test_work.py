@@ -7,9 +7,11 @@ from types import SimpleNamespace
 import pytest
 
 from memdesk import Desk, verify_receipt
+from memdesk.mem0 import Memory
 from memdesk_store.advice import background, backlog, client, questions, work
 from memdesk_store.service.opening import open_store
 from memdesk_store.storage.host.home import Home
+from memdesk_store.storage.model_queue import MOST_TRIES
 from tests.support import ALICE, BOB, everything, propose, python, readable_with_any_key, remember, ticket
 
 
@@ -140,9 +142,9 @@ def test_nonsense_holds_up_no_other_job_and_is_given_up_until_a_person_asks(desk
     model.replies = ["Bananas"] * 2
     desk.scan()
     assert [desk.show(memory.id).proposal.checked for memory in (first, second)] == [False, True]
-    model.replies = ["Bananas"] * 2 * (backlog.MOST_TRIES - 1)
+    model.replies = ["Bananas"] * 2 * (MOST_TRIES - 1)
     results = []
-    for _ in range(backlog.MOST_TRIES):
+    for _ in range(MOST_TRIES):
         clock.advance(hours=1)
         results.append(desk._call(work.advance, "check").result)
     assert (results, desk.status().model.given_up) == (["failed", "failed", "idle"], 1)
@@ -165,10 +167,47 @@ class TestAnEndpointThatFails:
         self.fail(model, status, "wombat")
         done = desk.extract()
         assert ([memory.text for memory in done.proposals], done.left) == (["Keeps a quokka."], 6)
-        for _ in range(backlog.MOST_TRIES - 1):
+        for result in ("set_aside", "done"):
             clock.advance(hours=1)
-            assert desk._call(work.advance, "extract").result == "set_aside"
-        assert desk.status().model.given_up == 1
+            assert desk._call(work.advance, "extract").result == result
+        assert len(desk.status().model.skipped) == 1
+
+    def test_on_one_message_skips_only_that_until_a_person_asks(self, desk, model):
+        pets = ["quokka", "wombat", "emu", "wombat's cub", "gecko"]
+        model.facts = {f"my {pet}.": f"Keeps a {pet}." for pet in pets}
+        self.fail(model, 500, "wombat")
+        with desk.run(subject=ALICE) as run:
+            calls = [pets[:2], pets[2:4], pets[4:]]
+            made = [run.remember([f"I feed my {pet}." for pet in said], wait=120) for said in calls]
+        assert [each.finished for each in made] == [False, False, True]
+        assert [memory.text for memory in made[-1]] == ["Keeps a quokka.", "Keeps a emu.", "Keeps a gecko."]
+        told = [event.reason for event in desk.log(action="run.message_skipped")]
+        assert told == [made[-1].problem] * 2
+        assert told[0].endswith(f"memdesk extract {run.id}")
+        assert told[0] in desk.status().attention
+        again = desk.extract()
+        assert (again.runs, again.proposals, again.left, again.problem) == (1, [], 0, told[0])
+
+        del model.answer
+        model.requests.clear()
+        assert [memory.evidence for memory in desk.extract([run.id]).proposals] == [
+            "I feed my wombat.",
+            "I feed my wombat's cub.",
+        ]
+        assert not any(f"user: I feed my {pet}" in model.sent() for pet in pets[::2])
+        assert (desk.status().model.skipped, desk.extract().runs) == ([], 0)
+        desk.verify()
+
+    def test_on_one_message_of_mem0s_reads_on_and_forgets_it_with_the_rest(self, desk, model):
+        self.fail(model, 500, "wombat")
+        memory = Memory(desk=desk)
+        memory.add("I have a wombat.", user_id=ALICE)
+        assert desk.extract().runs == 1
+        added = memory.add("I feed my quokka.", user_id=ALICE)
+        assert [each["memory"] for each in added["results"]] == ["Keeps a quokka."]
+        assert "was skipped" in added["message"]
+        memory.delete_all(user_id=ALICE)
+        assert (desk.status().model.skipped, desk.extract().runs) == ([], 0)
 
     def test_to_answer_one_conversation_in_time_still_reads_the_rest(self, desk, model, monkeypatch):
         ticket(desk, "odd", "I have a wombat.", subject=BOB)
@@ -188,7 +227,7 @@ class TestAnEndpointThatFails:
         ticket(desk, "chat-1", "I feed my quokka.")
         self.fail(model, status)
         desk.extract()
-        for _ in range(backlog.MOST_TRIES):
+        for _ in range(MOST_TRIES):
             clock.advance(hours=1)
             assert desk._call(work.advance, "extract").result == "stopped"
         del model.answer

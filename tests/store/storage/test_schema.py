@@ -48,7 +48,8 @@ IDS_NUMBERS_TIMES_AND_FIXED_WORDS = {
     "channels": "id tenant added_at turn busy_until seen told sent_at digest_at unverified_at "
     "failures failure retry_at",
     "disclosures": "written record",
-    "model_jobs": "id tenant task place turn busy_until tries retry_at steps_read characters_read",
+    "model_jobs": "id tenant task place turn busy_until tries retry_at steps_read characters_read "
+    "singly skipped",
     "model_days": "id calls failures input_tokens output_tokens failure stopped_at",
     "log_head": "id checkpoint slots",
 }

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from memdesk_store.advice import client, remembering, transcript
+from memdesk_store.advice import client, remembering, skipping, transcript
 from memdesk_store.advice.messages import Said, is_item, said_in
 from memdesk_store.connectors.mem0 import arguments, conversations, items
 from memdesk_store.connectors.mem0.arguments import Ids
@@ -74,7 +74,8 @@ def add(
         texts = {each.text for each in said}  # other calls may be adding to the same run
         results = [_result(tx, version) for version in readable if _quoted(tx, version) in texts]
         has_repeats = is_all_history or _found_known(tx, run_id, position)
-    notes = [] if made.finished else [made.problem, _LATER]
+    skipped = [made.problem] if made.problem == skipping.notice(run_id) else []
+    notes = skipped if made.finished else [made.problem, _LATER]
     if has_repeats and (
         unused := [name for name, value in (("metadata", own), ("expiration_date", day)) if value]
     ):

@@ -142,8 +142,9 @@ def close_all(tx: WriteTransaction, subject: str) -> None:
 
 
 def _unread(tx: ReadTransaction) -> list[tuple[ModelJobRow, RunRow]]:
-    """The conversations that the model has yet to finish, each with its job."""
-    jobs = {job.id: job for job in tx.where(ModelJobRow, *backlog.queued(tx, "extract"))}
+    """The conversations that the model has yet to finish or has skipped a part of, each with its job."""
+    skipped = tx.where(ModelJobRow, ModelJobRow.tenant == tx.tenant, col(ModelJobRow.skipped).is_not(None))
+    jobs = {job.id: job for job in (*tx.where(ModelJobRow, *backlog.queued(tx, "extract")), *skipped)}
     return [(jobs[run.id], run) for run in tx.having_any(RunRow, "id", jobs) if _is_ours(tx, run)]
 
 

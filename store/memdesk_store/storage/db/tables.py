@@ -403,6 +403,9 @@ class ModelJobRow(Table, table=True):
     retry_at: datetime | None = None
     steps_read: int = 0
     characters_read: int = 0  # of the step after those
+    # Both are JSON lists of places in the run; see `advice.skipping`.
+    singly: str | None = Field(default=None, sa_type=Text)
+    skipped: str | None = Field(default=None, sa_type=Text)
 
 
 class ModelDayRow(Table, table=True):

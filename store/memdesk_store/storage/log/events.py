@@ -33,6 +33,7 @@ Action = Literal[
     "run.replayed",
     "run.tested",
     "run.extracted",
+    "run.message_skipped",
     "memory.noted",
     "memory.proposed",
     "memory.imported",

@@ -47,6 +47,8 @@ def upgrade() -> None:
         sa.Column("retry_at", time),
         sa.Column("steps_read", sa.Integer(), nullable=False),
         sa.Column("characters_read", sa.Integer(), nullable=False),
+        sa.Column("singly", sa.Text()),
+        sa.Column("skipped", sa.Text()),
         sa.Index("ix_model_jobs_order", "tenant", "place"),
     )
     op.create_table(
