@@ -172,6 +172,7 @@ class TestAnEndpointThatFails:
             assert desk._call(work.advance, "extract").result == result
         assert len(desk.status().model.skipped) == 1
 
+    @pytest.mark.contract
     def test_on_one_message_skips_only_that_until_a_person_asks(self, desk, model):
         pets = ["quokka", "wombat", "emu", "wombat's cub", "gecko"]
         model.facts = {f"my {pet}.": f"Keeps a {pet}." for pet in pets}
