@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError, NotFoundError
-from memdesk_store.core.ids import Ref, note_id
+from memdesk_store.core.ids import Ref, note_id, version_id
 from memdesk_store.core.views import Target
 from memdesk_store.core.vocabulary import SHOWN
 from memdesk_store.memory import moves, projects, runs, subjects, versions
@@ -152,34 +152,35 @@ class Cascade:
     def quotable(self, version: str) -> list[str]:
         """Return the parts of a version that are its own prose. An id or a path may rightly recur."""
         content = self.content[version]
-        if not isinstance(content, MemoryContent) or content.is_index:  # those lines are other memories'
-            return []
-        details, text = content.details or {}, None if content.retraction else content.text
-        return list(filter(None, (text, content.evidence, details.get("description"), details.get("index"))))
+        return _prose(content) if isinstance(content, MemoryContent) else []
 
     def matcher(self, version_ids: Collection[str], names: Sequence[str] = ()) -> MentionMatcher:
         """Return what finds these names, and quotations of these versions, in other texts.
 
         Wording that a memory keeps in another version is not sought, unless that is the very same text. Nor
-        is what a derived merge has from its other sources.
+        is what a derived merge has from its other sources, such as the first one's line in an index.
         """
         texts = dict.fromkeys(text for version in version_ids for text in self.quotable(version))
-        survivors = self.surviving_versions(Ref.parse(version).id for version in version_ids)
-        kept = (self._read(row.id).text for row in survivors)
         derived = [version for version in version_ids if version in self.derived]
         merged = merges.sources(self.tx, derived)
-        sources = (
-            self._read(row.id) for rows in merged.values() for row in rows if row.id not in self.content
-        )
         memories = {Ref.parse(merge).id for merge in merged}
         mixed = {version for version in derived if Ref.parse(version).id in memories}
-        own = {text for version in version_ids if version not in mixed for text in self.quotable(version)}
+        unmixed = [version for version in version_ids if version not in mixed]
+        own = {text for version in unmixed for text in self.quotable(version)}
+        survivors = self.surviving_versions(Ref.parse(version).id for version in unmixed)
+        kept = (self._read(row.id).text for row in survivors)
+        # A merge is a version of its first source, whose own words excuse no quotation of the target.
+        sources = {row.id for rows in merged.values() for row in rows if row.id not in self.content}
+        earlier = (
+            version_id(ref.id, n) for ref in map(Ref.parse, merged) for n in range(1, ref.version or 1)
+        )
+        sources.update(version for version in earlier if version not in self.content)
         return MentionMatcher(
             names,
             own,
             (text for text in kept if text not in texts),
             merged=texts.keys() - own,
-            other_sources=(text for source in sources for text in (source.text, source.evidence) if text),
+            other_sources=(text for source in sources for text in _prose(self._read(source))),
         )
 
     def _add_target(self) -> None:
@@ -251,6 +252,13 @@ class Cascade:
     def _add_holds(self, targets: Iterable[str]) -> None:
         """A hold's reason is about its target, and goes with it once the hold has ended."""
         self.add_records(hold.id for hold in self.tx.having_any(HoldRow, "target", targets))
+
+
+def _prose(content: MemoryContent) -> list[str]:
+    if content.is_index:  # those lines are other memories'
+        return []
+    details, text = content.details or {}, None if content.retraction else content.text
+    return list(filter(None, (text, content.evidence, details.get("description"), details.get("index"))))
 
 
 def _internal_id(tx: ReadTransaction, target: Target) -> str:
