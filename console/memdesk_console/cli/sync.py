@@ -85,7 +85,9 @@ class _Watcher:
                 for one in report.written
                 if one.outcome == "requested"
             ]
-            is_done = report.remarks or any(one.outcome in ("rewritten", "removed") for one in report.written)
+            is_done = report.remarks or any(
+                one.outcome in ("rewritten", "removed", "restored") for one in report.written
+            )
             if not (is_done or _imported_count(report) or unresolved != self._unresolved.get(report.path)):
                 continue
             self._unresolved[report.path] = unresolved

@@ -480,6 +480,7 @@ PART = {
 SYNC_OUTCOME = {
     "rewritten": ("Rewrote", "Would rewrite"),
     "removed": ("Removed", "Would remove"),
+    "restored": ("Put back", "Would put back"),
     "requested": ("Asked Codex to change", "Would ask Codex to change"),
 }
 SYNC_ASKED_BEFORE = "Still waiting for Codex to change"

@@ -49,7 +49,8 @@ def standing(tx: ReadTransaction, version: VersionRow) -> dict[Part, str]:
     for number in range(version.number - 1, 0, -1):
         if len(found) == len(PARTS):
             break
-        if (earlier := tx.get(VersionRow, version_id(version.memory, number))).decision != "rejected":
+        earlier = tx.get(VersionRow, version_id(version.memory, number))
+        if earlier.decision not in ("rejected", "undone"):
             found = stated(tx, earlier) | found
     return found
 

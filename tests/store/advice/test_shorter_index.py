@@ -82,6 +82,21 @@ def test_it_says_so_if_the_index_will_still_not_load(desk, model, tmp_path):
     assert "still has 251 lines" in desk.consolidate().remarks[0]
 
 
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("is_rejected", [False, True])
+def test_an_undo_after_a_sync_brings_back_the_very_file(desk, model, tmp_path, newline, is_rejected):
+    index = overfull(desk, tmp_path, newline=newline)
+    before, change = index.read_bytes(), shorten(desk)
+    desk.approve(change.ref)
+    desk.sync()
+    desk.undo()
+    if is_rejected:
+        desk.reject(change.ref)
+    desk.sync()
+    assert (index.read_bytes(), desk.sync()[0].written) == (before, [])
+    assert [memory.ref for memory in desk.inbox()] == ([] if is_rejected else [change.ref])
+
+
 def test_one_undo_takes_it_all_back(desk, index):
     change = shorten(desk)
     desk.approve(change.ref)

@@ -11,6 +11,8 @@ from memdesk_store.connectors.importers.claude_code.transcripts import AGENT
 from memdesk_store.connectors.intake.comparing import agrees, covers
 from memdesk_store.connectors.intake.overtaking import last_in_source
 from memdesk_store.connectors.source_records import SourceMemory
+from memdesk_store.connectors.sync import undone
+from memdesk_store.connectors.sync.passages import Place
 from memdesk_store.core.ids import version_id
 from memdesk_store.core.vocabulary import Part
 from memdesk_store.memory import moves, parts, rewordings, sealed, versions
@@ -21,7 +23,7 @@ from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text.memory_index import links_in, opening, with_hint
 from memdesk_store.text.whitespace import tidy
 
-SyncCause = Literal["edited", "rejected", "expired", "erased", "merged", "relinked"]
+SyncCause = Literal["edited", "rejected", "expired", "erased", "merged", "relinked", "undone"]
 
 _WRITTEN_PARTS: tuple[Part, ...] = ("description", "index")
 _REWRITTEN = "It may have been rewritten since its memory was imported. Check it by hand."
@@ -33,7 +35,7 @@ _SAME_LENGTH = (
 
 @dataclass(frozen=True)
 class SourceChange:
-    """One record of a source that is to be rewritten or removed."""
+    """One record of a source that is to be rewritten, removed or put back."""
 
     record: SourceMemory
     locator: str
@@ -45,6 +47,8 @@ class SourceChange:
     is_made: bool = False  # the source has the new text already, but the store has no record of that
     parts: Mapping[Part, str] = field(default_factory=dict)  # a new description or index line; "" removes it
     follows: str | None = None  # the topic file whose line in the index this one is to share
+    splits: bool = False  # its line in the index is to be its own again
+    back_to: Place | None = None  # if set, a sync removed the record from there, and it is to be put back
 
 
 class Linking(NamedTuple):
@@ -148,6 +152,8 @@ def decided(
 
 def cause_for(tx: ReadTransaction, memory: MemoryRow, in_source: VersionRow) -> SyncCause | None:
     """Return why a source should not go on holding a version, if it differs from the live one."""
+    if (back := undone.reversal(tx, memory)) and back.written.id == in_source.id:
+        return "rejected" if in_source.decision == "rejected" else "undone"
     if in_source.decision == "lapsed":
         return None
     if versions.has_expired(tx, memory):
@@ -208,19 +214,25 @@ def _change(
 ) -> SourceChange | None:
     """A record that nobody has decided on stays, as does one that its tool took back to an old wording."""
     memory = tx.get(MemoryRow, in_source.memory)
-    cause = cause_for(tx, memory, in_source)
+    back = undone.reversal(tx, memory)
+    cause = cause_for(tx, memory, back.written if back else in_source)
     if cause is None or (record.expires_at and record.expires_at <= tx.now):
         return None
     rows = _versions(tx, memory)
     wordings = frozenset(tidy(text) for row in rows if (text := sealed.memory_text(tx, row.id)))
-    if cause == "expired" or not (live := _live(tx, memory)):
+    if cause == "expired" or not (live := back.wanted if back else _live(tx, memory)):
         return SourceChange(record, locator, cause, None, in_source.id, wordings)
     accepted = (row.number for row in rows if row.decision == "approved" and _is_imported(tx, row))
     recent = rows[max(accepted, default=1) - 1 :]
     text, new_parts = sealed.memory_text(tx, live.id) or "", _new_parts(tx, recent, live, record)
-    follows = _follows(tx, live)
-    if in_source in recent and (new_parts or follows or tidy(text) != tidy(record.text)):
-        return SourceChange(record, locator, cause, text, live.id, wordings, parts=new_parts, follows=follows)
+    change = SourceChange(record, locator, cause, text, live.id, wordings, parts=new_parts)
+    change = replace(change, follows=_follows(tx, live), splits=bool(back and back.splits))
+    if in_source in recent and (
+        new_parts or change.follows or change.splits or tidy(text) != tidy(record.text)
+    ):
+        return change
+    if back and tidy(text) == tidy(record.text):  # an export of mem0 reads so, whatever mem0 now holds
+        return replace(change, is_made=True)
     if memory.locator != locator and in_source.id == live.id:
         return SourceChange(record, locator, "edited", record.text, live.id, is_made=True)
     return None

@@ -40,6 +40,11 @@ def quoted(value: str) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
+def field(name: str, value: str) -> str:
+    """Return a line of front matter, with quotes only if YAML needs them."""
+    return f"{name}: {_like('', value)}"
+
+
 def _describe(file: TextFile, top: int, end: int, description: str) -> None:
     fences = [
         number for number in range(top, min(end + 1, len(file.lines))) if file.lines[number].strip() == "---"
@@ -48,14 +53,14 @@ def _describe(file: TextFile, top: int, end: int, description: str) -> None:
         file.splice(top, top, ["---", f"description: {quoted(description)}", "---"] if description else [])
         return
     for start in reversed(range(*fences[:2])):  # one that is nested under `metadata` wins
-        if field := _DESCRIPTION.match(file.lines[start]):
+        if found := _DESCRIPTION.match(file.lines[start]):
             stop = start + 1
             for number in range(stop, fences[1]):
-                if file.lines[number].startswith(field[1] + " "):
+                if file.lines[number].startswith(found[1] + " "):
                     stop = number + 1
                 elif file.lines[number].strip():
                     break
-            written = file.lines[start][field.end() :]
+            written = file.lines[start][found.end() :]
             if written[:1] in (">", "|") and stop > start + 1 and description and description.isprintable():
                 inner = file.lines[stop - 1]
                 file.splice(start + 1, stop, [inner[: -len(inner.lstrip())] + description])
@@ -63,10 +68,10 @@ def _describe(file: TextFile, top: int, end: int, description: str) -> None:
                 file.splice(
                     start,
                     stop,
-                    [f"{field[1]}description: {_like(written, description)}"] if description else [],
+                    [f"{found[1]}description: {_like(written, description)}"] if description else [],
                 )
             return
-    file.splice(fences[1], fences[1], [f"description: {_like('', description)}"] if description else [])
+    file.splice(fences[1], fences[1], [field("description", description)] if description else [])
 
 
 def _like(written: str, value: str) -> str:

@@ -9,30 +9,58 @@ from memdesk_store.connectors.importers.claude_code.memory_files import INDEX
 from memdesk_store.connectors.importers.claude_code.transcripts import AGENT
 from memdesk_store.connectors.sync import documents, hermes_file, index_file, memory_folder, passages
 from memdesk_store.connectors.sync.changes import SourceChange
+from memdesk_store.connectors.sync.passages import Place
 from memdesk_store.connectors.sync.text_file import Edits, TextFile, changed_meanwhile
+from memdesk_store.core.errors import InputError
+from memdesk_store.text.whitespace import tidy
 
 _HEADER_FIELD = re.compile(r"\w+:|\s*$")
 _NOTES = Path("extensions", "ad_hoc", "notes")
 
 
-def edit(edits: Edits, change: SourceChange) -> None:
-    """Rewrite or remove a record, by the rules of the importer that read it."""
-    record = change.record
+def edit(edits: Edits, change: SourceChange) -> Place | None:
+    """Rewrite or remove a record, by the rules of the importer that read it.
+
+    Returns where it stood, if it is of a kind that `restore` can put back.
+    """
+    record, stood = change.record, None
     reader = record.locator[0]
     if reader == AGENT and record.has_id:
         _, folder, name = map(str, record.locator)
-        memory_folder.change_topic(edits, Path(folder), name, record.text, change.text, change.parts)
+        stood = memory_folder.change_topic(edits, Path(folder), name, record.text, change.text, change.parts)
         if change.follows:
             index_file.join(edits[Path(folder, INDEX)], name, change.follows)
+        elif change.splits:
+            index_file.split(edits[Path(folder, INDEX)], name)
     elif reader == AGENT:
-        index_file.change_fact(edits[record.path], record.text, change.text)
+        stood = index_file.change_fact(edits[record.path], record.text, change.text)
     elif reader == hermes.TOOL:
         hermes_file.change(edits[record.path], record.text, change.text)
     elif record.has_id:
         _change_document(edits, change)
+    elif reader == "markdown":
+        stood = passages.replace(edits[record.path], passages.bullets, record.text, change.text)
     else:
-        found_by = passages.bullets if reader == "markdown" else passages.tagged_facts
-        passages.replace(edits[record.path], found_by, record.text, change.text)
+        passages.replace(edits[record.path], passages.tagged_facts, record.text, change.text)
+    return stood
+
+
+def restore(edits: Edits, change: SourceChange, place: Place) -> bool:
+    """Put back a removed record. Returns False if the source has the memory again, in other words."""
+    record = change.record
+    if record.has_id:
+        _, folder, name = map(str, record.locator)
+        return memory_folder.restore_topic(edits, Path(folder), name, record.text, record.details, place)
+    file, text, is_index = edits[record.path], tidy(record.text), record.locator[0] == AGENT
+    read = index_file.entries if is_index else passages.bullets
+    if there := change.wordings & {tidy(passage.text) for passage in read(file.text)}:
+        return text in there
+    first, *rest = text.split("\n")
+    indent = "" if is_index else " " * len(place.marker)  # a fact of an index has its own
+    lines = [place.marker + first, *(line and indent + line for line in rest)]
+    if not passages.insert(file, read, lines, text, place.line or 1, record.details.get("section", "")):
+        raise InputError("It was removed, and the file no longer has its place. Add it by hand.")
+    return True
 
 
 def ask_codex(edits: Edits, change: SourceChange, token: str, decided_at: datetime) -> None:

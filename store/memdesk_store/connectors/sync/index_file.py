@@ -1,11 +1,12 @@
 """Changing a fact or a pointer in the index of a Claude Code memory folder, and none of its neighbours."""
 
+import re
 from collections.abc import Callable, Sequence
 from itertools import pairwise, zip_longest
 
 from memdesk_store.connectors.importers.claude_code.memory_files import parse_index
 from memdesk_store.connectors.sync import passages
-from memdesk_store.connectors.sync.passages import Reading
+from memdesk_store.connectors.sync.passages import FilePassage, Place, Reading
 from memdesk_store.connectors.sync.text_file import TextFile, changed_meanwhile
 from memdesk_store.core.errors import InputError
 from memdesk_store.text.memory_index import (
@@ -19,13 +20,21 @@ from memdesk_store.text.memory_index import (
 from memdesk_store.text.whitespace import tidy
 
 
-def change_fact(index: TextFile, old: str, new: str | None) -> None:
-    """Rewrite or, if `new` is None, remove each fact that reads as `old`."""
-    places = [place for place, piece in enumerate(parse_index(index.text)) if piece.text == old]
+def change_fact(index: TextFile, old: str, new: str | None) -> Place:
+    """Rewrite or, if `new` is None, remove each fact that reads as `old`. Returns where the first stood."""
+    every = parse_index(index.text)
+    places = [place for place, piece in enumerate(every) if piece.text == old]
     if not places:
         raise changed_meanwhile(index.path)
+    stood = _place(index, every, every[places[0]])
     for place in reversed(places):
         _change(index, place, new and tidy(new))
+    return stood
+
+
+def entries(content: str) -> list[FilePassage]:
+    """Return an index's facts and pointers as passages."""
+    return [FilePassage(piece.entry.line, piece.text, piece.entry.section) for piece in parse_index(content)]
 
 
 def repoint(index: TextFile, name: str, pointers: list[str]) -> None:
@@ -38,9 +47,13 @@ def repoint(index: TextFile, name: str, pointers: list[str]) -> None:
             _change(index, place, pointer)
 
 
-def unlist(index: TextFile, name: str, is_topic: Callable[[str], bool]) -> None:
-    """Remove the pointers at a topic file. A link in their hints stays if it alone lists another topic."""
+def unlist(index: TextFile, name: str, is_topic: Callable[[str], bool]) -> Place:
+    """Remove the pointers at a topic file, and return where the first stood.
+
+    A link in their hints stays if it alone lists another topic.
+    """
     every = parse_index(index.text)
+    stood = next((_place(index, every, piece) for piece in every if piece.file == name), Place())
     listed = {piece.file for piece in every}
     for place, piece in reversed(list(enumerate(every))):
         if piece.file == name:
@@ -48,6 +61,18 @@ def unlist(index: TextFile, name: str, is_topic: Callable[[str], bool]) -> None:
             kept = {link.file: piece.text[link.start : link.end] for link in links}
             listed.update(kept)
             _change(index, place, None, list(kept.values()) if piece.text == piece.entry.text else [])
+    return stood
+
+
+def relist(index: TextFile, name: str, pointers: list[str], place: Place) -> None:
+    """Put back the pointers that `unlist` removed, unless the index points at the file again."""
+    if place.line is None or any(piece.file == name for piece in parse_index(index.text)):
+        return
+    for pointer in reversed(pointers):
+        if not passages.insert(
+            index, entries, (place.marker + pointer).split("\n"), pointer, place.line, None
+        ):
+            _add(index, pointer)
 
 
 def join(index: TextFile, name: str, follows: str) -> None:
@@ -57,6 +82,22 @@ def join(index: TextFile, name: str, follows: str) -> None:
         if (above.file, piece.file) == (follows, name) and are_neighbours(above.entry, piece.entry):
             joined = f"{index.lines[above.entry.line - 1].rstrip()}{BETWEEN}{piece.entry.text}"
             index.splice(above.entry.line - 1, piece.entry.line, [joined])
+            passages.check(index, lambda content: _reading(parse_index(content)), _reading(every), None)
+            return
+
+
+def split(index: TextFile, name: str) -> None:
+    """Begin a new line at a topic file's pointer, if `join` has put it after another."""
+    every = parse_index(index.text)
+    for above, piece in pairwise(every):
+        entry = piece.entry
+        if piece.file != name or above.entry is not entry or entry.lines[1:] or not piece.pointer:
+            continue
+        line, own = index.lines[entry.line - 1], entry.text[piece.pointer.start :]
+        if (head := line[: line.rfind(own)]).endswith(BETWEEN):
+            before = sum(each.entry is entry for each in every[: every.index(piece)])
+            marker = _counted_on(passages.marker_of(line), before)
+            index.splice(entry.line - 1, entry.line, [head.removesuffix(BETWEEN), marker + own])
             passages.check(index, lambda content: _reading(parse_index(content)), _reading(every), None)
             return
 
@@ -84,6 +125,20 @@ def _change(index: TextFile, place: int, new: str | None, links: Sequence[str] =
     passages.check(index, lambda content: _reading(parse_index(content)), wanted, gap_at)
 
 
+def _place(index: TextFile, every: list[Piece], piece: Piece) -> Place:
+    """A pointer that came after another on its line will come back on the next."""
+    entry = piece.entry
+    is_first = next(each for each in every if each.entry is entry) is piece
+    return Place(
+        entry.line + (0 if is_first else len(entry.lines)), passages.marker_of(index.lines[entry.line - 1])
+    )
+
+
+def _counted_on(marker: str, items: int) -> str:
+    """The marker of a list's item that is so many further down."""
+    return re.sub(r"\d+", lambda number: str(int(number[0]) + items), marker)
+
+
 def _shared(sharing: list[Piece], piece: Piece, new: str | None) -> str:
     """An entry of several pointers, with one of them replaced or taken out."""
     text, place = piece.entry.text, sharing.index(piece)
@@ -102,8 +157,8 @@ def _shared(sharing: list[Piece], piece: Piece, new: str | None) -> str:
 
 def _add(index: TextFile, pointer: str) -> None:
     """At the end, unless that is past the load limit."""
-    lines, entries = f"- {pointer}".split("\n"), parse_index(index.text)
-    end = len(index.lines) if _fits([*index.lines, *lines]) or not entries else entries[0].entry.line - 1
+    lines, every = f"- {pointer}".split("\n"), parse_index(index.text)
+    end = len(index.lines) if _fits([*index.lines, *lines]) or not every else every[0].entry.line - 1
     index.splice(end, end, lines)
 
 

@@ -14,8 +14,9 @@ from memdesk_store.connectors.importers.registry import FORMATS
 from memdesk_store.connectors.intake.roots import Root
 from memdesk_store.connectors.parsing.files import File, files_under
 from memdesk_store.connectors.source_records import Problem, SourceMemory
-from memdesk_store.connectors.sync import changes, folders, hermes_file, links, stores
+from memdesk_store.connectors.sync import changes, folders, hermes_file, links, restoring, stores
 from memdesk_store.connectors.sync.changes import Erased, Linking, Reworded, SourceChange
+from memdesk_store.connectors.sync.passages import Place
 from memdesk_store.connectors.sync.reports import SyncOutcome, WriteBack, message
 from memdesk_store.connectors.sync.text_file import Edits, check_writable
 from memdesk_store.core.errors import ConflictError, InputError
@@ -25,6 +26,8 @@ from memdesk_store.storage.store import Caller
 
 STORES = ("langgraph", "mem0")
 """The formats that are changed through a library, and not as files."""
+
+_FEWER_FIELDS = "{} lacks some of its old front matter: Memdesk keeps only the name, description and type."
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ class Step:
     outcome: SyncOutcome | None = None  # None if the source turns out to need none
     problem: str | None = None
     files: set[Path] = field(default_factory=set)  # those that must be saved for it
+    stood: Place | None = None  # where the record was
 
     @property
     def is_due(self) -> bool:
@@ -69,7 +73,11 @@ class Plan:
         self._linking: dict[str, Linking] = {}
         with caller.reading() as tx:
             self.erased = Erased(tx, str(root.path))
+            missing = restoring.missing(tx, root)
+        self.beyond_reach = [each for each in missing if each.change is None]
         _refuse_another_tools(root)
+        for change in filter(None, (each.change for each in missing)):
+            self._add(change, is_wanted=True)
         for change in self._changes():
             self._add(change, is_wanted=change.cause != "merged" or options.remove_merged)
         with caller.reading() as tx:
@@ -78,7 +86,7 @@ class Plan:
             )
         for change in mendings:
             self._add(change, is_wanted=options.mend_links)
-        if any(step.is_due for step in self.steps):
+        if any(step.is_due and not step.change.back_to for step in self.steps):
             _check_recognised(root)
 
     def written(self) -> list[WriteBack]:
@@ -92,6 +100,12 @@ class Plan:
             for step in self.steps
             if step.outcome
         ]
+
+    def remarks(self) -> list[str]:
+        """Return what must be said of removed memories that do not come back as they were."""
+        due = (step.change for step in self.steps if step.is_due and step.files)
+        thinner = (change.record.path for change in due if change.back_to and change.back_to.had_other_fields)
+        return [*(each.advice for each in self.beyond_reach), *map(_FEWER_FIELDS.format, thinner)]
 
     def diffs(self) -> dict[str, str]:
         """Return all that will be written, as a unified diff of each file or record."""
@@ -134,7 +148,7 @@ class Plan:
                 self.has_read_all = False
 
     def _add(self, change: SourceChange, *, is_wanted: bool) -> None:
-        done: SyncOutcome = "rewritten" if change.text else "removed"
+        done: SyncOutcome = "restored" if change.back_to else "rewritten" if change.text else "removed"
         step = Step(change, "requested" if self._root.format == "codex" else done)
         if not is_wanted:
             self.offered.append(WriteBack.of(change, step.outcome or done))
@@ -158,8 +172,10 @@ class Plan:
             if client is None:
                 check_writable(change.record.path)
             stores.langgraph(change, client, dry_run=True)
+        elif change.back_to:
+            step.outcome = step.outcome if folders.restore(self.edits, change, change.back_to) else None
         elif not change.is_made:
-            folders.edit(self.edits, change)
+            step.stood = folders.edit(self.edits, change)
 
     def _decided_at(self, change: SourceChange) -> datetime:
         """A time that is the same in a dry run and in the sync after it."""

@@ -12,7 +12,7 @@ from memdesk_store.core.display import counted
 from memdesk_store.core.errors import MemdeskError
 from memdesk_store.core.ids import Ref
 
-SyncOutcome = Literal["rewritten", "removed", "requested", "conflict", "failed"]
+SyncOutcome = Literal["rewritten", "removed", "restored", "requested", "conflict", "failed"]
 
 _REMARKS_SAID = 3
 
@@ -57,7 +57,7 @@ class SyncReport:
     offered: list[WriteBack] = field(default_factory=list)  # what `remove_merged` and `mend_links` would add
     diffs: dict[str, str] = field(default_factory=dict)  # in a dry run, the unified diff of each file
     plan: str | None = None  # in a dry run, a token for `plans`, to write exactly that or nothing
-    remarks: list[str] = field(default_factory=list)  # on folders that have moved, and overtaken decisions
+    remarks: list[str] = field(default_factory=list)  # on folders that have moved, and what was not written
 
     @property
     def ok(self) -> bool:

@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import NoReturn
 
@@ -16,7 +16,7 @@ from memdesk_store.connectors.intake.report import ImportReport
 from memdesk_store.connectors.intake.roots import Root
 from memdesk_store.connectors.parsing.files import File
 from memdesk_store.connectors.source_records import by_shape
-from memdesk_store.connectors.sync import changes, drafts, hermes_file, stores, waiting
+from memdesk_store.connectors.sync import changes, drafts, hermes_file, restoring, stores, waiting
 from memdesk_store.connectors.sync.plan import STORES, Options, Plan, Step, is_emptied
 from memdesk_store.connectors.sync.reports import SyncReport, message
 from memdesk_store.core.errors import ConflictError, InputError, MemdeskError
@@ -113,7 +113,7 @@ class _Pass:
             return replace(report, problem=message(error))
         overtaken = imported.overtaken if imported else []
         unmatched = (each for each in self._unmatched if not any(each in said for said in overtaken))
-        remarks = [*moved, *overtaken, *map(_UNMATCHED.format, unmatched)]
+        remarks = [*moved, *plan.remarks(), *overtaken, *map(_UNMATCHED.format, unmatched)]
         return replace(report, imported=imported, remarks=remarks)
 
     def _remove_drafts(self) -> None:
@@ -134,6 +134,7 @@ class _Pass:
             for step in plan.steps:
                 self._record(plan, step)
         self._mark_erasures(plan)
+        waiting.give_up(self._caller, [each.version.id for each in plan.beyond_reach])
         if plan.has_read_all:
             declined = {one.memory_id for one in plan.offered if one.cause == "merged"}
             named = {one.memory_id for one in (*plan.written(), *plan.offered)} - declined
@@ -164,7 +165,7 @@ class _Pass:
             step.fail(error)
 
     def _record(self, plan: Plan, step: Step) -> None:
-        change, outcome = step.change, step.outcome
+        change, outcome = step.change, "rewritten" if step.outcome == "restored" else step.outcome
         if not (step.is_due and change.version):
             return
         idempotency = IdempotencyKey(plan.request_token(change), None) if outcome == "requested" else NO_KEY
@@ -177,7 +178,11 @@ class _Pass:
             if outcome == "rewritten" and change.text and not change.record.has_id:
                 locator = by_shape(tidy(change.text), *change.record.locator[:-1])  # it includes the length
                 tx.update(tx.get(MemoryRow, version.memory), locator=moves.locator_hash(tx, locator))
-            versions.log(tx, "memory.synced", version, idempotency=idempotency, detail={"outcome": outcome})
+            detail = {"outcome": outcome}
+            if outcome == "removed":
+                idempotency = IdempotencyKey(restoring.mark(tx, version.id, tx.seq), None)
+                detail |= asdict(step.stood) if step.stood else {}
+            versions.log(tx, "memory.synced", version, idempotency=idempotency, detail=detail)
 
     def _mark_erasures(self, plan: Plan) -> None:
         """Log where erasures have been applied, so that later text there is not taken for erased text."""

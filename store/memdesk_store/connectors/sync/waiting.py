@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlmodel import col
 
 from memdesk_store.connectors.intake import roots
-from memdesk_store.connectors.sync import changes
+from memdesk_store.connectors.sync import changes, restoring, undone
 from memdesk_store.connectors.sync.changes import Erased
 from memdesk_store.core.ids import Ref, receipt_id, version_id
 from memdesk_store.core.labels import MOST_UNSYNCED
@@ -31,15 +31,16 @@ def count(caller: Caller) -> int:
     No source is parsed, so a dry run may find that its tool has rewritten some of them meanwhile.
     """
     with caller.reading() as tx:
-        here = [r.path for r in roots.listing(tx) if r.format in SHOWN_FORMATS and r.path.exists()]
+        here = [r for r in roots.listing(tx) if r.format in SHOWN_FORMATS and r.path.exists()]
         if not here:
             return 0
-        waiting = len({erasure for root in here for erasure in _erasures(tx, root)})
+        waiting = len({erasure for root in here for erasure in _erasures(tx, root.path)})
+        waiting += len({each.version.id for root in here for each in restoring.missing(tx, root)})
         for memory in _decided(tx):
             waiting += _waits_for(tx, memory) is not None
             if waiting >= MOST_UNSYNCED:
                 break
-        return waiting
+        return min(waiting, MOST_UNSYNCED)
 
 
 def give_up_on(caller: Caller, root: Path, besides: Container[str | None]) -> list[str]:
@@ -51,11 +52,16 @@ def give_up_on(caller: Caller, root: Path, besides: Container[str | None]) -> li
     with caller.reading() as tx:
         waiting = ((memory, _waits_for(tx, memory)) for memory in _decided(tx) if memory.id not in besides)
         left = [version_id(m.id, m.current) for m, source in waiting if source and source.root == str(root)]
-    if left:
-        with caller.deciding() as tx:
-            for version in filter(tx.is_readable, left):
-                versions.log(tx, "memory.unmatched", tx.get(VersionRow, version))
+    give_up(caller, left)
     return [Ref.parse(version).id for version in left]
+
+
+def give_up(caller: Caller, version_ids: list[str]) -> None:
+    """Log that sync cannot write these versions, so that it says so only once."""
+    if version_ids:
+        with caller.deciding() as tx:
+            for version in filter(tx.is_readable, version_ids):
+                versions.log(tx, "memory.unmatched", tx.get(VersionRow, version))
 
 
 def _erasures(tx: ReadTransaction, root: Path) -> list[str]:
@@ -85,7 +91,10 @@ def _decided(tx: ReadTransaction) -> list[MemoryRow]:
         col(VersionRow.memory) == MemoryRow.id,
         sa.or_(col(VersionRow.author).not_in(importers), col(VersionRow.decision) == "rejected"),
     )
-    is_changed = sa.or_(is_out, sa.and_(col(MemoryRow.latest) > 1, is_overruled))
+    is_undone = sa.exists().where(
+        col(EventRow.memory) == MemoryRow.id, col(EventRow.action) == "memory.undone"
+    )
+    is_changed = sa.or_(is_out, sa.and_(col(MemoryRow.latest) > 1, sa.or_(is_overruled, is_undone)))
     candidates = MemoryRow.tenant == tx.tenant, sa.text(MAY_DIFFER)
     return tx.where(MemoryRow, *candidates, is_changed, is_imported, ~is_synced)
 
@@ -110,7 +119,8 @@ def _waits_for(tx: ReadTransaction, memory: MemoryRow) -> Origin | None:
     content, text = tx.read(MemoryContent, imported.id), sealed.memory_text(tx, in_source.id)
     if not (content and content.source and text and changes.cause_for(tx, memory, in_source)):
         return None
-    if memory.live and memory.state == "active" and not versions.has_expired(tx, memory):
+    is_active = memory.state == "active" and not versions.has_expired(tx, memory)
+    if memory.live and is_active and not undone.reversal(tx, memory):
         live = versions.get(tx, memory, memory.live)
         is_same = tidy(sealed.memory_text(tx, live.id) or "") == tidy(text)
         is_to_be_joined = live.id != in_source.id and versions.readable(tx, live).follows
