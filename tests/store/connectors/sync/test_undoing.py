@@ -14,7 +14,7 @@ from tests.support import everything
 pytestmark = pytest.mark.sqlite
 
 KILN, GLAZE, CLAY = "Let the kiln cool overnight.", "Dip each pot twice in the zebra glaze.", "Wedge it."
-BOTH = "Cool overnight; dip twice."
+BOTH = "Let the kiln cool overnight; dip each pot twice in zebra glaze."
 TREE = {
     "kiln.md": f"---\nname: kiln\ndescription: Never open it while it is hot\ntype: user\n---\n\n{KILN}\n",
     "glaze.md": f'---\nname: glaze\ndescription: "Coats: two"\ntype: project\n---\n{GLAZE}\n',
