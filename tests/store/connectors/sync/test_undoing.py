@@ -11,8 +11,6 @@ from tests.store.connectors.sync.test_sync import check_in_step, files, outcomes
 from tests.store.connectors.sync.test_sync_stores import SPACE, graph  # noqa: F401
 from tests.support import everything
 
-pytestmark = pytest.mark.sqlite
-
 KILN, GLAZE, CLAY = "Let the kiln cool overnight.", "Dip each pot twice in the zebra glaze.", "Wedge it."
 BOTH = "Let the kiln cool overnight; dip each pot twice in zebra glaze."
 TREE = {
