@@ -1,4 +1,5 @@
 import pytest
+import sqlalchemy as sa
 
 from memdesk import Desk, InputError, StorageError, verify_receipt
 from memdesk_store.service.opening import open_store
@@ -6,7 +7,6 @@ from memdesk_store.storage.db import copies, postgresql
 from memdesk_store.storage.host.home import Home
 from memdesk_store.storage.keys.folder import KeyFolder
 from memdesk_store.storage.log.checkpoint import is_fence
-from memdesk_store.storage.transaction import WriteTransaction
 from tests.console.cli.harness import as_json
 from tests.support import ALICE, BOB, HOSTILE, everything, propose, recalled, remember, write_jsonl
 
@@ -76,11 +76,15 @@ def takes_a_write(home):
         return False
 
 
+def has_logged_the_move(connection):
+    return connection.scalar(sa.text("SELECT count(*) FROM events WHERE action = 'log.migrated'"))
+
+
 STEPS = {
     "loading": (postgresql, "load"),
     "copied": (copies, "replace"),
     "fenced": (KeyFolder, "keep_checkpoint", lambda _, note: is_fence(note)),
-    "logged": (WriteTransaction, "keep_cache", lambda tx, _: tx.connection.dialect.name == "postgresql"),
+    "logged": (sa.Connection, "commit", has_logged_the_move),
 }
 
 
