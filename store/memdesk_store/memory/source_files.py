@@ -108,8 +108,9 @@ def vacated(tx: ReadTransaction, record_ids: Iterable[str]) -> list[str]:
 
 def _has_left(tx: ReadTransaction, version: VersionRow, memory: MemoryRow) -> bool:
     try:
-        content = tx.read(MemoryContent, version.id)
-        if not (content and (source := content.source) and source.line and source.format in MARKDOWN):
+        contents = (tx.read(MemoryContent, version_id(memory.id, n)) for n in range(version.number, 0, -1))
+        source = next((content.source for content in contents if content and content.source), None)
+        if not (source and source.format in MARKDOWN and (source.line or source.path.endswith(".md"))):
             return False
         source = moves.today(tx, source, memory.created_seq)
         texts = (sealed.memory_text(tx, version_id(memory.id, n + 1)) for n in range(memory.latest))

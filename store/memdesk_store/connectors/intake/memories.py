@@ -44,6 +44,10 @@ _NO_SUBJECT = (
     "label is the user, say which, as in --namespace 'memories.{subject}'."
 )
 _ERASED_BEFORE = "{}:{} was left out, as it seems to hold the words of an erased memory. Remove them by hand."
+_PARTLY_ERASED = (
+    "{} has changed, but was left out, as words were erased from it and may be back. To have it reviewed, take "
+    "out any such words and {}."
+)
 _IN_A_NAMESAKE = (
     "{} was left out, as a memory was erased from its place in a file of much the same name. If it is "
     "another, rename the file."
@@ -181,6 +185,9 @@ class Memories:
         if self._suppression.covers_locator(locator):
             if not record.has_id:
                 self._job.tally.remark(_SAME_LENGTH.format(_where(record)))
+            elif known and known.state != "erased":
+                way = "rename the file" if record.path.suffix.lower() == ".md" else "store it under a new id"
+                self._job.tally.remark(_PARTLY_ERASED.format(record.path, way))
             return "suppressed"
         if not known and self._was_erased_in_a_namesake(record):
             self._job.tally.remark(_IN_A_NAMESAKE.format(_where(record)))

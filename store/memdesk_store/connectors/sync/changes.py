@@ -16,7 +16,8 @@ from memdesk_store.connectors.sync.passages import Place
 from memdesk_store.core.ids import version_id
 from memdesk_store.core.vocabulary import Part
 from memdesk_store.memory import moves, parts, rewordings, sealed, versions
-from memdesk_store.privacy.erasure.finishing import vacated_locators
+from memdesk_store.privacy.erasure import lengths
+from memdesk_store.privacy.erasure.finishing import work_of
 from memdesk_store.storage.db.tables import EventRow, LineageRow, MemoryRow, VersionRow
 from memdesk_store.storage.records import MemoryContent
 from memdesk_store.storage.transaction import ReadTransaction
@@ -26,7 +27,12 @@ from memdesk_store.text.whitespace import tidy
 SyncCause = Literal["edited", "rejected", "expired", "erased", "merged", "relinked", "undone"]
 
 _WRITTEN_PARTS: tuple[Part, ...] = ("description", "index")
-_REWRITTEN = "It may have been rewritten since its memory was imported. Check it by hand."
+_CHANGED = "It has changed since it was last synced, and may still hold erased words. "
+_CHANGED_FILE = _CHANGED + (
+    "To keep it, take out any such words and rename the file: it then comes for review. Otherwise delete it. "
+    "Make its line in the index follow, if it has one."
+)
+_CHANGED_RECORD = _CHANGED + "Delete it and, to keep the rest, store that under a new id."
 _SAME_LENGTH = (
     "This is either an erased memory or another entry of the same length. Remove it by hand or, to keep it, "
     "make it longer or shorter."
@@ -64,15 +70,17 @@ class Erased:
 
     The erased text is gone, so it cannot be compared. A record is taken for an erased memory if it has such a
     locator, matches no memory here, and no more records share the locator than were erased from it. Its file
-    must also have held the erased text at the time of the erasure, and not have changed since.
+    must also have held the erased text at the time of the erasure, and not have changed since. A record with
+    an id must be as long as a wording that its memory had, or its tool had added to it by then.
     """
 
     def __init__(self, tx: ReadTransaction, root: str) -> None:
         entries = [entry for entry in tx.keys.erasures() if entry.tenant == tx.tenant and entry.locators]
         self.entries = [entry for entry in entries if not _is_marked(tx, entry.id, root)]
-        self._vacated = {
-            (entry.id, locator) for entry in self.entries for locator in vacated_locators(tx, entry.id)
-        }
+        works = {entry.id: work for entry in self.entries if (work := work_of(tx, entry.id))}
+        self._vacated = {(erasure, locator) for erasure, work in works.items() for locator in work.vacated}
+        self._measured = {erasure for erasure, work in works.items() if work.lengths}
+        self._lengths = {length for work in works.values() for length in work.lengths}
         self._by_locator = defaultdict(list)
         for entry in self.entries:
             for locator, count in Counter(entry.locators).items():
@@ -92,18 +100,27 @@ class Erased:
         """Yield a change for each suspect, with a `doubt` where the record may be some other memory."""
         for locator, suspects in self._found.items():
             erasures = self.open_at(tx, locator)
-            times = [at for _, at, _ in erasures]
-            has_competitor = len(suspects) > sum(count for _, _, count in erasures) or any(
-                (erasure, locator) in self._vacated for erasure, _, _ in erasures
-            )
+            has_competitor = len(suspects) > sum(count for _, _, count in erasures)
             for change in suspects.values():
-                if change.record.has_id:
-                    doubt = _REWRITTEN if has_competitor or _written_at(change.record) > max(times) else None
+                record = change.record
+                untouched = [
+                    erasure
+                    for erasure, at, _ in erasures
+                    if (erasure, locator) not in self._vacated and _written_at(record) <= at
+                ]
+                if record.has_id:
+                    is_erased = any(self._was_known(tx, change, erasure) for erasure in untouched)
+                    doubt = _CHANGED_FILE if record.path.suffix.lower() == ".md" else _CHANGED_RECORD
                 else:
-                    doubt = (
-                        _SAME_LENGTH if has_competitor or _written_at(change.record) > min(times) else None
-                    )
-                yield replace(change, doubt=doubt)
+                    is_erased, doubt = len(untouched) == len(erasures), _SAME_LENGTH
+                yield change if is_erased and not has_competitor else replace(change, doubt=doubt)
+
+    def _was_known(self, tx: ReadTransaction, change: SourceChange, erasure: str) -> bool:
+        """Whether all that a change would overwrite has the length of something that the store held."""
+        record = change.record
+        lost = {"text": record.text} | {name: record.details.get(name, "") for name in change.parts}
+        marks = (lengths.mark(tx, change.locator, name, said) for name, said in lost.items() if said)
+        return erasure not in self._measured or self._lengths.issuperset(marks)
 
 
 def mark(tx: ReadTransaction, erasure: str, target: str) -> str:

@@ -28,6 +28,7 @@ class Work:
     locators: list[str]
     vacated: list[str] = field(default_factory=list)  # of those, where sync must not take another for it
     positions: list[str] = field(default_factory=list)  # see the module of that name
+    lengths: list[str] = field(default_factory=list)  # likewise
 
 
 def finish(caller: Caller, erasure_id: str) -> Receipt:
@@ -71,7 +72,7 @@ def finish(caller: Caller, erasure_id: str) -> Receipt:
     return receipts.by_id(caller, erasure_id)
 
 
-def vacated_locators(tx: ReadTransaction, erasure_id: str) -> list[str]:
-    """The places in other tools' files that an erased memory had left before it was erased."""
+def work_of(tx: ReadTransaction, erasure_id: str) -> Work | None:
+    """Return what an erasure did, unless the data was restored from before it."""
     erasure = tx.maybe(ErasureRow, erasure_id)
-    return Work(**json.loads(erasure.plan)).vacated if erasure and erasure.plan else []
+    return Work(**json.loads(erasure.plan)) if erasure and erasure.plan else None

@@ -21,6 +21,7 @@ from memdesk_store.privacy.erasure import (
     counts,
     hiding,
     interruptions,
+    lengths,
     mention_index,
     merges,
     positions,
@@ -160,7 +161,10 @@ def _start(
     locators = _import_locators(tx, [*plan.erase, *plan.redact]) if plan.cause == "request" else []
     vacated = source_files.vacated(tx, [*plan.erase, *plan.redact]) if locators else []
     stood = positions.of_records(tx, [*plan.erase, *plan.redact]) if plan.cause == "request" else []
-    work = Work(timestamp(tx.now), plan.cause, plan.erase, plan.redact, slots, locators, vacated, stood)
+    sizes = lengths.of_records(tx, [*plan.erase, *plan.redact]) if locators else []
+    work = Work(
+        timestamp(tx.now), plan.cause, plan.erase, plan.redact, slots, locators, vacated, stood, sizes
+    )
     suppression = {
         "pseudonyms": pseudonyms,
         "cut_off": work.at if subject else None,

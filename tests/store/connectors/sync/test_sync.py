@@ -265,6 +265,14 @@ def test_a_topic_that_was_rewritten_after_its_erasure_is_left_to_a_person(desk, 
     assert (outcomes(desk), (folder / "cups.md").exists()) == ([("erased", "conflict")], True)
 
 
+def test_a_topic_that_was_added_to_before_its_erasure_is_left_to_a_person(desk, folder):
+    write(folder / "cups.md", "Warm them.\nDry them too.")
+    desk.erase(memory=ref(desk, "Warm them."))
+    assert (outcomes(desk), (folder / "cups.md").exists()) == ([("erased", "conflict")], True)
+    (folder / "cups.md").unlink()
+    assert desk.sync()[0].ok
+
+
 def test_a_folder_whose_last_memory_has_gone_is_no_error(desk, tmp_path):
     desk.import_(write_tree(tmp_path / "memory", {"a.md": TEA}))
     desk.reject(ref(desk, TEA))

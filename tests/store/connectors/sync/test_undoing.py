@@ -7,7 +7,7 @@ import pytest
 from memdesk._syncing import unsynced
 from tests.console.cli.harness import says
 from tests.store.connectors.samples import TEA, write, write_tree
-from tests.store.connectors.sync.test_sync import check_in_step, files, outcomes, ref
+from tests.store.connectors.sync.test_sync import check_in_step, files, outcomes, ref, write_later
 from tests.store.connectors.sync.test_sync_stores import SPACE, graph  # noqa: F401
 from tests.support import everything
 
@@ -207,3 +207,41 @@ class TestErasingASourceOfAMerge:
         desk.sync()
         assert (folder / "glaze.md").read_text() == TREE["glaze.md"]
         assert "(glaze.md)" in (folder / "MEMORY.md").read_text()
+
+    @pytest.mark.parametrize(
+        ("name", "old", "new"),
+        [
+            ("kiln.md", BOTH, "Fire on Mondays."),
+            ("kiln.md", BOTH, f"{BOTH}\nFire on Mondays."),
+            ("kiln.md", "cool", "rest"),
+            ("kiln.md", "Never open it", "Wear gloves"),
+            ("MEMORY.md", "the morning", "noon"),
+        ],
+    )
+    def test_keeps_what_the_tool_wrote_before_it(self, desk, folder, merge, name, old, new):
+        glaze = ref(desk, GLAZE)
+        merge(desk)
+        desk.sync(remove_merged=True)
+        write(folder / name, (folder / name).read_text().replace(old, new))
+        written, receipt = files(folder), desk.erase(memory=glaze)
+        for _ in range(2):
+            assert (outcomes(desk), files(folder)) == ([("erased", "conflict")], written)
+        holding = [str(path) for path, content in written.items() if b"zebra" in content]
+        assert (receipt.copies["remaining"], "zebra" in everything(desk)) == (holding, False)
+
+    @pytest.mark.parametrize("synced_between", [False, True])
+    def test_says_how_to_have_a_later_change_reviewed(self, desk, folder, merge, synced_between):
+        glaze = ref(desk, GLAZE)
+        merge(desk)
+        desk.sync(remove_merged=True)
+        desk.erase(memory=glaze)
+        if synced_between:
+            desk.sync()
+        write_later(folder / "kiln.md", TREE["kiln.md"] + "Fire on Mondays.\n")
+        [report] = desk.sync()
+        said = [*(one.problem for one in report.written), *report.imported.remarks]
+        assert ["rename the file" in each for each in said] == [True] * (1 if synced_between else 2)
+        (folder / "kiln.md").rename(folder / "oven.md")
+        write(folder / "MEMORY.md", (folder / "MEMORY.md").read_text().replace("kiln.md", "oven.md"))
+        assert desk.sync()[0].ok
+        assert f"{KILN}\nFire on Mondays." in [memory.text for memory in desk.inbox()]
