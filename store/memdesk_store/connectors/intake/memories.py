@@ -45,8 +45,8 @@ _NO_SUBJECT = (
 )
 _ERASED_BEFORE = "{}:{} was left out, as it seems to hold the words of an erased memory. Remove them by hand."
 _PARTLY_ERASED = (
-    "{} has changed, but was left out, as words were erased from it and may be back. To have it reviewed, take "
-    "out any such words and {}."
+    "{} has changed, but was left out, as words were erased from it and may be back. To have it reviewed, "
+    "take out any such words and {}."
 )
 _IN_A_NAMESAKE = (
     "{} was left out, as a memory was erased from its place in a file of much the same name. If it is "

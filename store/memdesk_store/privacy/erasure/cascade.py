@@ -158,16 +158,14 @@ class Cascade:
         """Return what finds these names, and quotations of these versions, in other texts.
 
         Wording that a memory keeps in another version is not sought, unless that is the very same text. Nor
-        is what a derived merge has from its other sources, such as the first one's line in an index.
+        is what a merge has from its other sources, such as the first one's line in an index.
         """
         texts = dict.fromkeys(text for version in version_ids for text in self.quotable(version))
-        derived = [version for version in version_ids if version in self.derived]
-        merged = merges.sources(self.tx, derived)
-        memories = {Ref.parse(merge).id for merge in merged}
-        mixed = {version for version in derived if Ref.parse(version).id in memories}
-        unmixed = [version for version in version_ids if version not in mixed]
-        own = {text for version in unmixed for text in self.quotable(version)}
-        survivors = self.surviving_versions(Ref.parse(version).id for version in unmixed)
+        merged = merges.sources(self.tx, version_ids)
+        mixed = {version for merge in merged for version in self._mixed_by(merge)}.intersection(version_ids)
+        own = {text for version in version_ids if version not in mixed for text in self.quotable(version)}
+        targeted = (version for version in version_ids if version not in mixed or version not in self.derived)
+        survivors = self.surviving_versions(Ref.parse(version).id for version in targeted)
         kept = (self._read(row.id).text for row in survivors)
         # A merge is a version of its first source, whose own words excuse no quotation of the target.
         sources = {row.id for rows in merged.values() for row in rows if row.id not in self.content}
@@ -182,6 +180,12 @@ class Cascade:
             merged=texts.keys() - own,
             other_sources=(text for source in sources for text in _prose(self._read(source))),
         )
+
+    def _mixed_by(self, merge: str) -> list[str]:
+        """A merge and its later wordings. If it is derived, also its memory's other derived versions."""
+        first = self.tx.get(VersionRow, merge)
+        rows = self.tx.having(VersionRow, "memory", first.memory)
+        return [row.id for row in rows if row.number >= first.number or {merge, row.id} <= self.derived]
 
     def _add_target(self) -> None:
         tx, target = self.tx, self.target

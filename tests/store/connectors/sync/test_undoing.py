@@ -245,3 +245,20 @@ class TestErasingASourceOfAMerge:
         write(folder / "MEMORY.md", (folder / "MEMORY.md").read_text().replace("kiln.md", "oven.md"))
         assert desk.sync()[0].ok
         assert f"{KILN}\nFire on Mondays." in [memory.text for memory in desk.inbox()]
+
+    @pytest.mark.parametrize("edited", [False, True])
+    def test_takes_the_other_one_for_no_quotation(self, desk, model, folder, merge, edited):
+        kiln, glaze, model.rewrite = ref(desk, KILN), ref(desk, GLAZE), f"Cool the kiln. {GLAZE}"
+        if merge is merge_by_hand:
+            desk.merge([kiln, glaze], text=model.rewrite)
+        else:
+            merge(desk)
+        if edited:
+            desk.edit(kiln, f"{KILN} {GLAZE} Sweep the floor after each firing.", approve=True)
+            desk.import_(write(folder.parent / "a.md", "Sweep the floor after each firing."), approve=True)
+        assert [each.id for each in desk.erase(memory=kiln, dry_run=True).mentions if each.id == glaze] == []
+        assert len(desk.erase(memory=kiln, dry_run=True).mentions) == edited
+        receipt = desk.erase(memory=kiln, decisions={"all": "erase"} if edited else None)
+        assert (receipt.status, [memory.text for memory in desk.inbox()]) == ("complete", [GLAZE])
+        assert str(folder / "glaze.md") not in receipt.copies["remaining"]
+        assert str(folder / "kiln.md") in receipt.copies["remaining"]
