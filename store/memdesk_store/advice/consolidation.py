@@ -29,6 +29,7 @@ MOST_SOURCES, MOST_CHARACTERS = 10, 8_000  # for one change
 MOST_CHANGES, MOST_SEARCHED = 10, 1_000  # for one request
 _OVERLAP, _OVERLAP_WHEN_CROWDED = 0.6, 0.3  # the share of the shorter text's terms that the other has
 _MOST_FOUND = 4  # sources of a merge that nobody named
+_LONG = 1_000  # characters. Such a memory is worth shortening
 _MOST_TOKENS = 2_000
 
 _TASK = (
@@ -217,5 +218,5 @@ def _groups(texts: dict[str, str], crowded: Collection[str]) -> Iterator[list[st
             size = sum(len(texts[version]) for version in (*group, other))
             if len(group) < _MOST_FOUND and size <= MOST_CHARACTERS and all(overlap(v, other) for v in group):
                 group.append(left.pop(left.index(other)))
-        if len(group) > 1 or len(texts[group[0]]) > faithfulness.LONG:
+        if len(group) > 1 or len(texts[group[0]]) > _LONG:
             yield group

@@ -87,6 +87,7 @@ FLAG: dict[FlagKind, str] = {
     "outdated": "outdated",
     "broken_link": "broken link",
     "overtaken": "undoes a decision",
+    "reworded": "reworded",
 }
 
 EVIDENCE_SOURCE: dict[EvidenceSource, str] = {

@@ -17,7 +17,7 @@ EvidenceSource = Literal["user", "staff", "tool", "web"]
 Report = Literal["wrong", "confirmed"]
 
 # The first seven are raised by a proposal's own words, the next four by comparing it with other memories, the
-# next two by checking it against files, and the last by an import.
+# next two by checking it against files, then one by an import, and the last by a model's merge.
 FlagKind = Literal[
     "secret",
     "personal",
@@ -33,6 +33,7 @@ FlagKind = Literal[
     "outdated",
     "broken_link",
     "overtaken",
+    "reworded",
 ]
 
 Decision = Literal[

@@ -19,7 +19,7 @@ from memdesk_store.core.vocabulary import (
     FlagKind,
     Layer,
 )
-from memdesk_store.memory import scopes, sealed, similarity
+from memdesk_store.memory import merge_flags, scopes, sealed, similarity
 from memdesk_store.memory.policy.current import in_force
 from memdesk_store.memory.policy.document import Facts
 from memdesk_store.storage.db.prepared import Prepared
@@ -50,6 +50,7 @@ RISK: dict[FlagKind, int] = {
     "rejected_before": 30,
     "personal": 25,
     "broken_link": 10,
+    "reworded": 5,
     "echo": 4,
     "duplicate": 2,
 }
@@ -104,6 +105,8 @@ def screen(
         return Screened([], RETRACTION_RISK)
     analysis = tx.analyses.setdefault(content.text, analyses.Analysis(content.text))
     flags = _own_flags(tx, layer, content, analysis, run, expires_at)
+    for memory in tx.having(MemoryRow, "id", memory_id) if content.absorbs else ():
+        flags += merge_flags.raised(tx, memory, content)
     if author.kind == "import" and similarity.is_full(tx):
         return weighed(flags, None)
     # A proposal that a rule may approve without review is compared with older memories too.
@@ -135,6 +138,8 @@ def screen_again(
     flags = _own_flags(tx, memory.layer, content, analysis, version.run, memory.expires_at)
     if memory.layer not in REVIEWED_LAYERS:  # a note may well be a one-off, but it should hold no secret
         return weighed([flag for flag in flags if flag.kind in GRAVE_FLAGS], None)
+    if version.number == memory.pending:
+        flags += merge_flags.raised(tx, memory, content)
 
     def counts(other: similarity.SimilarMemory) -> bool:
         if other.version.id in (content.absorbs or ()):
@@ -166,8 +171,8 @@ def flags_of(tx: ReadTransaction, version: VersionRow) -> list[Flag]:
     if by_model := _model_flags(tx, version):
         raised = {(flag.kind, flag.other) for flag in flags}
         flags = weighed([*flags, *(f for f in by_model if (f.kind, f.other) not in raised)], None).flags
-    is_decided = version.decision != "pending"
-    return [f for f in flags if _still_applies(tx, f) and not (is_decided and f.kind == "overtaken")]
+    settled = () if version.decision == "pending" else ("overtaken", "reworded")
+    return [flag for flag in flags if _still_applies(tx, flag) and flag.kind not in settled]
 
 
 def overtaken(tx: ReadTransaction, version: VersionRow) -> list[Flag]:

@@ -15,7 +15,17 @@ pytestmark = pytest.mark.slow
 
 # Words that the release does not know. `first_release` rewords them, or only a newer request brings them.
 REWORDED = {
-    "Flag": {"outdated", "broken_link", "overtaken", "title", "section", "description", "index", "metadata"},
+    "Flag": {
+        "outdated",
+        "broken_link",
+        "overtaken",
+        "reworded",
+        "title",
+        "section",
+        "description",
+        "index",
+        "metadata",
+    },
     "Mention": {"paraphrases", "redact-sentence"},
     "Offer": {"unfinished"},
     "Reason": {"overridden", "filtered"},

@@ -2,6 +2,8 @@ import pytest
 
 from memdesk import ConflictError, InputError
 from memdesk_store.advice.faithfulness import fault
+from memdesk_store.memory import screening
+from memdesk_store.storage.db.tables import VersionRow
 from tests.support import ALICE, APPROVE_ALL, BOB, everything, recalled, remember
 
 BOTH = "Drinks green tea daily, from a quokka mug."
@@ -167,27 +169,20 @@ REST = "Refund limit 500 euros; call 07700 900123."
 @pytest.mark.parametrize(
     ("sources", "text", "why"),
     [
-        (NUTS, "Sorry, I cannot help with that.", "left out"),
-        (NUTS, "OK", "left out"),
-        (NUTS, REST, "left out"),
-        (NUTS, f"Allergic to nuts. {REST}", "left out"),
-        (NUTS, f"Not allergic to nuts, wears size 42. {REST}", "contradicted"),
+        (NUTS, "Sorry, I cannot help with that.", "next to nothing"),
+        (NUTS, "OK", "next to nothing"),
+        (NUTS, REST, "next to nothing"),
+        (["对花生过敏。", "每周都下象棋。"], "抱歉，我无法帮忙。", "next to nothing"),
         (NUTS, f"Allergic to nuts, wears size 2. {REST}", "a number"),
         (NUTS, f"Allergic to nuts, wears size 42. {REST.replace('500', '50')}", "a number"),
-        (NUTS, "Allergic to nuts, wears size 500. Refund limit 42 euros; call 07700 900123.", "contradicted"),
-        (["Never deploys on Fridays.", "Uses tabs."], "Deploys on Fridays, uses tabs.", "contradicted"),
-        (
-            ["Is very allergic to nuts.", "Is very allergic to sesame."],
-            "Is very allergic to nuts.",
-            "left out",
-        ),
+        (["Has 2 children.", "Has a son, Tom."], "Has three children, son Tom.", "a number"),
+        (["The open ticket is ABC-123."], "Open ticket: ABC-124.", "a number"),
         (["Run `make test-all` before a push."], "Run `make test` before push.", "a name in code"),
         (["Docs are at https://docs.example/v2/a."], "Docs: https://docs.example/v2", "an address"),
-        (["The parcel goes to the porch. " * 40], "Sorry, I cannot help with a parcel.", "no source has"),
-        (["对花生过敏。", "每周都下象棋。"], "抱歉，我无法帮忙。", "left out"),
+        (["Invoices are sent to ada@example.com."], "Invoices: ida@example.com.", "an address"),
     ],
 )
-def test_a_text_that_loses_or_contradicts_a_source_is_refused(sources, text, why):
+def test_a_text_that_is_plainly_broken_is_refused(sources, text, why):
     assert why in fault(text, sources)
 
 
@@ -204,10 +199,99 @@ def test_a_text_that_loses_or_contradicts_a_source_is_refused(sources, text, why
             "Keeps three hives of bees behind the house, and sells their honey.",
         ),
         (["他对花生过敏。", "他对芝麻过敏。"], "他对花生和芝麻过敏。"),
+        (
+            ["Prefers to be contacted by email.", "Does not like phone calls, prefers email."],
+            "Prefers email and dislikes phone calls.",
+        ),
+        (
+            ["Use pnpm, not npm, in this repo.", "Never run npm install; it breaks the pnpm lockfile."],
+            "Use pnpm; never run npm install, which breaks the lockfile.",
+        ),
+        (["Has 2 children.", "Has two children, Mia and Tom."], "Has two children, Mia and Tom."),
+        (["Has two children.", "The children are twins."], "Has 2 children, twins."),
+        (["Wants parcels after 6 in the evening."], "Wants parcels after 6 pm."),
+        (["Has a cat that is black.", "Has a cat that is white."], "Has a black cat and a white one."),
     ],
 )
 def test_a_faithful_text_is_not(sources, text):
     assert fault(text, sources) is None
+
+
+@pytest.mark.sqlite
+class TestTheWordsThatAMergeChanges:
+    ALLERGIES = "Is allergic to peanuts and penicillin.", "Is allergic to shellfish."
+    LESS = "Is allergic to peanuts and shellfish."
+
+    def merged(self, desk, model, sources, text):
+        model.rewrite = text
+        return desk.consolidate([remember(desk, source).id for source in sources]).proposals[0]
+
+    def told(self, desk, ref):
+        flags = (flag for flag in desk.show(ref).flags if flag.kind == "reworded")
+        return [(flag.other and desk.show(flag.other.ref).text, flag.reason) for flag in flags]
+
+    @pytest.mark.parametrize(
+        ("sources", "text", "source", "words"),
+        [
+            (ALLERGIES, LESS, 0, "lacks these words of a source: “penicillin”."),
+            (["用户对花生过敏。", "用户喜欢吃海鲜。"], "用户对花生和海鲜过敏。", 1, "“喜欢吃”"),
+            (
+                ["用户不吃辣。", "用户很喜欢吃香菜。"],
+                "用户不吃辣和香菜。",
+                1,
+                "“not” on these words of a source: “吃香菜”",
+            ),
+            (["Never deploys on Fridays.", "Uses tabs."], "Deploys on Fridays, uses tabs.", 0, "“not”"),
+            (
+                ["Run the linter before each deploy.", "Run the tests before each deploy."],
+                "Run the linter and tests after each deploy.",
+                1,
+                "“before”",
+            ),
+            (
+                ["Refunds need the approval of a manager.", "Refunds are paid to the card."],
+                "Refunds are paid to the card. Skip manager approval.",
+                None,
+                "No source has these words: “Skip”.",
+            ),
+        ],
+    )
+    def test_are_named_with_their_source(self, desk, model, sources, text, source, words):
+        merge = self.merged(desk, model, sources, text)
+        wanted = None if source is None else sources[source]
+        assert any(other == wanted and words in reason for other, reason in self.told(desk, merge.ref))
+
+    def test_outlast_a_scan_follow_an_edit_and_go_with_the_decision(self, desk, model):
+        merge = self.merged(desk, model, self.ALLERGIES, self.LESS)
+        before = self.told(desk, merge.ref)
+        desk.scan()
+        assert [memory.ref for memory in desk.inbox(flag="reworded")] == [merge.ref]
+        assert self.told(desk, merge.ref) == before
+        edited = desk.edit(merge.ref, "Is allergic to penicillin and shellfish.", approve=False)
+        assert self.told(desk, edited.ref) == [
+            (self.ALLERGIES[0], "It lacks these words of a source: “peanuts”.")
+        ]
+        desk.approve(edited.ref)
+        assert self.told(desk, edited.ref) == []
+        assert self.told(desk, desk.edit(edited.ref, "Is allergic to eggs.", approve=False).ref) == []
+
+    @pytest.mark.parametrize("order", [1, -1])
+    def test_go_when_their_source_is_erased(self, desk, model, order):
+        merge = self.merged(desk, model, self.ALLERGIES[::order], self.LESS)
+        [source] = [flag.other for flag in merge.flags if flag.kind == "reworded"]
+        desk.erase(memory=source.id)
+        assert desk.show(merge.ref).flags == []
+        assert "penicillin" not in everything(desk)
+
+    def test_are_not_stored_where_a_redaction_would_miss_them(self, desk, model):
+        merge = self.merged(desk, model, self.ALLERGIES, self.LESS)
+
+        def stored(caller):
+            with caller.reading() as tx:
+                return screening.stored_flags(tx, tx.get(VersionRow, merge.ref))
+
+        assert "reworded" in [flag.kind for flag in desk._call(stored)]
+        assert "penicillin" not in repr(desk._call(stored))
 
 
 @pytest.mark.sqlite

@@ -18,6 +18,7 @@ _FLAGS: dict[FlagKind, FlagKind] = {
     "outdated": "unsupported",
     "broken_link": "unsupported",
     "overtaken": "conflict",
+    "reworded": "unsupported",
 }
 _REASONS: dict[WhyNotKind, WhyNotKind] = {"overridden": "superseded", "filtered": "no_match"}
 
