@@ -55,6 +55,9 @@ def get_past(tx: WriteTransaction, job: ModelJobRow) -> bool:
     bad, run = start if is_read_singly(job) else places[0], tx.get(RunRow, job.id)
     skipped = _written([*_places(job.skipped), bad])
     model_queue.update(tx, job.id, steps_read=bad.steps + 1, characters_read=0, skipped=skipped)
+    day = model_queue.today(tx)
+    day.failure = None  # it was this message's, and holds up no other work
+    model_queue.keep(tx, day)
     tx.log(
         "run.message_skipped",
         run=run.id,

@@ -188,6 +188,8 @@ class TestAnEndpointThatFails:
         assert told[0] in desk.status().attention
         again = desk.extract()
         assert (again.runs, again.proposals, again.left, again.problem) == (1, [], 0, told[0])
+        status = desk.status()
+        assert (status.model.to_check, status.model.failure, status.attention) == (3, None, [told[0]])
 
         del model.answer
         model.requests.clear()
