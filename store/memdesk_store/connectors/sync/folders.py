@@ -63,6 +63,14 @@ def restore(edits: Edits, change: SourceChange, place: Place) -> bool:
     return True
 
 
+def strayed_to(edits: Edits, change: SourceChange) -> int | None:
+    """Return the index line of a topic that was put back, unless that is surely under its old heading."""
+    if not (change.back_to and change.record.has_id):
+        return None
+    _, folder, name = map(str, change.record.locator)
+    return index_file.strayed_to(edits[Path(folder, INDEX)], name, change.back_to)
+
+
 def ask_codex(edits: Edits, change: SourceChange, token: str, decided_at: datetime) -> None:
     """Leave Codex a note that asks for the change, since it rebuilds its files and would undo an edit.
 

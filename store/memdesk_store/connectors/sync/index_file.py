@@ -68,11 +68,21 @@ def relist(index: TextFile, name: str, pointers: list[str], place: Place) -> Non
     """Put back the pointers that `unlist` removed, unless the index points at the file again."""
     if place.line is None or any(piece.file == name for piece in parse_index(index.text)):
         return
+    sections = _sections_like(index, place)
+    above = [section for section, start in sections.items() if start <= place.line]
+    section = above[-1] if above else next(iter(sections), None)
+    near = place.line if section is None else _line_in(index, section, sections[section], place)
     for pointer in reversed(pointers):
-        if not passages.insert(
-            index, entries, (place.marker + pointer).split("\n"), pointer, place.line, None
-        ):
+        if not passages.insert(index, entries, (place.marker + pointer).split("\n"), pointer, near, section):
             _add(index, pointer)
+
+
+def strayed_to(index: TextFile, name: str, place: Place) -> int | None:
+    """Return the line of a pointer that was put back, unless its old heading is the only one it can be."""
+    entry = next((piece.entry for piece in parse_index(index.text) if piece.file == name), None)
+    if entry is None or place.section_length is None:
+        return None
+    return None if list(_sections_like(index, place)) == [entry.section] else entry.line
 
 
 def join(index: TextFile, name: str, follows: str) -> None:
@@ -129,9 +139,36 @@ def _place(index: TextFile, every: list[Piece], piece: Piece) -> Place:
     """A pointer that came after another on its line will come back on the next."""
     entry = piece.entry
     is_first = next(each for each in every if each.entry is entry) is piece
-    return Place(
-        entry.line + (0 if is_first else len(entry.lines)), passages.marker_of(index.lines[entry.line - 1])
-    )
+    line = entry.line + (0 if is_first else len(entry.lines))
+    above = {
+        each.entry.line for each in every if each.entry.section == entry.section and each.entry.line < line
+    }
+    marker = passages.marker_of(index.lines[entry.line - 1])
+    return Place(line, marker, section_length=len(entry.section), entries_above=len(above))
+
+
+def _sections_like(index: TextFile, place: Place) -> dict[str, int]:
+    """The sections that a place may have been in, even if empty, each with the line after its heading."""
+    starts = {1, *(n + 2 for n, line in enumerate(index.lines) if line.startswith("#"))}
+    probed = ((start, entries("\n".join([*index.lines[: start - 1], "- x"]))) for start in starts)
+    found = [(start, read[-1].section) for start, read in probed if read]
+    sections = dict[str, int]()
+    for start, section in sorted([*found, *((each.line, each.section) for each in entries(index.text))]):
+        if len(section) == place.section_length:
+            sections.setdefault(section, start)
+    return sections
+
+
+def _line_in(index: TextFile, section: str, start: int, place: Place) -> int:
+    """The line that comes after as many of a section's entries as it did. It is the old one, if that does."""
+    own = {p.entry.line: p.entry for p in parse_index(index.text) if p.entry.section == section}
+    above, below = list(own.values())[: place.entries_above], list(own)[place.entries_above :]
+    first = above[-1].line + len(above[-1].lines) if above else start
+    filled = (n for n, line in enumerate(index.lines, 1) if n >= first and line.strip())
+    last = below[0] if below else next(filled, len(index.lines) + 1)
+    if place.line and first <= place.line <= last:
+        return place.line
+    return last if below and not above else first
 
 
 def _counted_on(marker: str, items: int) -> str:

@@ -38,6 +38,8 @@ class Place:
     marker: str = "- "
     is_spaced: bool = True  # a blank line followed the topic's front matter
     had_other_fields: bool = False  # its front matter had more than an import keeps
+    section_length: int | None = None  # of the headings over a line of the index
+    entries_above: int = 0  # under those headings
 
 
 def marker_of(line: str) -> str:

@@ -28,6 +28,7 @@ STORES = ("langgraph", "mem0")
 """The formats that are changed through a library, and not as files."""
 
 _FEWER_FIELDS = "{} lacks some of its old front matter: Memdesk keeps only the name, description and type."
+_STRAYED = "{} is listed again at line {} of the index, which may not be under its old heading."
 
 
 @dataclass(frozen=True)
@@ -98,14 +99,16 @@ class Plan:
                 asked_before=step.outcome == "requested" and not step.files,
             )
             for step in self.steps
-            if step.outcome
+            if step.outcome and not self._is_back_already(step.change)
         ]
 
     def remarks(self) -> list[str]:
         """Return what must be said of removed memories that do not come back as they were."""
-        due = (step.change for step in self.steps if step.is_due and step.files)
+        due = [step.change for step in self.steps if step.is_due and step.files]
         thinner = (change.record.path for change in due if change.back_to and change.back_to.had_other_fields)
-        return [*(each.advice for each in self.beyond_reach), *map(_FEWER_FIELDS.format, thinner)]
+        lines = ((change.record.path, folders.strayed_to(self.edits, change)) for change in due)
+        strayed = (_STRAYED.format(path, line) for path, line in lines if line)
+        return [*(each.advice for each in self.beyond_reach), *map(_FEWER_FIELDS.format, thinner), *strayed]
 
     def diffs(self) -> dict[str, str]:
         """Return all that will be written, as a unified diff of each file or record."""
@@ -122,6 +125,10 @@ class Plan:
         """Return a keyed hash that identifies a requested change, and holds none of its text."""
         with self._caller.reading() as tx:
             return tx.lookup("request", change.locator, change.version or change.record.line, change.cause)
+
+    def _is_back_already(self, change: SourceChange) -> bool:
+        """Whether an undo asks for what a file says anyway. That is recorded, but is no write to report."""
+        return change.is_made and change.cause != "edited" and self._root.format not in ("codex", *STORES)
 
     def _changes(self) -> list[SourceChange]:
         found = dict[tuple[str, str], SourceChange]()  # one change covers every occurrence of a text

@@ -33,7 +33,9 @@ POLL_SECONDS = 2.0
 _PASS_AT_LEAST_EVERY = 60.0  # seconds; a memory can expire while nothing else happens
 _WATCHED = (".md", ".mdc", ".markdown", "", ".txt", ".json", ".jsonl", ".db", ".sqlite")
 _STALE = "Its files or the decisions have changed since the diff was shown, so nothing was written."
-_UNMATCHED = "The decision on {} was not written, as its words are now part of another passage."
+_UNMATCHED = (
+    "The decision on {} was not written, as its source has changed since. Any new text comes for review."
+)
 _MENDED = "A memory that it linked to was removed."
 
 

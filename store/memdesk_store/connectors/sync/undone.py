@@ -50,6 +50,8 @@ def reversal(tx: ReadTransaction, memory: MemoryRow) -> Reversal | None:
     written = versions.get(tx, memory, last.event.version or 0)
     if written.id == back.id:  # it was decided in the same way again
         return None
+    if not tx.is_readable(written.id):  # it is the erasure that takes it out of the source
+        return None
     undone = (versions.get(tx, memory, event.version or 0) for event in last.undone)
     was_joined = any(_is_joined(tx, version) for version in undone)
     return Reversal(written, back, was_joined and not _is_joined(tx, back))

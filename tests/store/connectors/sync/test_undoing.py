@@ -113,6 +113,70 @@ def test_a_passage_returns_to_its_heading_wherever_that_is_now(desk, folder):
     assert (index.read_text(), desk.inbox()) == ("\n" * 5 + TREE["MEMORY.md"] + "## Later\n", [])
 
 
+SHELVES = (
+    "# Studio\n\n## Pots\n\n- [Kiln](kiln.md)\n\n## Finishes\n\n- [Glaze](glaze.md)\n- [Clay](clay.md)\n"
+)
+
+
+@pytest.mark.parametrize("text", [KILN, GLAZE, CLAY])
+@pytest.mark.parametrize("added", ["", "- One\n- Two\n- Three\n\n", "## Tools\n\n- One\n- Two\n\n"])
+def test_a_pointer_returns_to_its_heading_wherever_that_is_now(desk, tmp_path, text, added):
+    desk.import_(write_tree(tmp_path / "memory", TREE | {"MEMORY.md": SHELVES}))
+    desk.reject(ref(desk, text))
+    desk.sync()
+    index = tmp_path / "memory/MEMORY.md"
+    write(index, index.read_text().replace("## Pots", f"{added}## Pots"))
+    desk.undo()
+    assert desk.sync()[0].remarks == []
+    wanted = SHELVES.replace("## Pots", f"{added}## Pots")
+    assert index.read_text().split() == wanted.split()
+    assert added or index.read_text() == wanted
+
+
+@pytest.mark.parametrize("heading", ["## Coats", "## Finishes\n## Supplies"])
+def test_a_pointer_whose_heading_is_in_doubt_is_said_to_be_where_it_is(desk, tmp_path, heading):
+    desk.import_(write_tree(tmp_path / "memory", TREE | {"MEMORY.md": SHELVES}))
+    desk.reject(ref(desk, GLAZE))
+    desk.sync()
+    index = tmp_path / "memory/MEMORY.md"
+    write(index, index.read_text().replace("## Finishes", heading))
+    desk.undo()
+    [remark] = desk.sync()[0].remarks
+    assert f"at line {index.read_text().splitlines().index('- [Glaze](glaze.md)') + 1} of the index" in remark
+
+
+def test_a_text_that_was_added_to_since_is_said_to_have_changed(desk, folder):
+    desk.edit(ref(desk, CLAY), "Wedge it well.", approve=True)
+    desk.sync()
+    write(folder / "clay.md", "Wedge it well.\nBuy more.\n")
+    desk.undo()
+    [remark] = desk.sync()[0].remarks
+    assert "its source has changed since" in remark
+    assert [memory.text for memory in desk.inbox()] == ["Wedge it well.\nBuy more."]
+
+
+def test_a_text_that_was_put_back_by_hand_is_not_said_to_be_rewritten(desk, folder):
+    desk.edit(ref(desk, CLAY), "Wedge it well.", approve=True)
+    desk.sync()
+    desk.undo()
+    write(folder / "clay.md", TREE["clay.md"])
+    assert (outcomes(desk), unsynced(desk)) == ([], 0)
+
+
+@pytest.mark.parametrize("rejected", [False, True])
+def test_an_undone_merge_that_is_erased_is_rewritten_once(desk, folder, rejected):
+    glaze = ref(desk, GLAZE)
+    merge_by_model(desk)
+    desk.sync(remove_merged=True)
+    desk.undo()
+    if rejected:
+        desk.reject(desk.inbox()[0].ref)
+    desk.erase(memory=glaze)
+    assert (outcomes(desk), unsynced(desk)) == ([("erased", "rewritten")], 0)
+    assert (folder / "kiln.md").read_text() == TREE["kiln.md"]
+    check_in_step(desk, folder)
+
+
 def test_the_tools_change_returns_when_its_rejection_is_undone(desk, folder):
     write(folder / "clay.md", "Wedge it well.\n")
     desk.sync()
