@@ -10,7 +10,7 @@ from tests.support import ALICE, APPROVE_ALL, propose, remember, write_jsonl
 
 
 def test_a_rule_that_could_not_decide_says_so(client, desk, monkeypatch):
-    for thing in ("kayak", "violin", "telescope"):
+    for thing in ("kayak", "violin", "telescope", "loom", "harp"):
         remember(desk, f"Owns a {thing}.")
     desk.apply_policy(APPROVE_ALL)
     monkeypatch.setattr(scope_texts, "RECENT", 2)

@@ -7,7 +7,7 @@ from sqlmodel import col
 from memdesk_store.core import labels
 from memdesk_store.core.views import Actor, Flag
 from memdesk_store.core.vocabulary import GRAVE_FLAGS
-from memdesk_store.memory import approval, screening, similarity, versions
+from memdesk_store.memory import approval, screening, sealed, similarity, versions
 from memdesk_store.memory.policy.current import in_force
 from memdesk_store.memory.policy.document import Policy
 from memdesk_store.memory.policy.facts import demand_two, facts_of
@@ -51,12 +51,16 @@ def decide(tx: WriteTransaction, version: VersionRow) -> None:
     verdict, name = verdict_on(tx, policy, version)
     if name is None or verdict == "review" or (verdict in ("approve", "check") and version.needs_two):
         return
-    skips_review = verdict == "approve" and memory.layer == "long_term"
+    is_compared = memory.layer == "long_term" and not sealed.is_retraction(tx, version.id)
     with tx.acting_as(Actor("policy", name)):
         if verdict == "check":
             tx.update(version, awaited_by=tx.enrol(tx.acting))
             versions.log(tx, "memory.referred", version, detail={"as": verdict})
-        elif skips_review and not similarity.has_read_all(tx, versions.labels_of(tx, memory)):
+        elif (
+            verdict == "approve"
+            and is_compared
+            and not similarity.has_read_all(tx, versions.labels_of(tx, memory))
+        ):
             tx.update(version, referred_by=tx.enrol(tx.acting))
             reason = f"The rule {labels.COULD_NOT_DECIDE}"
             versions.log(tx, "memory.referred", version, detail={"as": UNREAD}, reason=reason)

@@ -40,10 +40,10 @@ def compare(
 ) -> list[tuple[str, list[tuple[str, Likeness]]]]:
     """Return each scope whose index has similar texts, with their versions. No row is read for them."""
     visible, results = scopes.visible_to(tx, scopes.current(tx, labels)), []
-    tx.compared_in.update(visible)
     for scope in reversed(visible):
         with scope_texts.current(tx, scope, depth, visible) as known:
             results.append((scope, known.index.related(analysis)))
+            tx.compared_in[scope] = known.unread is None
     return [(scope, found) for scope, found in results if found]
 
 
@@ -56,9 +56,8 @@ def index_ahead(tx: ReadTransaction, homes: Iterable[tuple[str | None, str | Non
 
 
 def has_read_all(tx: WriteTransaction, labels: scopes.Labels) -> bool:
-    """Return whether the last comparison in these scopes left no older memory out."""
-    known = map(tx.caches.scope_texts.peek, scopes.visible_to(tx, labels))
-    return all(each and each.position >= 0 and each.unread is None for each in known)
+    """Return whether this write's last comparison in these scopes left no older memory out."""
+    return all(map(tx.compared_in.get, scopes.visible_to(tx, labels)))
 
 
 def is_full(tx: ReadTransaction) -> bool:
@@ -69,7 +68,7 @@ def is_full(tx: ReadTransaction) -> bool:
 
 def keep_up(tx: WriteTransaction) -> None:
     """Index what a transaction has written, while it still has the analyses. The next then needs no query."""
-    for scope in {memory.scope for memory in tx.memories.values()} | tx.compared_in:
+    for scope in {memory.scope for memory in tx.memories.values()} | tx.compared_in.keys():
         known = tx.caches.scope_texts.peek(scope)
         if known and known.position >= tx.first_seq - 1 and not is_full(tx):
             scope_texts.build(tx, [scope])

@@ -8,7 +8,7 @@ that it can fail alone. None of them returns before the commit is durable.
 import sqlite3
 from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from types import TracebackType
 from typing import Self
 
@@ -80,7 +80,7 @@ class Commit:
             with self.adding(reading, actor) as tx:
                 yield tx
         except BaseException:
-            self._undo()
+            self._undo(earlier)
             raise
         with self._vital():
             engine.end_savepoint(self.connection, keep=self.last is not earlier)
@@ -97,11 +97,12 @@ class Commit:
         """Wait until the commit is durable. Raises what made it fail."""
         self._outcome.result()
 
-    def _undo(self) -> None:
-        try:
+    def _undo(self, earlier: WriteTransaction | None) -> None:
+        """Until it has worked, nothing may be committed. The failure may have ended the whole transaction."""
+        self.last, self._breakdown = earlier, StorageError(_LOST)
+        with suppress(sa.exc.SQLAlchemyError, sqlite3.Error):
             engine.end_savepoint(self.connection, keep=False)
-        except (sa.exc.SQLAlchemyError, sqlite3.Error):  # the failure has ended the whole transaction
-            self._breakdown = StorageError(_LOST)
+            self._breakdown = None
 
     @contextmanager
     def _vital(self) -> Iterator[None]:

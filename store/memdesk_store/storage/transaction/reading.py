@@ -70,7 +70,8 @@ class ReadTransaction:
         self.tenant = tenant
         self.now = now
         self.analyses: dict[str, Analysis] = {}  # by text, those that are still to be screened or indexed
-        self.compared_in: set[str] = set()  # the scopes in which it has looked for similar texts
+        # The scopes in which it has looked for similar texts, each with whether that left no memory out.
+        self.compared_in: dict[str, bool] = {}
         self._position: int | None = None
 
     @property
