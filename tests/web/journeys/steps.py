@@ -21,6 +21,14 @@ def follow(scope, name):
     scope.get_by_role("link", name=name, exact=True).click()
 
 
+def hold(page, pattern):
+    """Hold back the requests that match. A page that is open already may be slow to heed a new route."""
+    held = []
+    page.route(pattern, lambda route: held.append(route))
+    page.reload()
+    return held
+
+
 def release(page, held):
     """Let the first request that a route has held go on, once it has come."""
     for _ in range(3_000):
