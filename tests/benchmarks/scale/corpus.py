@@ -19,6 +19,11 @@ def text(number):
     return " ".join(Random(number).choices(WORDS, cum_weights=_COMMONNESS, k=12)).capitalize() + "."
 
 
+def proposal(number):
+    """A text that no memory has."""
+    return text(10**9 + number)
+
+
 def query(number):
     """Three words of a memory."""
     return " ".join(text(number).rstrip(".").split()[2:5])

@@ -38,7 +38,7 @@ def propose(count):
     with Desk() as desk:
         for subject in range(count // 10 + 1):
             with desk.run(subject=corpus.subject(subject)) as run:
-                seconds += [timed(run.propose, corpus.text(-subject * 10 - n - 1)) for n in range(10)]
+                seconds += [timed(run.propose, corpus.proposal(subject * 10 + n)) for n in range(10)]
     return mean(seconds[10:])
 
 
@@ -66,7 +66,7 @@ def turn(count):
             assert hits
             run.prompt(hits)
             run.output(corpus.text(number))
-            run.propose(corpus.text(-number - 1))
+            run.propose(corpus.proposal(number))
 
     with Desk() as desk:
         seconds = [
@@ -86,7 +86,7 @@ def recall(count):
                 numbers = range(subject * corpus.PER_SUBJECT, subject * corpus.PER_SUBJECT + 5)
                 seconds = [timed(run.recall, corpus.query(number)) for number in numbers]
                 run.output(corpus.text(numbers[0]))
-                run.propose(corpus.text(-subject - 1))
+                run.propose(corpus.proposal(subject))
             first.append(seconds[0])
             later += seconds[1:]
     return {

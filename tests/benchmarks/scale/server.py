@@ -84,7 +84,7 @@ def work(urls, agents, tickets):
             with desks[agent].run(subject=corpus.subject(agent)) as run:
                 seconds.append(timed(run.recall, corpus.query(number)))
                 seconds.append(timed(run.output, corpus.text(number)))
-                seconds.append(timed(run.propose, corpus.text(-number - 1)))
+                seconds.append(timed(run.propose, corpus.proposal(number)))
         return seconds
 
     def all_answer(numbers):
