@@ -3,6 +3,7 @@
 All of it can be read or built again from the store.
 """
 
+from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,9 +15,6 @@ from memdesk_store.storage.log.merkle import Frontier
 from memdesk_store.storage.records import Move, NameContent, Record
 from memdesk_store.text.flags import similarity_index
 from memdesk_store.text.search_index import SearchIndex
-
-RowKey = tuple[type[Logged], str]
-"""A row's table and id."""
 
 MOST_INDEXES = 2_000  # of each kind
 _MOST_ROWS, _MOST_HASHES = 200, 10_000  # that one write leaves to the next
@@ -40,7 +38,7 @@ class Hashes:
 class TransactionCache:
     """What one transaction has read or worked out."""
 
-    rows: dict[RowKey, Logged] = field(default_factory=dict)
+    rows: defaultdict[type[Logged], dict[str, Logged]] = field(default_factory=lambda: defaultdict(dict))
     records: dict[str, Record | None] = field(default_factory=dict)  # by id; None if it is erased
     hashes: Hashes = field(default_factory=Hashes)
     owners: dict[str, str] = field(default_factory=dict)  # the hash of each one's key
@@ -50,19 +48,18 @@ class TransactionCache:
 
     def lasting(self) -> "TransactionCache":
         """Return a copy with the runs, subjects, actors and policy, and without any memory's text."""
-        rows = {key: row for key, row in self.rows.items() if key[0] in _LASTING}
-        if len(rows) > _MOST_ROWS or len(self.hashes.lookups) > _MOST_HASHES:
-            return TransactionCache()
-        records: dict[str, Record | None] = {
-            record_id: record
-            for record_id, record in self.records.items()
-            if type(record) is NameContent or (RunRow, record_id) in rows
-        }
-        return TransactionCache(rows, records, self.hashes, self.owners, self.policies, self.moves)
+        left = TransactionCache(hashes=self.hashes if len(self.hashes.lookups) <= _MOST_HASHES else Hashes())
+        if sum(len(self.rows[table]) for table in _LASTING) <= _MOST_ROWS:
+            left.rows.update((table, self.rows[table].copy()) for table in _LASTING)
+            runs = left.rows[RunRow]
+            left.records = {i: r for i, r in self.records.items() if i in runs or type(r) is NameContent}
+            left.owners, left.policies, left.moves = self.owners, self.policies, self.moves
+        return left
 
     def copy(self) -> "TransactionCache":
         """Return a cache that starts with the same. It shares the hashes, which any thread may add to."""
         parts = {name: part.copy() for name, part in vars(self).items() if name != "hashes"}
+        parts["rows"].update({table: rows.copy() for table, rows in parts["rows"].items()})
         return TransactionCache(**parts, hashes=self.hashes)
 
 

@@ -120,11 +120,12 @@ class Indexer:
 
     def follow(self, committed: WriteTransaction) -> None:
         """Catch up with a write. The records that it still has at hand need not be opened again."""
-        fold, at_hand = cache(mention_filter.fold), committed.cache
+        fold, records = cache(mention_filter.fold), committed.cache.records
+        at_hand = committed.cache.rows[SealedRow]
         latest = {
             key: Entry.of(committed.get(SealedRow, key), content, fold)
             for model, key in committed.written()
-            if model is SealedRow and (content := at_hand.records.get(key)) and (model, key) in at_hand.rows
+            if model is SealedRow and key in at_hand and (content := records.get(key))
         }
         self._known |= latest
         if committed.seq > self._span[-1]:

@@ -87,9 +87,10 @@ class ReadTransaction:
 
     def maybe(self, model: type[_Logged], row_id: str) -> _Logged | None:
         """Return the row with this id, or None."""
-        if (model, row_id) not in self.cache.rows:
+        known = self.cache.rows[model]
+        if row_id not in known:
             self._tracked(model, rows.matching(self._connection, model, "id", [row_id]))
-        return cast("_Logged | None", self.cache.rows.get((model, row_id)))
+        return cast("_Logged | None", known.get(row_id))
 
     def get(self, model: type[_Logged], row_id: str) -> _Logged:
         """Return a row that another row refers to. Raises StorageError if it is missing: that is damage."""
@@ -127,9 +128,9 @@ class ReadTransaction:
     def having_any(self, model: type[Row], column: str, values: Iterable[object]) -> list[Row]:
         """Return the rows, of any tenant, that have one of these values in a column. None matches nothing."""
         if column == "id" and issubclass(model, Logged):  # those that were read already are not read again
-            row_ids, known = sorted({str(value) for value in values if value is not None}), self.cache.rows
+            row_ids = sorted({str(value) for value in values if value is not None})
             self.preload(model, row_ids)
-            return [cast("Row", known[model, i]) for i in row_ids if (model, i) in known]
+            return cast("list[Row]", list(filter(None, map(self.cache.rows[model].get, row_ids))))
         return self._tracked(model, self._fetch(self.connection_for(model), model, column, values))
 
     def where(
@@ -141,8 +142,8 @@ class ReadTransaction:
 
     def preload(self, model: type[Logged], row_ids: Iterable[str | None]) -> None:
         """Read these rows in one query, so that getting each costs none."""
-        unread = (i for i in row_ids if i and (model, i) not in self.cache.rows)
-        self._tracked(model, self._fetch(self._connection, model, "id", unread))
+        if unread := [i for i in row_ids if i and i not in self.cache.rows[model]]:
+            self._tracked(model, self._fetch(self._connection, model, "id", unread))
 
     def in_tenant(self, model: type[Listed], *, by_index: bool) -> sa.ColumnElement[bool]:
         """Return the condition that a row is this tenant's.
@@ -201,7 +202,8 @@ class ReadTransaction:
 
     def adopt(self, earlier: "ReadTransaction") -> None:
         """Start from the rows that a finished transaction read at the same position of the log."""
-        self.cache.rows = earlier.cache.rows | self.cache.rows
+        for table, read in earlier.cache.rows.items():
+            self.cache.rows[table] = read | self.cache.rows[table]
 
     def start_from_last_write(self) -> None:
         """Start from what this process's last write knew, in order to prepare the next.
@@ -292,8 +294,8 @@ class ReadTransaction:
     def _tracked(self, model: type[Row], found: list[Row]) -> list[Row]:
         if not issubclass(model, Logged):
             return found
-        known = self.cache.rows
-        return cast("list[Row]", [known.setdefault((model, r.id), r) for r in cast("list[Logged]", found)])
+        known = self.cache.rows[model]
+        return cast("list[Row]", [known.setdefault(row.id, row) for row in cast("list[Logged]", found)])
 
 
 _NEWEST_EVENT = Prepared(sa.select(sa.func.max(table_of(EventRow).c.seq)))

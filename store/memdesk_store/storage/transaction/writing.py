@@ -11,7 +11,7 @@ from typing_extensions import override
 from memdesk_store.core import ids
 from memdesk_store.core.canonical import canonical
 from memdesk_store.core.views import Actor, TokenRestrictions
-from memdesk_store.storage.caches import LastWrite, RowKey
+from memdesk_store.storage.caches import LastWrite
 from memdesk_store.storage.db import changes as changeable
 from memdesk_store.storage.db import rows
 from memdesk_store.storage.db.changes import (
@@ -51,6 +51,9 @@ from memdesk_store.storage.transaction.reading import NO_SLOT, ReadTransaction
 
 _Logged = TypeVar("_Logged", bound=Logged)
 _Columns = ParamSpec("_Columns")
+
+RowKey = tuple[type[Logged], str]
+"""A row's table and id."""
 
 Detail = Mapping[str, object]
 """The public part of an event. It holds ids, numbers, times and fixed words, and never content."""
@@ -156,7 +159,7 @@ class WriteTransaction(ReadTransaction):
             columns["salt"] = events.new_salt()
         row = rows.make_row(table, columns)
         self._unsent.add(row.id, row)
-        self.cache.rows[table, row.id], self.unlogged[table, row.id] = row, None
+        self.cache.rows[table][row.id], self.unlogged[table, row.id] = row, None
         if table is MemoryRow:
             self.memories[row.id] = cast("MemoryRow", row)
         return row
