@@ -21,7 +21,6 @@ CREATE VIRTUAL TABLE docs USING fts5(
     terms, version UNINDEXED, expires UNINDEXED, run UNINDEXED, slot UNINDEXED, owner_slot UNINDEXED,
     tokenize = "ascii tokenchars '+#_'"
 );
-CREATE VIRTUAL TABLE vocabulary USING fts5vocab(docs, row);
 CREATE TABLE totals (documents, length, last_row);
 """
 _ENTRIES = "SELECT rowid, version, terms, run, coalesce(expires <= :now, 0) AS lapsed FROM docs WHERE "
@@ -150,9 +149,9 @@ class SearchIndex:
         return [] if complete else [version for version in self.rows if version not in self.vectors]
 
     def frequency(self, term: str) -> int:
-        return sum(
-            count for (count,) in self._query("SELECT doc FROM vocabulary WHERE term = :term", term=term)
-        )
+        """How many documents have this term."""
+        counted = self._query("SELECT count(*) FROM docs WHERE docs MATCH :term", term=f'"{term}"')
+        return sum(count for (count,) in counted)
 
     def matching(self, expression: str, now: float, limit: int) -> list[IndexedDocument]:
         return list(

@@ -17,6 +17,7 @@ _TOKEN = re.compile(
     rf"(?P<cjk>[{CJK}]+)|(?P<words>{_WORD}(?:[-_.@/]{_WORD})*)(?P<sign>\+\+|#)?|(?P<emoji>[{_EMOJI}])"
 )
 _PART = re.compile(_WORD)
+_PLAIN_WORD, _NOT_PLAIN = re.compile(r"[a-z0-9]+"), re.compile(r"[-_.@/][A-Za-z0-9]|[+#]")
 _JOINER = re.compile(r"[-_.@/]")
 _IDENTIFIER = re.compile(r"[\d@_]")
 _CJK_CHARACTER = re.compile(f"[{CJK}]")
@@ -69,6 +70,8 @@ def searchable(text: str) -> str:
 
 
 def terms(text: str) -> list[str]:
+    if text.isascii() and not _NOT_PLAIN.search(text):  # a shortcut for the usual case
+        return stems([_IRREGULAR.get(word, word) for word in _PLAIN_WORD.findall(text.lower())])
     return _stem(_tokens(text))
 
 
