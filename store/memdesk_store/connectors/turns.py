@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError, MemdeskError, RefusedError
@@ -30,7 +30,7 @@ from memdesk_store.recall.matching import Matches
 from memdesk_store.recall.views import Recall
 from memdesk_store.storage.db.tables import RunRow
 from memdesk_store.storage.idempotency import IdempotencyKey, key_of_part
-from memdesk_store.storage.records import Statement
+from memdesk_store.storage.records import MemoryContent, Statement
 from memdesk_store.storage.store import Caller
 from memdesk_store.storage.together import recording_together
 from memdesk_store.storage.transaction import ReadTransaction
@@ -62,6 +62,12 @@ class EndedTurn:
     output: str  # the id of the step, which `why` takes
     proposals: list[Memory]
     warnings: list[str]
+
+
+class _Checked(NamedTuple):
+    new: NewMemory
+    layer: Layer
+    content: MemoryContent
 
 
 def start(
@@ -139,10 +145,10 @@ def end(
                 step = record_steps.add_output(tx, row, output, cites, idempotency).id
         warnings = _why_none_is_saved(row) if checked else []
         if not (warnings or row.subject or earlier):
-            _check_about_nobody([new for new, _ in checked])
+            _check_about_nobody([each.new for each in checked])
         made = [
-            propose.write(tx, row, new, layer, key_of_part(idempotency_key, number))
-            for number, (new, layer) in enumerate([] if warnings else checked)
+            propose.write(tx, row, new, layer, key_of_part(idempotency_key, number), content)
+            for number, (new, layer, content) in enumerate([] if warnings else checked)
         ]
         similarity.keep_up(tx)
         if earlier is None:
@@ -155,7 +161,7 @@ def _ranked(caller: Caller, new: NewRun, query: str, limit: int, wanted: Filter 
     caller.require("agent")
     allowed = caller.restrictions
     own_name = caller.actor.name if caller.access == "agent" else "agent"
-    with caller.store.reading(caller.tenant) as tx:
+    with caller.store.preparing(caller.tenant) as tx:
         restrictions.check_name(tx, allowed, new.subject)
         scope_ids = scopes.visible_to(
             tx,
@@ -170,21 +176,21 @@ def _ranked(caller: Caller, new: NewRun, query: str, limit: int, wanted: Filter 
     return matching.with_models(caller, scope_ids if new.memory else [], query, limit, wanted)
 
 
-def _screened(caller: Caller, run: str, proposals: list[tuple[NewMemory, Layer]]) -> dict[str, Analysis]:
+def _screened(caller: Caller, run: str, proposals: list[_Checked]) -> dict[str, Analysis]:
     """Screen the proposals before the write lock is taken."""
     if proposals:
         with suppress(RefusedError), runs.reading(caller, run) as (tx, row):  # a repeat finds its run ended
-            for new, layer in proposals:
-                propose.prepare(tx, row, new, layer, new.content())
+            for new, layer, content in proposals:
+                propose.prepare(tx, row, new, layer, content)
             return tx.analyses
     return {}
 
 
-def _checked(number: int, proposal: TurnProposal) -> tuple[NewMemory, Layer]:
+def _checked(number: int, proposal: TurnProposal) -> _Checked:
     try:
         new = replace(NewMemory(**vars(proposal)), subject=None if proposal.subject is None else ...)
-        new.content()
-        return new, inputs.choice(new.layer or "long_term", "proposal's layer", REVIEWED_LAYERS)
+        layer = inputs.choice(new.layer or "long_term", "proposal's layer", REVIEWED_LAYERS)
+        return _Checked(new, layer, new.content())
     except MemdeskError as error:
         raise InputError(f"Proposal {number}: {error}") from None
 

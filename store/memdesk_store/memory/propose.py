@@ -111,7 +111,7 @@ def write(
 ) -> VersionRow:
     """Store a run's note or proposal, as a new memory or a new version, and return the version.
 
-    `content` is for a caller that has added to `new.content()`.
+    `content` is for a caller that has `new.content()` already, or has added to it.
     """
     content = content or new.content()
     check_may_write(run)
