@@ -2,14 +2,17 @@
 
 import secrets
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from urllib.parse import unquote_to_bytes
 
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError
 from memdesk_store.core.views import Actor
 from memdesk_store.memory import browser_sessions, credentials
+from memdesk_store.memory.recent_tokens import RecentTokens
 from memdesk_store.storage.store import Caller
 from memdesk_web.settings import Settings
 
@@ -44,11 +47,17 @@ class Authenticator:
     def sign_in_path(self) -> str:
         return f"/sign-in?secret={self.link_secret}"
 
-    def bearer(self, request: Request) -> Caller | None:
+    @cached_property
+    def _tokens(self) -> RecentTokens:
+        return RecentTokens(self.owner.store)
+
+    async def bearer(self, request: Request) -> Caller | None:
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-        return (
-            credentials.authenticate(self.owner.store, secret.strip()) if scheme.lower() == "bearer" else None
-        )
+        if scheme.lower() != "bearer":
+            return None
+        # Looking into a key folder is quicker than handing over to a thread. A database may keep us waiting.
+        known = None if self.owner.store.home.keys_address else self._tokens.recognise(secret.strip())
+        return known or await run_in_threadpool(self._tokens.authenticate, secret.strip())
 
     def visitor(self, request: Request) -> Visitor | None:
         if self.settings.proxy and (name := self._proxied_name(request)):

@@ -104,7 +104,7 @@ class RequestGuard:
 
     async def _admit_program(self, request: Request) -> None:
         """Accept only a bearer token. Cookies are ignored, so another site cannot act through a browser."""
-        caller = await run_in_threadpool(self._access.bearer, request)
+        caller = await self._access.bearer(request)
         self._limit_rate(request, caller.token if caller else None)
         if caller is None:
             problem = (

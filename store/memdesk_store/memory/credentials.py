@@ -83,7 +83,7 @@ def create(
             raise ConflictError(f"There is a token named {name!r}. Revoke it first, or choose another name.")
         token_id = new_id("k")
         secret = f"mdk_{token_id}_{secrets.token_hex(32)}"
-        row = tx.insert(TokenRow, id=token_id, digest=_digest(secret), role=access, expires_at=ends)
+        row = tx.insert(TokenRow, id=token_id, digest=digest_of(secret), role=access, expires_at=ends)
         tx.seal(row.id, TokenContent(name, restrictions), tx.project_owner())
         tx.log(
             "token.created",
@@ -133,7 +133,7 @@ def whoami(caller: Caller) -> Identity:
 def authenticate(store: Store, secret: str) -> Caller | None:
     """Return the caller that a secret stands for, or None if it is no valid token."""
     shape = _TOKEN.fullmatch(secret)
-    return holder(store, shape[1], _digest(secret)) if shape else None
+    return holder(store, shape[1], digest_of(secret)) if shape else None
 
 
 def holder(store: Store, token_id: str, digest: str | None = None) -> Caller | None:
@@ -178,7 +178,8 @@ def _name(tx: ReadTransaction, row: TokenRow) -> str:
 
 def _caller(store: Store, tx: ReadTransaction, row: TokenRow) -> Caller:
     actor = Actor("agent" if row.role == "agent" else "person", _name(tx, row))
-    return Caller(store, actor, row.tenant, row.role, row.id, tx.require(TokenContent, row.id).bounds)
+    bounds = tx.require(TokenContent, row.id).bounds
+    return Caller(store, actor, row.tenant, row.role, row.id, bounds, row.expires_at)
 
 
 def _named(tx: ReadTransaction, name: str) -> TokenRow | None:
@@ -212,6 +213,6 @@ def _as_id(given: str) -> str:
     return given if given.isascii() and given.isalnum() else ""
 
 
-def _digest(secret: str) -> str:
-    """A plain hash is enough: the secret has 256 random bits."""
+def digest_of(secret: str) -> str:
+    """Return what is stored of a secret. A plain hash is enough, as it has 256 random bits."""
     return sha256(secret.encode()).hexdigest()

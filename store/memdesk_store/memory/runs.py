@@ -163,7 +163,7 @@ def finish(tx: WriteTransaction, run: RunRow, at: datetime) -> None:
 def reading(caller: Caller, run_id: str) -> Iterator[tuple[ReadTransaction, RunRow]]:
     """Open a snapshot in which to prepare a step without the write lock. It refuses what `recording` does."""
     caller.require("agent")
-    with caller.store.reading(caller.tenant) as tx:
+    with caller.store.preparing(caller.tenant) as tx:
         tx.start_from_last_write()
         run = tx.find(RunRow, run_id, "run")
         _check_own(tx, caller, run)

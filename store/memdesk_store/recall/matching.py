@@ -74,7 +74,7 @@ def with_models(
     """Rank by keywords, and by whichever models are on. Call it outside any transaction."""
     found = Matches(wanted=wanted)
     similarities = EMBEDDER.attempt(partial(_similarities, caller, scope_ids, query, found), found.warnings)
-    with caller.store.reading(caller.tenant) as tx:
+    with caller.store.preparing(caller.tenant) as tx:
         ranked = by_keywords(tx, scope_ids, query, limit, similarities, wanted)
         best = [match.version for match in ranked.approved if not match.lapsed] if RERANKER.name else []
         texts = {

@@ -5,7 +5,7 @@ import os
 import re
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -24,6 +24,7 @@ from memdesk_store.storage.db import engine, rows
 from memdesk_store.storage.db.tables import ErasureRow, HeadRow, OwnerRow
 from memdesk_store.storage.errands import Errands
 from memdesk_store.storage.host.home import Home
+from memdesk_store.storage.host.turnstile import Turnstile
 from memdesk_store.storage.keys.backends import KeyBackend, key_backend_at
 from memdesk_store.storage.keys.interface import KeyStore
 from memdesk_store.storage.log.checkpoint import Checkpoint, Signer
@@ -65,6 +66,7 @@ class _Handles:
         self.caches = Caches(home.indexes)
         self.retry = Retry()
         self.errands = Errands()
+        self.turnstile = Turnstile()  # for shared writes, and the snapshots that prepare them
         self.open_commit: Commit | None = None  # while other writes may join it
 
 
@@ -141,6 +143,13 @@ class Store:
             yield self._snapshot(connection, tenant)
 
     @contextmanager
+    def preparing(self, tenant: str) -> Iterator[ReadTransaction]:
+        """Open a snapshot in which to prepare a shared write. Call no model in it: others wait their turn."""
+        turn = nullcontext() if self.is_locked_by_me else self._own().turnstile.turn()
+        with turn, self.reading(tenant) as tx:
+            yield tx
+
+    @contextmanager
     def writing(
         self, tenant: str, actor: Actor, *, new_origin: str | None = None, shared: bool = False
     ) -> Iterator[WriteTransaction]:
@@ -202,7 +211,10 @@ class Store:
     ) -> Iterator[WriteTransaction]:
         """Take the lock and open a commit for a write. Afterwards let others join it, and make it."""
         own = self._own()
-        with own.key_backend.lock.held(), engine.transaction(own.engine, write=True) as connection:
+        turn = ExitStack()
+        if shared:  # meanwhile, the writes that are being prepared line up to join this one
+            turn.enter_context(own.turnstile.turn())
+        with turn, own.key_backend.lock.held(), engine.transaction(own.engine, write=True) as connection:
             reading = self._snapshot(connection, tenant)
             head = self._checked_head(reading)
             if new_origin is None and (head is None or self._is_behind(reading, head)):
@@ -219,6 +231,7 @@ class Store:
                         commit.gather(own.key_backend.lock.threads)
                     finally:
                         own.open_commit = None
+                turn.close()  # others can work while this waits for the disk
                 if commit.last:
                     self._commit(commit.last, new_origin or start.origin, first=head is None)
 
@@ -286,6 +299,7 @@ class Caller:
     access: Access = "admin"
     token: str | None = None  # its id, where the caller came with one
     restrictions: TokenRestrictions = UNRESTRICTED
+    expires_at: datetime | None = None  # when that token does
 
     def __post_init__(self) -> None:
         inputs.name(self.actor.name, f"{self.actor.kind}'s name")

@@ -41,9 +41,13 @@ def connect(database: Path | Address) -> sa.Engine:
             connection.execute(f"PRAGMA {pragma}")
         return connection
 
-    # The connection that wrote last is the only one whose cache is still valid.
     return sa.create_engine(
-        "sqlite://", creator=open_connection, poolclass=sa.QueuePool, max_overflow=-1, pool_use_lifo=True
+        "sqlite://",
+        creator=open_connection,
+        poolclass=sa.QueuePool,
+        pool_size=32,  # a new connection parses the schema, which takes longer than most writes
+        max_overflow=-1,
+        pool_use_lifo=True,  # the connection that wrote last is the only one whose cache is still valid
     )
 
 
