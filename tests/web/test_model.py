@@ -169,6 +169,14 @@ def test_a_card_says_why_the_rules_left_it_and_its_agent_is_not_told(client, des
         assert why in " ".join(shown.split())
 
 
+def test_a_card_lists_all_that_a_rule_misses_in_one_sentence(client, desk):
+    conditions = 'kind = "preference"\nsource = "user"\nmin_confidence = 0.9'
+    desk.apply_policy(f'[[rule]]\nname = "routine"\naction = "approve"\n{conditions}')
+    propose(desk, "Likes parcels.")
+    why = "its kind is not preference, its source is not user, and it has no confidence of 0.9 or more."
+    assert why in " ".join(client.open("/inbox").text.split())
+
+
 def test_a_merges_card_says_that_a_source_has_changed(client, desk, model):
     first, second = remember(desk, "Likes green tea."), remember(desk, "Rides a bicycle.")
     [merge] = desk.consolidate([first.id, second.id]).proposals

@@ -34,7 +34,9 @@ def why_left(tx: ReadTransaction, version: VersionRow) -> str | None:
     rule = policy.rule_for(facts)
     if rule is None:
         nearest = min(approving, key=lambda each: len(list(each.unmet(facts))))
-        return f"The rule {nearest.name} does not approve this: {', and '.join(nearest.unmet(facts))}."
+        *others, last = nearest.unmet(facts)
+        causes = f"{', '.join(others)}, and {last}" if others else last
+        return f"The rule {nearest.name} does not approve this: {causes}."
     if rule.action == "review":
         return f"The rule {rule.name} leaves this to a person."
     if rule.passes_check(facts) is not False:
