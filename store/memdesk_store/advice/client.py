@@ -186,7 +186,8 @@ class Model:
         try:
             import anthropic
         except ImportError:
-            raise ModelError("refused", "Anthropic's models need `pip install memdesk[anthropic]`.") from None
+            advice = "Anthropic's models need an extra: pip install 'memdesk[anthropic]'"
+            raise ModelError("refused", advice) from None
         logging.getLogger("anthropic._base_client").addFilter(_is_not_ours)
         return anthropic
 
