@@ -5,12 +5,14 @@ from datetime import UTC
 
 from memdesk_store.core.errors import StorageError, VerificationError
 from memdesk_store.privacy.erasure.interruptions import finish_on_opening
+from memdesk_store.service.maintenance import carry_over
 from memdesk_store.storage import standing_orders
 from memdesk_store.storage.caches import Caches
 from memdesk_store.storage.db import engine
 from memdesk_store.storage.host.files import make_private_folder, open_private
 from memdesk_store.storage.host.home import Home
 from memdesk_store.storage.keys.backends import KeyBackend, key_backend_at
+from memdesk_store.storage.keys.interface import StandingOrder
 from memdesk_store.storage.log.checkpoint import is_fence
 from memdesk_store.storage.log.tree import Tree
 from memdesk_store.storage.store import (
@@ -98,7 +100,9 @@ def _initialise(store: Store) -> None:
     if found is None:
         engine.migrate(store.engine)
     elif found != engine.REVISION:
+        orders = [order for order in standing_orders.latest(store.keys) if order.in_force]
         _upgrade(store)
+        _reinstate(store, orders)
     if _checkpoint(store) is None:
         if store.keys.newest_checkpoint():
             raise _data_is_missing(store.home)
@@ -127,6 +131,16 @@ def _upgrade(store: Store) -> None:
                 # If the keys already know of an order, this data is an older copy that was put back.
                 standing_orders.add_missing(tx, is_behind=True)
         connection.commit()
+
+
+def _reinstate(store: Store, orders: list[StandingOrder]) -> None:
+    """The first release's `restore` replaces even upgraded data, and knows nothing of the keys' orders."""
+    with suppress(VerificationError):  # an altered store still opens
+        if orders and not store.is_behind():
+            with store.writing(DEFAULT_TENANT, SYSTEM) as tx:
+                for tenant in sorted({order.tenant for order in orders}):
+                    tx.tenant = tenant
+                    carry_over.reinstate(tx, orders)
 
 
 def _check_same_store(store: Store, checkpoint: str) -> None:

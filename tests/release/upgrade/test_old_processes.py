@@ -1,9 +1,12 @@
 """A process of the first release cannot harm a store that today's code has upgraded."""
 
+import json
+
 import pytest
 
 from memdesk import Desk, verify_receipt
 from memdesk_console.demo import story
+from memdesk_store.memory import credentials
 from tests.release.upgrade import old_process
 from tests.release.upgrade.old_process import ADA
 from tests.release.upgrade.worker import OldError
@@ -74,3 +77,19 @@ def test_it_restores_its_own_backup_elsewhere_without_what_was_erased_since(old,
     _, listed, _ = old(old_process.command, "list", "--json")
     assert (story.BEN in listed, "bakery" in listed) == (True, False)
     assert old(old_process.command, "verify")[0] == 0
+
+
+@pytest.mark.sqlite
+def test_its_restore_over_an_upgraded_store_lifts_no_order_for_good(old, kept, tmp_path):
+    backup = str(tmp_path / "backup")
+    _, made, _ = old(old_process.command, "token", "create", "bot", "--role", "agent", "--json")
+    assert old(old_process.command, "backup", backup)[0] == 0
+    with Desk() as desk:
+        desk.revoke_token("bot")
+        desk.open_request(story.ADA)
+        requests = {request.id for request in desk.requests()}
+    assert old(old_process.command, "restore", backup)[0] == 0
+    with Desk() as desk:
+        assert credentials.authenticate(desk._call.caller.store, json.loads(made)["token"]) is None
+        assert {request.id for request in desk.requests()} == requests
+        desk.verify()
