@@ -1,10 +1,12 @@
 """Who gets into the pages, and what they may do there."""
 
+import errno
 import re
+from unittest.mock import patch
 
 import pytest
 
-from memdesk import Desk
+from memdesk import Desk, StorageError
 from memdesk_store.core.errors import InputError
 from memdesk_store.storage.host import lock
 from memdesk_web.settings import Proxy, Settings
@@ -126,6 +128,22 @@ def test_healthz_is_open_and_fails_with_the_store(caller):
     assert client.get("/healthz").json() == {"status": "ok"}
     caller.store.warning = "Behind"
     assert client.get("/healthz").status_code == 503
+
+
+def test_healthz_fails_for_a_while_after_a_write_that_the_disk_refused(caller, desk, monkeypatch):
+    def health_after_a_full_disk():
+        with patch.object(caller.store.keys, "fresh", side_effect=OSError(errno.ENOSPC, "No space left")):
+            with pytest.raises(StorageError, match="No space left"):
+                desk.run()
+            return client.get("/healthz").status_code
+
+    client = Client(caller)
+    monkeypatch.setattr("memdesk_store.storage.store.FAILING_SECONDS", 600)
+    assert health_after_a_full_disk() == 503
+    desk.run()
+    assert client.get("/healthz").status_code == 200
+    monkeypatch.setattr("memdesk_store.storage.store.FAILING_SECONDS", 0)
+    assert health_after_a_full_disk() == 200
 
 
 @pytest.mark.parametrize("engine", ["sqlite", "postgres"], indirect=True)

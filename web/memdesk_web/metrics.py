@@ -35,8 +35,8 @@ async def healthz(request: Request) -> Response:
 def _is_well(owner: Caller) -> bool:
     """No check here may take the write lock, which can be held for a long time."""
     try:
-        is_failing = owner.store.warning or owner.store.is_read_only() or health.has_a_failed_erasure(owner)
-        return bool(trail.checkpoint(owner)) and not is_failing
+        takes_no_writes = owner.store.warning or owner.store.is_failing_to_write or owner.store.is_read_only()
+        return bool(trail.checkpoint(owner)) and not (takes_no_writes or health.has_a_failed_erasure(owner))
     except MemdeskError:
         return False
 

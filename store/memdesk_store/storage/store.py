@@ -4,6 +4,7 @@ import getpass
 import os
 import re
 import sqlite3
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
@@ -38,6 +39,7 @@ Clock = Callable[[], datetime]
 DEFAULT_TENANT = "default"
 SYSTEM = Actor("system", "memdesk")
 UNRESTRICTED = TokenRestrictions()
+FAILING_SECONDS = 30.0  # no longer, as a server that is thought to fail gets no write that could succeed
 BEHIND = (
     "This data is older than its keys, as after a backup was put back. It can be read, without what "
     "was erased since. Run `memdesk restore` to write to it again."
@@ -78,6 +80,7 @@ class Store:
         self.home = home
         self.clock = clock
         self.warning: str | None = None
+        self._failing_until = 0.0
         self._handles = {os.getpid(): _Handles(home, sharing)}
         self._head: _Head | None = None
         self.signer = Signer(self.keys.identity.name, self.keys.identity.signing_key)
@@ -107,6 +110,11 @@ class Store:
     def is_locked_by_me(self) -> bool:
         """Whether the calling thread holds the write lock."""
         return self._own().key_backend.lock.threads.is_mine
+
+    @property
+    def is_failing_to_write(self) -> bool:
+        """Whether the disk or the database has just failed a write of this process, and taken none since."""
+        return time.monotonic() < self._failing_until
 
     @property
     def retry(self) -> Retry:
@@ -170,6 +178,9 @@ class Store:
                         write = self._leading(tenant, actor, new_origin, shared)
                     with write as tx:
                         yield tx
+            except (DBAPIError, sqlite3.Error, OSError):
+                self._failing_until = time.monotonic() + FAILING_SECONDS
+                raise
             finally:
                 if joined:  # even a refusal may rest on what the others wrote
                     joined.wait()
@@ -243,7 +254,7 @@ class Store:
         else:
             rows.update(tx.connection, HeadRow, HEAD_ID, values)
         tx.connection.commit()
-        self._head = _Head(note, origin, tx.frontier)
+        self._head, self._failing_until = _Head(note, origin, tx.frontier), 0.0
         with suppress(OSError, StorageError):  # the write is durable, and an older checkpoint is still true
             self.keys.keep_checkpoint(note)
 
