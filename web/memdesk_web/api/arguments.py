@@ -12,7 +12,13 @@ from memdesk_store.core.errors import InputError
 from memdesk_store.service.api import wire
 from memdesk_store.service.api.route import KEY, LARGEST_PAGE, PAGE, Route
 
-_COMPLAINTS = {"extra_forbidden": "is not known", "missing": "is missing", "string_type": "must be text"}
+_COMPLAINTS = {
+    "extra_forbidden": "is not known",
+    "unexpected_keyword_argument": "is not known",
+    "missing": "is missing",
+    "string_type": "must be text",
+}
+_TYPES = ("datetime", "str")  # pydantic names the member of a union that it tried
 
 
 def read(route: Route, request: Request, body: bytes) -> dict[str, Any]:
@@ -106,6 +112,16 @@ def _complaints(error: ValidationError) -> Iterator[str]:
     """A sentence for each of the first few bad fields. None quotes the value, which may be private."""
     by_field = {problem["loc"][:1]: problem for problem in reversed(error.errors(include_input=False))}
     for problem in list(by_field.values())[:5]:
-        name = ".".join(str(part)[:50] for part in problem["loc"][:2] if part not in ("datetime", "str"))
         what = _COMPLAINTS.get(problem["type"]) or problem["msg"].replace("Input should", "must")
-        yield f"The argument {name} {what}."
+        yield f"The argument {_named(problem['loc'])} {what}."
+
+
+def _named(location: tuple[int | str, ...]) -> str:
+    """A field's name, with its place if it is within a list. Items are counted from 1."""
+    match location:
+        case (field, int(index), str(inner), *_) if inner not in _TYPES:
+            return f"{inner[:50]} in item {index + 1} of {field}"
+        case (field, int(index), *_):
+            return f"{field}, in item {index + 1},"
+        case _:
+            return ".".join(str(part)[:50] for part in location[:2] if part not in _TYPES)
