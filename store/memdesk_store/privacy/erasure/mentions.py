@@ -25,6 +25,7 @@ _UNCHANGEABLE = (
     RecordKind.CHANNEL,
 )
 _PARAPHRASE_SHOWN = 240  # characters
+_ALIKE_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class Findings:
     candidates: dict[str, Candidate] = field(default_factory=dict)  # by id
     import_roots: set[str] = field(default_factory=set)
     flags: list[str] = field(default_factory=list)  # whose reasons have the words; they need no decision
-    warnings: list[str] = field(default_factory=list)  # where the search fell short
+    warnings: list[str] = field(default_factory=list)  # what the search left out
 
     def add(self, new: Candidate) -> None:
         """What was found first stands, so that no decision changes how another mention is redacted."""
@@ -85,7 +86,8 @@ def search(cascade: Cascade, matcher: MentionMatcher, quoted: Collection[str]) -
     hits, roots = scanning.scan(tx, matcher, leaving_out=cascade.content) if matcher else ({}, set())
     findings = Findings(import_roots=roots, flags=[r for r in hits if RecordKind.of(r) is RecordKind.FLAGS])
     hits = {record: finds for record, finds in hits.items() if record not in findings.flags}
-    for candidate in (*_with_words(cascade, matcher, quoted, hits), *_linked(cascade, matcher)):
+    _add_with_words(findings, cascade, matcher, quoted, hits)
+    for candidate in _linked(cascade, matcher):
         findings.add(candidate)
     return findings
 
@@ -102,9 +104,13 @@ def add_paraphrases(cascade: Cascade, findings: Findings) -> None:
         findings.add(_candidate(cascade.tx, record, "paraphrases", shown, finder, redactable=True))
 
 
-def _with_words(
-    cascade: Cascade, matcher: MentionMatcher, quoted: Collection[str], hits: scanning.Hits
-) -> Iterator[Candidate]:
+def _add_with_words(
+    findings: Findings,
+    cascade: Cascade,
+    matcher: MentionMatcher,
+    quoted: Collection[str],
+    hits: scanning.Hits,
+) -> None:
     tx, linked = cascade.tx, {*cascade.linked_runs(), *cascade.ids(RecordKind.RUN)}
     own = (version for version in quoted if version not in cascade.derived and cascade.quotable(version))
     about = {ownership.of(tx, version).subject for version in own} | ({cascade.subject} - {None})
@@ -125,6 +131,7 @@ def _with_words(
         for _, found in finds
         if found.phrase and not found.is_code
     }
+    alike = []  # the memories that this leaves out
     for record, finds in hits.items():
         subject = ownership.of(tx, record).subject
         is_close = is_linked(record) or (subject is not None and subject in about)
@@ -133,6 +140,8 @@ def _with_words(
             (pair for pair in finds if finder.counts(pair[1])), key=lambda pair: bool(pair[1].phrase)
         )
         if not counted:
+            if RecordKind.of(record) is RecordKind.VERSION and any(found.is_telling for _, found in finds):
+                alike.append(Ref.parse(record).id)
             continue
         text, first = counted[0]
         reason: MentionReason = "quotes" if first.phrase else "names_subject"
@@ -142,7 +151,15 @@ def _with_words(
         is_own = subject in about or (subject is None and is_linked(record))
         quotes = any(found.phrase for _, found in counted)
         candidate.goes_with_target = RecordKind.of(record) is RecordKind.STEP and is_own and quotes
-        yield candidate
+        findings.add(candidate)
+    if unlisted := [memory for memory in dict.fromkeys(alike) if memory not in findings.candidates]:
+        findings.warnings.append(_same_words(unlisted))
+
+
+def _same_words(memories: list[str]) -> str:
+    named = ", ".join(memories[:_ALIKE_NAMED])
+    more = f" and {len(memories) - _ALIKE_NAMED:,} more" if len(memories) > _ALIKE_NAMED else ""
+    return f"Memories about other people have the same words. They count as theirs, and stay: {named}{more}."
 
 
 def _linked(cascade: Cascade, matcher: MentionMatcher) -> Iterator[Candidate]:

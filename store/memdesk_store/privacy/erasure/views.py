@@ -106,7 +106,7 @@ class Preview:
     request: OpenRequest | None
     residue: Residue
     lacks_further_names: bool = False  # none were given, though a partial erasure of this subject had some
-    warnings: list[str] = field(default_factory=list)  # where the search for paraphrases fell short
+    warnings: list[str] = field(default_factory=list)  # what the search left out
     reopened: list[Memory] = field(default_factory=list)  # an erased merge's other sources, for the inbox
 
 

@@ -85,6 +85,19 @@ def test_a_persons_own_step_that_quotes_the_target_is_listed_and_goes_unless_it_
     assert (texts(desk, run), [kept["id"] for kept in receipt.kept]) == ([second.text], [second.id])
 
 
+def test_the_preview_names_a_strangers_memory_that_has_the_same_words(desk):
+    remember(desk, "Keeps a pet axolotl in the cellar", ALICE)
+    remember(desk, "Likes tea", ALICE)
+    remember(desk, "Likes tea", BOB)
+    assert desk.erase(subject=ALICE, dry_run=True).warnings == []
+    theirs = remember(desk, "He said: keeps a pet axolotl in the cellar", BOB)
+    preview = desk.erase(subject=ALICE, dry_run=True)
+    assert (preview.mentions, [each.rpartition(": ")[2] for each in preview.warnings]) == (
+        [],
+        [f"{theirs.id}."],
+    )
+
+
 def test_a_code_is_a_quotation_even_in_a_strangers_own_memory(desk):
     remember(desk, "Pays with card 4111111111111111")
     his = remember(desk, "Pays with card 4111111111111111", BOB, "ticket-2")
