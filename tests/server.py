@@ -6,6 +6,7 @@ from threading import Thread
 
 from memdesk import Desk
 from memdesk_store.memory import credentials
+from memdesk_store.memory.recent_tokens import RecentTokens
 from memdesk_store.storage.store import Caller
 from memdesk_web.server import Server, listen
 
@@ -33,7 +34,7 @@ class SharedServer:
         self.url = link.partition("/sign-in")[0]
 
     def serving(self, store):
-        self._access.owner = Caller.person(store)
+        self._access.owner, self._access.tokens = Caller.person(store), RecentTokens(store)
         return self
 
     def token(self, role="admin", name=None, tenant=None, **bounds):

@@ -2,7 +2,6 @@
 
 import secrets
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from urllib.parse import unquote_to_bytes
 
 from starlette.concurrency import run_in_threadpool
@@ -38,6 +37,9 @@ class Authenticator:
     link_secret: str = field(default_factory=secrets.token_urlsafe)
     session: str = field(default_factory=secrets.token_urlsafe)
 
+    def __post_init__(self) -> None:
+        self.tokens = RecentTokens(self.owner.store)
+
     @property
     def cookie(self) -> str:
         """Browsers share cookies between ports, so two servers on one machine need two names."""
@@ -47,17 +49,13 @@ class Authenticator:
     def sign_in_path(self) -> str:
         return f"/sign-in?secret={self.link_secret}"
 
-    @cached_property
-    def _tokens(self) -> RecentTokens:
-        return RecentTokens(self.owner.store)
-
     async def bearer(self, request: Request) -> Caller | None:
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer":
             return None
         # Looking into a key folder is quicker than handing over to a thread. A database may keep us waiting.
-        known = None if self.owner.store.home.keys_address else self._tokens.recognise(secret.strip())
-        return known or await run_in_threadpool(self._tokens.authenticate, secret.strip())
+        known = None if self.owner.store.home.keys_address else self.tokens.recognise(secret.strip())
+        return known or await run_in_threadpool(self.tokens.authenticate, secret.strip())
 
     def visitor(self, request: Request) -> Visitor | None:
         if self.settings.proxy and (name := self._proxied_name(request)):
