@@ -156,13 +156,18 @@ def test_its_export_imports(kept, home, tmp_path):
         assert memories(exported(Desk(new))) == memories(kept("export.jsonl"))
 
 
-def test_keys_from_a_newer_version_are_refused_and_left_alone(kept, home):
-    identity = home / "keys" / "identity.json"
+def test_keys_from_a_newer_version_are_refused_and_left_alone(kept, home, tmp_path):
+    older, identity = shutil.copytree(home / "keys", tmp_path / "keys"), home / "keys" / "identity.json"
     identity.write_text(json.dumps(json.loads(identity.read_text()) | {"format": 9999}))
     before = (home / "data" / "memdesk.db").read_bytes()
     with pytest.raises(StorageError, match="newer Memdesk"):
         Desk()
-    assert (home / "data" / "memdesk.db").read_bytes() == before
+    with pytest.raises(StorageError, match="newer Memdesk"):
+        Desk.restore(keys=older)
+    assert ((home / "data" / "memdesk.db").read_bytes(), json.loads(identity.read_text())["format"]) == (
+        before,
+        9999,
+    )
 
 
 def test_its_orders_are_kept_with_its_keys_and_its_data_restores_as_a_backup(kept, home, tmp_path):

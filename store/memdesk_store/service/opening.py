@@ -11,8 +11,8 @@ from memdesk_store.storage.caches import Caches
 from memdesk_store.storage.db import engine
 from memdesk_store.storage.host.files import make_private_folder, open_private
 from memdesk_store.storage.host.home import Home
+from memdesk_store.storage.keys import folder
 from memdesk_store.storage.keys.backends import KeyBackend, key_backend_at
-from memdesk_store.storage.keys.interface import StandingOrder
 from memdesk_store.storage.log.checkpoint import is_fence
 from memdesk_store.storage.log.tree import Tree
 from memdesk_store.storage.store import (
@@ -87,6 +87,8 @@ def _prepare(store: Store) -> None:
         with store.locked():
             _initialise(store)
     _check_same_store(store, _checkpoint(store) or "")
+    if store.keys.identity.format < folder.FORMAT:
+        _upgrade_keys(store)
     with suppress(VerificationError):  # an altered store still opens, so that `verify` can say where
         if store.is_behind():
             store.warning = MOVED if is_fence(store.keys.newest_checkpoint()) else BEHIND
@@ -100,9 +102,7 @@ def _initialise(store: Store) -> None:
     if found is None:
         engine.migrate(store.engine)
     elif found != engine.REVISION:
-        orders = [order for order in standing_orders.latest(store.keys) if order.in_force]
         _upgrade(store)
-        _reinstate(store, orders)
     if _checkpoint(store) is None:
         if store.keys.newest_checkpoint():
             raise _data_is_missing(store.home)
@@ -133,14 +133,23 @@ def _upgrade(store: Store) -> None:
         connection.commit()
 
 
-def _reinstate(store: Store, orders: list[StandingOrder]) -> None:
-    """The first release's `restore` replaces even upgraded data, and knows nothing of the keys' orders."""
-    with suppress(VerificationError):  # an altered store still opens
+def _upgrade_keys(store: Store) -> None:
+    """Make the first release refuse the keys too, since its `restore` replaces data of any format.
+
+    With a backup of the keys, it can still do so. The keys are then of its format again, and have standing
+    orders that the data has lost.
+    """
+    with (
+        suppress(StorageError, VerificationError),
+        store.locked(),
+    ):  # a read-only or altered store still opens
+        orders = [order for order in standing_orders.latest(store.keys) if order.in_force]
         if orders and not store.is_behind():
             with store.writing(DEFAULT_TENANT, SYSTEM) as tx:
                 for tenant in sorted({order.tenant for order in orders}):
                     tx.tenant = tenant
                     carry_over.reinstate(tx, orders)
+        store.keys.upgrade()
 
 
 def _check_same_store(store: Store, checkpoint: str) -> None:

@@ -59,5 +59,10 @@ def open_anew():
     Desk().close()
 
 
+def erase(subject):
+    with Desk() as desk:
+        desk.erase(subject=subject, decisions={"all": "redact"})
+
+
 def command(*arguments):
     return tuple(harness.run(*arguments))

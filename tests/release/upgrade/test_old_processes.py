@@ -1,6 +1,7 @@
 """A process of the first release cannot harm a store that today's code has upgraded."""
 
 import json
+from contextlib import nullcontext
 
 import pytest
 
@@ -21,11 +22,11 @@ def test_a_new_one_refuses_the_store_and_says_why(old, kept):
     old(old_process.open_anew)
     with Desk() as desk:
         checkpoint = desk.checkpoint()
-    with pytest.raises(OldError, match=r"StorageError: .*from a newer Memdesk\. Upgrade to open it"):
+    with pytest.raises(OldError, match=r"StorageError: .* a newer Memdesk\. Upgrade to open"):
         old(old_process.open_anew)
     for command in ("inbox", "verify", "sweep", "restore"):
         code, _, said = old(old_process.command, command)
-        assert (code, "from a newer Memdesk" in said) == (1, True), said
+        assert (code, "a newer Memdesk" in said) == (1, True), said
     with Desk() as desk:
         assert desk.checkpoint() == checkpoint
         desk.verify()
@@ -79,17 +80,54 @@ def test_it_restores_its_own_backup_elsewhere_without_what_was_erased_since(old,
     assert old(old_process.command, "verify")[0] == 0
 
 
-@pytest.mark.sqlite
-def test_its_restore_over_an_upgraded_store_lifts_no_order_for_good(old, kept, tmp_path):
-    backup = str(tmp_path / "backup")
+@pytest.mark.parametrize("restored_since", [False, True])
+def test_its_restore_replaces_no_upgraded_data(old, kept, tmp_path, restored_since):
+    data, keys = str(tmp_path / "data"), str(tmp_path / "keys")
+    assert old(old_process.command, "backup", data, "--keys", keys)[0] == 0
+    Desk().close()
+    if restored_since:
+        Desk.restore(data, keys=keys)
+    code, _, said = old(old_process.command, "restore", data)
+    assert (code, "made by a newer Memdesk" in " ".join(said.split())) == (1, True), said
+
+
+@pytest.fixture
+def taken_back(old, kept, tmp_path):
+    """Upgrades, gives two orders, and lets the first release put its backups of the data and the
+    keys back.
+    """
+    data, keys = str(tmp_path / "data"), str(tmp_path / "keys")
     _, made, _ = old(old_process.command, "token", "create", "bot", "--role", "agent", "--json")
-    assert old(old_process.command, "backup", backup)[0] == 0
+    assert old(old_process.command, "backup", data, "--keys", keys)[0] == 0
     with Desk() as desk:
         desk.revoke_token("bot")
-        desk.open_request(story.ADA)
-        requests = {request.id for request in desk.requests()}
-    assert old(old_process.command, "restore", backup)[0] == 0
+        request = desk.open_request(story.ADA)
+    assert old(old_process.command, "restore", data, "--keys", keys)[0] == 0
+    return json.loads(made)["token"], request.id
+
+
+@pytest.mark.sqlite
+def test_after_its_restore_of_the_keys_too_the_next_upgrade_gives_the_orders_again(
+    taken_back, stop_everywhere
+):
+    secret, request = taken_back
+
+    def check(*_):
+        with Desk() as desk:
+            assert credentials.authenticate(desk._call.caller.store, secret) is None
+            assert request in {each.id for each in desk.requests()}
+            desk.verify()
+
+    stop_everywhere(lambda _desk: Desk().close(), check, opened=nullcontext)
+    check()
+
+
+@pytest.mark.sqlite
+def test_the_data_that_it_replaced_can_be_restored_after_it_has_erased(old, taken_back, home):
+    old(old_process.erase, story.ADA)
+    Desk().close()
+    [replaced] = (home / "data").glob("replaced-*.db")
+    Desk.restore(replaced)
     with Desk() as desk:
-        assert credentials.authenticate(desk._call.caller.store, json.loads(made)["token"]) is None
-        assert {request.id for request in desk.requests()} == requests
+        assert (desk.warning, "bakery" in everything(desk)) == (None, False)
         desk.verify()

@@ -67,9 +67,14 @@ def _request(tx: WriteTransaction, order: StandingOrder) -> None:
         if not order.in_force:
             tx.update(request, closed_by=tx.seq)
             tx.log("erasure.withdrawn", subject=request.subject, detail=detail)
-        elif facts and not tx.is_readable(request.id):  # redacted after the backup
+        elif facts and _was_redacted(tx, request):
             tx.reseal(request.id, facts)
             tx.log("erasure.requested", subject=request.subject, detail=detail)
+
+
+def _was_redacted(tx: ReadTransaction, request: ErasureRow) -> bool:
+    """Whether its record has lost its own key since the backup, while its subject's is still there."""
+    return not tx.is_readable(request.id) and bool(tx.keys.key(tx.get(SealedRow, request.id).owner_slot))
 
 
 def _merge(tx: WriteTransaction, order: StandingOrder) -> None:

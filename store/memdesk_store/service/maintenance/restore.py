@@ -82,6 +82,7 @@ def restore(
                     set_aside = _restore_data(store, database, erasures_are_listed=are_listed)
                 else:
                     _accept_data(store, with_keys=keys is not None, erasures_are_listed=are_listed)
+                store.keys.upgrade()  # a backup of them may be of an older format
                 erased, origin, events = _catch_up(Caller.person(store, actor))
             finish_interrupted(store)
     return Restored(events, erased, origin, str(set_aside) if set_aside else None)

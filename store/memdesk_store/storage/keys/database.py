@@ -27,6 +27,7 @@ from memdesk_store.storage.keys.folder import (
     SLOT_BYTES,
     new_identity,
     parse_identity,
+    upgraded_identity,
 )
 from memdesk_store.storage.keys.interface import ErasureEntry, KeyStore, RestoreEntry, Slot, StandingOrder
 from memdesk_store.storage.keys.master import MasterKeys
@@ -101,6 +102,14 @@ class KeyDatabase(KeyStore):
     @override
     def master_key(self) -> str:
         return str(self._state("master"))
+
+    @override
+    def upgrade(self) -> None:
+        with self.changing() as connection:
+            upgraded = upgraded_identity(self.stored_identity())
+            wrapped = self._masters.wrap(self.master_key(), "identity", upgraded)
+            connection.execute("UPDATE key_state SET identity = %s", [wrapped])
+        self.identity = parse_identity(upgraded, self._address)
 
     @override
     def fresh(self) -> Slot:

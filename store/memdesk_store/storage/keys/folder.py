@@ -1,6 +1,6 @@
 """The key store as a folder of small files.
 
-identity.json    the store's name, its signing key and the key of its look-up hashes
+identity.json    the format, the store's name, its signing key and the key of its look-up hashes
 slots            32-byte keys, side by side; a destroyed one holds a tombstone
 erasures.jsonl   one line for each erasure
 receipts.jsonl   a sealed copy of each receipt
@@ -15,6 +15,7 @@ import os
 import secrets
 import threading
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime
 from io import FileIO
 from pathlib import Path
@@ -35,7 +36,7 @@ from memdesk_store.storage.keys.interface import (
 )
 from memdesk_store.storage.keys.journal import Journal
 
-FORMAT = 1
+FORMAT = 2
 SLOT_BYTES = 32
 TOMBSTONE = b"memdesk: this key was destroyed\n"
 OPTIONAL_FILES = ("orders.jsonl", "restores.jsonl")  # a folder from a store of format 0001 has neither
@@ -90,6 +91,13 @@ class KeyFolder(KeyStore):
         for name in FILES[:-1]:
             open_private(folder / name).close()
         replace_private(folder / "identity.json", new_identity())
+
+    @override
+    def upgrade(self) -> None:
+        with open_private(self._folder / "identity.json") as file:  # in place, so that it keeps its owner
+            write_at(file, 0, upgraded_identity(file.read()))
+            sync(file.fileno())
+        self.identity = read_identity(self._folder)
 
     @override
     def fresh(self) -> Slot:
@@ -232,6 +240,11 @@ def new_identity() -> bytes:
     return canonical({"format": FORMAT, "name": f"memdesk/{secrets.token_hex(8)}", **keys})
 
 
+def upgraded_identity(data: bytes) -> bytes:
+    """The content of an `identity.json`, in today's format. One byte differs, so writing it cannot tear."""
+    return data.replace(b'"format":1,', b'"format":%d,' % FORMAT, 1)
+
+
 def read_identity(folder: Path) -> StoreIdentity:
     """The identity in a key folder. Raises `StorageError` if it is damaged."""
     path = folder / "identity.json"
@@ -240,12 +253,17 @@ def read_identity(folder: Path) -> StoreIdentity:
 
 def parse_identity(data: bytes, source: object) -> StoreIdentity:
     """Read the content of an `identity.json`. `source` is named in the error if it cannot be used."""
+    refuse_if_newer(data, source)
     try:
         stored = json.loads(data)
-        if stored["format"] > FORMAT:
-            raise StorageError(f"The keys in {source} were made by a newer Memdesk. Upgrade to open them.")
-        return StoreIdentity(
-            stored["name"], bytes.fromhex(stored["signing_key"]), bytes.fromhex(stored["lookup_key"])
-        )
+        keys = bytes.fromhex(stored["signing_key"]), bytes.fromhex(stored["lookup_key"])
+        return StoreIdentity(stored["name"], *keys, int(stored["format"]))
     except (ValueError, TypeError, KeyError) as error:
         raise StorageError(f"{source} is damaged. Put a copy of the keys back.") from error
+
+
+def refuse_if_newer(data: bytes, source: object) -> None:
+    """Raise `StorageError` if the content of an `identity.json` says that it has a later format."""
+    with suppress(ValueError, TypeError, KeyError):
+        if json.loads(data)["format"] > FORMAT:
+            raise StorageError(f"The keys in {source} were made by a newer Memdesk. Upgrade to open them.")

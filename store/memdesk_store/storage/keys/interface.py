@@ -13,6 +13,7 @@ class StoreIdentity:
     name: str
     signing_key: bytes = field(repr=False)
     lookup_key: bytes = field(repr=False)
+    format: int  # of the key store
 
 
 class Slot(NamedTuple):
@@ -82,6 +83,9 @@ class KeyStore(Protocol):
     """
 
     identity: StoreIdentity
+
+    def upgrade(self) -> None:
+        """Durably give it today's format. Only the number changes, which makes an older version refuse it."""
 
     def fresh(self) -> Slot:
         """A durable random key, in a slot that was never handed out before."""
