@@ -9,6 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from memdesk_store.core.errors import StorageError
+from memdesk_store.storage.db import forking
 from memdesk_store.storage.db.prepared import driver_of
 from memdesk_store.storage.host.address import Address
 
@@ -34,14 +35,14 @@ def connect(database: Path | Address) -> sa.Engine:
     def open_connection() -> sqlite3.Connection:
         # mode=rw: a database that has gone missing is an error, never a new empty one.
         address = f"{database.as_uri()}?mode=rw"
-        connection = sqlite3.connect(
-            address, uri=True, timeout=30, isolation_level=None, check_same_thread=False
+        connection = forking.connect(
+            database, address, uri=True, timeout=30, isolation_level=None, check_same_thread=False
         )
         for pragma in _PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
         return connection
 
-    return sa.create_engine(
+    engine = sa.create_engine(
         "sqlite://",
         creator=open_connection,
         poolclass=sa.QueuePool,
@@ -49,6 +50,8 @@ def connect(database: Path | Address) -> sa.Engine:
         max_overflow=-1,
         pool_use_lifo=True,  # the connection that wrote last is the only one whose cache is still valid
     )
+    forking.watch(engine)
+    return engine
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Forked workers. A fork costs a hundredth of a new interpreter, but needs a parent with no store open."""
+"""Forked workers. A fork costs a hundredth of a new interpreter."""
 
 import os
 import signal
