@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from memdesk_store.storage.db.tables import ActorRow, Logged, NameRow, OwnerRow, RunRow, StepRow
+from memdesk_store.storage.db.tables import ActorRow, Logged, NameRow, OwnerRow, RunRow, StepRow, TokenRow
 from memdesk_store.storage.index_cache import IndexCache
 from memdesk_store.storage.log.merkle import Frontier
 from memdesk_store.storage.records import Move, NameContent, Record
@@ -18,7 +18,7 @@ from memdesk_store.text.search_index import SearchIndex
 
 MOST_INDEXES = 2_000  # of each kind
 _MOST_ROWS, _MOST_HASHES = 200, 10_000  # that one write leaves to the next
-_LASTING = (ActorRow, NameRow, OwnerRow, RunRow)
+_LASTING = (ActorRow, NameRow, OwnerRow, RunRow, TokenRow)
 
 
 @dataclass
@@ -47,7 +47,7 @@ class TransactionCache:
     steps: dict[str, list[StepRow]] = field(default_factory=dict)  # in order, by run
 
     def lasting(self) -> "TransactionCache":
-        """Return a copy with the runs, subjects, actors and policy, and without any memory's text."""
+        """Return a copy with the runs, subjects, actors, tokens and policy, and without any memory's text."""
         left = TransactionCache(hashes=self.hashes if len(self.hashes.lookups) <= _MOST_HASHES else Hashes())
         if sum(len(self.rows[table]) for table in _LASTING) <= _MOST_ROWS:
             left.rows.update((table, self.rows[table].copy()) for table in _LASTING)

@@ -37,7 +37,7 @@ class Commit:
         self._caches, self._start = caches, frontier
         self._orders = ExitStack()
         self._outcome: Future[None] = Future()
-        self._breakdown: BaseException | None = None  # what left the transaction unusable
+        self._breakdown: Exception | None = None  # what left the transaction unusable
 
     def __enter__(self) -> Self:
         return self
@@ -48,7 +48,7 @@ class Commit:
         if error is None:
             self._outcome.set_result(None)
         else:
-            self._outcome.set_exception(error if isinstance(error, Exception) else StorageError(_INTERRUPTED))
+            self._outcome.set_exception(_for_others(error))
             if self.last:
                 self._caches.forget_from(self._start.size)
         self._orders.__exit__(kind, error, traceback)
@@ -112,5 +112,10 @@ class Commit:
         try:
             yield
         except BaseException as error:
-            self._breakdown = error
+            self._breakdown = _for_others(error)
             raise
+
+
+def _for_others(error: BaseException) -> Exception:
+    """Ctrl+C is for the thread that it came to."""
+    return error if isinstance(error, Exception) else StorageError(_INTERRUPTED)

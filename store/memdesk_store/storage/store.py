@@ -22,7 +22,7 @@ from memdesk_store.storage import standing_orders
 from memdesk_store.storage.caches import Caches
 from memdesk_store.storage.commit import Commit
 from memdesk_store.storage.db import engine, rows
-from memdesk_store.storage.db.tables import ErasureRow, HeadRow, OwnerRow
+from memdesk_store.storage.db.tables import ErasureRow, HeadRow, OwnerRow, TokenRow
 from memdesk_store.storage.errands import Errands
 from memdesk_store.storage.host.home import Home
 from memdesk_store.storage.host.turnstile import Turnstile
@@ -178,9 +178,6 @@ class Store:
                         write = self._leading(tenant, actor, new_origin, shared)
                     with write as tx:
                         yield tx
-            except (DBAPIError, sqlite3.Error, OSError):
-                self._failing_until = time.monotonic() + FAILING_SECONDS
-                raise
             finally:
                 if joined:  # even a refusal may rest on what the others wrote
                     joined.wait()
@@ -225,7 +222,12 @@ class Store:
         turn = ExitStack()
         if shared:  # meanwhile, the writes that are being prepared line up to join this one
             turn.enter_context(own.turnstile.turn())
-        with turn, own.key_backend.lock.held(), engine.transaction(own.engine, write=True) as connection:
+        with (
+            turn,
+            own.key_backend.lock.held(),
+            engine.transaction(own.engine, write=True) as connection,
+            self._noting_failure(),  # last, since waiting in vain for another writer is none
+        ):
             reading = self._snapshot(connection, tenant)
             head = self._checked_head(reading)
             if new_origin is None and (head is None or self._is_behind(reading, head)):
@@ -245,6 +247,14 @@ class Store:
                 turn.close()  # others can work while this waits for the disk
                 if commit.last:
                     self._commit(commit.last, new_origin or start.origin, first=head is None)
+
+    @contextmanager
+    def _noting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except (DBAPIError, sqlite3.Error, OSError, StorageError):
+            self._failing_until = time.monotonic() + FAILING_SECONDS
+            raise
 
     def _commit(self, tx: WriteTransaction, origin: str, *, first: bool) -> None:
         note = self.signer.sign(Checkpoint(origin, tx.frontier.size, tx.frontier.root()))
@@ -353,21 +363,28 @@ class Caller:
     def recording(self) -> AbstractContextManager[WriteTransaction]:
         """Open a write for an agent."""
         self.require("agent")
-        return self.writing(shared=True)
+        return self._allowed(shared=True)
 
     def deciding(self) -> AbstractContextManager[WriteTransaction]:
         """Open a write for a reviewer."""
         self.require("reviewer")
-        return self.writing(shared=True)
+        return self._allowed(shared=True)
 
     def administering(self) -> AbstractContextManager[WriteTransaction]:
         """Open a write for an admin: one that erases, hands data out or changes the rules."""
         self.require()
-        return self.writing()
+        return self._allowed(shared=False)
 
     def writing(self, *, shared: bool = False) -> AbstractContextManager[WriteTransaction]:
         """Open a write with no check of the role, to finish work that was already allowed."""
         return self.store.writing(self.tenant, self.actor, shared=shared)
+
+    @contextmanager
+    def _allowed(self, *, shared: bool) -> Iterator[WriteTransaction]:
+        with self.writing(shared=shared) as tx:
+            if self.token and (row := tx.maybe(TokenRow, self.token)) and row.revoked:
+                raise RefusedError("The token was revoked while this request was waiting or under way.")
+            yield tx
 
 
 @contextmanager

@@ -6,7 +6,8 @@ from threading import Event
 
 import pytest
 
-from memdesk import ConflictError, Desk, StorageError
+from memdesk import ConflictError, Desk, RefusedError, StorageError
+from memdesk_store.memory import credentials, runs
 from memdesk_store.memory import propose as proposing
 from memdesk_store.storage import commit
 from memdesk_store.storage.db import engine
@@ -61,6 +62,18 @@ def test_waiting_writes_share_one_commit_and_see_each_other(desk, queued, commit
     made = [each.result() for each in queued(*proposals(run, "Likes tea", "Owns a kayak", "Likes tea"))]
     assert (len(commits), stored()) == (1, {"Likes tea", "Owns a kayak"})
     assert [(flag.kind, flag.other.id) for flag in made[2].flags] == [("duplicate", made[0].id)]
+
+
+def test_a_write_that_waited_behind_its_tokens_revocation_is_refused(desk, store, queued):
+    holder = credentials.authenticate(store, desk.create_token("leaver", "admin").token)
+    started, revoked, *refused = queued(
+        lambda: runs.start(holder, runs.NewRun()),
+        lambda: desk.revoke_token("leaver"),
+        lambda: runs.start(holder, runs.NewRun()),
+        lambda: credentials.create(holder, "spare", "admin"),
+    )
+    assert [type(each.exception()) for each in refused] == [RefusedError, RefusedError]
+    assert ([run.id for run in desk.runs()], desk.tokens()) == ([started.result()], [revoked.result()])
 
 
 def test_a_commit_takes_only_so_many(desk, queued, commits, monkeypatch):
