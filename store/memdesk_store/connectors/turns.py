@@ -1,12 +1,12 @@
 """One turn of a conversation in two operations, for an agent that pays a round trip for each."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 from memdesk_store.core import inputs
-from memdesk_store.core.errors import InputError, MemdeskError, RefusedError
+from memdesk_store.core.errors import InputError, NotFoundError, RefusedError
 from memdesk_store.core.views import Memory
 from memdesk_store.core.vocabulary import REVIEWED_LAYERS, Layer
 from memdesk_store.memory import (
@@ -146,10 +146,10 @@ def end(
         warnings = _why_none_is_saved(row) if checked else []
         if not (warnings or row.subject or earlier):
             _check_about_nobody([each.new for each in checked])
-        made = [
-            propose.write(tx, row, new, layer, key_of_part(idempotency_key, number), content)
-            for number, (new, layer, content) in enumerate([] if warnings else checked)
-        ]
+        made = []
+        for index, (new, layer, content) in enumerate([] if warnings else checked):
+            with _naming(index + 1):
+                made.append(propose.write(tx, row, new, layer, key_of_part(idempotency_key, index), content))
         similarity.keep_up(tx)
         if earlier is None:
             runs.end(together, row.id)
@@ -187,21 +187,26 @@ def _screened(caller: Caller, run: str, proposals: list[_Checked]) -> dict[str, 
 
 
 def _checked(number: int, proposal: TurnProposal) -> _Checked:
-    try:
+    with _naming(number):
         new = replace(NewMemory(**vars(proposal)), subject=None if proposal.subject is None else ...)
         layer = inputs.choice(new.layer or "long_term", "proposal's layer", REVIEWED_LAYERS)
         return _Checked(new, layer, new.content())
-    except MemdeskError as error:
-        raise InputError(f"Proposal {number}: {error}") from None
+
+
+@contextmanager
+def _naming(number: int) -> Iterator[None]:
+    """Say which proposal an error is about."""
+    try:
+        yield
+    except (InputError, NotFoundError, RefusedError) as error:
+        raise type(error)(f"Proposal {number}: {error}") from None
 
 
 def _check_about_nobody(proposals: list[NewMemory]) -> None:
     for number, new in enumerate(proposals, 1):
         if new.subject is ... and "conversation" not in (new.scope or ()):
-            try:
+            with _naming(number):
                 unnamed.check_statement(new.text, new.evidence, new.kind, new.sensitivity, where=_SUBJECT)
-            except RefusedError as refusal:
-                raise RefusedError(f"Proposal {number}: {refusal}") from None
 
 
 def _earlier_output(tx: ReadTransaction, run: RunRow, idempotency: IdempotencyKey) -> str | None:

@@ -56,12 +56,13 @@ def test_two_requests_make_a_run_that_why_explains_and_repeats_change_nothing(de
     [
         ({"text": " "}, 400, "Proposal 2:"),
         ({"text": "Walks", "layer": "session"}, 400, "Proposal 2:"),
-        ({"text": "Walks", "subject": BOB}, 400, "subject in item 2 of proposals must be"),
+        ({"text": "Walks", "subject": BOB}, 400, "subject in item 2 of proposals must be null"),
+        ({"text": "Walks", "expires_at": "soonish"}, 400, "Proposal 2:"),
         ({"text": "Walks", "kind": "nope"}, 400, "kind in item 2 of proposals must be 'preference'"),
         ({"text": "Walks", "colour": "red"}, 400, "colour in item 2 of proposals is not known"),
         ({}, 400, "text in item 2 of proposals is missing"),
         ("Walks", 400, "proposals, in item 2, must be"),
-        ({"text": "Walks", "replaces": NO_SUCH_MEMORY}, 404, "No memory has the id"),
+        ({"text": "Walks", "replaces": NO_SUCH_MEMORY}, 404, "Proposal 2: No memory has the id"),
     ],
 )
 def test_one_bad_proposal_stores_nothing_and_the_turn_can_still_end(desk, post, second, status, cause):

@@ -113,6 +113,7 @@ def _complaints(error: ValidationError) -> Iterator[str]:
     by_field = {problem["loc"][:1]: problem for problem in reversed(error.errors(include_input=False))}
     for problem in list(by_field.values())[:5]:
         what = _COMPLAINTS.get(problem["type"]) or problem["msg"].replace("Input should", "must")
+        what = "must be null, or be left out" if what == "must be ''" else what
         yield f"The argument {_named(problem['loc'])} {what}."
 
 
