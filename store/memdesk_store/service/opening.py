@@ -139,10 +139,7 @@ def _upgrade_keys(store: Store) -> None:
     With a backup of the keys, it can still do so. The keys are then of its format again, and have standing
     orders that the data has lost.
     """
-    with (
-        suppress(StorageError, VerificationError),
-        store.locked(),
-    ):  # a read-only or altered store still opens
+    with suppress(StorageError, VerificationError), store.locked():  # read-only or altered, it still opens
         orders = [order for order in standing_orders.latest(store.keys) if order.in_force]
         if orders and not store.is_behind():
             with store.writing(DEFAULT_TENANT, SYSTEM) as tx:

@@ -32,11 +32,13 @@ class Connection(sqlite3.Connection):
 
     @override
     def close(self) -> None:
-        super().close()
-        self.lent_at, self.is_closed = None, True
+        self.lent_at = None
+        with _lending:  # a fork may be closing it too
+            super().close()
+            self.is_closed = True
 
 
-_lending = threading.Lock()  # held throughout a fork
+_lending = threading.RLock()  # held throughout a fork
 _connections: WeakSet[Connection] = WeakSet()
 _inherited: list[Connection] = []  # kept, since closing one would harm the parent
 
