@@ -69,7 +69,10 @@ class Findings:
     candidates: dict[str, Candidate] = field(default_factory=dict)  # by id
     import_roots: set[str] = field(default_factory=set)
     flags: list[str] = field(default_factory=list)  # whose reasons have the words; they need no decision
-    warnings: list[str] = field(default_factory=list)  # what the search left out
+    warnings: list[str] = field(default_factory=list)  # where the search fell short
+    alike: list[str] = field(
+        default_factory=list
+    )  # strangers' versions with the words, which are no mentions
 
     def add(self, new: Candidate) -> None:
         """What was found first stands, so that no decision changes how another mention is redacted."""
@@ -104,6 +107,16 @@ def add_paraphrases(cascade: Cascade, findings: Findings) -> None:
         findings.add(_candidate(cascade.tx, record, "paraphrases", shown, finder, redactable=True))
 
 
+def warnings(cascade: Cascade, findings: Findings) -> list[str]:
+    """Return what a person should know of the search, once nothing more is to be taken or listed."""
+    staying = dict.fromkeys(Ref.parse(each).id for each in findings.alike if each not in cascade.content)
+    if not (alike := [memory for memory in staying if memory not in findings.candidates]):
+        return findings.warnings
+    more = f" and {len(alike) - _ALIKE_NAMED:,} more" if len(alike) > _ALIKE_NAMED else ""
+    said = "Memories about other people have the same words. They count as theirs, and stay"
+    return [*findings.warnings, f"{said}: {', '.join(alike[:_ALIKE_NAMED])}{more}."]
+
+
 def _add_with_words(
     findings: Findings,
     cascade: Cascade,
@@ -131,7 +144,6 @@ def _add_with_words(
         for _, found in finds
         if found.phrase and not found.is_code
     }
-    alike = []  # the memories that this leaves out
     for record, finds in hits.items():
         subject = ownership.of(tx, record).subject
         is_close = is_linked(record) or (subject is not None and subject in about)
@@ -141,7 +153,7 @@ def _add_with_words(
         )
         if not counted:
             if RecordKind.of(record) is RecordKind.VERSION and any(found.is_telling for _, found in finds):
-                alike.append(Ref.parse(record).id)
+                findings.alike.append(record)
             continue
         text, first = counted[0]
         reason: MentionReason = "quotes" if first.phrase else "names_subject"
@@ -152,14 +164,6 @@ def _add_with_words(
         quotes = any(found.phrase for _, found in counted)
         candidate.goes_with_target = RecordKind.of(record) is RecordKind.STEP and is_own and quotes
         findings.add(candidate)
-    if unlisted := [memory for memory in dict.fromkeys(alike) if memory not in findings.candidates]:
-        findings.warnings.append(_same_words(unlisted))
-
-
-def _same_words(memories: list[str]) -> str:
-    named = ", ".join(memories[:_ALIKE_NAMED])
-    more = f" and {len(memories) - _ALIKE_NAMED:,} more" if len(memories) > _ALIKE_NAMED else ""
-    return f"Memories about other people have the same words. They count as theirs, and stay: {named}{more}."
 
 
 def _linked(cascade: Cascade, matcher: MentionMatcher) -> Iterator[Candidate]:

@@ -213,7 +213,7 @@ def make_plan(tx: ReadTransaction, target: Target, decisions: Decisions, also: S
         quoting,
         rewritten,
         findings.import_roots,
-        findings.warnings,
+        mentions.warnings(cascade, findings),
     )
 
 
