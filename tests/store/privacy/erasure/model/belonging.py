@@ -37,7 +37,7 @@ class Belonging:
 
         names = {r for r, content in self.reading.sealed.items() if r[0] == "p" and content["name"] in ever}
         own = self.to_versions(theirs(self.versions)) | self.to_runs(theirs(self.runs)) | names
-        return own | {*ids} | theirs(self.reading.of_kind("x"))
+        return own | {*ever} | theirs(self.reading.of_kind("x"))
 
     def to_versions(self, versions):
         """With the retractions that copy them, and what was derived from them at any remove."""

@@ -22,7 +22,8 @@ class Oracle:
         self.own = belonging.completed(belonging.to(erasure.kind, erasure.target))
         self.holds = belonging.held()
         self.held = set().union(*self.holds.values())
-        sparing = Belonging(self.before, history.people, self.mentions.keys() - self.decided("erase"))
+        spared = self.mentions.keys() - self.decided("erase") - self.derived_before_they_were_listed()
+        sparing = Belonging(self.before, history.people, spared)
         chosen = [sparing.to_mention(each) for each in self.decided("erase") if each[0] != "x"]
         self.found = sparing.completed(self.own.union(*chosen, (each.id for each in self.preview.quoting)))
         self.gone = self.found - self.held
@@ -34,6 +35,18 @@ class Oracle:
 
     def decided(self, *verdicts):
         return {key for key, mention in self.mentions.items() if mention.decision in verdicts}
+
+    def derived_before_they_were_listed(self):
+        """Memories that lose a version with an erased mention, and only then are found to quote
+        that mention.
+        """
+        sought = self.names | self.quotable(self.own) - self.also_true_of_others()
+        return {
+            memory.id
+            for memory in self.preview.derived
+            if memory.id in self.mentions and self.mentions[memory.id].reason == "quotes"
+            if not markers_in(str([self.before.sealed[each] for each in self.records_of(memory.id)])) & sought
+        }
 
     def quotable(self, records):
         """The markers in the text and the evidence of these versions. A retraction's text is a copy."""
@@ -56,7 +69,8 @@ class Oracle:
         given = {
             marker for marker, homes in self.history.homes.items() if homes <= self.own and homes & readable
         }
-        return only_there | given | self.names | (self.quotable(self.own) - self.also_true_of_others())
+        said = self.quotable(self.own) - self.also_true_of_others() - self.of_other_sources()
+        return only_there | given | self.names | said
 
     def also_true_of_others(self):
         """Ordinary words are no quotation if they stay in the same memory, or are on record of a stranger."""
@@ -70,10 +84,30 @@ class Oracle:
         ]
         return {marker for marker in self.quotable(others) if not is_code(marker)}
 
+    def of_other_sources(self):
+        """What a merge has only from a source that stays is that source's. So is the earlier text of its
+        memory.
+        """
+        versions, sources = self.own & self.before.sources.keys(), self.before.sources
+        merged = {memory_of(each) for each in versions if sources[each] and not each.endswith("@1")}
+        mixed = {each for each in versions if memory_of(each) in merged}
+        earlier = {each for each in sources if memory_of(each) in merged}
+        staying = earlier.union(*(sources[each] for each in mixed)) - self.own
+        return self.quotable(staying) - self.quotable(versions - mixed)
+
+    def in_broken_quotations(self, record):
+        """A sentence that an earlier redaction has cut into is no longer the sentence that it quoted."""
+        broken = (each for each in _sentences(self.before.sealed.get(record)) if "[redacted]" in each)
+        return {marker for marker in markers_in(" ".join(broken)) - self.names if not is_code(marker)}
+
     def check_nothing_is_left(self, copies):
         markers, listed = self.targets_markers(), {kept["id"] for kept in self.erasure.receipt.kept}
         kept = listed.union(
-            *(self.holds[hold] for hold in listed & self.holds.keys()), self.found - self.gone
+            *(self.holds[hold] for hold in listed & self.holds.keys()),
+            self.found - self.gone,
+            (key for key, mention in self.mentions.items() if mention.held_by in listed),  # in all versions
+            # What a hold leaves of the erasure becomes a request, which repeats this one's facts.
+            (each.id for each in self.after.of_kind("x").values() if each.subject in self.erasure.ids),
         )
         allowed = set()
         for record, _, text in copies.readable():
@@ -85,6 +119,7 @@ class Oracle:
                 {record, memory_of(record.replace(".draft", ".receipt"))}
             ):
                 unlisted = left - (self.history.signed - self.history.names if is_receipt else set())
+                unlisted -= self.in_broken_quotations(record)
                 assert not unlisted, f"{record} is not listed as kept, and has {unlisted}: {text}"
             allowed |= left
         assert markers_in(self.erasure.routes) & markers <= allowed
@@ -118,7 +153,7 @@ class Oracle:
             assert step.subject in {None, *about, *self.preview.names}, f"Nobody decided on {step}"
 
     def check_other_records(self):
-        changed = {memory_of(record) for record in self.gone}
+        changed = {memory_of(record) for record in self.gone} | {each.id for each in self.preview.reopened}
         for record, content in self.before.sealed.items():
             now, mention = self.after.sealed.get(record), self.mentions.get(memory_of(record))
             verdict = mention and mention.decision
@@ -153,9 +188,17 @@ class Oracle:
                 assert not markers & markers_in(new["text"]) - self.history.names, f"{sentence!r} is in {new}"
 
     def check_recall(self):
+        """Where a replacement for fewer runs is erased, those runs get the memory that it replaced again."""
+        erased = set(map(memory_of, self.gone))
+        copies = (sources for copy, sources in self.before.sources.items() if memory_of(copy) in erased)
+        overridden = {memory_of(source) for sources in copies for source in sources}
         for was, now in zip(self.before.recalled, self.after.recalled, strict=True):
             texts = {version: self.after.views[version].text for version in was if version not in self.gone}
-            assert now.keys() <= texts.keys()
+            for version in now.keys() - texts.keys():
+                assert (memory_of(version) in overridden, self.before.views[version].state) == (
+                    True,
+                    "active",
+                )
             assert all(now.get(v) == text for v, text in texts.items() if "Likes" in text), (was, now)
 
     # 3. The preview, the effect and the receipt agree.

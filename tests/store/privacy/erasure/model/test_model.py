@@ -27,7 +27,7 @@ def play(history, home, stretches=(65, 20, 15)):
         history.play(moves)
         erasure = erase_something(history, copies)
         Oracle(history, erasure).check(copies)
-        erased |= erasure.markers_gone()
+        erased |= erasure.markers_gone() - {history.project}  # which later runs are given again
         history.move_on(erased)
         assert not markers_in(str(copies.look())) & (erased | history.unkept)
     assert markers_in(copies.in_indexes())
