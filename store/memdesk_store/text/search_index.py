@@ -17,6 +17,7 @@ _OVERHEAD = 300  # the fixed cost of an index that is not empty, counted in docu
 
 _SCHEMA = """
 PRAGMA temp_store = MEMORY;
+PRAGMA auto_vacuum = FULL;  -- or the pages that FTS5 frees as it merges would be a tenth of the index
 CREATE VIRTUAL TABLE docs USING fts5(
     terms, version UNINDEXED, expires UNINDEXED, run UNINDEXED, slot UNINDEXED, owner_slot UNINDEXED,
     tokenize = "ascii tokenchars '+#_'"
