@@ -22,7 +22,7 @@ class Oracle:
         self.own = belonging.completed(belonging.to(erasure.kind, erasure.target))
         self.holds = belonging.held()
         self.held = set().union(*self.holds.values())
-        spared = self.mentions.keys() - self.decided("erase") - self.derived_before_they_were_listed()
+        spared = self.mentions.keys() - self.decided("erase") - self.listed_late()
         sparing = Belonging(self.before, history.people, spared)
         chosen = [sparing.to_mention(each) for each in self.decided("erase") if each[0] != "x"]
         self.found = sparing.completed(self.own.union(*chosen, (each.id for each in self.preview.quoting)))
@@ -36,17 +36,20 @@ class Oracle:
     def decided(self, *verdicts):
         return {key for key, mention in self.mentions.items() if mention.decision in verdicts}
 
-    def derived_before_they_were_listed(self):
-        """Memories that lose a version with an erased mention, and only then are found to quote
-        that mention.
+    def listed_late(self):
+        """Memories that lose a version with an erased mention, and become mentions only because of
+        that one.
         """
         sought = self.names | self.quotable(self.own) - self.also_true_of_others()
-        return {
-            memory.id
-            for memory in self.preview.derived
-            if memory.id in self.mentions and self.mentions[memory.id].reason == "quotes"
-            if not markers_in(str([self.before.sealed[each] for each in self.records_of(memory.id)])) & sought
-        }
+
+        def is_late(mention):
+            versions = self.records_of(mention.id)
+            if markers_in(str([self.before.sealed[each] for each in versions])) & sought:
+                return False
+            return self.own.isdisjoint(self.before.views[each].run_id for each in versions)
+
+        losing = {memory.id for memory in self.preview.memories + self.preview.derived}
+        return {key for key in losing & self.mentions.keys() if is_late(self.mentions[key])}
 
     def quotable(self, records):
         """The markers in the text and the evidence of these versions. A retraction's text is a copy."""
