@@ -7,7 +7,7 @@ from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError, NotFoundError
 from memdesk_store.core.ids import Ref, note_id, version_id
 from memdesk_store.core.views import Target
-from memdesk_store.core.vocabulary import SHOWN
+from memdesk_store.core.vocabulary import SHOWN, ScopeLabel
 from memdesk_store.memory import moves, projects, runs, subjects, versions
 from memdesk_store.memory.lineage import descendants
 from memdesk_store.memory.source_files import root_records
@@ -22,7 +22,15 @@ from memdesk_store.storage.db.tables import (
     StepRow,
     VersionRow,
 )
-from memdesk_store.storage.records import ImportRoot, MemoryContent, Origin, Record, RecordKind, source_of
+from memdesk_store.storage.records import (
+    ImportRoot,
+    MemoryContent,
+    Origin,
+    Record,
+    RecordKind,
+    RunContent,
+    source_of,
+)
 from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text.mention_matcher import MentionMatcher, has_name
 
@@ -143,6 +151,14 @@ class Cascade:
     def names(self) -> list[str]:
         """Return the subject's id and aliases, if the target is a subject."""
         return subjects.names(self.tx, self.subject) if self.subject else []
+
+    def labels_in_scope(self, version: str) -> list[ScopeLabel]:
+        """Return the parts of a version's scope that repeat a label of a taken run which wrote its memory."""
+        rows = self.tx.having(VersionRow, "memory", Ref.parse(version).id)
+        taken = [run for row in rows if isinstance(run := self.content.get(row.run or ""), RunContent)]
+        labels = {label for run in taken for label in (run.label, run.task, run.conversation)}
+        scope = self._read(version).scope if taken else {}
+        return [name for name in scope if name in ("task", "conversation") and scope[name] in labels]
 
     def sources(self) -> list[Origin]:
         """Return where the imported ones among the records came from."""

@@ -172,11 +172,13 @@ def _linked(cascade: Cascade, matcher: MentionMatcher) -> Iterator[Candidate]:
     for output in outputs_after(tx, cascade.ids(RecordKind.VERSION)):
         if output.id not in cascade.content and output.text:
             yield _candidate(tx, output.id, "was_shown", excerpt(output.text), finder, redactable=False)
-    for version in tx.having_any(VersionRow, "run", cascade.ids(RecordKind.RUN)):
-        if version.id not in cascade.content and (content := tx.read(MemoryContent, version.id)):
-            shown = excerpt(content.text)
+    written = {row.id: row.memory for row in tx.having_any(VersionRow, "run", cascade.ids(RecordKind.RUN))}
+    for version in cascade.surviving_versions(written.values()):
+        content, is_bound = tx.read(MemoryContent, version.id), bool(cascade.labels_in_scope(version.id))
+        if content and (version.id in written or is_bound):  # a later version has the same scope
+            redactable = is_bound or bool(version.id in written and content.evidence)
             yield _candidate(
-                tx, version.id, "written_in_run", shown, finder, redactable=bool(content.evidence)
+                tx, version.id, "written_in_run", excerpt(content.text), finder, redactable=redactable
             )
 
 

@@ -4,7 +4,6 @@ import re
 from dataclasses import replace
 
 from memdesk_store.core.ids import Ref, note_id
-from memdesk_store.memory import sealed
 from memdesk_store.privacy.erasure.cascade import Cascade
 from memdesk_store.privacy.erasure.mentions import Candidate, Finder
 from memdesk_store.storage.db.tables import EventRow, RunRow, SealedRow, StepRow, VersionRow
@@ -55,14 +54,9 @@ def _redacted(cascade: Cascade, record: str, finder: Finder, sentences: bool) ->
     if not isinstance(content, MemoryContent):
         return content
     flags = content.flags and [replace(flag, span=None) for flag in content.flags]  # spans of the old text
-    run = tx.get(VersionRow, record).run
-    if run not in cascade.content:
-        return replace(content, flags=flags)
-    # The evidence is the erased run's own words, and the scope may repeat its label.
-    labels = sealed.run_labels(tx, run)
-    own = labels.label, labels.task, labels.conversation
-    scope = {name: REDACTED if value in own else value for name, value in content.scope.items()}
-    return replace(content, flags=flags, evidence=None, scope=scope)
+    is_the_runs = tx.get(VersionRow, record).run in cascade.content  # its evidence is then that run's words
+    scope = content.scope | dict.fromkeys(cascade.labels_in_scope(record), REDACTED)
+    return replace(content, flags=flags, evidence=None if is_the_runs else content.evidence, scope=scope)
 
 
 def _shortened(text: str) -> str:

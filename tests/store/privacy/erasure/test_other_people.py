@@ -98,6 +98,15 @@ def test_the_preview_names_a_strangers_memory_that_has_the_same_words(desk):
     )
 
 
+@pytest.mark.parametrize("label", ["harbour-call", f"harbour-call with {ALICE}"])
+def test_a_redaction_takes_an_erased_runs_label_from_the_scope_of_every_version(desk, label):
+    with desk.run(label, subject=ALICE) as run:
+        theirs = run.propose("Owns a kayak", subject=BOB, scope=["user", "conversation"])
+    desk.edit(theirs.id, "Owns two kayaks", approve=True)
+    assert desk.erase(subject=ALICE, decisions={"all": "redact"}).status == "complete"
+    assert (desk.show(theirs.id).text, "harbour" in everything(desk)) == ("Owns two kayaks", False)
+
+
 def test_a_code_is_a_quotation_even_in_a_strangers_own_memory(desk):
     remember(desk, "Pays with card 4111111111111111")
     his = remember(desk, "Pays with card 4111111111111111", BOB, "ticket-2")

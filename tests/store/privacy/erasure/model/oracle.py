@@ -179,7 +179,10 @@ class Oracle:
         old, new = dict(self.before.sealed[record]), self.after.sealed.get(record)
         assert new, f"{record} was to be redacted, and is erased"
         if record in self.before.sources and self.before.views[record].run_id in self.found:
-            old |= {"evidence": None, "scope": None}  # they are the erased run's words
+            old["evidence"] = None  # it is the erased run's words
+        versions = self.records_of(mention.id) & self.before.sources.keys()
+        if any(self.before.views[each].run_id in self.found for each in versions):
+            old["scope"] = None  # which may have that run's label
         sought, left = self.names | self.quotable(self.found), " ".join(_strings(new))
         for sentence in _sentences(old):
             markers = markers_in(sentence)
