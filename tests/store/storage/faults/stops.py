@@ -21,6 +21,7 @@ import psycopg
 from sqlalchemy.engine.default import DefaultDialect
 
 from memdesk import Desk, MemdeskError
+from memdesk_store.storage.db import forking
 from tests.store.storage.faults.children import Child
 
 DATABASES = ("data", "keys")
@@ -80,7 +81,7 @@ class Points:
         disk_full = partial(OSError, errno.ENOSPC, os.strerror(errno.ENOSPC))
         database_full = partial(sqlite3.OperationalError, "database or disk is full")
 
-        class SQLite(sqlite3.Connection):
+        class SQLite(forking.Connection):
             def commit(self):
                 def rolled_back():  # as SQLite does when a commit finds the disk full
                     self.rollback()
@@ -127,6 +128,7 @@ class Points:
                 (os, "fsync", on_fsync),
                 (os, "replace", on_rename),
                 (sqlite3, "connect", partial(sqlite3.connect, factory=SQLite)),
+                (forking, "Connection", SQLite),
                 (psycopg.Connection, "commit", lambda own: on_postgres(own, partial(commit, own))),
                 (psycopg.Connection, "execute", on_execute),
                 (psycopg.Transaction, "__exit__", on_end_of_block),
