@@ -72,8 +72,8 @@ class Oracle:
         given = {
             marker for marker, homes in self.history.homes.items() if homes <= self.own and homes & readable
         }
-        said = self.quotable(self.own) - self.also_true_of_others() - self.of_other_sources()
-        return only_there | given | self.names | said
+        said = self.quotable(self.own) - self.of_other_sources()
+        return only_there | self.names | ((given | said) - self.also_true_of_others())
 
     def also_true_of_others(self):
         """Ordinary words are no quotation if they stay in the same memory, or are on record of a stranger."""
