@@ -30,10 +30,17 @@ def turn(bench):
 
 def tickets(bench):
     sizes = bench.sizes
-    now, then = (
-        server.under_load(bench.with_agents_memories(bench.empty() | code), sizes.agents, sizes.tickets)
-        for code in ({}, bench.release)
-    )
+    rounds = sizes.rounds // 2 + 1  # the sides take turns, as in `in_turns`
+    loads = [
+        [
+            server.under_load(
+                bench.with_agents_memories(bench.empty() | code), sizes.agents, sizes.tickets // rounds
+            )
+            for code in ({}, bench.release)
+        ]
+        for _ in range(rounds)
+    ]
+    now, then = (sorted(side, key=lambda load: load.rate)[rounds // 2] for side in zip(*loads, strict=True))
     row(
         f"tickets a second under {sizes.agents} agents, now / the release",
         now.rate / then.rate,
