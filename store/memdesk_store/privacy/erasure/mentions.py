@@ -70,9 +70,8 @@ class Findings:
     import_roots: set[str] = field(default_factory=set)
     flags: list[str] = field(default_factory=list)  # whose reasons have the words; they need no decision
     warnings: list[str] = field(default_factory=list)  # where the search fell short
-    alike: list[str] = field(
-        default_factory=list
-    )  # strangers' versions with the words, which are no mentions
+    # Strangers' versions that have the words, but are no mentions.
+    alike: list[str] = field(default_factory=list)
 
     def add(self, new: Candidate) -> None:
         """What was found first stands, so that no decision changes how another mention is redacted."""

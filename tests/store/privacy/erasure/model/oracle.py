@@ -37,9 +37,7 @@ class Oracle:
         return {key for key, mention in self.mentions.items() if mention.decision in verdicts}
 
     def listed_late(self):
-        """Memories that lose a version with an erased mention, and become mentions only because of
-        that one.
-        """
+        """Memories that lose a version with an erased mention, and are mentions only because of it."""
         sought = self.names | self.quotable(self.own) - self.also_true_of_others()
 
         def is_late(mention):
@@ -88,9 +86,7 @@ class Oracle:
         return {marker for marker in self.quotable(others) if not is_code(marker)}
 
     def of_other_sources(self):
-        """What a merge has only from a source that stays is that source's. So is the earlier text of its
-        memory.
-        """
+        """The markers that a merge has only from sources, or earlier versions, that stay."""
         versions, sources = self.own & self.before.sources.keys(), self.before.sources
         merged = {memory_of(each) for each in versions if sources[each] and not each.endswith("@1")}
         mixed = {each for each in versions if memory_of(each) in merged}
