@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from memdesk_store.storage.store import Caller
 from tests.store.connectors.folders.places import by_file, memory_folder, shop
 from tests.support import BOB, propose, recalled, remember
-from tests.web.harness import running_site
+from tests.web.harness import address_of, running_site
 from tests.web.journeys.steps import card, fill_inbox, follow, hold, press, release, states, toast
 
 pytestmark = pytest.mark.slow
@@ -110,6 +110,25 @@ def test_new_proposals_appear_and_leave_the_draft_alone(desk, link, visit):
     page.clock.run_for(5_000)
     expect(page.locator("#entries")).to_contain_text("Bob rides a bicycle.")
     expect(page.get_by_label("Your text")).to_have_value("My wording.")
+
+
+@pytest.mark.parametrize(("keys", "decided"), [("rtoo ", "rejected"), ("", "active")])
+def test_marks_and_a_half_typed_reason_are_there_as_soon_as_a_new_list_is(desk, link, visit, keys, decided):
+    marked, shown = propose(desk, "Alice likes tea."), propose(desk, "Alice has moved.")
+    page = visit(link)
+    page.clock.install(time=0)
+    page.clock.pause_at(60)  # so that nothing which the page puts off can come to its help
+    page.goto(f"{address_of(link)}/inbox?at={shown.id}")
+    page.get_by_label(f"Mark {marked.id}").check()
+    page.keyboard.type(keys)
+    propose(desk, "Bob rides a bicycle.", BOB)
+    page.clock.fast_forward(5_000)
+    expect(page.locator("#entries")).to_contain_text("Bob rides a bicycle.")
+    page.screenshot(caret="initial")  # a field that is hidden when the page is painted loses the focus
+    page.keyboard.type("vague\n" if keys else "a")
+    expect(toast(page)).to_contain_text("Rejected" if keys else "Approved")
+    assert states(desk, [marked, shown]) == [decided, "pending"]
+    assert desk.show(marked.id).versions[0].reason == ("too vague" if keys else None)
 
 
 def test_two_reviewers_collide_and_nothing_typed_is_lost(desk, store, link, visit):
