@@ -1,5 +1,6 @@
 """Following provenance from a target to every record that belongs to it or derives from it."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -36,6 +37,7 @@ from memdesk_store.text.mention_matcher import MentionMatcher, has_name
 
 # What a run itself does to a memory. The note is in the run's words, whoever the memory is about.
 _BY_THE_RUN = ("memory.proposed", "memory.noted", "memory.reported", "memory.confirmed")
+_RUN_LABELS = ("task", "conversation")
 
 
 @dataclass
@@ -152,13 +154,18 @@ class Cascade:
         """Return the subject's id and aliases, if the target is a subject."""
         return subjects.names(self.tx, self.subject) if self.subject else []
 
-    def labels_in_scope(self, version: str) -> list[ScopeLabel]:
-        """Return the parts of a version's scope that repeat a label of a taken run which wrote its memory."""
-        rows = self.tx.having(VersionRow, "memory", Ref.parse(version).id)
-        taken = [run for row in rows if isinstance(run := self.content.get(row.run or ""), RunContent)]
-        labels = {label for run in taken for label in (run.label, run.task, run.conversation)}
-        scope = self._read(version).scope if taken else {}
-        return [name for name in scope if name in ("task", "conversation") and scope[name] in labels]
+    def labels_in_scope(self, version_ids: Collection[str]) -> dict[str, list[ScopeLabel]]:
+        """Return the parts of each scope that repeat a label of a taken run which wrote its memory."""
+        labels: dict[str, set[str | None]] = defaultdict(set)
+        for row in self.tx.having_any(VersionRow, "memory", {Ref.parse(each).id for each in version_ids}):
+            if isinstance(run := self.content.get(row.run or ""), RunContent):
+                labels[row.memory] |= {run.label, run.task, run.conversation}
+        bound = {}
+        for version in version_ids:
+            taken = labels[Ref.parse(version).id]
+            scope = self._read(version).scope if taken else {}
+            bound[version] = [name for name in scope if name in _RUN_LABELS and scope[name] in taken]
+        return bound
 
     def sources(self) -> list[Origin]:
         """Return where the imported ones among the records came from."""

@@ -172,9 +172,11 @@ def _linked(cascade: Cascade, matcher: MentionMatcher) -> Iterator[Candidate]:
         if output.id not in cascade.content and output.text:
             yield _candidate(tx, output.id, "was_shown", excerpt(output.text), finder, redactable=False)
     written = {row.id: row.memory for row in tx.having_any(VersionRow, "run", cascade.ids(RecordKind.RUN))}
-    for version in cascade.surviving_versions(written.values()):
-        content, is_bound = tx.read(MemoryContent, version.id), bool(cascade.labels_in_scope(version.id))
-        if content and (version.id in written or is_bound):  # a later version has the same scope
+    surviving = cascade.surviving_versions(written.values())
+    bound = cascade.labels_in_scope([version.id for version in surviving])  # a later version keeps the scope
+    for version in surviving:
+        content, is_bound = ownership.read(tx, version), bool(bound[version.id])
+        if isinstance(content, MemoryContent) and (version.id in written or is_bound):
             redactable = is_bound or bool(version.id in written and content.evidence)
             yield _candidate(
                 tx, version.id, "written_in_run", excerpt(content.text), finder, redactable=redactable

@@ -118,10 +118,12 @@ def _deliveries(tx: ReadTransaction, version_ids: set[str]) -> list[tuple[Origin
     steps = {step.id: step for step in tx.having_any(StepRow, "id", (use.step for use in uses))}
     agent = tx.actor_id(Actor("agent", CLAUDE_CODE))
     runs = tx.having_any(RunRow, "id", (step.run for step in steps.values()))
-    contents = {run.id: tx.read(RunContent, run.id) for run in runs if run.agent == agent}
+    records = tx.having_any(SealedRow, "id", (run.id for run in runs if run.agent == agent))
+    contents = {record.id: ownership.read(tx, record) for record in records}
     last = {
         (content.source, Ref.parse(use.version).id): use.version
         for use in sorted(uses, key=lambda use: steps[use.step].created_seq)
-        if (content := contents.get(steps[use.step].run)) and content.label == DELIVERY_LABEL
+        if isinstance(content := contents.get(steps[use.step].run), RunContent)
+        and content.label == DELIVERY_LABEL
     }
     return [delivery for delivery, version in last.items() if version in version_ids]

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from memdesk_store.core.ids import Ref, note_id
+from memdesk_store.privacy.erasure import ownership
 from memdesk_store.privacy.erasure.cascade import Cascade
 from memdesk_store.privacy.erasure.mentions import Candidate, Finder
 from memdesk_store.storage.db.tables import EventRow, RunRow, SealedRow, StepRow, VersionRow
@@ -40,8 +41,12 @@ def without_fingerprints(tx: ReadTransaction, record_ids: list[str]) -> dict[str
     memories = {Ref.parse(record).id for record in written if RecordKind.of(record) is RecordKind.VERSION}
     events = tx.having_any(EventRow, "memory", memories)
     seqs += [event.seq for event in events if f"{event.memory}@{event.version}" in written]
-    notes = {row.id: tx.read(EventNote, row.id) for row in tx.having_any(SealedRow, "id", map(note_id, seqs))}
-    return {key: replace(note, request=None) for key, note in notes.items() if note and note.request}
+    notes = {row.id: ownership.read(tx, row) for row in tx.having_any(SealedRow, "id", map(note_id, seqs))}
+    return {
+        key: replace(note, request=None)
+        for key, note in notes.items()
+        if isinstance(note, EventNote) and note.request
+    }
 
 
 def _redacted(cascade: Cascade, record: str, finder: Finder, sentences: bool) -> Record:
@@ -55,7 +60,7 @@ def _redacted(cascade: Cascade, record: str, finder: Finder, sentences: bool) ->
         return content
     flags = content.flags and [replace(flag, span=None) for flag in content.flags]  # spans of the old text
     is_the_runs = tx.get(VersionRow, record).run in cascade.content  # its evidence is then that run's words
-    scope = content.scope | dict.fromkeys(cascade.labels_in_scope(record), REDACTED)
+    scope = content.scope | dict.fromkeys(cascade.labels_in_scope([record])[record], REDACTED)
     return replace(content, flags=flags, evidence=None if is_the_runs else content.evidence, scope=scope)
 
 

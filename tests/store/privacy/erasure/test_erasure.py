@@ -3,6 +3,8 @@ import shutil
 import pytest
 
 from memdesk import ConflictError, Desk, InputError, NotFoundError, RefusedError, StorageError
+from memdesk_store.core.ids import note_id
+from memdesk_store.privacy.erasure.outside import CLAUDE_CODE
 from tests.support import ALICE, BOB, everything, propose, recalled, remember, sql
 
 pytestmark = pytest.mark.contract
@@ -210,6 +212,28 @@ def test_a_damaged_record_does_not_stand_in_the_way(desk, home):
         "readable_before",
         1,
     )
+
+
+@pytest.mark.parametrize("record", ["his version", "his later version", "his note", "her delivery"])
+def test_nor_does_a_damaged_record_that_the_search_comes_upon(desk, home, record):
+    hers = remember(desk, "Likes tea")
+    with desk.run("harbour-call", subject=ALICE) as run:
+        his = run.propose("Owns a kayak", subject=BOB, scope=["user", "conversation"])
+    desk.edit(his.id, "Owns two kayaks", approve=True)
+    with desk.run("ticket-2", subject=BOB) as his_run:
+        his_run.propose(f"Shares a flat with {ALICE}", idempotency_key="flat")
+        proposed = desk.log(action="memory.proposed", limit=1)[0]
+    with desk.run("ticket-3", agent=CLAUDE_CODE, subject=ALICE) as delivery:
+        delivery.recall("tea")
+    damaged = {
+        "his version": his.ref,
+        "his later version": f"{his.id}@2",
+        "his note": note_id(proposed.seq),
+        "her delivery": delivery.id,
+    }[record]
+    assert sql(home, f"UPDATE sealed SET body = wrap WHERE id = '{damaged}' RETURNING id")
+    desk.erase(subject=ALICE, decisions={"all": "redact"})
+    assert desk.show(hers.id).state == "erased"
 
 
 @pytest.mark.sqlite
