@@ -140,12 +140,7 @@ def _upgrade_keys(store: Store) -> None:
     orders that the data has lost.
     """
     with suppress(StorageError, VerificationError), store.locked():  # read-only or altered, it still opens
-        orders = [order for order in standing_orders.latest(store.keys) if order.in_force]
-        if orders and not store.is_behind():
-            with store.writing(DEFAULT_TENANT, SYSTEM) as tx:
-                for tenant in sorted({order.tenant for order in orders}):
-                    tx.tenant = tenant
-                    carry_over.reinstate(tx, orders)
+        carry_over.reinstate_everywhere(store)
         store.keys.upgrade()
 
 

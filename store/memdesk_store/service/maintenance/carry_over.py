@@ -9,7 +9,8 @@ from memdesk_store.service.notifications import channels
 from memdesk_store.storage.db.tables import ErasureRow, HoldRow, MemoryRow, NameRow, SealedRow, TokenRow
 from memdesk_store.storage.keys.interface import StandingOrder
 from memdesk_store.storage.records import HoldReason, NameContent, RecordKind, RequestContent
-from memdesk_store.storage.standing_orders import open_copy
+from memdesk_store.storage.standing_orders import latest, open_copy
+from memdesk_store.storage.store import DEFAULT_TENANT, SYSTEM, Store
 from memdesk_store.storage.transaction import ReadTransaction, WriteTransaction
 
 LOST_REASON = "Its reason is no longer on record."
@@ -28,6 +29,16 @@ def reinstate(tx: WriteTransaction, orders: Sequence[StandingOrder]) -> None:
     for order in sorted(orders, key=lambda order: (order.in_force, order.kind != "merge")):
         if order.tenant == tx.tenant:
             carry[order.kind](tx, order)
+
+
+def reinstate_everywhere(store: Store) -> None:
+    """Put the orders that are in force back into each tenant's data. The caller holds the write lock."""
+    orders = [order for order in latest(store.keys) if order.in_force]
+    if orders and not store.is_behind():
+        with store.writing(DEFAULT_TENANT, SYSTEM) as tx:
+            for tenant in sorted({order.tenant for order in orders}):
+                tx.tenant = tenant
+                reinstate(tx, orders)
 
 
 def _opt_out(tx: WriteTransaction, order: StandingOrder) -> None:

@@ -16,7 +16,7 @@ from memdesk_store.storage.host.address import Address
 from memdesk_store.storage.host.files import make_private_folder
 from memdesk_store.storage.host.lock import ThreadQueue, WriteLock
 from memdesk_store.storage.keys import copies
-from memdesk_store.storage.keys.folder import KeyFolder, read_identity, refuse_if_newer
+from memdesk_store.storage.keys.folder import KeyFolder, parse_identity, refuse_if_newer
 from memdesk_store.storage.keys.interface import ErasureEntry, KeyStore
 
 
@@ -111,9 +111,10 @@ class FolderBackend(KeyBackend):
     @override
     def name(self) -> str | None:
         with suppress(FileNotFoundError):
-            refuse_if_newer((self._folder / "identity.json").read_bytes(), self._folder)  # that is no damage
-        with suppress(FileNotFoundError, StorageError):
-            return read_identity(self._folder).name
+            identity = (self._folder / "identity.json").read_bytes()
+            refuse_if_newer(identity, self._folder)  # that is no damage
+            with suppress(StorageError):
+                return parse_identity(identity, self._folder).name
         with suppress(FileNotFoundError):
             if signed := re.search(
                 "\n— (\\S+) ", (self._folder / "checkpoint").read_text("utf-8", "replace")
