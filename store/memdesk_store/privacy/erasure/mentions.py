@@ -25,7 +25,7 @@ _UNCHANGEABLE = (
     RecordKind.CHANNEL,
 )
 _PARAPHRASE_SHOWN = 240  # characters
-_ALIKE_NAMED = 5
+_MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -72,6 +72,7 @@ class Findings:
     warnings: list[str] = field(default_factory=list)  # where the search fell short
     # Strangers' versions that have the words, but are no mentions.
     alike: list[str] = field(default_factory=list)
+    damaged: set[str] = field(default_factory=set)  # records that could not be searched
 
     def add(self, new: Candidate) -> None:
         """What was found first stands, so that no decision changes how another mention is redacted."""
@@ -85,9 +86,11 @@ class Findings:
 def search(cascade: Cascade, matcher: MentionMatcher, quoted: Collection[str]) -> Findings:
     """Search every record outside the cascade. `quoted` are the versions whose words `matcher` looks for."""
     tx = cascade.tx
-    hits, roots = scanning.scan(tx, matcher, leaving_out=cascade.content) if matcher else ({}, set())
-    findings = Findings(import_roots=roots, flags=[r for r in hits if RecordKind.of(r) is RecordKind.FLAGS])
-    hits = {record: finds for record, finds in hits.items() if record not in findings.flags}
+    nothing = scanning.Scan({}, set(), set())
+    hits, roots, damaged = scanning.scan(tx, matcher, leaving_out=cascade.content) if matcher else nothing
+    flags = [record for record in hits if RecordKind.of(record) is RecordKind.FLAGS]
+    findings = Findings(import_roots=roots, flags=flags, damaged=damaged)
+    hits = {record: finds for record, finds in hits.items() if record not in flags}
     _add_with_words(findings, cascade, matcher, quoted, hits)
     for candidate in _linked(cascade, matcher):
         findings.add(candidate)
@@ -111,9 +114,19 @@ def warnings(cascade: Cascade, findings: Findings) -> list[str]:
     staying = dict.fromkeys(Ref.parse(each).id for each in findings.alike if each not in cascade.content)
     if not (alike := [memory for memory in staying if memory not in findings.candidates]):
         return findings.warnings
-    more = f" and {len(alike) - _ALIKE_NAMED:,} more" if len(alike) > _ALIKE_NAMED else ""
     said = "Memories about other people have the same words. They count as theirs, and stay"
-    return [*findings.warnings, f"{said}: {', '.join(alike[:_ALIKE_NAMED])}{more}."]
+    return [*findings.warnings, f"{said}: {_first_few(alike)}."]
+
+
+def on_damage(records: Collection[str]) -> list[str]:
+    """Return what a preview and a receipt say of damaged records that stay, if there are any."""
+    said = "These records are damaged and could not be searched. They stay, and a backup may have them whole"
+    return [f"{said}: {_first_few(sorted(records))}."] if records else []
+
+
+def _first_few(ids: list[str]) -> str:
+    more = f" and {len(ids) - _MOST_NAMED:,} more" if len(ids) > _MOST_NAMED else ""
+    return ", ".join(ids[:_MOST_NAMED]) + more
 
 
 def _add_with_words(

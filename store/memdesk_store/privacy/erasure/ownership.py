@@ -63,6 +63,15 @@ def read(tx: ReadTransaction, record: SealedColumns) -> Record | None:
         return None
 
 
+def is_damaged(tx: ReadTransaction, record: SealedColumns) -> bool:
+    """Return whether it was altered or lacks a key. One whose key was destroyed is erased, not damaged."""
+    try:
+        tx.open(Record, record)
+    except StorageError:
+        return True
+    return False
+
+
 def source_today(tx: ReadTransaction, record_id: str, source: Origin) -> Origin:
     """Return where the file of an imported version or run is, now that its folder may have moved."""
     if not moves.every(tx):

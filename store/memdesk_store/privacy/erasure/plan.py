@@ -8,7 +8,7 @@
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 
@@ -65,6 +65,7 @@ class Plan:
     rewritten: dict[str, Record] = field(default_factory=dict)  # the new content of the records that change
     import_roots: set[str] = field(default_factory=set)
     warnings: Sequence[str] = ()
+    unsearched: Collection[str] = ()  # damaged records that stay
 
     @property
     def cause(self) -> ErasureCause:
@@ -137,7 +138,7 @@ class Plan:
             request=requests.view(tx, waiting) if waiting else None,
             residue=residue,
             lacks_further_names=not self.also and bool(earlier.with_further_names(tx, cascade.subject)),
-            warnings=list(self.warnings),
+            warnings=[*self.warnings, *mentions.on_damage(self.unsearched)],
             reopened=memory_views(tx, self.reopen),
         )
 
@@ -193,7 +194,9 @@ def make_plan(tx: ReadTransaction, target: Target, decisions: Decisions, also: S
         quoted = [record for record in taken if RecordKind.of(record) is RecordKind.VERSION]
         if not (quoted or any(RecordKind.of(record) is RecordKind.RUN for record in taken)):
             break
-        for candidate in mentions.search(cascade, cascade.matcher(quoted), quoted).candidates.values():
+        further = mentions.search(cascade, cascade.matcher(quoted), quoted)
+        findings.damaged |= further.damaged
+        for candidate in further.candidates.values():
             findings.add(candidate)
 
     listed = {key for each in outcomes for key in (each.candidate.id, each.candidate.group.id)}
@@ -214,6 +217,7 @@ def make_plan(tx: ReadTransaction, target: Target, decisions: Decisions, also: S
         rewritten,
         findings.import_roots,
         mentions.warnings(cascade, findings),
+        findings.damaged.difference(cascade.content),
     )
 
 

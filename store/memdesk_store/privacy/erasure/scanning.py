@@ -7,6 +7,7 @@ adds only what was written since.
 
 from collections.abc import Container, Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
 from memdesk_store.memory import moves
 from memdesk_store.privacy.erasure import mention_index, outside, ownership, progress
@@ -26,25 +27,30 @@ Hits = dict[str, list[tuple[str, Found]]]
 _SCANS_KEPT = 8
 
 
-def scan(
-    tx: ReadTransaction, matcher: MentionMatcher, *, leaving_out: Container[str]
-) -> tuple[Hits, set[str]]:
-    """Also returns the paths on this disk that any record was imported from."""
+class Scan(NamedTuple):
+    hits: Hits
+    import_roots: set[str]  # the paths on this disk that any record was imported from
+    damaged: set[str]  # the records that had to be read, and could not be
+
+
+def scan(tx: ReadTransaction, matcher: MentionMatcher, *, leaving_out: Container[str]) -> Scan:
     key = Tree(tx.connection).origin(), tx.tenant, matcher.fingerprint, len(moves.every(tx))
-    found, hits = MentionScan(tx.position()), {}
+    found, hits, damaged = MentionScan(tx.position()), {}, set()
     find = lru_cache(matcher.find)  # paths and labels repeat
     for record in _to_read(tx, MentionFilter(matcher), tx.caches.scans.get(key), found.roots):
         content = ownership.read(tx, record)
         if (source := source_of(content)) and source.on_disk:
             for root in outside.paths_to_search(ownership.source_today(tx, record.id, source)):
                 found.roots.setdefault(root, record.id)
+        if content is None and ownership.is_damaged(tx, record):
+            damaged.add(record.id)
         if content is None or record.id in leaving_out:  # a missing key may be back by the next time
             found.records.append(record.id)
         elif finds := [(text, hit) for text in texts_in(content) for hit in find(text)]:
             found.records.append(record.id)
             hits[record.updated_seq, record.id] = finds
     tx.caches.scans = dict([*tx.caches.scans.items(), (key, found)][-_SCANS_KEPT:])
-    return {record: finds for (_, record), finds in sorted(hits.items())}, set(found.roots)
+    return Scan({record: finds for (_, record), finds in sorted(hits.items())}, set(found.roots), damaged)
 
 
 def _to_read(

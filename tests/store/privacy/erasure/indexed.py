@@ -22,9 +22,9 @@ def compare_every_search(monkeypatch):
     scan = scanning.scan
 
     def compared(tx, matcher, *, leaving_out):
-        hits, roots = scan(tx, matcher, leaving_out=leaving_out)
-        assert (list(hits.items()), roots) == full_scan(tx, matcher, leaving_out)
-        return hits, roots
+        found = scan(tx, matcher, leaving_out=leaving_out)
+        assert (list(found.hits.items()), found.import_roots) == full_scan(tx, matcher, leaving_out)
+        return found
 
     monkeypatch.setattr(scanning, "scan", compared)
 

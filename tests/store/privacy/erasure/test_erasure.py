@@ -232,8 +232,11 @@ def test_nor_does_a_damaged_record_that_the_search_comes_upon(desk, home, record
         "her delivery": delivery.id,
     }[record]
     assert sql(home, f"UPDATE sealed SET body = wrap WHERE id = '{damaged}' RETURNING id")
-    desk.erase(subject=ALICE, decisions={"all": "redact"})
+    preview = desk.erase(subject=ALICE, decisions={"all": "redact"}, dry_run=True)
+    receipt = desk.erase(subject=ALICE, decisions={"all": "redact"}, confirm=preview.confirm)
     assert desk.show(hers.id).state == "erased"
+    for said in (preview.warnings, receipt.not_covered):
+        assert any(damaged in line for line in said) == record.startswith("his")
 
 
 @pytest.mark.sqlite
