@@ -13,6 +13,7 @@ from urllib.parse import quote, urlencode, urlsplit
 import httpx2
 from tzlocal import get_localzone_name
 
+from memdesk._per_process import PerProcess
 from memdesk_store.core import inputs
 from memdesk_store.core.errors import InputError, MemdeskError, RefusedError, StorageError
 from memdesk_store.service.api import wire
@@ -52,10 +53,14 @@ class Remote:
         headers = {"Authorization": f"Bearer {token}", "User-Agent": wire.USER_AGENT}
         with suppress(LookupError, ValueError):  # a zone with no name leaves dates to the server's
             headers[wire.TIME_ZONE] = get_localzone_name() or ""
-        self._client = httpx2.Client(
-            headers=headers | ({wire.READ_ONLY: "true"} if read_only else {}),
-            trust_env=address.hostname not in ("localhost", "127.0.0.1", "::1"),
-        )
+        headers |= {wire.READ_ONLY: "true"} if read_only else {}
+        is_local = address.hostname in ("localhost", "127.0.0.1", "::1")
+        self._clients = PerProcess(lambda: httpx2.Client(headers=headers, trust_env=not is_local))
+
+    @property
+    def _client(self) -> httpx2.Client:
+        """On a connection that they shared, processes would read each other's answers."""
+        return self._clients.get()
 
     def __call__(
         self, operation: Operation[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs

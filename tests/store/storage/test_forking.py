@@ -1,5 +1,6 @@
 """A process may fork with a store open, and neither side loses a write."""
 
+import asyncio
 import os
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count, takewhile
@@ -7,11 +8,11 @@ from multiprocessing import Event
 
 import pytest
 
-from memdesk import Desk, StorageError
+from memdesk import AsyncDesk, Desk, StorageError
 from memdesk_store.storage.db import forking
 from memdesk_store.storage.store import DEFAULT_TENANT
 from tests.store.storage.faults.children import Child
-from tests.support import propose
+from tests.support import ALICE, propose
 
 pytestmark = [
     pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork"),
@@ -75,3 +76,30 @@ def test_a_child_that_was_forked_within_a_transaction_is_refused(desk, store, mo
     with store.reading(DEFAULT_TENANT):
         Child(work).finish()
     assert propose(desk, "Likes tea").text in stored()
+
+
+def test_a_child_has_its_own_connection_to_a_server(server):
+    def port_of(desk):
+        """That of the connection which its next call will use."""
+        answer = desk._call._client.get(f"{desk._call._url}/healthz")
+        return str(answer.extensions["network_stream"].get_extra_info("client_addr")[1])
+
+    with server.desk("agent") as desk:
+        parents = port_of(desk)
+        [childs, text], _ = Child(
+            lambda say: (say(port_of(desk)), say(propose(desk, "Likes tea").text))
+        ).finish()
+        assert (childs != parents, text) == (True, "Likes tea")
+        assert propose(desk, "Owns a kayak").text == "Owns a kayak"
+
+
+def test_a_child_has_its_own_threads_for_an_async_desk():
+    async def write(text):
+        async with desk.run(subject=ALICE) as run:
+            await run.propose(text)
+
+    desk = AsyncDesk()
+    asyncio.run(write("Likes tea"))
+    Child(lambda _say: asyncio.run(asyncio.wait_for(write("Owns a kayak"), 600))).finish()
+    asyncio.run(desk.close())
+    assert stored() == {"Likes tea", "Owns a kayak"}
