@@ -2,8 +2,12 @@
 
 const all = (selector) => [...document.querySelectorAll(selector)];
 const on = (name, handle) => document.addEventListener(name, handle);
-const isPoll = (event) => event.detail.ctx?.sourceElement.matches("[data-poll]");
 const alerts = document.getElementById("alerts");
+
+// Noted at the start, since htmx gives a request another source once its own has been redrawn.
+const polls = new WeakSet();
+const isPoll = (event) => polls.has(event.detail.ctx);
+on("htmx:config:request", ({ detail: { ctx } }) => ctx.sourceElement.matches("[data-poll]") && polls.add(ctx));
 
 // Times
 
@@ -61,9 +65,9 @@ on("htmx:after:swap", (event) => {
 });
 on("click", ({ target }) => target.matches("textarea") || target.closest("#alerts")?.replaceChildren());
 
-// The inbox keeps its marks and its scroll position when it is drawn again.
+// A list keeps its marks when it is drawn again, and the inbox its scroll position.
 
-const marks = () => all("#entries input");
+const marks = () => all("input[id^=mark-]");
 let kept = { marked: [], top: 0 };
 
 function countMarks() {
@@ -88,7 +92,7 @@ on("change", ({ target }) => {
   countMarks();
 });
 on("htmx:before:swap", ({ detail: { ctx } }) => {
-  const areUsedUp = ctx.sourceElement.matches("#bulk") && !ctx.response.headers.get("HX-Retarget");
+  const areUsedUp = ctx.sourceElement.matches("#bulk, #marked-findings") && !ctx.response.headers.get("HX-Retarget");
   const marked = areUsedUp ? [] : marks().filter((mark) => mark.checked);
   kept = { marked, top: document.getElementById("entries")?.scrollTop };
 });
@@ -96,7 +100,7 @@ on("htmx:after:swap", (event) => {
   for (const mark of kept.marked) {
     const drawnAgain = document.getElementById(mark.id);
     if (drawnAgain) drawnAgain.checked = true;
-    else keepInSight(mark);
+    else if (mark.closest("#entries")) keepInSight(mark);
   }
   countMarks();
   document.getElementById("entries")?.scrollTo(0, kept.top);

@@ -131,6 +131,22 @@ def test_marks_and_a_half_typed_reason_are_there_as_soon_as_a_new_list_is(desk, 
     assert desk.show(marked.id).versions[0].reason == ("too vague" if keys else None)
 
 
+def test_a_new_list_leaves_the_caret_and_the_scroll_position_alone(desk, link, visit, tmp_path):
+    first = fill_inbox(desk, tmp_path, 40)[0]
+    page = visit(link)
+    page.clock.install()
+    page.goto(f"{address_of(link)}/inbox?at={first.id}&edit=1")
+    page.get_by_label("Your text").press("Control+Home")
+    page.keyboard.type("Gi")
+    scrolled = page.locator("#entries").evaluate("list => (list.scrollTop = 900, list.scrollTop)")
+    propose(desk, "Bob rides a bicycle.", BOB)
+    page.clock.fast_forward(5_000)
+    expect(page.locator("#queue-summary")).to_contain_text("41 memories")
+    page.keyboard.type("ft: ")
+    expect(page.get_by_label("Your text")).to_have_value(f"Gift: {first.text}")
+    assert page.locator("#entries").evaluate("list => list.scrollTop") == scrolled > 0
+
+
 def test_two_reviewers_collide_and_nothing_typed_is_lost(desk, store, link, visit):
     tea, mood, last = (
         propose(desk, text) for text in ("Alice likes tea.", "Alice is rude.", "Alice has moved.")
@@ -207,3 +223,23 @@ def test_on_a_folders_page_keys_decide_only_on_the_highlighted_finding(desk, lin
     page.keyboard.type("jaA")  # a row of the rest has no key of its own
     expect(page.locator(".toast")).to_contain_text("Approved")
     assert {memory.ref for memory in desk.list(state="active")} == {refs[5], by_file(desk)["ship"].ref}
+
+
+def test_a_folders_page_keeps_marks_and_reasons_while_another_finding_is_decided(desk, link, visit, tmp_path):
+    topics = {f"t{n}": f"Step {n} reads `src/coupons.py`." for n in range(4)}
+    desk.import_(memory_folder(tmp_path / "memory", **topics), repo=shop(tmp_path / "shop").path)
+    view = desk.folder(desk.folders()[0].id)
+    page = visit(link, f"/folders/{view.id}")
+    for place in (0, 1):
+        card(page).nth(place).get_by_role("checkbox").check()
+    page.get_by_label("Reason for the marked").fill("Gone")
+    card(page).nth(3).get_by_label("Reason").fill("Not sure")
+    press(card(page).nth(2), "Approve as it is")
+    expect(card(page)).to_have_count(3)
+    expect(card(page).last.get_by_label("Reason")).to_have_value("Not sure")
+    press(page, "Reject marked")
+    expect(card(page)).to_have_count(1)
+    memories = [finding.memory for finding in view.findings]
+    assert states(desk, memories) == ["rejected", "rejected", "active", "pending"]
+    assert desk.show(memories[0].id).versions[0].reason == "Gone"
+    expect(page.locator("#alerts")).to_be_empty()
