@@ -358,6 +358,8 @@ MENTION_REASON = {
     "written_in_run": "was written in a run to be erased",
 }
 
+ONLY_THE_RUNS_WORDS = "only its evidence from that run, and the run's label"
+
 MENTION_VERDICT = {
     "erase": "will be erased",
     "redact-sentence": "will lose the whole sentence",

@@ -107,14 +107,13 @@ def _others(
     return len(theirs - ours), capped
 
 
-def outputs_after(tx: ReadTransaction, version_ids: Iterable[str]) -> list[AffectedOutput]:
+def outputs_after(tx: ReadTransaction, version_ids: Iterable[str]) -> list[str]:
     """Return the outputs of runs that had themselves been shown one of these versions, oldest first."""
-    own = [
-        found._replace(via=via)
+    return [
+        found.output.id
         for found in reached(tx, version_ids)[0]
-        if (via := {version: each for version, each in found.via.items() if each.route == "same_run"})
+        if any(arrival.route == "same_run" for arrival in found.via.values())
     ]
-    return _views(tx, own, {})
 
 
 def reached(

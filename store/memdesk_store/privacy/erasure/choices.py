@@ -35,9 +35,11 @@ def grouped(preview: Preview) -> list[tuple[MentionGroup, list[Mention]]]:
 
 
 def outcome(mention: Mention) -> str:
-    """Say what will happen to a mention, and how far an erasure of it reaches."""
-    label = labels.MENTION_VERDICT[mention.decision]
+    """Say what will happen to a mention, and how far that reaches."""
+    label = labels.MENTION_VERDICT[_in_effect(mention)]
     reach = labels.MENTION_ERASED.get(mention.kind) if mention.decision == "erase" else None
+    if mention.reason == "written_in_run" and reading(mention) is not None:
+        reach = labels.ONLY_THE_RUNS_WORDS
     return f"{label}: {reach}" if reach else label
 
 
@@ -49,7 +51,7 @@ def reading(mention: Mention) -> str | None:
 
 def tally(mentions: Iterable[Mention]) -> str:
     """Sum up what will happen, as in "2 will be erased, 1 undecided"."""
-    counts = Counter(mention.decision for mention in mentions)
+    counts = Counter(map(_in_effect, mentions))
     return ", ".join(
         f"{counts[verdict]:,} {labels.MENTION_VERDICT[verdict]}"
         for verdict in (*_VERDICTS, None)
@@ -77,6 +79,12 @@ def previewed(
         if not more:
             return shown, applied
         applied |= more
+
+
+def _in_effect(mention: Mention) -> Verdict | None:
+    """A memory that is listed only because an erased run wrote it has no sentence to lose."""
+    has_none = mention.reason == "written_in_run" and mention.decision == "redact-sentence"
+    return "redact" if has_none else mention.decision
 
 
 def _applicable(shown: Preview, decisions: Mapping[str, str]) -> set[str]:

@@ -9,8 +9,8 @@ from memdesk_store.privacy.erasure import conversations, ownership, paraphrases,
 from memdesk_store.privacy.erasure.cascade import Cascade
 from memdesk_store.privacy.erasure.conversations import Conversation
 from memdesk_store.privacy.erasure.views import MentionReason
-from memdesk_store.storage.db.tables import StepRow, VersionRow
-from memdesk_store.storage.records import MemoryContent, RecordKind
+from memdesk_store.storage.db.tables import SealedRow, StepRow, VersionRow
+from memdesk_store.storage.records import MemoryContent, RecordKind, StepContent
 from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text.mention_matcher import Found, MentionMatcher, Phrase, excerpt
 from memdesk_store.tracing.impact import outputs_after
@@ -26,6 +26,8 @@ _UNCHANGEABLE = (
 )
 _PARAPHRASE_SHOWN = 240  # characters
 _MOST_NAMED = 5
+_UNSEARCHED = "These damaged records could not be searched. They stay, and a backup may have them whole"
+_UNSOUGHT = "These versions are damaged, so quotations of them could not be searched for, and may remain"
 
 
 @dataclass(frozen=True)
@@ -118,10 +120,15 @@ def warnings(cascade: Cascade, findings: Findings) -> list[str]:
     return [*findings.warnings, f"{said}: {_first_few(alike)}."]
 
 
-def on_damage(records: Collection[str]) -> list[str]:
-    """Return what a preview and a receipt say of damaged records that stay, if there are any."""
-    said = "These records are damaged and could not be searched. They stay, and a backup may have them whole"
-    return [f"{said}: {_first_few(sorted(records))}."] if records else []
+def on_damage(cascade: Cascade, findings: Findings) -> list[str]:
+    """Return what a preview and its receipt say of damaged records, once nothing more is to be taken."""
+    unsearched = sorted(findings.damaged.difference(cascade.content))
+    unsought = [version for version in cascade.ids(RecordKind.VERSION) if cascade.content[version] is None]
+    return [
+        f"{words}: {_first_few(ids)}."
+        for words, ids in ((_UNSEARCHED, unsearched), (_UNSOUGHT, unsought))
+        if ids
+    ]
 
 
 def _first_few(ids: list[str]) -> str:
@@ -181,9 +188,13 @@ def _add_with_words(
 def _linked(cascade: Cascade, matcher: MentionMatcher) -> Iterator[Candidate]:
     """What may hold the erased data in other words: later outputs, and what an erased run wrote."""
     tx, finder = cascade.tx, Finder(matcher)
-    for output in outputs_after(tx, cascade.ids(RecordKind.VERSION)):
-        if output.id not in cascade.content and output.text:
-            yield _candidate(tx, output.id, "was_shown", excerpt(output.text), finder, redactable=False)
+    later = [
+        each for each in outputs_after(tx, cascade.ids(RecordKind.VERSION)) if each not in cascade.content
+    ]
+    tx.preload(SealedRow, later)
+    for output in later:
+        if isinstance(step := ownership.read(tx, tx.get(SealedRow, output)), StepContent) and step.text:
+            yield _candidate(tx, output, "was_shown", excerpt(step.text), finder, redactable=False)
     written = {row.id: row.memory for row in tx.having_any(VersionRow, "run", cascade.ids(RecordKind.RUN))}
     surviving = cascade.surviving_versions(written.values())
     bound = cascade.labels_in_scope([version.id for version in surviving])  # a later version keeps the scope

@@ -1,5 +1,6 @@
 """Whose a sealed record is, and how an erasure reads one."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from memdesk_store.core.errors import StorageError
@@ -70,6 +71,12 @@ def is_damaged(tx: ReadTransaction, record: SealedColumns) -> bool:
     except StorageError:
         return True
     return False
+
+
+def pass_over_damage(tx: ReadTransaction, record_ids: Iterable[str | None]) -> None:
+    """Let the damaged ones among these records read as erased, for the rest of a preview's snapshot."""
+    for record in tx.having_any(SealedRow, "id", record_ids):
+        tx.cache.records[record.id] = read(tx, record)
 
 
 def source_today(tx: ReadTransaction, record_id: str, source: Origin) -> Origin:

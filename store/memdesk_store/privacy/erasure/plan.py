@@ -8,7 +8,7 @@
 """
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 
@@ -65,7 +65,7 @@ class Plan:
     rewritten: dict[str, Record] = field(default_factory=dict)  # the new content of the records that change
     import_roots: set[str] = field(default_factory=set)
     warnings: Sequence[str] = ()
-    unsearched: Collection[str] = ()  # damaged records that stay
+    on_damage: Sequence[str] = ()  # warnings that the receipt repeats
 
     @property
     def cause(self) -> ErasureCause:
@@ -111,9 +111,9 @@ class Plan:
 
     def preview(self, residue: Residue) -> Preview:
         cascade, tx = self.cascade, self.cascade.tx
-        found = memory_views(
-            tx, [version for version in cascade.ids(RecordKind.VERSION) if cascade.content[version]]
-        )
+        versions = [version for version in cascade.ids(RecordKind.VERSION) if cascade.content[version]]
+        ownership.pass_over_damage(tx, (row.run for row in tx.having_any(VersionRow, "id", versions)))
+        found = memory_views(tx, versions)
         newest = {
             memory.id: memory for memory in sorted(found, key=lambda each: (each.created_at, each.version))
         }
@@ -138,7 +138,7 @@ class Plan:
             request=requests.view(tx, waiting) if waiting else None,
             residue=residue,
             lacks_further_names=not self.also and bool(earlier.with_further_names(tx, cascade.subject)),
-            warnings=[*self.warnings, *mentions.on_damage(self.unsearched)],
+            warnings=[*self.warnings, *self.on_damage],
             reopened=memory_views(tx, self.reopen),
         )
 
@@ -146,7 +146,7 @@ class Plan:
         tx = self.cascade.tx
         belongs = ownership.of(tx, next(iter(candidate.records)))
         by_words, by_sentence = (
-            redaction.shown(tx, redaction.of(self.cascade, candidate, sentences=sentences))
+            redaction.shown(tx, candidate, redaction.of(self.cascade, candidate, sentences=sentences))
             if candidate.redactable
             else None
             for sentences in (False, True)
@@ -217,7 +217,7 @@ def make_plan(tx: ReadTransaction, target: Target, decisions: Decisions, also: S
         rewritten,
         findings.import_roots,
         mentions.warnings(cascade, findings),
-        findings.damaged.difference(cascade.content),
+        mentions.on_damage(cascade, findings),
     )
 
 

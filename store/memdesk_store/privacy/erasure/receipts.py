@@ -17,7 +17,7 @@ from memdesk_store.core.ids import draft_id, receipt_id
 from memdesk_store.core.vocabulary import SHOWN
 from memdesk_store.memory import disclosures, subjects
 from memdesk_store.privacy import holds
-from memdesk_store.privacy.erasure import checks, earlier, mentions, ownership, verifier
+from memdesk_store.privacy.erasure import checks, earlier, ownership, verifier
 from memdesk_store.privacy.erasure.outside import paths_to_search
 from memdesk_store.privacy.erasure.plan import Plan
 from memdesk_store.privacy.erasure.views import Receipt, Residue
@@ -106,7 +106,7 @@ def draft(
         suppression=suppression,
         not_covered=NOT_COVERED
         + _on_further_names(tx, plan)
-        + mentions.on_damage(plan.unsearched)
+        + list(plan.on_damage)
         + ([REOPENED.format(", ".join(reopened))] if (reopened := plan.reopen) else [])
         + ([AFTER_A_RESTORE] if _was_restored(tx) else []),
     )

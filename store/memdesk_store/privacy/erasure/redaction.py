@@ -23,10 +23,13 @@ def of(cascade: Cascade, candidate: Candidate, *, sentences: bool) -> dict[str, 
     }
 
 
-def shown(tx: ReadTransaction, records: dict[str, Record]) -> str:
+def shown(tx: ReadTransaction, candidate: Candidate, records: dict[str, Record]) -> str:
     """Return the changed texts of the newest record, one to a line, or else its main text."""
     record = max(records, key=lambda each: tx.get(SealedRow, each).updated_seq)
-    before, after = set(texts_in(tx.require(Record, record))), list(texts_in(records[record]))
+    content = records[record]
+    if candidate.reason == "written_in_run" and isinstance(content, MemoryContent):
+        content = replace(content, scope={})  # a redacted label alone would pass for the memory's text
+    before, after = set(texts_in(tx.require(Record, record))), list(texts_in(content))
     changed = [text for text in after if text not in before] or after[:1]
     return "\n".join(dict.fromkeys(map(_shortened, changed)))
 

@@ -214,29 +214,55 @@ def test_a_damaged_record_does_not_stand_in_the_way(desk, home):
     )
 
 
-@pytest.mark.parametrize("record", ["his version", "his later version", "his note", "her delivery"])
-def test_nor_does_a_damaged_record_that_the_search_comes_upon(desk, home, record):
-    hers = remember(desk, "Likes tea")
-    with desk.run("harbour-call", subject=ALICE) as run:
-        his = run.propose("Owns a kayak", subject=BOB, scope=["user", "conversation"])
+def damage(home, record):
+    assert sql(home, f"UPDATE sealed SET body = wrap WHERE id = '{record}' RETURNING id")
+
+
+@pytest.mark.parametrize(
+    ("record", "warning"),
+    [
+        ("her version", "quotations of them could not be searched for"),
+        ("her run", None),
+        ("her delivery", None),
+        ("her output", None),
+        *((f"his {each}", "could not be searched. They stay") for each in ("version", "edit", "note", "run")),
+    ],
+)
+def test_nor_does_one_that_the_search_comes_upon_and_what_it_missed_is_said(desk, home, record, warning):
+    with desk.run("harbour-call", subject=ALICE) as her_run:
+        hers = desk.approve(her_run.propose("Likes tea").ref)
+        his = her_run.propose("Owns a kayak", subject=BOB, scope=["user", "conversation"])
     desk.edit(his.id, "Owns two kayaks", approve=True)
     with desk.run("ticket-2", subject=BOB) as his_run:
         his_run.propose(f"Shares a flat with {ALICE}", idempotency_key="flat")
         proposed = desk.log(action="memory.proposed", limit=1)[0]
     with desk.run("ticket-3", agent=CLAUDE_CODE, subject=ALICE) as delivery:
-        delivery.recall("tea")
+        output = delivery.output(delivery.recall("tea")[0].text)
     damaged = {
-        "his version": his.ref,
-        "his later version": f"{his.id}@2",
-        "his note": note_id(proposed.seq),
+        "her version": hers.ref,
+        "her run": her_run.id,
         "her delivery": delivery.id,
+        "her output": output.id,
+        "his version": his.ref,
+        "his edit": f"{his.id}@2",
+        "his note": note_id(proposed.seq),
+        "his run": his_run.id,
     }[record]
-    assert sql(home, f"UPDATE sealed SET body = wrap WHERE id = '{damaged}' RETURNING id")
+    damage(home, damaged)
     preview = desk.erase(subject=ALICE, decisions={"all": "redact"}, dry_run=True)
     receipt = desk.erase(subject=ALICE, decisions={"all": "redact"}, confirm=preview.confirm)
     assert desk.show(hers.id).state == "erased"
     for said in (preview.warnings, receipt.not_covered):
-        assert any(damaged in line for line in said) == record.startswith("his")
+        assert [warning in line for line in said if damaged in line] == ([True] if warning else [])
+
+
+def test_without_a_subjects_names_an_erasure_changes_nothing(desk, home):
+    remember(desk, "Likes tea")
+    [(name,)] = sql(home, "SELECT id FROM sealed WHERE id LIKE 'p%.%'")
+    damage(home, name)
+    with pytest.raises(StorageError, match="does not open with its key"):
+        desk.erase(subject=ALICE)
+    assert [memory.text for memory in desk.list()] == ["Likes tea"]
 
 
 @pytest.mark.sqlite

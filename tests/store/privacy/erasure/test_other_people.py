@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from memdesk import ConflictError, InputError, Request, VerificationError, verify_receipt
-from memdesk_store.privacy.erasure import ownership
+from memdesk_store.privacy.erasure import choices, ownership
 from memdesk_store.text.mention_matcher import MentionMatcher, redacted
 from tests.support import ALICE, BOB, everything, propose, readable_with_any_key, recalled, remember
 
@@ -105,6 +105,15 @@ def test_a_redaction_takes_an_erased_runs_label_from_the_scope_of_every_version(
     desk.edit(theirs.id, "Owns two kayaks", approve=True)
     assert desk.erase(subject=ALICE, decisions={"all": "redact"}).status == "complete"
     assert (desk.show(theirs.id).text, "harbour" in everything(desk)) == ("Owns two kayaks", False)
+
+
+@pytest.mark.parametrize("verdict", ["redact", "redact-sentence"])
+def test_a_memory_that_only_loses_a_label_is_shown_to_keep_its_text(desk, verdict):
+    with desk.run("harbour-call", subject=ALICE) as run:
+        run.propose("Owns a kayak", subject=BOB, scope=["user", "conversation"])
+    [mention] = desk.erase(subject=ALICE, decisions={"all": verdict}, dry_run=True).mentions
+    assert (choices.reading(mention), choices.tally([mention])) == ("Owns a kayak", "1 will be redacted")
+    assert choices.outcome(mention).endswith("the run's label")
 
 
 def test_a_code_is_a_quotation_even_in_a_strangers_own_memory(desk):
