@@ -85,13 +85,13 @@ def _of(tx: ReadTransaction, memory: MemoryColumns) -> Iterator[Rewording]:
 
 
 def _imported(tx: ReadTransaction, memory: MemoryColumns) -> MemoryContent | None:
-    contents = (tx.read(MemoryContent, version_id(memory.id, n + 1)) for n in range(memory.latest))
+    contents = (tx.read(MemoryContent, each) for each in sealed.version_ids(memory))
     imported = next((content for content in contents if content and content.source), None)
     return imported and moves.as_today(tx, imported, memory.created_seq)
 
 
 def _texts(tx: ReadTransaction, memory: MemoryColumns) -> list[str]:
-    texts = (sealed.memory_text(tx, version_id(memory.id, n + 1)) for n in range(memory.latest))
+    texts = (sealed.memory_text(tx, each) for each in sealed.version_ids(memory))
     return [tidy(text) for text in texts if text]
 
 

@@ -113,7 +113,7 @@ def _has_left(tx: ReadTransaction, version: VersionRow, memory: MemoryRow) -> bo
         if not (source and source.format in MARKDOWN and (source.line or source.path.endswith(".md"))):
             return False
         source = moves.today(tx, source, memory.created_seq)
-        texts = (sealed.memory_text(tx, version_id(memory.id, n + 1)) for n in range(memory.latest))
+        texts = (sealed.memory_text(tx, each) for each in sealed.version_ids(memory))
         return not holds(tx, replace(source, loaded=True), {}, filter(None, texts))
     except StorageError:  # a damaged record must not stand in the way of an erasure
         return True

@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 import sqlalchemy as sa
 
 from memdesk_store.connectors.intake.job import Scratch
-from memdesk_store.core.ids import version_id
 from memdesk_store.memory import rewordings, sealed, subjects
 from memdesk_store.storage.db.prepared import Prepared
 from memdesk_store.storage.db.rows import BATCH, batches, table_of
@@ -127,9 +126,11 @@ class Known:
 
     def _index(self, memories: Sequence[MemoryColumns]) -> None:
         """Index memories, oldest first. Each version counts, since sync writes edits into the source."""
-        self._tx.preload(SealedRow, (version for memory in memories for version in version_ids(memory)))
+        self._tx.preload(
+            SealedRow, (version for memory in memories for version in sealed.version_ids(memory))
+        )
         for memory in memories:
-            for place, version in enumerate(version_ids(memory)):
+            for place, version in enumerate(sealed.version_ids(memory)):
                 if text := sealed.memory_text(self._tx, version):
                     wording = tidy(text) if place else text
                     self._scratch.set("memory", memory.locator, memory.subject, wording, to=memory.id)
@@ -141,12 +142,7 @@ def imported_versions(tx: ReadTransaction, memory: MemoryRow) -> list[VersionRow
 
     A reviewer's edits are left out, so that a source is compared with what it said last time.
     """
-    ids = version_ids(memory)
+    ids = sealed.version_ids(memory)
     tx.preload(VersionRow, ids)
     rows = [tx.get(VersionRow, version) for version in ids]
     return [version for version in rows if tx.actor(version.author).kind == "import"]
-
-
-def version_ids(memory: MemoryColumns) -> list[str]:
-    """Return the ids of all of a memory's versions, oldest first."""
-    return [version_id(memory.id, number + 1) for number in range(memory.latest)]

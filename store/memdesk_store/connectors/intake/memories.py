@@ -7,7 +7,7 @@ from dataclasses import replace
 from memdesk_store.connectors.intake import namesakes, overtaking, rebinding, roots
 from memdesk_store.connectors.intake.comparing import is_written_back, says_the_same
 from memdesk_store.connectors.intake.job import Job
-from memdesk_store.connectors.intake.known import Known, imported_versions, version_ids
+from memdesk_store.connectors.intake.known import Known, imported_versions
 from memdesk_store.connectors.intake.report import Leftover
 from memdesk_store.connectors.intake.runs import Runs
 from memdesk_store.connectors.intake.suppression import Suppression
@@ -29,6 +29,7 @@ from memdesk_store.memory import (
     moves,
     scopes,
     screening,
+    sealed,
     subjects,
     versions,
 )
@@ -76,7 +77,7 @@ class Memories:
         """Read what storing these records will ask for, in a few queries."""
         tx, stored = self._tx, self._look_up(records)
         memories = tx.having_any(MemoryRow, "id", stored.values())
-        every = [version for memory in memories for version in version_ids(memory)]
+        every = [version for memory in memories for version in sealed.version_ids(memory)]
         tx.preload(VersionRow, every)
         tx.preload(SealedRow, every)
         self._runs.preload(record.run for record in records if record.run)

@@ -217,7 +217,7 @@ class ExportLines:
     def _known_memory(self, memory: MemoryRow, line: lines.MemoryLine) -> str | None:
         """Import a memory that is here already. Its history stays, and a new text becomes a new version."""
         tx, theirs = self.tx, line.versions[(line.pending or line.live or len(line.versions)) - 1]
-        ours = [sealed.memory_text(tx, version_id(memory.id, number + 1)) for number in range(memory.latest)]
+        ours = [sealed.memory_text(tx, each) for each in sealed.version_ids(memory)]
         if theirs.text is None:
             return None
         # Any wording that is new here may hold what was erased or redacted from one of the versions.

@@ -95,7 +95,7 @@ class Rebinding:
         return self._known.find(locator, name, None if record.has_id else record.text)
 
     def _is_the_same(self, memory: MemoryRow, record: SourceMemory) -> bool:
-        texts = (sealed.memory_text(self._tx, version_id(memory.id, n + 1)) for n in range(memory.latest))
+        texts = (sealed.memory_text(self._tx, each) for each in sealed.version_ids(memory))
         return self._job.format != _CLAUDE_CODE or record.text in texts
 
     def _earlier_subject(self, record: SourceMemory, locator: str) -> str | None:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from sqlmodel import col
 
 from memdesk_store.core.ids import Ref
+from memdesk_store.memory import sealed
 from memdesk_store.privacy.erasure import ownership, progress
 from memdesk_store.privacy.erasure.cascade import Cascade
 from memdesk_store.storage.db.tables import MemoryRow, RunRow, SealedRow, StepRow, VersionRow
@@ -88,9 +89,7 @@ def _records(cascade: Cascade, listed: Container[str]) -> tuple[list[str], bool]
     memories = tx.where(
         MemoryRow, MemoryRow.tenant == tx.tenant, order=[col(MemoryRow.created_seq).desc()], limit=NEWEST + 1
     )
-    newest = [
-        f"{memory.id}@{number}" for memory in memories[:NEWEST] for number in range(1, memory.latest + 1)
-    ]
+    newest = [version for memory in memories[:NEWEST] for version in sealed.version_ids(memory)]
     has_older = len(memories) > NEWEST
     for kind in _SPEECH:
         order = col(StepRow.at).desc(), col(StepRow.created_seq).desc()

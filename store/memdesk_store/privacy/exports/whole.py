@@ -8,9 +8,8 @@ import sqlalchemy as sa
 from sqlmodel import col
 
 from memdesk_store.core.display import to_json
-from memdesk_store.core.ids import version_id
 from memdesk_store.core.views import Version
-from memdesk_store.memory import browse, moves, subjects
+from memdesk_store.memory import browse, moves, sealed, subjects
 from memdesk_store.memory.mappers import scope_view
 from memdesk_store.memory.policy.referrals import was_undecided
 from memdesk_store.privacy import holds
@@ -93,7 +92,7 @@ def run_line(tx: ReadTransaction, run: RunColumns) -> lines.RunLine:
 
 def memory_lines(tx: ReadTransaction, memories: Sequence[MemoryColumns]) -> Iterator[lines.MemoryLine]:
     """Yield memories as they are exported, each with all of its versions."""
-    wanted = [version_id(memory.id, number) for memory in memories for number in range(1, memory.latest + 1)]
+    wanted = [version for memory in memories for version in sealed.version_ids(memory)]
     versions = iter(browse.version_views(tx, wanted))
     for memory in memories:
         known = {

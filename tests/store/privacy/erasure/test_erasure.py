@@ -256,6 +256,20 @@ def test_nor_does_one_that_the_search_comes_upon_and_what_it_missed_is_said(desk
         assert [warning in line for line in said if damaged in line] == ([True] if warning else [])
 
 
+@pytest.mark.parametrize(("is_damaged", "exported"), [(False, 4), (True, 3)])
+def test_an_erasure_ends_though_damage_keeps_a_check_from_one_memory(home, is_damaged, exported):
+    with Desk() as desk, desk.run("ticket-2", subject=BOB) as his_run:
+        his_run.propose("Owns a kayak", subject=ALICE)
+        remember(desk, "Likes tea")
+    if is_damaged:
+        damage(home, his_run.id)
+    with Desk() as desk:
+        receipt = desk.erase(subject=ALICE)
+    tested = {check["name"]: check["tested"] for check in receipt.checks}
+    assert (receipt.status, tested["absent_from_recall"]) == ("complete", 2)
+    assert tested["absent_from_export"] == exported
+
+
 def test_without_a_subjects_names_an_erasure_changes_nothing(desk, home):
     remember(desk, "Likes tea")
     [(name,)] = sql(home, "SELECT id FROM sealed WHERE id LIKE 'p%.%'")
