@@ -62,6 +62,18 @@ def test_a_stale_memory_is_confirmed_or_expired(client, desk, clock):
     assert "1 scanned" in client.submit("/upkeep/scan").text
 
 
+def test_stale_memories_keep_their_rows_as_they_are_decided(client, desk, clock):
+    texts = [f"Alice owns {thing}." for thing in ("a kayak", "a cello", "a loom", "a tandem")]
+    refs = {text: remember(desk, text).ref for text in texts}
+    clock.advance(days=100)
+    page = client.open("/upkeep")
+    order = sorted(texts, key=page.text.index)
+    for text in (order[1], order[3], order[0]):
+        page = client.fill(page.form(f"offers/{refs[text]}"), keep="false")
+        assert sorted(texts, key=page.text.partition("May be stale")[2].index) == order
+    assert page.text.count("It is no longer recalled") == 3
+
+
 def test_a_sweep_erases_only_after_its_counts_were_shown(client, desk, clock):
     with desk.run("ticket-1", subject=ALICE) as run:
         note = run.note("Flight 1166 is held.")

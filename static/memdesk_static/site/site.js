@@ -68,7 +68,7 @@ on("click", ({ target }) => target.matches("textarea") || target.closest("#alert
 // A list keeps its marks when it is drawn again, and the inbox its scroll position.
 
 const marks = () => all("input[id^=mark-]");
-let kept = { marked: [], top: 0 };
+let kept = { marked: [], top: 0, rows: [] };
 
 function countMarks() {
   const count = marks().filter((mark) => mark.checked).length;
@@ -86,6 +86,20 @@ function keepInSight(mark) {
   document.querySelector("#entries ol")?.prepend(entry);
 }
 
+// New rows must not push others from under the pointer, or from where the reader has scrolled to.
+function rowsToHoldStill() {
+  const list = document.getElementById("entries");
+  const isInSight = (row) => row.getBoundingClientRect().bottom > list.getBoundingClientRect().top;
+  const rows = [...all("#entries li:hover"), ...(list?.scrollTop ? all("#entries li").filter(isInSight) : [])];
+  return rows.map((row) => ({ ref: row.dataset.ref, top: row.getBoundingClientRect().top }));
+}
+
+function holdStill(rows) {
+  const find = ({ ref }) => document.querySelector(`#entries li[data-ref="${ref}"]`);
+  const row = rows.find(find);
+  if (row) document.getElementById("entries").scrollBy(0, find(row).getBoundingClientRect().top - row.top);
+}
+
 on("change", ({ target }) => {
   if (target.matches("[data-marks-all]")) for (const mark of marks()) mark.checked = target.checked;
   if (target.matches("[data-submits]")) target.form.requestSubmit();
@@ -94,7 +108,7 @@ on("change", ({ target }) => {
 on("htmx:before:swap", ({ detail: { ctx } }) => {
   const areUsedUp = ctx.sourceElement.matches("#bulk, #marked-findings") && !ctx.response.headers.get("HX-Retarget");
   const marked = areUsedUp ? [] : marks().filter((mark) => mark.checked);
-  kept = { marked, top: document.getElementById("entries")?.scrollTop };
+  kept = { marked, top: document.getElementById("entries")?.scrollTop, rows: rowsToHoldStill() };
 });
 on("htmx:after:swap", (event) => {
   for (const mark of kept.marked) {
@@ -104,7 +118,8 @@ on("htmx:after:swap", (event) => {
   }
   countMarks();
   document.getElementById("entries")?.scrollTo(0, kept.top);
-  if (!isPoll(event)) showCurrentEntry();
+  if (isPoll(event)) holdStill(kept.rows);
+  else showCurrentEntry();
   const editor = document.querySelector("textarea[autofocus]");
   if (!isPoll(event)) editor?.setSelectionRange(editor.value.length, editor.value.length);
 });

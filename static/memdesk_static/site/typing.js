@@ -15,6 +15,11 @@ export function keepText(why, text, takesFocus) {
   if (takesFocus) field.focus();
 }
 
+on("keydown", ({ key, target }) => {
+  const hasOtherUse = target.matches(TEXT_FIELDS) || document.querySelector(":popover-open");
+  if (key === "Escape" && !hasOtherUse) alerts.querySelector(".unsent")?.remove();
+});
+
 // Takes text until the field that it is meant for has come. `data-end` then says which key closed it, if any.
 export function standIn(hasLines) {
   const placeholder = "Waiting for the server. Type on…";
@@ -63,12 +68,13 @@ addEventListener("beforeunload", (event) => {
 
 // Fields that were not sent are filled in again.
 
+const isOpen = (field) => !field.closest("[popover]:not(:popover-open)"); // a cancelled dialog is forgotten
 let before = null;
 
 on("htmx:before:swap", ({ detail: { ctx } }) => {
   const focused = document.activeElement;
   const isUnsent = (field) => field.form !== ctx.sourceElement && (field.value !== field.defaultValue || field === focused);
-  const fields = [...document.querySelectorAll(`#main :is(${TEXT_FIELDS})`)].filter(isUnsent);
+  const fields = [...document.querySelectorAll(`#main :is(${TEXT_FIELDS})`)].filter(isUnsent).filter(isOpen);
   const wasSent = ctx.sourceElement.contains(focused) || focused.form === ctx.sourceElement;
   before = { fields, focused, wasSent, card: cardId() };
 });

@@ -1,5 +1,6 @@
 """The chores that keep memory clean: stale memories, fresh flags and retention."""
 
+import re
 from functools import partial
 
 from fastapi import APIRouter, Response
@@ -16,11 +17,13 @@ from memdesk_web.visit import CurrentVisit, Visit, redirect
 
 router = APIRouter(prefix="/upkeep")
 
+_DECIDED = re.compile(r"(\d{1,4}):(\S+)")  # a row and a version
+
 
 @router.get("")
-def show(visit: CurrentVisit, after: str | None = None, decided: str = "", row: int = 0) -> Response:
-    """The offer just `decided` keeps its `row`, so that no other offer's button moves under the pointer."""
-    return _page(visit, after, decided=decided and browse.show(visit.caller, decided, limit=1), row=row)
+def show(visit: CurrentVisit, after: str | None = None, decided: str = "") -> Response:
+    """Each offer that was `decided` here keeps its row, so that no other's button moves under the pointer."""
+    return _page(visit, after, decided)
 
 
 @router.post("/offers/{ref}")
@@ -30,6 +33,7 @@ def confirm_or_expire(
     keep: Tick,
     pending: Tick = False,
     after: str | None = None,
+    decided: str = "",
     row: int = 0,
 ) -> Response:
     if not keep:
@@ -40,7 +44,7 @@ def confirm_or_expire(
     else:
         decisions.confirm(visit.caller, ref)
         done = "confirmed"
-    return redirect("upkeep", after=after, decided=ref, row=row, done=done)
+    return redirect("upkeep", after=after, decided=f"{decided} {row}:{ref}".strip(), done=done)
 
 
 @router.post("/scan")
@@ -54,7 +58,16 @@ def sweep_up(visit: CurrentVisit, for_good: Tick = False) -> Response:
     return _page(visit, swept=retention.sweep(visit.caller, dry_run=not for_good))
 
 
-def _page(visit: Visit, after: str | None = None, **outcome: object) -> Response:
+def _page(visit: Visit, after: str | None = None, decided: str = "", **outcome: object) -> Response:
     found = stale.listing(visit.caller, limit=paging.FETCH_LIMIT, after=after)
     page = paging.by_cursor(found, lambda each: each.memory.id, after)
-    return visit.page("upkeep.html", 200, page=page, here=partial(url, "upkeep"), **outcome)
+    rows = [(each.memory, each.reasons) for each in page.rows]
+    listed = {each.memory.id for each in page.rows}  # again, after an undo
+    settled = {ref: int(row) for row, ref in _DECIDED.findall(decided)[-paging.FETCH_LIMIT :]}
+    for ref in sorted(settled, key=settled.__getitem__):
+        if (memory := browse.show(visit.caller, ref, limit=1)).id not in listed:
+            rows.insert(settled[ref], (memory, {}))
+    decided = " ".join(f"{row}:{ref}" for ref, row in settled.items())
+    return visit.page(
+        "upkeep.html", 200, page=page, rows=rows, decided=decided, here=partial(url, "upkeep"), **outcome
+    )
