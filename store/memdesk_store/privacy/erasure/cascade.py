@@ -104,9 +104,12 @@ class Cascade:
         )
         self._add_holds(whole)
 
-    def add_runs(self, run_ids: Iterable[str]) -> None:
-        """Take these runs with their steps and reports, and their child runs unless about someone else."""
-        level = self.tx.having_any(RunRow, "id", run_ids)
+    def add_runs(self, run_ids: Iterable[str]) -> list[str]:
+        """Take these runs with their steps and reports, and their child runs unless about someone else.
+
+        Returns them all, with those that were erased before, whose memories may have stayed.
+        """
+        level, every = self.tx.having_any(RunRow, "id", run_ids), list[str]()
         while by_id := {run.id: run for run in level if run.id not in self.spared}:
             self.add_records([*by_id, *(step.id for step in self.tx.having_any(StepRow, "run", by_id))])
             self.add_records(
@@ -118,8 +121,10 @@ class Cascade:
             written = (row.id for row in self.tx.having_any(VersionRow, "run", by_id) if row.number > 1)
             self.add_versions(v for v in written if v not in self.content and self._read(v).retraction)
             self._add_holds(by_id)
+            every += by_id
             children = self.tx.having_any(RunRow, "parent", by_id)
             level = [run for run in children if run.subject in (None, by_id[str(run.parent)].subject)]
+        return every
 
     def add_steps(self, step_ids: Iterable[str]) -> None:
         steps = self.tx.having_any(StepRow, "id", step_ids)
@@ -221,10 +226,7 @@ class Cascade:
                 self.add_records(record.id for record in owned)
                 self.add_records(_roots_that_name(tx, self.names()))
             case RecordKind.RUN:
-                self.add_runs([target])
-                self.add_versions(
-                    row.id for row in tx.having_any(VersionRow, "run", self.ids(RecordKind.RUN))
-                )
+                self.add_versions(row.id for row in tx.having_any(VersionRow, "run", self.add_runs([target])))
             case _ if Ref.parse(target).version is None:
                 self.add_memories([target])
             case _:  # a roll-back copies a text, so erasing one version means erasing its twins

@@ -58,6 +58,7 @@ class Candidate:
     kind: str
     reason: MentionReason
     excerpt: str
+    quoted_from: str  # the record that the reason and the excerpt are of
     group: Conversation
     records: dict[str, Finder]
     redactable: bool
@@ -79,10 +80,17 @@ class Findings:
     def add(self, new: Candidate) -> None:
         """What was found first stands, so that no decision changes how another mention is redacted."""
         known = self.candidates.setdefault(new.id, new)
+        if new.quoted_from not in known.records and _telling(new) > _telling(known):
+            known.reason, known.excerpt, known.quoted_from = new.reason, new.excerpt, new.quoted_from
         known.records |= {
             record: finder for record, finder in new.records.items() if record not in known.records
         }
         known.redactable |= new.redactable
+
+
+def _telling(candidate: Candidate) -> tuple[bool, int]:
+    """Of a memory's versions, one with words to lose is shown before one without, and then the newest."""
+    return candidate.reason != "written_in_run", Ref.parse(candidate.quoted_from).version or 0
 
 
 def search(cascade: Cascade, matcher: MentionMatcher, quoted: Collection[str]) -> Findings:
@@ -219,5 +227,5 @@ def _candidate(
     erasable = kind not in _UNCHANGEABLE
     redactable &= erasable and kind is not RecordKind.IMPORT_ROOT  # sync could not follow half a path
     return Candidate(
-        key, name, reason, shown, conversations.of(tx, record), {record: finder}, redactable, erasable
+        key, name, reason, shown, record, conversations.of(tx, record), {record: finder}, redactable, erasable
     )

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import islice
 
 from memdesk_store.core.ids import Ref, note_id
 from memdesk_store.privacy.erasure import ownership
@@ -24,14 +25,14 @@ def of(cascade: Cascade, candidate: Candidate, *, sentences: bool) -> dict[str, 
 
 
 def shown(tx: ReadTransaction, candidate: Candidate, records: dict[str, Record]) -> str:
-    """Return the changed texts of the newest record, one to a line, or else its main text."""
-    record = max(records, key=lambda each: tx.get(SealedRow, each).updated_seq)
-    content = records[record]
-    if candidate.reason == "written_in_run" and isinstance(content, MemoryContent):
-        content = replace(content, scope={})  # a redacted label alone would pass for the memory's text
-    before, after = set(texts_in(tx.require(Record, record))), list(texts_in(content))
-    changed = [text for text in after if text not in before] or after[:1]
-    return "\n".join(dict.fromkeys(map(_shortened, changed)))
+    """Return the changed texts of the excerpt's record, one to a line, or else its main text."""
+    content, before = records[candidate.quoted_from], set(texts_in(tx.require(Record, candidate.quoted_from)))
+    # A redacted label would pass for a memory's text, so it is shown only if the mention is nowhere else.
+    unscoped = replace(content, scope={}) if isinstance(content, MemoryContent) else content
+    changed = [text for text in texts_in(unscoped) if text not in before]
+    if not changed and candidate.reason != "written_in_run":
+        changed = [text for text in texts_in(content) if text not in before]
+    return "\n".join(dict.fromkeys(map(_shortened, changed or islice(texts_in(content), 1))))
 
 
 def without_fingerprints(tx: ReadTransaction, record_ids: list[str]) -> dict[str, Record]:

@@ -181,3 +181,16 @@ def test_the_preview_says_that_a_held_mention_is_kept(desk, decision):
     assert [(each.decision, hold.id in each.kept_because) for each in preview.mentions] == [("keep", True)]
     receipt = desk.erase(subject=ALICE, decisions=decisions, confirm=preview.confirm)
     assert ([kept["id"] for kept in receipt.kept], desk.show(named.id).text) == ([hold.id], named.text)
+
+
+def test_a_hold_on_a_run_covers_what_an_erased_child_left_and_its_erasure_takes_that(desk):
+    with desk.run("ticket-1") as run, desk.run("helper", parent=run.id) as child:
+        left = child.propose("Pumps cannot be returned")
+    on_memory = desk.hold(memory=left.id, reason="Audit")
+    desk.erase(run=child.id)
+    desk.release_hold(on_memory.id)
+    on_run = desk.hold(run=run.id, reason="Dispute")
+    assert [hold.id for hold in desk.erase(memory=left.id, dry_run=True).holds] == [on_run.id]
+    desk.release_hold(on_run.id)
+    for target in (run, child):
+        assert [memory.id for memory in desk.erase(run=target.id, dry_run=True).memories] == [left.id]

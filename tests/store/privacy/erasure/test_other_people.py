@@ -116,6 +116,22 @@ def test_a_memory_that_only_loses_a_label_is_shown_to_keep_its_text(desk, verdic
     assert choices.outcome(mention).endswith("the run's label")
 
 
+@pytest.mark.parametrize(
+    ("first", "edited", "shown", "redacted"),
+    [
+        ("Owns a kayak", "Owns two kayaks", "Owns two kayaks", "Owns two kayaks"),
+        (f"Rows with {ALICE}", f"Sails with {ALICE}", f"Sails with {ALICE}", "Sails with [redacted]"),
+        (f"Rows with {ALICE}", "Rows alone", f"Rows with {ALICE}", "Rows with [redacted]"),
+    ],
+)
+def test_a_mention_and_its_redaction_are_shown_in_the_same_version(desk, first, edited, shown, redacted):
+    with desk.run("harbour-call", subject=ALICE) as run:
+        theirs = run.propose(first, subject=BOB, scope=["user", "conversation"])
+    desk.edit(theirs.id, edited, approve=True)
+    [mention] = desk.erase(subject=ALICE, dry_run=True).mentions
+    assert (mention.excerpt, mention.after_redaction) == (shown, redacted)
+
+
 def test_a_code_is_a_quotation_even_in_a_strangers_own_memory(desk):
     remember(desk, "Pays with card 4111111111111111")
     his = remember(desk, "Pays with card 4111111111111111", BOB, "ticket-2")

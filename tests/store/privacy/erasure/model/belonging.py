@@ -61,6 +61,7 @@ class Belonging:
             for child, view in self.runs.items()
             if view.parent_id in taken and child not in taken | self.spared
             if view.subject in (None, self.runs[view.parent_id].subject)
+            if child not in self.reading.nameless or view.parent_id in self.reading.nameless
         }:
             taken |= more
         steps = {step for step, view in self.steps.items() if view.run_id in taken} - self.spared

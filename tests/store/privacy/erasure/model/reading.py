@@ -25,6 +25,7 @@ class Reading:
     sources: dict  # by version: those that it was derived from
     sealed: dict  # by record: its decrypted content
     recalled: list  # for each set of labels that a run has had: the texts that it recalls, by version
+    nameless: set  # the runs about a subject who has been erased since
 
     @classmethod
     def of(cls, history, copies):
@@ -41,7 +42,10 @@ class Reading:
         views |= {each.id: each for each in (*desk.holds(), *desk.requests())}
         asked = list({str(labels): labels for labels in history.labels.values()}.values())[-5:]
         recalled = [{h.ref: h.text for h in desk.rehearse("likes", **each, limit=100).hits} for each in asked]
-        return cls(views, sources, copies.look(), recalled)
+        nameless = {
+            run for run, labels in history.labels.items() if labels["subject"] and not views[run].subject
+        }
+        return cls(views, sources, copies.look(), recalled, nameless)
 
     def of_kind(self, letter):
         return {record: view for record, view in self.views.items() if record[0] == letter}
