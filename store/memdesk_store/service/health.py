@@ -17,7 +17,7 @@ from memdesk_store.core.errors import InputError
 from memdesk_store.memory import projects
 from memdesk_store.memory.policy.current import in_force
 from memdesk_store.memory.projects import Project
-from memdesk_store.privacy.erasure import interruptions, receipts, requests
+from memdesk_store.privacy.erasure import interruptions, reminders, requests
 from memdesk_store.review import queue
 from memdesk_store.review.queue import Queue
 from memdesk_store.service.notifications import channels
@@ -206,5 +206,5 @@ def _attention(tx: ReadTransaction, waiting: Queue, overdue_requests: int) -> It
         yield f"The oldest proposal has waited {duration(waited)}, which is longer than the policy allows."
     if overdue_requests:
         yield f"{counted(overdue_requests, 'erasure request is', 'erasure requests are')} past due."
-    for subject in receipts.no_longer_held(tx):
-        yield f"The hold that kept records of {subject} from erasure has ended. Erase the subject again."
+    for kind, target in reminders.due(tx):
+        yield f"The hold that kept records of {target} from erasure has ended. Erase the {kind} again."

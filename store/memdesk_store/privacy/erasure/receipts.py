@@ -6,7 +6,6 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any, Literal
 
-import sqlalchemy as sa
 from sqlmodel import col
 
 from memdesk_store.core import inputs
@@ -155,20 +154,6 @@ def listing(
             rows = [row for row in rows if pseudonym in row.pseudonyms.split()]
         found = (receipt for row in rows if (receipt := of(caller, tx, row)))
         return list(islice(found, inputs.limit(limit)))
-
-
-def no_longer_held(tx: ReadTransaction) -> list[str]:
-    """Return the subjects who were erased in part, and are still on record though the holds have ended."""
-    on_record = sa.exists().where(col(SealedRow.id) == ErasureRow.subject, ~col(SealedRow.erased))
-    rows = tx.where(ErasureRow, ErasureRow.tenant == tx.tenant, on_record, order=[ErasureRow.closed_by])
-    active = {hold.id for hold in holds.active(tx)}
-    return [
-        name
-        for subject in dict.fromkeys(row.subject for row in rows if row.pseudonyms)
-        for newest in earlier.partial_erasures(tx, subject)[-1:]
-        if active.isdisjoint(kept["id"] for kept in newest.receipt.kept)
-        and (name := subjects.display_name(tx, subject))
-    ]
 
 
 def keep_copy(keys: KeyStore, receipt: Receipt) -> None:

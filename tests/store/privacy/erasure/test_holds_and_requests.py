@@ -194,3 +194,16 @@ def test_a_hold_on_a_run_covers_what_an_erased_child_left_and_its_erasure_takes_
     desk.release_hold(on_run.id)
     for target in (run, child):
         assert [memory.id for memory in desk.erase(run=target.id, dry_run=True).memories] == [left.id]
+
+
+@pytest.mark.parametrize("kind", ["run", "memory", "version"])
+def test_the_end_of_a_hold_asks_for_any_partial_erasure_to_be_repeated(desk, kind):
+    memory = remember(desk, "Repairs old clocks")
+    target = {"run": memory.run_id, "memory": memory.id, "version": memory.ref}[kind]
+    hold = desk.hold(run=memory.run_id, reason="Open dispute")
+    assert (desk.erase(**{kind: target}).status, desk.status().attention) == ("partial", [])
+    desk.release_hold(hold.id)
+    [reminder] = desk.status().attention
+    assert (target in reminder, reminder.endswith(f"Erase the {kind} again.")) == (True, True)
+    desk.erase(subject=ALICE)
+    assert desk.status().attention == []
