@@ -37,13 +37,13 @@ def mention_card(mention: Mention, *, with_choices: bool = False) -> RenderableT
         f"{labels.spaced(mention.kind)} {labels.MENTION_REASON[mention.reason]}",
         verdict(mention),
     )
-    after = choices.reading(mention)
+    after, remark = choices.reading(mention), dim(line(mention.remark).plain) if mention.remark else None
     facts = fields(
         ("Will read", quoted(after) if after is not None and not with_choices else None),
         ("Kept because", mention.kept_because and line(mention.kept_because)),
         *(_choices(mention) if with_choices or mention.decision is None else ()),
     )
-    return lines(heading, indented(lines(quoted(mention.excerpt, brief=True), facts)))
+    return lines(heading, indented(lines(quoted(mention.excerpt, brief=True), remark, facts)))
 
 
 def outcomes(plan: Preview) -> Text:

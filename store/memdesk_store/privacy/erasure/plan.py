@@ -146,9 +146,7 @@ class Plan:
         tx = self.cascade.tx
         belongs = ownership.of(tx, next(iter(candidate.records)))
         by_words, by_sentence = (
-            redaction.shown(tx, candidate, redaction.of(self.cascade, candidate, sentences=sentences))
-            if candidate.redactable
-            else None
+            redaction.of(self.cascade, candidate, sentences=sentences) if candidate.redactable else {}
             for sentences in (False, True)
         )
         return Mention(
@@ -161,11 +159,12 @@ class Plan:
             group=candidate.group.id,
             erasable=candidate.erasable,
             redactable=candidate.redactable,
-            after_redaction=by_words,
-            after_sentence_redaction=by_sentence,
+            after_redaction=redaction.shown(tx, candidate, by_words) if by_words else None,
+            after_sentence_redaction=redaction.shown(tx, candidate, by_sentence) if by_sentence else None,
             decision=decision.verdict,
             kept_because=decision.kept_because,
             held_by=hold.id if hold else None,
+            remark=redaction.remark(tx, candidate, by_words),
         )
 
     def _groups(self) -> list[MentionGroup]:

@@ -5,16 +5,18 @@ from dataclasses import replace
 from itertools import islice
 
 from memdesk_store.core.ids import Ref, note_id
+from memdesk_store.memory import browse
 from memdesk_store.privacy.erasure import ownership
 from memdesk_store.privacy.erasure.cascade import Cascade
 from memdesk_store.privacy.erasure.mentions import Candidate, Finder
-from memdesk_store.storage.db.tables import EventRow, RunRow, SealedRow, StepRow, VersionRow
-from memdesk_store.storage.record_fields import texts_in, with_texts
+from memdesk_store.storage.db.tables import EventRow, MemoryRow, RunRow, SealedRow, StepRow, VersionRow
+from memdesk_store.storage.record_fields import content_fields, texts_in, with_texts
 from memdesk_store.storage.records import EventNote, MemoryContent, Record, RecordKind
 from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text.mention_matcher import REDACTED, excerpt, redacted
 
 _SHOWN_WHOLE, _CONTEXT = 1_000, 250  # characters
+_MOST_PLACES = 5
 
 
 def of(cascade: Cascade, candidate: Candidate, *, sentences: bool) -> dict[str, Record]:
@@ -33,6 +35,28 @@ def shown(tx: ReadTransaction, candidate: Candidate, records: dict[str, Record])
     if not changed and candidate.reason != "written_in_run":
         changed = [text for text in texts_in(content) if text not in before]
     return "\n".join(dict.fromkeys(map(_shortened, changed or islice(texts_in(content), 1))))
+
+
+def remark(tx: ReadTransaction, candidate: Candidate, records: dict[str, Record]) -> str | None:
+    """Say which parts of a memory change and how it reads now, unless the excerpt shows as much."""
+    if candidate.kind != "memory":
+        return None
+    changes = {version: _changed_fields(tx.require(Record, version), records[version]) for version in records}
+    current = browse.shown(tx, tx.get(MemoryRow, candidate.id))
+    places = [
+        f"the {' and '.join(changes[version])} of version {Ref.parse(version).version}"
+        for version in sorted(changes, key=lambda each: Ref.parse(each).version or 0, reverse=True)
+        if changes[version]
+    ]
+    said = []
+    if places and changes != {current: ["text"]}:
+        more = f"; and {len(places) - _MOST_PLACES:,} more" if len(places) > _MOST_PLACES else ""
+        said.append(f"A redaction changes {'; '.join(places[:_MOST_PLACES])}{more}.")
+    is_text = candidate.reason == "written_in_run" or "text" in changes.get(current, ())
+    content = ownership.read(tx, tx.get(SealedRow, current))
+    if isinstance(content, MemoryContent) and not (is_text and candidate.quoted_from == current):
+        said.append(f"The memory now reads: {excerpt(content.text)}")
+    return " ".join(said) or None
 
 
 def without_fingerprints(tx: ReadTransaction, record_ids: list[str]) -> dict[str, Record]:
@@ -66,6 +90,10 @@ def _redacted(cascade: Cascade, record: str, finder: Finder, sentences: bool) ->
     is_the_runs = tx.get(VersionRow, record).run in cascade.content  # its evidence is then that run's words
     scope = content.scope | dict.fromkeys(cascade.labels_in_scope([record])[record], REDACTED)
     return replace(content, flags=flags, evidence=None if is_the_runs else content.evidence, scope=scope)
+
+
+def _changed_fields(old: Record, new: Record) -> list[str]:
+    return [name for name in content_fields(type(old)) if getattr(old, name) != getattr(new, name)]
 
 
 def _shortened(text: str) -> str:

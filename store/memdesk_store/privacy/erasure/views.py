@@ -39,6 +39,7 @@ class Mention:
     decision: Verdict | None  # what will happen: under a hold that is "keep", whatever was asked
     kept_because: str | None
     held_by: str | None  # the id of the hold that keeps it
+    remark: str | None = None  # for a memory: what the excerpt does not show of it
 
 
 @dataclass(frozen=True)

@@ -132,6 +132,21 @@ def test_a_mention_and_its_redaction_are_shown_in_the_same_version(desk, first, 
     assert (mention.excerpt, mention.after_redaction) == (shown, redacted)
 
 
+def test_a_mention_says_what_its_excerpt_does_not_show_of_the_memory(desk):
+    remember(desk, "Likes tea")
+    plain = remember(desk, f"Rows with {ALICE}", BOB, "ticket-2")
+    tagged = remember(desk, "Platinum tier.", BOB, "ticket-3", metadata={"referrer": ALICE})
+    once, twice = (remember(desk, f"{verb} {ALICE}", BOB, "ticket-4") for verb in ("Met", "Owes"))
+    desk.edit(once.id, "Likes blues.", approve=True)
+    desk.edit(twice.id, f"Cycles with {ALICE}", approve=True)
+    assert {each.id: each.remark for each in desk.erase(subject=ALICE, dry_run=True).mentions} == {
+        plain.id: None,
+        tagged.id: "A redaction changes the metadata of version 1. The memory now reads: Platinum tier.",
+        once.id: "A redaction changes the text of version 1. The memory now reads: Likes blues.",
+        twice.id: "A redaction changes the text of version 2; the text of version 1.",
+    }
+
+
 def test_a_code_is_a_quotation_even_in_a_strangers_own_memory(desk):
     remember(desk, "Pays with card 4111111111111111")
     his = remember(desk, "Pays with card 4111111111111111", BOB, "ticket-2")
