@@ -72,6 +72,9 @@ def test_stale_memories_keep_their_rows_as_they_are_decided(client, desk, clock)
         page = client.fill(page.form(f"offers/{refs[text]}"), keep="false")
         assert sorted(texts, key=page.text.partition("May be stale")[2].index) == order
     assert page.text.count("It is no longer recalled") == 3
+    page = client.fill(page.form("/upkeep/undo"))
+    assert sorted(texts, key=page.text.partition("May be stale")[2].index) == order
+    assert page.text.count("It is no longer recalled") == 2
 
 
 def test_a_sweep_erases_only_after_its_counts_were_shown(client, desk, clock):

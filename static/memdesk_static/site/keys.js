@@ -79,7 +79,7 @@ function move(by, passesColleagues) {
 // past a warning. They approve only what could be read whole in the list.
 function catchUp() {
   const ref = (document.activeElement.closest("article") ?? document.querySelector("article[data-ref]"))?.dataset.ref;
-  const isWarned = document.querySelector("main .notice[role=alert], #alerts *");
+  const isWarned = document.querySelector("main .notice[role=alert], #alerts > :not(.unsent)");
   const isAsExpected = !isWarned && (!ref || (seen.listed.includes(ref) && expected.includes(idOf(ref))));
   while (typedAhead.length && !waitingFor) {
     const next = typedAhead[0];

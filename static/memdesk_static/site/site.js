@@ -89,15 +89,18 @@ function keepInSight(mark) {
 // New rows must not push others from under the pointer, or from where the reader has scrolled to.
 function rowsToHoldStill() {
   const list = document.getElementById("entries");
-  const isInSight = (row) => row.getBoundingClientRect().bottom > list.getBoundingClientRect().top;
-  const rows = [...all("#entries li:hover"), ...(list?.scrollTop ? all("#entries li").filter(isInSight) : [])];
+  const isScrolled = list?.scrollTop || scrollY; // on a narrow screen, the list scrolls with the page
+  const isInSight = (row) => row.getBoundingClientRect().bottom > Math.max(list.getBoundingClientRect().top, 0);
+  const rows = [...all("#entries li:hover"), ...(isScrolled ? all("#entries li").filter(isInSight) : [])];
   return rows.map((row) => ({ ref: row.dataset.ref, top: row.getBoundingClientRect().top }));
 }
 
 function holdStill(rows) {
   const find = ({ ref }) => document.querySelector(`#entries li[data-ref="${ref}"]`);
   const row = rows.find(find);
-  if (row) document.getElementById("entries").scrollBy(0, find(row).getBoundingClientRect().top - row.top);
+  for (const pane of row ? [document.getElementById("entries"), window] : []) {
+    pane.scrollBy(0, find(row).getBoundingClientRect().top - row.top);
+  }
 }
 
 on("change", ({ target }) => {

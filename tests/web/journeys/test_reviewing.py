@@ -147,10 +147,11 @@ def test_a_new_list_leaves_the_caret_and_the_scroll_position_alone(desk, link, v
     assert page.locator("#entries").evaluate("list => list.scrollTop") == scrolled > 0
 
 
-@pytest.mark.parametrize("row", [2, 25])
-def test_a_riskier_arrival_leaves_the_same_row_under_the_pointer(desk, link, visit, tmp_path, row):
+@pytest.mark.parametrize(("row", "width"), [(2, 1280), (25, 1280), (25, 390)])
+def test_a_riskier_arrival_leaves_the_same_row_under_the_pointer(desk, link, visit, tmp_path, row, width):
     queue = fill_inbox(desk, tmp_path, 40)
     page = visit(link)
+    page.set_viewport_size({"width": width, "height": 720})
     page.clock.install()
     page.goto(f"{address_of(link)}/inbox")
     mark = page.get_by_label(f"Mark {queue[row].id}")
@@ -178,6 +179,16 @@ def test_a_cancelled_dialog_leaves_nothing_and_escape_closes_unsent_text(desk, l
     expect(page.locator("#alerts textarea")).to_have_value("hmm")
     page.keyboard.press("Escape")
     expect(page.locator("#alerts")).to_be_empty()
+
+
+def test_an_unsent_reason_does_not_take_the_editors_keys(desk, link, visit):
+    tea = propose(desk, "Alice likes tea.")
+    page = visit(link, "/inbox")
+    page.keyboard.type("rwhy")
+    page.keyboard.press("Escape")
+    page.keyboard.type("e Green.")
+    expect(page.get_by_label("Your text")).to_have_value(f"{tea.text} Green.")
+    expect(page.locator("#alerts textarea")).to_have_value("why")
 
 
 def test_two_reviewers_collide_and_nothing_typed_is_lost(desk, store, link, visit):

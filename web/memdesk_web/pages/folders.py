@@ -10,12 +10,12 @@ from memdesk_store.advice.consolidation import Consolidation
 from memdesk_store.connectors.folders import checking, crowding, overview
 from memdesk_store.core.errors import ConflictError, InputError, MemdeskError, RefusedError
 from memdesk_store.memory import projects
-from memdesk_store.review import bulk, corrections, decisions, undoing
+from memdesk_store.review import bulk, corrections, decisions
 from memdesk_web import paging
 from memdesk_web.errors import status_of
-from memdesk_web.forms import ExactRef, Field, Several, given
+from memdesk_web.forms import ExactRef, Field, Several
 from memdesk_web.links import url
-from memdesk_web.pages.review import Sent
+from memdesk_web.pages.review import Sent, take_back
 from memdesk_web.paging import PageNumber
 from memdesk_web.visit import CurrentVisit, Visit, redirect
 
@@ -108,9 +108,7 @@ def decide_several(
 @router.post("/folders/{folder}/undo")
 def undo(visit: CurrentVisit, folder: str, decision: Field = "") -> Response:
     visit.caller.require("reviewer")
-    last = undoing.last(visit.caller, None)
-    restored = undoing.undo(visit.caller, None, decision=given(decision))
-    done = "undone_in_part" if last and last.changed else "undone"
+    done, restored = take_back(visit, decision)
     return redirect("folders", folder, done=done, count=len(restored))
 
 

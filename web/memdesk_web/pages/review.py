@@ -17,7 +17,7 @@ from memdesk_web.pages import inbox
 from memdesk_web.pages import memory as memory_page
 from memdesk_web.pages.card import Attempt, current, ending
 from memdesk_web.pages.inbox import CurrentView
-from memdesk_web.visit import CurrentVisit, redirect
+from memdesk_web.visit import CurrentVisit, Visit, redirect
 
 router = APIRouter()
 
@@ -204,9 +204,15 @@ def undo(
     memory: Field = "",
 ) -> Response:
     """The reviewer's own last decision, or anyone's last on `memory`. The page named `decision`."""
-    last = undoing.last(visit.caller, given(memory))
-    restored = undoing.undo(visit.caller, given(memory), decision=given(decision))
-    first, done = restored[0].id if restored else "", "undone_in_part" if last and last.changed else "undone"
+    done, restored = take_back(visit, decision, memory)
+    first = restored[0].id if restored else ""
     if origin == "inbox":
         return view.back(done, at=first, count=len(restored))
     return redirect("memories", first, done=done, count=len(restored))
+
+
+def take_back(visit: Visit, decision: str, memory: str = "") -> tuple[str, list[Memory]]:
+    """Undo a decision. Returns the key of the next page's message, and the memories that were put back."""
+    last = undoing.last(visit.caller, given(memory))
+    restored = undoing.undo(visit.caller, given(memory), decision=given(decision))
+    return "undone_in_part" if last and last.changed else "undone", restored

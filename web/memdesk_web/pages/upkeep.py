@@ -11,8 +11,9 @@ from memdesk_store.memory import browse
 from memdesk_store.privacy import retention
 from memdesk_store.review import decisions, stale
 from memdesk_web import paging
-from memdesk_web.forms import ExactRef, Tick
+from memdesk_web.forms import ExactRef, Field, Tick
 from memdesk_web.links import url
+from memdesk_web.pages.review import take_back
 from memdesk_web.visit import CurrentVisit, Visit, redirect
 
 router = APIRouter(prefix="/upkeep")
@@ -45,6 +46,12 @@ def confirm_or_expire(
         decisions.confirm(visit.caller, ref)
         done = "confirmed"
     return redirect("upkeep", after=after, decided=f"{decided} {row}:{ref}".strip(), done=done)
+
+
+@router.post("/undo")
+def undo(visit: CurrentVisit, decision: Field = "", after: str | None = None, decided: str = "") -> Response:
+    done, restored = take_back(visit, decision)
+    return redirect("upkeep", after=after, decided=decided, done=done, count=len(restored))
 
 
 @router.post("/scan")
