@@ -135,6 +135,9 @@ function showCurrentEntry() {
 }
 showCurrentEntry();
 
+// Tab goes on from the row that was just decided. `autofocus` would scroll another row under the pointer.
+on("htmx:after:swap", () => document.querySelector("[data-resume]")?.focus({ preventScroll: true }));
+
 // Forms
 
 on("formdata", ({ target, formData }) => {

@@ -287,3 +287,19 @@ def test_a_folders_page_keeps_marks_and_reasons_while_another_finding_is_decided
     assert states(desk, memories) == ["rejected", "rejected", "active", "pending"]
     assert desk.show(memories[0].id).versions[0].reason == "Gone"
     expect(page.locator("#alerts")).to_be_empty()
+
+
+def test_the_upkeep_page_stays_still_and_keeps_the_keyboards_place(desk, link, visit):
+    for number in range(20):
+        remember(desk, f"Order {number} was a gift.", f"c{number}@example.com", confidence=0.1)
+    page = visit(link, "/upkeep")
+    rows = page.locator("#stale li")
+    rows.nth(9).evaluate("row => row.scrollIntoView({block: 'center'})")
+    place = rows.nth(12).bounding_box()
+    for row in (9, 10):
+        press(rows.nth(row), "Expire")
+        expect(rows.nth(row)).to_contain_text("no longer recalled")
+        assert rows.nth(12).bounding_box() == pytest.approx(place, abs=2)
+    page.keyboard.type("u")
+    expect(rows.nth(10).get_by_role("button", name="Expire")).to_be_visible()
+    expect(rows.nth(10)).to_be_focused()
