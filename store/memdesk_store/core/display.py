@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime, timedelta
 from itertools import groupby
 
@@ -50,6 +50,11 @@ def local_time(moment: datetime) -> str:
 def counted(count: int, singular: str, plural: str | None = None) -> str:
     """Return a count with its noun, such as "1 run" or "1,200 runs"."""
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
+
+
+def in_a_list(words: Sequence[str]) -> str:
+    """Return them as "a, b and c"."""
+    return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
 
 
 def percent(share: float | None) -> str:

@@ -215,7 +215,7 @@ def make_plan(tx: ReadTransaction, target: Target, decisions: Decisions, also: S
         quoting,
         rewritten,
         findings.import_roots,
-        mentions.warnings(cascade, findings),
+        mentions.warnings(cascade, findings) + ([] if kept else _on_held_mentions(cascade, outcomes)),
         mentions.on_damage(cascade, findings),
     )
 
@@ -303,3 +303,14 @@ def _kept_by_holds(cascade: Cascade, held: Held, on_mentions: list[HoldRow]) -> 
     ] + (on_mentions if waiting else [])
     needed = [*cascade.ids(RecordKind.SUBJECT_NAME), *([waiting.id] if waiting else [])]
     return dict.fromkeys(needed, reasons[0]) | kept if reasons else kept
+
+
+def _on_held_mentions(cascade: Cascade, outcomes: list[Outcome]) -> list[str]:
+    """The warning for an erasure that leaves nothing of its target, and so cannot be repeated."""
+    if not any(each.hold for each in outcomes):
+        return []
+    warning = "A hold keeps mentions, and this erasure cannot be repeated for them when the hold ends."
+    remedy = (
+        "Open an erasure request first, and it can." if cascade.subject else "Erase them by their ids then."
+    )
+    return [f"{warning} {remedy}"]

@@ -1,9 +1,12 @@
 """What records read like once a mention is redacted. The preview shows this, and the erasure seals it."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
+from memdesk_store.core.display import in_a_list
 from memdesk_store.core.ids import Ref, note_id
 from memdesk_store.memory import browse
 from memdesk_store.privacy.erasure import ownership
@@ -16,7 +19,7 @@ from memdesk_store.storage.transaction import ReadTransaction
 from memdesk_store.text.mention_matcher import REDACTED, excerpt, redacted
 
 _SHOWN_WHOLE, _CONTEXT = 1_000, 250  # characters
-_MOST_PLACES = 5
+_MOST_NAMED = 5  # versions
 
 
 def of(cascade: Cascade, candidate: Candidate, *, sentences: bool) -> dict[str, Record]:
@@ -43,15 +46,9 @@ def remark(tx: ReadTransaction, candidate: Candidate, records: dict[str, Record]
         return None
     changes = {version: _changed_fields(tx.require(Record, version), records[version]) for version in records}
     current = browse.shown(tx, tx.get(MemoryRow, candidate.id))
-    places = [
-        f"the {' and '.join(changes[version])} of version {Ref.parse(version).version}"
-        for version in sorted(changes, key=lambda each: Ref.parse(each).version or 0, reverse=True)
-        if changes[version]
-    ]
     said = []
-    if places and changes != {current: ["text"]}:
-        more = f"; and {len(places) - _MOST_PLACES:,} more" if len(places) > _MOST_PLACES else ""
-        said.append(f"A redaction changes {'; '.join(places[:_MOST_PLACES])}{more}.")
+    if any(changes.values()) and changes != {current: ("text",)}:
+        said.append(f"A redaction changes {'; '.join(_places(changes))}.")
     is_text = candidate.reason == "written_in_run" or "text" in changes.get(current, ())
     content = ownership.read(tx, tx.get(SealedRow, current))
     if isinstance(content, MemoryContent) and not (is_text and candidate.quoted_from == current):
@@ -92,8 +89,19 @@ def _redacted(cascade: Cascade, record: str, finder: Finder, sentences: bool) ->
     return replace(content, flags=flags, evidence=None if is_the_runs else content.evidence, scope=scope)
 
 
-def _changed_fields(old: Record, new: Record) -> list[str]:
-    return [name for name in content_fields(type(old)) if getattr(old, name) != getattr(new, name)]
+def _changed_fields(old: Record, new: Record) -> tuple[str, ...]:
+    return tuple(name for name in content_fields(type(old)) if getattr(old, name) != getattr(new, name))
+
+
+def _places(changes: dict[str, tuple[str, ...]]) -> Iterator[str]:
+    """Such as "the text and evidence of versions 1 and 3"."""
+    numbers: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for version in sorted(changes, key=lambda each: Ref.parse(each).version or 0):
+        if changes[version]:
+            numbers[changes[version]].append(version.partition("@")[2])
+    for fields, some in numbers.items():
+        named = f"versions {in_a_list(some)}" if len(some) > 1 else f"version {some[0]}"
+        yield f"the {in_a_list(fields)} of {named if len(some) <= _MOST_NAMED else f'{len(some):,} versions'}"
 
 
 def _shortened(text: str) -> str:

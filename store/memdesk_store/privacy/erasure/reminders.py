@@ -10,6 +10,7 @@ from memdesk_store.memory import subjects
 from memdesk_store.privacy import holds
 from memdesk_store.privacy.erasure import earlier, ownership
 from memdesk_store.privacy.erasure.cascade import Cascade
+from memdesk_store.privacy.erasure.held import Held
 from memdesk_store.storage.db.tables import ErasureRow, HoldRow, SealedRow
 from memdesk_store.storage.records import ReceiptBody
 from memdesk_store.storage.transaction import ReadTransaction
@@ -37,7 +38,7 @@ def _subjects(tx: ReadTransaction, active: set[str]) -> list[str]:
 
 
 def _records(tx: ReadTransaction, active: set[str]) -> Iterator[tuple[str, str]]:
-    """The memories, versions and runs of which something is left."""
+    """The memories, versions and runs of which something is left that no other hold keeps."""
     about_nobody = ErasureRow.tenant == tx.tenant, ErasureRow.pseudonyms == ""
     rows = tx.where(ErasureRow, *about_nobody, order=[ErasureRow.closed_by])
     tx.preload(SealedRow, (receipt_id(row.id) for row in rows))
@@ -47,8 +48,9 @@ def _records(tx: ReadTransaction, active: set[str]) -> Iterator[tuple[str, str]]
         if (record := tx.maybe(SealedRow, receipt_id(row.id)))
         and isinstance(receipt := ownership.read(tx, record), ReceiptBody)
     }
+    still_held = Held(tx)
     for (kind, target), receipt in newest.items():
         held = {kept["id"] for kept in receipt.kept if kept["why"] == "hold"}
         has_ended = kind in ("memory", "version", "run") and held and held.isdisjoint(active)
-        if has_ended and Cascade.outline(tx, target).content:
+        if has_ended and not all(map(still_held.by, Cascade.outline(tx, target).content)):
             yield kind, target

@@ -202,8 +202,26 @@ def test_the_end_of_a_hold_asks_for_any_partial_erasure_to_be_repeated(desk, kin
     target = {"run": memory.run_id, "memory": memory.id, "version": memory.ref}[kind]
     hold = desk.hold(run=memory.run_id, reason="Open dispute")
     assert (desk.erase(**{kind: target}).status, desk.status().attention) == ("partial", [])
+    extension = desk.hold(memory=memory.id, reason="Appeal")
     desk.release_hold(hold.id)
+    assert bool(desk.status().attention) == (kind == "run")  # whose own records are free now
+    desk.release_hold(extension.id)
     [reminder] = desk.status().attention
     assert (target in reminder, reminder.endswith(f"Erase the {kind} again.")) == (True, True)
     desk.erase(subject=ALICE)
     assert desk.status().attention == []
+
+
+def test_the_preview_says_that_only_a_request_leads_back_to_a_held_mention(desk):
+    remember(desk, "Likes tea")
+    named = remember(desk, f"Married to {ALICE}.", BOB, "ticket-2")
+    hold = desk.hold(memory=named.id, reason="Open dispute")
+    [warning] = desk.erase(subject=ALICE, dry_run=True).warnings
+    assert "Open an erasure request first" in warning
+    desk.open_request(ALICE)
+    assert desk.erase(subject=ALICE, dry_run=True).warnings == []
+    desk.erase(subject=ALICE)
+    desk.release_hold(hold.id)
+    assert any("Erase the subject again" in each for each in desk.status().attention)
+    assert desk.erase(subject=ALICE, decisions={"all": "redact"}).status == "complete"
+    assert desk.show(named.id).text == "Married to [redacted]."

@@ -143,7 +143,7 @@ def test_a_mention_says_what_its_excerpt_does_not_show_of_the_memory(desk):
         plain.id: None,
         tagged.id: "A redaction changes the metadata of version 1. The memory now reads: Platinum tier.",
         once.id: "A redaction changes the text of version 1. The memory now reads: Likes blues.",
-        twice.id: "A redaction changes the text of version 2; the text of version 1.",
+        twice.id: "A redaction changes the text of versions 1 and 2.",
     }
 
 
