@@ -101,7 +101,8 @@ def _places(changes: dict[str, tuple[str, ...]]) -> Iterator[str]:
             numbers[changes[version]].append(version.partition("@")[2])
     for fields, some in numbers.items():
         named = f"versions {in_a_list(some)}" if len(some) > 1 else f"version {some[0]}"
-        yield f"the {in_a_list(fields)} of {named if len(some) <= _MOST_NAMED else f'{len(some):,} versions'}"
+        versions = named if len(some) <= _MOST_NAMED else f"{len(some):,} versions"
+        yield f"the {in_a_list(fields)} of {versions}"
 
 
 def _shortened(text: str) -> str:

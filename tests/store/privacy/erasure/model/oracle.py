@@ -65,13 +65,18 @@ class Oracle:
             record: content for record, content in self.before.sealed.items() if record not in self.own
         }
         only_there = markers_in(str(self.before.sealed)) - markers_in(str(outside)) - self.history.names
-        # A quotation that outlasted its source's erasure, by a person's decision, can no longer be found.
-        readable = self.own & self.before.sealed.keys()
         given = {
-            marker for marker, homes in self.history.homes.items() if homes <= self.own and homes & readable
+            marker
+            for marker, homes in self.history.homes.items()
+            if homes <= self.own and not all(self.has_lost(home, marker) for home in homes)
         }
         said = self.quotable(self.own) - self.of_other_sources()
         return only_there | self.names | ((given | said) - self.also_true_of_others())
+
+    def has_lost(self, record, marker):
+        """A quotation that outlasted its source's erasure or redaction can no longer be found."""
+        content = str(self.before.sealed.get(record, "[redacted]"))
+        return "[redacted]" in content and marker not in content
 
     def also_true_of_others(self):
         """Ordinary words are no quotation if they stay in the same memory, or are on record of a stranger."""
