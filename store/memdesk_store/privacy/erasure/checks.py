@@ -57,9 +57,7 @@ def after(tx: ReadTransaction, record_ids: Sequence[str], slots: Sequence[int]) 
 
 
 def _tested(test: Callable[[Sequence[_Row]], list[bool]], rows: Sequence[_Row]) -> list[bool]:
-    """A row whose test needs another record that is damaged is not counted, or the erasure would
-    never end.
-    """
+    """A row whose test needs a damaged record is not counted, or the erasure would never end."""
     try:
         return test(rows)
     except StorageError:
