@@ -32,7 +32,7 @@ def locked(store):
 async def begun(desk, work):
     """Start a task, and return it once its call has reached a thread."""
     task = asyncio.ensure_future(work)
-    while not any(future.running() for future in list(desk._workers._unfinished)):
+    while not any(future.running() for future in list(desk._workers._pools.get().unfinished)):
         await asyncio.sleep(0.001)
     return task
 
