@@ -184,6 +184,10 @@ class Oracle:
         versions = self.records_of(mention.id) & self.before.sources.keys()
         if any(self.before.views[each].run_id in self.found for each in versions):
             old["scope"] = None  # which may have that run's label
+        if old.get("text", "").startswith("{") and any(
+            self.before.sealed.get(each, {}).get("text") == old["text"] for each in self.found
+        ):
+            old["text"] = None  # the whole of a task's state is quoted, with its keys
         sought, left = self.names | self.quotable(self.found), " ".join(_strings(new))
         for sentence in _sentences(old):
             markers = markers_in(sentence)
