@@ -16,11 +16,14 @@ def of(tx: ReadTransaction, memory: MemoryRow) -> list[MemoryRow]:
     """Return the narrower memories that were made from replacements for this one, in whatever state."""
     if memory.latest == 1:
         return []
+    own, first = tx.having(VersionRow, "memory", memory.id), first_live(tx, memory)
+    return made_from(tx, memory, [row.id for row in own if row.decision == "merged" and row.number > first])
+
+
+def first_live(tx: ReadTransaction, memory: MemoryRow) -> int:
+    """Return the number of the first approved version, or else of the newest. Later ones are replacements."""
     own = tx.having(VersionRow, "memory", memory.id)
-    first_live = min((row.number for row in own if row.decision == "approved"), default=memory.latest)
-    return made_from(
-        tx, memory, [row.id for row in own if row.decision == "merged" and row.number > first_live]
-    )
+    return min((row.number for row in own if row.decision == "approved"), default=memory.latest)
 
 
 def made_from(tx: ReadTransaction, memory: MemoryRow, replacements: Sequence[str]) -> list[MemoryRow]:

@@ -87,10 +87,14 @@ def was_overridden(
     tx: ReadTransaction, memory: MemoryRow, scope_ids: Sequence[str], position: int, moment: datetime
 ) -> bool:
     """Return what `overrides.applies` would have, at a position in the log and at a moment."""
+    if memory.latest == 1:
+        return False
+    first_live = overrides.first_live(tx, memory)  # it may have expired before it was replaced
     replacements = [
         version_id(memory.id, event.version)
-        for event in (events_until(tx, memory.id, position) if memory.latest > 1 else ())
-        if event.action == "memory.merged" and event.version and detail_of(event).get("after", {}).get("live")
+        for event in events_until(tx, memory.id, position)
+        if event.action == "memory.merged" and event.version
+        if event.version > first_live or detail_of(event).get("after", {}).get("live")
     ]
     copies = (copy for copy in overrides.made_from(tx, memory, replacements) if copy.scope in scope_ids)
     states = filter(None, (state_at(tx, copy, position) for copy in copies))

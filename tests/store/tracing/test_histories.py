@@ -94,7 +94,8 @@ class History:
         self.decide("approve", self.newest(memory))
 
     def narrow(self, memory, label=None):
-        proposal, was_live = self.newest(memory), self.desk.show(memory).live_version is not None
+        proposal = self.newest(memory)
+        was_live = any(each.decision == "approved" for each in self.desk.show(memory).versions)  # ever
         copy = self.decide(
             "approve", self.newest(memory), scope=[label or self.random.choice(("user", "agent"))]
         )

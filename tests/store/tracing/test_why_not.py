@@ -173,3 +173,13 @@ def test_a_proposal_that_was_approved_with_limits_says_how_its_copy_fared(desk):
         copy = desk.approve(asked_for, scope=scope)
         [reason] = desk.why_not(asked(desk), asked_for).reasons
         assert f"with limits, as {copy.id}. As for that memory: It {fared}" in reason.label
+
+
+def test_a_memory_that_came_back_is_known_to_be_overridden_by_what_replaced_it_meanwhile(desk):
+    old = remember(desk, "Tea is served in the hall upstairs", None)
+    desk.expire(old.ref)
+    desk.approve(propose(desk, "Tea", replaces=old.id).ref, scope=["user"])
+    desk.rollback(old.id, to=1)
+    for query in ("tea", "coffee"):  # the recall records no reason for what does not match
+        [reason] = desk.why_not(asked(desk, query), old.id).reasons
+        assert reason.kind == "overridden"
