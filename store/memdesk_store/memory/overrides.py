@@ -16,13 +16,13 @@ def of(tx: ReadTransaction, memory: MemoryRow) -> list[MemoryRow]:
     """Return the narrower memories that were made from replacements for this one, in whatever state."""
     if memory.latest == 1:
         return []
-    own, first = tx.having(VersionRow, "memory", memory.id), first_live(tx, memory)
+    own = tx.having(VersionRow, "memory", memory.id)
+    first = first_live(memory, own)
     return made_from(tx, memory, [row.id for row in own if row.decision == "merged" and row.number > first])
 
 
-def first_live(tx: ReadTransaction, memory: MemoryRow) -> int:
+def first_live(memory: MemoryRow, own: Sequence[VersionRow]) -> int:
     """Return the number of the first approved version, or else of the newest. Later ones are replacements."""
-    own = tx.having(VersionRow, "memory", memory.id)
     return min((row.number for row in own if row.decision == "approved"), default=memory.latest)
 
 

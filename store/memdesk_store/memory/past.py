@@ -89,7 +89,8 @@ def was_overridden(
     """Return what `overrides.applies` would have, at a position in the log and at a moment."""
     if memory.latest == 1:
         return False
-    first_live = overrides.first_live(tx, memory)  # it may have expired before it was replaced
+    own = tx.having(VersionRow, "memory", memory.id)
+    first_live = overrides.first_live(memory, own)  # it may have expired before it was replaced
     replacements = [
         version_id(memory.id, event.version)
         for event in events_until(tx, memory.id, position)
